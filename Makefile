@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench
+
+demo: .venv/local.stamp
+	@$(BIN)/manyturn demo
+
+test: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/local.stamp
+	$(BIN)/python benchmarks/throughput.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("manyturn needs Python 3.11 or later. Try: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/local.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[local]'
+	@touch $@
+
+.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[local,dev]'
+	@touch $@ .venv/local.stamp

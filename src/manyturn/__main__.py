@@ -1,0 +1,3 @@
+from manyturn.cli.main import main
+
+main()

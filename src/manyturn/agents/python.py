@@ -1,0 +1,144 @@
+"""A user's Python function or class, tested as a model is."""
+
+import inspect
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from manyturn.core.errors import Fault, InputError, describe
+from manyturn.core.messages import Reply, Request, Usage, openai_format
+from manyturn.core.model import Model
+from manyturn.core.replies import MAX_REPLY_BYTES, make_reply
+from manyturn.core.secrets import without_secrets
+from manyturn.core.text import shorten
+from manyturn.core.threads import Worker
+
+_METHODS = ("__call__", "reply", "respond", "chat")
+_HISTORY_NAMES = ("messages", "history", "conversation")
+_MESSAGE_NAMES = ("message", "msg", "text", "prompt", "query", "question", "user_message")
+_EXTRAS = ("session", "system", "time")
+
+
+class PythonModel(Model):
+    mutable = True
+
+    def __init__(self, label: str, target: Callable[..., Any]) -> None:
+        version = getattr(target, "version", None)
+        self.label = label
+        self.identity = {"name": label, "version": None if version is None else str(version)}
+        self.target = target
+        self.method = self._find_method() if inspect.isclass(target) else None
+        first, *others = self._parameters()
+        self.takes_history = _takes_history(first, default=self.method is None)
+        self.extras = [other.name for other in others if other.name in _EXTRAS]
+        # What is given only the newest message must keep the rest somewhere.
+        self.stateful = self.method is not None or not self.takes_history
+
+    async def complete(self, request: Request) -> Reply:
+        raise NotImplementedError("a Python agent answers within a session")
+
+    def price(self, usage: Usage) -> float:
+        """What it spends itself cannot be seen from here."""
+        return 0.0
+
+    def open_session(self, session: str) -> Model:
+        return _Session(self, session)
+
+    def _find_method(self) -> str:
+        for name in _METHODS:
+            if any(name in vars(base) for base in getattr(self.target, "__mro__", ())):
+                return name
+        raise InputError(f"{self.label} needs one of these methods: {', '.join(_METHODS)}.")
+
+    def _parameters(self) -> list[inspect.Parameter]:
+        function = getattr(self.target, self.method) if self.method else self.target
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            parameters = []
+        if self.method and inspect.isfunction(inspect.getattr_static(self.target, self.method)):
+            parameters = parameters[1:]
+        unfilled = [
+            it.name
+            for it in parameters[1:]
+            if it.default is it.empty
+            and it.name not in _EXTRAS
+            and it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+        ]
+        if not parameters or unfilled:
+            raise InputError(
+                f"{self.label} must take `messages` (the whole history) or `message` (the newest "
+                f"text), and after it only these: {', '.join(_EXTRAS)}."
+            )
+        return parameters
+
+
+class _Session(Model):
+    def __init__(self, agent: PythonModel, session: str) -> None:
+        self.label, self.identity = agent.label, agent.identity
+        self._agent = agent
+        self._session = session
+        self._function: Callable[..., Any] | None = None
+        self._worker: Worker | None = None
+
+    async def complete(self, request: Request) -> Reply:
+        began = time.perf_counter()
+        try:
+            result = await self._call(request)
+        except (Exception, SystemExit) as error:
+            problem = shorten(without_secrets(describe(error)), 400)
+            raise Fault(f"{self.label} raised {problem}") from error
+        return replace(make_reply(self._text(result)), latency=time.perf_counter() - began)
+
+    def close_session(self) -> None:
+        if self._worker:
+            self._worker.close()
+
+    async def _call(self, request: Request) -> Any:
+        agent = self._agent
+        first, extras = self._arguments(request)
+        unbound = getattr(agent.target, agent.method) if agent.method else agent.target
+
+        def call() -> Any:
+            if self._function is None:
+                self._function = getattr(agent.target(), agent.method) if agent.method else unbound
+            return self._function(first, **extras)
+
+        if inspect.iscoroutinefunction(unbound):
+            return await call()
+        # One thread for the whole conversation, since objects such as SQLite's are tied to theirs.
+        self._worker = self._worker or Worker()
+        result = await self._worker.run(call)
+        return await result if inspect.isawaitable(result) else result
+
+    def _arguments(self, request: Request) -> tuple[Any, dict[str, Any]]:
+        messages = request.messages
+        system = messages[0].content if messages[0].role == "system" else None
+        offered = {"session": self._session, "system": system, "time": request.time}
+        extras = {name: offered[name] for name in self._agent.extras}
+        if self._agent.takes_history:
+            return openai_format(messages), extras
+        # The system message may hold what the task needs, so it is never just left out.
+        if system and "system" not in extras and len(messages) == 2:
+            return f"{system}\n\n{messages[-1].content}", extras
+        return messages[-1].content, extras
+
+    def _text(self, result: Any) -> str:
+        text = result.get("content") if isinstance(result, Mapping) else result
+        text = getattr(text, "content", text)
+        if not isinstance(text, str):
+            kind = "None" if result is None else f"a {type(result).__name__}"
+            raise Fault(f"{self.label} returned {kind}. Return the reply as a string.")
+        if len(text) > MAX_REPLY_BYTES:
+            raise Fault(f"{self.label} returned over {MAX_REPLY_BYTES // 2**20} MiB, the limit.")
+        return text
+
+
+def _takes_history(parameter: inspect.Parameter, default: bool) -> bool:
+    if parameter.annotation in (str, "str"):
+        return False
+    if parameter.name in _HISTORY_NAMES or "list" in str(parameter.annotation).lower():
+        return True
+    return default and parameter.name not in _MESSAGE_NAMES

@@ -1,0 +1,1 @@
+"""The public functions. `manyturn` itself exports them."""

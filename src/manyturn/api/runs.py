@@ -1,0 +1,129 @@
+"""Starting, resuming, estimating, rescoring and opening runs."""
+
+import asyncio
+import itertools
+import logging
+import shlex
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from manyturn.api.configure import Source, for_grading, for_playing
+from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.threads import block_on
+from manyturn.engine import estimate as estimation
+from manyturn.engine.launch import Production, regrade
+from manyturn.engine.schedule import Watcher
+from manyturn.report import export
+from manyturn.report.report import Report
+from manyturn.report.summary import summarise
+from manyturn.store import database
+from manyturn.store.reader import Reader
+from manyturn.store.writer import Writer
+
+log = logging.getLogger("manyturn")
+
+_RESCORE_OPTIONS = ("rules", "helper", "helpers", "base_url", "budget", "concurrency", "options")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's folder. Each method reads it as it is at that moment."""
+
+    path: Path
+    complete: bool
+    """Whether all that was asked for is scored. If not, running it again carries on."""
+    stopped: str | None = None
+    """Why it ended early, such as a refused key or a spent budget."""
+
+    def report(self) -> Report:
+        with database.reading(self.path) as connection:
+            return Report(summarise(Reader(connection)))
+
+    def conversations(self) -> Iterator[dict[str, Any]]:
+        """The objects that `manyturn export` writes."""
+        with database.reading(self.path) as connection:
+            yield from export.conversations(Reader(connection))
+
+
+def run(source: Source, /, **options: Any) -> Run:
+    """Plays a suite, a run file, or the rest of a stored run. Options are a run file's keys."""
+    return block_on(play(source, options, Watcher()))
+
+
+async def run_async(source: Source, /, **options: Any) -> Run:
+    """`run` in the caller's event loop, for agents that share it."""
+    return await play(source, options, Watcher())
+
+
+def estimate(source: Source, /, **options: Any) -> estimation.Estimate:
+    """What `run` would cost with the same arguments. Nothing is called or written."""
+    suite, cast = for_playing(source, options)
+    suite.config = replace(suite.config, budget=None)
+    folder = Path(suite.config.out).expanduser() if suite.config.out else None
+    return block_on(estimation.estimate(suite, cast, folder))
+
+
+def rescore(folder: Source, /, **options: Any) -> Run:
+    """Grades the stored replies again. The agent is never called."""
+    return block_on(grade_again(folder, options, Watcher()))
+
+
+def open_run(folder: Source, /) -> Run:
+    path = Path(folder).expanduser()
+    with database.reading(path) as connection:
+        return Run(path, Reader(connection).is_complete())
+
+
+async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
+    suite, cast = for_playing(source, options)
+    production = Production(suite, cast)
+    production.check()
+    folder = Path(suite.config.out).expanduser() if suite.config.out else _new_folder(suite.name)
+    suite.config = replace(suite.config, out=str(folder))
+    return await _launch(folder, lambda store: production.play(store, watcher))
+
+
+async def grade_again(folder: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
+    if other := [name for name in options if name not in _RESCORE_OPTIONS]:
+        raise InputError(
+            f"A rescore cannot change {other[0]!r}, only {', '.join(_RESCORE_OPTIONS)}."
+        )
+    path = Path(folder).expanduser()
+    database.require_run(path)
+    suite, cast = for_grading(path, options)
+    return await _launch(path, lambda store: regrade(store, suite, cast, watcher))
+
+
+async def _launch(folder: Path, work: Callable[[Writer], Awaitable[bool]]) -> Run:
+    go_on = f"To go on: manyturn run {shlex.quote(str(folder))}"
+    try:
+        with database.writing(folder) as connection:
+            complete = await work(Writer(connection))
+    except RunStopped as stop:
+        log.warning("%s\n%s", stop, go_on)
+        return Run(folder, complete=False, stopped=str(stop))
+    except asyncio.CancelledError:
+        log.warning("Stopped. Every reply so far is kept.\n%s", go_on)
+        raise
+    if not complete:
+        log.warning("Some conversations are unscored. The report gives the causes.\n%s", go_on)
+    return Run(folder, complete)
+
+
+def _new_folder(suite: str) -> Path:
+    stem = f"runs/{suite}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+    for number in itertools.count(1):
+        folder = Path(stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"Cannot make {folder}: {error.strerror}. Pass --out.") from None
+        break
+    return folder

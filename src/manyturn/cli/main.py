@@ -1,0 +1,52 @@
+"""The `manyturn` command, and how errors become messages and exit statuses."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from manyturn.cli import demo, export, grade, report, rescore, run
+from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
+from manyturn.core.errors import InputError, ManyturnError
+from manyturn.core.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (demo.demo, run.run, report.report, export.export, grade.grade, rescore.rescore):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"manyturn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def manyturn(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Measure how much a language model or chatbot loses over many turns."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    show_log()
+    try:
+        app(prog_name="manyturn")
+    except ManyturnError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
+    except BrokenPipeError:  # As with `| head`. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

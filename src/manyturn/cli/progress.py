@@ -1,0 +1,77 @@
+"""A live line on a terminal, and an occasional plain one elsewhere."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import typer
+from rich.console import RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from manyturn.api.runs import Run
+from manyturn.cli.console import INCOMPLETE, messages, say
+from manyturn.core.text import count, dollars
+from manyturn.core.threads import block_on
+from manyturn.engine.schedule import Tally, Watcher
+from manyturn.engine.stage import Outcome
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Progress(Watcher):
+    def __init__(self) -> None:
+        self._live: Live | None = None
+
+    def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, Run]]) -> Run:
+        try:
+            return block_on(launch(self))
+        except KeyboardInterrupt:
+            raise typer.Exit(INCOMPLETE) from None
+        finally:
+            if self._live:
+                self._live.stop()
+
+    def began(self, tally: Tally) -> None:
+        self._tally, self._done_before = tally, tally.done
+        self._began = self._last_line = time.monotonic()
+        already = f", {tally.done:,} already done" if tally.done else ""
+        say(f"{count(tally.total, 'conversation')}{already}.")
+        if messages().is_terminal:
+            self._live = Live(console=messages(), get_renderable=self._render, transient=True)
+            self._live.start()
+
+    def finished(self, outcome: Outcome) -> None:
+        now = time.monotonic()
+        if not self._live and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            say(self._status())
+
+    def _render(self) -> RenderableType:
+        line = Table.grid(padding=(0, 1))
+        line.add_row(ProgressBar(self._tally.total, self._tally.done, width=20), self._status())
+        return line
+
+    def _status(self) -> str:
+        tally = self._tally
+        parts = [f"{tally.done:,}/{tally.total:,} done", count(tally.meter.calls, "call")]
+        if tally.meter.spent:
+            parts.append(dollars(tally.meter.spent))
+        if tally.unscored:
+            parts.append(f"{tally.unscored:,} unscored")
+        if (fresh := tally.done - self._done_before) >= 3:
+            left = (time.monotonic() - self._began) / fresh * (tally.total - tally.done)
+            parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"{left:.0f} s left")
+        return ", ".join(parts)
+
+
+def conclude(run: Run) -> None:
+    """Prints the report, unless the run stopped with nothing to show, and sets the exit status."""
+    report = run.report()
+    if not run.stopped or any(row.scored for row in report.rows):
+        print()
+        report.show()
+        say(f"The run is in {run.path}.")
+    if not run.complete:
+        raise typer.Exit(INCOMPLETE)

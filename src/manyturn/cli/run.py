@@ -1,0 +1,63 @@
+"""`manyturn run`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from manyturn.cli import options as shared
+
+
+def run(
+    source: Annotated[
+        str,
+        Argument(metavar="SUITE|RUN.yaml|DIR", help="A suite, a run file, or a run to go on with."),
+    ],
+    models: Annotated[
+        list[str] | None,
+        Option("--model", metavar="SPEC", help="A model to test, such as openai/gpt-4o-mini."),
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        Option("--agent", metavar="MODULE:NAME", help="A Python function or class to test."),
+    ] = None,
+    base_url: shared.BaseUrl = None,
+    data: shared.Data = None,
+    tasks: shared.Tasks = None,
+    settings: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The ways to present each case.")
+    ] = None,
+    policies: Annotated[
+        list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Plays of each case.")] = None,
+    limit: shared.Limit = None,
+    seed: shared.Seed = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="The cap on a reply.")] = None,
+    rules: shared.Rules = None,
+    options: shared.SuiteOptions = None,
+    out: shared.Out = None,
+    concurrency: shared.Concurrency = None,
+    budget: shared.Budget = None,
+    moved: Annotated[
+        bool | None, Option("--moved", help="Resume, though the same model has a new address.")
+    ] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Print calls, tokens and cost, and call nothing.")
+    ] = False,
+) -> None:
+    """Play a suite against models or agents, and print the report."""
+    chosen = shared.given(**locals() | {"options": shared.pairs(options)})
+    del chosen["source"], chosen["estimate"]
+
+    from rich.console import Console
+
+    from manyturn.api import runs
+    from manyturn.cli.progress import Progress, conclude
+    from manyturn.report.outline import outline_estimate
+    from manyturn.report.terminal import show
+
+    if estimate:
+        show(outline_estimate(runs.estimate(source, **chosen)), Console())
+    else:
+        conclude(Progress().follow(lambda watcher: runs.play(source, chosen, watcher)))

@@ -1,0 +1,65 @@
+"""The one typed configuration: the command line's options, the run file, and what a run stores."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Temperature = Annotated[float, Meta(ge=0, le=2)]
+Rules = Literal["strict", "paper"]
+
+
+class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of every group of options, so that a misspelt key is never ignored."""
+
+
+class Price(Options, frozen=True, kw_only=True):
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+    cached: Amount | None = None
+
+
+class ModelConfig(Options, frozen=True, kw_only=True):
+    name: str
+    label: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    temperature: Temperature | None = None
+    max_tokens: Positive | None = None
+    context: Positive | None = None
+    parameters: dict[str, Any] = {}
+    price: Price | None = None
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 600.0
+    retries: Annotated[int, Meta(ge=0, le=100)] = 11
+
+
+class Config(Options, frozen=True, kw_only=True):
+    suite: str
+    data: list[str] = []
+    tasks: list[str] = []
+    settings: list[str] = []
+    models: list[str | ModelConfig] = []
+    base_url: str | None = None
+    agents: list[str] = []
+    policies: list[str] = []
+    helper: str | ModelConfig | None = None
+    helpers: dict[str, str | ModelConfig] = {}
+    repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    limit: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] = 0
+    rules: Rules = "strict"
+    temperature: Temperature | None = None
+    max_tokens: Positive | None = None
+    options: dict[str, Any] = {}
+    prompts: dict[str, str] = {}
+    concurrency: Annotated[int, Meta(ge=1, le=4096)] = 16
+    budget: Amount | None = None
+    moved: bool = False
+    out: str | None = None
+
+
+def model_config(model: str | ModelConfig) -> ModelConfig:
+    return ModelConfig(name=model) if isinstance(model, str) else model

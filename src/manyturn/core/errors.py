@@ -1,0 +1,42 @@
+"""What can go wrong, sorted by what should happen next."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ManyturnError(Exception):
+    """The base of every error that manyturn raises on purpose."""
+
+
+class InputError(ManyturnError):
+    """A file, option or name is wrong. The message says where, and the cure."""
+
+
+class Fault(ManyturnError):
+    """The harness could not finish one conversation, which is left unscored and never counts 0."""
+
+
+class RunStopped(ManyturnError):
+    """Nothing more can be done for now, such as with a refused key. The run can be resumed."""
+
+
+class BudgetSpent(RunStopped):
+    """No new call may start. Those in flight are paid for, so they are awaited."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or else lists them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    names = list(by_folded.values())
+    return f"Choose from: {', '.join(names[:30])}{', …' if len(names) > 30 else '.'}"
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    return InputError(f"Unknown {kind} {name!r}. {suggest(name, known)}")
+
+
+def describe(error: BaseException) -> str:
+    """One line for an exception from code that is not ours."""
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

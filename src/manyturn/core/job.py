@@ -1,0 +1,68 @@
+"""The engine's unit of work, and the steps that it leaves in the journal."""
+
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+from manyturn.core.hashing import digest
+from manyturn.core.messages import Message, Reply
+
+
+class Purpose(StrEnum):
+    RUN = "run"
+    """Played for the run. Only these enter its scores."""
+    SUPPORT = "support"
+    """Played so that another job can build on it."""
+    ABANDONED = "abandoned"
+    """An attempt that had to start again, kept with what it cost."""
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    FAULTED = "faulted"
+    """The harness failed during play. The next run carries on from the journal."""
+    UNGRADED = "ungraded"
+    """It was played to its end, and some score is still missing."""
+    STALE = "stale"
+    """It stopped on a verdict that no longer holds, and has more turns to play."""
+    DONE = "done"
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """Plain data, so that it can be sent to another process."""
+
+    id: str
+    case: str
+    setting: str
+    agent: str | None = None
+    repeat: int = 1
+    purpose: Purpose = Purpose.RUN
+    parent: str | None = None
+    """A job whose recorded steps this one may replay."""
+    fork: int | None = None
+    """How many of the parent's turns it may replay. None means all."""
+
+
+def job_id(agent: str | None, case: str, setting: str, repeat: int) -> str:
+    return digest(agent, case, setting, repeat).hex()[:20]
+
+
+Piece: TypeAlias = Message | tuple[int, int]
+"""Part of a request: a message, or a slice of the messages in an earlier request."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One outside effect: a model's reply, or a decision that steered play."""
+
+    role: str
+    turn: int
+    """How many turns were complete when the step began."""
+    fingerprint: bytes
+    """A digest of the whole request. Replay needs an exact match."""
+    model: str | None = None
+    base: int | None = None
+    """The step that the slices in `pieces` refer to."""
+    pieces: tuple[Piece, ...] = ()
+    reply: Reply | None = None
+    decision: Any = None

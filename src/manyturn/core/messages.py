@@ -1,0 +1,81 @@
+"""What is sent to a model, and what comes back."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Role = Literal["system", "user", "assistant"]
+
+
+class Message(Struct, frozen=True, cache_hash=True):
+    role: Role
+    content: str
+
+
+class Flag(StrEnum):
+    """Something about a reply or a conversation that a reader of its score should know."""
+
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    EMPTY = "empty"
+    OVERFLOW = "overflow"
+    HISTORY_DROPPED = "history-dropped"
+    STALE = "stale"
+    NO_JUDGE = "no-judge"
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Token counts. Cache counts are parts of `input`, and `reasoning` is part of `output`."""
+
+    input: int
+    output: int
+    cached: int = 0
+    cache_written: int = 0
+    reasoning: int = 0
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    messages: Sequence[Message]
+    temperature: float = 0.0
+    max_tokens: int = 1000
+    schema: dict[str, Any] | None = None
+    """A JSON Schema for the reply, enforced where the provider can."""
+    time: float = 0.0
+    """The conversation's virtual clock, in seconds."""
+    seed: int = 0
+    example: str | None = None
+    """A typical reply, which stands in for the real one when a run is estimated."""
+
+
+class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    text: str = ""
+    """What the user would see. Reasoning is never part of it."""
+    reasoning: str = ""
+    flags: tuple[Flag, ...] = ()
+    finish: str | None = None
+    """The provider's own word for why the reply ended."""
+    usage: Usage | None = None
+    """None where the provider did not say: unknown, not zero."""
+    cost: float | None = None
+    latency: float = 0.0
+    retries: int = 0
+    served_by: str | None = None
+    """The model version that the provider named."""
+    sent: dict[str, Any] = {}
+    """The parameters that were really sent, which a provider's refusals can change."""
+
+
+def openai_format(messages: Sequence[Message]) -> list[dict[str, str]]:
+    return [{"role": message.role, "content": message.content} for message in messages]
+
+
+def rough_tokens(text: str) -> int:
+    """A count for estimates, from four bytes a token."""
+    return (len(text.encode()) + 3) // 4
+
+
+def rough_usage(messages: Sequence[Message], output: int) -> Usage:
+    framing = 4
+    return Usage(sum(rough_tokens(message.content) + framing for message in messages), output)

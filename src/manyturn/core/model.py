@@ -1,0 +1,67 @@
+"""The two sides of a model call: what answers it, and how a benchmark makes it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from manyturn.core.messages import Message, Reply, Request, Usage
+
+
+class Model(ABC):
+    """Anything that answers a request: a provider's model, the embedded one, a user's function."""
+
+    label: str
+    identity: dict[str, Any]
+    """All that decides its replies. A run refuses to go on if this changes. Never a secret."""
+    stateful = False
+    """It keeps its own memory, so its history can be neither forked nor rewritten."""
+    mutable = False
+    """It can change while its identity stays the same."""
+    concurrency: int | None = None
+    """The most conversations that it can usefully hold at once."""
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Reply:
+        """Raises `Fault` if this call cannot be answered, and `RunStopped` if none can."""
+
+    def tune(self, request: Request) -> Request:
+        """The request with the model's own settings in place of the run's."""
+        return request
+
+    def price(self, usage: Usage) -> float | None:
+        """US dollars, or None if unknown."""
+        return None
+
+    def check(self) -> None:  # noqa: B027
+        """Raises `InputError` for what is plainly missing, such as a key. Calls nothing."""
+
+    async def start(self) -> None:  # noqa: B027
+        """Gets ready for the first call."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Undoes `start`."""
+
+    def open_session(self, session: str) -> "Model":
+        """What answers within one conversation."""
+        return self
+
+    def close_session(self) -> None:  # noqa: B027
+        """Undoes `open_session`, on the model that it returned."""
+
+
+class Ask(Protocol):
+    """How a policy, grader or judge calls a model. The engine's one is journalled."""
+
+    def has(self, role: str) -> bool:
+        """Whether the user named a model for this role."""
+
+    async def __call__(
+        self,
+        role: str,
+        messages: Sequence[Message],
+        *,
+        temperature: float = 0.0,
+        max_tokens: int = 1000,
+        schema: dict[str, Any] | None = None,
+        example: str | None = None,
+    ) -> Reply: ...

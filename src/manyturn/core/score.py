@@ -1,0 +1,29 @@
+"""The result of grading."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from manyturn.core.messages import Flag
+
+
+class Score(Struct, frozen=True, kw_only=True):
+    """A value in 0–1, or None for unscored, in which case `reason` gives the cause."""
+
+    task: str
+    case: str
+    value: float | None
+    reason: str = ""
+    turn: int | None = None
+    """The turn, counted from 1, where a case is scored turn by turn. Gaps pair on it."""
+    cluster: str | None = None
+    """Scores that share a cluster are not independent. By default it is the case."""
+    grader: str = ""
+    version: str = ""
+    answer: str | None = None
+    flags: tuple[Flag, ...] = ()
+    details: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if self.value is not None and not 0 <= self.value <= 1:
+            raise ValueError(f"a score must lie in 0–1, not {self.value}")

@@ -1,0 +1,24 @@
+"""Figures in rows, ready for any way of showing them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+Style = Literal["text", "count", "percent", "points", "dollars", "decimal"]
+
+
+class Column(NamedTuple):
+    key: str
+    heading: str
+    style: Style = "text"
+
+
+class Table(Struct, frozen=True):
+    """Rows hold raw values, with shares in 0–1. A pair in a cell is an interval."""
+
+    name: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[dict[str, Any]]
+    note: str = ""

@@ -1,0 +1,1 @@
+"""Plays jobs: every outside effect is recorded once, and replayed for everything after."""

@@ -1,0 +1,86 @@
+"""Joins a plan to what a run already holds, or refuses if the two would not belong together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from manyturn.agents.cast import Cast
+from manyturn.core.case import Case
+from manyturn.core.errors import InputError
+from manyturn.core.hashing import digest
+from manyturn.core.job import Purpose, Status
+from manyturn.engine.definition import Definition, agent_key, define, differences, keep_addresses
+from manyturn.engine.plan import Plan
+from manyturn.engine.suite import Suite
+from manyturn.store.reader import JobState
+from manyturn.store.writer import Writer
+
+NOT_PLAYED = "Not played yet."
+
+
+def admit(
+    store: Writer, suite: Suite[Any], cast: Cast, loaded: Sequence[Case], plan: Plan
+) -> list[JobState]:
+    """Stores the plan, and returns where each of its jobs stands."""
+    stored = _forget_false_starts(store)
+    if suite.config.moved:
+        keep_addresses(cast, stored)
+    wanted = define(suite, cast, loaded)
+    digests = store.case_digests()
+    changed = [
+        it.id for it in plan.cases.values() if it.id in digests and digests[it.id] != digest(it)
+    ]
+    _refuse_changes(suite.config.out, list(differences(stored, wanted)), changed)
+    known = {state.job.id: state for state in store.jobs()}
+    _refuse_old_verdicts(suite.config.out, cast, known)
+
+    store.define(stored | wanted)
+    store.put_cases(case for case in plan.cases.values() if case.id not in digests)
+    states = []
+    for job in plan.jobs:
+        state = known.get(job.id)
+        if state is None:
+            store.add_job(job, plan.cases[job.case].unscored(NOT_PLAYED))
+        elif job.purpose is Purpose.RUN and state.job.purpose is Purpose.SUPPORT:
+            store.repurpose(job.id, job.purpose)
+        states.append(state or JobState(job, Status.PENDING, None))
+    return states
+
+
+def _forget_false_starts(store: Writer) -> Definition:
+    """A mistyped model or address left nothing worth keeping, so it may be corrected in place."""
+    stored = store.definition()
+    replied = store.agents_with_turns()
+    for agent in {state.job.agent for state in store.jobs()} - replied:
+        store.forget_agent(agent)
+        stored.pop(agent_key(agent), None)
+    return stored if replied else {}
+
+
+def _refuse_changes(out: str | None, changes: list[str], cases: list[str]) -> None:
+    if cases and not changes:
+        others = f" (and {len(cases) - 1} more)" if len(cases) > 1 else ""
+        changes = [f"the case {cases[0]!r}{others} is not what the run stored"]
+    if not changes:
+        return
+    cure = "Undo the change, or choose another --out."
+    if all("base_url" in change for change in changes):
+        cure += " If the same model has only moved, add --moved."
+    if all(change.startswith(("rules", "grader")) for change in changes):
+        cure += " To grade the stored replies anew, use `manyturn rescore`."
+    listed = "".join(f"\n  {change}" for change in changes[:10])
+    raise InputError(f"{out} holds a run whose results this would alter:{listed}\n{cure}")
+
+
+def _refuse_old_verdicts(out: str | None, cast: Cast, known: Mapping[str, JobState]) -> None:
+    """A bot can change behind its name, and its old scores would then pass for new ones."""
+    live = [state for state in known.values() if state.job.purpose is not Purpose.ABANDONED]
+    if any(state.status is not Status.DONE for state in live):
+        return
+    for label in {state.job.agent for state in live}:
+        agent = cast.agents.get(label or "")
+        if agent and agent.model.mutable and agent.model.identity.get("version") is None:
+            raise InputError(
+                f"{out} holds a finished run of {label}, which may have changed since. Choose "
+                "another --out to test it again. An agent that declares a `version` from its "
+                "first run can be resumed and extended while that stays the same."
+            )

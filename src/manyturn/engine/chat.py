@@ -1,0 +1,124 @@
+"""How a benchmark talks to an agent."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from random import Random
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from manyturn.agents.cast import Agent
+from manyturn.core.errors import Fault
+from manyturn.core.job import Job
+from manyturn.core.messages import Flag, Message, Reply, Request
+from manyturn.core.model import Ask
+from manyturn.core.transcript import Kind, Transcript, Turn
+from manyturn.engine.journal import Journal
+from manyturn.engine.recorder import Recorder
+
+T = TypeVar("T")
+
+MAX_TURNS = 100_000
+
+
+class Overflowed(Exception):
+    """The history no longer fits the agent, which ends the conversation."""
+
+
+class Chat:
+    """One conversation. A reply is in the store before `say` returns it."""
+
+    setting: str
+    random: Random
+    """Seeded by the run, case and repeat, so every agent and setting meets the same draws."""
+    time: float
+    """Virtual seconds since the conversation began."""
+    ask: Ask
+
+    def __init__(
+        self,
+        job: Job,
+        agent: Agent | None,
+        recorder: Recorder,
+        journal: Journal,
+        sampling: Request,
+        draws: Random,
+    ) -> None:
+        self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
+        self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
+        self._sampling = sampling
+        self._policy = agent.policy() if agent else None
+        self._system: str | None = None
+        self._history: list[Message] = []
+        self._turns: list[Turn] = []
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        return self._turns
+
+    async def instruct(self, system: str) -> None:
+        """Sets the system message, before anything is said."""
+        if self._history:
+            raise ValueError("the system message must come first, and only once")
+        if system:
+            self._system = system
+            self._history.append(Message("system", system))
+            await self._journal.put_system(self._job.id, system)
+
+    async def say(
+        self,
+        text: str,
+        *,
+        kind: Kind = "question",
+        case: str | None = None,
+        gold: str | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> Reply:
+        """Sends the user's next message. `case` is for conversations that carry several."""
+        if self._policy is None:
+            raise ValueError("this job has no agent to talk to")
+        shown = await self._policy.show([*self._history, Message("user", text)], self.ask)
+        request = replace(self._sampling, messages=shown, time=self.time)
+        reply = await self._recorder.send("agent", request)
+        turn = Turn(user=text, reply=reply.text, kind=kind, gold=gold, flags=reply.flags)
+        await self._append(turn, case, notes)
+        if Flag.OVERFLOW in reply.flags:
+            raise Overflowed
+        return reply
+
+    async def insert(
+        self,
+        text: str,
+        reply: str,
+        *,
+        kind: Kind = "question",
+        case: str | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Puts a turn into the history without calling the agent."""
+        if self._agent and not self._agent.forkable:
+            raise Fault(f"{self._agent.label} keeps its own history, so no turn can be inserted.")
+        await self._append(Turn(user=text, reply=reply, kind=kind, inserted=True), case, notes)
+
+    def wait(self, seconds: float) -> None:
+        self.time += seconds
+
+    async def decide(self, about: object, compute: Callable[[], Awaitable[T]], kind: type[T]) -> T:
+        """Journals a verdict that steers play, so that a resumed run takes the same path.
+
+        `about` is plain data that holds all that the verdict depends on.
+        """
+        return await self._recorder.decide(about, compute, kind)
+
+    def transcript(self, stop: str | None = None) -> Transcript:
+        turns = tuple(self._turns)
+        return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
+
+    async def _append(self, turn: Turn, case: str | None, notes: Mapping[str, Any] | None) -> None:
+        owner = None if turn.kind == "filler" else case or self._job.case
+        turn = replace(turn, case=owner, time=self.time, notes=dict(notes or {}))
+        self._turns.append(turn)
+        self._history += Message("user", turn.user), Message("assistant", turn.reply)
+        self._recorder.turn = len(self._turns)
+        await self._journal.put_turn(self._job.id, len(self._turns), turn)
+        if len(self._turns) > MAX_TURNS:
+            raise Fault(f"The conversation passed {MAX_TURNS:,} turns, the limit.")

@@ -1,0 +1,72 @@
+"""What must stay the same within a run, and the refusal that names what did not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from manyturn.agents.cast import Cast
+from manyturn.core.case import Case
+from manyturn.core.model import Model
+from manyturn.core.text import shorten
+from manyturn.engine.suite import Suite
+
+Definition = dict[str, Any]
+
+_FIXED = ("suite", "seed", "rules", "temperature", "max_tokens")
+
+
+def define(suite: Suite[Any], cast: Cast, cases: Sequence[Case]) -> Definition:
+    config = suite.config
+    roles = (*suite.playing_roles, *suite.grading_roles)
+    definition = {
+        **{name: getattr(config, name) for name in _FIXED},
+        "baseline": suite.baseline,
+        **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
+        **{helper_key(role): None for role in roles},
+        **{name: model.identity for name, model in _players(cast).items()},
+        **suite.definition(cases),
+    }
+    return msgspec.json.decode(msgspec.json.encode(definition), type=Definition)
+
+
+def agent_key(label: str | None) -> str:
+    return f"agent {label}"
+
+
+def helper_key(role: str) -> str:
+    return f"helper {role}"
+
+
+def keep_addresses(cast: Cast, stored: Definition) -> None:
+    """For servers that have moved: each model goes on under the identity that it began with."""
+    for name, model in _players(cast).items():
+        if "base_url" in model.identity and "base_url" in (stored.get(name) or {}):
+            model.identity["base_url"] = stored[name]["base_url"]
+
+
+def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
+    """A name that only one side has is an extension, such as a new model, and no difference."""
+    for name, now in wanted.items():
+        before = stored.get(name, now)
+        if isinstance(before, dict) and isinstance(now, dict):
+            for part in before | now:
+                if before.get(part) != now.get(part):
+                    yield _change(f"{name}: {part}", before.get(part), now.get(part))
+        elif before != now:
+            yield _change(name, before, now)
+
+
+def _players(cast: Cast) -> dict[str, Model]:
+    agents = {agent_key(label): agent.model for label, agent in cast.agents.items()}
+    return agents | {helper_key(role): model for role, model in cast.helpers.items()}
+
+
+def _change(name: str, before: object, now: object) -> str:
+    return f"{name} was {_show(before)}, and is now {_show(now)}"
+
+
+def _show(value: object) -> str:
+    if isinstance(value, dict) and "name" in value:
+        value = value["name"]
+    return "not set" if value is None else shorten(msgspec.json.encode(value).decode(), 80)

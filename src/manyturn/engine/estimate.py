@@ -1,0 +1,76 @@
+"""What a run would cost, found by playing it against stand-ins in a scratch copy of the store."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from manyturn.agents.cast import Cast
+from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
+from manyturn.core.model import Model
+from manyturn.engine.launch import Production
+from manyturn.engine.schedule import Watcher
+from manyturn.engine.stage import Outcome
+from manyturn.engine.suite import Suite
+from manyturn.store import database
+from manyturn.store.reader import Spending
+from manyturn.store.writer import Writer
+
+REPLY_TOKENS = 250
+
+
+class Estimate(Struct, frozen=True):
+    """For what is still to play, if no conversation ends early and replies are typical."""
+
+    conversations: int
+    spending: list[Spending]
+    reply_tokens: int = REPLY_TOKENS
+
+    @property
+    def calls(self) -> int:
+        return sum(row.calls for row in self.spending)
+
+    @property
+    def cost(self) -> float | None:
+        costs = [row.cost for row in self.spending if row.cost is not None]
+        return sum(costs) if len(costs) == len(self.spending) else None
+
+
+class StandIn(Model):
+    """Counts what the real model would be sent, and never gives an answer that ends a case."""
+
+    def __init__(self, real: Model) -> None:
+        self.label, self.identity = real.label, real.identity
+        self.stateful, self.mutable = real.stateful, real.mutable
+        self._real = real
+
+    def tune(self, request: Request) -> Request:
+        return self._real.tune(request)
+
+    def price(self, usage: Usage) -> float | None:
+        return self._real.price(usage)
+
+    async def complete(self, request: Request) -> Reply:
+        text = request.example or "Hmm." * min(REPLY_TOKENS, request.max_tokens)
+        usage = rough_usage(request.messages, rough_tokens(text))
+        return Reply(text=text, usage=usage, cost=self.price(usage))
+
+
+class _Counter(Watcher):
+    conversations = 0
+
+    def finished(self, outcome: Outcome) -> None:
+        self.conversations += 1
+
+
+async def estimate(suite: Suite[Any], cast: Cast, folder: Path | None) -> Estimate:
+    agents = {label: replace(it, model=StandIn(it.model)) for label, it in cast.agents.items()}
+    helpers = {role: StandIn(model) for role, model in cast.helpers.items()}
+    production = Production(suite, Cast(agents, helpers))
+    counter = _Counter()
+    with database.scratch(folder) as copy:
+        store = Writer(copy)
+        paid_for = store.last_step()
+        await production.play(store, counter)
+        return Estimate(counter.conversations, store.spending(after_step=paid_for))

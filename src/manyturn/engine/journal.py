@@ -1,0 +1,80 @@
+"""All that a running job may do to the store. It is async, so it can live in another process."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, Protocol, TypeVar
+
+from manyturn.core.job import Status, Step
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript, Turn
+from manyturn.store.writer import Writer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Journal(Protocol):
+    async def replayable(self, job: str) -> list[tuple[int, Step]]: ...
+
+    async def transcript(self, job: str) -> Transcript: ...
+
+    async def record(self, job: str, step: Step) -> int:
+        """Returns the step's id. A reply is durable by then."""
+
+    async def put_system(self, job: str, text: str) -> None: ...
+
+    async def put_turn(self, job: str, number: int, turn: Turn) -> None: ...
+
+    async def end_play(self, job: str, transcript: Transcript) -> None: ...
+
+    async def abandon(self, job: str) -> None: ...
+
+    async def settle(
+        self, job: str, status: Status, scores: Sequence[Score], fault: str | None
+    ) -> None: ...
+
+
+class LocalJournal:
+    """Writes in the event loop itself, since a commit takes less time than a hop to a thread."""
+
+    def __init__(self, store: Writer) -> None:
+        self._store = store
+        self._broken: sqlite3.OperationalError | None = None
+
+    async def replayable(self, job: str) -> list[tuple[int, Step]]:
+        return self._store.replayable(job)
+
+    async def transcript(self, job: str) -> Transcript:
+        return self._store.transcript(job)
+
+    async def record(self, job: str, step: Step) -> int:
+        return self._write(self._store.add_step, job, step)
+
+    async def put_system(self, job: str, text: str) -> None:
+        self._write(self._store.put_system, job, text)
+
+    async def put_turn(self, job: str, number: int, turn: Turn) -> None:
+        self._write(self._store.put_turn, job, number, turn)
+
+    async def end_play(self, job: str, transcript: Transcript) -> None:
+        self._write(self._store.end_play, job, transcript)
+        self._write(self._store.commit)
+
+    async def abandon(self, job: str) -> None:
+        self._write(self._store.abandon, job)
+
+    async def settle(
+        self, job: str, status: Status, scores: Sequence[Score], fault: str | None
+    ) -> None:
+        self._write(self._store.settle, job, status, scores, fault)
+        self._write(self._store.commit)
+
+    def _write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        # A failed write undoes other jobs' uncommitted turns too, so none of them may go on.
+        if self._broken:
+            raise self._broken
+        try:
+            return change(*args, **kwargs)
+        except sqlite3.OperationalError as error:
+            self._broken = error
+            raise

@@ -1,0 +1,118 @@
+"""What the engine can be asked to do: play what a run is missing, or only grade."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from manyturn.agents.cast import Cast
+from manyturn.core.case import Case
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job, Purpose, Status
+from manyturn.core.messages import Usage
+from manyturn.core.model import Model
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript
+from manyturn.engine.admission import admit
+from manyturn.engine.definition import define, helper_key
+from manyturn.engine.journal import LocalJournal
+from manyturn.engine.meter import Meter
+from manyturn.engine.plan import make_plan
+from manyturn.engine.schedule import Watcher, run_jobs
+from manyturn.engine.stage import Stage
+from manyturn.engine.suite import Suite
+from manyturn.files.text import sha256
+from manyturn.store import database
+from manyturn.store.reader import JobState
+from manyturn.store.writer import Writer
+
+_PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
+
+
+class Production:
+    """A suite, its cases and a cast, checked and planned before anything is stored or paid for."""
+
+    def __init__(self, suite: Suite[Any], cast: Cast) -> None:
+        self.suite, self.cast = suite, cast
+        self._loaded = suite.load()
+        self._plan = make_plan(suite, cast, self._loaded)
+        self._data = {str(path): sha256(path) for path in suite.files()}
+
+    def check(self) -> None:
+        self.suite.check(self._loaded)
+        models = [agent.model for agent in self.cast.agents.values()]
+        _check([*models, *self.cast.helpers.values()], self.suite.config.budget)
+
+    async def play(self, store: Writer, watcher: Watcher) -> bool:
+        """Whether every job of the plan is done."""
+        states = admit(store, self.suite, self.cast, self._loaded, self._plan)
+        store.add_launch("run", self.suite.config, self._data)
+        store.commit()
+        return await _perform(store, self.suite, self.cast, states, self._plan.cases, watcher)
+
+
+async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher) -> bool:
+    """Grades every played conversation anew. `cast` has only the helpers that grading asks."""
+    states = [it for it in store.jobs() if it.job.purpose is not Purpose.ABANDONED]
+    cases = {name: suite.restore(store.case(name)) for name in {it.job.case for it in states}}
+    suite.check(list(cases.values()))
+    _check(cast.helpers.values(), suite.config.budget)
+
+    wanted = define(suite, cast, list(cases.values()))
+    grading = {"rules", *map(helper_key, suite.grading_roles)}
+    played = [JobState(it.job, Status.UNGRADED, None) for it in states if it.status in _PLAYED]
+    # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
+    store.add_launch("rescore", suite.config, {})
+    renewed = {k: v for k, v in wanted.items() if k in grading or k.startswith("grader ")}
+    store.define(store.definition() | renewed)
+    for state in played:
+        blanks = cases[state.job.case].unscored("Not graded yet. Run `manyturn rescore`.")
+        store.settle(state.job.id, Status.UNGRADED, blanks)
+    store.commit()
+    return await _perform(store, suite, cast, played, cases, watcher) and len(played) == len(states)
+
+
+async def grade_only(
+    suite: Suite[Any], cast: Cast, conversations: Sequence[tuple[Case, Transcript]]
+) -> list[list[Score]]:
+    """Grades conversations that belong to no run."""
+    cases = {case.id: case for case, _ in conversations}
+    suite.check(list(cases.values()))
+    _check(cast.helpers.values(), None)
+    with database.scratch(None) as copy:
+        store = Writer(copy)
+        for number, (case, transcript) in enumerate(conversations):
+            job = Job(id=str(number), case=case.id, setting=transcript.setting)
+            store.add_played(job, transcript, case.unscored("Not graded."))
+        await _perform(store, suite, cast, list(store.jobs()), cases, Watcher())
+        return [scores for _, scores in store.scored_jobs()]
+
+
+async def _perform(
+    store: Writer,
+    suite: Suite[Any],
+    cast: Cast,
+    states: Sequence[JobState],
+    cases: Mapping[str, Case],
+    watcher: Watcher,
+) -> bool:
+    waiting = [state for state in states if state.status is not Status.DONE]
+    speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
+    models = [agent.model for label, agent in cast.agents.items() if label in speakers]
+    models += cast.helpers.values() if waiting else ()
+    stage = Stage(suite, cast, LocalJournal(store), Meter(suite.config.budget, store.spent()))
+    async with contextlib.AsyncExitStack() as stack:
+        for model in dict.fromkeys(models):
+            stack.push_async_callback(model.close)
+            await model.start()
+        return await run_jobs(stage, states, cases, watcher)
+
+
+def _check(models: Iterable[Model], budget: float | None) -> None:
+    for model in models:
+        model.check()
+        if budget is not None and model.price(Usage(1, 1)) is None:
+            raise InputError(
+                f"The price of {model.label} is not known, so --budget cannot hold it. Drop the "
+                "budget, or give a model its `price: {input: …, output: …}` in a run file, in US "
+                "dollars for a million tokens."
+            )

@@ -1,0 +1,55 @@
+"""Every live call passes here, to be counted, and stopped by the budget or by an outage."""
+
+import asyncio
+from collections import Counter
+
+from manyturn.core.errors import BudgetSpent, Fault, RunStopped
+from manyturn.core.messages import Reply, Request, rough_usage
+from manyturn.core.model import Model
+from manyturn.core.text import dollars
+
+FAULTS_IN_A_ROW = 8
+
+
+class Meter:
+    def __init__(self, budget: float | None, spent: float) -> None:
+        self.calls = 0
+        self.spent = spent
+        self._budget = budget
+        self._held: list[float] = []
+        self._settled = asyncio.Event()
+        self._faults: Counter[str] = Counter()
+
+    async def call(self, model: Model, request: Request) -> Reply:
+        held = await self._hold(model, request)
+        try:
+            reply = await model.complete(request)
+        except Fault as fault:
+            self._faults[model.label] += 1
+            if self._faults[model.label] >= FAULTS_IN_A_ROW:
+                raise RunStopped(
+                    f"{FAULTS_IN_A_ROW} calls in a row failed. The last: {fault}"
+                ) from fault
+            raise
+        finally:
+            self._held.remove(held)
+            self._settled.set()
+        self._faults[model.label] = 0
+        self.calls += 1
+        self.spent += reply.cost or 0.0
+        return reply
+
+    async def _hold(self, model: Model, request: Request) -> float:
+        """Counts calls in flight at their dearest, so a budget is passed by one call at most."""
+        dearest = 0.0
+        if self._budget is not None:
+            dearest = model.price(rough_usage(request.messages, request.max_tokens)) or 0.0
+            while dearest and self.spent + sum(self._held) >= self._budget:
+                if self.spent >= self._budget:
+                    raise BudgetSpent(
+                        f"The budget of {dollars(self._budget)} is spent. Raise --budget to go on."
+                    )
+                self._settled.clear()
+                await self._settled.wait()
+        self._held.append(dearest)
+        return dearest

@@ -1,0 +1,64 @@
+"""From a configuration to jobs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from manyturn.agents.cast import Agent, Cast
+from manyturn.core.case import Case
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job, Purpose, job_id
+from manyturn.engine.suite import Suite
+
+MAX_JOBS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: dict[str, Case]
+    jobs: list[Job]
+
+
+def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
+    """Case by case, so that a run which stops early still has whole pairs to compare."""
+    config = suite.config
+    cases: dict[str, Case] = {}
+    settings: dict[str, list[str]] = {}
+    for setting in config.settings:
+        for case in suite.arrange(loaded, setting):
+            cases[case.id] = case
+            settings.setdefault(case.id, []).append(setting)
+    if not cases:
+        raise InputError(f"No case can be played in {', '.join(config.settings)}. Choose another.")
+    total = sum(map(len, settings.values())) * config.repeats * len(cast.agents)
+    if total > MAX_JOBS:
+        raise InputError(
+            f"That is {total:,} conversations, and a run holds {MAX_JOBS:,}. Split it."
+        )
+
+    jobs = [
+        job
+        for repeat in range(1, config.repeats + 1)
+        for case in cases
+        for agent in cast.agents.values()
+        for job in _jobs(suite, agent, case, settings[case], repeat)
+    ]
+    return Plan(cases, jobs)
+
+
+def _jobs(
+    suite: Suite[Any], agent: Agent, case: str, settings: Sequence[str], repeat: int
+) -> Iterator[Job]:
+    parents = {it: suite.builds_on(it) if agent.forkable else None for it in settings}
+    supports = [it for it in dict.fromkeys(parents.values()) if it and it not in settings]
+    for setting in (*supports, *settings):
+        parent = parents.get(setting)
+        yield Job(
+            id=job_id(agent.label, case, setting, repeat),
+            case=case,
+            setting=setting,
+            agent=agent.label,
+            repeat=repeat,
+            purpose=Purpose.SUPPORT if setting in supports else Purpose.RUN,
+            parent=job_id(agent.label, case, parent, repeat) if parent else None,
+        )

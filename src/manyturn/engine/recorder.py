@@ -1,0 +1,135 @@
+"""One job's way to the outside: from the journal if it is there, and otherwise live, into it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from manyturn.core.errors import Fault
+from manyturn.core.hashing import digest
+from manyturn.core.job import Step
+from manyturn.core.messages import Flag, Message, Reply, Request, Usage
+from manyturn.core.model import Model
+from manyturn.engine.history import RollingHash, as_pieces, extends
+from manyturn.engine.journal import Journal
+from manyturn.engine.meter import Meter
+
+T = TypeVar("T")
+
+_DECISION = "decision"
+
+
+@dataclass
+class _Thread:
+    """The latest call in one role."""
+
+    hash: RollingHash = field(default_factory=RollingHash)
+    step: int | None = None
+    messages: tuple[Message, ...] = ()
+    usage: Usage | None = None
+
+
+class Recorder:
+    """The journalled `Ask`.
+
+    The nth time that a role makes a given request, it gets the nth reply recorded for exactly that
+    request. So a changed request is never answered from the journal, a retry or a second sample is
+    a call of its own, and a role that is added later shifts nothing.
+    """
+
+    def __init__(
+        self,
+        job: str,
+        seed: int,
+        models: Mapping[str, Model],
+        journal: Journal,
+        meter: Meter,
+        recorded: Sequence[tuple[int, Step]],
+    ) -> None:
+        self.turn = 0
+        self._job, self._seed, self._models = job, seed, models
+        self._journal, self._meter = journal, meter
+        self._threads: dict[str, _Thread] = defaultdict(_Thread)
+        self._asked: Counter[tuple[str, bytes]] = Counter()
+        self._recorded: dict[tuple[str, bytes], list[tuple[int, Step]]] = defaultdict(list)
+        for step_id, step in recorded:
+            self._recorded[step.role, step.fingerprint].append((step_id, step))
+
+    def has(self, role: str) -> bool:
+        return role in self._models
+
+    async def __call__(
+        self,
+        role: str,
+        messages: Sequence[Message],
+        *,
+        temperature: float = 0.0,
+        max_tokens: int = 1000,
+        schema: dict[str, Any] | None = None,
+        example: str | None = None,
+    ) -> Reply:
+        request = Request(
+            messages=messages,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            schema=schema,
+            example=example,
+        )
+        return await self.send(role, request)
+
+    async def send(self, role: str, request: Request) -> Reply:
+        if not self.has(role):
+            raise Fault(f"This needs a model in the role {role!r}. Name one with --helper.")
+        model, thread = self._models[role], self._threads[role]
+        messages = tuple(request.messages)
+        request = model.tune(request)
+        sampling = (request.temperature, request.max_tokens, request.schema, request.time)
+        fingerprint = digest(model.identity, thread.hash.of(messages), sampling)
+
+        if found := self._replay(role, fingerprint):
+            step_id, step = found
+        else:
+            entropy = digest(self._seed, self._job, fingerprint, self._asked[role, fingerprint])
+            seed = int.from_bytes(entropy[:4]) >> 1
+            reply = await self._meter.call(model, replace(request, messages=messages, seed=seed))
+            if _history_was_dropped(thread, messages, reply):
+                reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
+            step = Step(
+                role=role,
+                turn=self.turn,
+                fingerprint=fingerprint,
+                model=model.label,
+                base=thread.step,
+                pieces=as_pieces(messages, thread.messages),
+                reply=reply,
+            )
+            step_id = await self._journal.record(self._job, step)
+        assert step.reply is not None
+        thread.step, thread.messages, thread.usage = step_id, messages, step.reply.usage
+        return step.reply
+
+    async def decide(self, about: object, compute: Callable[[], Awaitable[T]], kind: type[T]) -> T:
+        fingerprint = digest(about)
+        if found := self._replay(_DECISION, fingerprint):
+            return msgspec.convert(found[1].decision, kind)
+        decision = await compute()
+        step = Step(role=_DECISION, turn=self.turn, fingerprint=fingerprint, decision=decision)
+        await self._journal.record(self._job, step)
+        return decision
+
+    def _replay(self, role: str, fingerprint: bytes) -> tuple[int, Step] | None:
+        key = (role, fingerprint)
+        earlier = self._asked[key]
+        self._asked[key] += 1
+        matches = self._recorded.get(key, ())
+        return matches[earlier] if earlier < len(matches) else None
+
+
+def _history_was_dropped(before: _Thread, messages: tuple[Message, ...], reply: Reply) -> bool:
+    """A server that silently cuts the history looks exactly like a forgetful model."""
+    if not (before.usage and reply.usage and len(messages) > len(before.messages)):
+        return False
+    return reply.usage.input <= before.usage.input and extends(messages, before.messages)

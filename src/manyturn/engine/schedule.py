@@ -1,0 +1,96 @@
+"""Runs jobs side by side, and knows how to stop."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from manyturn.core.case import Case
+from manyturn.core.errors import BudgetSpent
+from manyturn.core.job import Status
+from manyturn.engine.meter import Meter
+from manyturn.engine.stage import Outcome, Stage
+from manyturn.store.reader import JobState
+
+
+@dataclass
+class Tally:
+    """A run's progress. It changes in place."""
+
+    total: int
+    done: int
+    meter: Meter
+    unscored: int = 0
+
+
+class Watcher:
+    """Told of progress. This one ignores it."""
+
+    def began(self, tally: Tally) -> None: ...
+
+    def finished(self, outcome: Outcome) -> None: ...
+
+
+async def run_jobs(
+    stage: Stage, states: Sequence[JobState], cases: Mapping[str, Case], watcher: Watcher
+) -> bool:
+    """Whether every job is now done. Raises `RunStopped` if it could not try them all."""
+    # What failed before goes last, so that a few bad cases cannot hold up the rest for ever.
+    waiting = sorted(
+        (state for state in states if state.status is not Status.DONE),
+        key=lambda state: state.fault is not None,
+    )
+    tally = Tally(len(states), len(states) - len(waiting), stage.meter)
+    watcher.began(tally)
+    unplayed = {it.job.id for it in waiting if it.status is not Status.UNGRADED}
+
+    def report(outcome: Outcome) -> None:
+        tally.done += 1
+        tally.unscored += outcome.status is not Status.DONE
+        if outcome.status in (Status.DONE, Status.UNGRADED):
+            unplayed.discard(outcome.job.id)
+        watcher.finished(outcome)
+
+    # A fork waits for its parent. If that fails, both are left for the next run.
+    while ready := [state for state in waiting if state.job.parent not in unplayed]:
+        waiting = [state for state in waiting if state.job.parent in unplayed]
+        await _run_wave(stage, ready, cases, report)
+    return tally.done == tally.total and not tally.unscored
+
+
+async def _run_wave(
+    stage: Stage,
+    states: Sequence[JobState],
+    cases: Mapping[str, Case],
+    report: Callable[[Outcome], None],
+) -> None:
+    spent: list[BudgetSpent] = []
+
+    async def work(queue: Iterator[JobState]) -> None:
+        try:
+            for state in queue:
+                report(await stage.perform(state.job, cases[state.job.case], state.status))
+                await asyncio.sleep(0)  # Pure replay never waits, and Ctrl-C needs a turn.
+        except BudgetSpent as stop:
+            spent.append(stop)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for width, lane in _lanes(stage, states):
+                queue = iter(lane)
+                for _ in range(min(width, len(lane))):
+                    group.create_task(work(queue))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    if spent:
+        raise spent[0]
+
+
+def _lanes(stage: Stage, states: Sequence[JobState]) -> Iterator[tuple[int, list[JobState]]]:
+    """One queue for each model, so that a slow or throttled one holds up no other."""
+    widest = stage.suite.config.concurrency
+    lanes: dict[tuple[str | None, int], list[JobState]] = {}
+    for state in states:
+        agent = stage.cast.agents.get(state.job.agent or "")
+        key = (agent.model.label, agent.model.concurrency or widest) if agent else (None, widest)
+        lanes.setdefault(key, []).append(state)
+    return ((min(width, widest), lane) for (_, width), lane in lanes.items())

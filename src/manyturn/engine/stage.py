@@ -1,0 +1,114 @@
+"""Takes one job from wherever it stands to its scores."""
+
+import logging
+import sqlite3
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from manyturn.agents.cast import Cast
+from manyturn.core.case import Case
+from manyturn.core.errors import Fault, InputError, RunStopped, describe
+from manyturn.core.hashing import seeded
+from manyturn.core.job import Job, Status, Step
+from manyturn.core.messages import Flag, Request
+from manyturn.core.model import Model
+from manyturn.core.score import Score
+from manyturn.core.secrets import without_secrets
+from manyturn.core.text import well_formed
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat, Overflowed
+from manyturn.engine.journal import Journal
+from manyturn.engine.meter import Meter
+from manyturn.engine.recorder import Recorder
+from manyturn.engine.suite import Suite
+
+log = logging.getLogger("manyturn")
+
+
+class Outcome(NamedTuple):
+    job: Job
+    status: Status
+    scores: list[Score]
+
+
+@dataclass(frozen=True)
+class Stage:
+    suite: Suite[Any]
+    cast: Cast
+    journal: Journal
+    meter: Meter
+
+    async def perform(self, job: Job, case: Case, status: Status) -> Outcome:
+        fault = None
+        played = status is Status.UNGRADED
+        try:
+            if played:
+                transcript = await self.journal.transcript(job.id)
+            else:
+                transcript = await self._play(job, case)
+                played = True
+            scores = await self._grade(job, case, transcript)
+            status = _status_of(scores)
+        except (RunStopped, InputError, sqlite3.OperationalError):
+            raise
+        except Exception as error:  # A bug in a suite costs one conversation, and is never a 0.
+            log.debug("Job %s failed", job.id, exc_info=True)
+            said = str(error) if isinstance(error, Fault) else describe(error)
+            fault = well_formed(without_secrets(said))
+            scores = case.unscored(fault)
+            status = Status.UNGRADED if played else Status.FAULTED
+        await self.journal.settle(job.id, status, scores, fault)
+        return Outcome(job, status, scores)
+
+    async def _play(self, job: Job, case: Case) -> Transcript:
+        config = self.suite.config
+        agent = self.cast.agents[job.agent] if job.agent else None
+        recorded = await self.journal.replayable(job.id)
+        if agent and not agent.forkable and recorded:
+            # Replay cannot put the earlier turns back into the agent's own memory.
+            await self.journal.abandon(job.id)
+            recorded = []
+
+        session = agent.model.open_session(uuid.uuid4().hex) if agent else None
+        own = {"agent": session, "policy": session} if session else {}
+        recorder = self._recorder(job, {**self.cast.helpers, **own}, recorded)
+        assert config.temperature is not None and config.max_tokens is not None
+        sampling = Request(
+            messages=(), temperature=config.temperature, max_tokens=config.max_tokens
+        )
+        draws = seeded(config.seed, job.case, job.repeat)
+        chat = Chat(job, agent, recorder, self.journal, sampling, draws)
+        try:
+            stop = await self.suite.play(case, chat)
+        except Overflowed:
+            stop = Flag.OVERFLOW.value
+        finally:
+            if session:
+                session.close_session()
+        transcript = chat.transcript(stop)
+        await self.journal.end_play(job.id, transcript)
+        return transcript
+
+    async def _grade(self, job: Job, case: Case, transcript: Transcript) -> list[Score]:
+        roles = self.suite.grading_roles
+        helpers = {role: model for role, model in self.cast.helpers.items() if role in roles}
+        # A fresh recorder, so that what a helper said during play is not paid for again.
+        recorder = self._recorder(
+            job, helpers, await self.journal.replayable(job.id) if helpers else []
+        )
+        recorder.turn = len(transcript.turns)
+        return await self.suite.grade(case, transcript, recorder)
+
+    def _recorder(
+        self, job: Job, models: Mapping[str, Model], recorded: Sequence[tuple[int, Step]]
+    ) -> Recorder:
+        return Recorder(job.id, self.suite.config.seed, models, self.journal, self.meter, recorded)
+
+
+def _status_of(scores: Sequence[Score]) -> Status:
+    missing = [score for score in scores if score.value is None]
+    if any(Flag.STALE in score.flags for score in missing):
+        return Status.STALE
+    return Status.DONE if all(Flag.NO_JUDGE in it.flags for it in missing) else Status.UNGRADED

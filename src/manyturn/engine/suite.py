@@ -1,0 +1,84 @@
+"""What the engine needs from a benchmark."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from manyturn.core.case import Case
+from manyturn.core.config import Config, Options
+from manyturn.core.errors import unknown
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat
+
+C = TypeVar("C", bound=Case)
+
+
+class Suite(ABC, Generic[C]):
+    """A source of cases, and two functions that know nothing of providers, storage or retries."""
+
+    name: ClassVar[str]
+    settings: ClassVar[Sequence[str]]
+    default_settings: ClassVar[Sequence[str]]
+    baseline: ClassVar[str]
+    options_type: ClassVar[type[Options]] = Options
+    free_options: ClassVar[Sequence[str]] = ()
+    """Options that may change within a run, because they alter no result."""
+    playing_roles: ClassVar[Sequence[str]] = ()
+    grading_roles: ClassVar[Sequence[str]] = ()
+    """The helpers that `grade` may ask. Unlike the others, a rescore can change them."""
+    temperature: ClassVar[float] = 0.0
+    max_tokens: ClassVar[int] = 1000
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """The files that `load` reads, whose hashes the run records."""
+
+    @abstractmethod
+    def load(self) -> list[C]:
+        """The cases that the configuration asks for, read or generated."""
+
+    @abstractmethod
+    def restore(self, stored: Mapping[str, Any]) -> C:
+        """A case from the JSON that the run stored."""
+
+    @abstractmethod
+    async def play(self, case: C, chat: Chat) -> str | None:
+        """Holds the conversation, and may say why it ended.
+
+        It must say the same things when given the same replies, so it takes its randomness and
+        time from `chat`, and puts any other doubt through `chat.decide`.
+        """
+
+    @abstractmethod
+    async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]: ...
+
+    def task_names(self) -> Sequence[str] | None:
+        """The tasks that a user may name, or None if only the data can tell."""
+        return None
+
+    def expand(self, setting: str) -> list[str]:
+        """The labels that a setting's name stands for. A parameter shows as `name@value`."""
+        if setting not in self.settings:
+            raise unknown("setting", setting, self.settings)
+        return [setting]
+
+    def arrange(self, cases: Sequence[C], setting: str) -> Iterable[C]:
+        """One case for each conversation. A setting may leave cases out, split or bundle them."""
+        return cases
+
+    def builds_on(self, setting: str) -> str | None:
+        """A setting whose conversation this one begins by repeating, and so need not pay for."""
+        return None
+
+    def check(self, cases: Sequence[C]) -> None:
+        """Raises `InputError` if these cases cannot be played or graded here."""
+
+    def definition(self, cases: Sequence[C]) -> dict[str, Any]:
+        """What else decides results, such as prompts and graders' versions."""
+        return {}

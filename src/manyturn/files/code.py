@@ -1,0 +1,56 @@
+"""A user's Python object, named as `module:name` or `file.py:name`."""
+
+import functools
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from manyturn.core.errors import InputError, describe, suggest
+from manyturn.core.secrets import without_secrets
+
+
+def load_object(spec: str) -> Any:
+    location, _, name = spec.rpartition(":")
+    if not location or not name:
+        raise InputError(
+            f"{spec!r} does not name a Python object. Write module:name, as in bot:reply."
+        )
+    module = load_module(location)
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        public = [it for it, value in vars(module).items() if callable(value) and it[0] != "_"]
+        raise InputError(f"{location} has no {name!r}. {suggest(name, public)}") from None
+
+
+def load_module(location: str) -> ModuleType:
+    folder, name = Path.cwd(), location
+    if location.endswith(".py"):
+        path = Path(location).resolve()
+        if not path.is_file():
+            raise InputError(f"{location} does not exist. Check the path.")
+        folder, name = path.parent, path.stem
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            cure = "Run from the folder that holds it, or give its path: folder/file.py."
+            raise InputError(f"There is no Python module {name!r}. {cure}") from None
+        problem = without_secrets(describe(error))
+        raise InputError(f"Importing {location} failed{_line(error)}: {problem}") from None
+    if location.endswith(".py") and Path(module.__file__ or "").resolve() != path:
+        raise InputError(f"{location} has the name of a module that is already loaded. Rename it.")
+    return module
+
+
+def _line(error: BaseException) -> str:
+    """Where the user's own module was when it failed."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_name != "<module>":
+        trace = trace.tb_next
+    return f" at line {trace.tb_lineno}" if trace else ""

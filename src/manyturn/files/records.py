@@ -1,0 +1,107 @@
+"""Records from JSON arrays and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from manyturn.core.errors import InputError
+from manyturn.core.text import well_formed
+from manyturn.files.origin import Origin
+from manyturn.files.text import MAX_DEPTH, read_text
+
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+# Files that were joined end to end have byte order marks in the middle.
+_BLANK = re.compile(r"[\s\ufeff]*")
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten them."
+
+
+def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
+    """Every object in the file, whether in an array, one a line, or one after another."""
+    records = list(_Scanner(path).records())
+    if not records:
+        raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
+    return records
+
+
+class _Scanner:
+    """Decodes one record at a time, since a whole-file parse forgets their lines."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._text = read_text(path)
+        self._decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+        self._at = 0
+        self._line = 1
+        self._count = 0
+
+    def records(self) -> Iterator[tuple[dict[str, Any], Origin]]:
+        while self._peek():
+            if self._take("["):
+                yield from self._array()
+            else:
+                yield self._record()
+            self._take(",")
+
+    def _array(self) -> Iterator[tuple[dict[str, Any], Origin]]:
+        while not self._take("]"):
+            if not self._peek():
+                raise Origin(self._path, self._line).error(
+                    "the file ends before the array's closing ']'. Was it cut short?"
+                )
+            yield self._record()
+            self._take(",")
+
+    def _record(self) -> tuple[dict[str, Any], Origin]:
+        self._count += 1
+        origin = Origin(self._path, self._line, self._count)
+        try:
+            value, end = self._decoder.raw_decode(self._text, self._at)
+            value = _checked(value, MAX_DEPTH)
+        except json.JSONDecodeError as error:
+            raise Origin(self._path, error.lineno, self._count).error(
+                f"not valid JSON at column {error.colno} ({error.msg.removesuffix(' at')}). "
+                "Give a JSON array of objects, or one object a line."
+            ) from None
+        except RecursionError:
+            raise origin.error(_TOO_DEEP) from None
+        except ValueError as error:
+            raise origin.error(str(error)) from None
+        if not isinstance(value, dict):
+            raise origin.error("each record must be a JSON object, in braces.")
+        self._move(end)
+        return value, origin
+
+    def _peek(self) -> str:
+        blank = _BLANK.match(self._text, self._at)
+        self._move(blank.end() if blank else self._at)
+        return self._text[self._at : self._at + 1]
+
+    def _take(self, mark: str) -> bool:
+        if found := self._peek() == mark:
+            self._at += 1
+        return found
+
+    def _move(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value and found[key] != value:
+            raise ValueError(f"the key {key!r} has two different values. Remove one.")
+    return found
+
+
+def _checked(value: Any, depth: int) -> Any:
+    if depth < 0:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {well_formed(key): _checked(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, depth - 1) for item in value]
+    return well_formed(value) if isinstance(value, str) else value

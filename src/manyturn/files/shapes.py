@@ -1,0 +1,162 @@
+"""Loose values from a file or a call, checked into typed records.
+
+msgspec does the checking. This module first forgives what is plainly meant (letter case in keys,
+one item for a list, a number for text), and words what is left for a person.
+"""
+
+import functools
+import json
+import os
+import re
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from manyturn.core.errors import suggest
+from manyturn.files.origin import Origin, Trail, spell
+
+T = TypeVar("T")
+
+_type_info = functools.cache(inspect.type_info)
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,30})(\.\d+)?([eE][+-]?\d{1,2})?")
+_NULLS = ("", "~", "null")
+_PLAIN_WORDS = {
+    " | null`": "`",
+    "`str`": "text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a group of keys and values",
+    "`null`": "nothing",
+    "of length >= 1": "that is not empty",
+}
+
+
+class Unquoted(str):
+    """A scalar such as `007` or `no`, which is text only if its field is."""
+
+    def guess(self) -> Any:
+        if self.lower() in _NULLS:
+            return None
+        return json.loads(self.lower()) if _JSON_SCALAR.fullmatch(self.lower()) else str(self)
+
+
+def fold(key: str) -> str:
+    """`Max Tokens`, `max-tokens` and `maxTokens` are all `max_tokens`."""
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", key.strip()).lower()
+
+
+def normalise(value: Any, kind: type, origin: Origin | None = None, at: Trail = ()) -> Any:
+    """The value with its keys and shapes as `kind` spells them, but not yet checked."""
+    return _Fitter(origin or Origin()).fit(value, _type_info(kind), at)
+
+
+def convert(value: Any, kind: type[T], origin: Origin | None = None, at: Trail = ()) -> T:
+    origin = origin or Origin()
+    try:
+        return msgspec.convert(normalise(value, kind, origin, at), kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at `$")
+        steps = re.findall(r"\.(\w+)|\[(\d+)\]", where)
+        trail = (*at, *(name or int(index) for name, index in steps))
+        raise origin.error(_reword(problem, trail), trail) from None
+
+
+def _reword(problem: str, trail: Trail) -> str:
+    if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        return f"the field {spell((*trail, missing[1]))!r} is missing. Add it."
+    for jargon, words in _PLAIN_WORDS.items():
+        problem = problem.replace(jargon, words)
+    problem = problem[:1].lower() + problem[1:].rstrip(".")
+    return f"in {spell(trail)!r}, {problem}." if trail else f"{problem}."
+
+
+class _Fitter:
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+
+    def fit(self, value: Any, kind: inspect.Type, trail: Trail) -> Any:
+        if isinstance(value, msgspec.Struct):
+            value = msgspec.to_builtins(value)
+        match kind:
+            case inspect.UnionType():
+                return self._union(value, kind, trail)
+            case inspect.StructType() if isinstance(value, dict):
+                return self._struct(value, kind, trail)
+            case inspect.ListType() | inspect.VarTupleType() if not _is_null(value):
+                items = value if isinstance(value, list | tuple) else [value]
+                return [self.fit(it, kind.item_type, (*trail, i)) for i, it in enumerate(items)]
+            case inspect.DictType() if isinstance(value, dict):
+                inner = kind.value_type
+                return {key: self.fit(it, inner, (*trail, key)) for key, it in value.items()}
+            case inspect.LiteralType() if isinstance(value, str):
+                return self._choice(value, [str(choice) for choice in kind.values], trail)
+            case inspect.StrType() if _reads_as_text(value):
+                return str(value)
+        return _guessed(value)
+
+    def _union(self, value: Any, kind: inspect.UnionType, trail: Trail) -> Any:
+        if _is_null(value):
+            return None
+        options = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
+        if isinstance(value, dict | list):
+            options.sort(key=lambda option: isinstance(option, inspect.StrType))
+        elif any(isinstance(option, inspect.IntType | inspect.FloatType) for option in options):
+            return _guessed(value)
+        return self.fit(value, options[0], trail)
+
+    def _struct(self, value: dict[Any, Any], kind: inspect.StructType, trail: Trail) -> Any:
+        fields = {field.encode_name: field for field in kind.fields}
+        fitted = {}
+        for key, item in value.items():
+            name = _field_name(str(key), fields)
+            if name is None:
+                if kind.forbid_unknown_fields:
+                    problem = f"unknown key {key!r}. {suggest(str(key), fields)}"
+                    raise self._origin.error(problem, (*trail, fold(str(key))))
+            elif name in fitted:
+                raise self._origin.error(f"{name!r} is given twice. Remove one.", (*trail, name))
+            elif fields[name].required or not _is_null(item):
+                self._origin.alias((*trail, name), (*trail, fold(str(key))))
+                fitted[name] = self.fit(item, fields[name].type, (*trail, name))
+        return fitted
+
+    def _choice(self, value: str, choices: list[str], trail: Trail) -> str:
+        for choice in choices:
+            if choice.casefold() == value.strip().casefold():
+                return choice
+        problem = f"{spell(trail)!r} cannot be {str(value)!r}. {suggest(value, choices)}"
+        raise self._origin.error(problem, trail)
+
+
+def _field_name(key: str, fields: dict[str, inspect.Field]) -> str | None:
+    """The field that a key means. A list may be named in the singular: `model` for `models`."""
+    if key in fields:
+        return key
+    folded = fold(key)
+    if folded in fields:
+        return folded
+    for plural in (f"{folded}s", f"{folded.removesuffix('y')}ies"):
+        if plural in fields and isinstance(fields[plural].type, inspect.ListType):
+            return plural
+    return None
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, Unquoted) and value.lower() in _NULLS)
+
+
+def _reads_as_text(value: Any) -> bool:
+    return isinstance(value, str | int | float | os.PathLike) and not isinstance(value, bool)
+
+
+def _guessed(value: Any) -> Any:
+    if isinstance(value, Unquoted):
+        return value.guess()
+    if isinstance(value, dict):
+        return {key: _guessed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_guessed(item) for item in value]
+    return value

@@ -1,0 +1,82 @@
+"""YAML documents, with their lines, and with scalars kept as they were typed."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from manyturn.core.text import well_formed
+from manyturn.files.origin import Origin, Trail
+from manyturn.files.shapes import Unquoted, fold
+from manyturn.files.text import MAX_DEPTH, read_text
+
+MAX_BYTES = 8 * 2**20
+MAX_VALUES = 200_000
+
+
+def read_yaml(path: Path) -> tuple[Any, Origin]:
+    text = read_text(path, MAX_BYTES)
+    builder = _Builder(path)
+    try:
+        node = yaml.compose(text, yaml.BaseLoader)
+        value = None if node is None else builder.build(node, ())
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise Origin(path, mark.line + 1 if mark else None).error(
+            f"not valid YAML ({error.problem}). "
+            "Indent with spaces, and quote text that holds ':', '#' or a leading bracket."
+        ) from None
+    except yaml.YAMLError:
+        raise Origin(path).error("it holds a control character. Remove it.") from None
+    except RecursionError:
+        raise Origin(path).error(
+            f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten them."
+        ) from None
+    return value, Origin(path, lines=builder.lines)
+
+
+class _Builder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values = 0
+        self.lines: dict[Trail, int] = {}
+
+    def build(self, node: yaml.Node, trail: Trail) -> Any:
+        self.lines.setdefault(trail, node.start_mark.line + 1)
+        self._values += 1
+        if len(trail) > MAX_DEPTH:
+            raise RecursionError
+        if self._values > MAX_VALUES:
+            raise self._error(node, f"it expands to over {MAX_VALUES:,} values, the limit.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*trail, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, trail)
+        quoted = isinstance(node, yaml.ScalarNode) and node.style
+        return well_formed(node.value) if quoted else Unquoted(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, trail: Trail) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be plain text. Quote text that holds braces.")
+            if key.value == "<<":
+                merged |= self._merged(value, trail)
+            elif key.value in own:
+                raise self._error(key, f"the key {key.value!r} appears twice. Remove one.")
+            else:
+                self.lines[*trail, fold(key.value)] = key.start_mark.line + 1
+                own[key.value] = self.build(value, (*trail, fold(key.value)))
+        return merged | own
+
+    def _merged(self, node: yaml.Node, trail: Trail) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        for source in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if not isinstance(source, yaml.MappingNode):
+                raise self._error(source, "'<<' takes an alias of a mapping, such as *defaults.")
+            merged = self.build(source, trail) | merged
+        return merged
+
+    def _error(self, node: yaml.Node, problem: str) -> Exception:
+        return Origin(self._path, node.start_mark.line + 1).error(problem)

@@ -1,0 +1,1 @@
+"""From a reply to a verdict, shared by all suites."""

@@ -1,0 +1,77 @@
+"""Code and JSON, found wherever a chat reply put them."""
+
+import ast
+import json
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+# Bounds on the search through a runaway reply.
+_TAIL = 200_000
+_MOST_TRIES = 200
+
+_FENCE = re.compile(
+    r"```+[ \t]*(?:([\w+#.-]*)[^\S\n]*\n|(json|sql|python)[ \t])?(.*?)(?:```+|\Z)", re.S | re.I
+)
+_STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
+_BRACKET_OR_STRING = re.compile(r"""[{}\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
+
+
+class Block(NamedTuple):
+    language: str
+    text: str
+
+
+def fenced_blocks(reply: str) -> list[Block]:
+    """A block that the token cap left unclosed runs to the end."""
+    found = _FENCE.finditer(reply.replace("\r\n", "\n"))
+    blocks = (
+        Block((it[1] or it[2] or "").lower(), textwrap.dedent(it[3]).strip("\n")) for it in found
+    )
+    return [block for block in blocks if block.text.strip()]
+
+
+def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
+    """Each outermost balanced stretch that starts with one of `openers`, in order."""
+    text = reply[-_TAIL:]
+    opener = re.compile(f"[{re.escape(openers)}]")
+    at = unclosed = 0
+    while unclosed < _MOST_TRIES and (start := opener.search(text, at)):
+        end = _closing(text, start.start())
+        if end:
+            yield text[start.start() : end]
+        unclosed += end is None
+        at = end or start.end()
+
+
+def parse_json(text: str) -> Any:
+    """Forgives comments, trailing commas and Python's spelling. Raises `ValueError` otherwise."""
+    try:
+        return json.loads(_STRING_OR_SLIP.sub(lambda found: found[1] or "", text), strict=False)
+    except (ValueError, RecursionError):
+        try:
+            return ast.literal_eval(parse_python(text, "eval"))
+        except (TypeError, RecursionError) as error:
+            raise ValueError("not JSON") from error
+
+
+def parse_python(source: str, mode: str = "exec") -> ast.AST:
+    """Raises `ValueError` for anything that is not Python, however it fails to be."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source, mode=mode)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(f"not Python: {error}") from error
+
+
+def _closing(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _BRACKET_OR_STRING.finditer(text, start):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if depth == 0:
+            return token.end()
+        if depth > 64:
+            break
+    return None

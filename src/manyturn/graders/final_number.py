@@ -1,0 +1,223 @@
+"""The one number that a worked reply commits to.
+
+The last number is often not it: "So 4 roommates pay $240 each over 12 months." Each number near the
+end is weighed by how its sentence is marked and by the part that it plays there. The expected
+answer is never looked at.
+"""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from manyturn.graders import prose
+from manyturn.graders.numbers import Number, find_number_words, find_numbers, untypeset
+from manyturn.graders.prose import Sentence, keywords, phrases
+
+# A conclusion is near the end, and these bounds keep a runaway reply cheap to read.
+_TAIL = 8000
+_SENTENCES = 40
+_CANDIDATE_SENTENCES = 7
+_NUMBERS_A_SENTENCE = 20
+
+_BOX = phrases(r"(?:\\boxed\s*\{|<answer>)[^{}<]*$", r"^#### ?$")
+_OPERATOR_AFTER = re.compile(r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] )\s*[$(]?\d|[a-z]\b ?[+=-]")
+_OPERATOR_BEFORE = re.compile(r"(?:[\w)%] ?[+×÷/^]|[\w)%] [-x*]|\d\*) ?\(?$")
+_STATES = phrases(
+    r"(?:\b(?:is|are|was|were|be|equals?|total of|totals|remains?)|[:=])(?: (?:now|still|indeed"
+    r"|about|approximately|around|roughly|exactly|only|just|actually))*[\s*$]*$"
+)
+_INSISTS = phrases(r"\b(?:is|are|be) (?:indeed|actually|still)[\s*:]*$")
+_CIRCUMSTANCE = phrases(
+    r"(?:\b(?:in|over|after|before|for|on|per|every|each|at|with|within|during|from|by|among|across"
+    r"|between|the|these|those|all|his|her|their|its|day|week|round|year|first|last|of|than)|'s)"
+    r"(?: a| an)?[ *]+$"
+)
+_DENIES = phrases(r"(?:\bnot|n't|instead of|rather than)(?: be)?[ *]+$")
+_LABELS = phrases(r"(?:st|nd|rd|th)\b", "-[a-z]", r":\d\d")
+_EXPLAINS = phrases(
+    r"\b(?:because|since|which|as|given|assuming|based on|including|with|leaving|after|if|when"
+    r"|or|and)\b"
+)
+_CLAUSE_BREAK = phrases(r"[,;] ", r"\band\b", r"\bbut\b", r"\bwhile\b")
+_ASKED_UNIT = phrases(
+    r"\bhow (?:many|much) (?:more |fewer |total )?(\w+)", r"\bnumber of (\w+)", r"\bin (\w+s)\b"
+)
+_ASKS_MONEY = phrases(r"\b(?:cost|pay|paid|spen[dt]|earn|money|price|charge|profit|save|owe)")
+_ALTERNATIVE_AFTER = phrases(
+    r"\**(?:,? or (?:maybe |perhaps |possibly )?| to | ?– ?|-)\**(?=\$?\d)"
+)
+_ALTERNATIVE_BEFORE = phrases(
+    r"(?<![\d.,/])(\$?\d[\d,.]*%?)\**(?:,? or (?:maybe |perhaps |possibly )?| to | ?– ?|-)\**$",
+    r"\bbetween \W*(\d[\d,.]*)[^.]{0,20} and \W*$",
+)
+
+
+class Conclusion(NamedTuple):
+    number: Number
+    sentence: Sentence
+    marked: bool
+    """The reply itself marks the sentence as its answer or conclusion."""
+    computed: bool
+    """The number is the result of a sum that the reply shows."""
+    given: bool
+    """The user stated the same number, and no sum gives it."""
+    on_topic: bool
+    hedged: bool
+    """The number is one of several on offer, as in "12 or 13"."""
+    lead: float
+    """How far it outweighs the best number of another value. Under 2 is a close call."""
+
+
+class _Problem(NamedTuple):
+    question: str
+    topic: set[str]
+    asked_with: set[Fraction]
+    given: set[Fraction]
+    computed: list[Fraction]
+
+
+def final_number(reply: str, question: str = "", facts: str = "") -> Conclusion | None:
+    """`question` and `facts` are what the user said, which tell an answer from a given."""
+    text = untypeset(reply[-_TAIL:])
+    problem = _Problem(
+        question,
+        keywords(question),
+        asked_with={it.value for it in find_numbers(question)},
+        given={it.value for it in find_numbers(facts)},
+        computed=[it.value for it in find_numbers(text) if _follows_equals(it, text)],
+    )
+    weighed = sorted(_weigh(text, problem), key=lambda candidate: candidate[0])
+    if not weighed:
+        return None
+    weight, number, sentence = weighed[-1]
+    rival = max((it[0] for it in weighed if it[1].value != number.value), default=weight - 10)
+    before = sentence.text[: number.start]
+    marked = any(
+        (_BOX.search(before), prose.ANNOUNCES.search(before), prose.CONCLUDES.match(before))
+    )
+    computed = number.value in problem.computed
+    return Conclusion(
+        number,
+        sentence,
+        marked=marked,
+        computed=computed,
+        given=number.value in problem.given and not computed,
+        on_topic=_share_of_topic(sentence.text, problem) >= 0.5,
+        hedged=_is_hedged(number, sentence.text),
+        lead=weight - rival,
+    )
+
+
+def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Sentence]]:
+    """In the order of the text, so that a stable sort lets the later of two equals win."""
+    terse = len(text.split()) <= 12
+    numeric = [
+        (sentence, numbers[-_NUMBERS_A_SENTENCE:])
+        for sentence in prose.sentences(text, _SENTENCES)
+        if (numbers := list(find_numbers(sentence.text)) or _spelt_out(sentence.text, terse))
+    ][-_CANDIDATE_SENTENCES:]
+    for index, (sentence, numbers) in enumerate(numeric):
+        later = [it.text for it, _ in numeric[index + 1 :]]
+        standing = _standing(sentence.text, later, problem)
+        for number in numbers:
+            yield standing + _merit(number, numbers, sentence.text, problem), number, sentence
+
+
+def _spelt_out(sentence: str, terse: bool) -> list[Number]:
+    """Words count only where they are plainly the answer, since "one" is also a pronoun."""
+    announced = prose.ANNOUNCES.search(sentence)
+    if not (announced or terse):
+        return []
+    words = (
+        it
+        for it in find_number_words(sentence)
+        if terse or (announced and it.start > announced.start())
+    )
+    return [it for it in words if it.value != 1 or not sentence[it.end :].startswith(" of")]
+
+
+def _standing(sentence: str, later: list[str], problem: _Problem) -> float:
+    """How much a sentence reads like the conclusion."""
+    working = [it for it in later if not prose.ASIDE.match(it)]
+    signs = (
+        (10, prose.ANNOUNCES.search(sentence)),
+        (5, prose.CONCLUDES.match(sentence)),
+        (-8, prose.ASIDE.match(sentence) or sentence.rstrip("* ").endswith("?")),
+        (-40, any(map(prose.CORRECTS.match, later))),
+        (-6, any(prose.ANNOUNCES.search(it) or prose.CONCLUDES.match(it) for it in working)),
+        (-5, any("=" in it for it in working)),
+    )
+    return _total(signs) + 5 * _share_of_topic(sentence, problem) - 3 * len(working)
+
+
+def _share_of_topic(sentence: str, problem: _Problem) -> float:
+    return len(problem.topic & keywords(sentence)) / max(1, len(problem.topic))
+
+
+def _merit(number: Number, peers: list[Number], sentence: str, problem: _Problem) -> float:
+    """How much a number reads like the point of its sentence."""
+    before, after = sentence[: number.start], sentence[number.end :]
+    near = before[-80:]
+    bracketed = before.count("(") > before.count(")")
+    clause = _CLAUSE_BREAK.split(before)[-1] + _CLAUSE_BREAK.split(after)[0]
+    signs = (
+        (25, _BOX.search(near)),
+        (3, before.count("**") % 2 == 1 and "**" in after),
+        (2, _follows_equals(number, sentence) and "=" not in after and not bracketed),
+        (2, _STATES.search(near)),
+        (2, _INSISTS.search(near)),
+        (1.5, number.value in problem.computed[-1:]),
+        (1, number.value in problem.computed),
+        (2, _in_asked_unit(number, after, problem.question)),
+        (2, problem.topic and problem.topic & keywords(sentence) <= keywords(clause)),
+        (-2.5, number.value in problem.given and number.value not in problem.computed[-1:]),
+        (-2, number.value in problem.asked_with),
+        (-2, _CIRCUMSTANCE.search(near) and not _STATES.search(near)),
+        (-4, bracketed),
+        (-3, _only_explains(number, peers, sentence)),
+        (-4, prose.ANNOUNCES.search(after)),
+        (-6, _OPERATOR_AFTER.match(after) or _OPERATOR_BEFORE.search(near)),
+        (-4, _LABELS.match(after)),
+        (-20, _DENIES.search(near)),
+    )
+    return _total(signs)
+
+
+def _total(signs: tuple[tuple[float, object], ...]) -> float:
+    return sum(weight for weight, present in signs if present)
+
+
+def _follows_equals(number: Number, text: str) -> bool:
+    return text[max(0, number.start - 8) : number.start].rstrip("* $").endswith("=")
+
+
+def _in_asked_unit(number: Number, after: str, question: str) -> bool:
+    if "%" in number.text or after.startswith(" percent"):
+        return "percent" in question.lower()
+    if asked := _ASKED_UNIT.search(question):
+        unit = asked[asked.lastindex or 0].lower().removesuffix("s")
+        if any(word.startswith(unit) for word in re.findall(r"\w+|[.,;]", after[:60].lower())[:2]):
+            return True
+    return "$" in number.text and bool(_ASKS_MONEY.search(question))
+
+
+def _only_explains(number: Number, peers: list[Number], sentence: str) -> bool:
+    """In "It is 12, because 3 are gone", all after the first stated number only explains it."""
+    announced = prose.ANNOUNCES.search(sentence, 0, number.start)
+    earlier = (
+        it for it in peers if (announced.end() if announced else 0) <= it.start < number.start
+    )
+    first = next((it for it in earlier if _STATES.search(sentence[: it.start][-80:])), None)
+    return first is not None and bool(_EXPLAINS.search(sentence[first.end : number.start]))
+
+
+def _is_hedged(number: Number, sentence: str) -> bool:
+    """Two forms of one value, such as "0.2 or 20%", are no hedge."""
+    others: list[Number] = []
+    if link := _ALTERNATIVE_AFTER.match(sentence, number.end):
+        others += list(find_numbers(sentence[link.end() :]))[:1]
+    if link := _ALTERNATIVE_BEFORE.search(sentence[: number.start][-80:]):
+        others += find_numbers(link[1] or link[2])
+    same = (number.value, number.value * 100, number.value / 100)
+    return any(all(abs(it.value - value) > abs(value) / 100 for value in same) for it in others)

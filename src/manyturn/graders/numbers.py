@@ -1,0 +1,96 @@
+"""Numbers as people and models write them."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_ONES = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS = ("twenty thirty forty fifty sixty seventy eighty ninety").split()
+_WORD_VALUES = {word: n for n, word in enumerate(_ONES)} | {
+    word: 10 * n for n, word in enumerate(_TENS, start=2)
+}
+_WORD = "|".join(sorted([*_WORD_VALUES, "hundred", *_SCALES], key=len, reverse=True))
+_IN_WORDS = re.compile(
+    rf"\b(?:{'|'.join(_WORD_VALUES)})\b(?:(?:[ -]|(?<=hundred) and )(?:{_WORD})\b){{0,12}}",
+    re.IGNORECASE,
+)
+_IN_DIGITS = re.compile(
+    r"""(?<![\w.])
+    (?P<minus>(?<![\d)%]\ )(?<![)%])-)?
+    [$€£]?(?P<inner_minus>(?<=[$€£])-)?
+    (?: (?:(?P<whole>\d{1,9})\ )?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})(?![\d/]|[.,]\d)
+      | (?P<plain>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?|\.\d{1,30})(?!\d) )
+    (?:\ (?P<scale>thousand|million|billion)\b|%)?""",
+    re.VERBOSE | re.ASCII,
+)
+_TYPESET = (
+    (r"\\(?:text\w*|mathrm|mathbf|mbox)\s*\{([^{}]*)\}", r"\1"),
+    (r"(?<=\d)\{,\}|(?<=\d)(?:\\,|,\\!|[\u202f\u2009\u00a0])(?=\d{3}\b)", ","),
+    (r"(?<=\d)(?=\\[dt]?frac)", " "),
+    (r"\\[dt]?frac\s*\{\s*\\?\$?([^{}]*)\}\s*\{([^{}]*)\}", r"\1/\2"),
+    (r"\\([$%])", r"\1"),
+    (r"\\(?:times|cdot)\b", "×"),
+    (r"\\div\b", "÷"),
+    (r"\\approx\b|≈", "="),
+    (r"\\[()\[\]]|\$\$|\\[,; !]|\\(?:left|right|quad)\b|\^\{?\\circ\}?", " "),
+    (r"−|(?<!\w)–(?=\$?\d)", "-"),
+    (r"(?<=\d) ?½", ".5"),
+    (r"[^\S\n]{2,}", " "),
+)
+
+
+class Number(NamedTuple):
+    value: Fraction
+    text: str
+    start: int
+    end: int
+
+
+def untypeset(text: str) -> str:
+    """LaTeX and typographic signs as plain text. `\\boxed{…}` is left, since it marks an answer."""
+    for pattern, plain in _TYPESET:
+        text = re.sub(pattern, plain, text)
+    return text
+
+
+def find_numbers(text: str) -> Iterator[Number]:
+    for found in _IN_DIGITS.finditer(text):
+        if found["plain"]:
+            value = Fraction(found["plain"].replace(",", ""))
+        else:
+            value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
+        value *= _SCALES.get(found["scale"], 1)
+        negative = found["minus"] or found["inner_minus"]
+        yield Number(-value if negative else value, found[0], *found.span())
+
+
+def find_number_words(text: str) -> Iterator[Number]:
+    for found in _IN_WORDS.finditer(text):
+        total = group = 0
+        for word in re.split("[ -]", found[0].lower()):
+            if word in _SCALES:
+                total, group = total + group * _SCALES[word], 0
+            else:
+                group = group * 100 if word == "hundred" else group + _WORD_VALUES.get(word, 0)
+        yield Number(Fraction(total + group), found[0], *found.span())
+
+
+def parse_number(text: str) -> Fraction | None:
+    """The value of a text that states one number, and None if it states none or several."""
+    plain = untypeset(text)
+    values = {it.value for it in find_numbers(plain)} or {
+        it.value for it in find_number_words(plain)
+    }
+    return values.pop() if len(values) == 1 else None
+
+
+def same_number(given: Fraction, expected: Fraction) -> bool:
+    """Exact for a whole number. Otherwise 0.3333 is as good as 1/3."""
+    if expected.denominator == 1:
+        return given == expected
+    return abs(given - expected) <= min(abs(expected) / 1000, Fraction(1, 10_000))

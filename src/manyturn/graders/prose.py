@@ -1,0 +1,72 @@
+"""A reply as sentences, and the phrases by which it marks an answer or an aside."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+def phrases(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives), re.IGNORECASE)
+
+
+ANNOUNCES = phrases(
+    r"\banswer\b(?: to [^:]{0,120}?)?[* ]*(?::|=|(?:is|remains|would be|will be|should be)\b)",
+    r"\bto answer [^:.]{0,40}question\b",
+    r"^\W*A:",
+)
+CONCLUDES = phrases(
+    r"^[\W_]*(?:therefore|so|thus|hence|in (?:total|all|conclusion|summary)|th(?:is|at) means"
+    r"|altogether|overall|consequently|finally)\b"
+)
+CORRECTS = phrases(r"^\W*(?:wait|actually|correction|sorry|oops|no,|on second thought)")
+ASIDE = phrases(
+    r"^[\W_]*(?:note|please|let me know|check|to (?:check|verify|confirm)|verif|i hope|i apologi"
+    r"|thank|keep in mind|remember|by the way|p\.?s\b|feel free|this is because"
+    r"|if you(?:'d| would| want| have| meant))"
+)
+
+_ABBREVIATIONS = ("Mr", "Ms", "Mrs", "Dr", "sq", r"e\.g", r"i\.e", "approx")
+_END = re.compile("".join(rf"(?<!\b{it})" for it in _ABBREVIATIONS) + r"[.!?]\**\s+|\n")
+_LIST_MARK = re.compile(
+    r"^[ \t>#*]{0,20}(?:step \d+[:.]?|\d{1,2}[.)](?= +\S)|[-•](?=\s))", re.IGNORECASE | re.MULTILINE
+)
+_HEADING = phrases(r"[#* ]*(?:final )?answer[* ]*")
+_COMMON = frozenset(
+    (
+        "about after altogether been before calculate does each figure find from have help many "
+        "much number that their them there they this total what when which will with would"
+    ).split()
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    rest: str
+    """All that follows it."""
+
+
+def sentences(reply: str, last: int) -> list[Sentence]:
+    """A line that leads in ("The answer is:") is joined to what it leads to."""
+    text = _LIST_MARK.sub("", reply).rstrip()
+    return [Sentence(sentence, text[end:]) for sentence, end in list(_split(text))[-last:]]
+
+
+def keywords(text: str) -> set[str]:
+    """Rough stems of the words that say what a text is about."""
+    words = re.findall(r"[^\W\d_]{4,}", text.lower())
+    return {word.removesuffix("s")[:5] for word in words if word not in _COMMON}
+
+
+def _split(text: str) -> Iterator[tuple[str, int]]:
+    start, lead = 0, ""
+    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
+        piece, start = text[start:end].strip(), end
+        if not piece.strip("*_-`$ "):
+            continue
+        if _HEADING.fullmatch(piece):
+            piece += ":"
+        if piece.rstrip("* ").endswith(":") and end < len(text):
+            lead = f"{lead} {piece}" if ANNOUNCES.search(lead) and len(lead) < 200 else piece
+        else:
+            yield f"{lead} {piece}".strip(), end
+            lead = ""

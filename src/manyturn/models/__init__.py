@@ -1,0 +1,1 @@
+"""Providers, the embedded engine, retries, limits and prices."""

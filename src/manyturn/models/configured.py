@@ -1,0 +1,32 @@
+"""What all models that a `ModelConfig` describes have in common."""
+
+from msgspec.structs import replace
+
+from manyturn.core.config import ModelConfig
+from manyturn.core.errors import InputError
+from manyturn.core.messages import Request, Usage
+from manyturn.core.model import Model
+from manyturn.models.prices import Tariff
+
+_DECIDES_REPLIES = ("name", "temperature", "max_tokens", "context", "parameters")
+_SET_BY_US = ("model", "messages", "stream", "n")
+
+
+class ConfiguredModel(Model):
+    def __init__(self, config: ModelConfig, tariff: Tariff) -> None:
+        if taken := [name for name in _SET_BY_US if name in config.parameters]:
+            raise InputError(f"{config.name}: manyturn sets {taken[0]!r} itself. Remove it.")
+        self.label = config.label or config.name
+        self.identity = {name: getattr(config, name) for name in _DECIDES_REPLIES}
+        self._config = config
+        self._tariff = tariff
+
+    def tune(self, request: Request) -> Request:
+        config = self._config
+        temperature = request.temperature if config.temperature is None else config.temperature
+        return replace(
+            request, temperature=temperature, max_tokens=config.max_tokens or request.max_tokens
+        )
+
+    def price(self, usage: Usage) -> float | None:
+        return self._tariff.price(usage)

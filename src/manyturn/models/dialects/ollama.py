@@ -1,0 +1,48 @@
+"""Ollama's native API, since its OpenAI-style one cannot be told to keep the whole history."""
+
+from manyturn.core.config import ModelConfig
+from manyturn.core.messages import Flag, Reply, Request, Usage
+from manyturn.core.replies import make_reply
+from manyturn.models.dialects.base import Dialect, Json, text_of, tokens
+
+_TOP_LEVEL = ("think", "keep_alive", "format", "truncate", "shift")
+
+
+class Ollama(Dialect):
+    path = "/api/chat"
+    models_path = "/api/tags"
+
+    def parameters(self, request: Request, config: ModelConfig) -> Json:
+        options: Json = {
+            "temperature": request.temperature,
+            "num_predict": request.max_tokens,
+            "seed": request.seed,
+        }
+        if config.context:
+            options["num_ctx"] = config.context
+        body: Json = {"stream": False, "truncate": False, "shift": False, "options": options}
+        if request.schema:
+            body["format"] = request.schema
+        for name, value in config.parameters.items():
+            if name == "options" and isinstance(value, dict):
+                options |= value
+            else:
+                (body if name in _TOP_LEVEL else options)[name] = value
+        return body
+
+    def read(self, body: Json) -> Reply:
+        if body.get("done") is False:
+            raise LookupError("the reply is unfinished")
+        message = body["message"]
+        finish = text_of(body.get("done_reason"))
+        prompt = tokens(body, "prompt_eval_count")
+        return make_reply(
+            text_of(message.get("content")),
+            text_of(message.get("thinking")),
+            [Flag.TRUNCATED] if finish == "length" else [],
+            finish=finish or None,
+            usage=Usage(prompt, tokens(body, "eval_count") or 0) if prompt else None,
+        )
+
+    def model_names(self, listing: Json) -> list[str]:
+        return [str(model["name"]) for model in listing["models"]]

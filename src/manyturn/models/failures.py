@@ -1,0 +1,167 @@
+"""A provider's error, in any of its envelopes, sorted by what to do about it."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+from manyturn.core.text import well_formed
+
+
+class Cause(Enum):
+    PASSING = auto()
+    THROTTLED = auto()
+    TIMEOUT = auto()
+    UNREACHABLE = auto()
+    UNTRUSTED = auto()
+    BAD_KEY = auto()
+    NO_CREDIT = auto()
+    NOT_FOUND = auto()
+    REJECTED = auto()
+    OVERFLOW = auto()
+    FILTERED = auto()
+
+
+@dataclass
+class Failure(Exception):
+    cause: Cause
+    message: str
+    wait: float | None = None
+    """Seconds that the provider asked for."""
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_OVERFLOW = _any_of(
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "prompt is too long",
+    "exceed context limit",
+    "exceeds the maximum number of tokens allowed",
+    "maximum context length",
+    "max_tokens must be at least 1",
+    "exceeds the (available )?context (length|size|window)",
+    "longer than the maximum model length",
+)
+_FILTERED = _any_of(
+    "content_filter",
+    "content filtering",
+    "content_policy_violation",
+    "invalid_prompt",
+    "cyber_policy",
+    "requires moderation",
+    "flagged_input",
+)
+_NO_CREDIT = _any_of("insufficient_quota", "billing_error", "credit balance is too low")
+_BAD_KEY = _any_of(
+    "invalid_api_key", "authentication_error", "api_key_invalid", "api key not valid"
+)
+_THROTTLED = _any_of("rate_limit", "overloaded", "resource_exhausted", "server busy")
+# Gemini words its minute and daily limits alike. Only the quota's id tells them apart.
+_DAILY_QUOTA = _any_of(r'"quotaId": "[^"]*PerDay')
+_NEVER_FITS = _any_of("request too large for")
+_RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
+
+
+def error_in(body: Any) -> Any:
+    """The error that a body carries, even under status 200, or None."""
+    if isinstance(body, list):
+        return error_in(body[0]) if body else None
+    if not isinstance(body, dict):
+        return None
+    if body.get("error"):
+        return body["error"]
+    if body.get("object") == "error":
+        return body
+    choices = body.get("choices")
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    if isinstance(choice, dict) and (choice.get("error") or choice.get("finish_reason") == "error"):
+        return choice.get("error") or "the provider failed in the middle of the reply"
+    return None
+
+
+def classify(status: int, headers: Mapping[str, str], body: Any) -> Failure:
+    """`body` is decoded JSON, or else the text that came."""
+    error = error_in(body) or body
+    evidence = error if isinstance(error, str) else json.dumps(error)
+    message = f"HTTP {status}: {_message(error)}"
+    if status == 200:
+        status = _inner_status(error, evidence)
+    cause = _cause(status, evidence)
+    match headers.get("x-should-retry"), cause:
+        case "true", Cause.REJECTED:
+            cause = Cause.PASSING
+        case "false", Cause.PASSING | Cause.THROTTLED:
+            cause = Cause.REJECTED
+    if 300 <= status < 400:
+        message += f" (it redirects to {headers.get('Location', '').partition('?')[0]})"
+    return Failure(cause, message, _wait(headers, evidence))
+
+
+def _cause(status: int, evidence: str) -> Cause:
+    if status == 401 or (status < 500 and _BAD_KEY.search(evidence)):
+        return Cause.BAD_KEY
+    if status == 402 or _NO_CREDIT.search(evidence) or _DAILY_QUOTA.search(evidence):
+        return Cause.NO_CREDIT
+    if status == 429:
+        return Cause.REJECTED if _NEVER_FITS.search(evidence) else Cause.THROTTLED
+    # Before the status is read, since older llama.cpp servers answer 500 for this.
+    if _OVERFLOW.search(evidence):
+        return Cause.OVERFLOW
+    if status in (400, 403) and _FILTERED.search(evidence):
+        return Cause.FILTERED
+    if status in (503, 529):
+        return Cause.THROTTLED
+    if status in (408, 409) or status >= 500:
+        return Cause.PASSING
+    return Cause.NOT_FOUND if status in (404, 405) or status < 400 else Cause.REJECTED
+
+
+def _inner_status(error: Any, evidence: str) -> int:
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch("[45][0-9][0-9]", code):
+        return int(code)
+    if _THROTTLED.search(evidence):
+        return 429
+    ours = "invalid_request_error" in evidence or _BAD_KEY.search(evidence)
+    return 400 if ours or _FILTERED.search(evidence) else 500
+
+
+def _message(error: Any) -> str:
+    if isinstance(error, dict):
+        metadata = error.get("metadata")  # OpenRouter keeps the upstream's own words here.
+        upstream = metadata.get("raw", "") if isinstance(metadata, dict) else ""
+        error = f"{error.get('message') or error.get('detail') or json.dumps(error)} {upstream}"
+    text = str(error).strip()
+    return (
+        "a web page, not an API's reply" if text.startswith("<") else well_formed(text) or "empty"
+    )
+
+
+def _wait(headers: Mapping[str, str], evidence: str) -> float | None:
+    if (milliseconds := _number(headers.get("retry-after-ms"))) is not None:
+        return milliseconds / 1000
+    if after := headers.get("retry-after"):
+        if (seconds := _number(after)) is not None:
+            return seconds
+        try:
+            return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
+        except (ValueError, OverflowError):
+            return None
+    delay = _RETRY_DELAY.search(evidence)
+    return float(delay[1]) if delay else None
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        value = float(text or "")
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and value >= 0 else None

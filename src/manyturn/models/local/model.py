@@ -1,0 +1,104 @@
+"""A GGUF model that runs in this process."""
+
+import asyncio
+import importlib.util
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from manyturn.core.config import ModelConfig
+from manyturn.core.errors import InputError
+from manyturn.core.messages import Reply, Request
+from manyturn.core.threads import in_thread
+from manyturn.models.configured import ConfiguredModel
+from manyturn.models.dialects.openai import OpenAI
+from manyturn.models.local import weights
+from manyturn.models.prices import Tariff
+from manyturn.models.providers import Endpoint
+from manyturn.models.remote import RemoteModel
+
+DEFAULT_CONTEXT = 8192
+
+# llama.cpp trims the distribution by default, and hosted models do not.
+_DIALECT = OpenAI(seeded=True, extra={"top_k": 0, "top_p": 1.0, "min_p": 0.0})
+
+
+class LocalModel(ConfiguredModel):
+    """llama.cpp's server opens a loopback port even when embedded, so we talk to it there.
+
+    That reuses the client of every other model, and lets Ctrl-C end a reply that is under way.
+    """
+
+    # One conversation at a time keeps its history in the KV cache from turn to turn.
+    concurrency = 1
+
+    def __init__(self, config: ModelConfig, name: str, processor: asyncio.Lock) -> None:
+        super().__init__(config, Tariff(name, None, config.price))
+        self.identity["weights"] = weights.fingerprint(name)
+        self._name = name
+        # Engines that run at once fight over the same cores, and all of them crawl.
+        self._processor = processor
+        self._server: Any = None
+        self._client: RemoteModel | None = None
+        self._file_name = ""
+
+    def check(self) -> None:
+        needed = ("xllamacpp", "gguf", "huggingface_hub")
+        if not all(importlib.util.find_spec(module) for module in needed):
+            raise InputError(
+                f"{self.label} needs the embedded engine. "
+                "In manyturn's folder, run: pip install '.[local]'"
+            )
+
+    async def start(self) -> None:
+        path = await in_thread(lambda: weights.obtain(self._name))
+        key = secrets.token_hex(16)
+        self._file_name = path.name
+        self._server = await in_thread(lambda: _serve(path, self._config.context, key))
+        headers = {"Authorization": f"Bearer {key}"}
+        address = urlsplit(f"{self._server.listening_address}/v1")
+        endpoint = Endpoint(self._name, address, _DIALECT, headers, key)
+        self._client = RemoteModel(replace(self._config, retries=1), endpoint, direct=True)
+        await self._client.start()
+
+    async def complete(self, request: Request) -> Reply:
+        assert self._client, "start() comes first"
+        async with self._processor:
+            return replace(await self._client.complete(request), served_by=self._file_name)
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+        self._server = None
+
+
+def _serve(path: Path, context: int | None, key: str) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(path)
+    params.n_ctx = context or DEFAULT_CONTEXT
+    params.n_parallel = 1
+    params.cache_ram_mib = 512
+    params.api_keys = [key]
+    params.ui = params.endpoint_slots = False
+    params.verbosity = -1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise InputError(
+            f"llama.cpp cannot load {path} ({error}). "
+            "Check that it is a whole GGUF chat model, and that it fits in memory."
+        ) from None
+
+
+def _threads() -> int:
+    # llama.cpp counts the host's cores, even where this process may use only a few of them.
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = usable or 1
+    return cores if cores <= 4 else min(16, max(4, cores // 2))

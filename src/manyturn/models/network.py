@@ -1,0 +1,139 @@
+"""HTTP, with proxies and certificates found as other Python tools find them."""
+
+import io
+import json
+import os
+import re
+import ssl
+import urllib.request
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import aiohttp
+import certifi
+import msgspec
+
+from manyturn.core.errors import InputError, describe
+from manyturn.core.replies import MAX_REPLY_BYTES
+from manyturn.core.version import __version__
+from manyturn.models.failures import Cause, Failure
+
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CONNECT_SECONDS = 10
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: Any
+    """Decoded JSON, or else the text that came."""
+
+
+class Connection:
+    """A pool of connections to one server."""
+
+    def __init__(
+        self, url: str, headers: Mapping[str, str], timeout: float, *, direct: bool = False
+    ) -> None:
+        # aiohttp's own `trust_env` looks the proxy up in a thread for each request.
+        self._proxy = None if direct else _proxy_for(url)
+        self._timeout = timeout
+        secure = url.startswith("https:") or (self._proxy or "").startswith("https:")
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_trust() if secure else True),
+            timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        # Not on the session, whose headers aiohttp also sends to a proxy.
+        self._headers = {
+            "User-Agent": f"manyturn/{__version__}",
+            "Content-Type": "application/json",
+            **headers,
+        }
+
+    async def send(self, url: str, body: Any = None) -> Response:
+        """POSTs a body, or GETs without one. Raises `Failure` if no whole response comes."""
+        try:
+            async with self._session.request(
+                "GET" if body is None else "POST",
+                url,
+                data=None if body is None else _encode(body),
+                headers=self._headers,
+                proxy=self._proxy,
+                allow_redirects=False,  # The key would follow to wherever it points.
+            ) as response:
+                return Response(response.status, response.headers, _decode(await _read(response)))
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise Failure(Cause.UNTRUSTED, str(error.certificate_error)) from None
+        except (
+            aiohttp.ClientConnectorError,
+            aiohttp.ConnectionTimeoutError,
+            aiohttp.ClientHttpProxyError,
+        ) as error:
+            raise Failure(Cause.UNREACHABLE, _without_passwords(str(error))) from None
+        except TimeoutError:
+            raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Failure(Cause.PASSING, _without_passwords(describe(error))) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _encode(body: Any) -> bytes | io.BytesIO:
+    encoded = msgspec.json.encode(body)
+    # aiohttp writes a stream in pieces, and warns that a large body would block its loop.
+    return encoded if len(encoded) < 2**19 else io.BytesIO(encoded)
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    raw = bytearray()
+    async for chunk in response.content.iter_any():
+        raw += chunk
+        if len(raw) > MAX_REPLY_BYTES:
+            limit = MAX_REPLY_BYTES // 2**20
+            raise Failure(Cause.REJECTED, f"the reply is larger than {limit} MiB, the limit")
+    return bytes(raw)
+
+
+def _decode(raw: bytes) -> Any:
+    text = raw.decode("utf-8-sig", errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _proxy_for(url: str) -> str | None:
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    if proxy.lower().startswith("socks"):
+        raise InputError(
+            "SOCKS proxies are not supported. Name an HTTP proxy in HTTPS_PROXY, "
+            f"or add {parts.hostname} to NO_PROXY."
+        )
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _trust() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    bundles = {name: Path(os.environ[name]) for name in _BUNDLE_VARIABLES if os.getenv(name)}
+    # python.org's macOS build comes with no certificates of its own.
+    for name, path in (bundles or {"certifi": Path(certifi.where())}).items():
+        try:
+            context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
+        except OSError as error:
+            raise InputError(
+                f"{name} names {path}, which holds no readable certificates ({error.strerror}). "
+                "Point it at a PEM file."
+            ) from None
+    return context
+
+
+def _without_passwords(text: str) -> str:
+    return re.sub(r"://[^/@\s]+@", "://", text)

@@ -1,0 +1,46 @@
+"""A run as one plain object for each conversation."""
+
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from manyturn.core.messages import openai_format
+from manyturn.store.reader import Reader
+
+
+def conversations(store: Reader) -> Iterator[dict[str, Any]]:
+    suite = store.config().suite
+    for state, scores in store.scored_jobs():
+        job = state.job
+        transcript = store.transcript(job.id)
+        values = [score.value for score in scores if score.value is not None]
+        turns = _plain([asdict(turn) for turn in transcript.turns])
+        yield {
+            "id": job.id,
+            "agent": job.agent,
+            "suite": suite,
+            "task": _only({score.task for score in scores}),
+            "case": _only({score.case for score in scores}),
+            "setting": job.setting,
+            "repeat": job.repeat,
+            "status": state.status.value,
+            "stop": transcript.stop,
+            "score": fmean(values) if values else None,
+            "scores": _plain(scores),
+            "messages": openai_format(transcript.messages()),
+            "turns": [
+                {name: value for name, value in turn.items() if name not in ("user", "reply")}
+                for turn in turns
+            ],
+        }
+
+
+def _plain(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def _only(names: set[str]) -> str | None:
+    return names.pop() if len(names) == 1 else None

@@ -1,0 +1,141 @@
+"""What a report says and in which order, whatever it is then written as."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from msgspec.structs import asdict
+
+from manyturn.core.table import Column, Style, Table
+from manyturn.core.text import count, dollars, shorten
+from manyturn.engine.estimate import Estimate
+from manyturn.report.figures import Gap, Row
+from manyturn.report.summary import Summary
+from manyturn.store.reader import Spending
+
+_CAUSES_SHOWN = 5
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Note(NamedTuple):
+    text: str
+    alarming: bool = False
+
+
+Block: TypeAlias = Heading | Note | Table
+
+
+def outline(summary: Summary) -> Iterator[Block]:
+    for agent in dict.fromkeys(row.agent for row in summary.rows):
+        yield Heading(agent)
+        if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
+            yield _gaps(gaps)
+        yield _scores([row for row in summary.rows if row.agent == agent])
+    for spending in summary.spending:
+        yield Note(_spending(spending, named=len(summary.spending) > 1))
+    for warning in summary.warnings:
+        yield Note(warning, alarming=True)
+    for unscored in summary.unscored[:_CAUSES_SHOWN]:
+        yield Note(f"{unscored.count:,} unscored: {shorten(unscored.cause, 400)}", alarming=True)
+    if rest := summary.unscored[_CAUSES_SHOWN:]:
+        others = sum(unscored.count for unscored in rest)
+        yield Note(f"{others:,} unscored for other causes, which --json lists.", alarming=True)
+
+
+def outline_estimate(estimate: Estimate) -> Iterator[Block]:
+    columns = (
+        Column("model", "Model"),
+        Column("role", "Role"),
+        Column("calls", "Calls", "count"),
+        Column("input_tokens", "Tokens in", "count"),
+        Column("output_tokens", "Tokens out", "count"),
+        Column("cost", "Cost", "dollars"),
+    )
+    cost = "an unknown cost" if estimate.cost is None else f"about {dollars(estimate.cost)}"
+    conversations = count(estimate.conversations, "conversation")
+    yield Heading(f"{conversations} to play: up to {count(estimate.calls, 'call')}, at {cost}")
+    if estimate.spending:
+        yield Table("estimate", "", columns, [asdict(row) for row in estimate.spending])
+        yield Note(
+            f"This takes each reply as {estimate.reply_tokens} tokens, with no hidden reasoning, "
+            "no cache and no early stop. Nothing was called."
+        )
+
+
+def cell(value: Any, style: Style) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, tuple):
+        return f"{cell(value[0], style)} to {cell(value[1], style)}"
+    match style:
+        case "count":
+            return f"{round(value):,}"
+        case "percent":
+            return f"{value:.1%}"
+        case "points":
+            return f"{100 * value:+.1f}" if round(100 * value, 1) else "0.0"
+        case "dollars":
+            return dollars(value)
+        case "decimal":
+            return f"{value:,.1f}"
+    return str(value)
+
+
+def _gaps(gaps: Sequence[Gap]) -> Table:
+    columns = (
+        Column("task", "Task"),
+        Column("setting", "Setting"),
+        Column("difference", "Gap", "points"),
+        Column("interval", "95% interval", "points"),
+        Column("cases", "Cases", "count"),
+        Column("reading", ""),
+    )
+    rows = [
+        asdict(gap) | {"interval": (gap.low, gap.high), "reading": _reading(gap)} for gap in gaps
+    ]
+    return Table("gaps", f"Gap from {gaps[0].baseline}, in points", columns, rows)
+
+
+def _reading(gap: Gap) -> str:
+    return "worse" if gap.high < 0 else "better" if gap.low > 0 else "within noise"
+
+
+def _scores(rows: Sequence[Row]) -> Table:
+    repeated = any(row.aptitude is not None for row in rows)
+    spread = (Column("aptitude", "A", "percent"), Column("unreliability", "U", "percent"))
+    columns = (
+        Column("task", "Task"),
+        Column("setting", "Setting"),
+        Column("mean", "Score", "percent"),
+        Column("interval", "95% interval", "percent"),
+        *(spread if repeated else ()),
+        Column("scored", "Scored", "count"),
+        Column("unscored", "Unscored", "count"),
+        Column("truncated", "Truncated", "count"),
+    )
+    cells = [
+        asdict(row) | {"interval": None if row.mean is None else (row.low, row.high)}
+        for row in rows
+    ]
+    note = "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th."
+    return Table("scores", "Scores", columns, cells, note if repeated else "")
+
+
+def _spending(spending: Spending, named: bool) -> str:
+    parts = [f"{count(spending.calls, 'reply', 'replies')}, {spending.truncated:,} cut by the cap"]
+    if spending.input_tokens is not None:
+        tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
+        parts.append(
+            tokens + (f" ({spending.uncounted:,} calls uncounted)" * bool(spending.uncounted))
+        )
+    if spending.cost is None:
+        parts.append("cost unknown")
+    elif spending.cost:
+        parts.append("about " * bool(spending.uncounted) + dollars(spending.cost))
+    parts.append(f"{spending.seconds / spending.calls:.2f} s a reply")
+    if spending.retries:
+        parts.append(count(spending.retries, "retry", "retries"))
+    whose = f"{spending.model} as {spending.role}: " if named else ""
+    return f"{whose}{'; '.join(parts)}."

@@ -1,0 +1,42 @@
+"""The report that the Python interface hands out."""
+
+import io
+
+import msgspec
+from rich.console import Console
+
+from manyturn.report.figures import Gap, Row
+from manyturn.report.markdown import to_markdown
+from manyturn.report.outline import outline
+from manyturn.report.summary import Summary
+from manyturn.report.terminal import show
+
+
+class Report:
+    """Print it, or leave it as the last line of a notebook's cell."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._summary.rows
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return self._summary.gaps
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self._summary).decode())
+
+    def to_markdown(self) -> str:
+        return to_markdown(outline(self._summary))
+
+    def show(self, console: Console | None = None) -> None:
+        show(outline(self._summary), console or Console())
+
+    def __repr__(self) -> str:
+        self.show(Console(file=(text := io.StringIO()), force_jupyter=False, color_system=None))
+        return text.getvalue().rstrip()
+
+    _repr_markdown_ = to_markdown

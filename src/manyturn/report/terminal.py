@@ -1,0 +1,61 @@
+"""Blocks and conversations for a terminal. No text in them is ever read as markup."""
+
+from collections.abc import Iterable, Mapping
+
+from rich.console import Console
+from rich.text import Text
+
+from manyturn.core.table import Table
+from manyturn.core.text import printable
+from manyturn.report.outline import Block, Heading, Note, cell
+
+_MOST_LINES = 14
+_ROLE_STYLES = {"system": "dim", "user": "cyan"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def show(blocks: Iterable[Block], console: Console) -> None:
+    for block in blocks:
+        if isinstance(block, Heading):
+            console.print(plain(block.text, "bold"), end="\n\n", soft_wrap=True)
+        elif isinstance(block, Note):
+            console.print(plain(block.text, "yellow" if block.alarming else "dim"), soft_wrap=True)
+        else:
+            _show_table(block, console)
+
+
+def show_conversation(messages: Iterable[Mapping[str, str]], console: Console) -> None:
+    for message in messages:
+        lines = [line.rstrip() for line in message["content"].splitlines() if line.strip()]
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES:] = [f"… ({len(lines) - _MOST_LINES} more lines)"]
+        role = message["role"]
+        text = plain("\n".join(lines), _ROLE_STYLES.get(role, ""))
+        for number, line in enumerate(text.wrap(console, max(20, console.width - 13))):
+            line.rstrip()
+            console.print(Text.assemble((f"  {'' if number else role:<11}", "dim"), line))
+
+
+def _show_table(table: Table, console: Console) -> None:
+    """Laid out here, since a squeezed table would cut or fold its figures."""
+    lines = [[column.heading for column in table.columns]]
+    lines += [
+        [printable(cell(row[it.key], it.style)) for it in table.columns] for row in table.rows
+    ]
+    widths = [max(Text(text).cell_len for text in column) for column in zip(*lines, strict=True)]
+    if table.title:
+        console.print(plain(table.title, "bold"), soft_wrap=True)
+    for number, line in enumerate(lines):
+        padded = []
+        for text, width, column in zip(line, widths, table.columns, strict=True):
+            room = " " * (width - Text(text).cell_len)
+            padded.append(text + room if column.style == "text" else room + text)
+        console.print(
+            Text(f"  {'  '.join(padded)}".rstrip(), "" if number else "dim"), soft_wrap=True
+        )
+    if table.note:
+        console.print(plain(f"  {table.note}", "dim"), soft_wrap=True)
+    console.print()

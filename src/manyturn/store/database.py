@@ -1,0 +1,117 @@
+"""Opening a run's folder: for one writer, for any number of readers, or as a scratch copy."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from manyturn.core.errors import InputError, RunStopped
+from manyturn.store import schema
+
+FILE_NAME = "run.sqlite"
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / FILE_NAME).is_file()
+
+
+@contextlib.contextmanager
+def writing(folder: Path) -> Iterator[sqlite3.Connection]:
+    with _lock(folder), _explained(folder), _connect(folder / FILE_NAME, "rwc") as database:
+        # A commit then outlives any crash of the process. A power cut may lose the last few.
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        schema.migrate(database)
+        try:
+            yield database
+        finally:
+            # Back to one file, which opens on read-only media. An open reader prevents it.
+            with contextlib.suppress(sqlite3.OperationalError):
+                database.rollback()
+                database.execute("PRAGMA busy_timeout = 0")
+                database.execute("PRAGMA journal_mode = DELETE")
+
+
+@contextlib.contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A snapshot. Reading never changes a run, so an older format is migrated in memory."""
+    require_run(folder)
+    with _explained(folder), _connect(folder / FILE_NAME, "ro") as database:
+        if schema.format_of(database) == len(schema.MIGRATIONS):
+            database.execute("BEGIN")
+            yield database
+        else:
+            with scratch(folder) as copy:
+                yield copy
+
+
+@contextlib.contextmanager
+def scratch(folder: Path | None) -> Iterator[sqlite3.Connection]:
+    """A throwaway copy of the run, or an empty one if there is none."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+        if folder and holds_run(folder):
+            with _explained(folder), _connect(folder / FILE_NAME, "ro") as database:
+                database.backup(copy)
+        schema.migrate(copy)
+        yield copy
+
+
+def require_run(folder: Path) -> None:
+    if not holds_run(folder):
+        raise InputError(f"{folder} holds no run. Name the folder that has {FILE_NAME} in it.")
+
+
+@contextlib.contextmanager
+def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    address = f"{path.resolve().as_uri()}?mode={mode}"
+    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as database:
+        owner = database.execute("PRAGMA application_id").fetchone()[0]
+        empty = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
+        if owner != schema.APPLICATION_ID and not empty:
+            raise InputError(f"{path} is not a manyturn run. Choose another folder.")
+        if (found := schema.format_of(database)) > len(schema.MIGRATIONS):
+            raise InputError(
+                f"{path} has format {found}, and this manyturn reads up to "
+                f"{len(schema.MIGRATIONS)}. Upgrade manyturn."
+            )
+        yield database
+
+
+@contextlib.contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    """The system drops the lock with its process, so a killed run never leaves one behind."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another process is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            raise InputError(
+                f"{folder / FILE_NAME} is damaged or is not a run ({error})."
+            ) from None
+        if isinstance(error, sqlite3.OperationalError) and name != "SQLITE_ERROR":
+            raise RunStopped(
+                f"Cannot use {folder / FILE_NAME}: {error}. Check the disk's space and permissions."
+            ) from None
+        raise

@@ -1,0 +1,233 @@
+"""Questions that can be asked of a run."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job, Purpose, Status, Step
+from manyturn.core.messages import Message, Reply
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript, Turn
+
+_decode = msgspec.json.decode
+_JOB = (
+    "j.id, j.case_id, j.setting, j.agent, j.repeat, j.purpose, j.parent, j.fork, j.status, j.fault"
+)
+
+
+class Launch(Struct, frozen=True):
+    action: str
+    started: str
+    version: str
+    config: Config
+    data: dict[str, str]
+
+
+class JobState(Struct, frozen=True):
+    job: Job
+    status: Status
+    fault: str | None
+
+
+class Spending(Struct, frozen=True):
+    """What one model's calls in one role came to."""
+
+    model: str
+    role: str
+    calls: int
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    uncounted: int
+    """Calls for which the provider gave no token counts."""
+    cost: float | None
+    """None if any call has no known price."""
+    seconds: float
+    retries: int
+    truncated: int
+    """Replies that the token cap cut."""
+
+
+class Reader:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._db = database
+
+    def launches(self) -> list[Launch]:
+        rows = self._db.execute(
+            "SELECT action, started, version, config, data FROM launches ORDER BY id"
+        )
+        return [
+            Launch(action, started, version, _decode(config, type=Config), _decode(data))
+            for action, started, version, config, data in rows
+        ]
+
+    def config(self) -> Config:
+        """As of the latest launch."""
+        if not (launches := self.launches()):
+            raise InputError("That run never started. Run its command again.")
+        return launches[-1].config
+
+    def definition(self) -> dict[str, Any]:
+        rows = self._db.execute("SELECT name, value FROM definition")
+        return {name: _decode(value) for name, value in rows}
+
+    def case_digests(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT id, digest FROM cases"))
+
+    def case(self, case_id: str) -> dict[str, Any]:
+        (body,) = self._db.execute("SELECT body FROM cases WHERE id = ?", [case_id]).fetchone()
+        return _decode(body, type=dict[str, Any])
+
+    def jobs(self) -> Iterator[JobState]:
+        return map(_job_state, self._db.execute(f"SELECT {_JOB} FROM jobs j ORDER BY rowid"))
+
+    def is_complete(self) -> bool:
+        query = "SELECT 1 FROM jobs WHERE purpose = ? AND status != ?"
+        return not self._db.execute(query, [Purpose.RUN, Status.DONE]).fetchone()
+
+    def scored_jobs(self) -> Iterator[tuple[JobState, list[Score]]]:
+        """The jobs that were played for the run, each with its current scores."""
+        rows = self._db.execute(
+            f"""SELECT {_JOB}, s.task, s.case_id, s.value, s.detail
+                FROM jobs j JOIN scores s ON s.job = j.id
+                WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid""",
+            [Purpose.RUN],
+        )
+        for job, group in itertools.groupby(rows, key=lambda row: row[:-4]):
+            scores = [
+                _merge(Score, detail, task=task, case=case, value=value)
+                for *_, task, case, value, detail in group
+            ]
+            yield _job_state(job), scores
+
+    def transcript(self, job_id: str) -> Transcript:
+        setting, stop, system = self._db.execute(
+            """SELECT setting, stop, content FROM jobs LEFT JOIN messages m ON m.id = system
+               WHERE jobs.id = ?""",
+            [job_id],
+        ).fetchone()
+        rows = self._db.execute(
+            """SELECT u.content, r.content, annotations FROM turns
+               JOIN messages u ON u.id = user JOIN messages r ON r.id = reply
+               WHERE job = ? ORDER BY number""",
+            [job_id],
+        )
+        turns = tuple(_merge(Turn, rest, user=user, reply=reply) for user, reply, rest in rows)
+        return Transcript(setting=setting, system=system, turns=turns, stop=stop)
+
+    def steps(self, job_id: str) -> list[tuple[int, Step]]:
+        """The job's own steps with their ids, in order. `request` gives what a step sent."""
+        rows = self._db.execute(
+            """SELECT s.id, s.role, turn, fingerprint, model, content, detail
+               FROM steps s LEFT JOIN messages m ON m.id = reply WHERE job = ? ORDER BY s.id""",
+            [job_id],
+        )
+        steps = []
+        for step_id, role, turn, fingerprint, model, text, detail in rows:
+            reply = _merge(Reply, detail, text=text) if model else None
+            decision = None if model else _decode(detail)
+            step = Step(
+                role=role,
+                turn=turn,
+                fingerprint=fingerprint,
+                model=model,
+                reply=reply,
+                decision=decision,
+            )
+            steps.append((step_id, step))
+        return steps
+
+    def replayable(self, job_id: str) -> list[tuple[int, Step]]:
+        """The steps that a job inherits from before its fork, then its own."""
+        parent, fork = self._db.execute(
+            "SELECT parent, fork FROM jobs WHERE id = ?", [job_id]
+        ).fetchone()
+        inherited = self.replayable(parent) if parent else []
+        return [it for it in inherited if fork is None or it[1].turn < fork] + self.steps(job_id)
+
+    def request(self, step_id: int) -> list[Message]:
+        """The messages that a model was really shown."""
+        chain = []
+        link: int | None = step_id
+        while link is not None:
+            link, pieces = self._db.execute(
+                "SELECT base, request FROM steps WHERE id = ?", [link]
+            ).fetchone()
+            chain.append(_decode(pieces))
+        ids: list[int] = []
+        for pieces in reversed(chain):
+            parts = ([it] if isinstance(it, int) else ids[it[0] : it[1]] for it in pieces)
+            ids = list(itertools.chain.from_iterable(parts))
+        query = "SELECT role, content FROM messages WHERE id = ?"
+        return [Message(*self._db.execute(query, [it]).fetchone()) for it in ids]
+
+    def last_step(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])
+
+    def spending(self, after_step: int = 0) -> list[Spending]:
+        rows = self._db.execute(
+            """WITH calls AS (
+                 SELECT id, model, role, json_extract(detail, '$.cost') AS cost,
+                   json_extract(detail, '$.usage.input') AS input,
+                   json_extract(detail, '$.usage.cached') AS cached,
+                   json_extract(detail, '$.usage.output') AS output,
+                   json_extract(detail, '$.latency') AS latency,
+                   json_extract(detail, '$.retries') AS retries,
+                   instr(json_extract(detail, '$.flags'), 'truncated') > 0 AS cut
+                 FROM steps WHERE model IS NOT NULL AND id > ?)
+               SELECT model, role, count(*), sum(input),
+                 CASE WHEN count(input) THEN coalesce(sum(cached), 0) END, sum(output),
+                 count(*) - count(input), CASE WHEN count(cost) = count(*) THEN total(cost) END,
+                 total(latency), coalesce(sum(retries), 0), coalesce(sum(cut), 0)
+               FROM calls GROUP BY model, role ORDER BY role, model""",
+            [after_step],
+        )
+        return [Spending(*row) for row in rows]
+
+    def parameters_sent(self) -> list[tuple[str, str, str | None, dict[str, Any]]]:
+        """Each model, role, served version and set of parameters that occurs, seeds aside."""
+        rows = self._db.execute(
+            """SELECT DISTINCT model, role, json_extract(detail, '$.served_by'), json_remove(
+                 json_extract(detail, '$.sent'), '$.seed', '$.options.seed',
+                 '$.response_format.json_schema', '$.output_config.format.schema', '$.format')
+               FROM steps WHERE model IS NOT NULL ORDER BY 1, 2, 3, 4"""
+        )
+        return [(model, role, served, _decode(sent or "{}")) for model, role, served, sent in rows]
+
+    def spent(self) -> float:
+        query = "SELECT total(json_extract(detail, '$.cost')) FROM steps WHERE model IS NOT NULL"
+        return float(self._db.execute(query).fetchone()[0])
+
+    def agents_with_turns(self) -> set[str | None]:
+        """The agents that the run holds anything for, which can no longer be redefined."""
+        rows = self._db.execute(
+            """SELECT DISTINCT agent FROM jobs j WHERE EXISTS (SELECT 1 FROM steps WHERE job = j.id)
+               OR EXISTS (SELECT 1 FROM turns WHERE job = j.id)"""
+        )
+        return {agent for (agent,) in rows}
+
+
+def _job_state(row: tuple[Any, ...]) -> JobState:
+    job_id, case, setting, agent, repeat, purpose, parent, fork, status, fault = row
+    job = Job(
+        id=job_id,
+        case=case,
+        setting=setting,
+        agent=agent,
+        repeat=repeat,
+        purpose=Purpose(purpose),
+        parent=parent,
+        fork=fork,
+    )
+    return JobState(job, Status(status), fault)
+
+
+def _merge(kind: type[Any], detail: str, **columns: object) -> Any:
+    """A record from the fields that have their own columns, and the JSON that holds the rest."""
+    return msgspec.convert(_decode(detail) | columns, kind)

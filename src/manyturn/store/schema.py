@@ -1,0 +1,98 @@
+"""The store's format, as the migrations that build it.
+
+A released migration never changes. To change the format, append one, and add a small stored run
+of the outgoing format to the tests.
+"""
+
+import sqlite3
+
+APPLICATION_ID = int.from_bytes(b"mtrn")
+
+_FIRST = """
+-- Each time that the run was started, extended or rescored.
+CREATE TABLE launches (
+    id INTEGER PRIMARY KEY,
+    action TEXT NOT NULL,
+    started TEXT NOT NULL,
+    version TEXT NOT NULL,
+    config TEXT NOT NULL,
+    data TEXT NOT NULL  -- {path: sha256}
+);
+
+-- All that must stay the same for the run's scores to belong together.
+CREATE TABLE definition (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE cases (id TEXT PRIMARY KEY, digest BLOB NOT NULL, body TEXT NOT NULL);
+
+-- Steps and turns refer to these, so a text is stored once however often it is sent.
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL UNIQUE,
+    role TEXT NOT NULL,
+    content TEXT NOT NULL
+);
+
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    case_id TEXT NOT NULL REFERENCES cases,
+    setting TEXT NOT NULL,
+    agent TEXT,
+    repeat INTEGER NOT NULL,
+    purpose TEXT NOT NULL,
+    parent TEXT,
+    fork INTEGER,
+    status TEXT NOT NULL DEFAULT 'pending',
+    fault TEXT,
+    stop TEXT,
+    system INTEGER REFERENCES messages
+);
+
+-- The journal. A model's step is never changed or removed.
+CREATE TABLE steps (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job TEXT NOT NULL REFERENCES jobs,
+    role TEXT NOT NULL,
+    turn INTEGER NOT NULL,
+    fingerprint BLOB NOT NULL,
+    model TEXT,  -- null for a decision
+    base INTEGER REFERENCES steps,
+    request TEXT,  -- message ids, and [start, stop] slices of the base step's request
+    reply INTEGER REFERENCES messages,
+    detail TEXT NOT NULL  -- the rest of the reply (usage, cost, latency, …), or the decision
+);
+CREATE INDEX steps_by_job ON steps (job);
+
+CREATE TABLE turns (
+    job TEXT NOT NULL REFERENCES jobs,
+    number INTEGER NOT NULL,
+    user INTEGER NOT NULL REFERENCES messages,
+    reply INTEGER NOT NULL REFERENCES messages,
+    annotations TEXT NOT NULL,
+    PRIMARY KEY (job, number)
+) WITHOUT ROWID;
+
+CREATE TABLE scores (
+    job TEXT NOT NULL REFERENCES jobs,
+    task TEXT NOT NULL,
+    case_id TEXT NOT NULL,
+    value REAL,  -- null for unscored
+    detail TEXT NOT NULL,
+    replaced_in INTEGER REFERENCES launches  -- null while the score is current
+);
+CREATE INDEX scores_by_job ON scores (job);
+"""
+
+MIGRATIONS = [_FIRST]
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(database: sqlite3.Connection) -> None:
+    """Each migration is one transaction, so an interrupted one leaves the format before it."""
+    for done in range(format_of(database), len(MIGRATIONS)):
+        database.executescript(
+            f"BEGIN; {MIGRATIONS[done]}; PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {done + 1}; COMMIT;"
+        )

@@ -1,0 +1,1 @@
+"""The registry, and one package for each suite."""

@@ -1,0 +1,67 @@
+"""From a suite's name to the suite, with its configuration filled in."""
+
+import importlib
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from manyturn.core.config import Config
+from manyturn.core.errors import unknown
+from manyturn.engine.suite import Suite
+from manyturn.files.origin import Origin
+from manyturn.files.shapes import convert
+
+# Imported when named, so that a run pays only for its own suite.
+_BUILT_IN = {"sharded": "manyturn.suites.sharded.suite:Sharded"}
+_registered: dict[str, type[Suite[Any]]] = {}
+
+
+def register_suite(suite: type[Suite[Any]]) -> type[Suite[Any]]:
+    """Makes a suite of your own known by its `name`. It works as a class decorator."""
+    _registered[suite.name] = suite
+    return suite
+
+
+def suite_names() -> list[str]:
+    return [*_BUILT_IN, *_registered]
+
+
+def find_suite(name: str) -> type[Suite[Any]]:
+    if name in _registered:
+        return _registered[name]
+    if name.lower() not in _BUILT_IN:
+        raise unknown("suite", name, suite_names())
+    module, _, attribute = _BUILT_IN[name.lower()].partition(":")
+    suite: type[Suite[Any]] = getattr(importlib.import_module(module), attribute)
+    return suite
+
+
+def open_suite(config: Config, origin: Origin) -> Suite[Any]:
+    """The suite's `config` has every default written out, so the run can store it whole."""
+    with origin.blame("suite"):
+        kind = find_suite(config.suite)
+    options = convert(config.options, kind.options_type, origin, at=("options",))
+    config = replace(
+        config,
+        suite=kind.name,
+        temperature=kind.temperature if config.temperature is None else config.temperature,
+        max_tokens=config.max_tokens or kind.max_tokens,
+        options=msgspec.to_builtins(options),
+    )
+    suite = kind(config)
+    with origin.blame("settings"):
+        names = _names(config.settings) or kind.default_settings
+        settings = list(dict.fromkeys(label for name in names for label in suite.expand(name)))
+    with origin.blame("tasks"):
+        tasks = _names(config.tasks)
+        for task in tasks:
+            if (known := suite.task_names()) is not None and task not in known:
+                raise unknown("task", task, known)
+    suite.config = replace(config, settings=settings, tasks=tasks)
+    return suite
+
+
+def _names(given: list[str]) -> list[str]:
+    names = (name.strip().lower() for item in given for name in item.split(","))
+    return list(dict.fromkeys(filter(None, names)))

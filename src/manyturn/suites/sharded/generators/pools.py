@@ -1,0 +1,21 @@
+"""Names and things that several generators draw on."""
+
+PEOPLE = (
+    "Alice Amir Anna Ben Carla Chen Clara Daniel Diego Elena Emma Farah Felix Grace Hana Hugo "
+    "Ines Ivan Jack Julia Kofi Lars Leila Lucy Marco Maya Nadia Noah Olga Omar Pablo Priya Rosa "
+    "Sam Sofia Tariq Tom Vera Yuki Zoe"
+).split()
+CITIES = (
+    "Athens Berlin Boston Cairo Chicago Delhi Denver Dublin Geneva Hanoi Lagos Lima Lisbon "
+    "Madrid Milan Nairobi Osaka Oslo Perth Prague Quito Seattle Seoul Sydney Toronto Vienna "
+    "Warsaw"
+).split()
+COLOURS = ("black blue brown green orange pink purple red silver white yellow").split()
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def listed(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"

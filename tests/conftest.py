@@ -1,0 +1,74 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import manyturn
+from manyturn.models import retry
+
+from support.minds import solver, write_sums
+from support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+_SAMPLES = os.getenv("MANYTURN_SAMPLES") and Path(os.environ["MANYTURN_SAMPLES"]).resolve()
+_PROVIDER_VARIABLE = re.compile(
+    "OPENAI_|AZURE_|ANTHROPIC_|GEMINI_|OPENROUTER_|OLLAMA_|VLLM_|LLAMA_"
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees a real key or writes into the checkout, and none sits out a real backoff."""
+    for name in filter(_PROVIDER_VARIABLE.match, list(os.environ)):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(retry, "_FIRST_PAUSE", 0.0001)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not _SAMPLES:
+        pytest.skip("needs the published samples: set MANYTURN_SAMPLES to their folder")
+    return _SAMPLES
+
+
+@pytest.fixture
+def server():
+    with Server(solver) as running:
+        yield running
+
+
+@pytest.fixture
+def sums(tmp_path):
+    return write_sums(tmp_path / "sums.json", 6)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def play(server, sums, out):
+    """Runs the sums against the server. Each call goes on with the same run."""
+    defaults = {"models": "openai/gpt-4o-mini", "base_url": server.url, "data": sums, "out": out}
+    return lambda **options: manyturn.run("sharded", **defaults | options)
+
+
+@pytest.fixture
+def once(play):
+    """Plays one message, and gives its conversation."""
+    return lambda **options: next(
+        iter(list(play(settings="full", limit=1, **options).conversations()))
+    )
+
+
+@pytest.fixture
+def run_command(server, sums, out):
+    model = ["--model", "openai/gpt-4o-mini", "--base-url", server.url]
+    return ["run", "sharded", "--data", sums, *model, "--out", out]

@@ -1,0 +1,66 @@
+import sqlite3
+
+import pytest
+
+import manyturn
+from manyturn.store import schema
+from manyturn.store.writer import Writer
+
+from support.runs import means, query, scores
+
+
+def test_an_older_format_is_read_untouched_and_migrated_when_written(play, out, monkeypatch):
+    before = scores(run := play(limit=2))
+    version = len(schema.MIGRATIONS)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (x)"])
+    assert scores(run) == before
+    assert query(out, "PRAGMA user_version") == [(version,)]
+    assert scores(play(limit=2)) == before
+    assert query(out, "PRAGMA user_version") == [(version + 1,)]
+    assert query(out, "SELECT * FROM later") == []
+
+
+def test_a_failed_migration_changes_nothing(play, out, monkeypatch):
+    play(limit=1)
+    version = len(schema.MIGRATIONS)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DROP TABLE scores; NONSENSE"])
+    with pytest.raises(sqlite3.OperationalError):
+        play(limit=1)
+    assert query(out, "PRAGMA user_version") == [(version,)]
+    assert query(out, "SELECT count(*) FROM scores") == [(3,)]
+
+
+def test_a_newer_format_asks_for_an_upgrade(play, out):
+    play(limit=1)
+    query(out, "PRAGMA user_version = 999")
+    with pytest.raises(manyturn.InputError, match=r"format 999.*Upgrade"):
+        manyturn.open_run(out)
+
+
+def test_a_file_that_is_not_a_run_is_left_alone(play, out):
+    out.mkdir()
+    (out / "run.sqlite").write_text("my notes " * 200)
+    with pytest.raises(manyturn.InputError, match="not a run"):
+        play()
+    assert (out / "run.sqlite").read_text() == "my notes " * 200
+
+
+def test_a_finished_run_is_one_file(play, out):
+    play(limit=1).report()
+    assert [path.name for path in out.glob("[!.]*")] == ["run.sqlite"]
+
+
+def test_a_full_disk_stops_the_run_which_then_resumes(play, server, monkeypatch):
+    connect = Writer.__init__
+
+    def nearly_full(self, database):
+        connect(self, database)
+        (pages,) = database.execute("PRAGMA page_count").fetchone()
+        database.execute(f"PRAGMA max_page_count = {pages + 25}")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Writer, "__init__", nearly_full)
+        assert "disk" in play(repeats=10).stopped
+    run = play(repeats=10)
+    assert means(run) == {"full": 1, "concat": 1, "sharded": 1}
+    assert {len(it["messages"]) for it in run.conversations()} == {3, 9}
