@@ -8,7 +8,7 @@ demo: .venv/local.stamp
 	@$(BIN)/manyturn demo
 
 test: .venv/dev.stamp
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

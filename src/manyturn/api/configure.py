@@ -15,7 +15,6 @@ from manyturn.core.errors import InputError
 from manyturn.engine.suite import Suite
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert, normalise
-from manyturn.files.yaml import read_yaml
 from manyturn.models.catalog import split_name
 from manyturn.store import database
 from manyturn.store.reader import Reader
@@ -85,6 +84,8 @@ def _base(source: Source) -> tuple[Config, Origin]:
         with database.reading(path) as connection:
             return replace(Reader(connection).config(), out=str(path)), Origin()
     if path.suffix or path.exists() or len(path.parts) > 1:
+        from manyturn.files.yaml import read_yaml  # Slow to import.
+
         fields, origin = read_yaml(path)
         if not isinstance(fields, dict):
             raise origin.error("a run file holds keys and values, starting with `suite: sharded`.")

@@ -1,5 +1,6 @@
 """The `manyturn` command, and how errors become messages and exit statuses."""
 
+import gc
 import io
 import os
 import sys
@@ -43,6 +44,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     show_log()
+    gc.set_threshold(50_000)  # The default makes start-up spend much of its time collecting.
     try:
         app(prog_name="manyturn")
     except ManyturnError as error:
@@ -50,3 +52,5 @@ def main() -> None:
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
     except BrokenPipeError:  # As with `| head`. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        gc.freeze()  # Or Python walks every object once more on its way out.

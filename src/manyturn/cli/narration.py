@@ -54,7 +54,7 @@ def show_one_failure(run: Run) -> None:
         console.print(plain(f"\n{title}", "bold"))
         show_conversation(conversation["messages"], console)
         style = "green" if conversation["score"] else "red"
-        console.print(plain(f"  {conversation['scores'][0]['reason']}", style))
+        console.print(plain(f"  {conversation['scores'][0]['reason']}", style), soft_wrap=True)
 
 
 def _mark(score: float | None) -> tuple[str, str]:

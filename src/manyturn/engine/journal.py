@@ -1,5 +1,6 @@
 """All that a running job may do to the store. It is async, so it can live in another process."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
 from typing import ParamSpec, Protocol, TypeVar
@@ -35,7 +36,11 @@ class Journal(Protocol):
 
 
 class LocalJournal:
-    """Writes in the event loop itself, since a commit takes less time than a hop to a thread."""
+    """Writes in the event loop itself, since a commit takes less time than a hop to a thread.
+
+    Only what was paid for, or ends a job, waits for a commit. The rest can be derived again by
+    replay, and rides along with the next one.
+    """
 
     def __init__(self, store: Writer) -> None:
         self._store = store
@@ -48,7 +53,10 @@ class LocalJournal:
         return self._store.transcript(job)
 
     async def record(self, job: str, step: Step) -> int:
-        return self._write(self._store.add_step, job, step)
+        step_id = self._write(self._store.add_step, job, step)
+        if step.reply:
+            await self._commit()
+        return step_id
 
     async def put_system(self, job: str, text: str) -> None:
         self._write(self._store.put_system, job, text)
@@ -58,7 +66,7 @@ class LocalJournal:
 
     async def end_play(self, job: str, transcript: Transcript) -> None:
         self._write(self._store.end_play, job, transcript)
-        self._write(self._store.commit)
+        await self._commit()
 
     async def abandon(self, job: str) -> None:
         self._write(self._store.abandon, job)
@@ -67,7 +75,14 @@ class LocalJournal:
         self, job: str, status: Status, scores: Sequence[Score], fault: str | None
     ) -> None:
         self._write(self._store.settle, job, status, scores, fault)
-        self._write(self._store.commit)
+        await self._commit()
+
+    async def _commit(self) -> None:
+        """Replies that arrive together share one commit: the first to wake makes it for all."""
+        try:
+            await asyncio.sleep(0)
+        finally:
+            self._write(self._store.commit)
 
     def _write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         # A failed write undoes other jobs' uncommitted turns too, so none of them may go on.

@@ -69,7 +69,6 @@ async def _run_wave(
         try:
             for state in queue:
                 report(await stage.perform(state.job, cases[state.job.case], state.status))
-                await asyncio.sleep(0)  # Pure replay never waits, and Ctrl-C needs a turn.
         except BudgetSpent as stop:
             spent.append(stop)
 

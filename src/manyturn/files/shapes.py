@@ -43,6 +43,7 @@ class Unquoted(str):
         return json.loads(self.lower()) if _JSON_SCALAR.fullmatch(self.lower()) else str(self)
 
 
+@functools.lru_cache(maxsize=1024)
 def fold(key: str) -> str:
     """`Max Tokens`, `max-tokens` and `maxTokens` are all `max_tokens`."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", key.strip()).lower()

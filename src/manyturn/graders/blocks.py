@@ -16,6 +16,7 @@ _FENCE = re.compile(
     r"```+[ \t]*(?:([\w+#.-]*)[^\S\n]*\n|(json|sql|python)[ \t])?(.*?)(?:```+|\Z)", re.S | re.I
 )
 _STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
+_OPENS_JSON = re.compile(r'\{\s*"')
 _BRACKET_OR_STRING = re.compile(r"""[{}\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
 
 
@@ -42,7 +43,11 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
         end = _closing(text, start.start())
         if end:
             yield text[start.start() : end]
-        unclosed += end is None
+        elif _OPENS_JSON.match(text, start.start()):
+            # What lies inside an object that was cut short is not an answer of its own.
+            end = text.find("```", start.end()) + 1 or len(text)
+        else:
+            unclosed += 1
         at = end or start.end()
 
 

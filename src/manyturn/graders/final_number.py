@@ -5,6 +5,7 @@ end is weighed by how its sentence is marked and by the part that it plays there
 answer is never looked at.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -80,13 +81,9 @@ class _Problem(NamedTuple):
 def final_number(reply: str, question: str = "", facts: str = "") -> Conclusion | None:
     """`question` and `facts` are what the user said, which tell an answer from a given."""
     text = untypeset(reply[-_TAIL:])
-    problem = _Problem(
-        question,
-        keywords(question),
-        asked_with={it.value for it in find_numbers(question)},
-        given={it.value for it in find_numbers(facts)},
-        computed=[it.value for it in find_numbers(text) if _follows_equals(it, text)],
-    )
+    working = "".join(text.partition("=")[1:])
+    results = [it.value for it in find_numbers(working) if _follows_equals(it, working)]
+    problem = _Problem(question, *_stated(question, facts), computed=results)
     weighed = sorted(_weigh(text, problem), key=lambda candidate: candidate[0])
     if not weighed:
         return None
@@ -109,6 +106,12 @@ def final_number(reply: str, question: str = "", facts: str = "") -> Conclusion 
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _stated(question: str, facts: str) -> tuple[set[str], set[Fraction], set[Fraction]]:
+    asked_with, given = ({it.value for it in find_numbers(text)} for text in (question, facts))
+    return keywords(question), asked_with, given
+
+
 def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Sentence]]:
     """In the order of the text, so that a stable sort lets the later of two equals win."""
     terse = len(text.split()) <= 12
@@ -117,11 +120,14 @@ def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Senten
         for sentence in prose.sentences(text, _SENTENCES)
         if (numbers := list(find_numbers(sentence.text)) or _spelt_out(sentence.text, terse))
     ][-_CANDIDATE_SENTENCES:]
+    contested = sum(len(numbers) for _, numbers in numeric) > 1
     for index, (sentence, numbers) in enumerate(numeric):
         later = [it.text for it, _ in numeric[index + 1 :]]
-        standing = _standing(sentence.text, later, problem)
+        standing = _standing(sentence.text, later, problem) if contested else 0
         for number in numbers:
-            yield standing + _merit(number, numbers, sentence.text, problem), number, sentence
+            if not _DENIES.search(sentence.text[: number.start][-20:]):
+                merit = _merit(number, numbers, sentence.text, problem) if contested else 0
+                yield standing + merit, number, sentence
 
 
 def _spelt_out(sentence: str, terse: bool) -> list[Number]:
@@ -179,7 +185,6 @@ def _merit(number: Number, peers: list[Number], sentence: str, problem: _Problem
         (-4, prose.ANNOUNCES.search(after)),
         (-6, _OPERATOR_AFTER.match(after) or _OPERATOR_BEFORE.search(near)),
         (-4, _LABELS.match(after)),
-        (-20, _DENIES.search(near)),
     )
     return _total(signs)
 

@@ -1,5 +1,6 @@
 """Numbers as people and models write them."""
 
+import functools
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -53,20 +54,29 @@ class Number(NamedTuple):
 
 def untypeset(text: str) -> str:
     """LaTeX and typographic signs as plain text. `\\boxed{…}` is left, since it marks an answer."""
+    if text.isascii() and not any(sign in text for sign in ("\\", "{", "$$", "  ", "\t")):
+        return text
     for pattern, plain in _TYPESET:
         text = re.sub(pattern, plain, text)
     return text
 
 
 def find_numbers(text: str) -> Iterator[Number]:
-    for found in _IN_DIGITS.finditer(text):
-        if found["plain"]:
-            value = Fraction(found["plain"].replace(",", ""))
-        else:
-            value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
-        value *= _SCALES.get(found["scale"], 1)
-        negative = found["minus"] or found["inner_minus"]
-        yield Number(-value if negative else value, found[0], *found.span())
+    return (
+        Number(_value(found[0]), found[0], *found.span()) for found in _IN_DIGITS.finditer(text)
+    )
+
+
+@functools.lru_cache(maxsize=4096)  # Exact arithmetic is slow, and the same numbers keep coming.
+def _value(written: str) -> Fraction:
+    found = _IN_DIGITS.match(written)
+    assert found is not None
+    if found["plain"]:
+        value = Fraction(found["plain"].replace(",", ""))
+    else:
+        value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
+    value *= _SCALES.get(found["scale"], 1)
+    return -value if found["minus"] or found["inner_minus"] else value
 
 
 def find_number_words(text: str) -> Iterator[Number]:
@@ -80,6 +90,7 @@ def find_number_words(text: str) -> Iterator[Number]:
         yield Number(Fraction(total + group), found[0], *found.span())
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_number(text: str) -> Fraction | None:
     """The value of a text that states one number, and None if it states none or several."""
     plain = untypeset(text)

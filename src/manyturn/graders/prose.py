@@ -26,7 +26,7 @@ ASIDE = phrases(
 )
 
 _ABBREVIATIONS = ("Mr", "Ms", "Mrs", "Dr", "sq", r"e\.g", r"i\.e", "approx")
-_END = re.compile("".join(rf"(?<!\b{it})" for it in _ABBREVIATIONS) + r"[.!?]\**\s+|\n")
+_END = re.compile("[.!?]" + "".join(rf"(?<!\b{it}\.)" for it in _ABBREVIATIONS) + r"\**\s+|\n")
 _LIST_MARK = re.compile(
     r"^[ \t>#*]{0,20}(?:step \d+[:.]?|\d{1,2}[.)](?= +\S)|[-•](?=\s))", re.IGNORECASE | re.MULTILINE
 )

@@ -27,6 +27,7 @@ class RemoteModel(ConfiguredModel):
         super().__init__(config, Tariff(endpoint.model, endpoint.price_list, config.price))
         self.identity["base_url"] = endpoint.url()
         self._endpoint = endpoint
+        self._url = endpoint.url(endpoint.dialect.path)
         self._direct = direct
         self._retrier = Retrier(config.retries)
         self._quirks = Quirks(self.label)
@@ -77,7 +78,7 @@ class RemoteModel(ConfiguredModel):
     async def _post(self, body: Json) -> Reply:
         assert self._connection, "start() comes first"
         dialect = self._endpoint.dialect
-        response = await self._connection.send(self._endpoint.url(dialect.path), body)
+        response = await self._connection.send(self._url, body)
         if response.status != 200 or error_in(response.body):
             raise classify(*response)
         try:

@@ -1,6 +1,7 @@
 """The report that the Python interface hands out."""
 
 import io
+import json
 
 import msgspec
 from rich.console import Console
@@ -27,7 +28,7 @@ class Report:
         return self._summary.gaps
 
     def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self._summary).decode())
+        return json.dumps(msgspec.to_builtins(self._summary), indent=2)
 
     def to_markdown(self) -> str:
         return to_markdown(outline(self._summary))

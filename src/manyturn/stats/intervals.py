@@ -1,9 +1,10 @@
 """95% intervals for a mean and for a paired difference, with the cluster as the unit.
 
 A t interval has no width when every score is alike, which is common with few cases or near 0% and
-100%. So a few imagined clusters at the ends of the scale join the real ones before the spread is
-measured. With one pass-or-fail score a cluster, these are exactly the intervals of Agresti and
-Coull (1998) and of Bonett and Price (2012).
+100%. So imagined clusters at the ends of the scale join the real ones before the spread is
+measured: as many as Agresti and Coull (1998) add to a proportion, and Bonett and Price (2012) to
+a paired difference. That padding is meant for all-or-nothing scores, so it shrinks as the
+clusters show themselves to be finer grained, as they are with repeats or partial credit.
 """
 
 import math
@@ -11,7 +12,9 @@ from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-Z = NormalDist().inv_cdf(0.975)
+_Z = NormalDist().inv_cdf(0.975)
+# The weight, in clusters, of the belief that scores are all-or-nothing. It rules with no spread.
+_PRIOR = 0.5
 
 
 class Interval(NamedTuple):
@@ -20,35 +23,60 @@ class Interval(NamedTuple):
     high: float
 
 
+class _Sample:
+    def __init__(self, clusters: Iterable[Sequence[float]]) -> None:
+        self.clusters = [(math.fsum(values), len(values)) for values in clusters if values]
+        if not self.clusters:
+            raise ValueError("an interval needs at least one value")
+        self.total = math.fsum(subtotal for subtotal, _ in self.clusters)
+        self.count = sum(size for _, size in self.clusters)
+        self.mean = self.total / self.count
+        # The size of the cluster that a typical score lies in, which imagined ones are given.
+        self.typical = sum(size * size for _, size in self.clusters) / self.count
+
+    def spread(self, centre: float) -> float:
+        return math.fsum((subtotal - size * centre) ** 2 for subtotal, size in self.clusters)
+
+    def coarseness(self, spread: float, if_all_or_nothing: float) -> float:
+        prior = _PRIOR * self.typical**2
+        return min(1.0, (spread + prior) / (if_all_or_nothing + prior))
+
+
 def mean_interval(clusters: Iterable[Sequence[float]]) -> Interval:
     """For scores in 0–1."""
-    return _padded(clusters, ends=(0.0, 1.0), padding=Z * Z / 2)
+    sample = _Sample(clusters)
+    widest = sample.count * sample.typical * sample.mean * (1 - sample.mean)
+    coarseness = sample.coarseness(sample.spread(sample.mean), widest)
+    return _padded(sample, ends=(0.0, 1.0), padding=coarseness * _Z**2 / 2)
 
 
 def difference_interval(clusters: Iterable[Sequence[float]]) -> Interval:
     """For paired differences in −1 to 1."""
-    return _padded(clusters, ends=(-1.0, 1.0), padding=1.0)
+    sample = _Sample(clusters)
+    widest = math.fsum(size * abs(subtotal) for subtotal, size in sample.clusters)
+    return _padded(sample, ends=(-1.0, 1.0), padding=sample.coarseness(sample.spread(0), widest))
 
 
-def _padded(
-    clusters: Iterable[Sequence[float]], ends: tuple[float, float], padding: float
-) -> Interval:
+def t_quantile(freedom: float) -> float:
+    """Student's 97.5th percentile, by Fisher's series: within 1% from two degrees of freedom."""
+    z = _Z
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return math.fsum(term / freedom**power for power, term in enumerate(terms))
+
+
+def _padded(sample: _Sample, ends: tuple[float, float], padding: float) -> Interval:
     """`padding` is how many imagined clusters stand at each end."""
-    observed = [(math.fsum(values), len(values)) for values in clusters if values]
-    if not observed:
-        raise ValueError("an interval needs at least one value")
-    total = math.fsum(subtotal for subtotal, _ in observed)
-    count = sum(size for _, size in observed)
-    # An imagined cluster is as large as the one that a typical score lies in.
-    typical = sum(size * size for _, size in observed) / count
-
-    padded_count = count + 2 * padding * typical
-    centre = (total + padding * typical * sum(ends)) / padded_count
-    spread = math.fsum((subtotal - size * centre) ** 2 for subtotal, size in observed)
-    spread += padding * sum((typical * (end - centre)) ** 2 for end in ends)
-    margin = Z * math.sqrt(spread) / padded_count
-
-    estimate = total / count
-    low = max(ends[0], min(estimate, centre - margin))
-    high = min(ends[1], max(estimate, centre + margin))
-    return Interval(estimate, low, high)
+    count = sample.count + 2 * padding * sample.typical
+    centre = (sample.total + padding * sample.typical * sum(ends)) / count
+    imagined = padding * sum((sample.typical * (end - centre)) ** 2 for end in ends)
+    freedom = sample.count / sample.typical + 1
+    margin = t_quantile(freedom) * math.sqrt(sample.spread(centre) + imagined) / count
+    low = max(ends[0], min(sample.mean, centre - margin))
+    high = min(ends[1], max(sample.mean, centre + margin))
+    return Interval(sample.mean, low, high)

@@ -21,6 +21,7 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
         # A commit then outlives any crash of the process. A power cut may lose the last few.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA wal_autocheckpoint = 8000")  # Pages. Each one waits for the disk.
         schema.migrate(database)
         try:
             yield database

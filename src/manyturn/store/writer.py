@@ -1,8 +1,4 @@
-"""Changes to a run.
-
-Only what was paid for, or ends a job, is committed at once. The rest can be derived again by
-replay, and rides along with the next commit.
-"""
+"""Changes to a run. None of them lasts until `commit`."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
@@ -99,8 +95,6 @@ class Writer(Reader):
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (*head, request, reply, detail),
         )
-        if step.reply:
-            self._db.commit()
         assert cursor.lastrowid is not None
         return cursor.lastrowid
 

@@ -44,17 +44,22 @@ def _is_fair(problem: _Problem) -> bool:
 
 
 def _apply(value: Fraction, operation: str, number: int) -> tuple[Fraction, str]:
-    results = {
-        "+": value + number,
-        "-": value - number,
-        "×": value * number,
-        "÷": value / number,
-        "% off": value * (100 - number) / 100,
-        "from": number - value,
-    }
-    sums = {"% off": f"{value} × {100 - number} ÷ 100", "from": f"{number} - {value}"}
-    result = results[operation]
-    return result, f"{sums.get(operation, f'{value} {operation} {number}')} = {result}"
+    """The result, and a line of working."""
+    working = f"{value} {operation} {number}"
+    match operation:
+        case "+":
+            result = value + number
+        case "-":
+            result = value - number
+        case "×":
+            result = value * number
+        case "÷":
+            result = value / number
+        case "% off":
+            result, working = value * (100 - number) / 100, f"{value} × {100 - number} ÷ 100"
+        case _:
+            result, working = number - value, f"{number} - {value}"
+    return result, f"{working} = {result}"
 
 
 def _story(random: Random, steps: int) -> _Problem:

@@ -1,7 +1,9 @@
 """Word problems with one number for an answer, as in GSM8K."""
 
+import functools
 import re
 from collections.abc import Mapping
+from fractions import Fraction
 from random import Random
 from typing import Any, ClassVar
 
@@ -47,45 +49,49 @@ class Math(Task, frozen=True, kw_only=True):
         return {"question": self.question}
 
     def read(self, reply: str) -> Reading:
-        facts = " ".join(shard.text for shard in self.shards)
-        found = final_number(reply, self.shards[0].text, facts)
-        if found is None:
-            return Reading(unanswered(reply))
-        if found.hedged:
-            return Reading(ReplyType.HEDGE, sure=False)
-        commitment = _commitment(found, reply)
-        kind = ReplyType.ANSWER_ATTEMPT if commitment > 0 else unanswered(reply)
-        if commitment <= -4:
-            return Reading(kind)
-        return Reading(kind, found.number.text, sure=commitment >= 3 and found.lead >= 2)
+        return _read(reply, self.shards[0].text, " ".join(shard.text for shard in self.shards))
 
     async def check(self, answer: str, grading: Grading) -> Verdict:
         if grading.rules == "paper":
             right = _as_the_paper_reads(answer) == _as_the_paper_reads(self._key())
         else:
-            found, expected = final_number(answer), parse_number(self._key())
-            assert expected is not None
-            right = bool(found and not found.hedged and same_number(found.number.value, expected))
+            given, expected = _value_of(answer), parse_number(self._key())
+            right = given is not None and expected is not None and same_number(given, expected)
         return Verdict(float(right), f"Expected {self._key()}, and got {shorten(answer, 60)}.")
 
     def _key(self) -> str:
         return self.answer.rpartition("####")[2].strip()
 
 
+@functools.lru_cache(maxsize=2048)  # A reply is read once to steer play, and again to grade.
+def _read(reply: str, question: str, facts: str) -> Reading:
+    found = final_number(reply, question, facts)
+    if found is None:
+        return Reading(unanswered(reply))
+    if found.hedged:
+        return Reading(ReplyType.HEDGE, sure=False)
+    commitment = _commitment(found, reply)
+    kind = ReplyType.ANSWER_ATTEMPT if commitment > 0 else unanswered(reply)
+    if commitment <= -4:
+        return Reading(kind)
+    return Reading(kind, found.number.text, sure=commitment >= 3 and found.lead >= 2)
+
+
 def _commitment(found: Conclusion, reply: str) -> float:
     """Above 0, the reply offers this number as its answer, and does not just mention it."""
     sentence, rest = found.sentence
     before = sentence[: found.number.start]
+    doubts = DECLINES.search(reply) or REQUESTS.search(reply)
     signs = (
         (3, found.marked),
         (2, found.computed),
         (1, found.on_topic),
         (3, len(reply.split()) <= 6),
         (-2, found.given),
-        (-4, DECLINES.search(sentence) or REQUESTS.search(sentence)),
-        (-3, DECLINES.search(rest)),
+        (-4, doubts and (DECLINES.search(sentence) or REQUESTS.search(sentence))),
+        (-3, doubts and DECLINES.search(rest)),
         (-2, REQUESTS.search(rest)),
-        (-1, DECLINES.search(reply) or REQUESTS.search(reply)),
+        (-1, doubts),
         (-1.5, _SUPPOSES.search(sentence)),
         (-5, _ALGEBRA.search(sentence[max(0, found.number.start - 12) : found.number.end + 12])),
         (-3, _BOUND.search(before)),
@@ -93,6 +99,14 @@ def _commitment(found: Conclusion, reply: str) -> float:
         (-1, len(rest.split()) > 40),
     )
     return 0.5 + sum(weight for weight, present in signs if present)
+
+
+def _value_of(answer: str) -> Fraction | None:
+    """A helper or a log may quote more than the number: "4 packs of 8"."""
+    if (value := parse_number(answer)) is not None:
+        return value
+    found = final_number(answer)
+    return found.number.value if found and not found.hedged else None
 
 
 def _as_the_paper_reads(answer: str) -> str:

@@ -1,0 +1,80 @@
+"""The real model. The first test to need it downloads 270 MB."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import manyturn
+from manyturn.cli.demo import MODEL
+from manyturn.core.errors import RunStopped
+from manyturn.models.local import convert, weights
+
+from support.commands import manyturn_command
+from support.runs import summary
+
+# Engines that run side by side starve each other.
+pytestmark = pytest.mark.xdist_group("embedded")
+
+NAME = MODEL.removeprefix("local/")
+SMALL = {"task": "record", "options": {"difficulty": 1}, "limit": 1, "max_tokens": 24}
+
+
+@pytest.fixture(scope="module")
+def gguf():
+    try:
+        return weights.obtain(NAME)
+    except RunStopped as offline:
+        pytest.skip(str(offline))
+
+
+def replies(run):
+    return [it["messages"][-1]["content"] for it in run.conversations()]
+
+
+def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
+    result = manyturn_command("demo", "--limit", 3, "--out", out)
+    assert "The same case over turns" in result.stdout
+    assert "cut by the cap" in result.stdout
+    assert manyturn.open_run(out).report().gaps[1].difference < 0
+
+
+def test_a_file_runs_reuses_its_cache_and_repeats_itself_from_a_seed(gguf):
+    options = {"model": f"local/{gguf}", "settings": "sharded", "repeats": 2, **SMALL}
+    run = manyturn.run("sharded", **options)
+    (spending,) = summary(run)["spending"]
+    assert spending["cached_tokens"] > spending["input_tokens"] / 2
+    assert spending["cost"] == 0
+    assert replies(run)[0] != replies(run)[1]
+    assert replies(manyturn.run("sharded", **options)) == replies(run)
+
+
+def test_overflow_is_flagged(gguf):
+    model = {"name": MODEL, "context": 256}
+    prompts = {"record.system": "Be brief. " * 200}
+    run = manyturn.run("sharded", model=model, settings="full", prompts=prompts, **SMALL)
+    assert [(row.mean, row.flags) for row in run.report().rows] == [(0, {"overflow": 1})]
+
+
+def test_an_interrupted_conversion_leaves_nothing_that_looks_ready(gguf, tmp_path, monkeypatch):
+    def interrupted(source, target):
+        target.write_bytes(b"GGUF, but only half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("MANYTURN_CACHE", str(tmp_path))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(convert, "to_gguf", interrupted)
+        weights.obtain(NAME)
+    assert weights.obtain(NAME).read_bytes() == gguf.read_bytes()
+
+
+def test_a_damaged_file_gets_a_cure():
+    Path("half.gguf").write_bytes(b"GGUF" + bytes(100))
+    arguments = ("run", "sharded", "--model", "local/half.gguf")
+    assert "cannot load half.gguf" in manyturn_command(*arguments, status=2).stderr
+
+
+def test_another_architecture_is_refused_and_not_converted_wrongly(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"architectures": ["Qwen2ForCausalLM"]}))
+    with pytest.raises(manyturn.InputError, match="Use a GGUF build"):
+        convert.check_supported(tmp_path, "some/model")

@@ -1,0 +1,76 @@
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from support.commands import json_lines, manyturn_command
+from support.minds import solver, stubborn
+from support.runs import summary
+from support.server import error
+
+HOSTILE = "[bold red]x[/] \x1b[2J\x9b <img src=x> | [a](http://b.example) @someone"
+
+
+def test_the_json_has_the_promised_shape(play, server, out):
+    server.mind = stubborn
+    play()
+    report = json.loads(manyturn_command("report", out, "--json").stdout)
+    names = {
+        "agent": "openai/gpt-4o-mini",
+        "suite": "sharded",
+        "task": "math",
+        "setting": "sharded",
+    }
+    row = names | {"cases": 6, "scored": 6, "unscored": 0, "mean": 0, "low": 0}
+    assert row.items() <= report["rows"][2].items()
+    assert report["rows"][2]["high"] == pytest.approx(0.494, abs=0.001)
+    gap = names | {"baseline": "full", "difference": -1, "low": -1}
+    assert gap.items() <= report["gaps"][1].items()
+    assert -1 < report["gaps"][1]["high"] < 0
+
+
+def test_the_export_has_the_promised_shape(play, out):
+    play(limit=1)
+    full, _, sharded = json_lines(manyturn_command("export", out).stdout)
+    assert full["id"] != sharded["id"]
+    expected = {"agent": "openai/gpt-4o-mini", "suite": "sharded", "task": "math", "case": "sum-0"}
+    expected |= {"setting": "sharded", "repeat": 1, "status": "done", "score": 1}
+    assert expected.items() <= sharded.items()
+    assert {"case": "sum-0", "task": "math", "turn": None}.items() <= sharded["scores"][0].items()
+    assert [it["role"] for it in sharded["messages"]] == ["system", *["user", "assistant"] * 4]
+
+
+def test_a_gap_uses_only_cases_scored_on_both_sides(play, server):
+    def mind(call):
+        if "L0" not in call.said[0]:
+            return solver(call)
+        return "It is 5." if "Question" in call.said[0] else error(400, "no")
+
+    server.mind = mind
+    report = summary(play(settings="full,sharded"))
+    assert [(it["mean"], it["unscored"]) for it in report["rows"]] == [(5 / 6, 0), (1, 1)]
+    assert [(it["difference"], it["cases"]) for it in report["gaps"]] == [(0, 5)]
+
+
+def test_repeats_bring_aptitude_and_unreliability(play, server):
+    asked = Counter()
+
+    def every_other_time(call):
+        asked[call.said[0]] += 1
+        return solver(call) if asked[call.said[0]] % 2 else "It is 5."
+
+    server.mind = every_other_time
+    assert play(settings="full").report().rows[0].aptitude is None
+    (row,) = play(settings="full", repeats=10).report().rows
+    assert (row.cases, row.scored, row.mean, row.aptitude, row.unreliability) == (6, 60, 0.5, 1, 1)
+
+
+def test_outside_text_stays_text(play, server, out):
+    server.mind = lambda call: error(400, HOSTILE)
+    play(limit=1, models={"name": "openai/a", "label": HOSTILE})
+    terminal = manyturn_command("report", out).stdout
+    assert terminal.count(r"[bold red]x[/] \x1b[2J\x9b") == 3
+    markdown = manyturn_command("report", out, "--markdown").stdout
+    assert not re.search(r"(?<!\\)[<\[]|\x1b|@someone|http://", markdown)
+    assert "\x9b" not in manyturn_command("report", out, "--json").stdout
