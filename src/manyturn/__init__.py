@@ -10,6 +10,7 @@ from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
     from manyturn.api.grading import grade
+    from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.core.score import Score
@@ -24,13 +25,14 @@ __all__ = [
     "__version__",
     "estimate",
     "grade",
+    "import_logs",
     "open_run",
     "rescore",
     "run",
     "run_async",
 ]
 
-_HOMES = ("core.errors", "core.score", "report.report", "api.runs", "api.grading")
+_HOMES = ("core.errors", "core.score", "report.report", "api.runs", "api.grading", "api.importing")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """Who takes part in a run: the agents under test, and the harness's helpers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from manyturn.agents.policies import DEFAULT, Policy, find_policy
 from manyturn.agents.python import PythonModel
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.model import Model
+from manyturn.core.model import Model, role_of, seat
 from manyturn.files.code import load_object
 from manyturn.models.catalog import Catalog, split_name
 
@@ -31,18 +31,15 @@ class Agent:
 class Cast:
     agents: Mapping[str, Agent]
     helpers: Mapping[str, Model]
-    """By role."""
+    """By seat, which for a role with one model is the role's name."""
 
 
 def assemble(
     config: Config, roles: Sequence[str], callables: Mapping[str, Callable[..., Any]]
 ) -> Cast:
     """`callables` holds the agents that were passed as objects, and so need no import."""
-    catalog = Catalog()
-    tested = [model_config(model) for model in config.models]
-    helpers = helper_configs(config, roles)
-    point = _pointer(config.base_url, tested, helpers.values())
-    models = [catalog.get(point(model)) for model in tested]
+    connect = _connector(config, roles)
+    models = [connect(model_config(model)) for model in config.models]
     models += [_python_model(spec, callables) for spec in config.agents]
 
     agents: dict[str, Agent] = {}
@@ -52,15 +49,26 @@ def assemble(
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
             agents[label] = Agent(label, model, find_policy(name))
-    return Cast(agents, {role: catalog.get(point(model)) for role, model in helpers.items()})
+    return Cast(agents, {seat: connect(it) for seat, it in helper_configs(config, roles).items()})
+
+
+def assemble_graders(config: Config, roles: Sequence[str], grading: Sequence[str]) -> Cast:
+    connect = _connector(config, roles)
+    helpers = helper_configs(config, roles).items()
+    return Cast({}, {seat: connect(it) for seat, it in helpers if role_of(seat) in grading})
 
 
 def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfig]:
     for role in config.helpers:
         if role not in roles:
             raise unknown("helper role", role, roles)
-    named = {role: config.helpers.get(role, config.helper) for role in roles}
-    return {role: model_config(model) for role, model in named.items() if model}
+    general = [config.helper] if config.helper else []
+    panels = {role: config.helpers.get(role) or general for role in roles}
+    return {
+        seat(role, number): model_config(model)
+        for role, panel in panels.items()
+        for number, model in enumerate(panel, 1)
+    }
 
 
 def _python_model(spec: str, callables: Mapping[str, Callable[..., Any]]) -> Model:
@@ -73,22 +81,22 @@ def _python_model(spec: str, callables: Mapping[str, Callable[..., Any]]) -> Mod
     return PythonModel(label, target)
 
 
-def _pointer(
-    base_url: str | None, tested: Sequence[ModelConfig], helpers: Iterable[ModelConfig]
-) -> Callable[[ModelConfig], ModelConfig]:
+def _connector(config: Config, roles: Sequence[str]) -> Callable[[ModelConfig], Model]:
     """`base_url` points the `openai/…` models, or else the one other provider in the run."""
-    if base_url is None:
-        return lambda model: model
-    providers = {split_name(model.name)[0] for model in (*tested, *helpers)} - {"local"}
-    if "openai" not in providers and len(providers) != 1:
+    named = (*map(model_config, config.models), *helper_configs(config, roles).values())
+    providers = {split_name(it.name)[0] for it in named if it.base_url is None} - {"local"}
+    pointed = providers & {"openai"} or providers
+    if config.base_url and len(pointed) != 1 and not any(it.base_url for it in named):
         raise InputError(
             "--base-url points openai/… models at a server, and this run has none. "
             "Name the model openai/NAME, or give each model its own `base_url` in a run file."
         )
-    pointed = "openai" if "openai" in providers else providers.pop()
+    catalog = Catalog()
 
-    def point(model: ModelConfig) -> ModelConfig:
-        applies = model.base_url is None and split_name(model.name)[0] == pointed
-        return replace(model, base_url=base_url) if applies else model
+    def connect(model: ModelConfig) -> Model:
+        applies = (
+            model.base_url is None and split_name(model.name)[0] in pointed and len(pointed) == 1
+        )
+        return catalog.get(replace(model, base_url=config.base_url) if applies else model)
 
-    return point
+    return connect

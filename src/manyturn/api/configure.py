@@ -1,6 +1,7 @@
 """One configuration, from a suite's name, a run file or a stored run, and options on top."""
 
 import inspect
+import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,16 +10,24 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from manyturn.agents.cast import Cast, assemble
+from manyturn.agents.cast import Cast, assemble, assemble_graders
 from manyturn.core.config import Config, model_config
 from manyturn.core.errors import InputError
 from manyturn.engine.suite import Suite
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, normalise
+from manyturn.files.shapes import convert, fold, normalise
 from manyturn.models.catalog import split_name
 from manyturn.store import database
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import open_suite, suite_names
+from manyturn.suites.registry import (
+    find_preset,
+    find_suite,
+    open_suite,
+    published_sets,
+    suite_names,
+)
+
+log = logging.getLogger("manyturn")
 
 Source = str | os.PathLike[str]
 Callables = dict[str, Callable[..., Any]]
@@ -41,6 +50,8 @@ def for_playing(source: Source, options: Mapping[str, Any]) -> Setup:
     for index, model in enumerate(config.models):
         with origin.blame("models", index):
             split_name(model_config(model).name)
+    if config.preset:
+        _compare_with_preset(suite.config)
     roles = (*suite.playing_roles, *suite.grading_roles)
     return Setup(suite, assemble(suite.config, roles, callables))
 
@@ -49,67 +60,101 @@ def for_grading(source: Source, options: Mapping[str, Any]) -> Setup:
     """With no agent, and only the helpers that grading asks, so that no other key is needed."""
     config, origin, _ = configure(source, options)
     suite = open_suite(config, origin)
-    helpers = {role: it for role, it in config.helpers.items() if role not in suite.playing_roles}
-    grading = replace(suite.config, models=[], agents=[], helpers=helpers)
-    if not (grading.helper or helpers):
-        grading = replace(grading, base_url=None)
-    return Setup(suite, assemble(grading, suite.grading_roles, {}))
+    roles = (*suite.playing_roles, *suite.grading_roles)
+    return Setup(suite, assemble_graders(suite.config, roles, suite.grading_roles))
 
 
 def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origin, Callables]:
+    """A preset lies under the run file, and the options lie on top."""
     base, origin = _base(source)
     named, callables = _name_callables(options)
-    overrides = normalise({k: v for k, v in named.items() if v is not None}, Config)
-    fields = msgspec.to_builtins(base)
-    merged = {
-        name: fields[name] | overrides[name]
-        for name in _MERGED
-        if isinstance(overrides.get(name), dict)
-    }
-    config = convert(fields | overrides | merged, Config)
+    given = normalise({k: v for k, v in named.items() if v is not None}, Config)
+    fields = _layered(base, given)
+    config = convert(fields, Config)
+    if config.preset:
+        with origin.blame("preset"):
+            preset = normalise(dict(find_preset(config).config), Config)
+        if config.helper:
+            preset.pop("helpers", None)
+        config = convert(_layered(preset, fields), Config)
     # An error in a value that was overridden must not point at the file.
-    lines = {
-        trail: line
-        for trail, line in origin.lines.items()
-        if not set(trail[:1]) & (set(overrides) - set(merged))
-    }
-    return _anchored(config, Path(), callables), Origin(origin.path, lines=lines), callables
+    replaced = given.keys() - _MERGED
+    lines = {trail: line for trail, line in origin.lines.items() if replaced.isdisjoint(trail[:1])}
+    anchored = replace(config, **_anchored(config, Path(), callables))
+    return anchored, Origin(origin.path, lines=lines), callables
 
 
-def _base(source: Source) -> tuple[Config, Origin]:
+def _compare_with_preset(config: Config) -> None:
+    preset = find_preset(config)
+    wanted, actual = normalise(dict(preset.config), Config), msgspec.to_builtins(config)
+    changed = [
+        f"You changed `{name}`."
+        for name, value in wanted.items()
+        if (_layered(actual, {name: value}))[name] != actual[name]
+    ]
+    points = "".join(f"\n- {point}" for point in (*preset.caveats, *changed))
+    log.info("This run still differs from the %s:%s", config.preset, points)
+
+
+def _layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    groups = [name for name in _MERGED if name in under and isinstance(over.get(name), dict)]
+    return {**under, **over, **{name: under[name] | over[name] for name in groups}}
+
+
+def _base(source: Source) -> tuple[dict[str, Any], Origin]:
     path = Path(source).expanduser()
     if isinstance(source, str) and source.lower() in suite_names():
-        return Config(suite=source), Origin()
+        return {"suite": source}, Origin()
     if path.is_dir():
         with database.reading(path) as connection:
-            return replace(Reader(connection).config(), out=str(path)), Origin()
+            return msgspec.to_builtins(Reader(connection).config()) | {"out": str(path)}, Origin()
     if path.suffix or path.exists() or len(path.parts) > 1:
-        from manyturn.files.yaml import read_yaml  # Slow to import.
-
-        fields, origin = read_yaml(path)
-        if not isinstance(fields, dict):
-            raise origin.error("a run file holds keys and values, starting with `suite: sharded`.")
-        config = convert(fields, Config, origin)
-        out = config.out and str(path.parent / Path(config.out).expanduser())
-        return replace(_anchored(config, path.parent, {}), out=out), origin
-    return Config(suite=str(source)), Origin()
+        return _run_file(path)
+    return {"suite": str(source)}, Origin()
 
 
-def _anchored(config: Config, folder: Path, callables: Callables) -> Config:
-    """Paths made absolute, so that the stored configuration works from any folder."""
+def _run_file(path: Path) -> tuple[dict[str, Any], Origin]:
+    from manyturn.files.yaml import read_yaml  # Slow to import.
+
+    written, origin = read_yaml(path)
+    if not isinstance(written, dict):
+        raise origin.error("a run file holds keys and values, starting with `suite: sharded`.")
+    config = convert(written, Config, origin)
+    fields = normalise(written, Config, origin) | _anchored(config, path.parent, {})
+    if config.out:
+        fields["out"] = str(path.parent / Path(config.out).expanduser())
+    return fields, origin
+
+
+def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, Any]:
+    """The keys that hold paths, made absolute so that a stored run works from any folder."""
 
     def absolute(path: str) -> Path:
-        return (folder / Path(path).expanduser()).absolute()
+        return Path(os.path.normpath((folder / Path(path).expanduser()).absolute()))
+
+    def data(name: str) -> str:
+        published = None if absolute(name).exists() else published_sets().get(name)
+        if published and not published.is_fetched():
+            raise InputError(f"{name} is not here yet. Run: manyturn data fetch {name}")
+        return str(published.folder if published else absolute(name))
 
     def agent(spec: str) -> str:
         location, _, name = spec.rpartition(":")
         file = absolute(location if location.endswith(".py") else f"{location}.py")
-        return f"{file}:{name}" if location.endswith(".py") or file.is_file() else spec
+        is_file = location.endswith(".py") or file.is_file()
+        return f"{file}:{name}" if is_file and spec not in callables else spec
 
-    data = [os.path.normpath(absolute(path)) for path in config.data]
-    return replace(
-        config, data=data, agents=[it if it in callables else agent(it) for it in config.agents]
-    )
+    known = config.suite.lower() in suite_names()
+    paths = {
+        name: str(absolute(str(value)))
+        for name, value in config.options.items()
+        if value and known and fold(name) in find_suite(config.suite.lower()).path_options
+    }
+    return {
+        "data": list(map(data, config.data)),
+        "agents": list(map(agent, config.agents)),
+        "options": config.options | paths,
+    }
 
 
 def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callables]:

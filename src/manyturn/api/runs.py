@@ -12,7 +12,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from manyturn.api.configure import Source, for_grading, for_playing
+from manyturn.api.configure import Source, for_playing
+from manyturn.api.rescoring import for_rescoring
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
@@ -26,8 +27,6 @@ from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
 
 log = logging.getLogger("manyturn")
-
-_RESCORE_OPTIONS = ("rules", "helper", "helpers", "base_url", "budget", "concurrency", "options")
 
 
 @dataclass(frozen=True)
@@ -89,13 +88,8 @@ async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> 
 
 
 async def grade_again(folder: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
-    if other := [name for name in options if name not in _RESCORE_OPTIONS]:
-        raise InputError(
-            f"A rescore cannot change {other[0]!r}, only {', '.join(_RESCORE_OPTIONS)}."
-        )
     path = Path(folder).expanduser()
-    database.require_run(path)
-    suite, cast = for_grading(path, options)
+    suite, cast = for_rescoring(path, options)
     return await _launch(path, lambda store: regrade(store, suite, cast, watcher))
 
 

@@ -16,6 +16,8 @@ def grade(
     limit: shared.Limit = None,
     seed: shared.Seed = None,
     rules: shared.Rules = None,
+    helper: shared.Helper = None,
+    base_url: shared.BaseUrl = None,
     options: shared.SuiteOptions = None,
 ) -> None:
     """Grade your own replies, given as {"case", "reply"} lines on standard input."""

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import demo, export, grade, report, rescore, run
+from manyturn.cli import data, demo, export, grade, importing, report, rescore, run
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -22,6 +22,8 @@ app = typer.Typer(
 )
 for command in (demo.demo, run.run, report.report, export.export, grade.grade, rescore.rescore):
     app.command()(command)
+app.command("import")(importing.import_logs)
+app.add_typer(data.app, name="data")
 
 
 def _print_version(wanted: bool) -> None:

@@ -24,6 +24,9 @@ Out = Annotated[
 BaseUrl = Annotated[
     str | None, Option(metavar="URL", help="Points openai/… models at a compatible server.")
 ]
+Helper = Annotated[
+    str | None, Option(metavar="SPEC", help="The model that plays the user, reads and judges.")
+]
 Budget = Annotated[float | None, Option(metavar="USD", help="Stop once the run has cost this.")]
 Concurrency = Annotated[
     int | None, Option(metavar="N", help="Conversations at once for each model; 16 by default.")

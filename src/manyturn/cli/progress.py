@@ -1,5 +1,6 @@
 """A live line on a terminal, and an occasional plain one elsewhere."""
 
+import shlex
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -71,7 +72,7 @@ def conclude(run: Run) -> None:
     report = run.report()
     if not run.stopped or any(row.scored for row in report.rows):
         print()
-        report.show()
-        say(f"The run is in {run.path}.")
+        report.show(brief=True)
+        say(f"For the whole report: manyturn report {shlex.quote(str(run.path))}")
     if not run.complete:
         raise typer.Exit(INCOMPLETE)

@@ -1,13 +1,27 @@
 """`manyturn rescore`"""
 
+from typing import Annotated
+
+from typer import Option
+
 from manyturn.cli import options as shared
 
 
 def rescore(
-    folder: shared.Folder, rules: shared.Rules = None, options: shared.SuiteOptions = None
+    folder: shared.Folder,
+    rules: shared.Rules = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="PATH", help="The cases that imported logs lack.")
+    ] = None,
+    helper: shared.Helper = None,
+    base_url: shared.BaseUrl = None,
+    options: shared.SuiteOptions = None,
+    concurrency: shared.Concurrency = None,
+    budget: shared.Budget = None,
 ) -> None:
     """Grade a run's stored replies again, without calling the agent."""
-    chosen = shared.given(rules=rules, options=shared.pairs(options))
+    chosen = shared.given(**locals() | {"options": shared.pairs(options)})
+    del chosen["folder"]
 
     from manyturn.api import runs
     from manyturn.cli.progress import Progress, conclude

@@ -29,6 +29,10 @@ def run(
     policies: Annotated[
         list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
     ] = None,
+    helper: shared.Helper = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="`paper` sets all that the paper used.")
+    ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Plays of each case.")] = None,
     limit: shared.Limit = None,
     seed: shared.Seed = None,

@@ -18,3 +18,9 @@ class Case(Struct, frozen=True, kw_only=True):
         what is missing from a report is counted in the same unit as what is there.
         """
         return [Score(task=self.task, case=self.id, value=None, reason=cause)]
+
+
+class AbsentCase(Case, frozen=True, kw_only=True):
+    """Stands for a case that an imported log names and does not hold."""
+
+    absent: bool = True

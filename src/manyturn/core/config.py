@@ -38,6 +38,7 @@ class ModelConfig(Options, frozen=True, kw_only=True):
 
 class Config(Options, frozen=True, kw_only=True):
     suite: str
+    preset: str | None = None
     data: list[str] = []
     tasks: list[str] = []
     settings: list[str] = []
@@ -46,7 +47,7 @@ class Config(Options, frozen=True, kw_only=True):
     agents: list[str] = []
     policies: list[str] = []
     helper: str | ModelConfig | None = None
-    helpers: dict[str, str | ModelConfig] = {}
+    helpers: dict[str, list[str | ModelConfig]] = {}
     repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
     limit: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] = 0

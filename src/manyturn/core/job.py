@@ -44,7 +44,7 @@ class Job(Struct, frozen=True, kw_only=True):
     """How many of the parent's turns it may replay. None means all."""
 
 
-def job_id(agent: str | None, case: str, setting: str, repeat: int) -> str:
+def job_id(agent: str | None, case: str, setting: str, repeat: int | str) -> str:
     return digest(agent, case, setting, repeat).hex()[:20]
 
 

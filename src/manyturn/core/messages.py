@@ -65,6 +65,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The model version that the provider named."""
     sent: dict[str, Any] = {}
     """The parameters that were really sent, which a provider's refusals can change."""
+    replayed: bool = False
+    """It came from the journal. What is said in play must never depend on this."""
 
 
 def openai_format(messages: Sequence[Message]) -> list[dict[str, str]]:

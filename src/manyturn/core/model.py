@@ -1,5 +1,6 @@
 """The two sides of a model call: what answers it, and how a benchmark makes it."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -65,3 +66,16 @@ class Ask(Protocol):
         schema: dict[str, Any] | None = None,
         example: str | None = None,
     ) -> Reply: ...
+
+
+def seat(role: str, number: int) -> str:
+    """Several models may share a role, as a panel of judges does: `judge`, `judge#2`…"""
+    return role if number == 1 else f"{role}#{number}"
+
+
+def role_of(seat: str) -> str:
+    return seat.partition("#")[0]
+
+
+def seats(ask: Ask, role: str) -> list[str]:
+    return list(itertools.takewhile(ask.has, (seat(role, n) for n in itertools.count(1))))

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-Style = Literal["text", "count", "percent", "points", "dollars", "decimal"]
+Style = Literal["text", "count", "percent", "points", "dollars", "decimal", "fine"]
 
 
 class Column(NamedTuple):
@@ -22,3 +22,5 @@ class Table(Struct, frozen=True):
     columns: Sequence[Column]
     rows: Sequence[dict[str, Any]]
     note: str = ""
+    detail: bool = False
+    """`report` shows it, and the shorter report at the end of a run does not."""

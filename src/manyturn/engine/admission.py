@@ -65,7 +65,7 @@ def _refuse_changes(out: str | None, changes: list[str], cases: list[str]) -> No
     cure = "Undo the change, or choose another --out."
     if all("base_url" in change for change in changes):
         cure += " If the same model has only moved, add --moved."
-    if all(change.startswith(("rules", "grader")) for change in changes):
+    if all(change.startswith(("rules", "grader", "helper judge")) for change in changes):
         cure += " To grade the stored replies anew, use `manyturn rescore`."
     listed = "".join(f"\n  {change}" for change in changes[:10])
     raise InputError(f"{out} holds a run whose results this would alter:{listed}\n{cure}")

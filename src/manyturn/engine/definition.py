@@ -7,7 +7,7 @@ import msgspec
 
 from manyturn.agents.cast import Cast
 from manyturn.core.case import Case
-from manyturn.core.model import Model
+from manyturn.core.model import Model, role_of
 from manyturn.core.text import shorten
 from manyturn.engine.suite import Suite
 
@@ -23,18 +23,30 @@ def define(suite: Suite[Any], cast: Cast, cases: Sequence[Case]) -> Definition:
         **{name: getattr(config, name) for name in _FIXED},
         "baseline": suite.baseline,
         **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
-        **{helper_key(role): None for role in roles},
+        **{_helper_key(role): None for role in roles},
+        "panels": [seat for seat in cast.helpers if seat != role_of(seat)] or None,
         **{name: model.identity for name, model in _players(cast).items()},
         **suite.definition(cases),
     }
     return msgspec.json.decode(msgspec.json.encode(definition), type=Definition)
 
 
+def regraded(stored: Definition, wanted: Definition, suite: Suite[Any]) -> Definition:
+    """`stored`, with all that only grading depends on taken from `wanted`."""
+    helpers = set(map(_helper_key, suite.grading_roles))
+
+    def grades(name: str) -> bool:
+        return name in ("rules", "panels") or name.startswith("grader ") or role_of(name) in helpers
+
+    kept = {name: value for name, value in stored.items() if not grades(name)}
+    return kept | {name: value for name, value in wanted.items() if grades(name)}
+
+
 def agent_key(label: str | None) -> str:
     return f"agent {label}"
 
 
-def helper_key(role: str) -> str:
+def _helper_key(role: str) -> str:
     return f"helper {role}"
 
 
@@ -59,7 +71,7 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterato
 
 def _players(cast: Cast) -> dict[str, Model]:
     agents = {agent_key(label): agent.model for label, agent in cast.agents.items()}
-    return agents | {helper_key(role): model for role, model in cast.helpers.items()}
+    return agents | {_helper_key(role): model for role, model in cast.helpers.items()}
 
 
 def _change(name: str, before: object, now: object) -> str:

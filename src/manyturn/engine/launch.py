@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from manyturn.agents.cast import Cast
-from manyturn.core.case import Case
+from manyturn.core.case import AbsentCase, Case
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.messages import Usage
@@ -13,7 +15,7 @@ from manyturn.core.model import Model
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.engine.admission import admit
-from manyturn.engine.definition import define, helper_key
+from manyturn.engine.definition import define, regraded
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
 from manyturn.engine.plan import make_plan
@@ -25,6 +27,7 @@ from manyturn.store import database
 from manyturn.store.reader import JobState
 from manyturn.store.writer import Writer
 
+_ABSENT = "Its case is not in the data. Rescore with --data that holds it."
 _PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
 
 
@@ -35,7 +38,7 @@ class Production:
         self.suite, self.cast = suite, cast
         self._loaded = suite.load()
         self._plan = make_plan(suite, cast, self._loaded)
-        self._data = {str(path): sha256(path) for path in suite.files()}
+        self._data = _hashes(suite)
 
     def check(self) -> None:
         self.suite.check(self._loaded)
@@ -53,22 +56,45 @@ class Production:
 async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher) -> bool:
     """Grades every played conversation anew. `cast` has only the helpers that grading asks."""
     states = [it for it in store.jobs() if it.job.purpose is not Purpose.ABANDONED]
-    cases = {name: suite.restore(store.case(name)) for name in {it.job.case for it in states}}
-    suite.check(list(cases.values()))
+    cases, files = _restore_cases(store, suite, {it.job.case for it in states})
+    present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
+    if not present:
+        raise InputError("The imported logs do not hold their cases. Name those with --data.")
+    suite.check(present)
     _check(cast.helpers.values(), suite.config.budget)
 
-    wanted = define(suite, cast, list(cases.values()))
-    grading = {"rules", *map(helper_key, suite.grading_roles)}
-    played = [JobState(it.job, Status.UNGRADED, None) for it in states if it.status in _PLAYED]
     # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
-    store.add_launch("rescore", suite.config, {})
-    renewed = {k: v for k, v in wanted.items() if k in grading or k.startswith("grader ")}
-    store.define(store.definition() | renewed)
-    for state in played:
-        blanks = cases[state.job.case].unscored("Not graded yet. Run `manyturn rescore`.")
-        store.settle(state.job.id, Status.UNGRADED, blanks)
+    store.add_launch("rescore", suite.config, files)
+    store.define(regraded(store.definition(), define(suite, cast, present), suite))
+    store.put_cases(present)
+    gradable = []
+    for job in (state.job for state in states if state.status in _PLAYED):
+        absent = isinstance(cases[job.case], AbsentCase)
+        cause = _ABSENT if absent else "Not graded yet. Run `manyturn rescore`."
+        store.settle(job.id, Status.UNGRADED, cases[job.case].unscored(cause))
+        gradable += [] if absent else [JobState(job, Status.UNGRADED, None)]
     store.commit()
-    return await _perform(store, suite, cast, played, cases, watcher) and len(played) == len(states)
+    done = await _perform(store, suite, cast, gradable, cases, watcher)
+    return done and len(gradable) == len(states)
+
+
+def _restore_cases(
+    store: Writer, suite: Suite[Any], names: Iterable[str]
+) -> tuple[dict[str, Case], dict[str, str]]:
+    """The run's own cases, and the data's for those that it lacks, with that data's hashes."""
+    stored = {name: store.case(name) for name in names}
+    cases: dict[str, Case] = {
+        name: msgspec.convert(body, AbsentCase) if body.get("absent") else suite.restore(body)
+        for name, body in stored.items()
+    }
+    absent = {name for name, case in cases.items() if isinstance(case, AbsentCase)}
+    if not (absent and suite.config.data):
+        return cases, {}
+    return cases | {case.id: case for case in suite.load() if case.id in absent}, _hashes(suite)
+
+
+def _hashes(suite: Suite[Any]) -> dict[str, str]:
+    return {str(path): sha256(path) for path in suite.files()}
 
 
 async def grade_only(

@@ -109,7 +109,7 @@ class Recorder:
             step_id = await self._journal.record(self._job, step)
         assert step.reply is not None
         thread.step, thread.messages, thread.usage = step_id, messages, step.reply.usage
-        return step.reply
+        return replace(step.reply, replayed=True) if found else step.reply
 
     async def decide(self, about: object, compute: Callable[[], Awaitable[T]], kind: type[T]) -> T:
         fingerprint = digest(about)

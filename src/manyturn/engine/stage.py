@@ -13,7 +13,7 @@ from manyturn.core.errors import Fault, InputError, RunStopped, describe
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.messages import Flag, Request
-from manyturn.core.model import Model
+from manyturn.core.model import Model, role_of
 from manyturn.core.score import Score
 from manyturn.core.secrets import without_secrets
 from manyturn.core.text import well_formed
@@ -50,7 +50,7 @@ class Stage:
                 transcript = await self._play(job, case)
                 played = True
             scores = await self._grade(job, case, transcript)
-            status = _status_of(scores)
+            status = status_of(scores)
         except (RunStopped, InputError, sqlite3.OperationalError):
             raise
         except Exception as error:  # A bug in a suite costs one conversation, and is never a 0.
@@ -93,7 +93,9 @@ class Stage:
 
     async def _grade(self, job: Job, case: Case, transcript: Transcript) -> list[Score]:
         roles = self.suite.grading_roles
-        helpers = {role: model for role, model in self.cast.helpers.items() if role in roles}
+        helpers = {
+            role: model for role, model in self.cast.helpers.items() if role_of(role) in roles
+        }
         # A fresh recorder, so that what a helper said during play is not paid for again.
         recorder = self._recorder(
             job, helpers, await self.journal.replayable(job.id) if helpers else []
@@ -107,7 +109,7 @@ class Stage:
         return Recorder(job.id, self.suite.config.seed, models, self.journal, self.meter, recorded)
 
 
-def _status_of(scores: Sequence[Score]) -> Status:
+def status_of(scores: Sequence[Score]) -> Status:
     missing = [score for score in scores if score.value is None]
     if any(Flag.STALE in score.flags for score in missing):
         return Status.STALE

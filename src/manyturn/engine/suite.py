@@ -3,17 +3,40 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from manyturn.core.case import Case
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import unknown
+from manyturn.core.job import Job
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
+from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.files.downloads import DataSet
 
 C = TypeVar("C", bound=Case)
+
+
+class Imported(NamedTuple):
+    agent: str
+    case: Case
+    transcript: Transcript
+    scores: list[Score]
+    key: str
+    """Tells it from other repeats of the same case."""
+
+
+class Logs(NamedTuple):
+    files: list[Path]
+    conversations: list[Imported]
+
+
+class Preset(NamedTuple):
+    config: Mapping[str, Any]
+    """Keys of a run file. The user's own take precedence."""
+    caveats: Sequence[str] = ()
 
 
 class Suite(ABC, Generic[C]):
@@ -26,11 +49,15 @@ class Suite(ABC, Generic[C]):
     options_type: ClassVar[type[Options]] = Options
     free_options: ClassVar[Sequence[str]] = ()
     """Options that may change within a run, because they alter no result."""
+    path_options: ClassVar[Sequence[str]] = ()
+    """Options that name a file or folder, which the run stores as absolute paths."""
     playing_roles: ClassVar[Sequence[str]] = ()
     grading_roles: ClassVar[Sequence[str]] = ()
     """The helpers that `grade` may ask. Unlike the others, a rescore can change them."""
     temperature: ClassVar[float] = 0.0
     max_tokens: ClassVar[int] = 1000
+    presets: ClassVar[Mapping[str, Preset]] = {}
+    published: ClassVar[Sequence[DataSet]] = ()
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -80,5 +107,18 @@ class Suite(ABC, Generic[C]):
         """Raises `InputError` if these cases cannot be played or graded here."""
 
     def definition(self, cases: Sequence[C]) -> dict[str, Any]:
-        """What else decides results, such as prompts and graders' versions."""
+        """What else decides results, such as prompts and graders' versions.
+
+        A rescore renews the entries whose names start with "grader ".
+        """
         return {}
+
+    @classmethod
+    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+        """The suite's own tables for one agent. Graders leave what these need in `details`."""
+        return ()
+
+    @classmethod
+    def read_logs(cls, path: Path) -> Logs | None:
+        """What the paper's own tool wrote in this file or folder, or None if it is not that."""
+        return None

@@ -1,6 +1,7 @@
 """Code and JSON, found wherever a chat reply put them."""
 
 import ast
+import contextlib
 import json
 import re
 import textwrap
@@ -49,6 +50,20 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
         else:
             unclosed += 1
         at = end or start.end()
+
+
+def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:
+    """Each object that is not empty, as it was written and as it reads."""
+    for text in bracketed(reply, "{"):
+        with contextlib.suppress(ValueError):
+            if isinstance(value := parse_json(text), dict) and value:
+                yield text, value
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """A JSON Schema in the strict form that providers' structured output wants."""
+    required = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}
 
 
 def parse_json(text: str) -> Any:

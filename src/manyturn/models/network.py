@@ -1,26 +1,22 @@
-"""HTTP, with proxies and certificates found as other Python tools find them."""
+"""HTTP, with proxies found as other Python tools find them."""
 
 import io
 import json
-import os
 import re
-import ssl
 import urllib.request
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import aiohttp
-import certifi
 import msgspec
 
 from manyturn.core.errors import InputError, describe
 from manyturn.core.replies import MAX_REPLY_BYTES
+from manyturn.core.trust import trusted_certificates
 from manyturn.core.version import __version__
 from manyturn.models.failures import Cause, Failure
 
-_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CONNECT_SECONDS = 10
 
 
@@ -42,7 +38,7 @@ class Connection:
         self._timeout = timeout
         secure = url.startswith("https:") or (self._proxy or "").startswith("https:")
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_trust() if secure else True),
+            connector=aiohttp.TCPConnector(limit=0, ssl=trusted_certificates() if secure else True),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
@@ -118,21 +114,6 @@ def _proxy_for(url: str) -> str | None:
             f"or add {parts.hostname} to NO_PROXY."
         )
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _trust() -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    bundles = {name: Path(os.environ[name]) for name in _BUNDLE_VARIABLES if os.getenv(name)}
-    # python.org's macOS build comes with no certificates of its own.
-    for name, path in (bundles or {"certifi": Path(certifi.where())}).items():
-        try:
-            context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
-        except OSError as error:
-            raise InputError(
-                f"{name} names {path}, which holds no readable certificates ({error.strerror}). "
-                "Point it at a PEM file."
-            ) from None
-    return context
 
 
 def _without_passwords(text: str) -> str:

@@ -27,12 +27,19 @@ class Note(NamedTuple):
 Block: TypeAlias = Heading | Note | Table
 
 
-def outline(summary: Summary) -> Iterator[Block]:
+def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
     for agent in dict.fromkeys(row.agent for row in summary.rows):
         yield Heading(agent)
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
             yield _gaps(gaps)
         yield _scores([row for row in summary.rows if row.agent == agent])
+        tables = (it.table for it in summary.analyses if it.agent == agent)
+        yield from (table for table in tables if not (brief and table.detail))
+    if judges := summary.judges:
+        yield Note(
+            f"The judges were unanimous on {judges.unanimous:.0%} of "
+            f"{count(judges.scores, 'score')}, and {100 * judges.spread:.1f} points apart on average."
+        )
     for spending in summary.spending:
         yield Note(_spending(spending, named=len(summary.spending) > 1))
     for warning in summary.warnings:
@@ -80,6 +87,8 @@ def cell(value: Any, style: Style) -> str:
             return dollars(value)
         case "decimal":
             return f"{value:,.1f}"
+        case "fine":
+            return f"{value:,.2f}"
     return str(value)
 
 

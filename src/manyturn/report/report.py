@@ -28,13 +28,18 @@ class Report:
         return self._summary.gaps
 
     def to_json(self) -> str:
-        return json.dumps(msgspec.to_builtins(self._summary), indent=2)
+        analyses = [
+            {"agent": it.agent, "name": it.table.name, "rows": it.table.rows}
+            for it in self._summary.analyses
+        ]
+        return json.dumps(msgspec.to_builtins(self._summary) | {"analyses": analyses}, indent=2)
 
     def to_markdown(self) -> str:
         return to_markdown(outline(self._summary))
 
-    def show(self, console: Console | None = None) -> None:
-        show(outline(self._summary), console or Console())
+    def show(self, console: Console | None = None, *, brief: bool = False) -> None:
+        """`brief` leaves out the finer analyses."""
+        show(outline(self._summary, brief), console or Console())
 
     def __repr__(self) -> str:
         self.show(Console(file=(text := io.StringIO()), force_jupyter=False, color_system=None))

@@ -1,15 +1,23 @@
 """All that there is to say about a run, as data. Its JSON is the `report --json` contract."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
 
+from manyturn.core.config import Config
+from manyturn.core.job import Job
 from manyturn.core.messages import Flag
+from manyturn.core.model import role_of
+from manyturn.core.score import Score
+from manyturn.core.table import Table
 from manyturn.core.text import count
+from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row
 from manyturn.store.reader import Launch, Reader, Spending
+from manyturn.suites.registry import find_suite, suite_names
 
 _WARNINGS = {
     Flag.TRUNCATED: "The token cap cut a reply behind {scores}. Raise --max-tokens in a new run "
@@ -36,6 +44,20 @@ class Sent(Struct, frozen=True):
     parameters: dict[str, Any]
 
 
+class Analysis(Struct, frozen=True):
+    agent: str
+    table: Table
+
+
+class Agreement(Struct, frozen=True):
+    """Among several judges, over the scores that they all rated."""
+
+    scores: int
+    unanimous: float
+    spread: float
+    """The mean distance between the highest rating and the lowest, on the 0–1 scale."""
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     gaps: list[Gap]
@@ -45,27 +67,64 @@ class Summary(Struct, frozen=True, kw_only=True):
     spending: list[Spending]
     sent: list[Sent]
     launches: list[Launch]
+    analyses: list[Analysis]
+    judges: Agreement | None
 
 
 def summarise(store: Reader) -> Summary:
-    figures = Figures(store.config().suite, store.definition()["baseline"])
-    causes: Counter[str] = Counter()
+    config = store.config()
+    figures = Figures(config.suite, store.definition()["baseline"])
+    results: dict[str, list[tuple[Job, Score]]] = {}
     for state, scores in store.scored_jobs():
         for score in scores:
             figures.add(state.job, score)
-            if score.value is None:
-                causes[score.reason] += 1
-    rows = figures.rows()
+            results.setdefault(state.job.agent or "", []).append((state.job, score))
+    every = [score for pairs in results.values() for _, score in pairs]
+    causes = Counter(score.reason for score in every if score.value is None)
+    rows, spending = figures.rows(), store.spending()
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
         complete=store.is_complete(),
         unscored=[Unscored(*pair) for pair in causes.most_common()],
-        warnings=_warnings(rows),
-        spending=store.spending(),
+        warnings=[*_warnings(rows), *_self_judging(spending)],
+        spending=spending,
         sent=[Sent(*sent) for sent in store.parameters_sent()],
         launches=store.launches(),
+        analyses=_analyses(config, results),
+        judges=_agreement(every),
     )
+
+
+def _analyses(config: Config, results: Mapping[str, list[tuple[Job, Score]]]) -> list[Analysis]:
+    if config.suite not in suite_names():  # A user's own suite, which this process has not loaded.
+        return []
+    suite = find_suite(config.suite)
+    return [
+        Analysis(agent, table)
+        for agent, pairs in results.items()
+        for table in suite.analyse(config, pairs)
+        if table.rows
+    ]
+
+
+def _agreement(scores: Sequence[Score]) -> Agreement | None:
+    panels = (score.details.get("ratings", ()) for score in scores)
+    spreads = [max(ratings) - min(ratings) for ratings in panels if len(ratings) > 1]
+    return (
+        Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
+        if spreads
+        else None
+    )
+
+
+def _self_judging(spending: Sequence[Spending]) -> list[str]:
+    tested = {it.model for it in spending if it.role == "agent"}
+    judges = {it.model for it in spending if role_of(it.role) == judge.ROLE}
+    return [
+        f"{model} judged its own replies, which models tend to favour."
+        for model in sorted(tested & judges)
+    ]
 
 
 def _warnings(rows: Sequence[Row]) -> list[str]:

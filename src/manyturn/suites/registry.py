@@ -8,12 +8,15 @@ from msgspec.structs import replace
 
 from manyturn.core.config import Config
 from manyturn.core.errors import unknown
-from manyturn.engine.suite import Suite
+from manyturn.engine.suite import Preset, Suite
+from manyturn.files.downloads import DataSet
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert
 
 # Imported when named, so that a run pays only for its own suite.
-_BUILT_IN = {"sharded": "manyturn.suites.sharded.suite:Sharded"}
+_BUILT_IN = {
+    "sharded": "manyturn.suites.sharded.suite:Sharded",
+}
 _registered: dict[str, type[Suite[Any]]] = {}
 
 
@@ -35,6 +38,17 @@ def find_suite(name: str) -> type[Suite[Any]]:
     module, _, attribute = _BUILT_IN[name.lower()].partition(":")
     suite: type[Suite[Any]] = getattr(importlib.import_module(module), attribute)
     return suite
+
+
+def find_preset(config: Config) -> Preset:
+    presets = find_suite(config.suite).presets
+    if (name := config.preset or "") not in presets:
+        raise unknown("preset", name, presets)
+    return presets[name]
+
+
+def published_sets() -> dict[str, DataSet]:
+    return {it.name: it for name in suite_names() for it in find_suite(name).published}
 
 
 def open_suite(config: Config, origin: Origin) -> Suite[Any]:

@@ -6,9 +6,9 @@ import os
 import re
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
+from manyturn.core.cache import cache_folder
 from manyturn.core.errors import InputError, RunStopped, describe
 from manyturn.core.text import shorten
 
@@ -17,10 +17,6 @@ log = logging.getLogger("manyturn")
 _DESCRIPTION = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?")
 _SAMPLE_BYTES = 2**20
-
-
-def cache_folder() -> Path:
-    return Path(os.getenv("MANYTURN_CACHE") or platformdirs.user_cache_dir("manyturn"))
 
 
 def fingerprint(name: str) -> str | None:

@@ -1,8 +1,7 @@
 """A JSON object, built from facts."""
 
-import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from random import Random
 from typing import Annotated, Any, ClassVar
 
@@ -10,7 +9,7 @@ from msgspec import Meta
 
 from manyturn.core.text import shorten
 from manyturn.files.shapes import fold
-from manyturn.graders.blocks import bracketed, parse_json
+from manyturn.graders.blocks import json_objects, parse_json
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.record import record_request
@@ -51,16 +50,9 @@ class Record(Task, frozen=True, kw_only=True):
     def _find_object(self, reply: str) -> str | None:
         """The last one with the keys that were asked for, which a stray snippet lacks."""
         asked = set(map(fold, self.answer))
-        objects = list(_objects(reply))
-        candidates = [it for it in objects if asked <= it[1]] or objects
+        objects = list(json_objects(reply))
+        candidates = [it for it in objects if asked <= _keys(_unwrapped(it[1]))] or objects
         return candidates[-1][0] if candidates else None
-
-
-def _objects(reply: str) -> Iterator[tuple[str, set[str]]]:
-    for text in bracketed(reply, "{"):
-        with contextlib.suppress(ValueError):
-            if isinstance(value := parse_json(text), dict) and value:
-                yield text, {fold(str(key)) for key in _unwrapped(value)}
 
 
 def _unwrapped(given: dict[Any, Any]) -> dict[Any, Any]:
@@ -69,9 +61,13 @@ def _unwrapped(given: dict[Any, Any]) -> dict[Any, Any]:
     return only if len(given) == 1 and isinstance(only, dict) else given
 
 
+def _keys(given: Mapping[Any, Any]) -> set[str]:
+    return {fold(str(key)) for key in given}
+
+
 def _problems(given: Mapping[Any, Any], expected: Mapping[str, Any]) -> list[str]:
     wanted = {fold(key): value for key, value in expected.items()}
-    found = {fold(str(key)) for key in given}
+    found = _keys(given)
     problems = [f"{key!r} is missing." for key in expected if fold(key) not in found]
     for key, value in given.items():
         if (folded := fold(str(key))) not in wanted:

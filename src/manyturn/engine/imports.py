@@ -1,0 +1,50 @@
+"""Conversations that another tool held, stored as a run."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job, job_id
+from manyturn.engine.stage import status_of
+from manyturn.engine.suite import Imported, Suite
+from manyturn.store.reader import Reader
+from manyturn.store.writer import Writer
+
+_MARK = {"cases": "imported"}
+
+
+def is_imported(store: Reader) -> bool:
+    return _MARK.items() <= store.definition().items()
+
+
+def store_imported(
+    store: Writer, suite: Suite[Any], conversations: Iterable[Imported], files: Mapping[str, str]
+) -> int:
+    """Returns how many were new, so that importing the same logs twice adds nothing."""
+    wanted = {"suite": suite.name, "baseline": suite.baseline, **_MARK}
+    stored = store.definition()
+    if stored and not wanted.items() <= stored.items():
+        raise InputError(f"{suite.config.out} holds another kind of run. Choose another --out.")
+    store.add_launch("import", suite.config, files)
+    store.define(stored | wanted)
+
+    jobs = [state.job for state in store.jobs()]
+    known, cases = {job.id for job in jobs}, set(store.case_digests())
+    repeats = Counter((job.agent, job.case, job.setting) for job in jobs)
+    for it in conversations:
+        place = (it.agent, it.case.id, it.transcript.setting)
+        if (identity := job_id(*place, it.key)) in known:
+            continue
+        known.add(identity)
+        repeats[place] += 1
+        if it.case.id not in cases:
+            cases.add(it.case.id)
+            store.put_cases([it.case])
+        job = Job(
+            id=identity, agent=it.agent, case=place[1], setting=place[2], repeat=repeats[place]
+        )
+        store.add_played(job, it.transcript, [])
+        store.settle(job.id, status_of(it.scores), it.scores)
+    store.commit()
+    return len(known) - len(jobs)
