@@ -36,9 +36,10 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         tables = (it.table for it in summary.analyses if it.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
     if judges := summary.judges:
+        rated = count(judges.scores, "score")
         yield Note(
-            f"The judges were unanimous on {judges.unanimous:.0%} of "
-            f"{count(judges.scores, 'score')}, and {100 * judges.spread:.1f} points apart on average."
+            f"The judges were unanimous on {judges.unanimous:.0%} of {rated}, "
+            f"and {100 * judges.spread:.1f} points apart on average."
         )
     for spending in summary.spending:
         yield Note(_spending(spending, named=len(summary.spending) > 1))
