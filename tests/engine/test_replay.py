@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn
-from manyturn.agents.policies import POLICIES
 from manyturn.core.case import Case
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message
@@ -184,21 +183,15 @@ def test_a_bug_in_a_suite_is_unscored_and_never_zero(out):
     ]
 
 
-class Window:
-    async def show(self, history, ask):
-        return [Message("system", "Earlier turns are hidden."), *history[-21:]]
-
-
-@pytest.mark.parametrize("policy", ["all", "window"])
-def test_requests_are_stored_in_linear_space_and_can_be_read_back(tmp_path, monkeypatch, policy):
-    monkeypatch.setitem(POLICIES, "window", Window)
+@pytest.mark.parametrize("policy", ["all", "window:200"])
+def test_requests_are_stored_in_linear_space_and_can_be_read_back(tmp_path, policy):
     sizes = []
     for turns in (50, 400):
         agent, out = Numbering(), Path(tmp_path, str(turns))
         run = perform(saying(*(f"turn {n}" for n in range(turns))), agent, out, policy=policy)
         sizes += query(out, "SELECT sum(length(request)) FROM steps")[0]
     assert sizes[1] < 8 * 1.4 * sizes[0]
-    assert run.report().rows[0].agent.endswith("Numbering" + "+window" * (policy == "window"))
+    assert run.report().rows[0].agent.endswith("Numbering" + f"+{policy}" * (policy != "all"))
     with database.reading(out) as connection:
         for step in (1, 2, 12, 400):
             assert [it.content for it in Reader(connection).request(step)] == agent.shown[step - 1]

@@ -7,10 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from manyturn.agents.policies import DEFAULT, Policy, find_policy
+from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
+from manyturn.agents.policies.prompter import Prompter
 from manyturn.agents.python import PythonModel
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
+from manyturn.core.messages import Request
 from manyturn.core.model import Model, role_of, seat
 from manyturn.files.code import load_object
 from manyturn.models.catalog import Catalog, split_name
@@ -20,11 +22,15 @@ from manyturn.models.catalog import Catalog, split_name
 class Agent:
     label: str
     model: Model
-    policy: Callable[[], Policy]
+    policy: PolicyChoice
 
     @property
     def forkable(self) -> bool:
         return not self.model.stateful
+
+    def prompter(self, sampling: Request) -> Prompter:
+        room = self.policy.room(self.model, self.model.tune(sampling).max_tokens)
+        return Prompter(self.policy, room)
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,19 @@ def assemble(
     models = [connect(model_config(model)) for model in config.models]
     models += [_python_model(spec, callables) for spec in config.agents]
 
+    policies = [choose_policy(spec) for spec in config.policies or [DEFAULT]]
     agents: dict[str, Agent] = {}
     for model in models:
-        for name in config.policies or [DEFAULT]:
-            label = model.label if name == DEFAULT else f"{model.label}+{name}"
+        for policy in policies:
+            label = model.label if policy.label == DEFAULT else f"{model.label}+{policy.label}"
+            if model.stateful and policy.name != DEFAULT:
+                raise InputError(
+                    f"{model.label} keeps its own history, so the policy {policy.name} cannot "
+                    "choose what it sees. Drop --policy, or have the agent take `messages`."
+                )
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
-            agents[label] = Agent(label, model, find_policy(name))
+            agents[label] = Agent(label, model, policy)
     return Cast(agents, {seat: connect(it) for seat, it in helper_configs(config, roles).items()})
 
 

@@ -33,6 +33,10 @@ class Model(ABC):
         """US dollars, or None if unknown."""
         return None
 
+    def context(self) -> int | None:
+        """The most tokens of prompt and reply together, or None if unknown."""
+        return None
+
     def check(self) -> None:  # noqa: B027
         """Raises `InputError` for what is plainly missing, such as a key. Calls nothing."""
 

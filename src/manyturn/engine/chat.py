@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from manyturn.agents.cast import Agent
 from manyturn.core.errors import Fault
 from manyturn.core.job import Job
-from manyturn.core.messages import Flag, Message, Reply, Request
+from manyturn.core.messages import Flag, Reply, Request
 from manyturn.core.model import Ask
 from manyturn.core.transcript import Kind, Transcript, Turn
 from manyturn.engine.journal import Journal
@@ -46,9 +46,8 @@ class Chat:
         self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
         self._sampling = sampling
-        self._policy = agent.policy() if agent else None
+        self._prompter = agent.prompter(sampling) if agent else None
         self._system: str | None = None
-        self._history: list[Message] = []
         self._turns: list[Turn] = []
 
     @property
@@ -57,11 +56,10 @@ class Chat:
 
     async def instruct(self, system: str) -> None:
         """Sets the system message, before anything is said."""
-        if self._history:
+        if self._system or self._turns:
             raise ValueError("the system message must come first, and only once")
         if system:
             self._system = system
-            self._history.append(Message("system", system))
             await self._journal.put_system(self._job.id, system)
 
     async def say(
@@ -72,13 +70,16 @@ class Chat:
         case: str | None = None,
         gold: str | None = None,
         notes: Mapping[str, Any] | None = None,
+        example: str | None = None,
     ) -> Reply:
-        """Sends the user's next message. `case` is for conversations that carry several."""
-        if self._policy is None:
-            raise ValueError("this job has no agent to talk to")
-        shown = await self._policy.show([*self._history, Message("user", text)], self.ask)
-        request = replace(self._sampling, messages=shown, time=self.time)
-        reply = await self._recorder.send("agent", request)
+        """Sends the user's next message.
+
+        `case` is for conversations that carry several. `example` is the reply to assume when the
+        run is estimated. If the policy left turns out, their count is noted as `dropped`.
+        """
+        reply, dropped = await self._prompt(text, example)
+        if dropped:
+            notes = {**(notes or {}), "dropped": dropped}
         turn = Turn(user=text, reply=reply.text, kind=kind, gold=gold, flags=reply.flags)
         await self._append(turn, case, notes)
         if Flag.OVERFLOW in reply.flags:
@@ -99,6 +100,15 @@ class Chat:
             raise Fault(f"{self._agent.label} keeps its own history, so no turn can be inserted.")
         await self._append(Turn(user=text, reply=reply, kind=kind, inserted=True), case, notes)
 
+    async def offer(
+        self, text: str, reply: str, *, kind: Kind, notes: Mapping[str, Any] | None = None
+    ) -> None:
+        """Inserts a turn whose reply does not matter, or says it if the agent cannot adopt one."""
+        if self._agent and self._agent.forkable:
+            await self.insert(text, reply, kind=kind, notes=notes)
+        else:
+            await self.say(text, kind=kind, notes=notes, example=reply)
+
     def wait(self, seconds: float) -> None:
         self.time += seconds
 
@@ -113,11 +123,24 @@ class Chat:
         turns = tuple(self._turns)
         return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
 
+    async def _prompt(self, text: str, example: str | None) -> tuple[Reply, int]:
+        if self._prompter is None:
+            raise ValueError("this job has no agent to talk to")
+        while True:
+            view = await self._prompter.show(self._system, text, self.time, self.ask)
+            request = replace(
+                self._sampling, messages=view.messages, time=self.time, example=example
+            )
+            reply = await self._recorder.send("agent", request)
+            if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
+                return reply, view.dropped
+
     async def _append(self, turn: Turn, case: str | None, notes: Mapping[str, Any] | None) -> None:
         owner = None if turn.kind == "filler" else case or self._job.case
         turn = replace(turn, case=owner, time=self.time, notes=dict(notes or {}))
         self._turns.append(turn)
-        self._history += Message("user", turn.user), Message("assistant", turn.reply)
+        if self._prompter:
+            self._prompter.remember(turn.user, turn.reply, turn.time)
         self._recorder.turn = len(self._turns)
         await self._journal.put_turn(self._job.id, len(self._turns), turn)
         if len(self._turns) > MAX_TURNS:

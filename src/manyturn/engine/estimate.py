@@ -51,6 +51,9 @@ class StandIn(Model):
     def price(self, usage: Usage) -> float | None:
         return self._real.price(usage)
 
+    def context(self) -> int | None:
+        return self._real.context()
+
     async def complete(self, request: Request) -> Reply:
         text = request.example or "Hmm." * min(REPLY_TOKENS, request.max_tokens)
         usage = rough_usage(request.messages, rough_tokens(text))

@@ -30,3 +30,6 @@ class ConfiguredModel(Model):
 
     def price(self, usage: Usage) -> float | None:
         return self._tariff.price(usage)
+
+    def context(self) -> int | None:
+        return self._config.context or self._tariff.context

@@ -46,6 +46,20 @@ class Tariff:
         large = Usage(3_000_000, 100_000, cached=1_000_000, cache_written=1_000_000)
         return rates if math.isclose(rates(large), self._look_up(large) or 0) else self._look_up
 
+    @functools.cached_property
+    def context(self) -> int | None:
+        """The context size that the price list gives."""
+        if self._price_list is None:
+            return None
+        import genai_prices
+
+        try:
+            usage = genai_prices.Usage(input_tokens=1)
+            found = genai_prices.calc_price(usage, self._model, provider_id=self._price_list)
+        except LookupError:
+            return None
+        return found.model.context_window
+
     def _look_up(self, usage: Usage) -> float | None:
         import genai_prices  # Slow to import.
 

@@ -46,6 +46,9 @@ class LocalModel(ConfiguredModel):
         self._client: RemoteModel | None = None
         self._file_name = ""
 
+    def context(self) -> int:
+        return self._config.context or DEFAULT_CONTEXT
+
     def check(self) -> None:
         needed = ("xllamacpp", "gguf", "huggingface_hub")
         if not all(importlib.util.find_spec(module) for module in needed):

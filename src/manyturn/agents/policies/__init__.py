@@ -1,0 +1,1 @@
+"""What an agent shows its model of the history."""

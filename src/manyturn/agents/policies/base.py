@@ -1,0 +1,87 @@
+"""What a policy is given, and what it gives back."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from manyturn.core.messages import Message
+from manyturn.core.model import Ask
+from manyturn.core.tokens import count_tokens
+
+ROLE = "policy"
+_FRAMING = 4
+"""The tokens that a chat template puts around a message."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A past turn, without the annotations that would tell a policy what matters."""
+
+    user: str
+    reply: str
+
+    @functools.cached_property
+    def messages(self) -> tuple[Message, Message]:
+        return Message("user", self.user), Message("assistant", self.reply)
+
+    @functools.cached_property
+    def tokens(self) -> int:
+        return prompt_tokens(self.messages)
+
+    def __str__(self) -> str:
+        return f"User: {self.user}\nAssistant: {self.reply}"
+
+
+class View(NamedTuple):
+    messages: Sequence[Message]
+    dropped: int = 0
+    """How many of the oldest turns are not shown as turns."""
+
+
+@dataclass(frozen=True)
+class History:
+    system: str | None
+    past: Sequence[Exchange]
+    message: str
+    """The one that awaits a reply."""
+    room: int | None = None
+    """The most tokens that a prompt should have, if that is known."""
+
+    def view(self, start: int = 0, memory: str = "") -> View:
+        """The turns from `start` on, with `memory` at the end of the system message."""
+        system = "\n\n".join(filter(None, (self.system, memory)))
+        messages = [Message("system", system)] if system else []
+        messages += [message for exchange in self.past[start:] for message in exchange.messages]
+        return View([*messages, Message("user", self.message)], start)
+
+    def earliest(self, room: int, memory: str = "") -> int:
+        """The `start` of the longest view that fits. The newest message is sent regardless."""
+        start = len(self.past)
+        room -= prompt_tokens(self.view(start, memory).messages)
+        while start and (room := room - self.past[start - 1].tokens) >= 0:
+            start -= 1
+        return start
+
+
+class Policy(Protocol):
+    """One instance serves one conversation.
+
+    It sees every turn again when a run resumes, and its calls are replayed, so it rebuilds its
+    state without ever saving it. It reaches the agent's own model in the role `policy`.
+    """
+
+    async def show(self, history: History, ask: Ask) -> View:
+        """It is not called for inserted turns, and is called again if its view overflows."""
+
+
+def prompt_tokens(messages: Sequence[Message]) -> int:
+    return sum(count_tokens(message.content) + _FRAMING for message in messages)
+
+
+def section(title: str, text: str) -> str:
+    return f"{title}:\n{text}" if text else ""
+
+
+def sections(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

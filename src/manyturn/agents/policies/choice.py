@@ -1,0 +1,94 @@
+"""From `window:8k,timestamped` to a policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from manyturn.agents.policies.base import Policy
+from manyturn.agents.policies.embedding import DEFAULT_EMBEDDER, Dense, Embedder
+from manyturn.agents.policies.notes import DEFAULT_ROOM
+from manyturn.agents.policies.paged import Paged
+from manyturn.agents.policies.plain import All, Nothing, Window
+from manyturn.agents.policies.retrieval import Retrieval, WithProfile, WithScratchpad
+from manyturn.agents.policies.search import Bm25, Index
+from manyturn.agents.policies.summary import Summary
+from manyturn.core.errors import InputError, unknown
+from manyturn.core.model import Model
+from manyturn.core.tokens import parse_size, spell_size
+
+DEFAULT = "all"
+
+_UNSIZED: dict[str, Callable[[], Policy]] = {DEFAULT: All, "none": Nothing}
+_SIZED: dict[str, Callable[[], Policy]] = {"window": Window, "summary": Summary}
+_SEARCHING: dict[str, Callable[[Index], Policy]] = {
+    "retrieval": Retrieval,
+    "retrieval-profile": WithProfile,
+    "retrieval-scratchpad": WithScratchpad,
+    "paged": Paged,
+}
+_SMALLEST = 100
+_MARGIN = 0.9
+"""A model's own tokenizer may count more than ours."""
+
+
+@dataclass(frozen=True)
+class PolicyChoice:
+    name: str = DEFAULT
+    size: int | None = None
+    timestamped: bool = False
+    embedder: Embedder | None = None
+
+    @property
+    def label(self) -> str:
+        """The same however it was spelt."""
+        options = [
+            spell_size(self.size) if self.size else "",
+            "timestamped" * self.timestamped,
+            f"dense={self.embedder.name}" if self.embedder else "",
+        ]
+        written = ",".join(filter(None, options)).removesuffix(f"={DEFAULT_EMBEDDER}")
+        return f"{self.name}:{written}" if written else self.name
+
+    @property
+    def sized(self) -> bool:
+        return self.name not in _UNSIZED
+
+    def open(self) -> Policy:
+        if self.name in _SEARCHING:
+            return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
+        return (_UNSIZED | _SIZED)[self.name]()
+
+    def room(self, model: Model, reply_tokens: int) -> int | None:
+        """The prompt's limit. None leaves it to be found from the model's refusals."""
+        if not self.sized:
+            return None
+        context = model.context()
+        free = context and int(_MARGIN * max(context - reply_tokens, context // 2))
+        wanted = self.size or (None if self.name == "window" else DEFAULT_ROOM)
+        return min(filter(None, (wanted, free)), default=None)
+
+
+def choose_policy(spec: str) -> PolicyChoice:
+    name, _, options = spec.partition(":")
+    choice = PolicyChoice(name.strip().lower().replace("_", "-"))
+    if choice.name not in (names := [*_UNSIZED, *_SIZED, *_SEARCHING]):
+        raise unknown("policy", name, names)
+    for option in filter(None, map(str.strip, options.split(","))):
+        choice = _with_option(choice, option)
+    return choice
+
+
+def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
+    key, _, value = option.partition("=")
+    if option.lower() == "timestamped":
+        return replace(choice, timestamped=True)
+    if key.lower() == "dense" and choice.name in _SEARCHING:
+        return replace(choice, embedder=Embedder(value or DEFAULT_EMBEDDER))
+    if option[0].isdigit() and choice.sized:
+        if (size := parse_size(option)) < _SMALLEST:
+            raise InputError(f"A policy's size is in tokens, and at least {_SMALLEST}. Try 8k.")
+        return replace(choice, size=size)
+    takes = ["a size such as 8k"] * choice.sized + ["dense"] * (choice.name in _SEARCHING)
+    raise InputError(
+        f"The policy {choice.name} has no option {option!r}. "
+        f"It takes: {', '.join([*takes, 'timestamped'])}."
+    )

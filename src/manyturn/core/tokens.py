@@ -1,0 +1,57 @@
+"""One measure of length for every agent, which needs no vocabulary and so no download."""
+
+import re
+
+from manyturn.core.errors import InputError
+
+# Cuts where cl100k does before it merges, and again within long words, which it seldom has whole.
+_TOKEN = re.compile(
+    r"""[ ]?[A-Z]{2,3}(?![a-z])
+      | [ ][a-z]{1,10}
+      | [ ]?[A-Z][a-z]{0,6}
+      | ['’-]?[a-z]{1,6}
+      | [0-9]{1,3}
+      | [ ]?[!-/:-@\[-`{-~]{1,3}\n*
+      | \s{1,16}
+      | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_BREAK = re.compile(r"(?<=\n)|(?<=[.!?] )|(?<=[.!?][\"”’] )")
+_SIZE = re.compile(r"(\d{1,9}(?:\.\d{1,3})?) ?([km]?)")
+_UNITS = {"m": 1_000_000, "k": 1000, "": 1}
+
+
+def count_tokens(text: str) -> int:
+    return len(_TOKEN.findall(text))
+
+
+def clip(text: str, limit: int) -> str:
+    return "".join(_TOKEN.findall(text)[:limit])
+
+
+def paginate(text: str, limit: int) -> list[str]:
+    """Pages of at most `limit` tokens that end at sentences if they can, and join to `text`."""
+    pages: list[str] = []
+    room = 0
+    for sentence in _BREAK.split(text):
+        tokens = _TOKEN.findall(sentence)
+        for start in range(0, len(tokens), limit):
+            part = tokens[start : start + limit]
+            if len(part) > room:
+                pages.append("")
+                room = limit
+            pages[-1] += "".join(part)
+            room -= len(part)
+    return pages
+
+
+def parse_size(text: str) -> int:
+    """`32k` is 32,000 tokens."""
+    found = _SIZE.fullmatch(text.strip().lower())
+    if not found or not (size := round(float(found[1]) * _UNITS[found[2]])):
+        raise InputError(f"{text!r} is not a number of tokens. Write it as 1500, 32k or 1m.")
+    return size
+
+
+def spell_size(tokens: int) -> str:
+    return next(f"{tokens // unit}{sign}" for sign, unit in _UNITS.items() if tokens % unit == 0)
