@@ -18,6 +18,8 @@ class Score(Struct, frozen=True, kw_only=True):
     """The turn, counted from 1, where a case is scored turn by turn. Gaps pair on it."""
     cluster: str | None = None
     """Scores that share a cluster are not independent. By default it is the case."""
+    twin: str | None = None
+    """Gaps pair on this instead, where the baseline asks a turn as a case of its own."""
     grader: str = ""
     version: str = ""
     answer: str | None = None

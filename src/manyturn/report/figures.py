@@ -54,9 +54,13 @@ _Unit = tuple[str, str, int | None]
 @dataclass
 class _Cell:
     values: dict[_Unit, list[float]] = field(default_factory=dict)
+    twins: dict[_Unit, str] = field(default_factory=dict)
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
+
+    def pairs_on(self, unit: _Unit) -> _Unit | str:
+        return self.twins.get(unit, unit)
 
 
 class Figures:
@@ -74,6 +78,8 @@ class Figures:
         else:
             unit = (score.cluster or score.case, score.case, score.turn)
             cell.values.setdefault(unit, []).append(score.value)
+            if score.twin:
+                cell.twins[unit] = score.twin
 
     def rows(self) -> list[Row]:
         return [self._row(*place) for place in self._places()]
@@ -113,9 +119,12 @@ class Figures:
 
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:
         cells = self._cells[agent, task]
-        before, after = cells.get(self._baseline, _Cell()).values, cells[setting].values
+        baseline, cell = cells.get(self._baseline, _Cell()), cells[setting]
+        before = {baseline.pairs_on(unit): values for unit, values in baseline.values.items()}
         pairs = {
-            unit: [fmean(after[unit]) - fmean(before[unit])] for unit in after if unit in before
+            unit: [fmean(values) - fmean(before[cell.pairs_on(unit)])]
+            for unit, values in cell.values.items()
+            if cell.pairs_on(unit) in before
         }
         if not pairs:
             return None
