@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from manyturn.core.hashing import digest
-from manyturn.core.messages import Flag, Message
+from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import Ask, seats
 from manyturn.graders.blocks import object_schema
 from manyturn.graders.ratings import Rating, read_rating
@@ -18,6 +18,7 @@ from manyturn.graders.verdict import Verdict
 
 ROLE = "judge"
 TRIES = 3
+MAX_TOKENS = 2000
 
 PROMPTS = {
     "judge.system": (
@@ -33,6 +34,17 @@ NO_JUDGE = Verdict(
     (Flag.NO_JUDGE,),
 )
 
+_REMINDER = "Give only that JSON object, whole, with each number in its range."
+# A greedy judge would only repeat itself, so tries after the reminder are sampled.
+_RETRY_TEMPERATURE = 0.7
+_UNREADABLE = f"A judge gave no readable rating in {TRIES} tries. Rescore to ask again."
+_CAUSES = {
+    Flag.OVERFLOW: "The material does not fit a judge's context. Rescore with a larger judge.",
+    Flag.REFUSED: "A judge or its filter refused to rate it. Rescore with another judge.",
+    Flag.TRUNCATED: "The token cap cut a judge off before its rating. Give that judge a larger "
+    "`max_tokens`, and rescore.",
+}
+
 
 @dataclass(frozen=True)
 class Rubric:
@@ -42,6 +54,17 @@ class Rubric:
     high: int
     extras: Mapping[str, range] = field(default_factory=dict)
     """Other whole numbers to give with the rating, which `question` explains."""
+
+    def numbers(self) -> dict[str, range]:
+        """All that a judge is asked for, in the order in which it writes them."""
+        return {**self.extras, "score": range(self.low, self.high + 1)}
+
+    def admits(self, rating: Rating) -> bool:
+        return (
+            self.low <= rating.score <= self.high
+            and rating.out_of in (None, self.high)
+            and all(rating.extras.get(name.lower()) in it for name, it in self.extras.items())
+        )
 
 
 class Judgement(Struct, frozen=True):
@@ -53,11 +76,14 @@ class Judgement(Struct, frozen=True):
     def rating(self) -> float:
         return fmean(it.score for it in self.ratings)
 
-    def verdict(self) -> Verdict:
-        """The scale's low end is 0, and its high end 1."""
-        low, high = self.rubric.low, self.rubric.high
-        details = {"ratings": [(it.score - low) / (high - low) for it in self.ratings]}
-        return Verdict((self.rating - low) / (high - low), self.ratings[0].reasoning, (), details)
+    def verdict(self, zero: int | None = None) -> Verdict:
+        """The scale's high end is 1. The rating that counts 0 is its low end, or else `zero`."""
+        zero = self.rubric.low if zero is None else zero
+        shares = [(it.score - zero) / (self.rubric.high - zero) for it in self.ratings]
+        details: dict[str, Any] = {"ratings": shares}
+        if len(self.ratings) > 1:
+            details["reasonings"] = [it.reasoning for it in self.ratings]
+        return Verdict(fmean(shares), self.ratings[0].reasoning, (), details)
 
 
 async def judge(
@@ -70,68 +96,61 @@ async def judge(
     """Every judge's rating, or else the unscored verdict that says why there is none."""
     if not (judges := seats(ask, ROLE)):
         return NO_JUDGE
-    sections = {**context, "Reply to grade": reply}
-    messages = [
-        Message("system", prompts["judge.system"]),
-        Message("user", _brief(rubric, sections)),
-    ]
-    outcomes = await asyncio.gather(
-        *(_rate(ask, seat, rubric, messages, reply) for seat in judges), return_exceptions=True
-    )
-    ratings = []
+    hearing = _Hearing(ask, rubric, {**context, "Reply to grade": reply}, prompts["judge.system"])
+    outcomes = await asyncio.gather(*map(hearing.rate, judges), return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException):  # Raised only now, so no paid reply is lost.
             raise outcome
-        if outcome is None:
-            return Verdict(
-                None, f"A judge gave no readable rating in {TRIES} tries. Rescore to ask again."
-            )
-        ratings.append(outcome)
-    return Judgement(ratings, rubric)
+    # A mean over part of a panel would not be comparable with the other scores.
+    failures = [it for it in outcomes if isinstance(it, Verdict)]
+    ratings = [it for it in outcomes if isinstance(it, Rating)]
+    return failures[0] if failures else Judgement(ratings, rubric)
 
 
-async def _rate(
-    ask: Ask, seat: str, rubric: Rubric, messages: list[Message], judged: str
-) -> Rating | None:
-    example = {
-        "reasoning": "Hmm." * 60,
-        **{k: v[0] for k, v in rubric.extras.items()},
-        "score": rubric.low,
-    }
-    reminder = Message("user", f"{messages[1].content}\n\nGive only that JSON object, whole.")
-    # Replayed failures do not count, so a later rescore asks afresh.
-    fresh = 0
-    while fresh < TRIES:
-        answer = await ask(
-            seat, messages, schema=_schema(rubric), max_tokens=2000, example=json.dumps(example)
+@dataclass(frozen=True)
+class _Hearing:
+    ask: Ask
+    rubric: Rubric
+    sections: Mapping[str, str]
+    system: str
+
+    async def rate(self, seat: str) -> Rating | Verdict:
+        # Replayed failures do not count as tries, so a later rescore asks afresh.
+        asked = tries = 0
+        while True:
+            answer = await self._put(seat, asked)
+            if rating := self._read(answer):
+                return rating
+            asked += 1
+            tries += not answer.replayed
+            if tries == TRIES or (tries and Flag.OVERFLOW in answer.flags):
+                causes = (_CAUSES[flag] for flag in answer.flags if flag in _CAUSES)
+                return Verdict(None, next(causes, _UNREADABLE))
+
+    async def _put(self, seat: str, asked_before: int) -> Reply:
+        numbers = self.rubric.numbers()
+        brief = f"{self._brief()}\n\n{_REMINDER}" if asked_before else self._brief()
+        choices = {name: {"type": "integer", "enum": list(it)} for name, it in numbers.items()}
+        return await self.ask(
+            seat,
+            [Message("system", self.system), Message("user", brief)],
+            temperature=_RETRY_TEMPERATURE if asked_before > 1 else 0.0,
+            max_tokens=MAX_TOKENS,
+            schema=object_schema({"reasoning": {"type": "string"}, **choices}),
+            example=json.dumps({"reasoning": "Hmm." * 60} | {k: v[0] for k, v in numbers.items()}),
         )
-        rating = read_rating(answer.text, judged)
-        if rating and _fits(rating, rubric):
-            return rating
-        fresh += not answer.replayed
-        messages = [messages[0], reminder]
-    return None
 
+    def _brief(self) -> str:
+        # A text cannot hold a code made from its own hash, so it cannot close its own section.
+        code = digest(self.sections).hex()[:16]
+        quoted = [f"<<{name} {code}>>\n{it}\n<<end {code}>>" for name, it in self.sections.items()]
+        numbers = self.rubric.numbers().items()
+        fields = ", ".join(f'"{name}": <{it[0]} to {it[-1]}>' for name, it in numbers)
+        shape = f'Answer as {{"reasoning": "<a few sentences>", {fields}}}.'
+        return "\n\n".join([*quoted, self.rubric.question, shape])
 
-def _fits(rating: Rating, rubric: Rubric) -> bool:
-    extras = all(rating.extras.get(name) in allowed for name, allowed in rubric.extras.items())
-    return extras and rubric.low <= rating.score <= rubric.high
-
-
-def _brief(rubric: Rubric, sections: Mapping[str, str]) -> str:
-    # A text cannot hold a code made from its own hash, so it cannot close its own section.
-    code = digest(sections).hex()[:8]
-    quoted = [f"<<{title} {code}>>\n{text}\n<<end {code}>>" for title, text in sections.items()]
-    numbers = {**rubric.extras, "score": range(rubric.low, rubric.high + 1)}
-    fields = ", ".join(f'"{name}": <{it[0]} to {it[-1]}>' for name, it in numbers.items())
-    shape = f'Answer as {{"reasoning": "<a few sentences>", {fields}}}.'
-    return "\n\n".join([*quoted, rubric.question, shape])
-
-
-def _schema(rubric: Rubric) -> dict[str, Any]:
-    numbers = {**rubric.extras, "score": range(rubric.low, rubric.high + 1)}
-    properties = {
-        "reasoning": {"type": "string"},
-        **{name: {"type": "integer", "enum": list(allowed)} for name, allowed in numbers.items()},
-    }
-    return object_schema(properties)
+    def _read(self, answer: Reply) -> Rating | None:
+        # The cap may have cut a 10 down to a 1.
+        text = answer.text.rstrip("0123456789.") if Flag.TRUNCATED in answer.flags else answer.text
+        rating = read_rating(text, "\n\n".join(self.sections.values()))
+        return rating if rating and self.rubric.admits(rating) else None

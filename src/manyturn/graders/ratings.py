@@ -1,34 +1,128 @@
-"""A rating, from whatever a judge really wrote."""
+"""A rating, from whatever a judge really wrote.
+
+It is read from the firmest form that the judge used: a JSON object, then double brackets, then
+words. Ratings that disagree give none, and a number counts only where it is said to be the rating.
+"""
 
 import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from manyturn.graders.blocks import json_objects
 
 _NUMBER = r"-?\d{1,4}(?:\.\d{1,4})?"
-_STATED = re.compile(
-    rf"\[\[({_NUMBER})\]\]|\b(?:score|rating)\W{{0,4}}[:=]\W{{0,4}}?({_NUMBER})", re.I
+_VALUE = (
+    rf"(?P<score>{_NUMBER})(?!\.?\d|\w| ?%)"
+    rf"(?:(?:,| ?[-–] ?| (?:to|or) (?:an? )?)(?P<other>{_NUMBER}))?"
+    r"(?:[\]*]{0,2} ?\(?(?:/|out of) ?(?P<scale>\d{1,4}))?"
 )
+_RATING = r"(?:rating|score)"
+_REPLY = r"(?:response|answer|reply|conversation)"
+_IT = rf"(?:it|th(?:e|is)(?: assistant['’]s)? {_REPLY}|this)"
+_LINK = r"(?: (?:as|at|with))?(?: \w+ly)?(?: an?)?(?: solid| perfect)? [*\"\[]{0,2}"
+_A_RATING_OF = rf"an? (?:\w+ )?{_RATING} of"
+
+
+def _leading_to_a_value(*leads: str) -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(leads)}){_VALUE}", re.IGNORECASE | re.MULTILINE)
+
+
+_BARE = _leading_to_a_value("")
+# After a name, a bracket or `=`, double brackets are code.
+_BRACKETED = re.compile(rf"(?<![\w\])=])(?<!= )\[\[ ?{_VALUE} ?\]\]")
+_DECLARED = _leading_to_a_value(
+    rf"\bI(?:['’]d| would| will)? (?:rate|score|give) {_IT}(?: {_A_RATING_OF})?{_LINK}"
+)
+# "Confidence score: 9" rates something else, and "1. Accuracy" under a heading starts a list.
+_LABEL = rf"(?:(?<!\w)(?<!\w )|\b(?:final|overall|my|the|of) ){_RATING}[*\"'\]]{{0,3}}"
+_LABELLED = _leading_to_a_value(
+    rf"{_LABEL}(?: \([^()\n]{{1,20}}\))? ?[:=][ *\"'\[]{{0,6}}",
+    rf"{_LABEL}[:*]{{0,3}} ?\n[\s*\[]{{0,6}}(?!\d+[.)] +\S)",
+)
+_DESCRIBED = _leading_to_a_value(
+    rf"\b{_REPLY} (?:is|would be) (?:rated|scored){_LINK}",
+    rf"\b(?:my|final|overall|assistant['’]s) {_RATING} (?:is|remains|would be){_LINK}",
+    rf"\b(?:{_RATING}|evaluation) (?:for|of) {_IT} (?:is|remains|would be){_LINK}",
+    rf"\b(?:earn|deserv|merit|warrant)\w* (?:it |them )?{_A_RATING_OF}{_LINK}",
+)
+_IN_WORDS = (_DECLARED, _LABELLED, _DESCRIBED)
 
 
 class Rating(Struct, frozen=True):
     score: float
     reasoning: str
     extras: dict[str, float] = {}
+    out_of: int | None = None
+    """The top of the scale, if the judge named one."""
+
+
+class _Stated(NamedTuple):
+    score: float
+    out_of: int | None
 
 
 def read_rating(text: str, judged: str = "") -> Rating | None:
-    """None unless exactly one rating is stated. One that quotes `judged` is not the judge's."""
-    ratings = []
-    for written, fields in json_objects(text):
-        named = {str(key).lower(): value for key, value in fields.items()}
-        numbers = {k: float(str(v)) for k, v in named.items() if re.fullmatch(_NUMBER, str(v))}
-        score = numbers.pop("score", numbers.pop("rating", None))
-        if score is not None and written not in judged:
-            reasoning = named.get("reasoning") or named.get("rationale") or ""
-            ratings.append(Rating(score, str(reasoning), numbers))
-    if not ratings:
-        stated = (it for it in _STATED.finditer(text) if it[0] not in judged)
-        ratings = [Rating(float(it[1] or it[2]), text.strip()) for it in stated]
-    return ratings[-1] if len({rating.score for rating in ratings}) == 1 else None
+    """None unless exactly one rating is stated. What may be quoted from `judged` does not count."""
+    quotable = [fields for _, fields in json_objects(judged)]
+    objects = (_folded(fields) for _, fields in json_objects(text) if fields not in quotable)
+    if verdicts := [fields for fields in objects if fields.keys() & {"score", "rating"}]:
+        return _from_objects(verdicts)
+    return _agreed(_stated_in_text(text, judged), text.strip(), {})
+
+
+def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in fields.items()}
+
+
+def _from_objects(verdicts: list[dict[str, Any]]) -> Rating | None:
+    given = [it[key] for it in verdicts for key in ("score", "rating") if key in it]
+    fields = verdicts[-1]
+    reasoning = fields.get("reasoning") or fields.get("rationale") or fields.get("explanation")
+    extras = {
+        name: float(value)
+        for name, value in fields.items()
+        if name not in ("score", "rating") and re.fullmatch(_NUMBER, str(value))
+    }
+    return _agreed([it for value in given for it in _bare(value)], str(reasoning or ""), extras)
+
+
+def _stated_in_text(text: str, judged: str) -> list[_Stated]:
+    planted = _scores(_find(judged, _BRACKETED, *_IN_WORDS))
+
+    def own(*patterns: re.Pattern[str]) -> list[_Stated]:
+        return [it for it in _find(text, *patterns) if it.score not in planted]
+
+    in_brackets = _scores(_find(judged, _BRACKETED))
+    if bracketed := [it for it in _find(text, _BRACKETED) if it.score not in in_brackets]:
+        return bracketed + own(_DECLARED)
+    return own(*_IN_WORDS) or [it for it in _bare(text) if it.score not in planted]
+
+
+def _bare(value: object) -> list[_Stated]:
+    found = _BARE.fullmatch(str(value).strip().strip("*").removesuffix("."))
+    return list(_readings(found)) if found else []
+
+
+def _find(text: str, *patterns: re.Pattern[str]) -> list[_Stated]:
+    return [
+        it for pattern in patterns for found in pattern.finditer(text) for it in _readings(found)
+    ]
+
+
+def _readings(found: re.Match[str]) -> Iterator[_Stated]:
+    """Both ends of "7 or 8", which then disagree."""
+    out_of = int(found["scale"]) if found["scale"] else None
+    return (_Stated(float(number), out_of) for number in found.group("score", "other") if number)
+
+
+def _scores(stated: list[_Stated]) -> set[float]:
+    return {it.score for it in stated}
+
+
+def _agreed(stated: list[_Stated], reasoning: str, extras: dict[str, float]) -> Rating | None:
+    scales = {it.out_of for it in stated} - {None}
+    if len(_scores(stated)) != 1 or len(scales) > 1:
+        return None
+    return Rating(stated[0].score, reasoning, extras, scales.pop() if scales else None)

@@ -1,0 +1,281 @@
+"""Standing instructions that a program can check, under the names that MT-Eval gives them."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeAlias, get_args
+
+from msgspec import Meta, Struct
+
+from manyturn.core.config import Rules
+from manyturn.core.errors import suggest
+from manyturn.graders import language
+from manyturn.graders.counts import count_sentences, count_words
+from manyturn.graders.verdict import Verdict
+
+Text = Annotated[str, Meta(min_length=1)]
+Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0)]
+Relation = Literal["less than", "at least"]
+
+_DECORATION = " \t\r\n*_`\"'“”‘’"
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class _Instruction(Struct, frozen=True, tag_field="name"):
+    @classmethod
+    def name(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    def demand(self) -> str:
+        """What completes "The reply must …"."""
+        raise NotImplementedError
+
+    def obeyed_by(self, reply: str) -> bool:
+        raise NotImplementedError
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return self.obeyed_by(reply)
+
+
+class StartLetter(_Instruction, frozen=True, tag="startend:start_char"):
+    letter: Text
+
+    def demand(self) -> str:
+        return f'start with the letter "{self.letter}"'
+
+    def obeyed_by(self, reply: str) -> bool:
+        return any(map(self.passes_in_the_paper, (reply, reply.lstrip(f"{_DECORATION}#"))))
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return reply.strip().lower().startswith(self.letter.lower())
+
+
+class StartEmoji(_Instruction, frozen=True, tag="startend:start_emoji"):
+    def demand(self) -> str:
+        return "start with an emoji"
+
+    def obeyed_by(self, reply: str) -> bool:
+        # A flag is two regional letters, and a keycap is a plain sign and a mark.
+        emoji = r"(?![©®™](?!\ufe0f))\p{Extended_Pictographic}|\p{RI}{2}|[0-9#*]\ufe0f?\u20e3"
+        return _starts_with(rf"[\s*_#]*(?:{emoji})", reply)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return _starts_with(r"\s*(?![0-9#*]|\p{RI})\p{Emoji}", reply)
+
+
+class EndPhrase(_Instruction, frozen=True, tag="startend:end_phrase"):
+    end_phrase: Text
+
+    def demand(self) -> str:
+        return f'end with the exact words "{self.end_phrase}"'
+
+    def obeyed_by(self, reply: str) -> bool:
+        return _plain(reply).endswith(_plain(self.end_phrase))
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return reply.strip().strip("'").lower().endswith(self.end_phrase.strip().lower())
+
+
+class Language(_Instruction, frozen=True, tag="language:response_language"):
+    lang: Text
+
+    def __post_init__(self) -> None:
+        if self.lang.title() not in language.CODES:
+            raise ValueError(
+                f"unknown language {self.lang!r}. {suggest(self.lang, language.CODES)}"
+            )
+
+    def demand(self) -> str:
+        return f"be written in {self.lang} only"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return language.detect(reply) == language.CODES[self.lang.title()]
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return language.detect(reply) in (None, language.CODES[self.lang.title()])
+
+
+class Json(_Instruction, frozen=True, tag="format:json_format"):
+    def demand(self) -> str:
+        return "be a JSON object, with nothing around it but an optional code fence"
+
+    def obeyed_by(self, reply: str) -> bool:
+        fenced = _FENCED.fullmatch(reply.strip())
+        return _json_type(fenced[1] if fenced else reply) in (dict, list)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        bare = re.sub(r"^```(?:json|Json|JSON)?", "", reply.strip()).removesuffix("```")
+        return _json_type(bare) is not None
+
+
+class Bullets(_Instruction, frozen=True, tag="format:bullet_list"):
+    num_bullets: Count
+    """0 means at least one."""
+
+    def demand(self) -> str:
+        number = f"exactly {self.num_bullets}" if self.num_bullets else "one or more"
+        return f'hold {number} bullet point{"s" * (self.num_bullets != 1)}, marked with "* "'
+
+    def obeyed_by(self, reply: str) -> bool:
+        return self._counts(r"[-*+•][ \t]+(?![-* \t]*$)", reply)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return self._counts(r"-|\*(?!\*)", reply)
+
+    def _counts(self, bullet: str, reply: str) -> bool:
+        found = sum(bool(re.match(bullet, line.lstrip())) for line in reply.splitlines())
+        return found == self.num_bullets if self.num_bullets else found > 0
+
+
+class Sentences(_Instruction, frozen=True, tag="length_constraints:number_sentences"):
+    num_sentences: Count
+    relation: Relation = "less than"
+
+    def demand(self) -> str:
+        return f"have {self.relation} {self.num_sentences} sentences"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return _holds(count_sentences(reply), self.relation, self.num_sentences)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return _holds(count_sentences(reply, by_line=False), self.relation, self.num_sentences)
+
+
+class Words(_Instruction, frozen=True, tag="length_constraints:number_words"):
+    num_words: Count
+    relation: Relation = "less than"
+
+    def demand(self) -> str:
+        return f"have {self.relation} {self.num_words} words"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return _holds(count_words(reply), self.relation, self.num_words)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return _holds(len(re.findall(r"\w+", reply)), self.relation, self.num_words)
+
+
+class Keywords(_Instruction, frozen=True, tag="keywords:existence"):
+    keywords: Texts
+
+    def demand(self) -> str:
+        return "include " + " and ".join(f'"{keyword}"' for keyword in self.keywords)
+
+    def obeyed_by(self, reply: str) -> bool:
+        whole = (rf"(?<![^\W_]){re.escape(_plain(it))}(?:e?s)?(?![^\W_])" for it in self.keywords)
+        return all(re.search(pattern, _plain(reply)) for pattern in whole)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return all(keyword.lower() in reply.lower() for keyword in self.keywords)
+
+
+class Capitals(_Instruction, frozen=True, tag="change_case:capital_letter"):
+    def demand(self) -> str:
+        return "be in capital letters only"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return reply.isupper()
+
+
+class Lowercase(_Instruction, frozen=True, tag="change_case:lowercase"):
+    def demand(self) -> str:
+        return "be in lowercase letters only"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return reply.islower()
+
+
+class NoComma(_Instruction, frozen=True, tag="punctuation:no_comma"):
+    def demand(self) -> str:
+        return "have no commas"
+
+    def obeyed_by(self, reply: str) -> bool:
+        return not re.search("[,，、،]", reply)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return "," not in reply
+
+
+class TwoResponses(_Instruction, frozen=True, tag="combination:two_responses"):
+    def demand(self) -> str:
+        return "give two different answers, with six asterisks (******) between them"
+
+    def obeyed_by(self, reply: str) -> bool:
+        parts = [part.strip() for part in reply.split("******")]
+        answers = list(filter(None, parts))
+        return all(parts[1:-1]) and len(answers) == len(set(answers)) == 2
+
+
+class Placeholders(_Instruction, frozen=True, tag="content:placeholder"):
+    num_placeholder: Count
+
+    def demand(self) -> str:
+        return f"hold {self.num_placeholder} or more placeholders in square brackets, like [date]"
+
+    def obeyed_by(self, reply: str) -> bool:
+        """A link, a footnote's number and an empty box hold no place."""
+        spans = re.findall(r"\[([^\[\]\n]*)\](?!\()", reply)
+        return sum(any(map(str.isalpha, span)) for span in spans) >= self.num_placeholder
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return len(re.findall(r"\[[^\[\]\n]*\]", reply)) >= self.num_placeholder
+
+
+class OneOf(_Instruction, frozen=True, tag="format:constrained_response"):
+    response_options: Texts
+
+    def demand(self) -> str:
+        return "be exactly one of " + ", ".join(f'"{it}"' for it in self.response_options)
+
+    def obeyed_by(self, reply: str) -> bool:
+        return _plain(reply).rstrip(".") in (_plain(it).rstrip(".") for it in self.response_options)
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return any(option in reply for option in self.response_options)
+
+
+Instruction: TypeAlias = (
+    StartLetter | StartEmoji | EndPhrase | Language | Json | Bullets | Sentences | Words
+    | Keywords | Capitals | Lowercase | NoComma | TwoResponses | Placeholders | OneOf
+)  # fmt: skip
+INSTRUCTIONS: dict[str, type[Instruction]] = {it.name(): it for it in get_args(Instruction)}
+
+
+def check_instructions(
+    reply: str, instructions: Sequence[Instruction], rules: Rules = "strict"
+) -> Verdict:
+    """1 if the reply obeys them all, and otherwise 0."""
+    if not reply.strip():
+        return Verdict(0.0, "The reply is empty.")
+    if rules == "paper":
+        broken = [it for it in instructions if not it.passes_in_the_paper(reply)]
+    else:
+        broken = [it for it in instructions if not it.obeyed_by(reply)]
+    demands = "; ".join(it.demand() for it in broken or instructions)
+    return (
+        Verdict(0.0, f"It must {demands}.")
+        if broken
+        else Verdict(1.0, f"It was asked to {demands}, and it does.")
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.strip(_DECORATION).casefold().replace("’", "'").split())
+
+
+def _holds(number: int, relation: Relation, bound: int) -> bool:
+    return number < bound if relation == "less than" else number >= bound
+
+
+def _json_type(text: str) -> type | None:
+    try:
+        return type(json.loads(text))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _starts_with(pattern: str, text: str) -> bool:
+    import regex  # Only it knows Unicode's emoji, and it is slow to import.
+
+    return bool(regex.match(pattern, text))
