@@ -30,7 +30,8 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
             settings.setdefault(case.id, []).append(setting)
     if not cases:
         raise InputError(f"No case can be played in {', '.join(config.settings)}. Choose another.")
-    total = sum(map(len, settings.values())) * config.repeats * len(cast.agents)
+    agents: list[Agent | None] = [*cast.agents.values()] or [None]  # Helpers may work alone.
+    total = sum(map(len, settings.values())) * config.repeats * len(agents)
     if total > MAX_JOBS:
         raise InputError(
             f"That is {total:,} conversations, and a run holds {MAX_JOBS:,}. Split it."
@@ -40,25 +41,26 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
         job
         for repeat in range(1, config.repeats + 1)
         for case in cases
-        for agent in cast.agents.values()
+        for agent in agents
         for job in _jobs(suite, agent, case, settings[case], repeat)
     ]
     return Plan(cases, jobs)
 
 
 def _jobs(
-    suite: Suite[Any], agent: Agent, case: str, settings: Sequence[str], repeat: int
+    suite: Suite[Any], agent: Agent | None, case: str, settings: Sequence[str], repeat: int
 ) -> Iterator[Job]:
-    parents = {it: suite.builds_on(it) if agent.forkable else None for it in settings}
+    label = agent.label if agent else None
+    parents = {it: suite.builds_on(it) if agent and agent.forkable else None for it in settings}
     supports = [it for it in dict.fromkeys(parents.values()) if it and it not in settings]
     for setting in (*supports, *settings):
         parent = parents.get(setting)
         yield Job(
-            id=job_id(agent.label, case, setting, repeat),
+            id=job_id(label, case, setting, repeat),
             case=case,
             setting=setting,
-            agent=agent.label,
+            agent=label,
             repeat=repeat,
             purpose=Purpose.SUPPORT if setting in supports else Purpose.RUN,
-            parent=job_id(agent.label, case, parent, repeat) if parent else None,
+            parent=job_id(label, case, parent, repeat) if parent else None,
         )

@@ -19,6 +19,7 @@ from manyturn.core.secrets import without_secrets
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat, Overflowed
+from manyturn.engine.gold import GoldChat
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 from manyturn.engine.recorder import Recorder
@@ -79,7 +80,8 @@ class Stage:
             messages=(), temperature=config.temperature, max_tokens=config.max_tokens
         )
         draws = seeded(config.seed, job.case, job.repeat)
-        chat = Chat(job, agent, recorder, self.journal, sampling, draws)
+        kind = GoldChat if self.suite.shows_gold(case, job.setting) else Chat
+        chat = kind(job, agent, recorder, self.journal, sampling, draws)
         try:
             stop = await self.suite.play(case, chat)
         except Overflowed:

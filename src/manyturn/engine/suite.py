@@ -103,6 +103,10 @@ class Suite(ABC, Generic[C]):
         """A setting whose conversation this one begins by repeating, and so need not pay for."""
         return None
 
+    def shows_gold(self, case: C, setting: str) -> bool:
+        """Whether the agent's history holds each turn's gold reply in place of its own."""
+        return False
+
     def check(self, cases: Sequence[C]) -> None:
         """Raises `InputError` if these cases cannot be played or graded here."""
 
