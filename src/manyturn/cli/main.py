@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import data, demo, export, grade, importing, report, rescore, run
+from manyturn.cli import author, data, demo, export, grade, importing, report, rescore, run
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (demo.demo, run.run, report.report, export.export, grade.grade, rescore.rescore):
     app.command()(command)
 app.command("import")(importing.import_logs)
+app.command()(author.author)
 app.add_typer(data.app, name="data")
 
 

@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 import typer
 from rich.console import RenderableType
@@ -18,6 +18,8 @@ from manyturn.core.threads import block_on
 from manyturn.engine.schedule import Tally, Watcher
 from manyturn.engine.stage import Outcome
 
+T = TypeVar("T")
+
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -25,7 +27,7 @@ class Progress(Watcher):
     def __init__(self) -> None:
         self._live: Live | None = None
 
-    def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, Run]]) -> Run:
+    def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, T]]) -> T:
         try:
             return block_on(launch(self))
         except KeyboardInterrupt:

@@ -1,0 +1,1 @@
+"""Making new cases, with a helper model as the author."""

@@ -1,0 +1,125 @@
+"""MT-Eval's construction steps, as jobs with no agent. Each job's transcript is its draft."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from manyturn.authoring import author
+from manyturn.authoring.documents import Document, document_files, read_documents
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat
+from manyturn.engine.suite import Suite
+from manyturn.suites.dialogues.dialogue import with_document
+from manyturn.suites.dialogues.generators.classification import LABELS
+from manyturn.suites.dialogues.twins import numbered
+
+AMENDMENTS = 5
+OPENING_EXCHANGES, FOLLOW_UPS = 2, 3
+
+_EXPANSION = {
+    "sum": "Summarise the content in at most 150 words.",
+    "ner": "List the people and the places in the content, as 'People: …; Places: …'.",
+    "pos": "List the adjectives in the content's first two sentences, in order.",
+    "rel": "List the content's main relations as (subject, relation, object), one to a line.",
+    "trans": "Translate the content's first paragraph into Chinese. Give only the translation.",
+    "cls": f"Classify the content as one of: {', '.join(LABELS)}. Give only the label.",
+}
+_REFINEMENT = {
+    "sum": "Write a short summary of the content.",
+    "ner": _EXPANSION["ner"],
+    "rewrite": "Rewrite the content's first paragraph in other words, with the same meaning.",
+}
+
+_ANSWER = "Carry out this instruction on the document, as well as it can be done: {}"
+_SHORT_QUESTION = (
+    "Write a factual question that the document answers in a few words, and answer it."
+)
+_OPEN_QUESTION = (
+    "Write a question that takes a paragraph to answer from the document, and answer it."
+)
+_AMEND = (
+    "A user has given these instructions, which all still hold:\n{}\n\n"
+    "Write the user's next amendment. It is one terse sentence that makes the task harder, and "
+    "does not restate the task. First give your rationale. Then give one merged instruction that "
+    "asks for everything so far, the amendment included, to someone who has seen only the "
+    "document. Last, give a sample answer that obeys all of it."
+)
+_CONTINUE = (
+    "This is a conversation about the document:\n\n{}\n\n"
+    "Write the user's next question, and an excellent answer to it. The question stays on the "
+    "topic, and builds on the latest answer so closely that it makes no sense without it."
+)
+
+
+class DialogueAuthor(Suite[Document]):
+    name = "author"
+    settings = default_settings = ("expansion", "refinement", "follow-up")
+    baseline = settings[0]
+    playing_roles = (author.ROLE,)
+
+    def files(self) -> list[Path]:
+        return document_files(self.config.data)
+
+    def load(self) -> list[Document]:
+        return read_documents(self.files())[: self.config.limit]
+
+    def restore(self, stored: Mapping[str, Any]) -> Document:
+        return msgspec.convert(stored, Document)
+
+    async def play(self, case: Document, chat: Chat) -> None:
+        draft = _Draft(case.text, chat)
+        ways = {"expansion": draft.expand, "refinement": draft.refine, "follow-up": draft.follow_up}
+        await ways[chat.setting]()
+
+    async def grade(self, case: Document, transcript: Transcript, ask: Ask) -> list[Score]:
+        return [Score(task=case.task, case=case.id, value=1.0, reason="It was written.")]
+
+
+class _Draft:
+    def __init__(self, document: str, chat: Chat) -> None:
+        self._document, self._chat = document, chat
+
+    async def expand(self) -> None:
+        for task in self._shuffled([*_EXPANSION, "short-qa"]):
+            await self._begin(task, _EXPANSION.get(task), _SHORT_QUESTION)
+
+    async def refine(self) -> None:
+        for task in self._shuffled([*_REFINEMENT, "qa"]):
+            so_far = [await self._begin(task, _REFINEMENT.get(task), _OPEN_QUESTION)]
+            for _ in range(AMENDMENTS):
+                brief = _AMEND.format(numbered(so_far))
+                new = await self._write(brief, "rationale", "amendment", "merged", "answer")
+                so_far.append(new["amendment"])
+                notes = {"task": task, "merged": new["merged"], "rationale": new["rationale"]}
+                await self._chat.insert(new["amendment"], new["answer"], notes=notes)
+
+    async def follow_up(self) -> None:
+        first = await self._write(_OPEN_QUESTION, "question", "answer")
+        exchanges = [first]
+        await self._chat.insert(with_document(self._document, first["question"]), first["answer"])
+        while len(exchanges) < OPENING_EXCHANGES + FOLLOW_UPS:
+            said = (f"User: {it['question']}\nAssistant: {it['answer']}" for it in exchanges)
+            new = await self._write(_CONTINUE.format("\n\n".join(said)), "question", "answer")
+            exchanges.append(new)
+            await self._chat.insert(new["question"], new["answer"])
+
+    async def _begin(self, task: str, instruction: str | None, for_a_question: str) -> str:
+        """A task with no fixed instruction is a question that the author writes."""
+        if instruction:
+            written = await self._write(_ANSWER.format(instruction), "answer")
+        else:
+            written = await self._write(for_a_question, "question", "answer")
+            instruction = f"Answer from the content: {written['question']}"
+        await self._chat.insert(instruction, written["answer"], notes={"task": task})
+        return instruction
+
+    async def _write(self, brief: str, *fields: str) -> dict[str, str]:
+        shown = f"<document>\n{self._document}\n</document>\n\n{brief}"
+        return await author.write(self._chat.ask, shown, fields)
+
+    def _shuffled(self, tasks: Iterable[str]) -> list[str]:
+        return sorted(tasks, key=lambda _: self._chat.random.random())

@@ -1,0 +1,211 @@
+"""The suite's own tables, on the paper's 10-point scale."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from manyturn.core.config import Config
+from manyturn.core.job import Job
+from manyturn.core.score import Score
+from manyturn.core.table import Column, Table
+from manyturn.stats.intervals import difference_interval
+from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS
+from manyturn.suites.dialogues.scoring import TOP_RATING
+
+Row = dict[str, Any]
+Key = Callable[[Score], Hashable]
+BySetting = dict[str, list[Score]]
+
+_COMPARED_IN_THE_PAPER = PAPER_TASKS[:3]
+_SETTING = Column("setting", "Setting")
+_TASK = Column("task", "Task")
+
+
+def tables(config: Config, results: Sequence[tuple[Job, Score]]) -> Iterator[Table]:
+    played: BySetting = defaultdict(list)
+    for job, score in results:
+        played[job.setting].append(score)
+    ablations = sorted((it for it in played if "@" in it), key=lambda it: (it[0], len(it), it))
+    yield _paper(played, config)
+    yield _single_to_multi(played)
+    yield _by_turn(played)
+    yield _by_rule(played)
+    yield _first_to_second(played)
+    yield _own_to_gold(played, config)
+    yield _labels(played, [it for it in ablations if it.startswith("labels")])
+    yield _distractions(played, [it for it in ablations if not it.startswith("labels")])
+
+
+def _paper(played: BySetting, config: Config) -> Table:
+    rows = []
+    for setting in (SINGLE, MULTI):
+        means = {task: _mean(_of(played[setting], task)) for task in PAPER_TASKS}
+        three = [means[task] for task in _COMPARED_IN_THE_PAPER]
+        totals = {"mean": _mean_of_all(list(means.values())), "first_three": _mean_of_all(three)}
+        if any(mean is not None for mean in means.values()):
+            rows.append({"setting": setting, **totals, **means})
+    columns = [_SETTING, Column("mean", "Mean", "fine")]
+    columns += [Column(task, task.capitalize(), "fine") for task in PAPER_TASKS]
+    if config.rules == "paper":  # Its two rows cover different turns, so it is not a fair gap.
+        columns.append(Column("first_three", "First three", "fine"))
+    rows = [{column.key: row[column.key] for column in columns} for row in rows]
+    notes = ["The mean needs all four tasks."] * any(row["mean"] is None for row in rows)
+    if any(score.value is None for score in (*played[SINGLE], *played[MULTI])):
+        notes.append("Unscored turns are left out.")
+    if not config.data:
+        notes.append("Generated dialogues do not compare with the paper's.")
+    return Table("paper", "The paper's table, out of 10", columns, rows, " ".join(notes))
+
+
+def _single_to_multi(played: BySetting) -> Table:
+    rows = _by_task(played[SINGLE], played[MULTI], lambda it: it.twin)
+    three = [row for row in rows if row["task"] in _COMPARED_IN_THE_PAPER]
+    if len(three) == len(_COMPARED_IN_THE_PAPER):
+        means = {key: fmean(row[key] for row in three) for key in ("before", "after", "difference")}
+        pairs = sum(row["pairs"] for row in three)
+        rows.append({"task": "mean of three", **means, "interval": None, "pairs": pairs})
+    title = "Each turn against its twin"
+    return _comparison("single_to_multi", title, [_TASK], ("Single", "Multi"), rows)
+
+
+def _by_turn(played: BySetting) -> Table:
+    groups: dict[tuple[str, str], dict[int, list[Score]]] = defaultdict(dict)
+    for setting in (MULTI, GOLD):
+        for score in played[setting]:
+            turns = groups[score.details["form"], setting]
+            turns.setdefault(score.turn or 1, []).append(score)
+    numbers = sorted({number for turns in groups.values() for number in turns})
+    rows = [
+        {"form": form, "setting": setting} | {str(n): _mean(turns.get(n, ())) for n in numbers}
+        for (form, setting), turns in sorted(groups.items(), key=lambda group: group[0][0])
+        if _mean(score for scores in turns.values() for score in scores) is not None
+    ]
+    columns = [Column("form", "Dialogue"), _SETTING]
+    columns += [Column(str(number), str(number), "decimal") for number in numbers]
+    return Table("by_turn", "By scored turn, out of 10", columns, rows)
+
+
+def _by_rule(played: BySetting) -> Table:
+    def under(rule: str, setting: str) -> float | None:
+        return _mean(it for it in played[setting] if it.details.get("rule") == rule)
+
+    settings = [setting for setting in (SINGLE, MULTI, GOLD) if played[setting]]
+    rules = {it.details.get("rule", "") for setting in settings for it in played[setting]} - {""}
+    rows = [{"rule": rule} | {it: under(rule, it) for it in settings} for rule in sorted(rules)]
+    columns = [Column("rule", "Rule"), *(Column(it, it.capitalize(), "fine") for it in settings)]
+    return Table("by_rule", "By standing instruction, out of 10", columns, rows, detail=True)
+
+
+def _first_to_second(played: BySetting) -> Table:
+    rows = []
+    for setting in (MULTI, GOLD):
+        first, second = ([it for it in played[setting] if it.details["part"] == n] for n in (1, 2))
+        if row := _compare(first, second, lambda it: (it.case, it.details["step"])):
+            rows.append({"setting": setting, **row})
+    title = "Refinement's second task against its first"
+    return _comparison("first_to_second", title, [_SETTING], ("First", "Second"), rows)
+
+
+def _own_to_gold(played: BySetting, config: Config) -> Table:
+    own = played[MULTI]
+    if not config.options.get("own_follow_ups"):
+        own = [score for score in own if score.task != "follow-up"]
+    rows = _by_task(own, played[GOLD], lambda it: (it.case, it.turn))
+    title = "Gold history against the agent's own"
+    note = "A gain is what its own earlier mistakes cost. Only dialogues with gold replies count."
+    return _comparison("own_to_gold", title, [_TASK], ("Own", "Gold"), rows, note)
+
+
+def _labels(played: BySetting, settings: Iterable[str]) -> Table:
+    rows = []
+    for setting in settings:
+        row = _compare(played[SINGLE], played[setting], lambda it: it.twin)
+        rows.append({"setting": setting, **(row or _alone(played[setting]))})
+    title = "Classification after a history of labels"
+    return _comparison("labels", title, [_SETTING], ("Single", "After"), rows)
+
+
+def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
+    rows = []
+    for task in TASKS:
+        for setting in settings:
+            if scores := _of(played[setting], task):
+                row = _compare(played[MULTI], scores, lambda it: (it.twin, it.details["part"]))
+                rows.append({"task": task, "setting": setting, **(row or _alone(scores))})
+    title = "With irrelevant turns against without"
+    return _comparison("distractions", title, [_TASK, _SETTING], ("Without", "With"), rows)
+
+
+def _comparison(
+    name: str,
+    title: str,
+    leading: Sequence[Column],
+    sides: tuple[str, str],
+    rows: Sequence[Row],
+    note: str = "",
+) -> Table:
+    columns = (
+        *leading,
+        Column("before", sides[0], "fine"),
+        Column("after", sides[1], "fine"),
+        Column("difference", "Change", "fine"),
+        Column("interval", "95% interval", "fine"),
+        Column("pairs", "Pairs", "count"),
+    )
+    return Table(name, f"{title}, out of 10", columns, rows, note)
+
+
+def _by_task(before: Sequence[Score], after: Sequence[Score], key: Key) -> list[Row]:
+    rows = ((task, _compare(before, _of(after, task), key)) for task in TASKS)
+    return [{"task": task, **row} for task, row in rows if row]
+
+
+def _compare(before: Iterable[Score], after: Iterable[Score], key: Key) -> Row | None:
+    """Each turn of `after` is paired with the turn of `before` that has its key."""
+    partners = {name: _share(scores) for name, scores in _grouped(before, key).items()}
+    clusters: dict[str | None, list[tuple[float, float]]] = defaultdict(list)
+    for repeats in _grouped(after, lambda it: (it.case, it.turn)).values():
+        if (partner := partners.get(key(repeats[0]))) is not None:
+            clusters[repeats[0].cluster].append((partner, _share(repeats)))
+    if not (pairs := [pair for cluster in clusters.values() for pair in cluster]):
+        return None
+    change = difference_interval([now - was for was, now in it] for it in clusters.values())
+    return {
+        "before": TOP_RATING * fmean(was for was, _ in pairs),
+        "after": TOP_RATING * fmean(now for _, now in pairs),
+        "difference": TOP_RATING * change.estimate,
+        "interval": (TOP_RATING * change.low, TOP_RATING * change.high),
+        "pairs": len(pairs),
+    }
+
+
+def _alone(scores: Iterable[Score]) -> Row:
+    nothing = dict.fromkeys(("before", "difference", "interval"))
+    return {**nothing, "after": _mean(scores), "pairs": 0}
+
+
+def _grouped(scores: Iterable[Score], key: Key) -> dict[Hashable, list[Score]]:
+    groups = defaultdict(list)
+    for score in scores:
+        if score.value is not None:
+            groups[key(score)].append(score)
+    return groups
+
+
+def _of(scores: Iterable[Score], task: str) -> list[Score]:
+    return [score for score in scores if score.task == task]
+
+
+def _share(scores: Iterable[Score]) -> float:
+    return fmean(score.value for score in scores if score.value is not None)
+
+
+def _mean(scores: Iterable[Score]) -> float | None:
+    scored = [score for score in scores if score.value is not None]
+    return TOP_RATING * _share(scored) if scored else None
+
+
+def _mean_of_all(means: Sequence[float | None]) -> float | None:
+    known = [mean for mean in means if mean is not None]
+    return fmean(known) if len(known) == len(means) else None

@@ -1,0 +1,117 @@
+"""A document and two tasks on it, each amended five times in ways that rules can check."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import NamedTuple
+
+from manyturn.graders import instructions as rules
+from manyturn.graders.instructions import Instruction
+from manyturn.suites.dialogues.dialogue import Dialogue, Step, cluster_of, with_document
+from manyturn.suites.dialogues.generators.instruction import CLOSINGS
+from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
+from manyturn.suites.sharded.generators.pools import CITIES, PEOPLE
+
+AMENDMENTS = 5
+
+_EVENTS = ("book fair", "flower show", "film festival", "craft market", "chess tournament")
+_VENUES = ("library", "museum", "stadium", "theatre", "station", "university")
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_PRIZES = ("bicycle", "camera", "telescope", "hammock", "kettle", "violin")
+
+
+class _Task(NamedTuple):
+    request: str
+    answer: str
+    facts: tuple[str, ...]
+    """What any right answer names, and only the document tells."""
+
+
+def generate(number: int, random: Random) -> Dialogue:
+    name = f"refinement/{number}"
+    document, tasks = _story(random)
+    steps = [
+        step
+        for part, task in enumerate(random.sample(tasks, 2), 1)
+        for step in _refined(f"{name}_{part}", part, task, document, random)
+    ]
+    return Dialogue(
+        id=name,
+        task="refinement",
+        form="refinement",
+        steps=tuple(steps),
+        cluster=cluster_of(document),
+        document=document,
+    )
+
+
+def _story(random: Random) -> tuple[str, list[_Task]]:
+    host, deputy, winner = random.sample(PEOPLE, 3)
+    city, next_city = random.sample(CITIES, 2)
+    event, venue, day, prize = map(random.choice, (_EVENTS, _VENUES, _DAYS, _PRIZES))
+    document = (
+        f"This year's {event} was held in {city}. It opened on {day} at the {venue}, and drew "
+        f"{random.randint(120, 980)} visitors. {host} organised it, while {deputy} sold the "
+        f"tickets. At the close, {winner} won the raffle and took home a {prize}. Next year the "
+        f"{event} moves to {next_city}."
+    )
+    tasks = [
+        _Task(
+            "Say who organised the event, and in which city it was held.",
+            f"{host} organised it, in {city}.",
+            (host, city),
+        ),
+        _Task(
+            "Say on which day and in which building the event opened.",
+            f"It opened on {day}, at the {venue}.",
+            (day, venue),
+        ),
+        _Task(
+            "Announce who won the raffle, and what the prize was.",
+            f"{winner} won the raffle, and the prize was a {prize}.",
+            (winner, prize),
+        ),
+        _Task(
+            "Thank the ticket seller by name, and say in which city the event will be next year.",
+            f"Thank you, {deputy}, and see you next year in {next_city}.",
+            (deputy, next_city),
+        ),
+    ]
+    return document, tasks
+
+
+def _refined(name: str, part: int, task: _Task, document: str, random: Random) -> Iterator[Step]:
+    in_force: list[Instruction] = [rules.Keywords(task.facts)]
+
+    def step(user: str, instruction: str) -> Step:
+        return Step(
+            user=user,
+            gold=obeying(task.answer, in_force),
+            kind="instruction",
+            instruction=instruction,
+            twin=f"{name}_{len(in_force) - 1}",
+            part=part,
+            rules=tuple(in_force),
+        )
+
+    fresh_start = "Here is a new task on the same content. My earlier requirements no longer hold."
+    opening = (
+        with_document(document, task.request) if part == 1 else f"{fresh_start} {task.request}"
+    )
+    yield step(opening, task.request)
+    for amendment in _amendments(random):
+        in_force.append(amendment)
+        demand = f"Your answer must also {amendment.demand()}."
+        yield step(f"Answer again, keeping to this task's requirements so far. {demand}", demand)
+
+
+def _amendments(random: Random) -> list[Instruction]:
+    """At most one from each group, so that they can all be obeyed at once."""
+    groups: list[list[Instruction]] = [
+        [rules.Capitals(), rules.Lowercase()],
+        [rules.StartEmoji(), rules.StartLetter(random.choice(list(OPENINGS)))],
+        [rules.Sentences(random.randint(3, 4)), rules.Words(random.choice((30, 35, 40)))],
+        [rules.EndPhrase(random.choice(CLOSINGS))],
+        [rules.Placeholders(random.randint(1, 2))],
+        [rules.NoComma()],
+    ]
+    return [random.choice(group) for group in random.sample(groups, AMENDMENTS)]

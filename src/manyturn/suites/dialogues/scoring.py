@@ -1,0 +1,105 @@
+"""From a transcript to a score for each turn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from manyturn.core.config import Rules
+from manyturn.core.messages import Flag
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript, Turn
+from manyturn.graders.classification import check_label
+from manyturn.graders.counts import count_sentences, count_words
+from manyturn.graders.instructions import check_instructions
+from manyturn.graders.judge import Judgement, Rubric, judge
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.dialogues.dialogue import Dialogue, Step
+from manyturn.suites.dialogues.twins import instructions_so_far, numbered
+
+VERSION = "1"
+TOP_RATING = 10
+
+_NEVER_REACHED = Turn(user="", reply="", flags=(Flag.OVERFLOW,))
+
+
+@dataclass
+class Scoring:
+    dialogue: Dialogue
+    transcript: Transcript
+    gold_history: bool
+    rules: Rules
+    prompts: Mapping[str, str]
+    ask: Ask
+
+    async def scores(self) -> list[Score]:
+        return [await self._score(index, blank) for index, blank in self.dialogue.blanks()]
+
+    @cached_property
+    def _turns(self) -> dict[int, Turn]:
+        """By step. An overflow cuts off the last turns, and a lone reply lacks the first."""
+        missing = len(self.dialogue.steps) - len(self.transcript.turns)
+        start = 0 if self.transcript.stop == Flag.OVERFLOW else missing
+        return dict(enumerate(self.transcript.turns, start))
+
+    async def _score(self, index: int, blank: Score) -> Score:
+        step, turn = self.dialogue.steps[index], self._turns.get(index, _NEVER_REACHED)
+        verdict = _own_failure(turn) or await self._verdict(index, turn.reply)
+        return replace(
+            blank,
+            value=verdict.value,
+            reason=verdict.reason,
+            grader=self._grader(step),
+            version=VERSION,
+            flags=(*turn.flags, *verdict.flags),
+            details=blank.details | verdict.details,
+        )
+
+    def _grader(self, step: Step) -> str:
+        if self.dialogue.labels:
+            return f"classification/{self.rules}"
+        return f"instructions/{self.rules}" if step.rules else "judge"
+
+    async def _verdict(self, index: int, reply: str) -> Verdict:
+        step = self.dialogue.steps[index]
+        if self.dialogue.labels:
+            return check_label(reply, step.gold, self.dialogue.labels, self.rules)
+        if step.rules:
+            return check_instructions(reply, step.rules, self.rules)
+        rubric = Rubric(self.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING)
+        outcome = await judge(self.ask, rubric, self._context(index, reply), reply, self.prompts)
+        # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
+        return outcome.verdict(zero=0) if isinstance(outcome, Judgement) else outcome
+
+    def _context(self, index: int, reply: str) -> dict[str, str]:
+        """It comes from the script and the transcript alone, and never holds this turn's gold."""
+        step, document = self.dialogue.steps[index], self.dialogue.document
+        if self.dialogue.form == "expansion":
+            return {"Document": document, "Instruction": step.instruction}
+        if self.dialogue.form == "refinement":
+            instructions = numbered(instructions_so_far(self.dialogue, index))
+            shown = {"Document": document, "Instructions": instructions}
+        else:
+            reference = {"Reference": step.reference} if step.reference else {}
+            shown = {**self._exchange_before(index), "Latest message": step.user, **reference}
+        counts = f"Words: {count_words(reply)}. Sentences: {count_sentences(reply)}."
+        return shown | {"Counts for the reply": counts}
+
+    def _exchange_before(self, index: int) -> dict[str, str]:
+        """As the agent saw it."""
+        for earlier, step in reversed(list(enumerate(self.dialogue.steps[:index]))):
+            if step.kind != "filler":
+                turn = None if self.gold_history else self._turns.get(earlier)
+                reply = turn.reply if turn else step.gold
+                return {"Previous message": step.user, "Previous reply": reply}
+        return {}
+
+
+def _own_failure(turn: Turn) -> Verdict | None:
+    if Flag.OVERFLOW in turn.flags:
+        return Verdict(0.0, "The conversation outgrew the model's context.")
+    if Flag.REFUSED in turn.flags:
+        return Verdict(0.0, "The model or its filter refused.")
+    return None if turn.reply.strip() else Verdict(0.0, "The reply is empty.")
