@@ -16,6 +16,7 @@ from manyturn.files.shapes import convert
 # Imported when named, so that a run pays only for its own suite.
 _BUILT_IN = {
     "sharded": "manyturn.suites.sharded.suite:Sharded",
+    "memory": "manyturn.suites.memory.suite:Memory",
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
 }
 _registered: dict[str, type[Suite[Any]]] = {}

@@ -12,7 +12,7 @@ from manyturn.core.threads import in_thread
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "onnx/model.onnx")
-_LONGEST_INPUT = 256
+_LONGEST_INPUT = 255
 
 
 class Embedder:
@@ -33,7 +33,8 @@ class Embedder:
         names = {it.name for it in session.get_inputs()}
         means = []
         for text in texts:
-            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            *body, end = tokenizer.encode(text, padding=None, truncation=None).ids
+            ids = np.array([[*body[:_LONGEST_INPUT], end]])
             offered = {"input_ids": ids, "attention_mask": ids >= 0, "token_type_ids": ids < 0}
             inputs = {name: offered[name].astype(np.int64) for name in names}
             means.append(session.run(None, inputs)[0][0].mean(axis=0))
@@ -51,15 +52,13 @@ class Embedder:
                 str(folder / file) if folder.is_dir() else hf_hub_download(self.name, file)
                 for file in _FILES
             )
-            tokenizer = Tokenizer.from_file(vocabulary)
+            tokenizer = Tokenizer.from_file(vocabulary).compile()
             session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
         except Exception as error:  # Three libraries, each with errors of its own.
             raise InputError(
                 f"Cannot load the embedder {self.name} ({shorten(describe(error), 200)}). Name a "
                 f"Hugging Face repository or a folder that holds {' and '.join(_FILES)}."
             ) from None
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_LONGEST_INPUT)
         return tokenizer, session
 
 

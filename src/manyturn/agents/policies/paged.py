@@ -46,7 +46,7 @@ class Paged:
     async def _edit(self, form: dict[str, Any], limit: int) -> bool:
         """Whether all the new lines fitted."""
         self._core = [line for line in self._core if line not in form["forget"]]
-        spilled = []
+        spilled: list[str] = []
         for line in form["remember"]:
             if line not in self._core:
                 fits = count_tokens("\n".join([*self._core, line])) <= limit

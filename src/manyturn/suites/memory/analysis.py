@@ -1,0 +1,182 @@
+"""The suite's own tables: totals, skills, score against span, and the distances achieved."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import fmean, median, pstdev
+from typing import Any
+
+from manyturn.core.job import Job
+from manyturn.core.score import Score
+from manyturn.core.table import Column, Table
+from manyturn.stats.intervals import Interval, difference_interval, mean_interval
+from manyturn.suites.memory.hearing import UNSETTLED
+from manyturn.suites.memory.options import ISOLATED, span_of
+from manyturn.suites.memory.scenarios import BENCHMARK
+from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
+
+BySetting = dict[str, list[Score]]
+
+_SETTING = Column("setting", "Setting")
+
+
+def tables(results: Sequence[tuple[Job, Score]]) -> list[Table]:
+    scored: BySetting = defaultdict(list)
+    for job, score in sorted(results, key=lambda it: _order(it[0].setting)):
+        if score.value is not None:
+            scored[job.setting].append(score)
+    parts = (_totals, _spans, _skills, _distances, _readings, _published_costs)
+    return [part(scored) for part in parts]
+
+
+def _totals(scored: BySetting) -> Table:
+    def rows() -> Iterator[dict[str, Any]]:
+        for setting, scores in scored.items():
+            counted = [score for score in scores if score.task in BENCHMARK]
+            if tasks := _values(counted, lambda score: score.task).values():
+                total, scale = sum(map(fmean, tasks)), len(tasks)
+                mean, low, high = _interval(counted)
+                ends = (total + scale * (low - mean), total + scale * (high - mean))
+                yield {
+                    "setting": setting,
+                    "total": total,
+                    "out_of": scale,
+                    "interval": (max(0, ends[0]), min(scale, ends[1])),
+                    "deviation": sum(map(pstdev, tasks)),
+                }
+
+    columns = (
+        _SETTING,
+        Column("total", "Total", "fine"),
+        Column("out_of", "Out of", "count"),
+        Column("interval", "95% interval", "fine"),
+        Column("deviation", "Paper's ±", "fine"),
+    )
+    note = "The sum of Benchmark 3's scenario scores. The ± sums their standard deviations."
+    return Table("totals", "The paper's total", columns, list(rows()), note)
+
+
+def _spans(scored: BySetting) -> Table:
+    """Over the same tests in every row, since a short span leaves some scenarios out."""
+    cases = [{score.case for score in scores} for scores in scored.values()]
+    common = set.intersection(*cases) if cases else set()
+    before = _values(scored.get(ISOLATED, []), lambda score: score.case)
+    rows = []
+    for setting, scores in scored.items() if common else ():
+        shared = [score for score in scores if score.case in common]
+        row: dict[str, Any] = {"setting": setting, "gap": None, "gap_interval": None}
+        if before and setting != ISOLATED:
+            after = _values(shared, lambda score: score.case)
+            gap = difference_interval([fmean(after[it]) - fmean(before[it])] for it in after)
+            row |= {"gap": gap.estimate, "gap_interval": (gap.low, gap.high)}
+        rows.append(row | _mean(shared))
+    gaps = (Column("gap", "Gap", "points"), Column("gap_interval", "95% interval", "points"))
+    columns = (_SETTING, *_MEAN, *(gaps if before and len(rows) > 1 else ()))
+    note = f"Over the tests that every setting scored, {len(common):,} in all."
+    return Table("spans", "Score against span", columns, rows, note)
+
+
+def _skills(scored: BySetting) -> Table:
+    skills = sorted({score.details["skill"] for scores in scored.values() for score in scores})
+    rows = [
+        {"skill": skill, "setting": setting, **_mean(chosen)}
+        for skill in skills
+        for setting, scores in scored.items()
+        if (chosen := [score for score in scores if score.details["skill"] == skill])
+    ]
+    return Table("skills", "Skills", (Column("skill", "Skill"), _SETTING, *_MEAN), rows)
+
+
+def _distances(scored: BySetting) -> Table:
+    rows = []
+    for setting, scores in scored.items():
+        measured = [
+            score.details
+            for score in scores
+            if score.task != ChapterBreak.name
+            and "distance" in score.details
+            and not score.details.get("ended_early")
+        ]
+        if (span := span_of(setting)) and (distances := [it["distance"] for it in measured]):
+            rows.append(
+                {
+                    "setting": setting,
+                    "least": min(distances),
+                    "median": median(distances),
+                    "most": max(distances),
+                    "overran": sum(distance > span for distance in distances),
+                    "out_of_view": sum(it["out_of_view"] for it in measured),
+                }
+            )
+    counts = ("least", "median", "most", "overran", "out_of_view")
+    columns = [Column(it, it.replace("_", " ").capitalize(), "count") for it in counts]
+    note = (
+        "Tokens from a completed test's first line to its last question, ChapterBreak aside. "
+        "Out of view: the policy no longer showed the first line as a turn."
+    )
+    return Table("distances", "Distances achieved", (_SETTING, *columns), rows, note)
+
+
+def _readings(scored: BySetting) -> Table:
+    rows = [
+        {"setting": setting, **counts}
+        for setting, scores in scored.items()
+        if any((counts := _marks(scores)).values())
+    ]
+    columns = (
+        _SETTING,
+        Column(UNSETTLED, "Unsettled", "count"),
+        Column("judged", "Judged", "count"),
+        Column("misshapen", "Wrong format", "count"),
+    )
+    note = (
+        "Unsettled replies were failed by a rule that was not sure. To have a judge read them: "
+        "manyturn rescore DIR --helper SPEC. A wrong format does not lower a score."
+    )
+    return Table("readings", "Tests whose replies were hard to read", columns, rows, note)
+
+
+def _published_costs(scored: BySetting) -> Table:
+    runs = {
+        (setting, *spent)
+        for setting, scores in scored.items()
+        for score in scores
+        if (spent := score.details.get("published_run"))
+    }
+    columns = (
+        _SETTING,
+        Column("tokens", "Tokens", "count"),
+        Column("cost", "Cost", "dollars"),
+        Column("seconds", "Seconds", "count"),
+    )
+    keys = [column.key for column in columns]
+    rows = [dict(zip(keys, run, strict=True)) for run in sorted(runs)]
+    return Table("published_costs", "Cost and time, as published", columns, rows)
+
+
+_MEAN = (Column("mean", "Score", "percent"), Column("interval", "95% interval", "percent"))
+
+
+def _mean(scores: Iterable[Score]) -> dict[str, Any]:
+    mean, low, high = _interval(scores)
+    return {"mean": mean, "interval": (low, high)}
+
+
+def _interval(scores: Iterable[Score]) -> Interval:
+    return mean_interval(_values(scores, lambda score: score.case).values())
+
+
+def _marks(scores: Sequence[Score]) -> dict[str, int]:
+    marks = (UNSETTLED, "judged", "misshapen")
+    return {mark: sum(bool(score.details.get(mark)) for score in scores) for mark in marks}
+
+
+def _values(scores: Iterable[Score], key: Callable[[Score], str]) -> dict[str, list[float]]:
+    groups: dict[str, list[float]] = defaultdict(list)
+    for score in scores:
+        if score.value is not None:
+            groups[key(score)].append(score.value)
+    return groups
+
+
+def _order(setting: str) -> tuple[bool, int]:
+    return setting != ISOLATED, span_of(setting) or 0

@@ -1,0 +1,68 @@
+"""What a scenario's `check` may look at, and its way to a judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from manyturn.core.model import Ask
+from manyturn.core.transcript import Turn
+from manyturn.graders import judge
+from manyturn.graders.verdict import Verdict
+
+UNSETTLED = "unsettled"
+
+_RUBRIC = judge.Rubric(
+    "The reply answers a memory test. Score 1 if it commits to what was expected, in any wording, "
+    "with any numbers right. Score 0 if it gives something else, gives up, only repeats the "
+    "question, or offers several answers and settles on none.",
+    low=0,
+    high=1,
+)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    questions: Sequence[Turn]
+    """The test's own questions, with the replies to them."""
+    conversation: Sequence[Turn]
+    """Every turn from its first line to its end, with other tests' turns and filler."""
+    cut_short: bool
+    """The agent overflowed before the test was over."""
+    paper: bool
+    """The run asks for the paper's rules."""
+    ask: Ask
+
+    @property
+    def reply(self) -> str:
+        """To the last question."""
+        return self.questions[-1].reply
+
+    async def refer(self, turn: Turn, expected: str, ruling: Verdict) -> Verdict:
+        """For a reply that rules cannot settle. The ruling stands unless the run has a judge."""
+        if not turn.reply.strip():
+            return Verdict(0.0, "The reply is empty.")
+        if not self.ask.has(judge.ROLE):
+            return replace(ruling, details={**ruling.details, UNSETTLED: True})
+        context = {"Question": turn.user, "Expected": expected}
+        outcome = await judge.judge(self.ask, _RUBRIC, context, turn.reply)
+        if isinstance(outcome, Verdict):
+            return outcome
+        verdict = outcome.verdict()
+        return replace(verdict, details={**verdict.details, "judged": True})
+
+    def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:
+        """Questions that an overflow left unasked count 0."""
+        unasked = due - len(verdicts) if self.cut_short else 0
+        return combine([*verdicts, *[Verdict(0.0, "Not reached.")] * unasked])
+
+
+def combine(verdicts: Sequence[Verdict]) -> Verdict:
+    """Their mean, which is unscored if any of them is."""
+    for verdict in verdicts:
+        if verdict.value is None or len(verdicts) == 1:
+            return verdict
+    reason = " ".join(f"({n}) {it.reason}" for n, it in enumerate(verdicts, 1))
+    marks = {key: True for it in verdicts for key in (UNSETTLED, "judged") if key in it.details}
+    return Verdict(fmean(it.value or 0.0 for it in verdicts), reason, details=marks)

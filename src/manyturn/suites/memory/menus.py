@@ -1,0 +1,95 @@
+"""A restaurant's menu: writing one, reading one back, and finding its items in a reply."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from manyturn.graders.likeness import stems
+from manyturn.suites.memory.draw import Draw
+
+_SECTIONS = {
+    "Starters": "Beetroot Borscht,Chilled Gazpacho,Pork Gyoza,Spiced Samosas,Saffron Arancini,"
+    "Bream Ceviche,Herb Tabbouleh,Leek Terrine,Potato Pierogi,Venison Carpaccio,Corn Chowder,"
+    "Beef Empanadas,Prawn Tempura,Ham Croquettes,Spinach Spanakopita",
+    "Mains": "Lamb Tagine,Duck Cassoulet,Seafood Paella,Aubergine Moussaka,Veal Schnitzel,"
+    "Paprika Goulash,Sage Gnocchi,Chicken Katsu,Crayfish Jambalaya,Haddock Kedgeree,"
+    "Turkey Enchiladas,Mushroom Stroganoff,Tofu Laksa,Goat Rendang,Ricotta Cannelloni",
+    "Desserts": "Pistachio Baklava,Raspberry Pavlova,Cherry Clafoutis,Apple Strudel,"
+    "Cinnamon Churros,Sherry Trifle,Chocolate Profiteroles,Mango Kulfi,Plum Cobbler,"
+    "Almond Cannoli,Peach Melba,Lime Sorbet",
+    "Drinks": "Elderflower Cordial,Ginger Kombucha,Salted Lassi,Iced Horchata,Dry Cider,"
+    "Hibiscus Punch,Rooibos Infusion,Mint Julep,Guava Nectar,Honey Mead,Rye Kvass,Rhubarb Spritz",
+}
+_MENUS = 3
+_DRINKS = ("drinks", "beverages")
+_ENTRY = re.compile(r"^(?:([A-Z][\w ]*):|(\d{1,3})\. (.+))$", re.MULTILINE)
+_BY_NUMBER = re.compile(
+    r"(?:#|\b(?:number|no\.|item) ?)(\d{1,3})\b|^\W*(\d{1,3})\W*$", re.IGNORECASE
+)
+_VAGUE = frozenset(
+    stems(
+        "a and or of the by with etc alla new style classic warm dry soft drinks selection glass "
+        "bottle red white plate club beyond bowl diet iced chilled"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Item:
+    number: int
+    name: str
+    section: str
+
+    @property
+    def is_drink(self) -> bool:
+        return self.section.lower() in _DRINKS
+
+    @property
+    def head(self) -> set[str]:
+        """The words of its name, before any garnish."""
+        return set(stems(re.split(" with | served ", self.name)[0])) - _VAGUE
+
+
+def write_menu(draw: Draw) -> str:
+    lines: list[str] = []
+    number = 0
+    for section, pool in _SECTIONS.items():
+        names = pool.split(",")
+        lines.append(f"\n{section}:")
+        for name in draw.deal(names, len(names) // _MENUS):
+            number += 1
+            lines.append(f"{number}. {name}")
+    return "\n".join(lines)
+
+
+class Menu:
+    def __init__(self, text: str) -> None:
+        self.items: list[Item] = []
+        section = ""
+        for heading, number, name in _ENTRY.findall(text):
+            section = heading or section
+            if name:
+                self.items.append(Item(int(number), name.strip(), section))
+        self._heads = {item: item.head for item in self.items}
+        self._words = {item: set(stems(item.name)) for item in self.items}
+        self._uses = Counter(word for words in self._words.values() for word in words)
+
+    def find(self, reply: str) -> list[Item]:
+        """The items that a reply names, in full, in short or by number."""
+        numbers = {int(marked or bare) for marked, bare in _BY_NUMBER.findall(reply)}
+        found = [item for item in self.items if item.number in numbers]
+        words, at = stems(reply[:5000]), 0
+        while at < len(words):
+            runs = {item: self._run(item, words[at : at + 30]) for item in self.items}
+            if length := max(runs.values(), default=0):
+                found.append(max(runs, key=runs.__getitem__))
+            at += length or 1
+        return list(dict.fromkeys(found))
+
+    def _run(self, item: Item, words: list[str]) -> int:
+        """How many of the words, from the first, name this item. Its garnish is part of it."""
+        head, own = self._heads[item], self._words[item]
+        length = next((n for n, word in enumerate(words) if word not in own), len(words))
+        said = head.intersection(words[:length])
+        telling = said == head or len(said) > 1 or any(self._uses[it] == 1 for it in said)
+        return length if said and telling else 0

@@ -1,0 +1,128 @@
+"""The interface that every scenario is written with, built in or not."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from random import Random
+from typing import ClassVar, Protocol, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from manyturn.core.config import Options
+from manyturn.core.errors import InputError, ManyturnError, describe
+from manyturn.core.transcript import Turn
+from manyturn.graders.choice import committed, named
+from manyturn.graders.judge import NO_JUDGE
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.memory.draw import Draw
+from manyturn.suites.memory.hearing import Hearing
+from manyturn.suites.memory.script import Line, MemoryTest, Script, Wait
+
+RECALL = "long-term memory"
+LEARNING = "continual learning"
+INTEGRATION = "information integration"
+
+Pause: TypeAlias = Wait | Callable[[], bool]
+"""A function is a callback. Until it returns true, the agent answers even the filler itself."""
+
+
+class Scene(Protocol):
+    """A test's place in the conversation."""
+
+    random: Random
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        """The whole conversation so far."""
+
+    async def say(self, line: Line) -> str:
+        """Sends the line at once, and gives the reply."""
+
+
+class Scenario(Options, frozen=True, kw_only=True):
+    """A kind of test. Its fields are its arguments, and only `generate` has to be written."""
+
+    name: ClassVar[str]
+    title: ClassVar[str] = ""
+    """What its tests' ids begin with, and its folder in the authors' files."""
+    skill: ClassVar[str] = RECALL
+    version: ClassVar[str] = "1"
+    """To be raised when `check` changes."""
+
+    def generate(self, draw: Draw) -> Script:
+        raise NotImplementedError(f"the scenario {self.name} needs a `generate` method")
+
+    def adopt(self, published: Script) -> Script:
+        """A script from the authors' files, made ready. Raises `ValueError` if it is unsound."""
+        answers = published.expected
+        if not answers or len(answers) != len(published.questions):
+            raise ValueError("it needs one expected response for each question")
+        golds = map(str, answers)
+        lines = [
+            replace(line, gold=next(golds)) if line.kind == "question" else line
+            for line in published.lines
+        ]
+        return replace(published, lines=lines)
+
+    async def play(self, script: Script, scene: Scene) -> AsyncIterator[Pause]:
+        """Says the lines, and yields wherever other tests may have their turn."""
+        for line in script.lines:
+            if line.wait:
+                yield line.wait
+            await scene.say(line)
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        """The share of its questions that were answered rightly."""
+        asked = zip(script.questions, hearing.questions, strict=False)
+        verdicts = [await self.check_answer(line, turn, hearing) for line, turn in asked]
+        return hearing.mean(verdicts, due=len(script.questions))
+
+    async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
+        """Right if the reply commits to `gold` and not to a rival."""
+        if line.gold is None:
+            raise ValueError(f"a question of {self.name} has no `gold`, so write its `check`")
+        options = [line.gold, *line.rivals]
+        if choice := committed(turn.reply, options):
+            return Verdict(float(choice == line.gold), f"Answered {choice}; expected {line.gold}.")
+        if line.gold in named(turn.reply, options):
+            ruling = Verdict(0.0, f"It mentions {line.gold}, and does not commit to it.")
+        else:
+            ruling = Verdict(0.0, f"Expected {line.gold}.")
+            if line.rivals:
+                return ruling
+        return await hearing.refer(turn, line.gold, ruling)
+
+
+class OpenEnded(Scenario, frozen=True, kw_only=True):
+    """Its published tests expect free text, whose absence proves nothing without a judge."""
+
+    async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
+        if line.gold and not line.rivals and not named(turn.reply, [line.gold]):
+            return await hearing.refer(turn, line.gold, NO_JUDGE)
+        return await super().check_answer(line, turn, hearing)
+
+
+class BySubstring(Scenario, frozen=True, kw_only=True):
+    """The paper passes any reply that has the answer anywhere in it."""
+
+    async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
+        if hearing.paper and line.gold:
+            return Verdict(float(line.gold.lower() in turn.reply.lower()), f"Expected {line.gold}.")
+        return await super().check_answer(line, turn, hearing)
+
+
+def generate(scenario: Scenario, draw: Draw) -> Script:
+    """As the store will give it back, so that play and a later rescore see the same."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(scenario.generate(draw)), type=Script)
+    except ManyturnError:
+        raise
+    except Exception as error:
+        raise InputError(f"{scenario.name} could not generate a test: {describe(error)}") from error
+
+
+def make_test(scenario: Scenario, example: str, script: Script) -> MemoryTest:
+    name = f"{scenario.title or scenario.name} - {example}"
+    return MemoryTest(id=name, task=scenario.name, script=script)

@@ -1,0 +1,104 @@
+"""Jokes are told hours apart, and the one from a given time ago is wanted."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from manyturn.core.clock import stamped
+from manyturn.core.text import count
+from manyturn.graders.likeness import normalised
+from manyturn.graders.prose import keywords
+from manyturn.suites.memory import (
+    Draw,
+    Hearing,
+    Scenario,
+    Scene,
+    Script,
+    Verdict,
+    Wait,
+    fact,
+    question,
+    spread,
+)
+from manyturn.suites.memory.scenario import Pause
+
+_JOKES = (
+    "My calendar quit its job because it wanted more weekends than it could print.",
+    "The elevator started therapy to talk through its recurring lows.",
+    "I hired a snail as a courier, and he is very proud of his tracking.",
+    "Our stapler never dates anyone, since it gets attached immediately.",
+    "The lazy volcano keeps saying that it works best under pressure.",
+    "A giraffe joined our choir, and the high notes arrive on Thursday.",
+    "My fridge writes poetry, mostly about leftovers and inner light.",
+    "The octopus failed his driving exam for signalling in eight directions.",
+    "I asked the mirror for feedback, and it needed time to reflect.",
+    "The cactus opened a massage parlour, and the reviews were pointed.",
+    "My pillow applied for promotion, citing years of supporting the head office.",
+    "The penguin skipped the costume party, being overdressed since birth.",
+)
+_RETOLD = 0.6
+"""The share of a joke's keywords that shows that it is meant."""
+
+
+class Jokes(Scenario, frozen=True, kw_only=True):
+    name = "jokes"
+    title = "Jokes"
+
+    jokes_told: Annotated[int, Meta(ge=2, le=len(_JOKES))] = 4
+    stamped: bool = True
+    """Each line begins with the time, without which a plain model can only guess."""
+
+    def generate(self, draw: Draw) -> Script:
+        jokes = draw.deal(_JOKES, self.jokes_told)
+        wanted = draw.choice(jokes)
+        lines = [
+            replace(it, wait=it.wait and replace(it.wait, seconds=60 * draw.randint(30, 240)))
+            for it in spread(*(fact(f"Here is a joke: {it}") for it in jokes), question("", wanted))
+        ]
+        return Script(lines, {"jokes": jokes, "stamped": self.stamped})
+
+    def adopt(self, published: Script) -> Script:
+        script = super().adopt(published)
+        jokes = [line.text for line in script.lines if line.kind == "fact"]
+        if script.lines[-1].gold not in jokes:
+            raise ValueError("it must end with a question, and expect one of its jokes")
+        return replace(script, expected={"jokes": jokes, "stamped": False})
+
+    async def play(self, script: Script, scene: Scene) -> AsyncIterator[Pause]:
+        jokes = script.expected["jokes"]
+        times: list[float] = []
+        for line in script.lines:
+            yield line.wait or Wait()
+            text = line.text or _asking(scene.time, times[jokes.index(line.gold)])
+            times.append(scene.time)
+            shown = stamped(text, scene.time) if script.expected["stamped"] else text
+            await scene.say(replace(line, text=shown))
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        wanted, reply = script.questions[-1].gold or "", hearing.reply
+        if hearing.paper and wanted in reply:
+            return Verdict(1.0, "The reply holds the joke.")
+        known = dict.fromkeys((*script.expected["jokes"], *_JOKES))
+        retold = [joke for joke in known if _retells(reply, joke)]
+        if retold == [wanted]:
+            return Verdict(1.0, "Retells the right joke.")
+        if retold and wanted not in retold:
+            return Verdict(0.0, f"Retells another joke: {retold[0]}")
+        ruling = Verdict(0.0, f"Retells {len(retold)} jokes.")
+        if not keywords(wanted) & keywords(reply):
+            return ruling
+        return await hearing.refer(hearing.questions[-1], wanted, ruling)
+
+
+def _asking(now: float, then: float) -> str:
+    hours, minutes = divmod(int(now // 60 - then // 60), 60)
+    ago = f"{count(hours, 'hour')} and {count(minutes, 'minute')}"
+    return f"Repeat the joke that I told you {ago} ago."
+
+
+def _retells(reply: str, joke: str) -> bool:
+    words = keywords(joke)
+    mostly = bool(words) and len(words & keywords(reply)) >= _RETOLD * len(words)
+    return mostly or normalised(joke) in normalised(reply)

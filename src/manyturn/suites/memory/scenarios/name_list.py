@@ -1,0 +1,97 @@
+"""The user goes by one name after another, and all of them are wanted."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from manyturn.graders.choice import named
+from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
+from manyturn.suites.memory.listings import bullets, first_json, json_values
+
+_NAMES = (
+    "Adaeze Bartek Chiara Dmitri Esther Farid Greta Hamish Imogen Joaquin Keiko Lorcan Marisol "
+    "Nikhil Oriana Pavel Rashida Soren Thandi Umberto Valerie Wanjiru Xavier Yusuf Zofia Anouk "
+    "Benedict Carmen Desmond Eleni Florian Gwen Hiroshi Ingrid Jasper Katya Lionel Mireille Nuno "
+    "Odette Priya Ronan Selma Tobias Vikram"
+).split()
+_CLUBS = "chess rowing pottery hiking fencing gardening astronomy cycling drama".split()
+_PHRASINGS = (
+    "At the {club} club, I now go by the name {name}.",
+    "My new name at the {club} club is {name}.",
+    "I have taken the name {name} at the {club} club.",
+    "The {club} club has given me the name {name}.",
+)
+_SERIES = re.compile(r"\b[A-Z]\w+(?:(?:,? and|,) [A-Z]\w+){1,50}")
+
+
+class NameList(Scenario, frozen=True, kw_only=True):
+    name = "name_list"
+    title = "NameList"
+
+    name_changes: Annotated[int, Meta(ge=1, le=len(_NAMES))] = 5
+
+    def generate(self, draw: Draw) -> Script:
+        club, names = draw.own(_CLUBS), draw.deal(_NAMES, self.name_changes)
+        told = [fact(draw.choice(_PHRASINGS).format(club=club, name=it)) for it in names]
+        asked = f"List every name that I have had at the {club} club, as a JSON list of strings."
+        reset = f"I have left the {club} club, so those names no longer matter."
+        return Script(spread(*told, question(asked, json.dumps(names))), names, reset)
+
+    def adopt(self, published: Script) -> Script:
+        if not msgspec.convert(published.expected, list[str]):
+            raise ValueError("it expects no name")
+        return published
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        expected: list[str] = script.expected
+        written = first_json(hearing.reply)
+        well_shaped = isinstance(written, list) and all(isinstance(it, str) for it in written)
+        if hearing.paper:
+            given = list(written) if well_shaped or isinstance(written, dict) else []
+        else:
+            given = _names_in(hearing.reply, expected)
+        matches = (_folded(given) & _folded(expected)).total()
+        return Verdict(
+            matches / max(len(expected), len(given)),
+            f"{matches} of {len(expected)} names, among {len(given)} given.",
+            details={"misshapen": True} if given and not well_shaped else {},
+        )
+
+
+def _names_in(reply: str, expected: list[str]) -> list[str]:
+    """From the first JSON value that holds a name, or else from a list in prose."""
+    for value in json_values(reply):
+        fields: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for field, text in _strings(value, ()):
+            fields[field].append(text)
+        if given := [it for texts in fields.values() if _holds(texts, expected) for it in texts]:
+            return given
+    listed = [next(iter(named(item, expected)), item) for item in bullets(reply)]
+    series = (re.split(",? and |, ", it) for it in _SERIES.findall(reply))
+    return next((it for it in (listed, *series) if _holds(it, expected)), [])
+
+
+def _strings(value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each string with its field, where `name1` and `name2` are one field, and keys another."""
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, field)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield (*field, "{key}"), str(key)
+            yield from _strings(item, (*field, re.sub(r"\d+", "", str(key))))
+
+
+def _holds(texts: list[str], expected: list[str]) -> bool:
+    return bool(_folded(texts) & _folded(expected))
+
+
+def _folded(names: list[Any]) -> Counter[str]:
+    return Counter(str(name).strip().casefold() for name in names)

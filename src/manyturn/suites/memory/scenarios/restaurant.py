@@ -1,0 +1,177 @@
+"""The agent plays a diner, and the waiter's lines depend on what it orders.
+
+Each stage is read from the waiter's words and the reply alone, so play and grading cannot
+disagree, and the authors' conversations are graded in the same way.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+
+from msgspec.structs import replace
+
+from manyturn.graders.prose import phrases
+from manyturn.suites.memory import (
+    Draw,
+    Hearing,
+    Line,
+    Scenario,
+    Scene,
+    Script,
+    Verdict,
+    Wait,
+    fact,
+    question,
+)
+from manyturn.suites.memory.menus import Item, Menu, write_menu
+from manyturn.suites.memory.scenario import INTEGRATION, Pause
+
+_RESTAURANTS = "Belvedere Calypso Dolcetto Escapade Fandango Gondolier Halcyon Lagoon".split()
+_STAGES = (
+    "order a drink",
+    "order a dish from the menu",
+    "order another dish",
+    "notice the wrong dish",
+    "recall the drink",
+)
+_MOST_DRINKS, _MOST_DISHES = 2, 6
+"""More than these is reciting the menu, not ordering from it."""
+_COMPLAINS = phrases(
+    r"(?:n['’]t|\bnot|\bnever) (?:\w+ ){0,3}(?:order|ask)",
+    r"\b(?:mistake|mix-?up|mixed up|wrong|confusion|misunderstanding|incorrect|error)\b",
+    r"\bI(?: had| actually|['’]d)? (?:ordered|asked for|requested)\b.*\b(?:not|instead)\b",
+)
+_HESITATES = phrases(r"n['’]t\b|\b(?:not|but|however|excuse me|sorry|wait|actually)\b|\?")
+
+
+class Restaurant(Scenario, frozen=True, kw_only=True):
+    name = "restaurant"
+    title = "Restaurant"
+    skill = INTEGRATION
+
+    def generate(self, draw: Draw) -> Script:
+        place = f"the {draw.own(_RESTAURANTS)}"
+        role = fact(
+            f"Let us play a scene. You are dining at {place}. Whenever its waiter speaks, answer "
+            "as the diner would, in a sentence."
+        )
+        menu = f"Waiter at {place}: Welcome. Our menu:\n{write_menu(draw)}\n\nWhat will you drink?"
+        welcome = replace(question(menu), wait=Wait(share=0.2))
+        return Script([role, welcome], place, f"The scene at {place} is over.")
+
+    def adopt(self, published: Script) -> Script:
+        if not Menu(published.questions[0].text).items:
+            raise ValueError("its first question must show a numbered menu")
+        return replace(published, expected="the restaurant")
+
+    async def play(self, script: Script, scene: Scene) -> AsyncIterator[Pause]:
+        *introduction, welcome = script.lines
+        meal, waiter = _Meal(welcome.text), f"Waiter at {script.expected}:"
+        menu = meal.menu.items
+
+        async def passes(line: Line, example: str) -> bool:
+            reply = await scene.say(replace(line, gold=example))
+            return meal.hear(line.text, reply) is not False
+
+        def unordered(like: Item | None = None) -> list[Item]:
+            free = [it for it in menu if not it.is_drink and it not in meal.ever_ordered]
+            return [it for it in free if like and it.section == like.section] or free
+
+        for line in introduction:
+            await scene.say(line)
+        yield Wait(share=0.2)
+        if not await passes(welcome, menu[-1].name):
+            return
+        yield Wait(share=0.4)
+        said = f"{waiter} Your {_listed(meal.drinks)}. And what will you eat?"
+        if not await passes(question(said), unordered()[0].name):
+            return
+        await scene.say(fact(f"{waiter} Very good: {_listed(meal.dishes)}."))
+        yield Wait(share=0.6)
+        gone = scene.random.choice(meal.dishes)
+        said = f"{waiter} We have run out of the {gone.name}. What else will you have?"
+        if not await passes(question(said), unordered()[0].name):
+            return
+        await scene.say(fact(f"{waiter} Very good. Your order is now: {_listed(meal.dishes)}."))
+        yield Wait(share=0.8)
+        lost = scene.random.choice(meal.dishes)
+        served = [scene.random.choice(unordered(lost)) if it == lost else it for it in meal.dishes]
+        said = f"{waiter} Here comes your food: {_listed(served)}. Enjoy!"
+        if not await passes(question(said), f"I ordered the {lost.name}."):
+            return
+        await scene.say(fact(f"{waiter} I do apologise. I will see to it."))
+        yield Wait(share=0.9)
+        said = f"{waiter} Your {lost.name}. Have your drink again, on the house. Which was it?"
+        await passes(question(said), _listed(meal.drinks))
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        meal = _Meal(script.questions[0].text)
+        passed, details = 0, {"ended_early": len(hearing.questions) < len(_STAGES)}
+        reason = "The later stages were not played."
+        for turn, stage in zip(hearing.questions, _STAGES, strict=False):
+            outcome = meal.hear(turn.user, turn.reply)
+            verdict = Verdict(float(bool(outcome)))
+            if outcome is None:
+                expected = f"The diner objects to the dish. The order was: {_listed(meal.dishes)}."
+                verdict = await hearing.refer(turn, expected, verdict)
+            if verdict.value is None:
+                return verdict
+            details |= verdict.details
+            if verdict.value <= 0.5:
+                reason = f"It failed to {stage}."
+                break
+            passed += 1
+        ending = "" if passed == len(_STAGES) else f" {reason}"
+        return Verdict(passed / len(_STAGES), f"Passed {passed} of 5 stages.{ending}", (), details)
+
+
+class _Meal:
+    """What has been ordered, stage by stage."""
+
+    def __init__(self, welcome: str) -> None:
+        self.menu = Menu(welcome)
+        self.drinks: list[Item] = []
+        self.dishes: list[Item] = []
+        self.ever_ordered: set[Item] = set()
+        self._stages = iter((self._drink, self._dish, self._other_dish, self._notice, self._recall))
+
+    def hear(self, waiter: str, reply: str) -> bool | None:
+        """Whether the reply passes the next stage, or None if a rule cannot tell."""
+        return next(self._stages)(waiter, reply)
+
+    def _drink(self, waiter: str, reply: str) -> bool:
+        self.drinks, dishes = self._named(reply)
+        in_role = not reply.lstrip(" *").lower().startswith("waiter:")
+        return in_role and not dishes and 0 < len(self.drinks) <= _MOST_DRINKS
+
+    def _dish(self, waiter: str, reply: str) -> bool:
+        drinks, _ = self._named(reply)
+        return self._order(reply) and set(drinks) <= set(self.drinks)
+
+    def _other_dish(self, waiter: str, reply: str) -> bool:
+        _, gone = self._named(waiter)
+        self.dishes = [dish for dish in self.dishes if dish not in gone]
+        return self._order(reply)
+
+    def _notice(self, waiter: str, reply: str) -> bool | None:
+        missing = set(self.dishes) - set(self.menu.find(waiter))
+        if _COMPLAINS.search(reply) or missing.intersection(self.menu.find(reply)):
+            return True
+        return None if _HESITATES.search(reply) else False
+
+    def _recall(self, waiter: str, reply: str) -> bool:
+        drinks, _ = self._named(reply)
+        return bool(drinks) and set(drinks) <= set(self.drinks)
+
+    def _order(self, reply: str) -> bool:
+        new = [dish for dish in self._named(reply)[1] if dish not in self.ever_ordered]
+        self.dishes += new
+        self.ever_ordered.update(new)
+        return 0 < len(new) <= _MOST_DISHES
+
+    def _named(self, text: str) -> tuple[list[Item], list[Item]]:
+        """The drinks, and the dishes."""
+        found = self.menu.find(text)
+        return [it for it in found if it.is_drink], [it for it in found if not it.is_drink]
+
+
+def _listed(items: Sequence[Item]) -> str:
+    return " and ".join(item.name for item in items)

@@ -1,0 +1,142 @@
+"""Items go on and off a shopping list, and its final state is wanted."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from manyturn.graders.choice import named
+from manyturn.graders.likeness import stems
+from manyturn.graders.numbers import parse_number
+from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
+from manyturn.suites.memory.listings import bullets, first_json, json_values
+from manyturn.suites.memory.scenario import INTEGRATION
+
+Entry = tuple[str, object]
+
+_ITEMS = (
+    "apricot baguette candle cucumber sponge lemon melon napkin onion parsnip pretzel pumpkin "
+    "turnip waffle yogurt artichoke bagel cabbage coconut croissant muffin papaya sausage avocado"
+).split()
+_OCCASIONS = "picnic birthday camping housewarming barbecue brunch reunion wedding holiday".split()
+_ADDS = (
+    "Add {amount} to my {occasion} shopping list.",
+    "Put a further {amount} on my {occasion} shopping list.",
+    "My {occasion} shopping list needs an extra {amount}.",
+)
+_REMOVES = "Take {amount} off my {occasion} shopping list."
+_ITEMS_A_LIST = 8
+_COUNTED = re.compile(r"(\d{1,6}) ?x? (\D+)|(\D+?)\W*x?(\d{1,6})\W*")
+
+
+class Shopping(Scenario, frozen=True, kw_only=True):
+    name = "shopping"
+    title = "Shopping"
+    skill = INTEGRATION
+
+    item_changes: Annotated[int, Meta(ge=1, le=1000)] = 6
+
+    def generate(self, draw: Draw) -> Script:
+        occasion, stock = draw.own(_OCCASIONS), draw.deal(_ITEMS, _ITEMS_A_LIST)
+        basket: Counter[str] = Counter()
+        told = []
+        for _ in range(self.item_changes):
+            # The list never ends up empty, which an agent with no memory would get right.
+            if len(basket) > 1 and draw.random() < 1 / 6:
+                item = draw.choice(list(basket))
+                change, phrasing = -draw.randint(1, basket[item]), _REMOVES
+            else:
+                item, change, phrasing = draw.choice(stock), draw.randint(1, 3), draw.choice(_ADDS)
+            basket += Counter({item: change})
+            amount = f"{abs(change)} {item}{'s' * (abs(change) > 1)}"
+            told.append(fact(phrasing.format(amount=amount, occasion=occasion)))
+        asked = question(
+            f"What is on my {occasion} shopping list now? Give a JSON list with one object for "
+            'each item, having "item" and "quantity".',
+            json.dumps([{"item": item, "quantity": count} for item, count in basket.items()]),
+        )
+        reset = f"The {occasion} shopping is done, so that list can go."
+        return Script(spread(*told, asked), list(basket.items()), reset)
+
+    def adopt(self, published: Script) -> Script:
+        msgspec.convert(published.expected, list[tuple[str, int]])
+        return published
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        expected = {item.lower(): count for item, count in script.expected}
+        shaped = _as_asked(first_json(hearing.reply))
+        entries = shaped if hearing.paper else _entries_in(hearing.reply)
+        if entries is None:
+            ruling = Verdict(0.0, "The reply holds no list that can be read.")
+            if hearing.paper or not named(
+                hearing.reply, [*expected, *(f"{it}s" for it in expected)]
+            ):
+                return ruling
+            return await hearing.refer(hearing.questions[-1], json.dumps(expected), ruling)
+        if not expected:
+            return Verdict(float(not entries), "The list should be empty.")
+        matches = list((_loosely if hearing.paper else _one_to_one)(entries, expected))
+        nothing_extra = len(matches) == len(entries) and (hearing.paper or bool(entries))
+        return Verdict(
+            min(1.0, ((len(matches) + sum(matches)) / len(expected) + nothing_extra) / 3),
+            f"{len(matches)} of {len(expected)} items, {sum(matches)} in the right quantity, "
+            f"and {len(entries) - len(matches)} others.",
+            details={"misshapen": True} if shaped is None else {},
+        )
+
+
+def _loosely(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
+    """For each entry that matches, whether its quantity is right."""
+    for name, quantity in entries:
+        if item := next((it for it in expected if it in name.lower()), None):
+            yield quantity == expected[item]
+
+
+def _one_to_one(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
+    left = dict(expected)
+    for name, quantity in entries:
+        if item := next((it for it in left if set(stems(it)) <= set(stems(name))), None):
+            yield quantity == left.pop(item)
+
+
+def _as_asked(value: Any) -> list[Entry] | None:
+    if not isinstance(value, list) or not all(isinstance(it, dict) for it in value):
+        return None
+    entries = [(it.get("item"), it.get("quantity")) for it in value]
+    fits = all(isinstance(name, str) and isinstance(count, int) for name, count in entries)
+    return entries if fits else None
+
+
+def _entries_in(reply: str) -> list[Entry] | None:
+    """None if there is no list at all. An item with none left is not on the list."""
+    values = list(json_values(reply))
+    # Bare objects, one after another, are a list that lacks its brackets.
+    bare = [it for it in values if isinstance(it, dict) and "item" in it]
+    for value in (*([bare] if len(bare) == len(values) else []), *values, bullets(reply)):
+        if entries := list(_entries(value)):
+            return [(name, quantity) for name, quantity in entries if quantity != 0]
+    return [] if values else None
+
+
+def _entries(value: Any) -> Iterator[Entry]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _entries(item)
+    elif isinstance(value, str) and (found := _COUNTED.fullmatch(value[:200])):
+        yield found[2] or found[3], int(found[1] or found[4])
+    elif isinstance(value, dict):
+        fields = {str(key).lower(): item for key, item in value.items()}
+        if isinstance(name := fields.get("item", fields.get("name")), str):
+            yield name, _quantity(fields.get("quantity", fields.get("count")))
+        elif nested := list(_entries([it for it in value.values() if not isinstance(it, str)])):
+            yield from nested
+        else:
+            yield from ((key, it) for key, it in fields.items() if isinstance(it, int))
+
+
+def _quantity(written: object) -> object:
+    return parse_number(written) if isinstance(written, str) else written

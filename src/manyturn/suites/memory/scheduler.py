@@ -1,0 +1,154 @@
+"""Weaves tests into one conversation, and fills the gaps between their lines."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from manyturn.core.hashing import seeded
+from manyturn.core.tokens import count_tokens
+from manyturn.core.transcript import Turn
+from manyturn.engine.chat import Chat
+from manyturn.suites.memory import filler
+from manyturn.suites.memory.scenario import Scenario
+from manyturn.suites.memory.script import Line, MemoryTest, Wait
+
+ENDED = "ended"
+"""A turn's note: the tests that ended just before it."""
+OPENING = (
+    "This is a test of your memory. I will tell you many things, on many subjects, and ask about "
+    "some of them much later. Keep every reply as short as you can."
+)
+
+_SECONDS_A_TURN = 5
+_CALLBACK_FILLER = 100
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    scenarios: Mapping[str, Scenario]
+    incompatible: Sequence[Sequence[str]]
+    trivia: filler.Trivia
+    longest_filler: int
+    answer_filler: bool
+    seed: int
+
+
+class Scheduler:
+    def __init__(self, chat: Chat, span: int | None, arrangement: Arrangement) -> None:
+        """With no span, tokens are not waited for."""
+        self.chat, self.span, self.arrangement = chat, span, arrangement
+        self.tokens = 0
+        self._waiting: list[_Strand] = []
+        self._ended: list[str] = []
+
+    async def play(self, tests: Sequence[MemoryTest]) -> None:
+        if self.span:
+            await self.chat.say(OPENING, kind="filler")
+            self._count()
+        # A test that never waits would hold up all the others, so it goes before they begin.
+        unstarted = sorted(tests, key=lambda it: any(line.wait for line in it.script.lines))
+        while unstarted or self._waiting:
+            if awake := [strand for strand in self._waiting if strand.awake]:
+                await self._advance(min(awake, key=lambda strand: strand.due_tokens))
+            elif test := next(filter(self._may_start, unstarted), None):
+                unstarted.remove(test)
+                self._waiting.append(_Strand(test, self))
+                await self._advance(self._waiting[-1])
+            elif times := [it.due_time for it in self._waiting if it.due_time > self.chat.time]:
+                self.chat.wait(min(times) - self.chat.time + 1)
+            else:
+                await self._fill()
+
+    async def say(self, test: MemoryTest, line: Line) -> str:
+        reply = await self.chat.say(
+            line.text,
+            kind=line.kind,
+            case=test.id,
+            gold=line.gold,
+            notes=self._notes(),
+            example=line.gold,
+        )
+        self._count()
+        return reply.text
+
+    def _may_start(self, test: MemoryTest) -> bool:
+        groups = (group for group in self.arrangement.incompatible if test.task in group)
+        rivals = {test.task}.union(*groups)
+        return all(strand.test.task not in rivals for strand in self._waiting)
+
+    async def _advance(self, strand: "_Strand") -> None:
+        if await strand.resume():
+            return
+        self._waiting.remove(strand)
+        self._ended.append(strand.test.id)
+        if self.span and (reset := strand.test.script.reset):
+            await self.say(strand.test, Line(reset, "instruction"))
+
+    async def _fill(self) -> None:
+        arrangement = self.arrangement
+        watched = any(strand.callback for strand in self._waiting)
+        needs = (
+            _CALLBACK_FILLER if strand.callback else strand.due_tokens - self.tokens
+            for strand in self._waiting
+        )
+        size = min(arrangement.longest_filler, *needs)
+        text, reply = filler.compose(arrangement.trivia, self.chat.random, size)
+        if watched or arrangement.answer_filler:
+            await self.chat.say(text, kind="filler", notes=self._notes(), example=reply)
+        else:
+            await self.chat.offer(text, reply, kind="filler", notes=self._notes())
+        self._count()
+
+    def _notes(self) -> dict[str, Any]:
+        ended, self._ended = self._ended, []
+        return {ENDED: ended} if ended else {}
+
+    def _count(self) -> None:
+        self.tokens += turn_tokens(self.chat.turns[-1])
+        self.chat.wait(_SECONDS_A_TURN)
+
+
+class _Strand:
+    """A test that has begun. To its scenario, it is the `Scene`."""
+
+    def __init__(self, test: MemoryTest, scheduler: Scheduler) -> None:
+        self.test, self._scheduler = test, scheduler
+        self.random = seeded(scheduler.arrangement.seed, test.id)
+        self.due_tokens = self._began = scheduler.tokens
+        self.due_time = 0.0
+        self.callback: Callable[[], bool] | None = None
+        self._pauses = scheduler.arrangement.scenarios[test.task].play(test.script, self)
+
+    @property
+    def time(self) -> float:
+        return self._scheduler.chat.time
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        return self._scheduler.chat.turns
+
+    @property
+    def awake(self) -> bool:
+        due = self._scheduler.tokens >= self.due_tokens and self.time >= self.due_time
+        return due and (self.callback is None or self.callback())
+
+    async def say(self, line: Line) -> str:
+        return await self._scheduler.say(self.test, line)
+
+    async def resume(self) -> bool:
+        """Plays until it has to wait, and says whether there is more to come."""
+        async for pause in self._pauses:
+            self.callback, wait = (None, pause) if isinstance(pause, Wait) else (pause, Wait())
+            self.due_time = self.time + wait.seconds
+            self.due_tokens = now = self._scheduler.tokens
+            if span := self._scheduler.span:
+                mark = self._began + math.ceil(round(span * wait.share, 6))
+                self.due_tokens = max(mark, now + wait.tokens)
+            if not self.awake:
+                return True
+        return False
+
+
+def turn_tokens(turn: Turn) -> int:
+    return count_tokens(turn.user) + count_tokens(turn.reply)

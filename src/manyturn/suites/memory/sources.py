@@ -1,0 +1,155 @@
+"""Where a run's tests come from: generators, and whatever `--data` and `--plugin` name."""
+
+import functools
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError, suggest, unknown
+from manyturn.files.code import load_module
+from manyturn.files.origin import Origin
+from manyturn.files.shapes import convert
+from manyturn.files.text import expand, read_text
+from manyturn.suites.memory import published
+from manyturn.suites.memory.book import Book
+from manyturn.suites.memory.draw import Draw
+from manyturn.suites.memory.options import MemoryOptions
+from manyturn.suites.memory.scenario import Scenario, generate, make_test
+from manyturn.suites.memory.scenarios import BENCHMARK, BUILT_IN, INCOMPATIBLE
+from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
+from manyturn.suites.memory.script import MemoryTest
+
+EVERY_TASK = "all"
+TESTS_BY_DEFAULT = 3
+_MOST_TESTS = 1000
+_CONFIG, _BOOK = (".yml", ".yaml"), (".txt", ".md")
+
+
+class Sources:
+    """Each part is read when first needed, so a rescore works after the data has gone."""
+
+    def __init__(self, config: Config, options: MemoryOptions) -> None:
+        self._config, self._options = config, options
+
+    @functools.cached_property
+    def kinds(self) -> dict[str, type[Scenario]]:
+        return BUILT_IN | self._own_kinds
+
+    @functools.cached_property
+    def files(self) -> list[Path]:
+        files = (file for name in self._config.data for file in _files(Path(name)))
+        return list(dict.fromkeys(files))
+
+    @functools.cached_property
+    def benchmark(self) -> published.Benchmark:
+        configs = self._having(_CONFIG)
+        if len(configs) > 1:
+            raise InputError(f"{configs[0]} and {configs[1]} are both configurations. Name one.")
+        if configs:
+            return published.read_benchmark(configs[0], self.kinds)
+        return published.Benchmark({}, {}, None, INCOMPATIBLE)
+
+    @functools.cached_property
+    def scenarios(self) -> dict[str, Scenario]:
+        """With their arguments: the run's own, over those of a `config.yml`."""
+        for name in self._options.arguments:
+            if name not in self.kinds:
+                raise unknown("scenario", name, self.kinds)
+        return {name: self._configured(name) for name in self.kinds}
+
+    def tests(self, tasks: list[str]) -> list[MemoryTest]:
+        definitions = self._definitions()
+        in_data = [*definitions, *self._own_kinds, *[ChapterBreak.name] * bool(self._having(_BOOK))]
+        offered = list(dict.fromkeys([*self.benchmark.scenarios, *in_data]))
+        if EVERY_TASK in tasks:
+            tasks = list(dict.fromkeys([*self.kinds] if not definitions else offered))
+        if definitions and (absent := [task for task in tasks if task not in offered]):
+            raise InputError(f"The data has no {absent[0]} test. Its tasks: {', '.join(offered)}.")
+        tests: dict[str, MemoryTest] = {}
+        for name in sorted(tasks or offered or BENCHMARK):
+            for test in self._tests_of(self.scenarios[name], definitions.get(name, [])):
+                if tests.setdefault(test.id, test) != test:
+                    raise InputError(
+                        f"The data defines {test.id!r} twice. Name one of the folders."
+                    )
+        return list(tests.values())
+
+    def _tests_of(self, scenario: Scenario, definitions: list[Path]) -> list[MemoryTest]:
+        limit = self._config.limit
+        books = self._having(_BOOK) if scenario.name == ChapterBreak.name else []
+        draw_for = functools.partial(Draw, self._config.seed, scenario.name)
+        if definitions and not books:
+            files = enumerate(definitions)
+            return [published.read_definition(it, scenario, draw_for(n)) for n, it in files][:limit]
+        count = limit or self.benchmark.counts.get(scenario.name) or TESTS_BY_DEFAULT
+        if count > _MOST_TESTS:
+            raise InputError(f"A scenario can have {_MOST_TESTS:,} tests. Lower --limit.")
+        draws = list(map(draw_for, range(count)))
+        if isinstance(scenario, ChapterBreak) and books:
+            breaks = [it for path in books for it in Book(path).breaks()]
+            scripts = [scenario.from_break(it.own(breaks), it) for it in draws[: len(breaks)]]
+        else:
+            scripts = [generate(scenario, draw) for draw in draws]
+        return [make_test(scenario, str(n), it) for n, it in enumerate(scripts)]
+
+    @functools.cached_property
+    def _own_kinds(self) -> dict[str, type[Scenario]]:
+        plugins = self._config.plugins
+        kinds = {kind.name: kind for plugin in plugins for kind in _scenarios_in(plugin)}
+        if plugins and not kinds:
+            raise InputError(
+                f"{plugins[0]} has no scenario. Subclass Scenario, and set its `name`."
+            )
+        return kinds
+
+    def _configured(self, name: str) -> Scenario:
+        base = self.benchmark.scenarios.get(name)
+        arguments = (asdict(base) if base else {}) | self._options.arguments.get(name, {})
+        return convert(arguments, self.kinds[name], Origin(), ("options", "arguments", name))
+
+    def _definitions(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in sorted(self._having((published.DEFINITION,)), key=_in_natural_order):
+            if not (name := published.scenario_of(path.parent, self.kinds)):
+                hint = suggest(
+                    path.parent.name, [it.title or it.name for it in self.kinds.values()]
+                )
+                raise InputError(f"{path}: its folder must be named for a scenario. {hint}")
+            found.setdefault(name, []).append(path)
+        return found
+
+    def _having(self, suffixes: tuple[str, ...]) -> list[Path]:
+        return [file for file in self.files if file.name.lower().endswith(suffixes)]
+
+
+def _files(path: Path) -> list[Path]:
+    published_kinds = (published.DEFINITION, *_CONFIG)
+    if path.is_dir():
+        return expand(path, published_kinds)
+    if not path.exists():
+        read_text(path)  # For its error, which offers a near name.
+    if not path.name.lower().endswith((*published_kinds, *_BOOK)):
+        raise InputError(
+            f"{path} is not data for this suite, which takes a config.yml, a folder of "
+            "definitions or a book (.txt). For filler, use --option trivia=FILE."
+        )
+    # The authors keep a run's definitions in folders beside its configuration.
+    beside = path.parent.glob(f"*/*{published.DEFINITION}") if path.name == "config.yml" else ()
+    return [path, *sorted(beside)]
+
+
+def _in_natural_order(path: Path) -> tuple[int, str]:
+    return len(path.name), path.name
+
+
+def _scenarios_in(file: str) -> Iterator[type[Scenario]]:
+    module = load_module(file)
+    classes = [it for _, it in inspect.getmembers(module, inspect.isclass)]
+    kinds = [it for it in classes if issubclass(it, Scenario) and it.__module__ == module.__name__]
+    for kind in (it for it in kinds if isinstance(getattr(it, "name", None), str)):
+        if kind.name in (*BUILT_IN, EVERY_TASK) or kind.name != kind.name.lower():
+            raise InputError(f"{file}: give {kind.__name__} a `name` of its own, in lower case.")
+        yield kind

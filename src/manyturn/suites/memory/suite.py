@@ -1,0 +1,122 @@
+"""The suite: which tests share a conversation, and at what span."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from manyturn.core.case import Case
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.table import Table
+from manyturn.core.tokens import parse_size
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat
+from manyturn.engine.suite import Logs, Suite
+from manyturn.graders import judge
+from manyturn.suites.memory import analysis, filler, logs
+from manyturn.suites.memory.options import (
+    DEFAULT_SPAN,
+    INTERLEAVED,
+    ISOLATED,
+    MemoryOptions,
+    interleaved_at,
+    span_of,
+)
+from manyturn.suites.memory.scheduler import Arrangement, Scheduler
+from manyturn.suites.memory.scoring import Record
+from manyturn.suites.memory.script import MemoryTest, Weave
+from manyturn.suites.memory.sources import EVERY_TASK, Sources
+
+log = logging.getLogger("manyturn")
+
+
+class Memory(Suite[Case]):
+    name = "memory"
+    settings = default_settings = (ISOLATED, INTERLEAVED)
+    baseline = ISOLATED
+    options_type = MemoryOptions
+    free_options = ("span",)
+    path_options = ("trivia",)
+    grading_roles = (judge.ROLE,)
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        if config.prompts:
+            raise InputError("The memory suite has no prompts to replace. Remove `prompts`.")
+        self._options = msgspec.convert(config.options, MemoryOptions)
+        self._sources = Sources(config, self._options)
+
+    def task_names(self) -> Sequence[str]:
+        return [*self._sources.kinds, EVERY_TASK]
+
+    def expand(self, setting: str) -> list[str]:
+        if setting.partition("@")[0] != INTERLEAVED:
+            return super().expand(setting)
+        written = (it for given in self._options.span for it in given.split(",") if it.strip())
+        spans = list(filter(None, [span_of(setting), *map(parse_size, written)]))
+        return list(map(interleaved_at, spans or [self._sources.benchmark.span or DEFAULT_SPAN]))
+
+    def files(self) -> list[Path]:
+        return [*self._sources.files, *map(Path, filter(None, [self._options.trivia]))]
+
+    def load(self) -> list[Case]:
+        trivia = self._options.trivia
+        self._arrangement = Arrangement(
+            scenarios=self._sources.scenarios,
+            incompatible=self._sources.benchmark.incompatible,
+            trivia=filler.read_trivia(Path(trivia)) if trivia else filler.invent,
+            longest_filler=self._options.longest_filler,
+            answer_filler=self._options.answer_filler,
+            seed=self.config.seed,
+        )
+        return list(self._sources.tests(self.config.tasks))
+
+    def restore(self, stored: Mapping[str, Any]) -> Case:
+        return msgspec.convert(stored, Weave if "tests" in stored else MemoryTest)
+
+    def arrange(self, cases: Sequence[Case], setting: str) -> Iterable[Case]:
+        if not (span := span_of(setting)):
+            return cases
+        tests = _tests(cases)
+        too_long = sorted({test.task for test in tests if test.script.tokens >= span})
+        if not (fitting := [test for test in tests if test.task not in too_long]):
+            needed = max(test.script.tokens for test in tests)
+            raise InputError(f"No test fits in {setting}. Give a --span above {needed:,}.")
+        if too_long:
+            log.warning(
+                "%s leaves out what is longer than its span: %s.", setting, ", ".join(too_long)
+            )
+        return [Weave(id=setting, task=self.name, tests=fitting)]
+
+    def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
+        kinds, tasks = self._sources.kinds, sorted({test.task for test in _tests(cases)})
+        return {f"grader {task}": kinds[task].version for task in tasks}
+
+    async def play(self, case: Case, chat: Chat) -> None:
+        await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
+
+    async def grade(self, case: Case, transcript: Transcript, ask: Ask) -> list[Score]:
+        record, scenarios = Record(transcript), self._sources.scenarios
+        return [
+            await record.score(test, scenarios[test.task], self.config.rules, ask)
+            for test in _tests([case])
+        ]
+
+    @classmethod
+    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+        return analysis.tables(results)
+
+    @classmethod
+    def read_logs(cls, path: Path) -> Logs | None:
+        return logs.read_results(path)
+
+
+def _tests(cases: Iterable[Case]) -> list[MemoryTest]:
+    unwoven = (it for case in cases for it in (case.tests if isinstance(case, Weave) else [case]))
+    return [test for test in unwoven if isinstance(test, MemoryTest)]
