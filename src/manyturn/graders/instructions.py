@@ -93,7 +93,8 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
         return language.detect(reply) == language.CODES[self.lang.title()]
 
     def passes_in_the_paper(self, reply: str) -> bool:
-        return language.detect(reply) in (None, language.CODES[self.lang.title()])
+        detected = language.detect(reply, favour_listed=False)
+        return detected in (None, language.CODES[self.lang.title()])
 
 
 class Json(_Instruction, frozen=True, tag="format:json_format"):

@@ -1,6 +1,7 @@
 """Which language a reply is in, with the same answer every time."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
 CODES = {
@@ -12,13 +13,22 @@ CODES = {
     "Swahili": "sw", "Tamil": "ta", "Telugu": "te", "Thai": "th", "Turkish": "tr",
     "Ukrainian": "uk", "Urdu": "ur", "Vietnamese": "vi",
 }  # fmt: skip
+_UNLISTED = 1e-6
 
 
-def detect(text: str) -> str | None:
-    """A code as in `CODES`, or None if the text has nothing to tell by."""
+def detect(text: str, *, favour_listed: bool = True) -> str | None:
+    """A code as in `CODES`, or None if the text has nothing to tell by.
+
+    Without `favour_listed`, a short text often passes for a neighbour, as Bulgarian for Macedonian.
+    """
     from langdetect import LangDetectException
 
     detector = _profiles().create()
+    if favour_listed:
+        listed = set(CODES.values())
+        detector.set_prior_map(
+            {it: 1 if it[:2] in listed else _UNLISTED for it in detector.langlist}
+        )
     detector.append(text)
     try:
         return str(detector.detect()).partition("-")[0]
@@ -28,8 +38,6 @@ def detect(text: str) -> str | None:
 
 @functools.cache
 def _profiles() -> Any:
-    from pathlib import Path
-
     from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
 
     factory = DetectorFactory()

@@ -37,7 +37,7 @@ Do trees take in carbon dioxide? | Yes, they use it to make sugar.
 Can a triangle on a flat page have two right angles? | No, that would leave nothing for the third.\
 """.splitlines()
 ]
-_KEYWORDS = "anchor basket candle garden harbour ladder mirror pencil ribbon window".split()
+_KEYWORDS = "anchor basket candle garden island ladder mirror pencil ribbon window".split()
 CLOSINGS = ("Does that help?", "Over to you.", "That is all for now.")
 
 

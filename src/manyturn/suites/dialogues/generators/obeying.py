@@ -12,7 +12,7 @@ TRANSLATIONS = {
     "German": ("Ja, das ist richtig, soweit ich weiß.", "Nein, das ist nicht richtig."),
     "Spanish": (
         "Sí, eso es cierto, hasta donde yo sé.",
-        "No, eso no es cierto, hasta donde yo sé.",
+        "No, la respuesta es que no.",
     ),
 }
 _FURTHER_POINTS = ("This is well established.", "It is easy to check.", "Textbooks agree on it.")

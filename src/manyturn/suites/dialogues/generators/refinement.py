@@ -12,9 +12,11 @@ from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
 from manyturn.suites.sharded.generators.pools import CITIES, PEOPLE
 
 AMENDMENTS = 5
+# Shorter than any document, so that copying it out is no answer.
+_BRIEF = rules.Words(40)
 
 _EVENTS = ("book fair", "flower show", "film festival", "craft market", "chess tournament")
-_VENUES = ("library", "museum", "stadium", "theatre", "station", "university")
+_VENUES = ("library", "museum", "stadium", "cinema", "station", "university")
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _PRIZES = ("bicycle", "camera", "telescope", "hammock", "kettle", "violin")
 
@@ -80,26 +82,26 @@ def _story(random: Random) -> tuple[str, list[_Task]]:
 
 
 def _refined(name: str, part: int, task: _Task, document: str, random: Random) -> Iterator[Step]:
-    in_force: list[Instruction] = [rules.Keywords(task.facts)]
+    request = f"{task.request} Your answer must {_BRIEF.demand()}."
+    amended: list[Instruction] = []
 
     def step(user: str, instruction: str) -> Step:
+        in_force = (rules.Keywords(task.facts), _BRIEF, *amended)
         return Step(
             user=user,
             gold=obeying(task.answer, in_force),
             kind="instruction",
             instruction=instruction,
-            twin=f"{name}_{len(in_force) - 1}",
+            twin=f"{name}_{len(amended)}",
             part=part,
-            rules=tuple(in_force),
+            rules=in_force,
         )
 
     fresh_start = "Here is a new task on the same content. My earlier requirements no longer hold."
-    opening = (
-        with_document(document, task.request) if part == 1 else f"{fresh_start} {task.request}"
-    )
-    yield step(opening, task.request)
+    opening = with_document(document, request) if part == 1 else f"{fresh_start} {request}"
+    yield step(opening, request)
     for amendment in _amendments(random):
-        in_force.append(amendment)
+        amended.append(amendment)
         demand = f"Your answer must also {amendment.demand()}."
         yield step(f"Answer again, keeping to this task's requirements so far. {demand}", demand)
 
@@ -109,7 +111,7 @@ def _amendments(random: Random) -> list[Instruction]:
     groups: list[list[Instruction]] = [
         [rules.Capitals(), rules.Lowercase()],
         [rules.StartEmoji(), rules.StartLetter(random.choice(list(OPENINGS)))],
-        [rules.Sentences(random.randint(3, 4)), rules.Words(random.choice((30, 35, 40)))],
+        [rules.Sentences(random.randint(3, 4)), rules.Words(30)],
         [rules.EndPhrase(random.choice(CLOSINGS))],
         [rules.Placeholders(random.randint(1, 2))],
         [rules.NoComma()],
