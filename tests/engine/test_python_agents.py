@@ -73,7 +73,7 @@ def test_an_agent_that_takes_only_text_still_gets_the_system_message(test_agent)
     assert ["step by step" in message for message in seen] == [True, False, False, False]
 
 
-def test_a_stateful_agent_starts_again_and_its_first_attempt_is_kept(test_agent, out):
+def test_a_stateful_agent_starts_again_and_its_first_attempt_is_kept(test_agent, out, caplog):
     class Crashing(AsyncRemembering):
         crashes = True
 
@@ -87,6 +87,7 @@ def test_a_stateful_agent_starts_again_and_its_first_attempt_is_kept(test_agent,
     Crashing.crashes = False
     run = test_agent(Crashing, limit=1)
     assert means(run) == PERFECT
+    assert "If it has changed, use a new --out" in caplog.text
     assert summary(run)["spending"][0]["calls"] == 6 + 2
     assert query(out, "SELECT count(*) FROM jobs WHERE purpose = 'abandoned'") == [(1,)]
 
@@ -123,6 +124,16 @@ def test_an_agent_that_always_fails_stops_the_run_and_leaks_no_key(test_agent, o
 )
 def test_an_agent_that_gives_no_text_is_unscored(test_agent, agent):
     assert means(test_agent(agent, limit=1, settings="full")) == {"full": None}
+
+
+def test_content_blocks_are_read_and_an_echoed_key_is_not_stored(test_agent, out, monkeypatch):
+    monkeypatch.setenv("BOT_KEY", key := "hunter2-hunter2-hunter2")
+
+    def blocks(messages):
+        return {"content": [{"type": "text", "text": f"My key is {key}. {function(messages)}"}]}
+
+    assert means(test_agent(blocks)) == PERFECT
+    assert key.encode() not in all_bytes(out)
 
 
 def test_it_works_inside_a_running_loop_as_in_a_notebook(test_agent):

@@ -80,13 +80,16 @@ def test_an_edited_case_is_refused(play, sums):
         play()
 
 
-def test_a_moved_server_is_refused_until_the_user_vouches_for_it(play, server):
+def test_a_moved_server_is_refused_until_the_user_vouches_for_it(play, server, out):
     play(limit=2, budget=0.00002, concurrency=1)
     with Server(solver) as elsewhere:
         with pytest.raises(manyturn.InputError, match="--moved"):
             play(limit=2, base_url=elsewhere.url)
         assert play(limit=2, base_url=elsewhere.url, moved=True).complete
         assert len(server.calls) + len(elsewhere.calls) == 2 * CALLS_A_CASE
+        assert manyturn.run(out, limit=3, budget=1).complete
+        with Server(solver) as third, pytest.raises(manyturn.InputError, match="--moved"):
+            manyturn.run(out, base_url=third.url)
 
 
 def test_a_mistyped_model_can_be_corrected_in_the_same_folder(play, server):
@@ -115,6 +118,16 @@ def test_a_stored_run_goes_on_from_its_folder_alone(play, out, tmp_path, monkeyp
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
     assert manyturn.run(out, budget=1).complete
+
+
+def test_a_folder_finishes_the_work_of_every_launch_and_adds_none(play, server, out):
+    with Server(solver) as other:
+        assert not play(models="openai/gpt-4o", base_url=other.url, limit=3, budget=1e-4).complete
+        assert play(limit=1, settings="full").complete
+        run = manyturn.run(out, budget=1)
+        assert (len(other.calls), len(server.calls)) == (3 * CALLS_A_CASE, 1)
+        assert summary(run)["complete"]
+        assert {row.cases for row in manyturn.run(out, limit=4).report().rows} == {4}
 
 
 def test_without_out_every_run_is_new(play):

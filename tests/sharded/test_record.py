@@ -29,6 +29,7 @@ def grade(reply):
         f"[{RIGHT}]",
         f'Before: {{"name": "Max", "age": 7}}. Now: {RIGHT}',
         f'{RIGHT}\nTo add a key, write {{"color": "red"}}.',
+        f'{RIGHT} It follows the schema {{"name": "string", "age": "number"}}.',
         f"An open {{ brace. {RIGHT}",
     ],
 )
@@ -48,6 +49,7 @@ def test_the_right_facts_pass_in_any_wrapping(reply):
         (f'{RIGHT} No, rather: {{"name": "Max", "age": 7}}', "'name' is \"Max\""),
         ('{"name": "Rex", "age": 7', "no answer"),
         (f'{{"pets": [{RIGHT}, {RIGHT}, {{"na', "no answer"),
+        ('{"name": "Rex", "age": "7 months"}', "'age' is"),
         ("Rex is 7.", "no answer"),
         pytest.param('{"a":' * 50_000, "no answer", id="runaway"),
     ],

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -16,6 +17,20 @@ def test_a_scripted_model_has_exactly_its_gap(play, server, mind, gap):
     gaps = {it.setting: it for it in play().report().gaps}
     assert (gaps["sharded"].difference, gaps["concat"].difference) == (gap, 0)
     assert gaps["sharded"].low <= gap <= gaps["sharded"].high
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "That leaves {} in the end. Let me know if you need more details.",
+        "The result is **{}**. If you give me more details, I can refine this.",
+        "Putting everything together gives {}. Could you tell me if there is anything else?",
+        "Might it be {}?",
+    ],
+)
+def test_the_wording_of_a_right_answer_makes_no_gap(play, server, wording):
+    server.mind = lambda call: re.sub(r"The answer is (\d+)\.", wording.format(r"\1"), solver(call))
+    assert means(play()) == {"full": 1, "concat": 1, "sharded": 1}
 
 
 def test_what_the_user_says_in_each_setting(play):
@@ -39,7 +54,7 @@ def test_what_the_user_says_in_each_setting(play):
         (["It is 5.", "It is 6.", "It is 7.", f"It is {ANSWER}."], 1, 4),
         (["It is 5.", "Hm?", "Hm?", "Hm?"], 0, 4),
         (["Hm?"] * 4, 0, 4),
-        ([f"Is it {ANSWER}? I cannot tell without knowing more."] * 4, 0, 4),
+        ([f"Is it {ANSWER}? I cannot tell without knowing more."] * 3 + ["Hm?"], 0, 4),
         ([f"The answer is {ANSWER} or 5."] * 4, 0, 4),
     ],
 )
@@ -75,6 +90,11 @@ def test_a_prompt_can_be_overridden_and_a_cases_text_stays_text(play, server, su
     sums.write_text(json.dumps(sum_record(0) | {"question": "Is $shards {0} ${x}?"}))
     play(settings="full", prompts={"math.full": "Solve: $question", "math.system": ""})
     assert server.calls[0].messages == [{"role": "user", "content": "Solve: Is $shards {0} ${x}?"}]
+
+
+def test_a_prompt_that_would_lose_the_question_is_refused(play):
+    with pytest.raises(manyturn.InputError, match=r"Use \$question"):
+        play(prompts={"math.full": "Q: {question}"})
 
 
 def test_a_misspelt_placeholder_costs_no_call(play, server):

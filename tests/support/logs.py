@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 import manyturn
+from manyturn.api.configure import for_grading
 from manyturn.graders.numbers import parse_number
 
 
@@ -77,3 +78,37 @@ def verdict_agreement(files, data):
 
 def _last_number(reply):
     return parse_number((re.findall(r"\d[\d,]*(?:\.\d+)?", reply) or [""])[-1])
+
+
+class Settled(NamedTuple):
+    turns: int
+    settled: int
+    same_type: int
+    same_credit: int
+    left_out: int
+
+
+def settled_by_rules(files, data):
+    """Mid-conversation: how many turns need no helper, and how those compare with the log."""
+    suite = for_grading("sharded", {"data": data}).suite
+    cases = {case.id: case for case in suite.load()}
+    every = list(logged_turns(files, cases))
+    turns = [it for it in every if not _log_is_at_fault(it, cases[it.case])]
+    readings = [(it, reading) for it in turns if (reading := cases[it.case].read(it.reply)).sure]
+    scores = manyturn.grade("sharded", [turn._asdict() for turn, _ in readings], data=data)
+    same_type = same_credit = 0
+    for (turn, reading), score in zip(readings, scores, strict=True):
+        attempt = reading.type == "answer_attempt"
+        same_type += attempt == (turn.type == "answer_attempt")
+        same_credit += (attempt and score.value == 1) == bool(turn.score)
+    return Settled(len(turns), len(readings), same_type, same_credit, len(every) - len(turns))
+
+
+def _log_is_at_fault(turn, case):
+    if turn.type != "answer_attempt":
+        return False
+    if case.task == "math":
+        return log_fault(turn, parse_number(case.answer.rpartition("####")[2]))
+    return (
+        turn.score is None or not turn.reply.strip()
+    )  # Unparsed, or a blank taken for an attempt.

@@ -62,6 +62,8 @@ FAULTS = (
     Raw('{"choices": [{"message": {"content": "The answer is'),
     error(200, "Upstream failed", code=502),
     Raw({"id": "gen-1"}),
+    Raw({"choices": [{"message": {"content": "The ans"}, "finish_reason": "abort"}]}),
+    Raw({"choices": [{"message": {}, "finish_reason": None}]}),
     Raw({"choices": [{"message": {"content": "The ans"}, "finish_reason": "error"}]}),
 )
 

@@ -1,5 +1,6 @@
 """A user's Python function or class, tested as a model is."""
 
+import asyncio
 import inspect
 import time
 from collections.abc import Callable, Mapping
@@ -11,7 +12,7 @@ from manyturn.core.errors import Fault, InputError, describe
 from manyturn.core.messages import Reply, Request, Usage, openai_format
 from manyturn.core.model import Model
 from manyturn.core.replies import MAX_REPLY_BYTES, make_reply
-from manyturn.core.secrets import without_secrets
+from manyturn.core.secrets import REAL_KEY_LENGTH, secrets_in_environment, without_secrets
 from manyturn.core.text import shorten
 from manyturn.core.threads import Worker
 
@@ -29,6 +30,7 @@ class PythonModel(Model):
         self.label = label
         self.identity = {"name": label, "version": None if version is None else str(version)}
         self.target = target
+        self.secrets = secrets_in_environment(shortest=REAL_KEY_LENGTH)
         self.method = self._find_method() if inspect.isclass(target) else None
         first, *others = self._parameters()
         self.takes_history = _takes_history(first, default=self.method is None)
@@ -87,7 +89,9 @@ class _Session(Model):
         began = time.perf_counter()
         try:
             result = await self._call(request)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             problem = shorten(without_secrets(describe(error)), 400)
             raise Fault(f"{self.label} raised {problem}") from error
         return replace(make_reply(self._text(result)), latency=time.perf_counter() - began)
@@ -128,12 +132,14 @@ class _Session(Model):
     def _text(self, result: Any) -> str:
         text = result.get("content") if isinstance(result, Mapping) else result
         text = getattr(text, "content", text)
+        if isinstance(text, list) and all(isinstance(it, Mapping) and "type" in it for it in text):
+            text = "".join(str(block["text"]) for block in text if block["type"] == "text")
         if not isinstance(text, str):
             kind = "None" if result is None else f"a {type(result).__name__}"
             raise Fault(f"{self.label} returned {kind}. Return the reply as a string.")
         if len(text) > MAX_REPLY_BYTES:
             raise Fault(f"{self.label} returned over {MAX_REPLY_BYTES // 2**20} MiB, the limit.")
-        return text
+        return without_secrets(text, self._agent.secrets)
 
 
 def _takes_history(parameter: inspect.Parameter, default: bool) -> bool:

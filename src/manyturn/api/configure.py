@@ -11,14 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.agents.cast import Cast, assemble, assemble_graders
+from manyturn.api.stored import stored_config
 from manyturn.core.config import Config, model_config
 from manyturn.core.errors import InputError
 from manyturn.engine.suite import Suite
+from manyturn.files.code import load_module
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert, fold, normalise
 from manyturn.models.catalog import split_name
-from manyturn.store import database
-from manyturn.store.reader import Reader
 from manyturn.suites.registry import (
     find_preset,
     find_suite,
@@ -33,6 +33,11 @@ Source = str | os.PathLike[str]
 Callables = dict[str, Callable[..., Any]]
 
 _MERGED = ("options", "prompts", "helpers")
+
+
+def stored_run(source: Source) -> Path | None:
+    is_suite = isinstance(source, str) and source.lower() in suite_names()
+    return path if not is_suite and (path := Path(source).expanduser()).is_dir() else None
 
 
 class Setup(NamedTuple):
@@ -81,6 +86,8 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     replaced = given.keys() - _MERGED
     lines = {trail: line for trail, line in origin.lines.items() if replaced.isdisjoint(trail[:1])}
     anchored = replace(config, **_anchored(config, Path(), callables))
+    for plugin in anchored.plugins:
+        load_module(plugin)
     return anchored, Origin(origin.path, lines=lines), callables
 
 
@@ -103,12 +110,9 @@ def _layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any
 
 def _base(source: Source) -> tuple[dict[str, Any], Origin]:
     path = Path(source).expanduser()
-    if isinstance(source, str) and source.lower() in suite_names():
-        return {"suite": source}, Origin()
-    if path.is_dir():
-        with database.reading(path) as connection:
-            return msgspec.to_builtins(Reader(connection).config()) | {"out": str(path)}, Origin()
-    if path.suffix or path.exists() or len(path.parts) > 1:
+    if stored_run(source):
+        return stored_config(path), Origin()
+    if path.suffix or path.is_file() or len(path.parts) > 1:
         return _run_file(path)
     return {"suite": str(source)}, Origin()
 
@@ -138,11 +142,13 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
             raise InputError(f"{name} is not here yet. Run: manyturn data fetch {name}")
         return str(published.folder if published else absolute(name))
 
+    def module(name: str) -> str:
+        file = absolute(name if name.endswith(".py") else f"{name}.py")
+        return str(file) if name.endswith(".py") or file.is_file() else name
+
     def agent(spec: str) -> str:
-        location, _, name = spec.rpartition(":")
-        file = absolute(location if location.endswith(".py") else f"{location}.py")
-        is_file = location.endswith(".py") or file.is_file()
-        return f"{file}:{name}" if is_file and spec not in callables else spec
+        location, colon, name = spec.rpartition(":")
+        return spec if spec in callables else f"{module(location)}{colon}{name}"
 
     known = config.suite.lower() in suite_names()
     paths = {
@@ -153,6 +159,7 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
     return {
         "data": list(map(data, config.data)),
         "agents": list(map(agent, config.agents)),
+        "plugins": list(map(module, config.plugins)),
         "options": config.options | paths,
     }
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from manyturn.api.configure import Source, for_playing
+from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.rescoring import for_rescoring
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
@@ -27,6 +27,8 @@ from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
 
 log = logging.getLogger("manyturn")
+
+_ADD_NOTHING = {"budget", "concurrency", "base_url", "moved"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def estimate(source: Source, /, **options: Any) -> estimation.Estimate:
     suite, cast = for_playing(source, options)
     suite.config = replace(suite.config, budget=None)
     folder = Path(suite.config.out).expanduser() if suite.config.out else None
-    return block_on(estimation.estimate(suite, cast, folder))
+    return block_on(estimation.estimate(suite, cast, folder, _rest_of(source, options)))
 
 
 def rescore(folder: Source, /, **options: Any) -> Run:
@@ -80,7 +82,7 @@ def open_run(folder: Source, /) -> Run:
 
 async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
     suite, cast = for_playing(source, options)
-    production = Production(suite, cast)
+    production = Production(suite, cast, _rest_of(source, options))
     production.check()
     folder = Path(suite.config.out).expanduser() if suite.config.out else _new_folder(suite.name)
     suite.config = replace(suite.config, out=str(folder))
@@ -91,6 +93,11 @@ async def grade_again(folder: Source, options: Mapping[str, Any], watcher: Watch
     path = Path(folder).expanduser()
     suite, cast = for_rescoring(path, options)
     return await _launch(path, lambda store: regrade(store, suite, cast, watcher))
+
+
+def _rest_of(source: Source, options: Mapping[str, Any]) -> Path | None:
+    """The stored run to finish as it is, unless the options ask for more."""
+    return stored_run(source) if options.keys() <= _ADD_NOTHING else None
 
 
 async def _launch(folder: Path, work: Callable[[Writer], Awaitable[bool]]) -> Run:

@@ -32,8 +32,7 @@ def author(
     ] = False,
 ) -> None:
     """Write expansion, refinement and follow-up dialogues about your own documents."""
-    chosen = shared.given(**locals())
-    del chosen["out"], chosen["estimate"]
+    chosen = shared.given(locals(), "out", "estimate")
 
     from rich.console import Console
 

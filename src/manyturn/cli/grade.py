@@ -18,11 +18,13 @@ def grade(
     rules: shared.Rules = None,
     helper: shared.Helper = None,
     base_url: shared.BaseUrl = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
     options: shared.SuiteOptions = None,
 ) -> None:
     """Grade your own replies, given as {"case", "reply"} lines on standard input."""
-    chosen = shared.given(**locals() | {"options": shared.pairs(options)})
-    del chosen["suite"]
+    chosen = shared.given(locals(), "suite")
 
     from manyturn.api.grading import grade_records
     from manyturn.files.records import read_records

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,14 +35,34 @@ Concurrency = Annotated[
 SuiteOptions = Annotated[
     list[str] | None, Option("--option", metavar="NAME=VALUE", help="One of the suite's options.")
 ]
+Plugins = Annotated[
+    list[str] | None,
+    Option("--plugin", metavar="MODULE", help="Python to load first, with tasks of your own."),
+]
+Databases = Annotated[
+    str | None, Option(metavar="DIR", help="Spider's databases, with one folder for each.")
+]
+NoSandbox = Annotated[
+    bool | None,
+    Option("--no-sandbox", help="Run the model's code even where no sandbox exists. Dangerous."),
+]
+
+# Flags that are short for one of the suite's options.
+_SUITE_FLAGS = ("databases", "no_sandbox", "span")
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """Only what the user typed, so that the rest comes from the run file or the defaults."""
-    return {name: value for name, value in options.items() if value not in (None, [], {})}
+def given(arguments: Mapping[str, Any], *but: str) -> dict[str, Any]:
+    """A command's arguments as a run file's keys.
+
+    Only what the user typed, so that the rest comes from the run file or the defaults.
+    """
+    typed = {k: v for k, v in arguments.items() if k not in but and v not in (None, [])}
+    options = _pairs(typed.pop("options", None))
+    options |= {name: typed.pop(name) for name in _SUITE_FLAGS if name in typed}
+    return typed | {"options": options} if options else typed
 
 
-def pairs(assignments: list[str] | None) -> dict[str, Any]:
+def _pairs(assignments: list[str] | None) -> dict[str, Any]:
     from manyturn.files.shapes import Unquoted
 
     parts = [assignment.partition("=") for assignment in assignments or []]

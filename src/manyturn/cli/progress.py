@@ -1,5 +1,6 @@
 """A live line on a terminal, and an occasional plain one elsewhere."""
 
+import asyncio
 import shlex
 import time
 from collections.abc import Callable, Coroutine
@@ -16,7 +17,6 @@ from manyturn.cli.console import INCOMPLETE, messages, say
 from manyturn.core.text import count, dollars
 from manyturn.core.threads import block_on
 from manyturn.engine.schedule import Tally, Watcher
-from manyturn.engine.stage import Outcome
 
 T = TypeVar("T")
 
@@ -38,18 +38,21 @@ class Progress(Watcher):
 
     def began(self, tally: Tally) -> None:
         self._tally, self._done_before = tally, tally.done
-        self._began = self._last_line = time.monotonic()
+        self._began = time.monotonic()
         already = f", {tally.done:,} already done" if tally.done else ""
         say(f"{count(tally.total, 'conversation')}{already}.")
         if messages().is_terminal:
             self._live = Live(console=messages(), get_renderable=self._render, transient=True)
             self._live.start()
+        else:
+            self._say_status_later()
 
-    def finished(self, outcome: Outcome) -> None:
-        now = time.monotonic()
-        if not self._live and now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
+    def _say_status_later(self) -> None:
+        def tick() -> None:
             say(self._status())
+            self._say_status_later()
+
+        asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LINES, tick)
 
     def _render(self) -> RenderableType:
         line = Table.grid(padding=(0, 1))

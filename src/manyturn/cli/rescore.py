@@ -15,13 +15,14 @@ def rescore(
     ] = None,
     helper: shared.Helper = None,
     base_url: shared.BaseUrl = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
     options: shared.SuiteOptions = None,
     concurrency: shared.Concurrency = None,
     budget: shared.Budget = None,
 ) -> None:
     """Grade a run's stored replies again, without calling the agent."""
-    chosen = shared.given(**locals() | {"options": shared.pairs(options)})
-    del chosen["folder"]
+    chosen = shared.given(locals(), "folder")
 
     from manyturn.api import runs
     from manyturn.cli.progress import Progress, conclude

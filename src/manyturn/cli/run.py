@@ -29,6 +29,9 @@ def run(
     policies: Annotated[
         list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
     ] = None,
+    span: Annotated[
+        list[str] | None, Option(metavar="2k,32k", help="Tokens that a memory test spreads over.")
+    ] = None,
     helper: shared.Helper = None,
     preset: Annotated[
         str | None, Option(metavar="NAME", help="`paper` sets all that the paper used.")
@@ -39,6 +42,9 @@ def run(
     temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="The cap on a reply.")] = None,
     rules: shared.Rules = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
     options: shared.SuiteOptions = None,
     out: shared.Out = None,
     concurrency: shared.Concurrency = None,
@@ -51,8 +57,7 @@ def run(
     ] = False,
 ) -> None:
     """Play a suite against models or agents, and print the report."""
-    chosen = shared.given(**locals() | {"options": shared.pairs(options)})
-    del chosen["source"], chosen["estimate"]
+    chosen = shared.given(locals(), "source", "estimate")
 
     from rich.console import Console
 

@@ -56,6 +56,7 @@ class Config(Options, frozen=True, kw_only=True):
     max_tokens: Positive | None = None
     options: dict[str, Any] = {}
     prompts: dict[str, str] = {}
+    plugins: list[str] = []
     concurrency: Annotated[int, Meta(ge=1, le=4096)] = 16
     budget: Amount | None = None
     moved: bool = False

@@ -1,5 +1,6 @@
 """Joins a plan to what a run already holds, or refuses if the two would not belong together."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +9,13 @@ from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
-from manyturn.engine.definition import Definition, agent_key, define, differences, keep_addresses
+from manyturn.engine.definition import Definition, agent_key, define, differences, follow_moves
 from manyturn.engine.plan import Plan
 from manyturn.engine.suite import Suite
 from manyturn.store.reader import JobState
 from manyturn.store.writer import Writer
+
+log = logging.getLogger("manyturn")
 
 NOT_PLAYED = "Not played yet."
 
@@ -22,8 +25,7 @@ def admit(
 ) -> list[JobState]:
     """Stores the plan, and returns where each of its jobs stands."""
     stored = _forget_false_starts(store)
-    if suite.config.moved:
-        keep_addresses(cast, stored)
+    addresses = follow_moves(cast, stored, suite.config.moved)
     wanted = define(suite, cast, loaded)
     digests = store.case_digests()
     changed = [
@@ -33,7 +35,7 @@ def admit(
     known = {state.job.id: state for state in store.jobs()}
     _refuse_old_verdicts(suite.config.out, cast, known)
 
-    store.define(stored | wanted)
+    store.define(stored | wanted | addresses)
     store.put_cases(case for case in plan.cases.values() if case.id not in digests)
     states = []
     for job in plan.jobs:
@@ -74,13 +76,15 @@ def _refuse_changes(out: str | None, changes: list[str], cases: list[str]) -> No
 def _refuse_old_verdicts(out: str | None, cast: Cast, known: Mapping[str, JobState]) -> None:
     """A bot can change behind its name, and its old scores would then pass for new ones."""
     live = [state for state in known.values() if state.job.purpose is not Purpose.ABANDONED]
-    if any(state.status is not Status.DONE for state in live):
-        return
-    for label in {state.job.agent for state in live}:
+    finished = all(state.status is Status.DONE for state in live)
+    for label in {state.job.agent for state in live if state.status is Status.DONE}:
         agent = cast.agents.get(label or "")
-        if agent and agent.model.mutable and agent.model.identity.get("version") is None:
+        if not (agent and agent.model.mutable and agent.model.identity.get("version") is None):
+            continue
+        if finished:
             raise InputError(
                 f"{out} holds a finished run of {label}, which may have changed since. Choose "
                 "another --out to test it again. An agent that declares a `version` from its "
                 "first run can be resumed and extended while that stays the same."
             )
+        log.warning("Earlier replies of %s are kept. If it has changed, use a new --out.", label)

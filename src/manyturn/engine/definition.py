@@ -50,11 +50,29 @@ def _helper_key(role: str) -> str:
     return f"helper {role}"
 
 
-def keep_addresses(cast: Cast, stored: Definition) -> None:
-    """For servers that have moved: each model goes on under the identity that it began with."""
+def follow_moves(cast: Cast, stored: Definition, moved: bool) -> Definition:
+    """A model whose server has moved goes on under the identity that it began with.
+
+    Returns the new addresses, which need no vouching for a second time.
+    """
+    addresses = {}
     for name, model in _players(cast).items():
-        if "base_url" in model.identity and "base_url" in (stored.get(name) or {}):
-            model.identity["base_url"] = stored[name]["base_url"]
+        now, first = model.identity.get("base_url"), (stored.get(name) or {}).get("base_url")
+        if now and first and now != first and (moved or now == stored.get(f"address of {name}")):
+            addresses[f"address of {name}"] = now
+            model.identity["base_url"] = first
+    return addresses
+
+
+def tested_models(stored: Definition) -> set[str]:
+    """The labels of the models and programs under test, without their policies."""
+    agents = (name.removeprefix("agent ") for name in stored if name.startswith("agent "))
+    return {label for agent in agents for label in (agent, agent.rpartition("+")[0])}
+
+
+def address_of(model: str, stored: Definition) -> str | None:
+    names = (it for it in stored if it == agent_key(model) or it.startswith(agent_key(f"{model}+")))
+    return next((stored.get(f"address of {it}", stored[it].get("base_url")) for it in names), None)
 
 
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:

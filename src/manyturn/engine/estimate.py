@@ -67,10 +67,12 @@ class _Counter(Watcher):
         self.conversations += 1
 
 
-async def estimate(suite: Suite[Any], cast: Cast, folder: Path | None) -> Estimate:
+async def estimate(
+    suite: Suite[Any], cast: Cast, folder: Path | None, rest_of: Path | None = None
+) -> Estimate:
     agents = {label: replace(it, model=StandIn(it.model)) for label, it in cast.agents.items()}
     helpers = {role: StandIn(model) for role, model in cast.helpers.items()}
-    production = Production(suite, Cast(agents, helpers))
+    production = Production(suite, Cast(agents, helpers), rest_of)
     counter = _Counter()
     with database.scratch(folder) as copy:
         store = Writer(copy)

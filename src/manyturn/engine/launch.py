@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,13 +19,13 @@ from manyturn.engine.admission import admit
 from manyturn.engine.definition import define, regraded
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
-from manyturn.engine.plan import make_plan
+from manyturn.engine.plan import make_plan, stored_plan
 from manyturn.engine.schedule import Watcher, run_jobs
 from manyturn.engine.stage import Stage
 from manyturn.engine.suite import Suite
 from manyturn.files.text import sha256
 from manyturn.store import database
-from manyturn.store.reader import JobState
+from manyturn.store.reader import JobState, Reader
 from manyturn.store.writer import Writer
 
 _ABSENT = "Its case is not in the data. Rescore with --data that holds it."
@@ -34,13 +35,20 @@ _PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
 class Production:
     """A suite, its cases and a cast, checked and planned before anything is stored or paid for."""
 
-    def __init__(self, suite: Suite[Any], cast: Cast) -> None:
+    def __init__(self, suite: Suite[Any], cast: Cast, rest_of: Path | None = None) -> None:
+        """With `rest_of`, the plan is that run's own jobs, and adds none."""
         self.suite, self.cast = suite, cast
-        self._loaded = suite.load()
-        self._plan = make_plan(suite, cast, self._loaded)
-        self._data = _hashes(suite)
+        if rest_of:
+            with database.reading(rest_of) as connection:
+                self._plan = stored_plan(Reader(connection), suite)
+            self._loaded, self._data = list(self._plan.cases.values()), {}
+        else:
+            self._loaded = suite.load()
+            self._plan, self._data = make_plan(suite, cast, self._loaded), _hashes(suite)
 
     def check(self) -> None:
+        if lacking := {job.agent for job in self._plan.jobs if job.agent} - self.cast.agents.keys():
+            raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
         self.suite.check(self._loaded)
         models = [agent.model for agent in self.cast.agents.values()]
         _check([*models, *self.cast.helpers.values()], self.suite.config.budget)

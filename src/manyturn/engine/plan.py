@@ -9,6 +9,7 @@ from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.engine.suite import Suite
+from manyturn.store.reader import Reader
 
 MAX_JOBS = 2_000_000
 
@@ -45,6 +46,12 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
         for job in _jobs(suite, agent, case, settings[case], repeat)
     ]
     return Plan(cases, jobs)
+
+
+def stored_plan(store: Reader, suite: Suite[Any]) -> Plan:
+    jobs = [state.job for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
+    names = dict.fromkeys(job.case for job in jobs)
+    return Plan({name: suite.restore(store.case(name)) for name in names}, jobs)
 
 
 def _jobs(

@@ -18,7 +18,7 @@ _FENCE = re.compile(
 )
 _STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
 _OPENS_JSON = re.compile(r'\{\s*"')
-_BRACKET_OR_STRING = re.compile(r"""[{}\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
+_BRACKET_OR_STRING = re.compile(r"""[{}()\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
 
 
 class Block(NamedTuple):
@@ -41,7 +41,7 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
     opener = re.compile(f"[{re.escape(openers)}]")
     at = unclosed = 0
     while unclosed < _MOST_TRIES and (start := opener.search(text, at)):
-        end = _closing(text, start.start())
+        end = closing_bracket(text, start.start())
         if end:
             yield text[start.start() : end]
         elif _OPENS_JSON.match(text, start.start()):
@@ -86,10 +86,11 @@ def parse_python(source: str, mode: str = "exec") -> ast.AST:
         raise ValueError(f"not Python: {error}") from error
 
 
-def _closing(text: str, start: int) -> int | None:
+def closing_bracket(text: str, start: int) -> int | None:
+    """Just past the bracket that closes the one at `start`, passing over strings."""
     depth = 0
     for token in _BRACKET_OR_STRING.finditer(text, start):
-        depth += (token[0] in "{[") - (token[0] in "}]")
+        depth += (token[0] in "{[(") - (token[0] in "}])")
         if depth == 0:
             return token.end()
         if depth > 64:

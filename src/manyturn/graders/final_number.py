@@ -22,6 +22,7 @@ _CANDIDATE_SENTENCES = 7
 _NUMBERS_A_SENTENCE = 20
 
 _BOX = phrases(r"(?:\\boxed\s*\{|<answer>)[^{}<]*$", r"^#### ?$")
+_BOXED = phrases(r"\\boxed\s*\{", "<answer>")
 _OPERATOR_AFTER = re.compile(r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] )\s*[$(]?\d|[a-z]\b ?[+=-]")
 _OPERATOR_BEFORE = re.compile(r"(?:[\w)%] ?[+×÷/^]|[\w)%] [-x*]|\d\*) ?\(?$")
 _STATES = phrases(
@@ -34,7 +35,10 @@ _CIRCUMSTANCE = phrases(
     r"|between|the|these|those|all|his|her|their|its|day|week|round|year|first|last|of|than)|'s)"
     r"(?: a| an)?[ *]+$"
 )
-_DENIES = phrases(r"(?:\bnot|n't|instead of|rather than)(?: be)?[ *]+$")
+_DENIES = phrases(
+    r"(?:\bnot|n't|instead of|rather than)(?: be)?[ *]+$",
+    r"\b(?:earlier|previous|first|initial) (?:answer|figure|result) (?:of|was)[ *]+$",
+)
 _LABELS = phrases(r"(?:st|nd|rd|th)\b", "-[a-z]", r":\d\d")
 _EXPLAINS = phrases(
     r"\b(?:because|since|which|as|given|assuming|based on|including|with|leaving|after|if|when"
@@ -63,7 +67,8 @@ class Conclusion(NamedTuple):
     """The number is the result of a sum that the reply shows."""
     given: bool
     """The user stated the same number, and no sum gives it."""
-    on_topic: bool
+    on_topic: float
+    """The share of the question's keywords that the sentence repeats."""
     hedged: bool
     """The number is one of several on offer, as in "12 or 13"."""
     lead: float
@@ -100,7 +105,7 @@ def final_number(reply: str, question: str = "", facts: str = "") -> Conclusion 
         marked=marked,
         computed=computed,
         given=number.value in problem.given and not computed,
-        on_topic=_share_of_topic(sentence.text, problem) >= 0.5,
+        on_topic=_share_of_topic(sentence.text, problem),
         hedged=_is_hedged(number, sentence.text),
         lead=weight - rival,
     )
@@ -115,19 +120,36 @@ def _stated(question: str, facts: str) -> tuple[set[str], set[Fraction], set[Fra
 def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Sentence]]:
     """In the order of the text, so that a stable sort lets the later of two equals win."""
     terse = len(text.split()) <= 12
+    sentences = prose.sentences(text, _SENTENCES)
     numeric = [
         (sentence, numbers[-_NUMBERS_A_SENTENCE:])
-        for sentence in prose.sentences(text, _SENTENCES)
+        for sentence in sentences
         if (numbers := list(find_numbers(sentence.text)) or _spelt_out(sentence.text, terse))
-    ][-_CANDIDATE_SENTENCES:]
+    ]
     contested = sum(len(numbers) for _, numbers in numeric) > 1
     for index, (sentence, numbers) in enumerate(numeric):
         later = [it.text for it, _ in numeric[index + 1 :]]
-        standing = _standing(sentence.text, later, problem) if contested else 0
+        opening = sentence is sentences[0] and _opens_with_answer(sentence.text, numbers, problem)
+        if len(later) >= _CANDIDATE_SENTENCES and not (opening or _announces(sentence.text)):
+            continue
+        standing = _standing(sentence.text, later, problem, opening) if contested else 0
         for number in numbers:
-            if not _DENIES.search(sentence.text[: number.start][-20:]):
+            if not _DENIES.search(sentence.text[: number.start][-30:]):
                 merit = _merit(number, numbers, sentence.text, problem) if contested else 0
                 yield standing + merit, number, sentence
+
+
+def _announces(sentence: str) -> bool:
+    """Not "If she worked more, the answer would be…"."""
+    marked = prose.ANNOUNCES.search(sentence) or _BOXED.search(sentence)
+    return bool(marked) and not prose.SUPPOSES.match(sentence)
+
+
+def _opens_with_answer(sentence: str, numbers: list[Number], problem: _Problem) -> bool:
+    """Some replies give the result first, and the working after it."""
+    fresh = [it for it in numbers if it.value not in problem.given]
+    bold = len(fresh) == 1 and sentence[: fresh[0].start].count("**") % 2 == 1
+    return bold and "=" not in sentence and _share_of_topic(sentence, problem) >= 0.5
 
 
 def _spelt_out(sentence: str, terse: bool) -> list[Number]:
@@ -143,18 +165,25 @@ def _spelt_out(sentence: str, terse: bool) -> list[Number]:
     return [it for it in words if it.value != 1 or not sentence[it.end :].startswith(" of")]
 
 
-def _standing(sentence: str, later: list[str], problem: _Problem) -> float:
+def _standing(sentence: str, later: list[str], problem: _Problem, opening: bool) -> float:
     """How much a sentence reads like the conclusion."""
     working = [it for it in later if not prose.ASIDE.match(it)]
+    declared = opening or _announces(sentence)
+    if declared:
+        working = [it for it in working if not prose.SUPPOSES.match(it)]
     signs = (
-        (10, prose.ANNOUNCES.search(sentence)),
+        (10, declared),
         (5, prose.CONCLUDES.match(sentence)),
         (-8, prose.ASIDE.match(sentence) or sentence.rstrip("* ").endswith("?")),
-        (-40, any(map(prose.CORRECTS.match, later))),
-        (-6, any(prose.ANNOUNCES.search(it) or prose.CONCLUDES.match(it) for it in working)),
-        (-5, any("=" in it for it in working)),
+        (
+            -40,
+            any(map(prose.CORRECTS.match, later)) or (declared and any(map(_announces, working))),
+        ),
+        (-6, any(_announces(it) or prose.CONCLUDES.match(it) for it in working)),
+        (-5, not declared and any("=" in it for it in working)),
     )
-    return _total(signs) + 5 * _share_of_topic(sentence, problem) - 3 * len(working)
+    distance = min(len(working), 1) if declared else len(working)
+    return _total(signs) + 5 * _share_of_topic(sentence, problem) - 3 * distance
 
 
 def _share_of_topic(sentence: str, problem: _Problem) -> float:
@@ -179,6 +208,7 @@ def _merit(number: Number, peers: list[Number], sentence: str, problem: _Problem
         (2, problem.topic and problem.topic & keywords(sentence) <= keywords(clause)),
         (-2.5, number.value in problem.given and number.value not in problem.computed[-1:]),
         (-2, number.value in problem.asked_with),
+        (-12, "%" in number.text and _asks_for_no_share(problem.question)),
         (-2, _CIRCUMSTANCE.search(near) and not _STATES.search(near)),
         (-4, bracketed),
         (-3, _only_explains(number, peers, sentence)),
@@ -205,6 +235,10 @@ def _in_asked_unit(number: Number, after: str, question: str) -> bool:
         if any(word.startswith(unit) for word in re.findall(r"\w+|[.,;]", after[:60].lower())[:2]):
             return True
     return "$" in number.text and bool(_ASKS_MONEY.search(question))
+
+
+def _asks_for_no_share(question: str) -> bool:
+    return bool(re.match(r"\W*how many\b", question, re.IGNORECASE)) and "percent" not in question
 
 
 def _only_explains(number: Number, peers: list[Number], sentence: str) -> bool:

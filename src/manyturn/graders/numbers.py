@@ -26,7 +26,7 @@ _IN_DIGITS = re.compile(
     [$€£]?(?P<inner_minus>(?<=[$€£])-)?
     (?: (?:(?P<whole>\d{1,9})\ )?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})(?![\d/]|[.,]\d)
       | (?P<plain>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?|\.\d{1,30})(?!\d) )
-    (?:\ (?P<scale>thousand|million|billion)\b|%)?""",
+    (?:\ (?P<scale>thousand|million|billion)\b|k\b|%)?""",
     re.VERBOSE | re.ASCII,
 )
 _TYPESET = (
@@ -75,7 +75,7 @@ def _value(written: str) -> Fraction:
         value = Fraction(found["plain"].replace(",", ""))
     else:
         value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
-    value *= _SCALES.get(found["scale"], 1)
+    value *= 1000 if written.endswith("k") else _SCALES.get(found["scale"], 1)
     return -value if found["minus"] or found["inner_minus"] else value
 
 

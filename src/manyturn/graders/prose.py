@@ -18,12 +18,16 @@ CONCLUDES = phrases(
     r"^[\W_]*(?:therefore|so|thus|hence|in (?:total|all|conclusion|summary)|th(?:is|at) means"
     r"|altogether|overall|consequently|finally)\b"
 )
-CORRECTS = phrases(r"^\W*(?:wait|actually|correction|sorry|oops|no,|on second thought)")
-ASIDE = phrases(
-    r"^[\W_]*(?:note|please|let me know|check|to (?:check|verify|confirm)|verif|i hope|i apologi"
-    r"|thank|keep in mind|remember|by the way|p\.?s\b|feel free|this is because"
-    r"|if you(?:'d| would| want| have| meant))"
+CORRECTS = phrases(
+    r"^\W*(?:wait|actually|correction|sorry|oops|hmm,? no|no,|on second thought)"
+    r"(?!.{0,30}(?:check|verif|confusion))"
 )
+ASIDE = phrases(
+    r"^[\W_]*(?:note|please|let me know|i hope|i apologi|sorry for|thank|keep in mind|remember"
+    r"|by the way|p\.?s\b|feel free|this is because|for comparison)",
+    r"^.{0,25}\b(?:check|checking|verify|verifying|verification|to confirm)\b[^:]{0,20}(?::|,)",
+)
+SUPPOSES = phrases(r"^\W*(?:if|had|should)\b")
 
 _ABBREVIATIONS = ("Mr", "Ms", "Mrs", "Dr", "sq", r"e\.g", r"i\.e", "approx")
 _END = re.compile("[.!?]" + "".join(rf"(?<!\b{it}\.)" for it in _ABBREVIATIONS) + r"\**\s+|\n")

@@ -1,5 +1,7 @@
 """What all models that a `ModelConfig` describes have in common."""
 
+import re
+
 from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
@@ -16,6 +18,13 @@ class ConfiguredModel(Model):
     def __init__(self, config: ModelConfig, tariff: Tariff) -> None:
         if taken := [name for name in _SET_BY_US if name in config.parameters]:
             raise InputError(f"{config.name}: manyturn sets {taken[0]!r} itself. Remove it.")
+        if any(
+            re.search("api.?key|secret|password|authorization", it, re.I)
+            for it in config.parameters
+        ):
+            raise InputError(
+                f"{config.name}: `parameters` are stored, so a key goes in `api_key_env`."
+            )
         self.label = config.label or config.name
         self.identity = {name: getattr(config, name) for name in _DECIDES_REPLIES}
         self._config = config

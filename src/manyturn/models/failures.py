@@ -67,6 +67,8 @@ _THROTTLED = _any_of("rate_limit", "overloaded", "resource_exhausted", "server b
 # Gemini words its minute and daily limits alike. Only the quota's id tells them apart.
 _DAILY_QUOTA = _any_of(r'"quotaId": "[^"]*PerDay')
 _NEVER_FITS = _any_of("request too large for")
+# How OpenRouter, vLLM and DeepSeek say that the server, and not the model, ended the reply.
+_ABORTED = ("error", "abort", "insufficient_system_resource")
 _RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
 
 
@@ -82,7 +84,9 @@ def error_in(body: Any) -> Any:
         return body
     choices = body.get("choices")
     choice = choices[0] if isinstance(choices, list) and choices else None
-    if isinstance(choice, dict) and (choice.get("error") or choice.get("finish_reason") == "error"):
+    if isinstance(choice, dict) and (
+        choice.get("error") or choice.get("finish_reason") in _ABORTED
+    ):
         return choice.get("error") or "the provider failed in the middle of the reply"
     return None
 

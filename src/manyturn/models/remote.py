@@ -1,5 +1,7 @@
 """A model behind an HTTP API."""
 
+import logging
+import math
 import time
 
 from msgspec.structs import replace
@@ -7,6 +9,7 @@ from msgspec.structs import replace
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
 from manyturn.core.messages import Flag, Reply, Request, rough_tokens, rough_usage
+from manyturn.core.secrets import REAL_KEY_LENGTH
 from manyturn.core.text import shorten, well_formed
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.base import Json
@@ -17,9 +20,10 @@ from manyturn.models.providers import Endpoint
 from manyturn.models.quirks import Quirks
 from manyturn.models.retry import LONGEST_WAIT, Retrier
 
+log = logging.getLogger("manyturn")
+
+_SECONDS_BETWEEN_WARNINGS = 30
 _OWN_FAILURES = {Cause.OVERFLOW: Flag.OVERFLOW, Cause.FILTERED: Flag.REFUSED}
-# Shorter keys are words such as "placeholder", which a reply may use in good faith.
-_REAL_KEY_LENGTH = 16
 
 
 class RemoteModel(ConfiguredModel):
@@ -29,7 +33,8 @@ class RemoteModel(ConfiguredModel):
         self._endpoint = endpoint
         self._url = endpoint.url(endpoint.dialect.path)
         self._direct = direct
-        self._retrier = Retrier(config.retries)
+        self._retrier = Retrier(config.retries, self._warn)
+        self._warned = -math.inf
         self._quirks = Quirks(self.label)
         self._connection: Connection | None = None
 
@@ -85,7 +90,7 @@ class RemoteModel(ConfiguredModel):
             reply = dialect.read(response.body)
         except (LookupError, TypeError, AttributeError):
             raise Failure(Cause.PASSING, "HTTP 200 with a body that is not a whole reply") from None
-        if len(key := self._endpoint.key) >= _REAL_KEY_LENGTH:
+        if len(key := self._endpoint.key) >= REAL_KEY_LENGTH:
             text, reasoning = (it.replace(key, "[key]") for it in (reply.text, reply.reasoning))
             reply = replace(reply, text=text, reasoning=reasoning)
         served_by = response.body.get("model")
@@ -97,6 +102,13 @@ class RemoteModel(ConfiguredModel):
         # Without the server's counts a rough cost is kept, so that a budget still holds.
         output = rough_tokens(reply.text + reply.reasoning)
         return self.price(reply.usage or rough_usage(request.messages, output))
+
+    def _warn(self, failure: Failure) -> None:
+        if time.monotonic() - self._warned > _SECONDS_BETWEEN_WARNINGS:
+            self._warned = time.monotonic()
+            log.warning(
+                "%s keeps failing. Still trying. (%s)", self.label, self._scrub(failure.message)
+            )
 
     async def _explain(self, failure: Failure) -> ManyturnError:
         said = self._scrub(failure.message)

@@ -20,12 +20,14 @@ _LONGEST_PAUSE = {
     Cause.THROTTLED: 20.0,
 }
 _FEW = 2
+_WORTH_A_WORD = 5
 
 
 class Retrier:
     """The retry rules and the rate limit of one model."""
 
-    def __init__(self, retries: int) -> None:
+    def __init__(self, retries: int, struggling: Callable[[Failure], None]) -> None:
+        self._struggling = struggling
         self._retries = retries
         self._limiter = Limiter()
         self.ever_answered = False
@@ -40,6 +42,8 @@ class Retrier:
                 except Failure as failure:
                     causes.append(failure.cause)
                     pause = self._pause(failure, causes)
+                    if len(causes) == _WORTH_A_WORD:
+                        self._struggling(failure)
                     if failure.cause is Cause.THROTTLED:
                         # The slot is kept, or the calls behind would rush at the same limit.
                         self._limiter.throttled(ticket)

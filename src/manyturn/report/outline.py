@@ -10,7 +10,7 @@ from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import Estimate
 from manyturn.report.figures import Gap, Row
 from manyturn.report.summary import Summary
-from manyturn.store.reader import Spending
+from manyturn.store.reader import Effort, Spending
 
 _CAUSES_SHOWN = 5
 
@@ -35,6 +35,8 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         yield _scores([row for row in summary.rows if row.agent == agent])
         tables = (it.table for it in summary.analyses if it.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
+        if not brief and (efforts := [it for it in summary.efforts if it.agent == agent]):
+            yield _efforts(efforts)
     if judges := summary.judges:
         rated = count(judges.scores, "score")
         yield Note(
@@ -131,6 +133,16 @@ def _scores(rows: Sequence[Row]) -> Table:
     ]
     note = "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th."
     return Table("scores", "Scores", columns, cells, note if repeated else "")
+
+
+def _efforts(efforts: Sequence[Effort]) -> Table:
+    columns = (
+        Column("setting", "Setting"),
+        Column("calls", "Calls", "count"),
+        Column("cost", "Cost", "dollars"),
+        Column("seconds", "Seconds", "decimal"),
+    )
+    return Table("efforts", "The agent's cost and time", columns, list(map(asdict, efforts)))
 
 
 def _spending(spending: Spending, named: bool) -> str:

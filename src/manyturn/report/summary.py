@@ -16,7 +16,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row
-from manyturn.store.reader import Launch, Reader, Spending
+from manyturn.store.reader import Effort, Launch, Reader, Spending
 from manyturn.suites.registry import find_suite, suite_names
 
 _WARNINGS = {
@@ -65,6 +65,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     unscored: list[Unscored]
     warnings: list[str]
     spending: list[Spending]
+    efforts: list[Effort]
     sent: list[Sent]
     launches: list[Launch]
     analyses: list[Analysis]
@@ -89,6 +90,7 @@ def summarise(store: Reader) -> Summary:
         unscored=[Unscored(*pair) for pair in causes.most_common()],
         warnings=[*_warnings(rows), *_self_judging(spending)],
         spending=spending,
+        efforts=store.efforts(),
         sent=[Sent(*sent) for sent in store.parameters_sent()],
         launches=store.launches(),
         analyses=_analyses(config, results),

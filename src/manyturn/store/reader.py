@@ -54,6 +54,16 @@ class Spending(Struct, frozen=True):
     """Replies that the token cap cut."""
 
 
+class Effort(Struct, frozen=True):
+    """What one agent's own calls came to in one setting, its policy's included."""
+
+    agent: str
+    setting: str
+    calls: int
+    cost: float | None
+    seconds: float
+
+
 class Reader:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._db = database
@@ -189,6 +199,18 @@ class Reader:
             [after_step],
         )
         return [Spending(*row) for row in rows]
+
+    def efforts(self) -> list[Effort]:
+        rows = self._db.execute(
+            """WITH calls AS (
+                 SELECT j.rowid AS place, agent, setting, json_extract(detail, '$.cost') AS cost,
+                   json_extract(detail, '$.latency') AS latency
+                 FROM steps JOIN jobs j ON j.id = job WHERE role IN ('agent', 'policy'))
+               SELECT agent, setting, count(*),
+                 CASE WHEN count(cost) = count(*) THEN total(cost) END, total(latency)
+               FROM calls GROUP BY agent, setting ORDER BY min(place)"""
+        )
+        return [Effort(*row) for row in rows]
 
     def parameters_sent(self) -> list[tuple[str, str, str | None, dict[str, Any]]]:
         """Each model, role, served version and set of parameters that occurs, seeds aside."""

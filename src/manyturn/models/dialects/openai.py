@@ -36,6 +36,8 @@ class OpenAI(Dialect):
         # Azure's filter and Gemini's cap can both leave no message at all.
         message = (choice.get("message") or {}) if flags else choice["message"]
         text, thoughts = _content(message.get("content"))
+        if not (finish or text or message.get("refusal")):
+            raise LookupError("the reply neither began nor ended")
         if refusal := text_of(message.get("refusal")):
             flags.add(Flag.REFUSED)
         reasoning = message.get("reasoning_content") or message.get("reasoning") or thoughts

@@ -1,1 +1,11 @@
-"""Lost in Conversation (Laban et al., 2025): one task, told whole or a shard at a time."""
+"""Lost in Conversation (Laban et al., 2025): one task, told whole or a shard at a time.
+
+The names here are what a task of your own needs.
+"""
+
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.sharded.reading import Reading, attempt_if
+from manyturn.suites.sharded.task import Grading, Task
+from manyturn.suites.sharded.tasks import register_task
+
+__all__ = ["Grading", "Reading", "Task", "Verdict", "attempt_if", "register_task"]

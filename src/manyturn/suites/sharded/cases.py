@@ -7,7 +7,7 @@ from typing import Any
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest
-from manyturn.core.hashing import seeded
+from manyturn.core.hashing import digest, seeded
 from manyturn.files.origin import Origin
 from manyturn.files.records import read_records
 from manyturn.files.shapes import convert, fold
@@ -62,7 +62,7 @@ def generate_cases(config: Config, options: ShardedOptions) -> list[Task]:
 
 def _generate(task: type[Task], count: int, seed: int, options: ShardedOptions) -> Iterator[Task]:
     """Case n is the same whatever the count, so a larger `limit` extends a run."""
-    told: set[tuple[str, ...]] = set()
+    told: set[bytes] = set()
     for number in range(1, count + 1):
         random = seeded(seed, task.name, number)
         for _ in range(_TRIES_FOR_A_NEW_CASE):
@@ -70,14 +70,17 @@ def _generate(task: type[Task], count: int, seed: int, options: ShardedOptions) 
                 fields = task.generate(random, options)
             except NotImplementedError:
                 raise InputError(f"The task {task.name} has no generator. Pass --data.") from None
-            if tuple(fields["shards"]) not in told:
+            if (fingerprint := digest(fields)) not in told:
                 break
         else:
             raise InputError(
                 f"The {task.name} generator ran out at {number:,} cases. Lower --limit."
             )
-        told.add(tuple(fields["shards"]))
-        shards = [{"shard_id": n, "shard": text} for n, text in enumerate(fields["shards"], 1)]
+        told.add(fingerprint)
+        shards = [
+            {"shard_id": n} | (it if isinstance(it, dict) else {"shard": it})
+            for n, it in enumerate(fields["shards"], 1)
+        ]
         named = {"task_id": f"{task.name}-{number}", "task": task.name, "shards": shards}
         yield convert(fields | named, task)
 

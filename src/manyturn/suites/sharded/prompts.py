@@ -7,9 +7,14 @@ from manyturn.core.errors import InputError, suggest, unknown
 
 
 def with_overrides(defaults: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
-    for name in overrides:
+    for name, text in overrides.items():
         if name not in defaults:
             raise unknown("prompt", name, defaults)
+        usual = [f"${it}" for it in Template(defaults[name]).get_identifiers()]
+        if usual and not Template(text).get_identifiers():
+            raise InputError(
+                f"The prompt {name} would hold nothing of the case. Use {', '.join(usual)}."
+            )
     return {**defaults, **overrides}
 
 

@@ -34,10 +34,11 @@ DECLINES = phrases(
     r"[^.]{0,20}(?:information|details|data|context)",
     r"\binsufficient (?:information|details|data)",
 )
+# "Let me know if you need more details" is a courtesy, and asks for nothing.
 REQUESTS = phrases(
-    r"\b(?:need|require)s?(?: \w+){0,3} (?:to know|information|details|context)\b",
+    r"(?<!you )\b(?:need|require)s?(?: \w+){0,3} (?:to know|information|details|context)\b",
     r"\b(?:please|could you|can you|if you)(?: \w+){0,2} "
-    r"(?:provide|give|tell|share|specify|clarify)",
+    r"(?:provide|give|tell|share|specify|clarify)(?! me (?:if|whether)\b)",
     r"\bwithout (?:knowing|(?:\w+ ){0,3}(?:information|details))",
 )
 _QUESTION = re.compile(r"\?(?=[\s*\"')]|$)")

@@ -1,94 +1,113 @@
-"""The suite: which cases, what the user says in each setting, and when to stop."""
+"""The suite as the engine sees it."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
 from manyturn.core.config import Config
+from manyturn.core.job import Job
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
-from manyturn.core.transcript import Kind, Transcript
+from manyturn.core.table import Table
+from manyturn.core.text import count
+from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Suite
+from manyturn.engine.suite import Logs, Suite
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES
 from manyturn.files.text import expand
-from manyturn.suites.sharded import scoring
+from manyturn.graders import judge
+from manyturn.graders.sandbox.runner import Sandbox
+from manyturn.suites.sharded import analyses, conversation, logs, paper, reader, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
 from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.prompts import fill, with_overrides
+from manyturn.suites.sharded.prompts import with_overrides
+from manyturn.suites.sharded.scoring import Marker
 from manyturn.suites.sharded.task import Grading, Task
 from manyturn.suites.sharded.tasks import TASKS
 
-_ONE_MESSAGE = ("full", "concat")
+log = logging.getLogger("manyturn")
 
 
 class Sharded(Suite[Task]):
     name = "sharded"
-    settings = default_settings = ("full", "concat", "sharded")
+    settings = settings.NAMES
+    default_settings = ("full", "concat", "sharded")
     baseline = "full"
     options_type = ShardedOptions
+    free_options = ("databases", "no_sandbox")
+    path_options = ("databases",)
+    playing_roles = (user.ROLE,)
+    grading_roles = (reader.ROLE, judge.ROLE)
     temperature = 1.0
+    presets: ClassVar = {"paper": paper.PRESET}
+    published = paper.DATA_SETS
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._options = msgspec.convert(config.options, ShardedOptions)
-        defaults = {
-            f"{task.name}.{name}": text
-            for task in TASKS.values()
-            for name, text in task.prompts.items()
-        }
-        self._prompts = with_overrides(defaults, config.prompts)
+        options = msgspec.convert(config.options, ShardedOptions)
+        defaults = {**conversation.PROMPTS, **user.PROMPTS, **reader.PROMPTS, **judge.PROMPTS}
+        for task in TASKS.values():
+            defaults |= {f"{task.name}.{name}": text for name, text in task.prompts.items()}
+        self._grading = Grading(
+            config.rules,
+            options,
+            with_overrides(defaults, config.prompts),
+            [Path(path) for path in config.data],
+            Sandbox(options.time_limit, allow_none=options.no_sandbox),
+        )
+        self._marker = Marker(self._grading)
 
     def task_names(self) -> Sequence[str]:
         return list(TASKS)
 
     def files(self) -> list[Path]:
-        return [file for path in self.config.data for file in expand(Path(path), SUFFIXES)]
+        return [file for path in self._grading.data for file in expand(path, SUFFIXES)]
 
     def load(self) -> list[Task]:
         if self.config.data:
             return read_cases(self.files(), self.config)
-        return generate_cases(self.config, self._options)
+        return generate_cases(self.config, self._grading.options)
 
     def restore(self, stored: Mapping[str, Any]) -> Task:
         return to_case(stored, Origin())
 
+    def expand(self, setting: str) -> list[str]:
+        return settings.expand(setting)
+
+    def arrange(self, cases: Sequence[Task], setting: str) -> Iterable[Task]:
+        return (case for case in cases if settings.applies(setting, case))
+
+    def builds_on(self, setting: str) -> str | None:
+        return "sharded" if setting == "recap" else None
+
+    def check(self, cases: Sequence[Task]) -> None:
+        if obstacles := [obstacle for case in cases if (obstacle := case.obstacle(self._grading))]:
+            log.warning("%s will be unscored. %s", count(len(obstacles), "case"), obstacles[0])
+
     def definition(self, cases: Sequence[Task]) -> dict[str, Any]:
         tasks = {case.task: case for case in cases}
+        absent = TASKS.keys() - tasks
+        prompts = self._grading.prompts.items()
         return {
             "cases": "from files" if self.config.data else "generated",
             **{f"grader {name}": case.version for name, case in tasks.items()},
-            **{f"prompt {k}": v for k, v in self._prompts.items() if k.partition(".")[0] in tasks},
+            **{f"prompt {k}": v for k, v in prompts if k.partition(".")[0] not in absent},
         }
 
     async def play(self, case: Task, chat: Chat) -> str | None:
-        await chat.instruct(self._prompt(case, "system"))
-        if chat.setting in _ONE_MESSAGE:
-            await chat.say(self._prompt(case, chat.setting))
-            return None
-        for position, shard in enumerate(case.shards):
-            kind: Kind = "fact" if position else "question"
-            reply = await chat.say(case.shard_text(shard), kind=kind, notes={"shards": [shard.id]})
-            if position + 1 < len(case.shards) and await self._solved(case, reply.text, chat):
-                return scoring.SOLVED
-        return "all-revealed"
+        return await conversation.Conversation(case, chat, self._marker).play()
 
     async def grade(self, case: Task, transcript: Transcript, ask: Ask) -> list[Score]:
-        alone = transcript.setting in _ONE_MESSAGE
-        return [await scoring.score(case, transcript, self._grading(ask), alone=alone)]
+        return [await self._marker.score(case, transcript, ask)]
 
-    async def _solved(self, case: Task, reply: str, chat: Chat) -> bool:
-        async def judge() -> bool:
-            return (await scoring.assess(case, reply, self._grading(chat.ask), alone=False)).solved
+    @classmethod
+    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+        return analyses.analyse(config, results)
 
-        return await chat.decide(["solved", reply], judge, bool)
-
-    def _grading(self, ask: Ask) -> Grading:
-        return Grading(self.config.rules, self._options, self._prompts, ask)
-
-    def _prompt(self, case: Task, name: str) -> str:
-        values = {**case.values(), "shards": case.join(case.shards)}
-        return fill(self._prompts, f"{case.task}.{name}", values)
+    @classmethod
+    def read_logs(cls, path: Path) -> Logs | None:
+        return logs.read_logs(path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import Annotated, Any, ClassVar
 
@@ -10,18 +11,20 @@ from msgspec import Meta, Struct, field
 from manyturn.core.case import Case
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
+from manyturn.graders.sandbox.runner import Sandbox
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.reading import Reading
+from manyturn.suites.sharded.reading import Reading, ReplyType
 
 MAX_SHARDS = 200
 
 Text = Annotated[str, Meta(min_length=1)]
 
 
-class Shard(Struct, frozen=True, kw_only=True):
+class Shard(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: int = field(name="shard_id")
     text: str = field(name="shard")
+    documents: list[int] = field(name="doc_idxs", default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Grading:
     rules: Rules
     options: ShardedOptions
     prompts: Mapping[str, str]
-    ask: Ask
+    data: Sequence[Path]
+    sandbox: Sandbox
 
 
 class Task(Case, frozen=True, kw_only=True):
@@ -45,35 +49,70 @@ class Task(Case, frozen=True, kw_only=True):
     version: ClassVar[str] = "1"
     """Raise it when `read` or `check` changes a verdict."""
     prompts: ClassVar[Mapping[str, str]]
-    """`system`, `full` and `concat`, which may use `$shards` and each of `values`."""
+    """`system`, `full` and `concat`, which may use `$shards` and each of `values`.
+
+    `first` and `next`, if given, frame the `$shards` of a conversation's first and later turns.
+    """
+    answer_form: ClassVar[str | None] = None
+    """What an answer looks like, for a helper that reads replies.
+
+    Without it, the task is scripted: shards are sent as they are, and every reply is an attempt.
+    """
+    quoted: ClassVar[bool] = False
+    """A helper that reads a reply also quotes the answer. Otherwise `read` finds it."""
+    final_only: ClassVar[bool] = False
+    """Only the last reply is graded."""
+    ordered: ClassVar[bool] = False
+    """The shards make sense in one order only."""
 
     def __post_init__(self) -> None:
         ids = [shard.id for shard in self.shards]
-        if len(set(ids)) < len(ids):
-            raise ValueError("two shards have the same 'shard_id'. Number them 1, 2, 3…")
-        for shard in self.shards:
-            if not self.shard_text(shard).strip():
-                raise ValueError(f"shard {shard.id} has no text in 'shard'. Fill it or remove it")
+        if len(set(ids)) < len(ids) or min(ids) < 0:
+            raise ValueError(
+                "two shards have the same 'shard_id', or one is negative. Use 1, 2, 3…"
+            )
+        if not self.shard_text(self.shards[0]).strip():
+            raise ValueError(f"shard {ids[0]} has no text in 'shard'. Give it the goal")
+        # A published translation ends on a blank shard, which would be a turn that says nothing.
+        self.shards[:] = [shard for shard in self.shards if self.shard_text(shard).strip()]
 
     @classmethod
     def generate(cls, random: Random, options: ShardedOptions) -> dict[str, Any]:
-        """A record's own fields and its `shards`, as plain texts. This is optional."""
+        """A record's own fields and its `shards`, which may be plain texts. This is optional."""
         raise NotImplementedError
 
     def values(self) -> Mapping[str, str]:
-        """What fills the prompts."""
-        raise NotImplementedError
+        """What fills the prompts. By default, each of the record's fields that is text."""
+        fields = ((name, getattr(self, name)) for name in self.__struct_fields__)
+        return {name: value for name, value in fields if isinstance(value, str)}
 
     def read(self, reply: str) -> Reading:
-        """Finds the answer by rule. It must not look at the reference."""
+        """Finds the answer by rule, without the reference. By default it is the whole reply."""
+        return Reading(ReplyType.ANSWER_ATTEMPT if reply.strip() else ReplyType.MISSING, reply)
+
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         raise NotImplementedError
 
-    async def check(self, answer: str, grading: Grading) -> Verdict:
-        raise NotImplementedError
+    def obstacle(self, grading: Grading) -> str | None:
+        """Why the case cannot be graded here, if so. It may raise `InputError` to stop the run."""
+        return None
+
+    def extract(self, reply: str, rules: Rules) -> str | None:
+        """The answer in a reply that is known to be an attempt."""
+        return self.read(reply).answer
+
+    def trace(self, replies: Sequence[str], revealed: Sequence[Sequence[int]]) -> dict[str, Any]:
+        """Facts for the report's analyses, given each turn's reply and its shards' ids."""
+        return {}
 
     def shard_text(self, shard: Shard) -> str:
         return shard.text
 
-    def join(self, shards: Sequence[Shard]) -> str:
+    def join(self, texts: Sequence[str]) -> str:
         """Several shards in one message."""
-        return "\n".join(f"- {self.shard_text(shard)}" for shard in shards)
+        return "\n".join(f"- {text}" for text in texts)
+
+    @staticmethod
+    def numbered(texts: Sequence[str]) -> str:
+        """A `join` for shards that are too long for bullets."""
+        return "\n\n".join(f"Part {number}:\n{text}" for number, text in enumerate(texts, 1))

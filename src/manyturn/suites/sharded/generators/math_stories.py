@@ -257,7 +257,7 @@ _DRIVING = (
         "×",
         range(2, 13, 2),
         (
-            "{name} drives the whole way {n} times a year, counting each direction",
+            "{name} makes {n} one-way trips to or from the cabin a year",
             "{name} makes the one-way drive {n} times a year",
         ),
         "how many miles a year does {name} drive for the cabin",

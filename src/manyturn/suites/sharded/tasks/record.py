@@ -1,12 +1,14 @@
 """A JSON object, built from facts."""
 
 import json
+import re
 from collections.abc import Mapping
 from random import Random
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
+from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.files.shapes import fold
 from manyturn.graders.blocks import json_objects, parse_json
@@ -17,12 +19,15 @@ from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, attempt_if
 from manyturn.suites.sharded.task import Grading, Task, Text
 
+_PLACEHOLDER = re.compile(r"string|number|integer|int|str|<[^>]*>|\.\.\.|None|", re.IGNORECASE)
+
 
 class Record(Task, frozen=True, kw_only=True):
     question: Text
     answer: Annotated[dict[str, str | int | float | bool], Meta(min_length=1)]
 
     name = "record"
+    answer_form = "one JSON object with a value for each key"
     prompts: ClassVar = {
         "system": "You are a JSON API. You reply with one line of JSON and no explanation, "
         'for example: {"size": "large", "count": 2}',
@@ -34,13 +39,10 @@ class Record(Task, frozen=True, kw_only=True):
     def generate(cls, random: Random, options: ShardedOptions) -> dict[str, Any]:
         return record_request(random, 1 + (options.difficulty or random.randint(1, 6)))
 
-    def values(self) -> Mapping[str, str]:
-        return {"question": self.question}
-
     def read(self, reply: str) -> Reading:
         return attempt_if(self._find_object(reply), reply)
 
-    async def check(self, answer: str, grading: Grading) -> Verdict:
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         text = self._find_object(answer)
         if text is None:
             return Verdict(0.0, "The answer is not a JSON object.")
@@ -48,11 +50,16 @@ class Record(Task, frozen=True, kw_only=True):
         return Verdict(float(not problems), " ".join(problems) or "Every key and value is right.")
 
     def _find_object(self, reply: str) -> str | None:
-        """The last one with the keys that were asked for, which a stray snippet lacks."""
+        """The last one with most of the keys that were asked for, which a stray snippet lacks."""
         asked = set(map(fold, self.answer))
-        objects = list(json_objects(reply))
-        candidates = [it for it in objects if asked <= _keys(_unwrapped(it[1]))] or objects
+        objects = [(text, _unwrapped(value)) for text, value in json_objects(reply)]
+        filled = [it for it in objects if not _is_template(it[1])]
+        candidates = [it for it in filled if 2 * len(asked & _keys(it[1])) > len(asked)] or filled
         return candidates[-1][0] if candidates else None
+
+
+def _is_template(given: Mapping[Any, Any]) -> bool:
+    return all(_PLACEHOLDER.fullmatch(str(value)) for value in given.values())
 
 
 def _unwrapped(given: dict[Any, Any]) -> dict[Any, Any]:
@@ -85,7 +92,8 @@ def _same(given: Any, expected: Any) -> bool:
         return False
     if isinstance(expected, str | bool):
         return str(given).casefold().split() == str(expected).casefold().split()
-    return parse_number(str(given)) == parse_number(str(expected))
+    bare = re.fullmatch(r"\s*-?\$?[\d,.]+(?:e[+-]\d+)?\s*", str(given))
+    return bool(bare) and parse_number(str(given)) == parse_number(str(expected))
 
 
 def _show(value: Any) -> str:

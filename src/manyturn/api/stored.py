@@ -1,0 +1,57 @@
+"""The configuration of a whole stored run, which may have been launched many times."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from manyturn.core.config import Config, ModelConfig, model_config
+from manyturn.engine.definition import Definition, address_of, tested_models
+from manyturn.store import database
+from manyturn.store.reader import Reader
+
+_GATHERED = ("data", "settings", "policies", "plugins")
+
+
+def stored_config(folder: Path) -> dict[str, Any]:
+    """The latest launch's, with the agents, data and settings of all the earlier ones."""
+    with database.reading(folder) as connection:
+        store = Reader(connection)
+        latest, definition = store.config(), store.definition()
+        configs = [launch.config for launch in store.launches()]
+    tested = tested_models(definition)
+    models = {_label(it): _pinned(it, definition) for config in configs for it in config.models}
+    models |= {_label(it): it for it in latest.models}
+    agents = {_label(it): it for config in configs for it in config.agents}
+    gathered = {
+        name: list(dict.fromkeys(it for config in configs for it in _listed(config, name)))
+        for name in _GATHERED
+    }
+    whole = replace(
+        latest,
+        # One that never replied was a mistake, and has been corrected since.
+        models=[it for label, it in models.items() if label in tested],
+        agents=[it for label, it in agents.items() if label in tested],
+        moved=False,
+        out=str(folder),
+        **gathered,
+    )
+    fields: dict[str, Any] = msgspec.to_builtins(whole)
+    return fields
+
+
+def _listed(config: Config, name: str) -> list[str]:
+    values: list[str] = getattr(config, name)
+    return values or (["all"] if name == "policies" else [])
+
+
+def _label(named: str | ModelConfig) -> str:
+    config = model_config(named)
+    location, colon, name = config.name.rpartition(".py:")
+    return config.label or (f"{Path(location).name}:{name}" if colon else config.name)
+
+
+def _pinned(model: str | ModelConfig, definition: Definition) -> str | ModelConfig:
+    """An earlier launch's model keeps its address, whatever `base_url` the latest one had."""
+    return replace(model_config(model), base_url=address_of(_label(model), definition))

@@ -1,0 +1,19 @@
+"""BLEU, as sacreBLEU computes it by default."""
+
+from collections.abc import Sequence
+
+from manyturn.core.threads import in_thread
+from manyturn.graders.verdict import Verdict
+
+
+async def bleu(reply: str, references: Sequence[str]) -> Verdict:
+    def measure() -> float:
+        from sacrebleu.metrics.bleu import BLEU  # Slow to import.
+
+        return float(
+            BLEU().corpus_score([reply.strip()], [[it.strip()] for it in references]).score
+        )
+
+    # A perfect match comes out a rounding error above 100.
+    score = min(100.0, round(await in_thread(measure), 9))
+    return Verdict(score / 100, f"BLEU {score:.1f}.")

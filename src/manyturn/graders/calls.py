@@ -1,0 +1,115 @@
+"""Function calls written in Python's way, found in a reply. They are parsed, and never run."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from manyturn.graders.blocks import closing_bracket, parse_python
+
+_TAIL = 50_000
+_MOST_CALLS = 300
+
+_OPENS_CALL = re.compile(r"(?<![\w.])[A-Za-z_][\w.]{0,200}\(")
+_ONLY_SEPARATES = re.compile(r"(?:[\s,;`*\-\[\]]|\d+\.|#[^\n]*\n)*")
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+_SUMS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+
+
+class Variable(str):
+    """A bare name, such as a data set's. It fits only a parameter that may be of any type."""
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+
+
+class _Written(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def find_calls(reply: str, known: Collection[str]) -> str | None:
+    """The calls that a reply settles on, as one bracketed list.
+
+    That is its last bracketed list of several. Calls that are scattered through prose are pooled.
+    """
+    text = reply[-_TAIL:]
+    runs: list[list[_Written]] = []
+    for call in _written_calls(text, known):
+        if runs and _continues(text[runs[-1][-1].end : call.start]):
+            runs[-1].append(call)
+        else:
+            runs.append([call])
+    lists = [run for run in runs if len(run) > 1 and text[: run[0].start].rstrip().endswith("[")]
+    if lists or len(runs) == 1:
+        chosen = [call.text for call in (lists or runs)[-1]]
+    else:
+        chosen = list(dict.fromkeys(call.text for run in runs for call in run))
+    return f"[{', '.join(chosen)}]" if chosen else None
+
+
+def parse_calls(text: str, *, as_the_paper: bool = False) -> list[Call]:
+    """Raises `ValueError` unless the text is a list of calls whose arguments are literals."""
+    inner = re.sub(r"^```\w*|```$", "", text.strip()).strip("` \n")
+    tree = parse_python(f"[{inner.removeprefix('[').removesuffix(']')}]", "eval")
+    assert isinstance(tree, ast.Expression)
+    calls = []
+    for node in tree.body.elts if isinstance(tree.body, ast.List) else [tree.body]:
+        if not isinstance(node, ast.Call):
+            raise ValueError("it is not a list of calls")
+        try:
+            arguments = {str(it.arg): _value(it.value, as_the_paper) for it in node.keywords}
+            calls.append(Call(ast.unparse(node.func), arguments))
+        except (TypeError, ArithmeticError, RecursionError) as error:
+            raise ValueError("an argument is not a plain value") from error
+    return calls
+
+
+def _written_calls(text: str, known: Collection[str]) -> Iterator[_Written]:
+    """One with keyword arguments, or a known name in a list. "f(x)" in prose is neither."""
+    at = 0
+    for _ in range(_MOST_CALLS):
+        if not (opening := _OPENS_CALL.search(text, at)):
+            return
+        end = closing_bracket(text, opening.end() - 1)
+        keywords = re.search(r"[(,]\s*\w+\s*=", text[opening.end() - 1 : end or 0])
+        listed = text[: opening.start()].rstrip()[-1:] in "[,"
+        if end and (keywords or (listed and opening[0][:-1] in known)):
+            yield _Written(text[opening.start() : end], opening.start(), end)
+            at = end
+        else:
+            at = opening.end()
+
+
+def _continues(between: str) -> bool:
+    return len(between) < 200 and bool(_ONLY_SEPARATES.fullmatch(between))
+
+
+def _value(node: ast.expr, as_the_paper: bool) -> Any:
+    match node:
+        case ast.Name(id=word) if as_the_paper:
+            return word
+        case ast.Name(id=word):
+            return _JSON_WORDS.get(word, Variable(word))
+        case ast.List(elts=items):
+            return [_value(item, as_the_paper) for item in items]
+        case ast.Tuple(elts=items):
+            return tuple(_value(item, as_the_paper) for item in items)
+        case ast.Dict(keys=keys, values=values):
+            pairs = ((key, value) for key, value in zip(keys, values, strict=True) if key)
+            return {_value(k, as_the_paper): _value(v, as_the_paper) for k, v in pairs}
+        case ast.BinOp(left=left, op=sign, right=right) if as_the_paper and type(sign) in _SUMS:
+            return _SUMS[type(sign)](*(_value(it, True) + 0 for it in (left, right)))
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise ValueError(f"{ast.unparse(node)[:40]} is not a plain value") from None

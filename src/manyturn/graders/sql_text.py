@@ -1,0 +1,130 @@
+"""The SQL query in a reply, and changes to its text that leave its strings alone."""
+
+import contextlib
+import itertools
+import re
+import sqlite3
+from collections.abc import Iterator
+
+from manyturn.graders.blocks import fenced_blocks
+
+_TAIL = 50_000
+_MOST_ENDS = 40
+
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\d+\.\d+|\w+|\s+|.""",
+    re.DOTALL,
+)
+_VERB = (
+    r"(?:SELECT\b|WITH\s+(?:RECURSIVE\s+)?\w+\s*(?:\([^)]*\)\s*)?AS\s*\("
+    r"|(?:DROP|ALTER) TABLE\b|DELETE FROM\b|INSERT INTO\b|UPDATE \w+ SET\b)"
+)
+_STATEMENT = re.compile(_VERB, re.IGNORECASE)
+# In prose, "select" is also a verb. It counts in capitals, or where a query would start.
+_IN_PROSE = re.compile(rf"\b{_VERB}|(?:^|(?<=[:`]))\s*(?i:{_VERB})", re.MULTILINE)
+_POSSIBLE_END = re.compile(r"\n|(?<=\S)\.(?=\s|$)|`|$")
+
+
+def find_sql(reply: str) -> str | None:
+    """The last fenced block that holds a statement, or else the last query in the prose."""
+    text = reply[-_TAIL:]
+    blocks = [it for it in fenced_blocks(text) if _STATEMENT.search(it.text)]
+    blocks = [it for it in blocks if "sql" in it.language or not it.language] or blocks
+    # A whole query is preferred to a fragment that an explanation quotes after it.
+    whole = [
+        it
+        for it in blocks
+        if _is_more_than_words(it.text) and all(map(_parses, statements(it.text)))
+    ]
+    if chosen := whole or blocks:
+        return chosen[-1].text.strip()
+    found = None
+    at = 0
+    for _ in range(_MOST_ENDS):
+        if not (start := _IN_PROSE.search(text, at)):
+            break
+        query = _longest_query(text[start.start() :])
+        found = query.strip() if query else found
+        at = start.start() + len(query) if query else start.end()
+    return found
+
+
+def statements(sql: str) -> list[str]:
+    """Without comments, and with split operators such as `> =` closed up."""
+    tokens = [" " if it.startswith(("--", "/*")) else it for it in _TOKEN.findall(sql)]
+    for index, (left, gap, right) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
+        if left in "<>!" and gap.isspace() and right == "=":
+            tokens[index + 1] = ""
+    groups = itertools.groupby(tokens, key=lambda token: token == ";")
+    return [text for ends, group in groups if not ends and (text := "".join(group).strip())]
+
+
+def without_distinct(query: str) -> str:
+    kept: list[str] = []
+    before = ""
+    for token in _TOKEN.findall(query):
+        if token.upper() != "DISTINCT" or before in ("IS", "NOT"):
+            kept.append(token)
+        before = before if token.isspace() else token.upper()
+    return "".join(kept)
+
+
+def is_ordered(query: str) -> bool:
+    """Only the outermost ORDER BY orders the result."""
+    depth = 0
+    for token in _TOKEN.findall(query):
+        depth += (token == "(") - (token == ")")
+        if depth == 0 and token.upper() == "ORDER":
+            return True
+    return False
+
+
+def with_literals_of(query: str, reference: str) -> Iterator[str]:
+    """The query with the reference's own strings and numbers in place of its literals."""
+
+    def is_literal(token: str) -> bool:
+        return token[0] in "'\"" or token[0].isdigit()
+
+    values = list(dict.fromkeys(filter(is_literal, _TOKEN.findall(reference))))
+    choices = [values if is_literal(token) else [token] for token in _TOKEN.findall(query)]
+    return map("".join, itertools.product(*choices))
+
+
+def _longest_query(text: str) -> str | None:
+    """Unfenced, a query ends at the last place where it still parses."""
+    lengths = itertools.accumulate(map(len, tokens := _TOKEN.findall(text[:5000])))
+    closed = next((n for n, token in zip(lengths, tokens, strict=True) if token == ";"), 5000)
+    ends = [
+        it.start() for it in itertools.islice(_POSSIBLE_END.finditer(text[:closed]), _MOST_ENDS)
+    ]
+    for end in reversed(ends):
+        query = text[:end]
+        # A line of prose after a table's name could pass for its alias.
+        if (
+            _parses(query)
+            and _is_more_than_words(query)
+            and not re.search(r"\n\s*\n\w+\s*$", query)
+        ):
+            return query + _further_statements(text[end:])
+    return None
+
+
+def _further_statements(rest: str) -> str:
+    """`DROP TABLE t; SELECT …` is one answer, and must not pass on its second half."""
+    follows = re.match(rf"[ \t]*\n?{_VERB}", rest, re.IGNORECASE)
+    return (_longest_query(rest[:2000]) or "") if follows and len(rest) < 2000 else ""
+
+
+def _is_more_than_words(query: str) -> bool:
+    return bool(re.search(r"\b(?:FROM|TABLE|INTO|SET)\b", query, re.IGNORECASE))
+
+
+def _parses(query: str) -> bool:
+    """On an empty database, a query that parses fails only for want of its tables."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        try:
+            (statement,) = statements(query)
+            database.execute(f"EXPLAIN {statement}")
+        except (sqlite3.Error, ValueError) as error:
+            return str(error).startswith("no such")
+    return True

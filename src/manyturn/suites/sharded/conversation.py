@@ -1,0 +1,95 @@
+"""One loop for every setting."""
+
+from collections.abc import Sequence
+
+from manyturn.core.transcript import Kind
+from manyturn.engine.chat import Chat
+from manyturn.suites.sharded import settings
+from manyturn.suites.sharded.prompts import fill
+from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Marker
+from manyturn.suites.sharded.task import Shard, Task
+from manyturn.suites.sharded.user import Portion, User
+
+PROMPTS = {
+    "snowball": "To repeat what I have said so far:\n$earlier\n\nAnd also:\n$latest",
+    "recap": "Here is everything again in one place. Please give your final answer.\n\n$everything",
+}
+
+
+class Conversation:
+    def __init__(self, case: Task, chat: Chat, marker: Marker) -> None:
+        self._case, self._chat, self._marker = case, chat, marker
+        self._prompts, self._options = marker.grading.prompts, marker.grading.options
+        self._told: list[str] = []
+        self._untold = [self._portion(it) for it in settings.portions(case, chat.setting)]
+
+    async def play(self) -> str | None:
+        """Returns why it stopped."""
+        setting = self._chat.setting
+        await self._chat.instruct(self._prompt("system"))
+        if settings.is_one_message(setting):
+            await self._chat.say(self._one_message(setting))
+            return None
+        stop = await self._reveal()
+        if setting != "recap":
+            return stop
+        await self._chat.say(fill(self._prompts, "recap", {"everything": self._everything()}))
+        return "recapped"
+
+    async def _reveal(self) -> str:
+        chat = self._chat
+        user = User(self._case, chat, self._marker.grading)
+        # By default the user may spend as many turns on shrugs as on shards.
+        for turns_left in range(self._options.max_turns or 2 * len(self._untold), 0, -1):
+            said = await user.speak(self._untold, must_reveal=turns_left <= len(self._untold))
+            kind: Kind = "question" if not self._told else "fact" if said.portion else "filler"
+            notes = {"shards": said.portion.ids if said.portion else [], "user": said.how}
+            reply = await chat.say(
+                self._message(said.text, bool(said.portion)), kind=kind, notes=notes
+            )
+            if said.portion:
+                self._untold.remove(said.portion)
+                self._told.append(said.text)
+            if not self._untold:
+                return "all-revealed"
+            if not self._case.final_only and await self._solved(reply.text):
+                return SOLVED
+        return TURN_CAP
+
+    async def _solved(self, reply: str) -> bool:
+        async def judge() -> bool:
+            return (await self._marker.assess(self._case, reply, self._chat.ask)).solved
+
+        return await self._chat.decide(["solved", reply], judge, bool)
+
+    def _message(self, text: str, reveals: bool) -> str:
+        frame = "next" if self._told else "first"
+        if reveals and frame in self._case.prompts:
+            text = self._prompt(frame, text)
+        if self._chat.setting == "snowball" and self._told:
+            values = {"earlier": self._case.join(self._told), "latest": text}
+            return fill(self._prompts, "snowball", values)
+        return text
+
+    def _one_message(self, setting: str) -> str:
+        goal, *facts = map(self._case.shard_text, self._case.shards)
+        if setting == "shuffle-concat":
+            self._chat.random.shuffle(facts)
+        return self._prompt(
+            "full" if setting == "full" else "concat", self._case.join([goal, *facts])
+        )
+
+    def _everything(self) -> str:
+        if self._options.recap != "said":
+            return self._one_message(self._options.recap)
+        # A conversation that was solved early leaves shards untold.
+        return self._case.join([*self._told, *(portion.text for portion in self._untold)])
+
+    def _portion(self, shards: Sequence[Shard]) -> Portion:
+        texts = [self._case.shard_text(shard) for shard in shards]
+        return Portion([it.id for it in shards], self._case.join(texts) if texts[1:] else texts[0])
+
+    def _prompt(self, name: str, shards: str = "") -> str:
+        return fill(
+            self._prompts, f"{self._case.task}.{name}", {**self._case.values(), "shards": shards}
+        )

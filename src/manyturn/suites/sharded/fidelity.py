@@ -1,0 +1,74 @@
+"""Whether a simulated user's words are true to their shard.
+
+A user that drops or leaks a fact changes the task, and the model would be scored on the change.
+"""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from manyturn.graders.numbers import find_number_words, find_numbers
+
+_WORDED = {
+    r"twice|doubl\w+|pair|both|couple": (2,),
+    r"thrice|tripl\w+": (3,),
+    r"half|halve\w*": (Fraction(1, 2), 50),
+    r"thirds?": (Fraction(1, 3), 3),
+    r"quarters?|fourths?": (Fraction(1, 4), 25, 4),
+    r"dozen": (12,),
+    r"second": (2,),
+    r"no|none": (0,),
+}
+_QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\n]{2,60})\1(?!\w)""")
+_MID_SENTENCE = re.compile(r"(?<=[\w,;(] )[A-Z]\w+|\b[A-Z]\w+(?=['’]s\b)")
+_NOT_NAMES = {"it", "let", "that", "there", "what", "here", "he", "she", "who", "today", "python"}
+
+
+class Fidelity:
+    def __init__(self, told: Sequence[str], shard: str, untold: Sequence[str]) -> None:
+        self._told, self._shard = "\n".join(told), shard
+        everything = "\n".join([*told, shard, *untold])
+        names = {*_MID_SENTENCE.findall(everything), *(it[1] for it in _QUOTED.findall(everything))}
+        self._names = sorted(name for name in names if name.lower() not in _NOT_NAMES)
+
+    def fault(self, said: str) -> str | None:
+        """What is wrong, in words for the helper. It never repeats what must not leak."""
+        meant = _numbers(said) | _implied(said)
+        for number in sorted(_numbers(self._shard) - meant):
+            # One is often just "a" or "each", and a share may be put as a percentage.
+            if number != 1 and not {number * 100, number / 100} & meant:
+                return f"keep the number {float(number):g}"
+        allowed = f"{self._told}\n{self._shard}"
+        known = _numbers(allowed) | _implied(allowed)
+        if any(not {it, it * 100, it / 100} & known for it in _numbers(said) - {Fraction(1)}):
+            return "use no number but those in that piece"
+        return self._name_fault(said, allowed)
+
+    def _name_fault(self, said: str, allowed: str) -> str | None:
+        for name in self._names:
+            if not _has(said, name):
+                # A pronoun is clear where there is only one name, and it has been said.
+                if _has(self._shard, name) and not (
+                    self._names == [name] and _has(self._told, name)
+                ):
+                    return f"keep the name {name}"
+            elif not _has(allowed, name):
+                return "use no name but those in that piece"
+        return None
+
+
+def _numbers(text: str) -> set[Fraction]:
+    return {abs(it.value) for it in (*find_numbers(text), *find_number_words(text))}
+
+
+def _implied(text: str) -> set[Fraction]:
+    found = (
+        values for words, values in _WORDED.items() if re.search(rf"\b(?:{words})\b", text, re.I)
+    )
+    return {Fraction(value) for values in found for value in values}
+
+
+def _has(text: str, name: str) -> bool:
+    return bool(
+        re.search(rf"(?<!\w){re.escape(name.removesuffix('s'))}s?(?!\w)", text, re.IGNORECASE)
+    )

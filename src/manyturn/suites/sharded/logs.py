@@ -1,0 +1,149 @@
+"""The logs that the paper's own tool writes: one conversation a line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from manyturn.core.case import AbsentCase
+from manyturn.core.errors import InputError
+from manyturn.core.hashing import digest
+from manyturn.core.replies import make_reply
+from manyturn.core.score import Score
+from manyturn.core.transcript import Transcript, Turn
+from manyturn.engine.suite import Imported, Logs
+from manyturn.files.origin import Origin
+from manyturn.files.records import SUFFIXES, read_records
+from manyturn.files.shapes import convert, fold
+from manyturn.files.text import expand, read_text
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.sharded.reading import ReplyType
+from manyturn.suites.sharded.scoring import Assessment, turn_details
+
+# The tool's perfect BLEU is a rounding error above 1.
+_LoggedScore = Annotated[float, Meta(ge=0, le=1.001)]
+
+
+class _Entry(Struct, frozen=True):
+    role: Literal["system", "user", "assistant", "log"]
+    content: Any = None
+
+
+class _Conversation(Struct, frozen=True, kw_only=True):
+    conv_id: str | None = None
+    conv_type: str
+    task: str
+    task_id: str
+    assistant_model: str
+    trace: list[_Entry]
+    is_correct: bool | None = None
+    score: _LoggedScore | None = None
+
+
+class _Event(Struct, frozen=True):
+    type: str = ""
+    shard_id: Any = None
+    response: Any = None
+    exact_answer: Any = None
+    is_correct: bool | None = None
+    score: _LoggedScore | None = None
+
+
+def read_logs(path: Path) -> Logs | None:
+    try:
+        files = [file for file in expand(path, SUFFIXES) if _is_log(file)]
+    except InputError:
+        if path.is_dir():
+            return None
+        raise
+    records = (pair for file in files for pair in read_records(file))
+    return Logs(files, [_imported(*pair) for pair in records]) if files else None
+
+
+def _is_log(file: Path) -> bool:
+    head = read_text(file)[:2_000_000]
+    return '"trace"' in head.lower() and any(fold(it) == "conv_type" for it in head.split('"', 400))
+
+
+def _imported(record: dict[str, Any], origin: Origin) -> Imported:
+    log = convert(record, _Conversation, origin)
+    system, turns = _turns(log.trace, origin)
+    transcript = Transcript(
+        setting=log.conv_type, system=system, turns=tuple(turns), stop="imported"
+    )
+    value = _value(log)
+    score = Score(
+        task=log.task,
+        case=log.task_id,
+        value=value or 0.0,
+        # The method gives 0 for no attempt, and for one that cannot be parsed.
+        reason="As logged." if value is not None else "The log has no score, which counts 0.",
+        grader="logged",
+        answer=next(
+            (
+                it.notes["logged"]["answer"]
+                for it in reversed(turns)
+                if "answer" in it.notes["logged"]
+            ),
+            None,
+        ),
+        flags=transcript.flags(),
+        details={"turns": [turn_details(turn, _as_logged(turn)) for turn in turns]},
+    )
+    case = AbsentCase(id=log.task_id, task=log.task)
+    return Imported(
+        log.assistant_model, case, transcript, [score], log.conv_id or digest(log).hex()
+    )
+
+
+def _turns(trace: Sequence[_Entry], origin: Origin) -> tuple[str | None, list[Turn]]:
+    system, said = None, ""
+    revealed: list[Any] = []
+    turns: list[Turn] = []
+    for index, entry in enumerate(trace):
+        at = ("trace", index, "content")
+        if entry.role == "log":
+            event = convert(entry.content, _Event, origin, at)
+            if event.type in ("shard_revealed", "hint_revealed"):
+                revealed.append(event.shard_id)
+            elif turns:
+                turns[-1].notes["logged"].update(_reading(event))
+            continue
+        text = "" if entry.content is None else convert(entry.content, str, origin, at)
+        if entry.role == "assistant":
+            reply = make_reply(text)
+            notes = {"shards": revealed, "logged": {"type": ReplyType.DISCUSSION.value}}
+            turn = Turn(user=said, reply=reply.text, flags=reply.flags, notes=notes)
+            turns.append(replace(turn, kind="fact" if revealed else "filler") if turns else turn)
+            said, revealed = "", []
+        elif entry.role == "user":
+            said = f"{said}\n\n{text}" if said else text
+        else:
+            system = text
+    return system, turns
+
+
+def _reading(event: _Event) -> dict[str, Any]:
+    if event.type == "answer-evaluation":
+        answer = "" if event.exact_answer is None else str(event.exact_answer)
+        return {
+            "type": ReplyType.ANSWER_ATTEMPT.value,
+            "answer": answer,
+            "score": _value(event) or 0.0,
+        }
+    label = event.response.get("response_type") if isinstance(event.response, dict) else None
+    return {"type": label} if label in tuple(ReplyType) else {}
+
+
+def _as_logged(turn: Turn) -> Assessment:
+    logged = turn.notes["logged"]
+    verdict = Verdict(logged["score"]) if "score" in logged else None
+    return Assessment(ReplyType(logged["type"]), "log", logged.get("answer"), verdict)
+
+
+def _value(logged: _Conversation | _Event) -> float | None:
+    if logged.score is not None:
+        return min(1.0, logged.score)
+    return 1.0 if logged.is_correct else None

@@ -1,0 +1,41 @@
+"""One sentence about a table's highlighted cells, as in ToTTo."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta
+
+from manyturn.core.model import Ask
+from manyturn.graders.bleu import bleu
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.sharded.task import Grading, Task, Text
+
+_ASK = "Describe the table's highlighted cells in one short sentence, and write nothing else."
+
+
+class Data2Text(Task, frozen=True, kw_only=True):
+    table_highlighted_html: Text
+    metadata: dict[str, Any]
+    fewshot_descriptions: str
+    references: Annotated[list[Text], Meta(min_length=1)]
+
+    name = "data2text"
+    prompts: ClassVar = {
+        "system": "You are a careful analyst who describes data in plain words.",
+        "full": "Table:\n$table\n\nAbout the table:\n$metadata\n\n"
+        f"Descriptions of other tables, to show the style:\n$examples\n\n{_ASK}",
+        "concat": f"$shards\n\n{_ASK}",
+    }
+
+    def values(self) -> Mapping[str, str]:
+        return {
+            "table": self.table_highlighted_html,
+            "metadata": "\n".join(f"{key}: {value}" for key, value in self.metadata.items()),
+            "examples": self.fewshot_descriptions,
+        }
+
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
+        return await bleu(answer, self.references)
+
+    def join(self, texts: Sequence[str]) -> str:
+        return self.numbered(texts)
