@@ -7,14 +7,14 @@ from collections import Counter
 import pytest
 
 from support.commands import json_lines, manyturn_command
-from support.dialogues import table, with_judge
+from support.dialogues import is_judging, sections, table, with_judge
 
 TEXT = "The harbour at Vell froze over in the winter of the long lamp. " * 3
 
 
 def writer(call):
     fields = json.loads(re.search(r"Answer as (\{.*\})\.$", call.said[-1])[1])
-    return json.dumps({field: f"The {field} {call.body.get('seed')}." for field in fields})
+    return json.dumps({field: f"The {field}." for field in fields})
 
 
 @pytest.fixture
@@ -46,6 +46,9 @@ def test_documents_become_dialogues_that_the_suite_plays_and_pairs(author, writt
     server.mind = with_judge()
     run = play(data=written, settings="single,multi,gold")
     assert run.complete
+    assert {sections(call)["Document"] for call in server.calls if is_judging(call)} == {
+        TEXT.strip()
+    }
     assert [row["pairs"] for row in table(run, "single_to_multi")] == [7, 40]
     assert [row["pairs"] for row in table(run, "first_to_second")] == [24, 24]
 
@@ -68,6 +71,10 @@ def test_a_file_that_someone_has_edited_is_not_overwritten(author, written):
     written.write_text(edited := written.read_text().replace("The answer", "A better answer"))
     assert "choose another --out" in author(status=2).stderr
     assert written.read_text() == edited
+
+
+def test_a_folder_is_refused_as_the_output(author):
+    assert "Give --out a file" in author("--out", ".", status=2).stderr
 
 
 def test_an_estimate_calls_nothing(author, server):

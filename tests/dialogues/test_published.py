@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import threading
 from collections import Counter
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
@@ -97,3 +100,17 @@ def test_the_checksums_to_fetch_by_are_those_of_the_published_files(published, n
     for file in published_sets()[name].files:
         content = (published / name / file.name).read_bytes()
         assert file.checksum == f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def test_a_fetched_set_is_used_by_its_name(published, play, tmp_path, monkeypatch):
+    [file] = published_sets()["mt-bench"].files
+    copy = tmp_path / "mirror" / file.url.removeprefix("https://")
+    copy.parent.mkdir(parents=True)
+    copy.write_bytes((published / "mt-bench" / file.name).read_bytes())
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
+    with HTTPServer(("127.0.0.1", 0), handler) as mirror:
+        threading.Thread(target=mirror.handle_request, daemon=True).start()
+        monkeypatch.setenv("MANYTURN_MIRROR", f"http://127.0.0.1:{mirror.server_port}")
+        monkeypatch.setenv("MANYTURN_CACHE", str(tmp_path / "cache"))
+        assert "Apache-2.0" in manyturn_command("data", "fetch", "mt-bench").stderr
+    assert totals(play(data="mt-bench", limit=1)) == {("mt-bench", "multi"): (2, 0)}

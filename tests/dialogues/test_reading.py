@@ -56,6 +56,7 @@ def test_twins_that_match_no_turn_are_pointed_out(play, caplog):
             dialogues.standing("2", rule="punctuation:no_coma"),
             "Did you mean 'punctuation:no_comma'",
         ),
+        (dialogues.standing("2", rule=None, letter="a"), "unknown inst_name"),
         (dialogues.standing("2", rule="startend:start_char"), "inst_args.letter' is missing"),
         (dialogues.standing("2", rule="language:response_language", lang="Frnch"), "'French'"),
         (dialogues.classifying("2", ["art", "fod"]), "'fod' is not among its labels"),

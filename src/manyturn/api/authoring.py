@@ -34,6 +34,8 @@ class Authored(NamedTuple):
 
 def work_folder(out: Path) -> Path:
     """Where the author's replies are journalled, so that none is paid for twice."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file, such as dialogues.jsonl.")
     return out.with_name(f"{out.name}.work")
 
 

@@ -48,7 +48,7 @@ class StartLetter(_Instruction, frozen=True, tag="startend:start_char"):
         return any(map(self.passes_in_the_paper, (reply, reply.lstrip(f"{_DECORATION}#"))))
 
     def passes_in_the_paper(self, reply: str) -> bool:
-        return reply.strip().lower().startswith(self.letter.lower())
+        return reply.strip().lower().startswith(self.letter.strip().lower())
 
 
 class StartEmoji(_Instruction, frozen=True, tag="startend:start_emoji"):

@@ -24,7 +24,7 @@ from manyturn.suites.dialogues.dialogue import (
 )
 from manyturn.suites.dialogues.settings import LABELS_IN_THE_PAPER
 
-_NUMBERED = re.compile(r"(?P<task>.+_.+)_(?P<step>\d{1,6})")
+_NUMBERED = re.compile(r"\s*(?P<task>.+_.+)_(?P<step>\d{1,6})\s*")
 _CONTENT = re.compile(r"\s*Content:", re.IGNORECASE)
 _LABEL_LINE = re.compile(r"^[ \t*-]*(\w[\w &/'-]{0,39}?)[ \t]*$", re.MULTILINE)
 
@@ -115,7 +115,11 @@ class _Reading:
     def _form(self) -> Form:
         if self.record.form:
             return self.record.form
-        if self.record.inst_name:
+        if (
+            self.record.inst_name
+            or any(self.record.inst_args.values())
+            or "global-inst" in self._file
+        ):
             return "instruction"
         if any(turn.inst for turn in self._scored):
             numbers = (_NUMBERED.fullmatch(turn.id) for turn in self._scored)
@@ -123,7 +127,8 @@ class _Reading:
             twin_of_a_step = self._is_twin and "#" not in self.record.id
             refines = amended or twin_of_a_step or self._file.startswith("refinement")
             return "refinement" if refines else "expansion"
-        return "classification" if any(map(self._is_labelled, self._scored)) else "follow-up"
+        labelled = any(map(self._is_labelled, self._scored)) or "_cls" in self._file
+        return "classification" if labelled else "follow-up"
 
     @cached_property
     def _setting(self) -> str:
@@ -134,11 +139,13 @@ class _Reading:
             return f"{place}@{self.record.n_distracts}"
         # Nothing in a record tells these four apart.
         variant = re.match(r"cls_ablation_([a-z]+)", self._file)
-        return LABELS_IN_THE_PAPER.get(variant[1], MULTI) if variant else MULTI
+        if variant and self._form == "classification" and self._scored == self.record.conv[-1:]:
+            return LABELS_IN_THE_PAPER.get(variant[1], MULTI)
+        return MULTI
 
     @cached_property
     def _name(self) -> str:
-        name = f"{self._form}/{self.record.id}"
+        name = f"{self._form}/{self.record.id.strip()}"
         if self._setting.startswith("labels"):  # Each file gives one id to two lengths of history.
             name += f"-{len(self.record.conv) - 1}"
         return name if self._setting in (SINGLE, MULTI) else f"{self._setting}/{name}"
@@ -153,10 +160,10 @@ class _Reading:
 
     @cached_property
     def _document(self) -> str:
-        if self._form not in ("expansion", "refinement"):
+        if task_of(self._form) == "recollection":
             return ""
         opening = self._scored[0] if self._setting.startswith("front") else self.record.conv[0]
-        return _split(opening)[0] or opening.user.strip()
+        return _split(opening)[0] or ("" if self._form == "follow-up" else opening.user.strip())
 
     @cached_property
     def _labels(self) -> tuple[str, ...]:
@@ -198,7 +205,7 @@ class _Reading:
                 step,
                 kind="instruction" if self._document else "question",
                 instruction=_split(turn)[1] if self._document else "",
-                twin=self._twin(turn.id or str(number), numbered),
+                twin=self._twin(turn.id.strip() or str(number), numbered),
                 part=part,
                 rules=rules,
             )
@@ -222,7 +229,8 @@ def _split(turn: _Turn) -> tuple[str, str]:
     """The document that a message holds, if any, and its instruction."""
     if not (content := _CONTENT.match(turn.user)):
         return "", turn.inst or turn.user
-    document, marker, instruction = turn.user[content.end() :].rpartition("Instruction:")
-    if not marker:
-        return instruction.removesuffix(turn.inst).strip(), turn.inst or turn.user
-    return document.strip(), turn.inst or instruction.strip()
+    body = turn.user[content.end() :].strip()
+    if turn.inst and body.endswith(inst := turn.inst.strip()):
+        return body.removesuffix(inst).rstrip().removesuffix("Instruction:").strip(), inst
+    document, marker, instruction = body.rpartition("Instruction:")
+    return document.strip() if marker else body, turn.inst or instruction.strip()

@@ -82,10 +82,10 @@ class Scoring:
             instructions = numbered(instructions_so_far(self.dialogue, index))
             shown = {"Document": document, "Instructions": instructions}
         else:
-            reference = {"Reference": step.reference} if step.reference else {}
-            shown = {**self._exchange_before(index), "Latest message": step.user, **reference}
+            shown = {"Document": document, **self._exchange_before(index)}
+            shown |= {"Latest message": step.user, "Reference": step.reference}
         counts = f"Words: {count_words(reply)}. Sentences: {count_sentences(reply)}."
-        return shown | {"Counts for the reply": counts}
+        return {name: text for name, text in shown.items() if text} | {"Counts": counts}
 
     def _exchange_before(self, index: int) -> dict[str, str]:
         """As the agent saw it."""
