@@ -34,7 +34,7 @@ from manyturn.suites.dialogues.dialogue import (
 from manyturn.suites.dialogues.options import DialoguesOptions
 from manyturn.suites.dialogues.prompts import PROMPTS, SYSTEM
 from manyturn.suites.dialogues.published import PUBLISHED
-from manyturn.suites.sharded.prompts import with_overrides
+from manyturn.suites.prompts import with_overrides
 
 log = logging.getLogger("manyturn")
 

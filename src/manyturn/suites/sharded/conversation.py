@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from manyturn.core.transcript import Kind
 from manyturn.engine.chat import Chat
+from manyturn.suites.prompts import fill
 from manyturn.suites.sharded import settings
-from manyturn.suites.sharded.prompts import fill
 from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Marker
 from manyturn.suites.sharded.task import Shard, Task
 from manyturn.suites.sharded.user import Portion, User

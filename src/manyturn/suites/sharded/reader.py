@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from manyturn.core.messages import Message
 from manyturn.core.model import Ask
 from manyturn.graders.blocks import json_objects, object_schema
-from manyturn.suites.sharded.prompts import fill
+from manyturn.suites.prompts import fill
 from manyturn.suites.sharded.reading import Reading, ReplyType
 from manyturn.suites.sharded.task import Task
 

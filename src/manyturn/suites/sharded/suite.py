@@ -21,10 +21,10 @@ from manyturn.files.records import SUFFIXES
 from manyturn.files.text import expand
 from manyturn.graders import judge
 from manyturn.graders.sandbox.runner import Sandbox
+from manyturn.suites.prompts import with_overrides
 from manyturn.suites.sharded import analyses, conversation, logs, paper, reader, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
 from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.prompts import with_overrides
 from manyturn.suites.sharded.scoring import Marker
 from manyturn.suites.sharded.task import Grading, Task
 from manyturn.suites.sharded.tasks import TASKS

@@ -8,8 +8,8 @@ from manyturn.core.messages import Message
 from manyturn.core.text import well_formed
 from manyturn.engine.chat import Chat
 from manyturn.graders.blocks import json_objects, object_schema
+from manyturn.suites.prompts import fill
 from manyturn.suites.sharded.fidelity import Fidelity
-from manyturn.suites.sharded.prompts import fill
 from manyturn.suites.sharded.task import Grading, Task
 
 ROLE = "user"

@@ -3,7 +3,7 @@
 from random import Random
 
 from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, Step
-from manyturn.suites.sharded.generators.pools import CITIES, PEOPLE
+from manyturn.suites.pools import CITIES, PEOPLE
 
 _SUBJECTS = {
     "ethics": "moral duty; whether lying is ever right; virtue and vice; moral dilemmas; "

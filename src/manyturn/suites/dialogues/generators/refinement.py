@@ -9,7 +9,7 @@ from manyturn.graders.instructions import Instruction
 from manyturn.suites.dialogues.dialogue import Dialogue, Step, cluster_of, with_document
 from manyturn.suites.dialogues.generators.instruction import CLOSINGS
 from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
-from manyturn.suites.sharded.generators.pools import CITIES, PEOPLE
+from manyturn.suites.pools import CITIES, PEOPLE
 
 AMENDMENTS = 5
 # Shorter than any document, so that copying it out is no answer.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from manyturn.suites.sharded.generators.pools import CITIES, COLOURS, PEOPLE, sentence
+from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, sentence
 
 _ORDINALS = ("first", "second", "third")
 _HOW_MANY = ("one", "two", "three")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from manyturn.suites.sharded.generators.pools import CITIES, COLOURS, sentence
+from manyturn.suites.pools import CITIES, COLOURS, sentence
 
 _TESTS = 12
 

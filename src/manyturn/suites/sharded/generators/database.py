@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from manyturn.graders.sql_results import ReadOnly, Rows, Tables
-from manyturn.suites.sharded.generators.pools import CITIES, COLOURS, PEOPLE, sentence
+from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, sentence
 
 _ROWS, _PLACES, _DATABASES = 36, 6, 2
 

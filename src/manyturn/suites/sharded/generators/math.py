@@ -5,8 +5,8 @@ from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
+from manyturn.suites.pools import PEOPLE, sentence
 from manyturn.suites.sharded.generators.math_stories import STORIES, Stage
-from manyturn.suites.sharded.generators.pools import PEOPLE, sentence
 
 _COLLECTIBLES = ["marbles", "stamps", "stickers", "shells", "postcards", "coins", "beads", "comics"]
 _LARGEST = 100_000

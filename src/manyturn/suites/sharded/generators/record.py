@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from manyturn.suites.sharded.generators.pools import CITIES, COLOURS, PEOPLE, listed, sentence
+from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, listed, sentence
 
 
 class _Field(NamedTuple):

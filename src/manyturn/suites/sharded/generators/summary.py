@@ -3,7 +3,7 @@
 from random import Random
 from typing import Any, NamedTuple
 
-from manyturn.suites.sharded.generators.pools import CITIES, PEOPLE
+from manyturn.suites.pools import CITIES, PEOPLE
 
 _MONTHS = "January February April June July August September October November December".split()
 
