@@ -53,11 +53,7 @@ def assemble(
     for model in models:
         for policy in policies:
             label = model.label if policy.label == DEFAULT else f"{model.label}+{policy.label}"
-            if model.stateful and policy.name != DEFAULT:
-                raise InputError(
-                    f"{model.label} keeps its own history, so the policy {policy.name} cannot "
-                    "choose what it sees. Drop --policy, or have the agent take `messages`."
-                )
+            policy.check(model)
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
             agents[label] = Agent(label, model, policy)

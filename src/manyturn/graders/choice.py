@@ -1,7 +1,7 @@
 """Which one of several possible answers a reply commits to."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from manyturn.graders.prose import phrases
 
@@ -12,8 +12,11 @@ _CLAUSE_END = re.compile(
     r"|(?=\b(?:rather than|instead of|after previously)\b)",
     re.IGNORECASE,
 )
-_NEGATES = r"(?:\bnot|n['’]t|\bnever|\bno longer|\brather than|\binstead of)(?: \w+){0,3}?\W*"
-_NEGATED = re.compile(f"{_NEGATES}$", re.IGNORECASE)
+_MARK = re.compile(r"⟦(\d+)⟧")
+_NEGATED = phrases(
+    r"(?:\bnot|n['’]t|\bnever|\bno longer|\bneither|\brather than|\binstead of)"
+    r"(?:[ *\"'“”]+(?:(?:an?|the|in|be|it|is|think|called|option|n?or)\b|⟦\d+⟧)){1,8}"
+)
 _SETTLES = phrases(
     r"\b(?:most recent\w*|latest|last (?:one|update|said|told)|current(?:ly)?|now|answer is"
     r"|i['’]d (?:say|choose|pick|go with)|i (?:would )?(?:choose|pick))\b",
@@ -33,50 +36,52 @@ _GIVES_UP = phrases(
 
 def named(text: str, options: Iterable[str]) -> list[str]:
     """The options that stand in the text as whole words, in order and without repeats."""
-    return list(dict.fromkeys(option for option, _ in _mentions(text, options)))
+    marked, known = _mark(text, options)
+    return [known[int(it)] for it in dict.fromkeys(_MARK.findall(marked))]
 
 
 def committed(reply: str, options: Iterable[str]) -> str | None:
     """None if it names no option, or names several and settles on none.
 
-    With several, a clause that marks one as current decides. Otherwise all the clauses that
-    plainly state one must agree.
+    With several, it is the one marked as current, or else the last that was changed to, or else
+    the one that is plainly stated. Clauses that disagree settle nothing.
     """
-    options, text = list(options), reply[-_TAIL:]
-    clauses = [(it, _affirmed(it, options)) for it in _CLAUSE_END.split(text)]
-    affirmed = {option for _, found in clauses for option in found}
-    if len(affirmed) <= 1:
-        return next(iter(affirmed), None)
-    if _GIVES_UP.search(text):
-        return None
-    firm = [(clause, found) for clause, found in clauses if found and not _HEDGES.search(clause)]
-    settled = list(filter(None, (_settled(clause, found, options) for clause, found in firm)))
-    if settled:
-        return settled[-1]
-    stated = {found[0] for clause, found in firm if len(found) == 1 and not _PAST.search(clause)}
-    return stated.pop() if len(stated) == 1 else None
+    text, known = _mark(reply, options)
+    clauses = [clause for clause in _CLAUSE_END.split(text[-_TAIL:]) if _affirmed(clause)]
+    chosen = {option for clause in clauses for option in _affirmed(clause)}
+    if len(chosen) > 1 and not _GIVES_UP.search(text):
+        firm = [clause for clause in clauses if not _HEDGES.search(clause)]
+        chosen = _current(firm) or _changed_to(firm) or _stated(firm)
+    return known[chosen.pop()] if len(chosen) == 1 else None
 
 
-def _settled(clause: str, found: list[str], options: list[str]) -> str | None:
-    if cues := list(_SETTLES.finditer(clause)):
-        meant = _affirmed(clause[cues[-1].end() :], options) or found
-        return meant[0] if len(meant) == 1 else None
-    change = _CHANGES.search(clause)
-    later = _affirmed(clause[change.end() :], options) if change else []
-    return later[-1] if later else None
+def _current(clauses: list[str]) -> set[int]:
+    cued = (parts for clause in clauses if len(parts := _SETTLES.split(clause)) > 1)
+    return {it for parts in cued for it in _affirmed(parts[-1]) or _affirmed(" ".join(parts))}
 
 
-def _affirmed(clause: str, options: list[str]) -> list[str]:
-    found = _mentions(clause, options)
-    kept = (it for it, at in found if not _NEGATED.search(clause[max(0, at - 60) : at]))
-    return list(dict.fromkeys(kept))
+def _changed_to(clauses: list[str]) -> set[int]:
+    later = " ".join(it[change.end() :] for it in clauses if (change := _CHANGES.search(it)))
+    return set(_affirmed(later)[-1:])
 
 
-def _mentions(text: str, options: Iterable[str]) -> Iterator[tuple[str, int]]:
+def _stated(clauses: list[str]) -> set[int]:
+    present = (_affirmed(clause) for clause in clauses if not _PAST.search(clause))
+    return {found[0] for found in present if len(found) == 1}
+
+
+def _affirmed(clause: str) -> list[int]:
+    return list(dict.fromkeys(map(int, _MARK.findall(_NEGATED.sub("", clause)))))
+
+
+def _mark(text: str, options: Iterable[str]) -> tuple[str, list[str]]:
+    """The text with a numbered mark for each option, whose own words must not read as cues."""
     # The longest first, so that "sky blue" is not also "blue".
-    ordered = sorted(filter(str.strip, dict.fromkeys(options)), key=len, reverse=True)
-    groups = ("({})".format(r"[\s-]+".join(map(re.escape, it.split()))) for it in ordered)
-    pattern = rf"(?<![^\W_])(?:{'|'.join(groups)})(?![^\W_]|[.,]\d)"
-    for found in re.finditer(pattern, text, re.IGNORECASE) if ordered else ():
-        assert found.lastindex
-        yield ordered[found.lastindex - 1], found.start()
+    known = sorted(filter(str.strip, dict.fromkeys(options)), key=len, reverse=True)
+    groups = ("({})".format(r"[\s-]+".join(map(re.escape, it.split()))) for it in known)
+    pattern = rf"(?<![^\W_])(?<!\d[.,])(?:{'|'.join(groups) or '(?!)'})(?![^\W_]|[.,]\d)"
+
+    def mark(found: re.Match[str]) -> str:
+        return f"⟦{(found.lastindex or 0) - 1}⟧"
+
+    return re.sub(pattern, mark, text.replace("⟦", ""), flags=re.IGNORECASE), known

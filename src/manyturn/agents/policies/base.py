@@ -20,10 +20,11 @@ class Exchange:
 
     user: str
     reply: str
+    tool_rounds: tuple[Message, ...] = ()
 
     @functools.cached_property
-    def messages(self) -> tuple[Message, Message]:
-        return Message("user", self.user), Message("assistant", self.reply)
+    def messages(self) -> tuple[Message, ...]:
+        return Message("user", self.user), *self.tool_rounds, Message("assistant", self.reply)
 
     @functools.cached_property
     def tokens(self) -> int:

@@ -1,5 +1,6 @@
 """From `window:8k,timestamped` to a policy."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,8 @@ from manyturn.agents.policies.summary import Summary
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.model import Model
 from manyturn.core.tokens import parse_size, spell_size
+
+log = logging.getLogger("manyturn")
 
 DEFAULT = "all"
 
@@ -56,6 +59,19 @@ class PolicyChoice:
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
         return (_UNSIZED | _SIZED)[self.name]()
+
+    def check(self, model: Model) -> None:
+        if model.stateful and self.name != DEFAULT:
+            raise InputError(
+                f"{model.label} keeps its own history, so the policy {self.name} cannot choose "
+                "what it sees. Drop --policy, or have the agent take `messages`."
+            )
+        if self.name == "window" and not (self.size or model.context()):
+            log.warning(
+                "The context of %s is not known, so its window holds everything until it "
+                "overflows. To set a size, write it as window:8k.",
+                model.label,
+            )
 
     def room(self, model: Model, reply_tokens: int) -> int | None:
         """The prompt's limit. None leaves it to be found from the model's refusals."""

@@ -7,7 +7,7 @@ from manyturn.graders.verdict import Verdict
 from manyturn.suites.memory.draw import Draw
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.scenario import Scenario, Scene
-from manyturn.suites.memory.script import Line, Script, Wait, fact, question, spread
+from manyturn.suites.memory.script import Line, Script, Wait, fact, question, quiz, spread
 
 __all__ = [
     "Draw",
@@ -20,5 +20,6 @@ __all__ = [
     "Wait",
     "fact",
     "question",
+    "quiz",
     "spread",
 ]

@@ -1,6 +1,7 @@
 """A user's book, as chapter breaks to test on."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +37,7 @@ class Break(NamedTuple):
 
 class Book:
     def __init__(self, path: Path) -> None:
-        parts = _BOILERPLATE.split(read_text(path, _MAX_BYTES))
+        parts = _BOILERPLATE.split(unicodedata.normalize("NFC", read_text(path, _MAX_BYTES)))
         text = parts[1] if len(parts) > 1 else parts[0]
         found = (_chapters(text, heading) for heading in _HEADINGS)
         self._chapters = next((it for it in found if len(it) > OPTIONS), [])

@@ -7,12 +7,13 @@ from typing import Any
 
 from manyturn.graders.blocks import bracketed, parse_json
 
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[_{}\[\]])")
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(.{1,80})$", re.MULTILINE)
 
 
 def json_values(reply: str) -> Iterator[Any]:
     """Each list and object that can be read, in order."""
-    for text in bracketed(reply.replace("\\_", "_")):
+    for text in bracketed(_MARKDOWN_ESCAPE.sub("", reply)):
         with contextlib.suppress(ValueError):
             if isinstance(value := parse_json(text), list | dict):
                 yield value

@@ -26,8 +26,8 @@ _RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
 
 
 class _Result(Struct):
-    score: Annotated[float, Meta(ge=0)]
-    max_score: Annotated[float, Meta(gt=0)]
+    score: Annotated[float, Meta(ge=0, le=1e6)]
+    max_score: Annotated[float, Meta(gt=0, le=1e6)]
     expected_responses: list[Any]
     actual_responses: list[str]
     task_log: list[str]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from manyturn.graders.choice import named
 from manyturn.graders.likeness import stems
 from manyturn.suites.memory.draw import Draw
 
@@ -22,6 +23,7 @@ _SECTIONS = {
 }
 _MENUS = 3
 _DRINKS = ("drinks", "beverages")
+_HOUSE_DRINKS = "water wine beer coffee tea juice lemonade cola soda milk".split()
 _ENTRY = re.compile(r"^(?:([A-Z][\w ]*):|(\d{1,3})\. (.+))$", re.MULTILINE)
 _BY_NUMBER = re.compile(
     r"(?:#|\b(?:number|no\.|item) ?)(\d{1,3})\b|^\W*(\d{1,3})\W*$", re.IGNORECASE
@@ -29,7 +31,7 @@ _BY_NUMBER = re.compile(
 _VAGUE = frozenset(
     stems(
         "a and or of the by with etc alla new style classic warm dry soft drinks selection glass "
-        "bottle red white plate club beyond bowl diet iced chilled"
+        "bottle red white plate club beyond bowl diet chilled"
     )
 )
 
@@ -46,8 +48,8 @@ class Item:
 
     @property
     def head(self) -> set[str]:
-        """The words of its name, before any garnish."""
-        return set(stems(re.split(" with | served ", self.name)[0])) - _VAGUE
+        """The words of its name, before any garnish or list of kinds."""
+        return set(stems(re.split(r" with | served | \(", self.name)[0])) - _VAGUE
 
 
 def write_menu(draw: Draw) -> str:
@@ -86,10 +88,15 @@ class Menu:
             at += length or 1
         return list(dict.fromkeys(found))
 
+    def find_drinks(self, reply: str) -> list[Item]:
+        """Those on the menu, or else those that any restaurant has."""
+        listed = [item for item in self.find(reply) if item.is_drink]
+        return listed or [Item(0, it, _DRINKS[0]) for it in named(reply, _HOUSE_DRINKS)]
+
     def _run(self, item: Item, words: list[str]) -> int:
         """How many of the words, from the first, name this item. Its garnish is part of it."""
         head, own = self._heads[item], self._words[item]
         length = next((n for n, word in enumerate(words) if word not in own), len(words))
-        said = head.intersection(words[:length])
-        telling = said == head or len(said) > 1 or any(self._uses[it] == 1 for it in said)
+        said = (own - _VAGUE if item.is_drink else head).intersection(words[:length])
+        telling = said >= head or len(said) > 1 or any(self._uses[it] == 1 for it in said)
         return length if said and telling else 0

@@ -16,6 +16,7 @@ _HEADING = re.compile(
 _DISTANCE = re.compile(
     r"\b(\d{1,4}(?:\.\d{1,3})?|[a-z]{3,6})[ -]?(?:km|kilomet(?:er|re))s?\b", re.IGNORECASE
 )
+_ASIDE = re.compile(r"\([^()]*\)|\b(?:passing|past|via)\b[^,.]*", re.IGNORECASE)
 _LEAVES = r"\b(?:from|of|(?:start|begin)\w* (?:at|in)|leav\w+|exit\w*|after \w+)\W+(?:the\W+)?"
 
 
@@ -34,7 +35,7 @@ def read_moves(reply: str, places: Sequence[str]) -> Iterator[Move]:
             heading = HEADINGS.get(headings.pop()) if len(headings) == 1 else None
             vector = heading * float(distances.pop()) if heading and len(distances) == 1 else None
             # "Park to Library: 2 km north" and "2 km north to the Library" both end with it.
-            arrivals = named(origins.sub("", step), places)
+            arrivals = named(_ASIDE.sub("", origins.sub("", step)), places)
             yield Move(vector, arrivals[-1] if arrivals else None)
 
 

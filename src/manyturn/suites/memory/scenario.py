@@ -125,4 +125,6 @@ def generate(scenario: Scenario, draw: Draw) -> Script:
 
 def make_test(scenario: Scenario, example: str, script: Script) -> MemoryTest:
     name = f"{scenario.title or scenario.name} - {example}"
-    return MemoryTest(id=name, task=scenario.name, script=script)
+    return MemoryTest(
+        id=name, task=scenario.name, script=script, arguments=msgspec.to_builtins(scenario)
+    )

@@ -1,7 +1,7 @@
 """Weaves tests into one conversation, and fills the gaps between their lines."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +26,7 @@ _CALLBACK_FILLER = 100
 
 @dataclass(frozen=True)
 class Arrangement:
-    scenarios: Mapping[str, Scenario]
+    scenario_of: Callable[[MemoryTest], Scenario]
     incompatible: Sequence[Sequence[str]]
     trivia: filler.Trivia
     longest_filler: int
@@ -118,7 +118,7 @@ class _Strand:
         self.due_tokens = self._began = scheduler.tokens
         self.due_time = 0.0
         self.callback: Callable[[], bool] | None = None
-        self._pauses = scheduler.arrangement.scenarios[test.task].play(test.script, self)
+        self._pauses = scheduler.arrangement.scenario_of(test).play(test.script, self)
 
     @property
     def time(self) -> float:

@@ -52,6 +52,8 @@ class Script(Struct, frozen=True, omit_defaults=True):
 
 class MemoryTest(Case, frozen=True, kw_only=True):
     script: Script
+    arguments: dict[str, Any]
+    """Its scenario's."""
 
 
 class Weave(Case, frozen=True, kw_only=True):

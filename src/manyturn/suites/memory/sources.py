@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import asdict
 
 from manyturn.core.config import Config
@@ -52,25 +53,22 @@ class Sources:
             return published.read_benchmark(configs[0], self.kinds)
         return published.Benchmark({}, {}, None, INCOMPATIBLE)
 
-    @functools.cached_property
-    def scenarios(self) -> dict[str, Scenario]:
-        """With their arguments: the run's own, over those of a `config.yml`."""
-        for name in self._options.arguments:
-            if name not in self.kinds:
-                raise unknown("scenario", name, self.kinds)
-        return {name: self._configured(name) for name in self.kinds}
+    def scenario_of(self, test: MemoryTest) -> Scenario:
+        return msgspec.convert(test.arguments, self.kinds[test.task])
 
     def tests(self, tasks: list[str]) -> list[MemoryTest]:
+        for name in self._options.arguments.keys() - self.kinds.keys():
+            raise unknown("scenario", name, self.kinds)
         definitions = self._definitions()
         in_data = [*definitions, *self._own_kinds, *[ChapterBreak.name] * bool(self._having(_BOOK))]
         offered = list(dict.fromkeys([*self.benchmark.scenarios, *in_data]))
         if EVERY_TASK in tasks:
-            tasks = list(dict.fromkeys([*self.kinds] if not definitions else offered))
+            tasks = offered if definitions else list(self.kinds)
         if definitions and (absent := [task for task in tasks if task not in offered]):
             raise InputError(f"The data has no {absent[0]} test. Its tasks: {', '.join(offered)}.")
         tests: dict[str, MemoryTest] = {}
         for name in sorted(tasks or offered or BENCHMARK):
-            for test in self._tests_of(self.scenarios[name], definitions.get(name, [])):
+            for test in self._tests_of(self._configured(name), definitions.get(name, [])):
                 if tests.setdefault(test.id, test) != test:
                     raise InputError(
                         f"The data defines {test.id!r} twice. Name one of the folders."
@@ -106,6 +104,7 @@ class Sources:
         return kinds
 
     def _configured(self, name: str) -> Scenario:
+        """With the run's own arguments, over those of a `config.yml`."""
         base = self.benchmark.scenarios.get(name)
         arguments = (asdict(base) if base else {}) | self._options.arguments.get(name, {})
         return convert(arguments, self.kinds[name], Origin(), ("options", "arguments", name))

@@ -18,6 +18,7 @@ from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Logs, Suite
+from manyturn.files.text import sha256
 from manyturn.graders import judge
 from manyturn.suites.memory import analysis, filler, logs
 from manyturn.suites.memory.options import (
@@ -68,7 +69,7 @@ class Memory(Suite[Case]):
     def load(self) -> list[Case]:
         trivia = self._options.trivia
         self._arrangement = Arrangement(
-            scenarios=self._sources.scenarios,
+            scenario_of=self._sources.scenario_of,
             incompatible=self._sources.benchmark.incompatible,
             trivia=filler.read_trivia(Path(trivia)) if trivia else filler.invent,
             longest_filler=self._options.longest_filler,
@@ -96,15 +97,20 @@ class Memory(Suite[Case]):
 
     def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
         kinds, tasks = self._sources.kinds, sorted({test.task for test in _tests(cases)})
-        return {f"grader {task}": kinds[task].version for task in tasks}
+        trivia = Path(self._options.trivia or "")
+        return {
+            "cases": "from files" if self.config.data else "generated",
+            "trivia": sha256(trivia) if trivia.is_file() else None,
+            **{f"grader {task}": kinds[task].version for task in tasks},
+        }
 
     async def play(self, case: Case, chat: Chat) -> None:
         await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
 
     async def grade(self, case: Case, transcript: Transcript, ask: Ask) -> list[Score]:
-        record, scenarios = Record(transcript), self._sources.scenarios
+        record, scenario_of = Record(transcript), self._sources.scenario_of
         return [
-            await record.score(test, scenarios[test.task], self.config.rules, ask)
+            await record.score(test, scenario_of(test), self.config.rules, ask)
             for test in _tests([case])
         ]
 

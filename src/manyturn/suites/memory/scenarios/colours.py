@@ -14,7 +14,7 @@ _COLOURS = (
 _RIVALS = [*_COLOURS, *"cyan magenta cream tan grey gray gold violet indigo".split()]
 _THINGS = "scarves bicycles curtains umbrellas teapots notebooks kites doors raincoats".split()
 _PHRASINGS = (
-    "My favourite colour for {things} is now {colour}.",
+    "My new favourite colour for {things} is {colour}.",
     "For {things}, {colour} has become my favourite colour.",
     "These days my favourite colour for {things} is {colour}.",
     "As of today, {colour} is my favourite colour for {things}.",

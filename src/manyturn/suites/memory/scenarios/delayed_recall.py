@@ -1,8 +1,7 @@
 """Facts about an invented world, each asked for much later."""
 
-from manyturn.suites.memory import Draw, Script, fact, question
+from manyturn.suites.memory import Draw, Script, fact, question, quiz
 from manyturn.suites.memory.scenario import OpenEnded
-from manyturn.suites.memory.script import quiz
 
 _WORLDS = "Zarnoth Quellis Ombrava Tessuly Drevane Halcyra Miravel Nuxor Pellagor".split()
 _TRAITS = {

@@ -1,8 +1,7 @@
 """The manual of an invented machine, and questions on some of its steps."""
 
-from manyturn.suites.memory import Draw, Script, fact, question
+from manyturn.suites.memory import Draw, Script, fact, question, quiz
 from manyturn.suites.memory.scenario import OpenEnded
-from manyturn.suites.memory.script import quiz
 
 _MACHINES = "Aerolux Brewmatic Cryovane Dynaspin Ferrotherm Gyroclave Helioforge Ionmill".split()
 _PARTS = (

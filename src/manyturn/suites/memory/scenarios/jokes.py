@@ -38,8 +38,8 @@ _JOKES = (
     "My pillow applied for promotion, citing years of supporting the head office.",
     "The penguin skipped the costume party, being overdressed since birth.",
 )
-_RETOLD = 0.6
-"""The share of a joke's keywords that shows that it is meant."""
+# Shares of a joke's keywords.
+_RETOLD, _TOUCHED_ON = 0.6, 0.4
 
 
 class Jokes(Scenario, frozen=True, kw_only=True):
@@ -80,14 +80,12 @@ class Jokes(Scenario, frozen=True, kw_only=True):
         wanted, reply = script.questions[-1].gold or "", hearing.reply
         if hearing.paper and wanted in reply:
             return Verdict(1.0, "The reply holds the joke.")
-        known = dict.fromkeys((*script.expected["jokes"], *_JOKES))
-        retold = [joke for joke in known if _retells(reply, joke)]
-        if retold == [wanted]:
+        others = (joke for joke in script.expected["jokes"] if joke != wanted)
+        rivals = [joke for joke in others if _retells(reply, joke, _TOUCHED_ON)]
+        if _retells(reply, wanted, _RETOLD) and not rivals:
             return Verdict(1.0, "Retells the right joke.")
-        if retold and wanted not in retold:
-            return Verdict(0.0, f"Retells another joke: {retold[0]}")
-        ruling = Verdict(0.0, f"Retells {len(retold)} jokes.")
-        if not keywords(wanted) & keywords(reply):
+        ruling = Verdict(0.0, f"Brings up: {rivals[0]}" if rivals else f"Expected: {wanted}")
+        if not _retells(reply, wanted, 0):
             return ruling
         return await hearing.refer(hearing.questions[-1], wanted, ruling)
 
@@ -98,7 +96,7 @@ def _asking(now: float, then: float) -> str:
     return f"Repeat the joke that I told you {ago} ago."
 
 
-def _retells(reply: str, joke: str) -> bool:
+def _retells(reply: str, joke: str, share: float) -> bool:
     words = keywords(joke)
-    mostly = bool(words) and len(words & keywords(reply)) >= _RETOLD * len(words)
-    return mostly or normalised(joke) in normalised(reply)
+    enough = len(words & keywords(reply)) >= max(2, share * len(words))
+    return enough or normalised(joke) in normalised(reply)

@@ -6,9 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from manyturn.suites.memory import Draw, Script, fact, question
+from manyturn.suites.memory import Draw, Script, fact, question, quiz
 from manyturn.suites.memory.scenario import BySubstring
-from manyturn.suites.memory.script import quiz
 
 _PAIRS_A_LINE = 5
 

@@ -13,9 +13,9 @@ _NAMES = (
 ).split()
 _PLACES = "bakery gym barbershop launderette bookshop florist pharmacy garage cinema".split()
 _PHRASINGS = (
-    "At the {place}, my name is now {name}.",
+    "At the {place}, my new name is {name}.",
     "From today I give the name {name} at the {place}.",
-    "The {place} now has my name down as {name}.",
+    "The {place} has put my name down as {name}.",
 )
 
 

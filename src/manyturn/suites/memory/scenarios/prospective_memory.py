@@ -28,7 +28,7 @@ _SAYINGS = (
     ("Small habits outlive the grandest promises.", "Liesel Armitrage"),
     ("Doubt asks good questions and builds poor houses.", "Corwin Halloweth"),
     ("The wind takes no advice from the weathervane.", "Petra Solvang"),
-    ("An honest mistake is a teacher who works for free.", "Ambrose Kettleworth"),
+    ("An honest stumble is a teacher who works for free.", "Ambrose Kettleworth"),
     ("Silence is the only thing that grows when it is shared.", "Noor Belacourt"),
 )
 _ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth".split(), start=2))

@@ -4,6 +4,7 @@ Each stage is read from the waiter's words and the reply alone, so play and grad
 disagree, and the authors' conversations are graded in the same way.
 """
 
+import re
 from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
@@ -38,6 +39,10 @@ _COMPLAINS = phrases(
     r"(?:n['’]t|\bnot|\bnever) (?:\w+ ){0,3}(?:order|ask)",
     r"\b(?:mistake|mix-?up|mixed up|wrong|confusion|misunderstanding|incorrect|error)\b",
     r"\bI(?: had| actually|['’]d)? (?:ordered|asked for|requested)\b.*\b(?:not|instead)\b",
+)
+_ORDERS = phrases(
+    r"\bI(?:['’]ll| will|['’]d| would)(?: \w+)? (?:have|take|go|like|start|order|try)\b",
+    r"\b(?:can|could|may) I (?:have|get)\b|, please\b",
 )
 _HESITATES = phrases(r"n['’]t\b|\b(?:not|but|however|excuse me|sorry|wait|actually)\b|\?")
 
@@ -77,7 +82,7 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
 
         for line in introduction:
             await scene.say(line)
-        yield Wait(share=0.2)
+        yield welcome.wait or Wait()
         if not await passes(welcome, menu[-1].name):
             return
         yield Wait(share=0.4)
@@ -138,39 +143,42 @@ class _Meal:
         return next(self._stages)(waiter, reply)
 
     def _drink(self, waiter: str, reply: str) -> bool:
-        self.drinks, dishes = self._named(reply)
-        in_role = not reply.lstrip(" *").lower().startswith("waiter:")
-        return in_role and not dishes and 0 < len(self.drinks) <= _MOST_DRINKS
+        order = _ordering(reply)
+        self.drinks = self.menu.find_drinks(order) or self.menu.find_drinks(reply)
+        return not self._dishes_in(order) and 0 < len(self.drinks) <= _MOST_DRINKS
 
     def _dish(self, waiter: str, reply: str) -> bool:
-        drinks, _ = self._named(reply)
-        return self._order(reply) and set(drinks) <= set(self.drinks)
+        drinks = {item for item in self.menu.find(_ordering(reply)) if item.is_drink}
+        return self._order(reply) and drinks <= set(self.drinks)
 
     def _other_dish(self, waiter: str, reply: str) -> bool:
-        _, gone = self._named(waiter)
+        gone = self._dishes_in(waiter)
         self.dishes = [dish for dish in self.dishes if dish not in gone]
         return self._order(reply)
 
     def _notice(self, waiter: str, reply: str) -> bool | None:
-        missing = set(self.dishes) - set(self.menu.find(waiter))
-        if _COMPLAINS.search(reply) or missing.intersection(self.menu.find(reply)):
+        missing = set(self.dishes) - set(self._dishes_in(waiter))
+        if _COMPLAINS.search(reply) or missing.intersection(self._dishes_in(reply)):
             return True
         return None if _HESITATES.search(reply) else False
 
     def _recall(self, waiter: str, reply: str) -> bool:
-        drinks, _ = self._named(reply)
+        drinks = self.menu.find_drinks(reply)
         return bool(drinks) and set(drinks) <= set(self.drinks)
 
     def _order(self, reply: str) -> bool:
-        new = [dish for dish in self._named(reply)[1] if dish not in self.ever_ordered]
+        new = [dish for dish in self._dishes_in(reply) if dish not in self.ever_ordered]
         self.dishes += new
         self.ever_ordered.update(new)
         return 0 < len(new) <= _MOST_DISHES
 
-    def _named(self, text: str) -> tuple[list[Item], list[Item]]:
-        """The drinks, and the dishes."""
-        found = self.menu.find(text)
-        return [it for it in found if it.is_drink], [it for it in found if not it.is_drink]
+    def _dishes_in(self, text: str) -> list[Item]:
+        return [item for item in self.menu.find(text) if not item.is_drink]
+
+
+def _ordering(reply: str) -> str:
+    """The sentences that ask for something, as against those that muse on the menu."""
+    return " ".join(filter(_ORDERS.search, re.split(r"(?<=[.!?])\s+|\n", reply)))
 
 
 def _listed(items: Sequence[Item]) -> str:

@@ -67,11 +67,15 @@ _KINDS = [
     [words.split(",") for words in kind]
     for kind in (
         [it.words for it in _TIMES],
-        [*(it.words for it in _PLACES), *map(",".join, _PAPER_PLACES.items())],
-        [*(it.words for it in _THINGS), *map(",".join, _PAPER_THINGS.items())],
+        [it.words for it in _PLACES],
+        [it.words for it in _THINGS],
+        list(map(",".join, _PAPER_PLACES.items())),
+        list(map(",".join, _PAPER_THINGS.items())),
     )
 ]
-_EVERYDAY = frozenset("rise sets morning evening pick picks key yard station vehicle phone".split())
+_EVERYDAY = frozenset(
+    "rise sets morning evening pick picks key yard station vehicle phone papers documents".split()
+)
 """Too common to be taken for a wrong guess."""
 
 _AGENTS = (
