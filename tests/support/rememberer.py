@@ -58,7 +58,7 @@ def filler(seen):
 @answers(r"What is my favourite colour for (\w+)")
 def colour(seen, things):
     patterns = (
-        rf"colour for {things} is (?:now )?(\w+)|For {things}, (\w+) has"
+        rf"colour for {things} is (\w+)|For {things}, (\w+) has"
         rf"|(\w+) is my favourite colour for {things}\."
     )
     return "".join(re.findall(patterns, seen)[-1])
@@ -66,7 +66,7 @@ def colour(seen, things):
 
 @answers(r"What is my name at the (\w+)")
 def name(seen, place):
-    patterns = rf"{place}, my name is now (\w+)|name (\w+) at the {place}|{place} now has.* (\w+)\."
+    patterns = rf"{place}, my new name is (\w+)|name (\w+) at the {place}|{place} has put.* (\w+)\."
     return "".join(re.findall(patterns, seen)[-1])
 
 
