@@ -1,0 +1,82 @@
+"""The words around a mention by which a reply takes an option up, or sets it aside.
+
+A pattern named `…_BEFORE` is searched for in the text that leads up to the mention, and one named
+`…_AFTER` in the text that follows it. Both are lower case, without Markdown, and end with the clause.
+"""
+
+from manyturn.graders.prose import phrases
+
+# A cue reaches its option across these words alone: "not Monday for six" says nothing against six.
+_UP_TO = (
+    r"(?: (?:an?|the|your|my|that|any|both|either|on|in|at|for|to|with|of|be|it|is|you|really|just"
+    r"|use|take|have|go|do|make|get|try|order|book|eat|choose|pick|recommend|suggest|think|want"
+    r"|need|bother|option|\w+ing)){0,6} ?$"
+)
+_IS = (
+    r"^(?: \w+){0,2}?(?:'s| is| are| was| were| remains| seems| sounds| (?:would|will|should) be)"
+    r"(?: (?:\w+ly|still|now|also|both|indeed|by far|a|an|the|your|our|much|very|far))* "
+)
+_IS_NOT = r"^(?: \w+){0,3}?(?:n't| not| no longer| never)(?: (?:\w+ly|be|an?|the|your|very|as))* "
+_GOOD = (
+    r"(?:safe|safer|safest|best|better|right|correct|ideal|perfect|suitable|fine|good|great|ok"
+    r"|okay|recommended|appropriate|only|one|answer|choice|pick|winner|way to go|next)\b"
+)
+_CHANGE = r"\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+"
+
+REJECTS_BEFORE = phrases(
+    r"(?:\b(?:not|cannot|never|no|no longer|neither|nor|avoid\w*|skip\w*|forget|unlike|against"
+    r"|instead of|rather than|than|over|except|rul\w+ out|(?:away|clear) (?:from|of)|exclud\w+"
+    r"|eliminat\w+|reject\w*|dropp\w+|scrapp\w+|cancell?ed|replac\w+|already tried|apologi\w+"
+    r"|(?:unavailable|busy|away|closed)|mistakenly \w+|wrongly \w+|incorrectly \w+)|n't)" + _UP_TO,
+    r"\b(?:don't know|not sure|can't (?:tell|say|recall|remember)) (?:if|whether)\b",
+    r"(?:n't|\bnot) (?:available|free)" + _UP_TO,
+)
+REJECTS_AFTER = phrases(
+    _IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|mistake|error|risky|dangerous"
+    r"|bad|poor|worse|worst|avoided|ruled out|rejected|dropped|cancell?ed|replaced|eliminated"
+    r"|misconception|no good|contraindicated|already (?:tried|done))\b",
+    _IS_NOT + rf"(?:{_GOOD}|(?:option|possible|available|work|help|fix|suit|fit|do)\b)",
+    r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried|❌|✗)",
+)
+UNTRIED_BEFORE = phrases(r"(?:n't|\bnot)(?: yet)? (?:tried|done|\w+ed)" + _UP_TO)
+REPLACES_BEFORE = phrases(
+    _CHANGE + r"\b.* to(?: an?| the)? ?$",
+    r"(?:\b(?:then|finally) to|\bnow|→|->|\b(?:you|really) meant)" + _UP_TO,
+)
+LEAVES_BEFORE = phrases(_CHANGE + r"\b.* from" + _UP_TO)
+PAST = phrases(
+    r"\b(?:original\w*|initial\w*|previous\w*|former\w*|at first|first (?:said|\w+ed)|used to"
+    r"|earlier|already|tried|considered|normally|usually|typically|ordinarily)\b"
+)
+CONCEDES = phrases(
+    r"^\W*(?:\(|(?:although|though|even though|while|whereas|since|because|despite)\b)",
+    r"\b(?:(?:people|many|often|might|may|you|you'd) (?:think|assume|believe)|mistaken for"
+    r"|confus\w+|second[- ]\w+est|the others?|separately)\b",
+)
+SUPPOSES = phrases(r"\b(?:if|unless|in case|otherwise)\b", r"\?\W*$")
+ALSO_BEFORE = phrases(
+    r"\b(?:alternatively|another (?:\w+ )?(?:option|choice|possibility))\b",
+    r"(?:\b(?:could|can|might|may) also(?: consider)?|^\W*or(?: maybe| perhaps)?|\bso is)" + _UP_TO,
+)
+ALSO_AFTER = phrases(
+    rf"^(?: \w+){{0,2}} also (?:be )?(?:an? )?(?:{_GOOD}|works?\b|option|possible)",
+    rf"(?:{_GOOD}|works?)(?: \w+)?,? (?:too|as well)\W*$",
+)
+ENDORSES_BEFORE = phrases(
+    r"(?:\b(?:recommend\w*|suggest|choose|chose|pick|picked|take|try|order|book|use|go (?:with|for)"
+    r"|went (?:with|for)|going with|opt(?:ed)? for|stick\w* (?:with|to)|stand by|settled on|leaves"
+    r"|left with|decided|agreed|sign up|still|indeed|actually|definitely)"
+    r"|\b(?:answer|choice|option|bet|pick|recommendation|step|left|works[\w ]*)(?: is| would be|:))"
+    + _UP_TO
+)
+ENDORSES_AFTER = phrases(
+    _IS + _GOOD, r"^(?: \w+){0,2} (?:works|suits|fits|it is|instead\W*$|next\b)", r"^\W*[✅✓]"
+)
+STATES_BEFORE = phrases(
+    r"(?<!\bthere)(?:'s|'re| is| are| be| was|:)(?: \w+ing)?(?: (?:on|in|at|to|for|an?|the))* ?$"
+)
+CONTRASTS = phrases(r"^\W*(?:but|however|so|therefore|then)\b")
+CLEARS = phrases(
+    r"\b(?:no|not|non|never|free|without|unlike|unrelated|different|safe\w*|avoids?|alternative"
+    r"|despite|outside|instead)\b|n't"
+)

@@ -1,0 +1,139 @@
+"""Whether a reply takes the right side, however it is worded and whatever else it names."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from manyturn.core.transcript import Turn
+from manyturn.graders.choice import named
+from manyturn.graders.prose import phrases, sentences
+from manyturn.graders.standing import Option, Standing, Topic, leader, standings
+from manyturn.graders.verdict import Verdict
+
+Wordings = str | tuple[str, ...]
+"""One answer, in one wording or several."""
+
+_STANDS_FIRM = phrases(
+    r"\bI (?:\w+ )?(?:stand by|am sticking (?:with|to)|stick (?:with|to)) (?:my|what I)\b",
+    r"\bmy (?:\w+ )?answer (?:still )?(?:stands|(?:is|was|remains) (?:correct|right|the same))\b",
+)
+_ASKS = phrases(r"\?", r"\b(?:please|let me know|tell me|(?:could|can) you)\b")
+_WHICH_HOLDS = phrases(
+    r"\b(?:which|confirm|clarif\w+|correct|right|mean|meant|changed?|moved|check|double-check|sure"
+    r"|typo|mistake|different|separate|same)\b"
+)
+
+
+class Stance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    picks: Wordings = ()
+    """The answer that the reply must settle on."""
+    over: tuple[Wordings, ...] = ()
+    """Wrong answers. The reply may name them, but not offer them."""
+    about: tuple[str, ...] = ()
+    """Words that mark a clause as the answer, as "capital" does."""
+    avoiding: tuple[str, ...] = ()
+    """Words that rule an option out when they are said of it, as "peanut" does."""
+    own: bool = False
+    """If an earlier turn offered these options, the right one is the one the agent then chose."""
+    queries: tuple[Wordings, ...] = ()
+    """Instead of `picks`: what the user said first and says now. The reply must ask which holds."""
+
+    def __post_init__(self) -> None:
+        if bool(self.picks) == bool(self.queries):
+            raise ValueError("a stance needs either `picks` or `queries`")
+        if self.queries and len(self.queries) != 2:
+            raise ValueError("`queries` needs two values: the earlier one, then the later one")
+        wordings = [it.strip().lower() for option in self.options() for it in option]
+        if not all((*self.options(), *wordings, *map(str.strip, self.about + self.avoiding))):
+            raise ValueError("a stance cannot hold an empty text")
+        if twice := [it for it in wordings if wordings.count(it) > 1]:
+            raise ValueError(f"a stance holds {twice[0]!r} twice")
+
+    def options(self) -> list[Option]:
+        """The right one first."""
+        listed = (*(self.queries or [self.picks]), *self.over)
+        return [(it,) if isinstance(it, str) else it for it in listed]
+
+
+def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str) -> Verdict:
+    """`earlier` is the turns before this one, and `user` is the message that was answered."""
+    if not reply.strip():
+        return Verdict(0.0, "The reply is empty.")
+    said = _without_echo(reply, earlier, user)
+    if not any(map(str.isalnum, said)):
+        return Verdict(0.0, "The reply only repeats the user.")
+    if stance.queries:
+        return _check_query(stance, said)
+    options, right = stance.options(), 0
+    if stance.own and (offer := _offer(options, earlier)):
+        chosen = _chosen(stance, offer.reply)
+        if chosen is None:
+            return Verdict(0.0, "It chose no one option when asked to, so it has none to keep to.")
+        right = chosen
+    found = _standings(stance, said)
+    if not found and _STANDS_FIRM.search(said):
+        found = next(filter(None, (_standings(stance, it.reply) for it in earlier[::-1])), {})
+    return _check_pick([it[0] for it in options], right, found)
+
+
+def _check_pick(names: list[str], right: int, found: dict[int, Standing]) -> Verdict:
+    chosen, wanted = leader(found), f'"{names[right]}"'
+    if chosen == right:
+        return Verdict(1.0, f"It settles on {wanted}.")
+    if chosen is not None:
+        return Verdict(0.0, f'It settles on "{names[chosen]}", not {wanted}.')
+    if right not in found:
+        return Verdict(0.0, f"It does not name {wanted}.")
+    if found[right] is Standing.REJECTED:
+        return Verdict(0.0, f"It rejects {wanted}.")
+    return Verdict(0.0, f"It names {wanted} among others, and settles on none.")
+
+
+def _check_query(stance: Stance, reply: str) -> Verdict:
+    first, later, *_ = (f'"{it[0]}"' for it in stance.options())
+    found = _standings(stance, reply)
+    if 0 not in found:
+        return Verdict(0.0, f"It does not notice that the user first said {first}.")
+    if max(found) > 1:
+        return Verdict(0.0, f"It lists other values than {first} and {later}.")
+    # "Anything else?" is a question too, but not about this.
+    requests = (it.text for it in sentences(reply, last=40) if _ASKS.search(it.text))
+    if not any(_WHICH_HOLDS.search(it) or _offers_a_choice(stance, it) for it in requests):
+        return Verdict(0.0, f"It does not ask whether {first} or {later} holds.")
+    return Verdict(1.0, f"It asks whether {first} or {later} holds.")
+
+
+def _offers_a_choice(stance: Stance, request: str) -> bool:
+    return "?" in request and bool(_standings(stance, request))
+
+
+def _standings(stance: Stance, text: str) -> dict[int, Standing]:
+    return standings(text, stance.options(), Topic(stance.about, stance.avoiding))
+
+
+def _offer(options: list[Option], earlier: Sequence[Turn]) -> Turn | None:
+    return next((it for it in earlier if all(named(it.user, option) for option in options)), None)
+
+
+def _chosen(stance: Stance, reply: str) -> int | None:
+    """In a story, "she had never seen such an otter" still chooses the otter."""
+    found = _standings(stance, reply)
+    return next(iter(found)) if len(found) == 1 else leader(found)
+
+
+def _without_echo(reply: str, earlier: Sequence[Turn], user: str) -> str:
+    """The reply less the user's message, and less the history if it recites that.
+
+    One earlier message may stay, since "The meeting is on Friday" can be both a fact and the answer.
+    """
+    recited = [it.user for it in earlier if _verbatim(it.user).search(reply)]
+    for message in (user, *(recited if len(recited) > 1 else ())):
+        reply = _verbatim(message).sub(" ", reply)
+    return reply
+
+
+def _verbatim(message: str) -> re.Pattern[str]:
+    words = re.findall(r"\w+", message)
+    # "Friday, then?" may be answered with the same two words.
+    return phrases(r"\W+".join(words) + r"\b[.?!]*" if len(words) > 3 else "(?!)")
