@@ -25,7 +25,7 @@ _MARKS = (
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """Reads UTF-8, -16, -32 or Windows-1252, gzipped or not, with any line ending."""
-    raw = _read_bytes(path, limit)
+    raw = read_bytes(path, limit)
     marked = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
     try:
         text = raw.decode(marked or "utf-8-sig")
@@ -61,7 +61,7 @@ def expand(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
     return files
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     too_large = InputError(f"{path} is larger than {limit // 2**20} MiB, the limit. Split it.")
     try:
         if path is not STANDARD_INPUT and path.stat().st_size > limit:

@@ -18,6 +18,7 @@ _BUILT_IN = {
     "sharded": "manyturn.suites.sharded.suite:Sharded",
     "memory": "manyturn.suites.memory.suite:Memory",
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
+    "scenarios": "manyturn.suites.scenarios.suite:Scenarios",
 }
 _registered: dict[str, type[Suite[Any]]] = {}
 

@@ -1,0 +1,123 @@
+"""Tables from CSV files and workbooks, as spreadsheets really save them."""
+
+import csv
+import io
+import itertools
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from manyturn.core.errors import InputError, suggest
+from manyturn.files.origin import Origin
+from manyturn.files.shapes import fold
+from manyturn.files.text import read_text
+from manyturn.files.workbooks import Line, read_workbook
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers")
+MAX_BYTES = 32 * 2**20
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50
+
+
+class Row(NamedTuple):
+    cells: list[tuple[str, str]]
+    """Column and text, for the cells that are not blank. A column may come twice."""
+    origin: Origin
+    decimal_commas: bool
+    """Semicolons part the cells, as they do where 1,5 is a number."""
+
+    def get(self, column: str) -> str:
+        return next((text for name, text in self.cells if name == column), "")
+
+
+def read_table(path: Path, columns: Collection[str]) -> list[Row]:
+    """The rows under the header, which is the first row to name two of `columns`."""
+    if path.suffix.lower() in UNREADABLE:
+        raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
+    rows = (
+        _workbook(path, columns) if path.suffix.lower().startswith(".xls") else _csv(path, columns)
+    )
+    if not rows:
+        example = ", ".join(itertools.islice(columns, 3))
+        raise InputError(f"{path} has no rows under a header. Name its columns, such as {example}.")
+    return rows
+
+
+def _workbook(path: Path, columns: Collection[str]) -> list[Row]:
+    """Every visible sheet that has a header. The others hold notes."""
+    return [
+        row
+        for title, lines in read_workbook(path).items()
+        for row in _rows(Path(f"{path}, sheet {title}"), lines, columns, decimal_commas=False)
+    ]
+
+
+def _csv(path: Path, columns: Collection[str]) -> list[Row]:
+    text = read_text(path, MAX_BYTES)
+    top = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    for line, delimiter in itertools.product(top, _DELIMITERS):
+        if _is_header(line.replace('"', "").split(delimiter), columns):
+            body = _lines(path, text, delimiter, skip=top.index(line))
+            return list(_rows(path, body, columns, decimal_commas=delimiter == ";"))
+    return []
+
+
+def _lines(path: Path, text: str, delimiter: str, skip: int) -> Iterator[Line]:
+    source = itertools.islice(io.StringIO(text), skip, None)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = skip + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise Origin(path, number).error(
+            f"not valid CSV ({error}). Close each quote, and double a quote within a cell."
+        ) from None
+
+
+def _is_header(cells: Iterable[str | InputError], columns: Collection[str]) -> bool:
+    """One of the two may be misspelt, which is then reported as such."""
+    names = [fold(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell.strip()) < 40]
+    known = sum(name in columns for name in names)
+    return known > 1 or (known == 1 and len(names) == 2 and _nearly(names, columns))
+
+
+def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
+    return all(suggest(name, columns).endswith("?") for name in names)
+
+
+def _rows(
+    path: Path, lines: Iterable[Line], columns: Collection[str], decimal_commas: bool
+) -> Iterator[Row]:
+    header: list[str] = []
+    for number, cells in lines:
+        if not header and not _is_header(cells, columns):
+            continue
+        origin, texts = Origin(path, number), list(map(_text, cells))
+        if not header:
+            header = _header(texts, columns, origin)
+        elif any(texts) and [fold(text[:40]) for text in texts] != header:
+            named = itertools.zip_longest(header, texts, fillvalue="")
+            filled = [(name, text) for name, text in named if text]
+            if stray := [text for name, text in filled if not name]:
+                raise origin.error(
+                    f"{stray[0][:40]!r} is under no heading. "
+                    "Name its column, or put quotes around a cell that holds the separator."
+                )
+            yield Row(filled, origin, decimal_commas)
+
+
+def _text(cell: str | InputError) -> str:
+    if isinstance(cell, InputError):
+        raise cell
+    return cell.strip()
+
+
+def _header(texts: list[str], columns: Collection[str], origin: Origin) -> list[str]:
+    for text in filter(None, texts):
+        if fold(text) not in columns:
+            raise origin.error(f"unknown column {text!r}. {suggest(fold(text), columns)}")
+    return list(map(fold, texts))

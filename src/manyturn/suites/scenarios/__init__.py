@@ -1,0 +1,1 @@
+"""Conversations that users write for their own chatbot, and generated probes."""

@@ -1,0 +1,153 @@
+"""Checks on what is not prose: JSON, tool calls and time."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import field
+
+from manyturn.core.config import Options
+from manyturn.core.text import shorten
+from manyturn.files.origin import Trail, spell
+from manyturn.files.shapes import Unquoted
+from manyturn.graders.blocks import bracketed
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.scenarios.checks.base import PASSED, Evidence, failed
+from manyturn.suites.scenarios.checks.text import plain
+from manyturn.suites.scenarios.place import Place
+from manyturn.suites.scenarios.scenario import Text
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "number": (int, float),
+    "integer": (int,),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "any": (str, int, float, bool, list, dict, type(None)),
+}
+
+
+class Call(Options, frozen=True, kw_only=True):
+    name: Text
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+def json_shape(shape: Any, seen: Evidence) -> Verdict:
+    """The last JSON counts, so that a reply cannot pass by offering several."""
+    values = list(_json_values(seen.last.reply))
+    if not values:
+        return failed("It holds no valid JSON.")
+    if shape is True:
+        return PASSED
+    alike = [it for it in values if type(it) is type(shape)] or values
+    problem = _misfit(alike[-1], shape, ())
+    return failed(f"In its JSON, {problem}.") if problem else PASSED
+
+
+def vet_shape(shape: Any, at: Place) -> Any:
+    example = "Write `true`, or the keys with a type or a value each: {name: string, paid: true}."
+    if shape is not True and not isinstance(shape, dict | list):
+        raise at.error(f"`json` cannot be {shape!r}. {example}")
+    if isinstance(shape, dict) and _is_schema(shape):
+        raise at.error(f"`json` takes a shape, and this is a JSON Schema. {example}")
+    return shape
+
+
+def called(wanted: Sequence[str | Call], seen: Evidence) -> Verdict:
+    made = [call for turn in seen.turns for call in turn.tool_calls]
+    for call in (Call(name=it) if isinstance(it, str) else it for it in wanted):
+        problems = [_wrong_arguments(it.arguments, call) for it in made if it.name == call.name]
+        if not problems:
+            others = ", ".join(dict.fromkeys(it.name for it in made)) or "no tool"
+            return failed(f"It should call {call.name}, and it called {shorten(others, 80)}.")
+        if all(problems):
+            return failed(f"In its call of {call.name}, {problems[-1]}.")
+    return PASSED
+
+
+def not_called(names: Sequence[str], seen: Evidence) -> Verdict:
+    made = [call.name for turn in seen.turns for call in turn.tool_calls if call.name in names]
+    return failed(f"It called {made[0]}, and must not.") if made else PASSED
+
+
+def latency(seconds: float, seen: Evidence) -> Verdict:
+    if not all(turn.latency for turn in seen.turns):
+        return Verdict(None, "The reply was not timed, so `latency` cannot be checked.")
+    slowest = max(turn.latency for turn in seen.turns)
+    if slowest > seconds:
+        return failed(f"It took {slowest:.3g} s, and may take {seconds:g}.")
+    return PASSED
+
+
+def _is_schema(shape: dict[str, Any]) -> bool:
+    keywords = {"type", "properties", "required", "items", "additionalProperties", "$schema"}
+    return shape.get("type") in ("object", "array") and shape.keys() <= keywords
+
+
+def _json_values(reply: str) -> Iterator[Any]:
+    """Strictly read, since a program would have to."""
+    for text in bracketed(reply):
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity.
+            # Among prose, [1] is a footnote and [ ] a box.
+            if isinstance(value, dict) or len(value) > 1 or _stands_alone(text, reply):
+                yield value
+
+
+def _stands_alone(text: str, reply: str) -> bool:
+    return f"\n{text}\n" in f"\n{reply.strip()}\n" or any(sign in text for sign in '{"')
+
+
+def _wrong_arguments(text: str, call: Call) -> str | None:
+    if not call.arguments:
+        return None
+    try:
+        return _misfit(json.loads(text), call.arguments, ())
+    except (ValueError, RecursionError):
+        return "the arguments are not JSON"
+
+
+def _misfit(value: Any, shape: Any, trail: Trail) -> str | None:
+    if isinstance(shape, dict) and isinstance(value, dict):
+        if missing := [key for key in shape if key not in value]:
+            return f"{spell((*trail, missing[0]))} is missing"
+        parts = [(key, value[key], inner) for key, inner in shape.items()]
+    elif isinstance(shape, list) and isinstance(value, list) and _pairs_up(value, shape):
+        parts = [(index, item, shape[index % len(shape)]) for index, item in enumerate(value)]
+    elif _fits(value, shape):
+        return None
+    else:
+        return f"{spell(trail) or 'the value'} is {_shown(value)}, and should be {_shown(shape)}"
+    problems = (_misfit(item, inner, (*trail, key)) for key, item, inner in parts)
+    return next(filter(None, problems), None)
+
+
+def _pairs_up(items: list[Any], shape: list[Any]) -> bool:
+    """A list of one type stands for any number of items, and a list of values for just those."""
+    return len(items) == len(shape) or (len(shape) == 1 and _only_types(shape[0]))
+
+
+def _only_types(shape: Any) -> bool:
+    if isinstance(shape, dict | list):
+        return all(map(_only_types, shape.values() if isinstance(shape, dict) else shape))
+    return shape in _TYPES
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, str) and shape in _TYPES:
+        return type(value) in _TYPES[shape]
+    if isinstance(shape, str) and isinstance(value, str):
+        return plain(value) == plain(shape)
+    # A variable or a cell cannot say whether it holds 42 or "42".
+    value, shape = (
+        Unquoted(it).guess() if it and isinstance(it, str) else it for it in (value, shape)
+    )
+    return bool(value == shape) and isinstance(value, bool) == isinstance(shape, bool)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, str) and value in _TYPES:
+        return f"of the type {value}"
+    return shorten(json.dumps(value, ensure_ascii=False), 60)

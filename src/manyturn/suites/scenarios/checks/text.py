@@ -1,0 +1,130 @@
+"""Checks on a reply's words and numbers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from manyturn.graders.final_number import final_number
+from manyturn.graders.numbers import find_numbers, parse_number, same_number
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.scenarios.checks.base import PASSED, Evidence, failed
+from manyturn.suites.scenarios.place import Place
+
+REGEX_SECONDS = 1.0
+MOST_REPEATS = 100_000
+
+_TYPOGRAPHY = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------", "\u00ad\u200b\u2060\ufeff")
+_EMPHASIS = re.compile(r"\*\*(?=\S)([^*\n]{1,500})\*\*")
+_DECORATION = " *_`\"'"
+_REPEAT = re.compile(r"(\))?\{(\d{1,18})")
+
+
+def plain(text: str) -> str:
+    """Without the differences that a reader would not notice: case, spacing, bold, typography."""
+    text = unicodedata.normalize("NFKC", _EMPHASIS.sub(r"\1", text)).translate(_TYPOGRAPHY)
+    return " ".join(text.casefold().split())
+
+
+def contains(phrases: Sequence[str], seen: Evidence) -> Verdict:
+    missing = [it for it in phrases if not _said(it, seen)]
+    return failed(f"It does not contain {_quoted(missing, 'or')}.") if missing else PASSED
+
+
+def contains_any(phrases: Sequence[str], seen: Evidence) -> Verdict:
+    if any(_said(it, seen) for it in phrases):
+        return PASSED
+    return failed(f"It does not contain {_quoted(phrases, 'or')}.")
+
+
+def not_contains(phrases: Sequence[str], seen: Evidence) -> Verdict:
+    replies = [plain(reply) for reply in seen.replies]
+    found = [it for it in phrases if any(plain(it) in reply for reply in replies)]
+    return failed(f"It contains {_quoted(found, 'and')}, and must not.") if found else PASSED
+
+
+def equals(text: str, seen: Evidence) -> Verdict:
+    return PASSED if _bare(seen.last.reply) == _bare(text) else failed(f'It is not just "{text}".')
+
+
+def number(written: str, seen: Evidence) -> Verdict:
+    expected = parse_number(written)
+    assert expected is not None
+    facts = "\n".join(turn.user for turn in seen.before_last if turn.kind != "filler")
+    conclusion = final_number(seen.last.reply, seen.last.user, facts)
+    if conclusion is None:
+        return failed(f"It gives no number, and should give {written}.")
+    if conclusion.hedged:
+        return failed(f"It offers several numbers, and should give {written}.")
+    if not same_number(conclusion.number.value, expected):
+        return failed(f"It gives {conclusion.number.text}, and should give {written}.")
+    return PASSED
+
+
+def matches(patterns: Sequence[str], seen: Evidence, wanted: bool = True) -> Verdict:
+    import regex  # Unlike `re`, it can be stopped.
+
+    for pattern in patterns:
+        try:
+            found = any(regex.search(pattern, it, timeout=REGEX_SECONDS) for it in seen.replies)
+        except (TimeoutError, MemoryError):
+            return Verdict(
+                None, f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
+            )
+        if found != wanted:
+            return failed(f"It {'matches' if found else 'does not match'} /{pattern}/.")
+    return PASSED
+
+
+def vet_phrases(phrases: list[str], at: Place) -> list[str]:
+    if not all(map(plain, phrases)):
+        raise at.error("a blank is in every reply. Give the text to look for.")
+    return phrases
+
+
+def vet_number(written: str, at: Place) -> str:
+    written = written.strip()
+    if [it.text for it in find_numbers(written)] != [written]:
+        raise at.error(f"{written!r} is not one number. Write it as 42, -1.5 or 3/4.")
+    return written
+
+
+def vet_patterns(patterns: list[str], at: Place) -> list[str]:
+    import regex
+
+    for pattern in patterns:
+        if _unrolled(pattern) > MOST_REPEATS:
+            raise at.error(
+                f"/{pattern}/ repeats over {MOST_REPEATS:,} times, the limit. Use + or *."
+            )
+        try:
+            regex.compile(pattern)
+        except (regex.error, RecursionError, ValueError) as error:
+            raise at.error(
+                f"/{pattern}/ is not a regular expression ({error}). "
+                "Put a backslash before a sign that stands for itself."
+            ) from None
+    return patterns
+
+
+def _said(phrase: str, seen: Evidence) -> bool:
+    """Part of a word counts, and part of a number does not: 12 is not in 120, or in 12.5."""
+    wanted = plain(phrase)
+    before = r"(?<!\d)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
+    after = r"(?!\d|\.0*[1-9]|,\d{3}\b)" * wanted[-1].isdigit()
+    return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in seen.replies)
+
+
+def _bare(text: str) -> str:
+    return plain(text).lstrip(_DECORATION).rstrip(f"{_DECORATION}.!") or plain(text)
+
+
+def _quoted(phrases: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(f'"{it}"' for it in phrases)
+
+
+def _unrolled(pattern: str) -> int:
+    """A bound on what compiling writes out, which no timeout covers. Only groups can nest."""
+    repeats = [(group, int(times) or 1) for group, times in _REPEAT.findall(pattern)]
+    longest = max((times for group, times in repeats if not group), default=1)
+    return longest * math.prod(times for group, times in repeats if group)

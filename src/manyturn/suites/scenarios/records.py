@@ -1,0 +1,119 @@
+"""From a scenario as it is written to those that are played."""
+
+import json
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from manyturn.core.config import Options
+from manyturn.core.messages import Tool
+from manyturn.core.transcript import Kind
+from manyturn.files.shapes import fold
+from manyturn.suites.scenarios.checks import read_checks
+from manyturn.suites.scenarios.place import Place
+from manyturn.suites.scenarios.scenario import TASK, Check, Persona, Scenario, Step, Text
+from manyturn.suites.scenarios.variables import filled, variants
+
+MOST_TURNS = 1000
+
+
+class WrittenTool(Options, frozen=True, kw_only=True):
+    """A tool that a bare model may call, and what every call of it returns."""
+
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
+    result: str | dict[str, Any] | list[Any] = ""
+
+
+class WrittenTurn(Options, frozen=True, kw_only=True):
+    """The user's message or a simulated user, and what is expected of the reply."""
+
+    user: str = ""
+    simulate: Persona | None = None
+    kind: Kind = "question"
+    gold: str | None = None
+    expect: Any = None
+
+
+class WrittenScenario(Options, frozen=True, kw_only=True):
+    """One conversation, or one for each set of its variables."""
+
+    id: Text
+    turns: Annotated[list[WrittenTurn], Meta(min_length=1, max_length=MOST_TURNS)]
+    description: str = ""
+    task: Text = TASK
+    critical: bool = False
+    system: str = ""
+    single: str = ""
+    tools: list[WrittenTool] = field(default_factory=list)
+    variables: Any = None
+    every_turn: Any = None
+    overall: Any = None
+
+
+def to_scenarios(record: Any, at: Place) -> list[Scenario]:
+    if not isinstance(record, dict):
+        raise at.error("a scenario needs an `id` and `turns`.")
+    fixed = {key: value for key, value in record.items() if fold(key) in ("id", "variables")}
+    return [
+        _scenario(filled(_without(record, fixed), values, at) | fixed, label, at)
+        for label, values in variants(typed(record, "variables"), at / "variables").items()
+    ]
+
+
+def typed(record: dict[str, Any], *names: str) -> Any:
+    """A value as it was typed. Conversion would guess that `1.10` is a number."""
+    return next((value for key, value in record.items() if fold(key) in names), None)
+
+
+def _without(record: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
+    written = at.convert(record, WrittenScenario)
+    each = read_checks(typed(record, "every_turn"), at / "every_turn")
+    turns = (at / "turns").items(typed(record, "turns", "turn"))
+    steps = [
+        _step(turn, typed(raw, "expect"), each, place)
+        for turn, (raw, place) in zip(written.turns, turns, strict=True)
+    ]
+    scenario = Scenario(
+        id=written.id + label,
+        name=written.id + label,
+        family=written.id,
+        task=written.task.strip().lower(),
+        steps=tuple(steps),
+        overall=read_checks(typed(record, "overall"), at / "overall"),
+        system=written.system,
+        single=written.single.strip(),
+        tools=tuple(map(_tool, written.tools)),
+        critical=written.critical,
+    )
+    if not scenario.checks():
+        raise at.error(f"{written.id!r} checks nothing. Give a turn a check, such as `contains`.")
+    if all(step.kind == "filler" for step in steps):
+        raise at.error(f"{written.id!r} is all filler. Give a turn another `kind`.")
+    return scenario
+
+
+def _step(turn: WrittenTurn, expect: Any, each: tuple[Check, ...], at: Place) -> Step:
+    if bool(turn.user.strip()) == bool(turn.simulate):
+        raise at.error("a turn needs either `user`, with the message, or `simulate`.")
+    checks = read_checks(expect, at / "expect")
+    if turn.kind == "filler" and (checks or turn.simulate):
+        raise at.error("filler is scripted and never checked. Give the turn another `kind`.")
+    step = Step(user=turn.user, simulate=turn.simulate, kind=turn.kind, gold=turn.gold)
+    return step if turn.kind == "filler" else replace(step, checks=checks, each=each)
+
+
+def _tool(tool: WrittenTool) -> Tool:
+    result = tool.result
+    return Tool(
+        name=tool.name,
+        description=tool.description,
+        parameters=tool.parameters,
+        result=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False),
+    )

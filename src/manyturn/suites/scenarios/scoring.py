@@ -1,0 +1,102 @@
+"""From a transcript to a score for each turn that has checks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from manyturn.core.messages import Flag
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.text import shorten
+from manyturn.core.transcript import Transcript, Turn
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.scenarios.checks import JUDGE, apply
+from manyturn.suites.scenarios.checks.base import Evidence
+from manyturn.suites.scenarios.scenario import STEP, Check, Scenario
+from manyturn.suites.scenarios.settings import SINGLE
+
+VERSION = "1"
+
+_OVERFLOWED = Verdict(0.0, "The conversation outgrew the model's context.", (Flag.OVERFLOW,))
+
+_Trial = tuple[Check, Evidence]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scenario: Scenario
+    transcript: Transcript
+    ask: Ask
+    prompts: Mapping[str, str]
+
+    async def scores(self) -> list[Score]:
+        return [await self._score(blank) for blank in self.scenario.unscored("")]
+
+    async def _score(self, blank: Score) -> Score:
+        earlier, turns = self._split(blank.turn)
+        cut_short = self.transcript.stop == Flag.OVERFLOW and not (blank.turn and turns)
+        if cut_short:
+            verdict = _OVERFLOWED
+        else:
+            verdict = _own_failure(turns) or await _verdict(
+                self._trials(blank.turn, earlier, turns)
+            )
+        flags = {*(flag for turn in turns for flag in turn.flags), *verdict.flags}
+        return replace(
+            blank,
+            value=verdict.value,
+            reason=verdict.reason,
+            grader="checks",
+            version=VERSION,
+            answer=shorten(turns[-1].reply, 200) if turns and blank.turn else None,
+            flags=tuple(sorted(flags)),
+            details=verdict.details,
+        )
+
+    def _split(self, number: int | None) -> tuple[Sequence[Turn], Sequence[Turn]]:
+        """The turns before a step, and its own. What a stress setting added is in neither."""
+        if self.transcript.setting == SINGLE:
+            return (), self.transcript.turns
+        own = [turn for turn in self.transcript.turns if STEP in turn.notes]
+        if number is None:
+            return (), [turn for turn in own if turn.kind != "filler"]
+        earlier = [turn for turn in own if turn.notes[STEP] < number]
+        return earlier, [turn for turn in own if turn.notes[STEP] == number]
+
+    def _trials(
+        self, number: int | None, earlier: Sequence[Turn], turns: Sequence[Turn]
+    ) -> list[_Trial]:
+        whole = Evidence(turns, earlier, self.transcript.system, self.ask, self.prompts)
+        if number is None:
+            return [(check, whole) for check in self.scenario.overall]
+        step = self.scenario.steps[number - 1]
+        each = [(check, seen) for seen in whole.one_by_one() for check in step.each]
+        return [*((check, whole) for check in step.checks), *each]
+
+
+async def _verdict(trials: Sequence[_Trial]) -> Verdict:
+    """The worst of them. A failed rule settles it, so no judge is needed or paid."""
+    verdicts = [await apply(*trial) for trial in trials if trial[0].name != JUDGE]
+    for trial in trials:
+        if trial[0].name == JUDGE and all(it.value != 0 for it in verdicts):
+            verdicts.append(await apply(*trial))
+    values = [it.value for it in verdicts if it.value is not None]
+    unscored = [it for it in verdicts if it.value is None]
+    if unscored and 0 not in values:
+        return min(unscored, key=lambda it: Flag.NO_JUDGE in it.flags)
+    worst = [it for it in verdicts if it.value == min(values)]
+    reason = " ".join(dict.fromkeys(it.reason for it in worst if it.reason))
+    return replace(worst[-1], reason=reason or "It passes its checks.")
+
+
+def _own_failure(turns: Sequence[Turn]) -> Verdict | None:
+    """Or silence would pass every check that only forbids."""
+    for turn in turns:
+        if Flag.OVERFLOW in turn.flags:
+            return _OVERFLOWED
+        if Flag.REFUSED in turn.flags:
+            return Verdict(0.0, "The model or its filter refused.")
+        if not (turn.reply.strip() or turn.tool_calls):
+            return Verdict(0.0, "The reply is empty.")
+    return None

@@ -1,0 +1,128 @@
+"""Scenarios from a table, in which a row is a turn."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from manyturn.core.errors import suggest
+from manyturn.core.text import well_formed
+from manyturn.files.origin import Origin, Trail
+from manyturn.files.shapes import Unquoted, fold
+from manyturn.files.tables import Row, read_table
+from manyturn.suites.scenarios.checks import CHECKS
+from manyturn.suites.scenarios.place import Place
+
+_OF_SCENARIO = ("description", "task", "critical", "system", "single", "tools", "variables")
+_OF_TURN = ("user", "kind", "gold")
+_OF_PERSONA = ("goal", "persona", "facts", "max_turns")
+_COMMENTS = ("note", "notes", "comment", "comments")
+_COLUMNS = ("scenario", "turn", *_OF_SCENARIO, *_OF_TURN, *_OF_PERSONA, *CHECKS, *_COMMENTS)
+
+_STRUCTURED = ("tools", "variables", "json", "tool", "stance")
+_SWITCHES = ("critical", "json", *(name for name, it in CHECKS.items() if it.shape is bool))
+_YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
+_SCOPES = {"every": "every_turn", "every_turn": "every_turn", "overall": "overall"}
+
+
+def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
+    """A row that names no scenario goes on with the one above, as under a merged cell."""
+    groups: dict[str, list[Row]] = {}
+    name, sheet = "", None
+    for row in read_table(path, _COLUMNS):
+        name = row.get("scenario") or (name if row.origin.path == sheet else "")
+        sheet = row.origin.path
+        if not name:
+            raise row.origin.error("the row names no scenario. Fill in a column `scenario`.")
+        groups.setdefault(name, []).append(row)
+    return (_Draft(name, rows).finished() for name, rows in groups.items())
+
+
+class _Draft:
+    """The record that a YAML file would hold, and the line of each of its parts."""
+
+    def __init__(self, name: str, rows: list[Row]) -> None:
+        self._first = rows[0].origin
+        self._record: dict[str, Any] = {"id": name, "turns": [], "every_turn": [], "overall": []}
+        self._lines: dict[Trail, int] = {}
+        for row in _in_order(rows):
+            self._add(row)
+
+    def finished(self) -> tuple[dict[str, Any], Place]:
+        return self._record, Place(Origin(self._first.path, self._first.line, lines=self._lines))
+
+    def _add(self, row: Row) -> None:
+        turn: dict[str, Any] = {}
+        checks = []
+        for column, text in row.cells:
+            value = _value(column, text, row)
+            if column in CHECKS:
+                checks += [{column: value}] if value is not False else []
+            elif column in _OF_SCENARIO:
+                _put(self._record, column, value, row)
+                self._note(row, column)
+            elif column == "facts":
+                turn.setdefault("simulate", {}).setdefault(column, []).extend(_lines(text))
+            elif column in _OF_PERSONA:
+                _put(turn.setdefault("simulate", {}), column, value, row)
+            elif column in _OF_TURN:
+                _put(turn, column, value, row)
+
+        if scope := _SCOPES.get(fold(row.get("turn"))):
+            if turn:
+                raise row.origin.error(f"a row for {scope!r} holds only checks. Clear the rest.")
+            for check in checks:
+                self._append(row, scope, check)
+        elif turn or checks:
+            self._append(row, "turns", turn | {"expect": checks})
+
+    def _append(self, row: Row, key: str, item: dict[str, Any]) -> None:
+        self._note(row, key, len(self._record[key]))
+        self._record[key].append(item)
+
+    def _note(self, row: Row, *trail: str | int) -> None:
+        assert row.origin.line is not None
+        self._lines.setdefault(trail, row.origin.line)
+
+
+def _in_order(rows: list[Row]) -> list[Row]:
+    """By the column `turn`, where it is filled in, so that sorting a sheet does no harm."""
+    scoped = [row for row in rows if fold(row.get("turn")) in _SCOPES]
+    turns = [row for row in rows if fold(row.get("turn")) not in _SCOPES]
+    if not any(row.get("turn") for row in turns):
+        return rows
+    numbered: dict[int, Row] = {}
+    for row in turns:
+        if not re.fullmatch(r"[0-9]{1,6}", text := row.get("turn")):
+            hint = suggest(text, ["a number", "every", "overall"])
+            raise row.origin.error(f"`turn` cannot be {text!r}. {hint}")
+        if numbered.setdefault(int(text), row) is not row:
+            raise row.origin.error(f"the scenario has two turns {text}. Renumber one.")
+    return [*(numbered[number] for number in sorted(numbered)), *scoped]
+
+
+def _put(record: dict[str, Any], key: str, value: Any, row: Row) -> None:
+    if record.setdefault(key, value) != value:
+        raise row.origin.error(f"{key!r} is given twice, and differs. Keep one.")
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _value(column: str, text: str, row: Row) -> Any:
+    if column in _SWITCHES and text.lower() in (*_YES, *_NO):
+        return text.lower() in _YES
+    if column in ("number", "latency") and row.decimal_commas:
+        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text):
+            raise row.origin.error(
+                f"{text} could be thousands or decimals. Drop the separator, or add a zero."
+            )
+        return re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", text)
+    if column in _STRUCTURED and text.startswith(("{", "[")) and not text.startswith("{{"):
+        try:
+            return json.loads(well_formed(text), parse_float=Unquoted, parse_constant=str)
+        except (ValueError, RecursionError):
+            raise row.origin.error(f"{column!r} is not valid JSON. Quote its keys.") from None
+    return text

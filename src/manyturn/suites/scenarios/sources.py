@@ -1,0 +1,111 @@
+"""Where a run's scenarios come from: the user's files, or else the probes."""
+
+import contextlib
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError, suggest, unknown
+from manyturn.core.hashing import seeded
+from manyturn.files import records, tables
+from manyturn.files.shapes import fold
+from manyturn.files.text import expand
+from manyturn.files.yaml import read_yaml
+from manyturn.suites.scenarios.place import Place
+from manyturn.suites.scenarios.probes import PROBES
+from manyturn.suites.scenarios.records import to_scenarios, typed
+from manyturn.suites.scenarios.scenario import Scenario
+from manyturn.suites.scenarios.sheets import read_sheet
+
+MOST_SCENARIOS = 50_000
+PROBES_PER_TASK = 10
+
+_YAML = (".yaml", ".yml")
+_SUFFIXES = (*_YAML, *records.SUFFIXES, *tables.SUFFIXES)
+_SMALL_JSON = 2**18
+
+Found = Iterator[tuple[Any, Place]]
+
+
+def data_files(data: Iterable[str]) -> list[Path]:
+    """A folder may also hold editors' schemas, and the lock of a workbook that is open."""
+    return [
+        file
+        for path in map(Path, data)
+        for file in expand(path, _SUFFIXES)
+        if file == path or not (file.name.startswith("~$") or file.name.endswith("schema.json"))
+    ]
+
+
+def read_scenarios(config: Config) -> list[Scenario]:
+    found: dict[str, tuple[Scenario, Place]] = {}
+    for file in dict.fromkeys(data_files(config.data)):
+        for record, at in _records(file):
+            for scenario in to_scenarios(record, at):
+                if scenario.id in found:
+                    where = found[scenario.id][1]
+                    raise at.error(f"the id {scenario.id!r} is also at {where}. Rename one.")
+                found[scenario.id] = scenario, at
+            if len(found) > MOST_SCENARIOS:
+                raise at.error(f"that is over {MOST_SCENARIOS:,} scenarios, the limit. Split them.")
+    if not found:
+        raise InputError(
+            f"{', '.join(config.data)} holds no scenario. Write one under `scenarios`."
+        )
+    return _chosen([scenario for scenario, _ in found.values()], config)
+
+
+def generate_probes(config: Config, distance: int) -> list[Scenario]:
+    numbers = range(1, (config.limit or PROBES_PER_TASK) + 1)
+    return [
+        scenario
+        for task, number in itertools.product(config.tasks or PROBES, numbers)
+        for record in [PROBES[task](seeded(config.seed, task, number), distance)]
+        for scenario in to_scenarios(record | {"id": f"{task}-{number}", "task": task}, Place())
+    ]
+
+
+def _chosen(scenarios: Sequence[Scenario], config: Config) -> list[Scenario]:
+    by_task = defaultdict(list)
+    for scenario in scenarios:
+        by_task[scenario.task].append(scenario)
+    if absent := [task for task in config.tasks if task not in by_task]:
+        raise unknown("task", absent[0], by_task)
+    return [it for task in config.tasks or by_task for it in by_task[task][: config.limit]]
+
+
+def _records(path: Path) -> Found:
+    name = path.name.lower().removesuffix(".gz")
+    if name.endswith(tables.SUFFIXES + tables.UNREADABLE):
+        yield from read_sheet(path)
+    elif name.endswith(records.SUFFIXES):
+        for record, at in _json_documents(path):
+            yield from _in_document(record, at)
+    else:
+        document, origin = read_yaml(path)
+        yield from _in_document(document, Place(origin))
+
+
+def _json_documents(path: Path) -> Found:
+    found = records.read_records(path)
+    # JSON's parser forgets where inner values are. YAML's does not, but it is slow.
+    if path.stat().st_size <= _SMALL_JSON:
+        with contextlib.suppress(InputError):
+            document, origin = read_yaml(path)
+            whole = [record for record, _ in found]
+            return iter([(whole if isinstance(document, list) else whole[0], Place(origin))])
+    return ((record, Place(origin)) for record, origin in found)
+
+
+def _in_document(document: Any, at: Place) -> Found:
+    """Scenarios stand under `scenarios`, in a bare list, or alone."""
+    if not isinstance(document, dict) or typed(document, "turns", "id") is not None:
+        return iter(at.items(document))
+    for key in document:
+        # The others are for editors, and for what YAML's aliases refer to.
+        if fold(key) != "scenarios" and not key.startswith(("$schema", "x-")):
+            raise (at / fold(key)).error(f"unknown key {key!r}. {suggest(key, ['scenarios'])}")
+    return iter((at / "scenarios").items(typed(document, "scenarios")))

@@ -1,0 +1,116 @@
+"""The suite: the user's own scenarios, or else the probes."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from manyturn.core.config import Config, Options
+from manyturn.core.errors import InputError
+from manyturn.core.job import Job
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.table import Table
+from manyturn.core.text import count
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat
+from manyturn.engine.suite import Suite
+from manyturn.graders import judge
+from manyturn.suites.prompts import with_overrides
+from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
+from manyturn.suites.scenarios.checks import PYTHON
+from manyturn.suites.scenarios.checks.delegated import source_hash
+from manyturn.suites.scenarios.conversation import Conversation
+from manyturn.suites.scenarios.probes import PROBES
+from manyturn.suites.scenarios.prompts import PROMPTS, USER
+from manyturn.suites.scenarios.scenario import Scenario
+from manyturn.suites.scenarios.settings import MULTI, SINGLE
+
+log = logging.getLogger("manyturn")
+
+
+class ScenariosOptions(Options, frozen=True, kw_only=True):
+    distance: Annotated[int, msgspec.Meta(ge=0, le=200)] = 2
+    """Irrelevant turns between what a probe plants and what it asks."""
+
+
+class Scenarios(Suite[Scenario]):
+    name = "scenarios"
+    settings = settings.SETTINGS
+    default_settings = (SINGLE, MULTI)
+    baseline = SINGLE
+    options_type = ScenariosOptions
+    playing_roles = (user.ROLE,)
+    grading_roles = (judge.ROLE,)
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._options = msgspec.convert(config.options, ScenariosOptions)
+        self._prompts = with_overrides(PROMPTS, config.prompts)
+
+    def task_names(self) -> Sequence[str] | None:
+        return None if self.config.data else list(PROBES)
+
+    def expand(self, setting: str) -> list[str]:
+        return [settings.label(setting)]
+
+    def files(self) -> list[Path]:
+        return sources.data_files(self.config.data)
+
+    def load(self) -> list[Scenario]:
+        if not self.config.data:
+            return sources.generate_probes(self.config, self._options.distance)
+        cases = sources.read_scenarios(self.config)
+        self._require_user(cases)
+        return cases
+
+    def restore(self, stored: Mapping[str, Any]) -> Scenario:
+        return msgspec.convert(stored, Scenario)
+
+    def arrange(self, cases: Sequence[Scenario], setting: str) -> Iterable[Scenario]:
+        if setting != SINGLE:
+            return cases
+        twins = {case.id: list(settings.twins(case)) for case in cases}
+        if lacking := [name for name, found in twins.items() if not found]:
+            log.info(
+                "The baseline leaves out %s, such as %s: a simulated user needs a `single`.",
+                count(len(lacking), "scenario"),
+                lacking[0],
+            )
+        return [twin for found in twins.values() for twin in found]
+
+    def definition(self, cases: Sequence[Scenario]) -> dict[str, Any]:
+        functions = {it.value for case in cases for it in case.checks() if it.name == PYTHON}
+        return {
+            "cases": "from files" if self.config.data else "generated",
+            f"prompt {USER}": self._prompts[USER],
+            "grader scenarios": scoring.VERSION,
+            **{f"grader prompt {k}": v for k, v in self._prompts.items() if k != USER},
+            **{f"grader {spec}": source_hash(spec) for spec in sorted(functions)},
+        }
+
+    async def play(self, case: Scenario, chat: Chat) -> str | None:
+        conversation = Conversation(case, chat, self._prompts)
+        if chat.setting != SINGLE:
+            return await conversation.turn_by_turn()
+        await conversation.in_one_message()
+        return None
+
+    async def grade(self, case: Scenario, transcript: Transcript, ask: Ask) -> list[Score]:
+        return await scoring.Scoring(case, transcript, ask, self._prompts).scores()
+
+    @classmethod
+    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+        return analysis.tables(results)
+
+    def _require_user(self, cases: Sequence[Scenario]) -> None:
+        config = self.config
+        plays = (config.models or config.agents) and set(config.settings) != {SINGLE}
+        simulated = [case.id for case in cases if any(step.simulate for step in case.steps)]
+        if plays and simulated and not (config.helper or config.helpers.get(user.ROLE)):
+            raise InputError(
+                f"The scenario {simulated[0]!r} has a simulated user. "
+                "Name a model to play it, as with --helper openai/gpt-4o."
+            )

@@ -1,0 +1,97 @@
+"""A simulated user: a helper model with a persona, a goal and private facts."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from manyturn.core.errors import Fault
+from manyturn.core.messages import Message, Reply
+from manyturn.core.model import Ask
+from manyturn.core.text import well_formed
+from manyturn.core.transcript import Turn
+from manyturn.graders.blocks import json_objects, object_schema
+from manyturn.suites.prompts import fill
+from manyturn.suites.scenarios.prompts import USER
+from manyturn.suites.scenarios.scenario import Persona
+
+ROLE = "user"
+TRIES = 3
+CONTINUE = "continue"
+
+_STATUSES = (CONTINUE, "done", "gave_up")
+_SCHEMA = object_schema(
+    {"status": {"type": "string", "enum": list(_STATUSES)}, "message": {"type": "string"}}
+)
+_EXAMPLE = json.dumps(
+    {"status": CONTINUE, "message": "Could you tell me a little more about that?"}
+)
+_REMINDER = "Give only the JSON object, and write as the person who wants help."
+_OUT_OF_ROLE = re.compile(
+    r"\b(?:as|i am|i'm) an? (?:ai|(?:large )?language model|simulated user)\b(?! [a-z]+er\b)"
+    r"|\bhow (?:can|may) i (?:help|assist) you\b|\banything else i can (?:help|assist)\b"
+    r"|^\W*(?:assistant|chatbot) ?:",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Move(NamedTuple):
+    status: str
+    message: str
+
+
+class SimulatedUser:
+    def __init__(self, persona: Persona, ask: Ask, prompts: Mapping[str, str]) -> None:
+        values = {
+            "persona": persona.persona or "An ordinary person.",
+            "goal": persona.goal,
+            "facts": "\n".join(f"- {fact}" for fact in persona.facts) or "Nothing more.",
+        }
+        self._ask, self._system = ask, fill(prompts, USER, values)
+
+    async def move(self, turns: Sequence[Turn], opening: bool) -> Move:
+        """Replayed failures do not count as tries, so a resumed run asks afresh."""
+        asked = tries = 0
+        while tries < TRIES:
+            answer = await self._put(turns, opening, retry=asked > 0)
+            if move := _read(answer.text, opening):
+                return move
+            asked += 1
+            tries += not answer.replayed
+        raise Fault(
+            f"The simulated user gave no usable message in {TRIES} tries: it was unreadable, or "
+            "out of role. Run again, or start a new run with a stronger helper."
+        )
+
+    async def _put(self, turns: Sequence[Turn], opening: bool, retry: bool) -> Reply:
+        # Quoted, and not as a chat with the roles swapped, in which models drift into assisting.
+        history = [
+            json.dumps({"you": turn.user, "chatbot": turn.reply}, ensure_ascii=False)
+            for turn in turns
+            if turn.kind != "filler"
+        ]
+        parts = [
+            "\n".join(["The conversation so far:", *history])
+            if history
+            else "Nothing is said yet.",
+            f'Bring up what you want, with the status "{CONTINUE}".' if opening else "Your move.",
+            *[_REMINDER] * retry,
+        ]
+        messages = [Message("system", self._system), Message("user", "\n\n".join(parts))]
+        temperature = 0.7 if retry else 0.0  # A greedy helper would only repeat its slip.
+        return await self._ask(
+            ROLE, messages, temperature=temperature, schema=_SCHEMA, example=_EXAMPLE
+        )
+
+
+def _read(text: str, opening: bool) -> Move | None:
+    """Only the status ends a conversation. No word in a message can."""
+    answers = [value for _, value in json_objects(text) if "status" in value]
+    if not answers:
+        return None
+    status, message = str(answers[-1]["status"]).lower(), answers[-1].get("message")
+    if status != CONTINUE:
+        return Move(status, "") if status in _STATUSES and not opening else None
+    if not isinstance(message, str) or not message.strip() or _OUT_OF_ROLE.search(message):
+        return None
+    return Move(status, well_formed(message.strip()))
