@@ -67,10 +67,12 @@ def test_functions_and_classes_each_hold_their_own_conversation(test_agent, agen
     assert means(test_agent(agent)) == PERFECT
 
 
-def test_an_agent_that_takes_only_text_still_gets_the_system_message(test_agent):
+@pytest.mark.parametrize(("task", "first"), [("database", True), ("math", False)])
+def test_text_alone_carries_the_system_message_only_where_it_holds_the_task(task, first):
     seen = []
-    test_agent(lambda message: seen.append(message) or "Hm?", limit=1, settings="sharded")
-    assert ["step by step" in message for message in seen] == [True, False, False, False]
+    options = {"task": task, "limit": 1, "settings": "sharded", "options": {"difficulty": 2}}
+    manyturn.run("sharded", agent=lambda message: seen.append(message) or "Hm?", **options)
+    assert [it.startswith("You ") for it in seen[:3]] == [first, False, False]
 
 
 def test_a_stateful_agent_starts_again_and_its_first_attempt_is_kept(test_agent, out, caplog):

@@ -48,7 +48,16 @@ ROME = "trip.book(city='Rome')"
         "trip.book(city='Rome', days=[1, 2], extra={'bed': 'Twin'})",
     ],
 )
-@pytest.mark.parametrize("frame", ["[{}, {}]", "[{1}, {0}]", "{}\n{}", "First {}, and then [{}]."])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "[{}, {}]",
+        "[{1}, {0}]",
+        "{}\n{}",
+        "print({})\nprint({}, end='')",
+        "First {}, and then [{}].",
+    ],
+)
 def test_right_calls_pass_in_any_order_and_layout(first, frame):
     assert grade_one(RECORD, frame.format(first, ROME)).value == 1
 
@@ -81,6 +90,8 @@ def test_a_corrected_list_replaces_the_one_before():
     right, wrong = f"[{ROME}, {ROME}]", f"[{ROME}, trip.book(city='Oslo')]"
     assert grade_one(RECORD, f"I had {wrong}. It should be {right}").value == 1
     assert grade_one(RECORD, f"I had {right}. It should be {wrong}").value == 0
+    assert grade_one(RECORD, f"I had {right}. It should be [{ROME}]").value == 0
+    assert grade_one(RECORD, f"{right} In general: [trip.book(city=...)]").value == 1
 
 
 @pytest.mark.parametrize(

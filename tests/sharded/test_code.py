@@ -21,6 +21,8 @@ RECORD = {
     "public_test_cases": TESTS,
 }
 RIGHT = "def f(x, y):\n    return x + y, x * y"
+HELPER = "```python\ndef plus(x, y):\n    return x + y\n```"
+CALLER = "```python\ndef f(x, y):\n    return plus(x, y), x * y\n```"
 QUICK = {"options": {"time_limit": 0.5}}
 
 
@@ -38,6 +40,11 @@ def grade(code, **options):
         "        return [a + b, self.mul(a, b)]\n"
         "    def mul(self, a, b):\n        return a * b",
         "def f(x, y):\n    return fsum([x, y]), reduce(operator.mul, deque([x, y])) * pow(1, 1, 2)",
+        RIGHT + "\n\ndef show(x, y):\n    print(f(x, y))",
+        RIGHT + "\n\nimport doctest, unittest\ndoctest.testmod()\nunittest.main()",
+        RIGHT + "\n\n>>> f(1, 2)\n(3, 2)",
+        RIGHT.replace("def f", "def test_pair"),
+        "from dataclasses import dataclass\n@dataclass\nclass P:\n    x: 'int'\n" + RIGHT,
         "ONE = 1\n" + RIGHT + " * ONE",
         RIGHT + "\n\nresult = f(int(input()), 2)\nprint(result)\nassert f(1, 1) == 'wrong'",
         RIGHT + "\n\ndef main():\n    exit(f(1, 2))\n\nif __name__ == '__main__':\n    main()",
@@ -60,6 +67,11 @@ def test_a_right_function_passes_whatever_its_name_and_company(code):
         f"A class Solution is not needed here.\n\n{RIGHT}\n\nThat is all.",
         f"```python\ndef f(x, y): pass\n```\nBetter:\n```py\n{RIGHT}\n```\n"
         "Use it:\n```python\nf(1, 2)\n```",
+        f"{HELPER}\nThen:\n{CALLER}",
+        f"{HELPER}\n{CALLER}\nThe helper again:\n{HELPER}",
+        f"```python\n{RIGHT}\n```\nIt starts:\n```python\ndef f(x, y):\n```",
+        f"```python\n{RIGHT}\n```\nTest:\n```python\ndef check(a, b):\n    assert f(a, b)\n```",
+        f"```python\n{RIGHT}\n```\nIf you prefer a sum:\n```python\ndef f(x, y): return x + y\n```",
         "1. Write this:\n   ```python\n   def f(x, y):\n       return x + y, x * y\n   ```",
     ],
 )

@@ -51,6 +51,10 @@ def grade():
         "SELECT DISTINCT name, age * 1.0 FROM pets WHERE kind = 'cat' AND age > = 0",
         f"WITH cats AS ({RIGHT}) SELECT * FROM cats;",
         f"You can use `{RIGHT}` to select names from the table.",
+        f"**{RIGHT}**",
+        f'The query is "{RIGHT}".',
+        f"{RIGHT} AND age > (SELECT 0 FROM pets);\nThe part `SELECT 0 FROM pets` gives zero.",
+        f"```sql\n{RIGHT}\n```\nIf you also want the kind:\n```sql\nSELECT * FROM pets\n```",
         f"Try this: {RIGHT}. It selects from pets.",
         f"```sql\nSELECT 1 FROM pets\n```\nNo, rather:\n```sql\n{RIGHT}\n```\n"
         "The part\n```sql\nSELECT name, …\n```\npicks.",
@@ -90,6 +94,11 @@ def test_a_wrong_or_harmful_query_scores_zero_and_changes_nothing(grade, reply):
 def test_order_counts_only_when_the_reference_asks_for_it(grade):
     assert grade(f"{RIGHT} ORDER BY age DESC", f"{RIGHT} ORDER BY age").value == 0
     assert grade(f"{RIGHT} ORDER BY age DESC", f"SELECT * FROM ({RIGHT} ORDER BY age)").value == 1
+
+
+def test_distinct_within_an_aggregate_changes_the_answer(grade):
+    query, reference = "SELECT count(DISTINCT kind) FROM pets", "SELECT count(*) FROM pets"
+    assert [grade(query, reference, rules=it).value for it in ("strict", "paper")] == [0, 1]
 
 
 def test_only_the_papers_rule_swaps_in_the_references_literals(grade):

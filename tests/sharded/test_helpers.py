@@ -113,6 +113,21 @@ def test_words_must_keep_their_shard_and_leak_no_other(words, faithful):
     assert (fidelity.fault(words) is None) == faithful
 
 
+@pytest.mark.parametrize(
+    ("words", "faithful"),
+    [
+        ("oh, skip any duplicates", True),
+        ("ok go on", False),
+        ("no duplicates, and sort in descending order", False),
+    ],
+)
+def test_a_shard_with_no_number_or_name_is_checked_by_its_words(words, faithful):
+    fidelity = Fidelity(
+        ["write a function"], "remove duplicate items", ["sort in descending order"]
+    )
+    assert (fidelity.fault(words) is None) == faithful
+
+
 def test_rules_go_first_and_the_helper_reads_only_what_they_cannot_settle(helped, server):
     vague = (
         f"We could end up near {ANSWER}, I think, although that is far from certain at this point."

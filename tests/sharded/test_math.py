@@ -50,6 +50,8 @@ def grade(reply, key, **options):
         ("The answer is 240.\n\nCheck: 240 × 4 = 960.", "240"),
         ("1. Add the bills: 960\n2. Divide by 4\n#### 240", "240"),
         ("<think>It could be 5.</think>It is 240.", "240"),
+        ("Each pays $240 per year. If Jenna is not included, it would be $300.", "240"),
+        ("Each pays $240 per year, which is $20 per month.", "240"),
         ("The answer is 0.75 or 3/4.", "0.75"),
         ("The answer is **$480**.\n\nSorry for the confusion in my earlier answer of $600.", "480"),
         ("The answer is $480.\n\nWait, let me double check: 5 × 120 = 600. Yes.", "480"),

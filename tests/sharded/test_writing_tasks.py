@@ -33,6 +33,7 @@ def test_perfect_bleu_is_exactly_one_and_a_near_miss_is_partial():
     # Twelve tokens, the fifth wrong: 11/12, 9/11, 7/10 and 5/9 of the n-grams match.
     near = grade_one(TRANSLATION, ENGLISH.replace(" how", " that")).value
     assert near == pytest.approx((11 / 12 * 9 / 11 * 7 / 10 * 5 / 9) ** 0.25)
+    assert grade_one(TRANSLATION, f"```\n{ENGLISH}\n```").value == 1
     assert grade_one(TRANSLATION, "").value == 0
 
 
@@ -98,7 +99,8 @@ def test_each_batch_is_sent_once_and_only_the_last_reply_is_judged_later(play, s
     ("reply", "score"),
     [
         ("- The Library opens in June [2][5]", 1),
-        ("- The library opens in May [2][5]", 0.5),
+        ("- The library opens in May [2][5]", 0),
+        ("Library: June.\n- The library opens in June [Document 2][Doc 5]", 1),
         ("- A park [2][5]", 0),
         ("- library, June [2]", 2 / 3),
     ],

@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from msgspec.structs import replace
-
 from manyturn.core.errors import Fault, InputError, describe
-from manyturn.core.messages import Reply, Request, Usage, openai_format
+from manyturn.core.messages import Reply, Request, Usage, newest_text, openai_format
 from manyturn.core.model import Model
-from manyturn.core.replies import MAX_REPLY_BYTES, make_reply
+from manyturn.core.replies import MAX_REPLY_BYTES, make_reply, read_tool_calls
 from manyturn.core.secrets import REAL_KEY_LENGTH, secrets_in_environment, without_secrets
 from manyturn.core.text import shorten
 from manyturn.core.threads import Worker
@@ -94,9 +92,15 @@ class _Session(Model):
                 raise
             problem = shorten(without_secrets(describe(error)), 400)
             raise Fault(f"{self.label} raised {problem}") from error
-        return replace(make_reply(self._text(result)), latency=time.perf_counter() - began)
+        latency = time.perf_counter() - began
+        try:
+            calls = read_tool_calls(_field(result, "tool_calls"), answered=True)
+        except TypeError as error:
+            raise Fault(f"In what {self.label} returned, {error}.") from None
+        text = "" if calls and _field(result, "content") is None else self._text(result)
+        return make_reply(text, tool_calls=calls, latency=latency)
 
-    def close_session(self) -> None:
+    async def close_session(self) -> None:
         if self._worker:
             self._worker.close()
 
@@ -124,14 +128,10 @@ class _Session(Model):
         extras = {name: offered[name] for name in self._agent.extras}
         if self._agent.takes_history:
             return openai_format(messages), extras
-        # The system message may hold what the task needs, so it is never just left out.
-        if system and "system" not in extras and len(messages) == 2:
-            return f"{system}\n\n{messages[-1].content}", extras
-        return messages[-1].content, extras
+        return newest_text(request, sees_system="system" in extras), extras
 
     def _text(self, result: Any) -> str:
-        text = result.get("content") if isinstance(result, Mapping) else result
-        text = getattr(text, "content", text)
+        text = result if isinstance(result, str) else _field(result, "content")
         if isinstance(text, list) and all(isinstance(it, Mapping) and "type" in it for it in text):
             text = "".join(str(block["text"]) for block in text if block["type"] == "text")
         if not isinstance(text, str):
@@ -140,6 +140,10 @@ class _Session(Model):
         if len(text) > MAX_REPLY_BYTES:
             raise Fault(f"{self.label} returned over {MAX_REPLY_BYTES // 2**20} MiB, the limit.")
         return without_secrets(text, self._agent.secrets)
+
+
+def _field(message: Any, name: str) -> Any:
+    return message.get(name) if isinstance(message, Mapping) else getattr(message, name, None)
 
 
 def _takes_history(parameter: inspect.Parameter, default: bool) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from manyturn.agents.cast import assemble
 from manyturn.api.configure import Setup
-from manyturn.authoring.dialogues import DialogueAuthor
+from manyturn.authoring.dialogues import DialogueAuthor, work_folder
 from manyturn.authoring.drafts import to_records
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, RunStopped, unknown
@@ -30,13 +30,6 @@ class Authored(NamedTuple):
     twins: int
     problems: list[str]
     """Why some are missing. The same call again carries on."""
-
-
-def work_folder(out: Path) -> Path:
-    """Where the author's replies are journalled, so that none is paid for twice."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out a file, such as dialogues.jsonl.")
-    return out.with_name(f"{out.name}.work")
 
 
 def estimate(out: Path, options: Mapping[str, Any]) -> estimation.Estimate:
@@ -73,6 +66,8 @@ async def author_dialogues(out: Path, options: Mapping[str, Any], watcher: Watch
 
 
 def _set_up(out: Path, options: Mapping[str, Any]) -> Setup:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file, such as dialogues.jsonl.")
     fields = {**options, "suite": DialogueAuthor.name, "out": str(work_folder(out))}
     config = convert(fields, Config)
     # Each kind of dialogue is one way to present a document: to the engine, a setting.

@@ -1,28 +1,39 @@
-"""Other tools' logs, made into a run."""
+"""Chat logs and other tools' logs, made into a run or into scenarios."""
 
 import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from manyturn.api.configure import Source
+from manyturn.api.configure import Source, for_grading
 from manyturn.api.runs import Run, open_run
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
+from manyturn.core.threads import block_on
 from manyturn.engine.imports import store_imported
-from manyturn.engine.suite import Logs
+from manyturn.engine.launch import grade_only
+from manyturn.engine.suite import Imported, Logs
 from manyturn.files.origin import Origin
 from manyturn.files.text import sha256
 from manyturn.store import database
 from manyturn.store.writer import Writer
 from manyturn.suites.registry import find_suite, open_suite, suite_names
+from manyturn.suites.scenarios.importing import (
+    Checklist,
+    as_played,
+    read_checklist,
+    write_scenarios,
+)
+from manyturn.suites.scenarios.logs import Log, read_chat_logs
 
 log = logging.getLogger("manyturn")
 
 
-def import_logs(paths: Iterable[Source], out: Source) -> Run:
-    """Stores the logs of a paper's own tools with their scores, all or none."""
-    found = [_read(Path(path).expanduser()) for path in paths]
+def import_logs(
+    paths: Iterable[Source], out: Source, *, checks: Source | None = None, mask: bool = False
+) -> Run:
+    """Stores logs, all or none. A paper's keep their scores, and chat logs are held to `checks`."""
+    found = [_read(path, checks, mask) for path in _existing(paths)]
     names = sorted({name for name, _ in found})
     if len(names) != 1:
         raise InputError(
@@ -43,13 +54,54 @@ def import_logs(paths: Iterable[Source], out: Source) -> Run:
     return open_run(folder)
 
 
-def _read(path: Path) -> tuple[str, Logs]:
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
+def logs_to_scenarios(
+    paths: Iterable[Source], out: Source, *, checks: Source | None = None, mask: bool = False
+) -> None:
+    """Writes the users' side of chat logs as scenarios, with each logged reply as its gold."""
+    logs = [it for path in _existing(paths) for some in _chats(path, mask).values() for it in some]
+    write_scenarios(logs, _checklist(checks), Path(out).expanduser())
+    log.info("Wrote %s to %s.", count(len(logs), "scenario"), out)
+
+
+def _existing(paths: Iterable[Source]) -> list[Path]:
+    expanded = [Path(path).expanduser() for path in paths]
+    if missing := [path for path in expanded if not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist. Check the path.")
+    return expanded
+
+
+def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
     for name in suite_names():
         if logs := find_suite(name).read_logs(path):
+            if checks or mask:
+                raise InputError(f"--checks and --mask are for chat logs, and {path} is of {name}.")
             return name, logs
-    raise InputError(
-        f"{path} holds no logs that manyturn knows. "
-        "Name a file or folder that a paper's own tool wrote."
-    )
+    chats, checklist = _chats(path, mask), _checklist(checks)
+    held = [(it.agent, as_played(it, checklist)) for some in chats.values() for it in some]
+    suite, cast = for_grading("scenarios", {})
+    graded = block_on(grade_only(suite, cast, [played for _, played in held]))
+    conversations = [
+        Imported(agent, case, transcript, scores, key=case.id)
+        for (agent, (case, transcript)), scores in zip(held, graded, strict=True)
+    ]
+    return suite.name, Logs(list(chats), conversations)
+
+
+def _chats(path: Path, mask: bool) -> dict[Path, list[Log]]:
+    found = read_chat_logs(path)
+    every = [it for some in found.values() for it in some]
+    if not any(it.turns for it in every):
+        raise InputError(
+            f"{path} holds no logs that manyturn knows. Name chat logs in OpenAI's or ShareGPT's "
+            "format, or a file or folder that a paper's own tool wrote."
+        )
+    if silent := sum(not it.turns for it in every):
+        log.warning("Left out: %s with no reply to a user.", count(silent, "conversation"))
+    return {
+        file: [it.masked() if mask else it for it in some if it.turns]
+        for file, some in found.items()
+    }
+
+
+def _checklist(checks: Source | None) -> Checklist:
+    return read_checklist(Path(checks).expanduser()) if checks else Checklist()

@@ -17,6 +17,7 @@ from manyturn.api.rescoring import for_rescoring
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
+from manyturn.engine.imports import is_imported
 from manyturn.engine.launch import Production, regrade
 from manyturn.engine.schedule import Watcher
 from manyturn.report import export
@@ -104,7 +105,8 @@ async def _launch(folder: Path, work: Callable[[Writer], Awaitable[bool]]) -> Ru
     go_on = f"To go on: manyturn run {shlex.quote(str(folder))}"
     try:
         with database.writing(folder) as connection:
-            complete = await work(Writer(connection))
+            complete = await work(store := Writer(connection))
+            imported = is_imported(store)
     except RunStopped as stop:
         log.warning("%s\n%s", stop, go_on)
         return Run(folder, complete=False, stopped=str(stop))
@@ -112,7 +114,10 @@ async def _launch(folder: Path, work: Callable[[Writer], Awaitable[bool]]) -> Ru
         log.warning("Stopped. Every reply so far is kept.\n%s", go_on)
         raise
     if not complete:
-        log.warning("Some conversations are unscored. The report gives the causes.\n%s", go_on)
+        log.warning(
+            "Some conversations are unscored. The report gives the causes.%s",
+            "" if imported else f"\n{go_on}",
+        )
     return Run(folder, complete)
 
 

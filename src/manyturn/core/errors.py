@@ -16,6 +16,10 @@ class Fault(ManyturnError):
     """The harness could not finish one conversation, which is left unscored and never counts 0."""
 
 
+class Restart(Fault):
+    """A turn may have reached an agent that keeps its own history, so it cannot be sent again."""
+
+
 class RunStopped(ManyturnError):
     """Nothing more can be done for now, such as with a refused key. The run can be resumed."""
 

@@ -9,9 +9,34 @@ from msgspec import Struct
 Role = Literal["system", "user", "assistant"]
 
 
-class Message(Struct, frozen=True, cache_hash=True):
+class Tool(Struct, frozen=True):
+    """A function that a model may call, and what it is told when it does."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = {}
+    result: str = ""
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "object", "properties": {}} | self.parameters
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    name: str
+    arguments: str = "{}"
+    """As JSON text."""
+    result: str | None = None
+    """None while the call awaits its result."""
+    id: str = ""
+    echo: str = ""
+    """JSON that the provider wants back unchanged, such as a signature of its reasoning."""
+
+
+class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     role: Role
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    """With their results. Each provider has its own way to spell that as messages."""
 
 
 class Flag(StrEnum):
@@ -42,6 +67,9 @@ class Request(Struct, frozen=True, kw_only=True):
     max_tokens: int = 1000
     schema: dict[str, Any] | None = None
     """A JSON Schema for the reply, enforced where the provider can."""
+    tools: Sequence[Tool] = ()
+    needs_system: bool = False
+    """The system message holds part of the task, so it may never be left out."""
     time: float = 0.0
     """The conversation's virtual clock, in seconds."""
     seed: int = 0
@@ -53,6 +81,7 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str = ""
     """What the user would see. Reasoning is never part of it."""
     reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
     flags: tuple[Flag, ...] = ()
     finish: str | None = None
     """The provider's own word for why the reply ended."""
@@ -69,8 +98,35 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It came from the journal. What is said in play must never depend on this."""
 
 
-def openai_format(messages: Sequence[Message]) -> list[dict[str, str]]:
-    return [{"role": message.role, "content": message.content} for message in messages]
+def openai_format(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    written: list[dict[str, Any]] = []
+    for message in messages:
+        written.append({"role": message.role, "content": message.content})
+        if calls := message.tool_calls:
+            written[-1]["tool_calls"] = list(map(_openai_call, calls))
+            written += (
+                {"role": "tool", "tool_call_id": it.id, "content": it.result or ""} for it in calls
+            )
+    return written
+
+
+def _openai_call(call: ToolCall) -> dict[str, Any]:
+    return {
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": call.arguments},
+    }
+
+
+def newest_text(request: Request, *, sees_system: bool) -> str:
+    """What to send to an agent that takes one message at a time."""
+    first, last = request.messages[0], request.messages[-1]
+    opens = first.role == "system" and len(request.messages) == 2
+    return (
+        f"{first.content}\n\n{last.content}"
+        if opens and request.needs_system and not sees_system
+        else last.content
+    )
 
 
 def rough_tokens(text: str) -> int:

@@ -18,6 +18,10 @@ class Model(ABC):
     """It keeps its own memory, so its history can be neither forked nor rewritten."""
     mutable = False
     """It can change while its identity stays the same."""
+    restarts = 0
+    """How many times a conversation may begin again after a `Restart`."""
+    attended = False
+    """A person answers at the terminal."""
     concurrency: int | None = None
     """The most conversations that it can usefully hold at once."""
 
@@ -50,7 +54,7 @@ class Model(ABC):
         """What answers within one conversation."""
         return self
 
-    def close_session(self) -> None:  # noqa: B027
+    async def close_session(self) -> None:  # noqa: B027
         """Undoes `open_session`, on the model that it returned."""
 
 

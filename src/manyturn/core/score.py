@@ -20,6 +20,8 @@ class Score(Struct, frozen=True, kw_only=True):
     """Scores that share a cluster are not independent. By default it is the case."""
     twin: str | None = None
     """Gaps pair on this instead, where the baseline asks a turn as a case of its own."""
+    critical: bool = False
+    """Anything less than 1 here fails a gate, whatever the mean."""
     grader: str = ""
     version: str = ""
     answer: str | None = None

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from manyturn.core.messages import Flag, Message
+from manyturn.core.messages import Flag, Message, ToolCall
 
 Kind = Literal["fact", "question", "instruction", "filler"]
 
@@ -22,6 +22,9 @@ class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold: str | None = None
     inserted: bool = False
     """The reply was put into the history, and the agent did not write it."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    latency: float = 0.0
+    """Real seconds that the agent took."""
     flags: tuple[Flag, ...] = ()
     notes: dict[str, Any] = {}
     """Whatever else the suite wants to remember, such as the shard that was revealed."""
@@ -37,7 +40,8 @@ class Transcript(Struct, frozen=True, kw_only=True):
     def messages(self) -> list[Message]:
         messages = [Message("system", self.system)] if self.system else []
         for turn in self.turns:
-            messages += Message("user", turn.user), Message("assistant", turn.reply)
+            calls = [Message("assistant", "", turn.tool_calls)] if turn.tool_calls else []
+            messages += Message("user", turn.user), *calls, Message("assistant", turn.reply)
         return messages
 
     def flags(self) -> tuple[Flag, ...]:

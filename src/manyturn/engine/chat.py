@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from manyturn.agents.cast import Agent
 from manyturn.core.errors import Fault
 from manyturn.core.job import Job
-from manyturn.core.messages import Flag, Reply, Request
+from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.transcript import Kind, Transcript, Turn
 from manyturn.engine.journal import Journal
@@ -18,6 +18,7 @@ from manyturn.engine.recorder import Recorder
 T = TypeVar("T")
 
 MAX_TURNS = 100_000
+MAX_TOOL_ROUNDS = 8
 
 
 class Overflowed(Exception):
@@ -42,7 +43,12 @@ class Chat:
         journal: Journal,
         sampling: Request,
         draws: Random,
+        gold_history: bool = False,
     ) -> None:
+        """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
+        if gold_history and agent and not agent.forkable:
+            raise Fault(f"{agent.label} keeps its own history, so it cannot have a gold one.")
+        self._gold_history = gold_history
         self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
         self._sampling = sampling
@@ -54,12 +60,16 @@ class Chat:
     def turns(self) -> Sequence[Turn]:
         return self._turns
 
-    async def instruct(self, system: str) -> None:
-        """Sets the system message, before anything is said."""
+    async def instruct(self, system: str, *, needed: bool = False) -> None:
+        """Sets the system message, before anything is said.
+
+        A bot that takes none has its own. If this one is `needed`, it heads the first message.
+        """
         if self._system or self._turns:
             raise ValueError("the system message must come first, and only once")
         if system:
             self._system = system
+            self._sampling = replace(self._sampling, needs_system=needed)
             await self._journal.put_system(self._job.id, system)
 
     async def say(
@@ -71,17 +81,36 @@ class Chat:
         gold: str | None = None,
         notes: Mapping[str, Any] | None = None,
         example: str | None = None,
+        tools: Sequence[Tool] = (),
     ) -> Reply:
         """Sends the user's next message.
 
         `case` is for conversations that carry several. `example` is the reply to assume when the
         run is estimated. If the policy left turns out, their count is noted as `dropped`.
+        A model's calls to `tools` are answered with their canned results.
         """
-        reply, dropped = await self._prompt(text, example)
-        if dropped:
-            notes = {**(notes or {}), "dropped": dropped}
-        turn = Turn(user=text, reply=reply.text, kind=kind, gold=gold, flags=reply.flags)
-        await self._append(turn, case, notes)
+        request = replace(self._sampling, time=self.time, example=example, tools=tools)
+        rounds: list[Message] = []
+        latency = 0.0
+        while True:
+            reply, dropped = await self._prompt(text, request, rounds)
+            latency += reply.latency
+            awaits = any(call.result is None for call in reply.tool_calls)
+            if not awaits or len(rounds) == MAX_TOOL_ROUNDS:
+                break
+            rounds.append(Message("assistant", reply.text, _answered(reply.tool_calls, tools)))
+        turn = Turn(
+            user=text,
+            reply=reply.text,
+            kind=kind,
+            gold=gold,
+            tool_calls=(*(call for it in rounds for call in it.tool_calls), *reply.tool_calls),
+            latency=latency,
+            flags=reply.flags,
+        )
+        await self._append(
+            turn, case, {**(notes or {}), "dropped": dropped} if dropped else notes, rounds
+        )
         if Flag.OVERFLOW in reply.flags:
             raise Overflowed
         return reply
@@ -123,25 +152,38 @@ class Chat:
         turns = tuple(self._turns)
         return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
 
-    async def _prompt(self, text: str, example: str | None) -> tuple[Reply, int]:
+    async def _prompt(
+        self, text: str, request: Request, rounds: Sequence[Message]
+    ) -> tuple[Reply, int]:
         if self._prompter is None:
             raise ValueError("this job has no agent to talk to")
         while True:
             view = await self._prompter.show(self._system, text, self.time, self.ask)
-            request = replace(
-                self._sampling, messages=view.messages, time=self.time, example=example
-            )
-            reply = await self._recorder.send("agent", request)
+            shown = replace(request, messages=[*view.messages, *rounds])
+            reply = await self._recorder.send("agent", shown)
             if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
                 return reply, view.dropped
 
-    async def _append(self, turn: Turn, case: str | None, notes: Mapping[str, Any] | None) -> None:
+    async def _append(
+        self,
+        turn: Turn,
+        case: str | None,
+        notes: Mapping[str, Any] | None,
+        rounds: Sequence[Message] = (),
+    ) -> None:
         owner = None if turn.kind == "filler" else case or self._job.case
-        turn = replace(turn, case=owner, time=self.time, notes=dict(notes or {}))
+        gold = turn.gold if self._gold_history else None
+        noted = dict(notes or {}) | ({"history": "gold"} if gold else {})
+        turn = replace(turn, case=owner, time=self.time, notes=noted)
         self._turns.append(turn)
         if self._prompter:
-            self._prompter.remember(turn.user, turn.reply, turn.time)
+            self._prompter.remember(turn.user, gold or turn.reply, turn.time, rounds)
         self._recorder.turn = len(self._turns)
         await self._journal.put_turn(self._job.id, len(self._turns), turn)
         if len(self._turns) > MAX_TURNS:
             raise Fault(f"The conversation passed {MAX_TURNS:,} turns, the limit.")
+
+
+def _answered(calls: Sequence[ToolCall], tools: Sequence[Tool]) -> tuple[ToolCall, ...]:
+    results = {tool.name: tool.result for tool in tools}
+    return tuple(replace(it, result=results.get(it.name, "There is no such tool.")) for it in calls)

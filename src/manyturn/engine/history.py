@@ -19,7 +19,7 @@ class RollingHash:
         if not extends(messages, self._messages):
             self._messages, self._state = (), hashlib.blake2b(digest_size=16)
         for message in messages[len(self._messages) :]:
-            self._state.update(digest(message.role, message.content))
+            self._state.update(digest(message))
         self._messages = messages
         return self._state.digest()
 

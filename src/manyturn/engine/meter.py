@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from manyturn.core.errors import BudgetSpent, Fault, RunStopped
+from manyturn.core.errors import BudgetSpent, Fault, Restart, RunStopped
 from manyturn.core.messages import Reply, Request, rough_usage
 from manyturn.core.model import Model
 from manyturn.core.text import dollars
@@ -25,11 +25,8 @@ class Meter:
         try:
             reply = await model.complete(request)
         except Fault as fault:
-            self._faults[model.label] += 1
-            if self._faults[model.label] >= FAULTS_IN_A_ROW:
-                raise RunStopped(
-                    f"{FAULTS_IN_A_ROW} calls in a row failed. The last: {fault}"
-                ) from fault
+            if not isinstance(fault, Restart):  # That one counts once its restarts run out.
+                self.failed(model, fault)
             raise
         finally:
             self._held.remove(held)
@@ -38,6 +35,13 @@ class Meter:
         self.calls += 1
         self.spent += reply.cost or 0.0
         return reply
+
+    def failed(self, model: Model, fault: Fault) -> None:
+        self._faults[model.label] += 1
+        if self._faults[model.label] >= FAULTS_IN_A_ROW:
+            raise RunStopped(
+                f"{FAULTS_IN_A_ROW} calls in a row failed. The last: {fault}"
+            ) from fault
 
     async def _hold(self, model: Model, request: Request) -> float:
         """Counts calls in flight at their dearest, so a budget is passed by one call at most."""

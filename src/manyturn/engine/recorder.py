@@ -86,7 +86,13 @@ class Recorder:
         model, thread = self._models[role], self._threads[role]
         messages = tuple(request.messages)
         request = model.tune(request)
-        sampling = (request.temperature, request.max_tokens, request.schema, request.time)
+        sampling = (
+            request.temperature,
+            request.max_tokens,
+            request.schema,
+            request.time,
+            request.tools,
+        )
         fingerprint = digest(model.identity, thread.hash.of(messages), sampling)
 
         if found := self._replay(role, fingerprint):

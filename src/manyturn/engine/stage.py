@@ -1,5 +1,6 @@
 """Takes one job from wherever it stands to its scores."""
 
+import asyncio
 import logging
 import sqlite3
 import uuid
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from manyturn.agents.cast import Cast
 from manyturn.core.case import Case
-from manyturn.core.errors import Fault, InputError, RunStopped, describe
+from manyturn.core.errors import Fault, InputError, Restart, RunStopped, describe
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.messages import Flag, Request
@@ -19,13 +20,14 @@ from manyturn.core.secrets import without_secrets
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat, Overflowed
-from manyturn.engine.gold import GoldChat
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 from manyturn.engine.recorder import Recorder
 from manyturn.engine.suite import Suite
 
 log = logging.getLogger("manyturn")
+
+_RESTART_PAUSE = 0.02
 
 
 class Outcome(NamedTuple):
@@ -48,7 +50,7 @@ class Stage:
             if played:
                 transcript = await self.journal.transcript(job.id)
             else:
-                transcript = await self._play(job, case)
+                transcript = await self._play_with_restarts(job, case)
                 played = True
             scores = await self._grade(job, case, transcript)
             status = status_of(scores)
@@ -62,6 +64,19 @@ class Stage:
             status = Status.UNGRADED if played else Status.FAULTED
         await self.journal.settle(job.id, status, scores, fault)
         return Outcome(job, status, scores)
+
+    async def _play_with_restarts(self, job: Job, case: Case) -> Transcript:
+        sessions = 0
+        while True:
+            try:
+                return await self._play(job, case)
+            except Restart as restart:
+                await self.journal.abandon(job.id)
+                model = self.cast.agents[job.agent or ""].model
+                if (sessions := sessions + 1) > model.restarts:
+                    self.meter.failed(model, restart)
+                    raise Fault(f"It failed in {sessions} sessions. The last: {restart}") from None
+                await asyncio.sleep(sessions * _RESTART_PAUSE)
 
     async def _play(self, job: Job, case: Case) -> Transcript:
         config = self.suite.config
@@ -80,15 +95,15 @@ class Stage:
             messages=(), temperature=config.temperature, max_tokens=config.max_tokens
         )
         draws = seeded(config.seed, job.case, job.repeat)
-        kind = GoldChat if self.suite.shows_gold(case, job.setting) else Chat
-        chat = kind(job, agent, recorder, self.journal, sampling, draws)
+        gold_history = self.suite.shows_gold(case, job.setting)
+        chat = Chat(job, agent, recorder, self.journal, sampling, draws, gold_history)
         try:
             stop = await self.suite.play(case, chat)
         except Overflowed:
             stop = Flag.OVERFLOW.value
         finally:
             if session:
-                session.close_session()
+                await session.close_session()
         transcript = chat.transcript(stop)
         await self.journal.end_play(job.id, transcript)
         return transcript

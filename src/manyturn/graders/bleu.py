@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from manyturn.core.config import Rules
 from manyturn.core.threads import in_thread
+from manyturn.graders.blocks import unfenced
 from manyturn.graders.verdict import Verdict
 
 
-async def bleu(reply: str, references: Sequence[str]) -> Verdict:
+async def bleu(reply: str, references: Sequence[str], rules: Rules) -> Verdict:
+    reply = unfenced(reply) if rules == "strict" else reply
+
     def measure() -> float:
         from sacrebleu.metrics.bleu import BLEU  # Slow to import.
 

@@ -17,6 +17,9 @@ _FENCE = re.compile(
     r"```+[ \t]*(?:([\w+#.-]*)[^\S\n]*\n|(json|sql|python)[ \t])?(.*?)(?:```+|\Z)", re.S | re.I
 )
 _STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
+_OFFERS_VARIANT = re.compile(
+    r"\bif you(?:'d| would| also| only| instead)* (?:want|need|prefer|like|meant|rather)\b", re.I
+)
 _OPENS_JSON = re.compile(r'\{\s*"')
 _BRACKET_OR_STRING = re.compile(r"""[{}()\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
 
@@ -24,15 +27,27 @@ _BRACKET_OR_STRING = re.compile(r"""[{}()\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:
 class Block(NamedTuple):
     language: str
     text: str
+    variant: bool
+    """It is offered beside an earlier block, as in "If you also want…"."""
 
 
 def fenced_blocks(reply: str) -> list[Block]:
     """A block that the token cap left unclosed runs to the end."""
-    found = _FENCE.finditer(reply.replace("\r\n", "\n"))
-    blocks = (
-        Block((it[1] or it[2] or "").lower(), textwrap.dedent(it[3]).strip("\n")) for it in found
-    )
-    return [block for block in blocks if block.text.strip()]
+    text = reply.replace("\r\n", "\n")
+    blocks: list[Block] = []
+    at = 0
+    for found in _FENCE.finditer(text):
+        lead, at = text[at : found.start()], found.end()
+        if (inside := textwrap.dedent(found[3]).strip("\n")).strip():
+            variant = bool(blocks and _OFFERS_VARIANT.search(lead[-300:]))
+            blocks.append(Block((found[1] or found[2] or "").lower(), inside, variant))
+    return blocks
+
+
+def unfenced(reply: str) -> str:
+    """What is inside, if the whole reply is one fenced block."""
+    whole = _FENCE.fullmatch(reply.strip())
+    return whole[3].strip() if whole and "```" not in whole[3] else reply
 
 
 def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Set
 MOST_WORDS = 300
 
 _MOST_BULLETS = 300
-_CITATION = re.compile(r"\[([\d, ]{1,200})\]", re.ASCII)
+_CITATION = re.compile(r"\[((?:[\d, ]|doc(?:ument)?s?\.?){1,200})\]", re.ASCII | re.IGNORECASE)
 
 
 def bullets_of(summary: str) -> list[str]:
@@ -17,7 +17,7 @@ def bullets_of(summary: str) -> list[str]:
 
 
 def citations_in(bullet: str) -> set[int]:
-    """From `[1][4]` or `[1, 4]`."""
+    """From `[1][4]`, `[1, 4]` or `[Document 4]`."""
     return {int(it) for group in _CITATION.findall(bullet) for it in re.findall(r"\d+", group)}
 
 

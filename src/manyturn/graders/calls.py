@@ -11,8 +11,9 @@ from manyturn.graders.blocks import closing_bracket, parse_python
 _TAIL = 50_000
 _MOST_CALLS = 300
 
-_OPENS_CALL = re.compile(r"(?<![\w.])[A-Za-z_][\w.]{0,200}\(")
+_OPENS_CALL = re.compile(r"(?<![\w.])(?!print\()[A-Za-z_][\w.]{0,200}\(")
 _ONLY_SEPARATES = re.compile(r"(?:[\s,;`*\-\[\]]|\d+\.|#[^\n]*\n)*")
+_BLANK = re.compile(r"=\s*(?:\.\.\.|…|<\w[^>]*>|\?)\s*[,)]")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _SUMS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -40,7 +41,7 @@ class _Written(NamedTuple):
 def find_calls(reply: str, known: Collection[str]) -> str | None:
     """The calls that a reply settles on, as one bracketed list.
 
-    That is its last bracketed list of several. Calls that are scattered through prose are pooled.
+    That is its last list, templates aside. Calls that come one by one through prose are pooled.
     """
     text = reply[-_TAIL:]
     runs: list[list[_Written]] = []
@@ -49,8 +50,9 @@ def find_calls(reply: str, known: Collection[str]) -> str | None:
             runs[-1].append(call)
         else:
             runs.append([call])
-    lists = [run for run in runs if len(run) > 1 and text[: run[0].start].rstrip().endswith("[")]
-    if lists or len(runs) == 1:
+    runs = [run for run in runs if not any(_BLANK.search(call.text) for call in run)] or runs
+    lists = [run for run in runs if text[: run[0].start].rstrip().endswith("[")]
+    if any(len(run) > 1 for run in lists) or len(runs) == 1:
         chosen = [call.text for call in (lists or runs)[-1]]
     else:
         chosen = list(dict.fromkeys(call.text for run in runs for call in run))

@@ -23,6 +23,8 @@ _NUMBERS_A_SENTENCE = 20
 
 _BOX = phrases(r"(?:\\boxed\s*\{|<answer>)[^{}<]*$", r"^#### ?$")
 _BOXED = phrases(r"\\boxed\s*\{", "<answer>")
+_COUNTERFACTUAL = phrases(r"\W*if\b[^=]*\b(?:would|could|might)\b[^=]*$")
+_RESTATES = phrases(r"\$[\d,.]+[^$]*,? (?:which is|or)(?: about)? \W*$")
 _OPERATOR_AFTER = re.compile(r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] )\s*[$(]?\d|[a-z]\b ?[+=-]")
 _OPERATOR_BEFORE = re.compile(r"(?:[\w)%] ?[+×÷/^]|[\w)%] [-x*]|\d\*) ?\(?$")
 _STATES = phrases(
@@ -167,13 +169,14 @@ def _spelt_out(sentence: str, terse: bool) -> list[Number]:
 
 def _standing(sentence: str, later: list[str], problem: _Problem, opening: bool) -> float:
     """How much a sentence reads like the conclusion."""
-    working = [it for it in later if not prose.ASIDE.match(it)]
+    working = [it for it in later if not (prose.ASIDE.match(it) or _COUNTERFACTUAL.match(it))]
     declared = opening or _announces(sentence)
     if declared:
         working = [it for it in working if not prose.SUPPOSES.match(it)]
     signs = (
         (10, declared),
         (5, prose.CONCLUDES.match(sentence)),
+        (-5, _COUNTERFACTUAL.match(sentence)),
         (-8, prose.ASIDE.match(sentence) or sentence.rstrip("* ").endswith("?")),
         (
             -40,
@@ -211,6 +214,7 @@ def _merit(number: Number, peers: list[Number], sentence: str, problem: _Problem
         (-12, "%" in number.text and _asks_for_no_share(problem.question)),
         (-2, _CIRCUMSTANCE.search(near) and not _STATES.search(near)),
         (-4, bracketed),
+        (-4, "$" in number.text and _RESTATES.search(near)),
         (-3, _only_explains(number, peers, sentence)),
         (-4, prose.ANNOUNCES.search(after)),
         (-6, _OPERATOR_AFTER.match(after) or _OPERATOR_BEFORE.search(near)),

@@ -22,7 +22,7 @@ _VERB = (
 _STATEMENT = re.compile(_VERB, re.IGNORECASE)
 # In prose, "select" is also a verb. It counts in capitals, or where a query would start.
 _IN_PROSE = re.compile(rf"\b{_VERB}|(?:^|(?<=[:`]))\s*(?i:{_VERB})", re.MULTILINE)
-_POSSIBLE_END = re.compile(r"\n|(?<=\S)\.(?=\s|$)|`|$")
+_POSSIBLE_END = re.compile(r"\n|(?<=\S)\.(?=\s|$)|`|\*\*|\"(?=[.,\s]|$)|$")
 
 
 def find_sql(reply: str) -> str | None:
@@ -37,16 +37,25 @@ def find_sql(reply: str) -> str | None:
         if _is_more_than_words(it.text) and all(map(_parses, statements(it.text)))
     ]
     if chosen := whole or blocks:
-        return chosen[-1].text.strip()
-    found = None
+        return _last_of([it.text.strip() for it in chosen if not it.variant] or [chosen[0].text])
+    found = []
     at = 0
     for _ in range(_MOST_ENDS):
         if not (start := _IN_PROSE.search(text, at)):
             break
         query = _longest_query(text[start.start() :])
-        found = query.strip() if query else found
+        found += [query.strip()] if query else []
         at = start.start() + len(query) if query else start.end()
-    return found
+    return _last_of(found) if found else None
+
+
+def _last_of(queries: list[str]) -> str:
+    """But not one that only quotes a subquery of the one before."""
+    chosen = queries[0]
+    for query in queries[1:]:
+        outer, inner = ("".join(it.lower().split()).rstrip(";") for it in (chosen, query))
+        chosen = chosen if f"({inner})" in outer else query
+    return chosen
 
 
 def statements(sql: str) -> list[str]:
@@ -59,11 +68,13 @@ def statements(sql: str) -> list[str]:
     return [text for ends, group in groups if not ends and (text := "".join(group).strip())]
 
 
-def without_distinct(query: str) -> str:
+def without_distinct(query: str, *, everywhere: bool) -> str:
+    """Within an aggregate or a subquery, DISTINCT changes values and not only repeats of rows."""
     kept: list[str] = []
-    before = ""
+    before, depth = "", 0
     for token in _TOKEN.findall(query):
-        if token.upper() != "DISTINCT" or before in ("IS", "NOT"):
+        depth += (token == "(") - (token == ")")
+        if token.upper() != "DISTINCT" or before in ("IS", "NOT") or (depth and not everywhere):
             kept.append(token)
         before = before if token.isspace() else token.upper()
     return "".join(kept)

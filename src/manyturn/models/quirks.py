@@ -11,7 +11,7 @@ log = logging.getLogger("manyturn")
 
 _NO_REPLY = "(no reply)"
 _CAPS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_ESSENTIAL = ("stream", "options", "truncate", "shift", "plugins", "provider")
+_ESSENTIAL = ("stream", "options", "truncate", "shift", "plugins", "provider", "tools")
 _ALSO_CALLED = {"response_format": "json_schema", "output_config": "output format"}
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|n't support|deprecated|unrecognized|unknown (parameter|name|field)"
@@ -35,7 +35,10 @@ class Quirks:
 
     def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
         # Several APIs reject a history that holds an empty message.
-        shown = [it if it.content.strip() else Message(it.role, _NO_REPLY) for it in messages]
+        shown = [
+            it if it.content.strip() or it.tool_calls else Message(it.role, _NO_REPLY)
+            for it in messages
+        ]
         if _FOLDED in self._refused and len(shown) > 1 and shown[0].role == "system":
             shown[:2] = [Message("user", f"{shown[0].content}\n\n{shown[1].content}")]
         return shown

@@ -11,7 +11,7 @@ from msgspec import Struct
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status, Step
-from manyturn.core.messages import Message, Reply
+from manyturn.core.messages import Message, Reply, ToolCall
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 
@@ -101,6 +101,10 @@ class Reader:
         query = "SELECT 1 FROM jobs WHERE purpose = ? AND status != ?"
         return not self._db.execute(query, [Purpose.RUN, Status.DONE]).fetchone()
 
+    def abandoned(self) -> int:
+        query = "SELECT count(*) FROM jobs WHERE purpose = ?"
+        return int(self._db.execute(query, [Purpose.ABANDONED]).fetchone()[0])
+
     def scored_jobs(self) -> Iterator[tuple[JobState, list[Score]]]:
         """The jobs that were played for the run, each with its current scores."""
         rows = self._db.execute(
@@ -174,8 +178,12 @@ class Reader:
         for pieces in reversed(chain):
             parts = ([it] if isinstance(it, int) else ids[it[0] : it[1]] for it in pieces)
             ids = list(itertools.chain.from_iterable(parts))
-        query = "SELECT role, content FROM messages WHERE id = ?"
-        return [Message(*self._db.execute(query, [it]).fetchone()) for it in ids]
+        query = "SELECT role, content, coalesce(tool_calls, '[]') FROM messages WHERE id = ?"
+        rows = (self._db.execute(query, [it]).fetchone() for it in ids)
+        return [
+            Message(role, text, _decode(calls, type=tuple[ToolCall, ...]))
+            for role, text, calls in rows
+        ]
 
     def last_step(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])

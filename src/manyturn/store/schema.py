@@ -29,7 +29,8 @@ CREATE TABLE messages (
     id INTEGER PRIMARY KEY,
     digest BLOB NOT NULL UNIQUE,
     role TEXT NOT NULL,
-    content TEXT NOT NULL
+    content TEXT NOT NULL,
+    tool_calls TEXT
 );
 
 CREATE TABLE jobs (

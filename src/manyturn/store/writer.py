@@ -159,10 +159,15 @@ class Writer(Reader):
     def _intern(self, message: Message) -> int:
         if known := self._message_ids.get(message):
             return known
-        key = digest(message.role, message.content)
+        key = digest(message)
         cursor = self._db.execute(
-            "INSERT OR IGNORE INTO messages (digest, role, content) VALUES (?, ?, ?)",
-            [key, message.role, message.content],
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?)",
+            [
+                key,
+                message.role,
+                message.content,
+                _json(message.tool_calls) if message.tool_calls else None,
+            ],
         )
         found = cursor.lastrowid
         if not cursor.rowcount:

@@ -10,6 +10,7 @@ import os
 import signal
 import struct
 import sys
+import types
 from typing import Any
 
 PRELUDE = """
@@ -51,7 +52,7 @@ def main() -> None:
 
 
 def load(sources: list[str], entry: str) -> Any:
-    names: dict[str, Any] = {"__name__": "solution"}
+    names = vars(sys.modules.setdefault("solution", types.ModuleType("solution")))
     for source in (PRELUDE, *sources):
         exec(source, names)
     return lambda *arguments: eval(entry, names)(*arguments)

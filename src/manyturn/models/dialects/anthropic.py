@@ -1,12 +1,15 @@
 """Anthropic's Messages API."""
 
+import json
 from collections.abc import Sequence
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage
-from manyturn.core.replies import make_reply
-from manyturn.models.dialects.base import Dialect, Json, text_of, tokens
+from manyturn.core.messages import Flag, Message, Reply, Request, ToolCall, Usage
+from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.models.dialects.base import Dialect, Json, arguments_of, text_of, tokens
 
 _FLAGS = {
     "max_tokens": Flag.TRUNCATED,
@@ -25,10 +28,17 @@ class Anthropic(Dialect):
         body: Json = {"temperature": request.temperature, "max_tokens": request.max_tokens}
         if request.schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+        if request.tools:
+            body["tools"] = [
+                {"name": it.name, "description": it.description, "input_schema": it.schema()}
+                for it in request.tools
+            ]
         return body | config.parameters
 
     def history(self, messages: Sequence[Message]) -> Json:
-        body: Json = {"messages": [message for message in messages if message.role != "system"]}
+        body: Json = {
+            "messages": [part for it in messages if it.role != "system" for part in _spell(it)]
+        }
         if system := [message.content for message in messages if message.role == "system"]:
             body["system"] = "\n\n".join(system)
         return body
@@ -42,9 +52,34 @@ class Anthropic(Dialect):
             joined("text"),
             joined("thinking"),
             [_FLAGS[finish]] if finish in _FLAGS else [],
+            tool_calls=_tool_calls(body["content"]),
             finish=finish or None,
             usage=_usage(body.get("usage")),
         )
+
+
+def _spell(message: Message) -> list[Json]:
+    if not (calls := message.tool_calls):
+        return [{"role": message.role, "content": message.content}]
+    blocks = json.loads(calls[0].echo or "[]")
+    blocks += [{"type": "text", "text": message.content}] * bool(message.content.strip())
+    blocks += [
+        {"type": "tool_use", "id": it.id, "name": it.name, "input": arguments_of(it)}
+        for it in calls
+    ]
+    results = [
+        {"type": "tool_result", "tool_use_id": it.id, "content": it.result or ""} for it in calls
+    ]
+    return [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+
+
+def _tool_calls(blocks: Sequence[Json]) -> tuple[ToolCall, ...]:
+    """The first carries the thinking blocks, which must go back with it, signatures and all."""
+    calls = read_tool_calls([it for it in blocks if it["type"] == "tool_use"], answered=False)
+    thinking = [it for it in blocks if it["type"] in ("thinking", "redacted_thinking")]
+    return (
+        (replace(calls[0], echo=json.dumps(thinking)), *calls[1:]) if calls and thinking else calls
+    )
 
 
 def _usage(counts: object) -> Usage | None:

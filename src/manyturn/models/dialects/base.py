@@ -1,11 +1,12 @@
 """What every chat API must be able to do."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Message, Reply, Request
+from manyturn.core.messages import Message, Reply, Request, Tool, ToolCall, openai_format
 
 Json = dict[str, Any]
 
@@ -25,10 +26,26 @@ class Dialect(ABC):
         """Raises `LookupError`, `TypeError` or `AttributeError` if the body is no reply."""
 
     def history(self, messages: Sequence[Message]) -> Json:
-        return {"messages": messages}
+        return {"messages": openai_format(messages)}
 
     def model_names(self, listing: Json) -> list[str]:
         return [str(model["id"]) for model in listing["data"]]
+
+
+def function_tools(tools: Sequence[Tool]) -> list[Json]:
+    described = (
+        {"name": it.name, "description": it.description, "parameters": it.schema()} for it in tools
+    )
+    return [{"type": "function", "function": function} for function in described]
+
+
+def arguments_of(call: ToolCall) -> Json:
+    """For APIs that take an object, where a model may have written broken JSON."""
+    try:
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
 
 
 def text_of(value: object) -> str:

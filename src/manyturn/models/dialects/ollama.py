@@ -1,9 +1,18 @@
 """Ollama's native API, since its OpenAI-style one cannot be told to keep the whole history."""
 
+from collections.abc import Sequence
+
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Reply, Request, Usage
-from manyturn.core.replies import make_reply
-from manyturn.models.dialects.base import Dialect, Json, text_of, tokens
+from manyturn.core.messages import Flag, Message, Reply, Request, Usage
+from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.models.dialects.base import (
+    Dialect,
+    Json,
+    arguments_of,
+    function_tools,
+    text_of,
+    tokens,
+)
 
 _TOP_LEVEL = ("think", "keep_alive", "format", "truncate", "shift")
 
@@ -23,12 +32,26 @@ class Ollama(Dialect):
         body: Json = {"stream": False, "truncate": False, "shift": False, "options": options}
         if request.schema:
             body["format"] = request.schema
+        if request.tools:
+            body["tools"] = function_tools(request.tools)
         for name, value in config.parameters.items():
             if name == "options" and isinstance(value, dict):
                 options |= value
             else:
                 (body if name in _TOP_LEVEL else options)[name] = value
         return body
+
+    def history(self, messages: Sequence[Message]) -> Json:
+        written: list[Json] = []
+        for message in messages:
+            written.append({"role": message.role, "content": message.content})
+            if calls := message.tool_calls:
+                functions = ({"name": it.name, "arguments": arguments_of(it)} for it in calls)
+                written[-1]["tool_calls"] = [{"function": it} for it in functions]
+                written += (
+                    {"role": "tool", "tool_name": it.name, "content": it.result} for it in calls
+                )
+        return {"messages": written}
 
     def read(self, body: Json) -> Reply:
         if body.get("done") is False:
@@ -40,6 +63,7 @@ class Ollama(Dialect):
             text_of(message.get("content")),
             text_of(message.get("thinking")),
             [Flag.TRUNCATED] if finish == "length" else [],
+            tool_calls=read_tool_calls(message.get("tool_calls"), answered=False),
             finish=finish or None,
             usage=Usage(prompt, tokens(body, "eval_count") or 0) if prompt else None,
         )

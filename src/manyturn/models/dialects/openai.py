@@ -1,11 +1,13 @@
 """OpenAI's Chat Completions, which most servers imitate."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Reply, Request, Usage
-from manyturn.core.replies import make_reply
-from manyturn.models.dialects.base import Dialect, Json, text_of, tokens
+from manyturn.core.messages import Flag, Message, Reply, Request, Usage, openai_format
+from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.models.dialects.base import Dialect, Json, function_tools, text_of, tokens
 
 _FLAGS = {"length": Flag.TRUNCATED, "content_filter": Flag.REFUSED}
 
@@ -27,7 +29,19 @@ class OpenAI(Dialect):
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.tools:
+            body["tools"] = function_tools(request.tools)
         return body | config.parameters
+
+    def history(self, messages: Sequence[Message]) -> Json:
+        written = openai_format(messages)
+        calls = (call for message in messages for call in message.tool_calls)
+        for call, entry in zip(
+            calls, (it for m in written for it in m.get("tool_calls", ())), strict=True
+        ):
+            if call.echo:  # Gemini 3 refuses a history without its thought signatures.
+                entry["extra_content"] = json.loads(call.echo)
+        return {"messages": written}
 
     def read(self, body: Json) -> Reply:
         choice = body["choices"][0]
@@ -36,7 +50,7 @@ class OpenAI(Dialect):
         # Azure's filter and Gemini's cap can both leave no message at all.
         message = (choice.get("message") or {}) if flags else choice["message"]
         text, thoughts = _content(message.get("content"))
-        if not (finish or text or message.get("refusal")):
+        if not (finish or text or message.get("refusal") or message.get("tool_calls")):
             raise LookupError("the reply neither began nor ended")
         if refusal := text_of(message.get("refusal")):
             flags.add(Flag.REFUSED)
@@ -47,6 +61,7 @@ class OpenAI(Dialect):
             text or refusal,
             str(reasoning),
             sorted(flags),
+            tool_calls=read_tool_calls(message.get("tool_calls"), answered=False),
             finish=finish or None,
             usage=_usage(usage),
             cost=float(cost) if isinstance(cost, int | float) and cost >= 0 else None,

@@ -26,7 +26,11 @@ class Conversation:
     async def play(self) -> str | None:
         """Returns why it stopped."""
         setting = self._chat.setting
-        await self._chat.instruct(self._prompt("system"))
+        # One that is filled from the case, as with a schema, holds part of the task.
+        system = self._prompt("system")
+        await self._chat.instruct(
+            system, needed=system != self._prompts[f"{self._case.task}.system"].strip()
+        )
         if settings.is_one_message(setting):
             await self._chat.say(self._one_message(setting))
             return None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from manyturn.graders.numbers import find_number_words, find_numbers
+from manyturn.graders.prose import keywords
 
 _WORDED = {
     r"twice|doubl\w+|pair|both|couple": (2,),
@@ -27,6 +28,7 @@ _NOT_NAMES = {"it", "let", "that", "there", "what", "here", "he", "she", "who", 
 class Fidelity:
     def __init__(self, told: Sequence[str], shard: str, untold: Sequence[str]) -> None:
         self._told, self._shard = "\n".join(told), shard
+        self._untold = untold
         everything = "\n".join([*told, shard, *untold])
         names = {*_MID_SENTENCE.findall(everything), *(it[1] for it in _QUOTED.findall(everything))}
         self._names = sorted(name for name in names if name.lower() not in _NOT_NAMES)
@@ -42,7 +44,18 @@ class Fidelity:
         known = _numbers(allowed) | _implied(allowed)
         if any(not {it, it * 100, it / 100} & known for it in _numbers(said) - {Fraction(1)}):
             return "use no number but those in that piece"
-        return self._name_fault(said, allowed)
+        return self._name_fault(said, allowed) or self._word_fault(said, allowed)
+
+    def _word_fault(self, said: str, allowed: str) -> str | None:
+        """For shards with no number or name. Only a gross miss shows, since rewording is wanted."""
+        used, own = keywords(said), keywords(self._shard)
+        if len(own) >= 2 and not own & used and not _numbers(self._shard):
+            return "say what that piece says"
+        for other in self._untold:
+            telling = keywords(other) - keywords(allowed)
+            if len(telling) >= 2 and len(telling & used) > 0.7 * len(telling):
+                return "tell only that one piece"
+        return None
 
     def _name_fault(self, said: str, allowed: str) -> str | None:
         for name in self._names:

@@ -1,7 +1,7 @@
 """How the agent went about it, and how the helpers fared."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -31,7 +31,9 @@ def first_attempt(results: Sequence[Result]) -> Table:
     scripted = {name for name, task in TASKS.items() if not task.answer_form}
     chosen = (it for it in results if it.over_turns and it.attempts and it.task not in scripted)
     labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
-    rows = _binned(((position(it), it) for it in chosen), labels, paper.BY_FIRST_ATTEMPT)
+    rows = _binned(
+        ((position(it), it) for it in chosen), labels, paper.BY_FIRST_ATTEMPT, ("code", "math")
+    )
     columns = (_TASK, _SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = "A conversation ends once it is solved, which puts early successes in late bins."
     return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True)
@@ -47,16 +49,24 @@ def verbosity(results: Sequence[Result]) -> Table:
             ranked += [(int(_BINS * middle_rank / len(runs)), result)] * (len(runs) > 1)
     labels = ("shortest", "short", "middling", "long", "longest")
     columns = (_TASK, _SETTING, Column("bin", "Replies"), *_SCORES)
-    rows = _binned(ranked, labels, paper.BY_VERBOSITY)
+    rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
     return Table("verbosity", "Score by length of replies", columns, rows, detail=True)
 
 
 def _binned(
-    binned: Iterable[tuple[int, Result]], labels: Sequence[str], published: Sequence[float]
+    binned: Iterable[tuple[int, Result]],
+    labels: Sequence[str],
+    published: Sequence[float],
+    tasks: Collection[str],
 ) -> list[dict[str, Any]]:
     cells = grouped(binned, lambda pair: (pair[1].task, pair[1].setting, pair[0]))
     return [
-        {"task": task, "setting": setting, "bin": labels[number], "published": published[number]}
+        {
+            "task": task,
+            "setting": setting,
+            "bin": labels[number],
+        }
+        | {"published": published[number] if setting == "sharded" and task in tasks else None}
         | score_cells([result for _, result in cells[task, setting, number]])
         for task, setting, number in sorted(cells)
     ]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import count, shorten
 from manyturn.core.threads import in_thread
@@ -67,6 +68,9 @@ class Code(Task, frozen=True, kw_only=True):
 
     def read(self, reply: str) -> Reading:
         return attempt_if(find_code(reply), reply)
+
+    def extract(self, reply: str, rules: Rules) -> str | None:
+        return find_code(reply, last_block_only=rules == "paper")
 
     def obstacle(self, grading: Grading) -> str | None:
         grading.sandbox.walls()

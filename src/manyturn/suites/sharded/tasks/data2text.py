@@ -35,7 +35,7 @@ class Data2Text(Task, frozen=True, kw_only=True):
         }
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
-        return await bleu(answer, self.references)
+        return await bleu(answer, self.references, grading.rules)
 
     def join(self, texts: Sequence[str]) -> str:
         return self.numbered(texts)

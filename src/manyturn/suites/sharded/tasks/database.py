@@ -1,6 +1,7 @@
 """An SQL query whose result must be the reference's, as in Spider."""
 
 import contextlib
+import functools
 import itertools
 import sqlite3
 import threading
@@ -124,7 +125,8 @@ class Database(Task, frozen=True, kw_only=True):
 
 def _forms(query: str, reference: str, grading: Grading) -> Iterator[tuple[str, str]]:
     """Pairs of the query and the reference, of which one must agree."""
-    plain = sql_text.without_distinct(query), sql_text.without_distinct(reference)
+    strip = functools.partial(sql_text.without_distinct, everywhere=grading.rules == "paper")
+    plain = strip(query), strip(reference)
     # Requests seldom say whether repeated rows matter, so Spider compares without DISTINCT.
     yield plain
     if grading.rules == "paper":

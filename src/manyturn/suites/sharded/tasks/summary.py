@@ -133,9 +133,14 @@ async def _coverage(
 ) -> list[Coverage] | Verdict:
     """One for each judge, or the verdict that says why there is none."""
     if insight.keywords:
-        shares = [fmean(_mentions(bullet, word) for word in insight.keywords) for bullet in bullets]
-        best = max(shares, default=0)
-        return [(1.0 if best == 1 else 0.5 * (best >= 0.5), shares.index(best) + 1 if best else 0)]
+        stating = [
+            n
+            for n, it in enumerate(bullets, 1)
+            if all(_mentions(it, word) for word in insight.keywords)
+        ]
+        # An overview line may state it first, and cite nothing.
+        cited = [n for n in stating if citations_in(bullets[n - 1])] or stating
+        return [(1.0, cited[0]) if cited else (0.0, 0)]
     rubric = Rubric(grading.prompts["summary.rubric"], 0, 2, {"bullet": range(len(bullets) + 1)})
     numbered = "\n".join(f"{number}. {bullet}" for number, bullet in enumerate(bullets, 1))
     outcome = await judge(ask, rubric, {"Insight": insight.insight}, numbered, grading.prompts)

@@ -25,7 +25,7 @@ class Translation(Task, frozen=True, kw_only=True):
     }
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
-        return await bleu(answer, [self.document_en])
+        return await bleu(answer, [self.document_en], grading.rules)
 
     def join(self, texts: Sequence[str]) -> str:
         return self.numbered(texts)
