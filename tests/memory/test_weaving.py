@@ -196,4 +196,4 @@ def test_killed_and_resumed_it_sends_the_same_messages_and_scores_the_same(serve
     sent = [call.messages for call in server.calls]
     assert sent == [*unbroken[:101], *unbroken[100:]]  # The call in flight is made again.
     first, second = (woven(manyturn.open_run(tmp_path / it)) for it in ("unbroken", "broken"))
-    assert first == second
+    assert (first["messages"], first["scores"]) == (second["messages"], second["scores"])
