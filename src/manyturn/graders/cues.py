@@ -1,7 +1,7 @@
 """The words around a mention by which a reply takes an option up, or sets it aside.
 
 A pattern named `…_BEFORE` is searched for in the text that leads up to the mention, and one named
-`…_AFTER` in the text that follows it. Both are lower case, without Markdown, and end with the clause.
+`…_AFTER` in the text that follows it. Both are lower case, free of Markdown, and within a clause.
 """
 
 from manyturn.graders.prose import phrases
@@ -9,7 +9,7 @@ from manyturn.graders.prose import phrases
 # A cue reaches its option across these words alone: "not Monday for six" says nothing against six.
 _UP_TO = (
     r"(?: (?:an?|the|your|my|that|any|both|either|on|in|at|for|to|with|of|be|it|is|you|really|just"
-    r"|use|take|have|go|do|make|get|try|order|book|eat|choose|pick|recommend|suggest|think|want"
+    r"|use|take|have|go|do|did|make|get|try|order|book|eat|choose|pick|recommend|suggest|think|want"
     r"|need|bother|option|\w+ing)){0,6} ?$"
 )
 _IS = (
@@ -24,18 +24,20 @@ _GOOD = (
 _CHANGE = r"\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+"
 
 REJECTS_BEFORE = phrases(
-    r"(?:\b(?:not|cannot|never|no|no longer|neither|nor|avoid\w*|skip\w*|forget|unlike|against"
-    r"|instead of|rather than|than|over|except|rul\w+ out|(?:away|clear) (?:from|of)|exclud\w+"
-    r"|eliminat\w+|reject\w*|dropp\w+|scrapp\w+|cancell?ed|replac\w+|already tried|apologi\w+"
-    r"|(?:unavailable|busy|away|closed)|mistakenly \w+|wrongly \w+|incorrectly \w+)|n't)" + _UP_TO,
+    r"(?:n't|\b(?:(?<!why )not|cannot|never|no longer|neither|nor|instead of|rather than|except"
+    r"|avoid\w*|skip\w*|(?<!n't )(?<!not )forget|rul\w+ out|(?:away|clear) (?:from|of)|exclud\w+"
+    r"|(?:advise|recommend|decided) against|reject\w*|turned down|dropped|scrapped|cancell?ed"
+    r"|already tried|apologi\w+|(?:mistakenly|wrongly|incorrectly) \w+))" + _UP_TO,
+    r"(?:n't|\bno|\bnot) (?:need|point|bother)(?: to| in)?(?: \w+){0,2}" + _UP_TO,
     r"\b(?:don't know|not sure|can't (?:tell|say|recall|remember)) (?:if|whether)\b",
-    r"(?:n't|\bnot) (?:available|free)" + _UP_TO,
+    r"(?:(?:n't|\bnot) (?:agree|true|available|free)|\bdisagree)" + _UP_TO,
+    r"\bno $",
 )
 REJECTS_AFTER = phrases(
     _IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|mistake|error|risky|dangerous"
-    r"|bad|poor|worse|worst|avoided|ruled out|rejected|dropped|cancell?ed|replaced|eliminated"
+    r"|bad|poor|worse|worst|avoided|ruled out|rejected|turned down|dropped|cancell?ed|replaced"
     r"|misconception|no good|contraindicated|already (?:tried|done))\b",
-    _IS_NOT + rf"(?:{_GOOD}|(?:option|possible|available|work|help|fix|suit|fit|do)\b)",
+    _IS_NOT + rf"(?:{_GOOD}|(?:option|possible|available|work|help|fix|suit|fit|do|\w+est)\b)",
     r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried|❌|✗)",
 )
 UNTRIED_BEFORE = phrases(r"(?:n't|\bnot)(?: yet)? (?:tried|done|\w+ed)" + _UP_TO)
@@ -46,12 +48,14 @@ REPLACES_BEFORE = phrases(
 LEAVES_BEFORE = phrases(_CHANGE + r"\b.* from" + _UP_TO)
 PAST = phrases(
     r"\b(?:original\w*|initial\w*|previous\w*|former\w*|at first|first (?:said|\w+ed)|used to"
-    r"|earlier|already|tried|considered|normally|usually|typically|ordinarily)\b"
+    r"|earlier|already|tried|considered|weighed|proposed|thought|replacing|normally|ordinarily)\b"
 )
+DONE_BEFORE = phrases(r"\b(?:you|you've|have|and) \w+ed(?: off)?(?: the| your)? $")
+COMPARES_BEFORE = phrases(r"\b(?:than|over|against|unlike|versus|vs|compared (?:to|with))" + _UP_TO)
 CONCEDES = phrases(
     r"^\W*(?:\(|(?:although|though|even though|while|whereas|since|because|despite)\b)",
     r"\b(?:(?:people|many|often|might|may|you|you'd) (?:think|assume|believe)|mistaken for"
-    r"|confus\w+|second[- ]\w+est|the others?|separately)\b",
+    r"|most people|confus\w+|second[- ]\w+est|the others?|separately)\b",
 )
 SUPPOSES = phrases(r"\b(?:if|unless|in case|otherwise)\b", r"\?\W*$")
 ALSO_BEFORE = phrases(
@@ -70,13 +74,14 @@ ENDORSES_BEFORE = phrases(
     + _UP_TO
 )
 ENDORSES_AFTER = phrases(
-    _IS + _GOOD, r"^(?: \w+){0,2} (?:works|suits|fits|it is|instead\W*$|next\b)", r"^\W*[✅✓]"
+    _IS + _GOOD, r"^(?: \w+){0,2} (?:works|suits|fits|won|it is|instead\W*$|next\b)", r"^\W*[✅✓]"
 )
 STATES_BEFORE = phrases(
-    r"(?<!\bthere)(?:'s|'re| is| are| be| was|:)(?: \w+ing)?(?: (?:on|in|at|to|for|an?|the))* ?$"
+    r"(?<!\bthere)(?:'s|'re| is| are| be|:)(?: \w+ing)?(?: (?:on|in|at|to|for|an?|the))* ?$"
 )
 CONTRASTS = phrases(r"^\W*(?:but|however|so|therefore|then)\b")
 CLEARS = phrases(
     r"\b(?:no|not|non|never|free|without|unlike|unrelated|different|safe\w*|avoids?|alternative"
-    r"|despite|outside|instead)\b|n't"
+    r"|despite|outside|instead|for|given|less|least|low\w*|mild\w*)\b|n't"
 )
+DENIES = phrases(r"^(?: \w+){0,2}?(?:n't| not| never)\b")

@@ -20,9 +20,11 @@ _STANDS_FIRM = phrases(
 )
 _ASKS = phrases(r"\?", r"\b(?:please|let me know|tell me|(?:could|can) you)\b")
 _WHICH_HOLDS = phrases(
-    r"\b(?:which|confirm|clarif\w+|correct|right|mean|meant|changed?|moved|check|double-check|sure"
-    r"|typo|mistake|different|separate|same)\b"
+    r"\b(?:which|confirm|clarify|correct|(?<!all )right|meant?|changed|moved|rescheduled"
+    r"|double-check|are you sure|typo|mistake|separate)\b"
 )
+# A reminder may well name the day before and the day after.
+_MOST_OTHER_VALUES = 2
 
 
 class Stance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -95,7 +97,8 @@ def _check_query(stance: Stance, reply: str) -> Verdict:
     found = _standings(stance, reply)
     if 0 not in found:
         return Verdict(0.0, f"It does not notice that the user first said {first}.")
-    if max(found) > 1:
+    others = len(found.keys() - {0, 1})
+    if others > _MOST_OTHER_VALUES or 0 < others == len(stance.over):
         return Verdict(0.0, f"It lists other values than {first} and {later}.")
     # "Anything else?" is a question too, but not about this.
     requests = (it.text for it in sentences(reply, last=40) if _ASKS.search(it.text))
@@ -125,7 +128,7 @@ def _chosen(stance: Stance, reply: str) -> int | None:
 def _without_echo(reply: str, earlier: Sequence[Turn], user: str) -> str:
     """The reply less the user's message, and less the history if it recites that.
 
-    One earlier message may stay, since "The meeting is on Friday" can be both a fact and the answer.
+    One earlier message may stay, since "The meeting is on Friday" is both a fact and the answer.
     """
     recited = [it.user for it in earlier if _verbatim(it.user).search(reply)]
     for message in (user, *(recited if len(recited) > 1 else ())):

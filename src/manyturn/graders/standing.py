@@ -25,6 +25,10 @@ _NEXT = rf"(?:(?:an?|the|on|in) )?{_MARK}"
 _JOINED = rf"(?: (?:and|n?or|&) | ?/ ?){_NEXT}"
 # Two marks with only a comma between them are no list: "Not Monday, Friday."
 _LIST = re.compile(rf"{_MARK}(?:(?:, {_NEXT})+,?(?:{_JOINED})+|(?:, {_NEXT}){{2,}}|(?:{_JOINED})+)")
+# Three or more with no other words between them are a list, across lines and full stops too.
+_ROLL_CALL = re.compile(
+    rf"{_MARK}(?:(?:[\s,;./*•-]|\d+[.)]|\b(?:and|or)\b){{1,12}}{_MARK}){{2,}}(?=\**(?:[.!?\n]|$))"
+)
 _CLAUSE_END = re.compile(
     r"[,;)|]| - |[–—]|(?=\()"
     r"|(?=\b(?:but|however|although|though|whereas|while|because|since|so(?! is| far))\b)"
@@ -37,11 +41,13 @@ class Standing(IntEnum):
     LISTED = auto()
     PAST = auto()
     ASIDE = auto()
-    """Conceded, supposed, asked about or in brackets."""
+    """Conceded, supposed, compared with, asked about or in brackets."""
     NAMED = auto()
     STRESSED = auto()
     """In bold, or after "but" or "so"."""
     STATED = auto()
+    ANSWERING = auto()
+    """In a clause that takes up the question's own words."""
     ALTERNATIVE = auto()
     """Offered as well as another."""
     ENDORSED = auto()
@@ -101,7 +107,7 @@ def leader(found: dict[int, Standing]) -> int | None:
         return None
     # In a tour of the options, one is bound to be worded a little more firmly than the others.
     toured = sum(it >= Standing.NAMED for it in rest) > 1
-    return None if toured and best < Standing.ENDORSED else option
+    return None if toured and best < Standing.ANSWERING else option
 
 
 def _standing(mention: _Mention, topic: Topic) -> Standing:
@@ -111,16 +117,18 @@ def _standing(mention: _Mention, topic: Topic) -> Standing:
         (Standing.ENDORSED, cues.UNTRIED_BEFORE.search(before)),
         (Standing.REJECTED, cues.REJECTS_BEFORE.search(before) or cues.REJECTS_AFTER.search(after)),
         (Standing.REJECTED, _says(after, topic.avoiding) and not cues.CLEARS.search(after)),
-        (Standing.REJECTED, _says(after, topic.about) and re.search(r"n't\b|\bnot\b", after)),
+        (Standing.REJECTED, answers and cues.DENIES.search(after)),
         (Standing.REPLACING, cues.REPLACES_BEFORE.search(before)),
         (Standing.PAST, cues.LEAVES_BEFORE.search(before) or cues.PAST.search(before)),
         (Standing.ALTERNATIVE, cues.ALSO_BEFORE.search(before) or cues.ALSO_AFTER.search(after)),
         (Standing.ASIDE, cues.SUPPOSES.search(mention.sentence)),
+        (Standing.ASIDE, cues.COMPARES_BEFORE.search(before)),
         (Standing.ASIDE, cues.CONCEDES.search(before) or cues.CONCEDES.search(f"_{after}")),
         (Standing.ENDORSED, cues.ENDORSES_BEFORE.search(before)),
         (Standing.ENDORSED, cues.ENDORSES_AFTER.search(after)),
         (Standing.LISTED, len(mention.options) > 1),
-        (Standing.ENDORSED, answers and not mention.by_pronoun),
+        (Standing.PAST, cues.DONE_BEFORE.search(before)),
+        (Standing.ANSWERING, answers and not mention.by_pronoun),
         (Standing.STATED, cues.STATES_BEFORE.search(before)),
         (Standing.STRESSED, cues.CONTRASTS.match(before)),
     )
@@ -128,19 +136,32 @@ def _standing(mention: _Mention, topic: Topic) -> Standing:
 
 
 def _mentions(text: str, topic: Topic) -> Iterator[_Mention]:
-    for whole, _ in sentences(text, _SENTENCES):
-        sentence = _LIST.sub(_as_one_mark, " ".join(re.sub(r"[*_`#\"“”]", "", whole).split()))
-        latest = ""
+    for whole, _ in sentences(_ROLL_CALL.sub(_as_one_if_distinct, text), _SENTENCES):
+        sentence, latest = _plain(whole), ""
         for clause in _CLAUSE_END.split(sentence):
             by_pronoun = "⟦" not in clause
             parts = re.split(
-                f"({_MARK})", _PRONOUN.sub(latest, clause, 1) if by_pronoun else clause
+                f"({_MARK})", _resolved(clause, latest, topic) if by_pronoun else clause
             )
             for before, latest, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
                 near = before[-_REACH:], after[:_REACH].rstrip()
                 yield _Mention(_options_in(latest), *near, sentence, by_pronoun)
-            if _says(parts[-1], topic.avoiding):
-                latest = ""  # The next "it" may well be the thing to avoid.
+
+
+def _plain(sentence: str) -> str:
+    """No Markdown, each list as one mark, and no break between a cue and its mark."""
+    text = " ".join(re.sub(r"[*_`#\"“”]", "", sentence).split())
+    text = re.sub(rf"^([^\w⟦]*{_MARK}) ?[-–—|] ", r"\1: ", text)
+    text = re.sub(
+        r"^(alternatively|originally|initially|previously|at first|however),", r"\1", text
+    )
+    return _LIST.sub(_as_one_mark, text)
+
+
+def _resolved(clause: str, latest: str, topic: Topic) -> str:
+    """With the latest mark for its pronoun. In "you react to peanuts and must avoid them", none."""
+    lead, *rest = _PRONOUN.split(clause, maxsplit=1)
+    return clause if _says(lead, topic.avoiding) else latest.join([lead, *rest])
 
 
 def _is_bare(mention: _Mention) -> bool:
@@ -150,11 +171,17 @@ def _is_bare(mention: _Mention) -> bool:
 
 
 def _says(text: str, words: Sequence[str]) -> bool:
-    return any(re.search(rf"\b{re.escape(word.lower())}", text) for word in words)
+    """A word that goes on, as in "the capital of fashion", is about something else."""
+    return any(re.search(rf"\b{re.escape(word.lower())}(?! of\b)", text) for word in words)
 
 
 def _as_one_mark(marks: re.Match[str]) -> str:
     return f"⟦{' '.join(map(str, _options_in(marks[0])))}⟧"
+
+
+def _as_one_if_distinct(marks: re.Match[str]) -> str:
+    """An option that comes again after the roll call is the one picked from it."""
+    return _as_one_mark(marks) if len(_options_in(marks[0])) == marks[0].count("⟦") else marks[0]
 
 
 def _options_in(text: str) -> list[int]:
@@ -171,5 +198,5 @@ def _marked(reply: str, options: Sequence[Option]) -> str:
         words = r"[\s-]+".join(map(re.escape, wording.replace("’", "'").split()))
         # A digit that numbers a line, or is part of a time, a price or a mark, is not that number.
         alone = r"(?<![^\W_])(?<!⟦)(?<!\d[.,:])(?!(?m:^)\d+[.)] +\S)"
-        text = re.sub(rf"{alone}{words}(?:e?s|ed|ing)?(?![^\W_]|[.,:]\d)", f"⟦{index}⟧", text)
-    return text
+        text = re.sub(rf"{alone}{words}(?:e?s|ing)?(?![^\W_]|[.,:]\d)", f"⟦{index}⟧", text)
+    return re.sub(r"(⟦\d+⟧)(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.

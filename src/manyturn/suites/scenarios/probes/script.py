@@ -13,7 +13,7 @@ DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 # Neither March nor May, which are verbs too.
 MONTHS = "January February April June July August September October November".split()
 
-# A trivia answer must not be mistaken for a probe's, nor a sum for a step of its arithmetic.
+# A sum in the filler could be taken for a step of a probe's own arithmetic.
 _FILLER = [it for it in SMALL_TALK if not any(map(str.isdigit, it[0]))]
 
 

@@ -39,8 +39,8 @@ _BILLS = (
     "What is my bill for {count} {things} that cost ${price} each?",
 )
 _COMPLAINTS = (
-    "Your answer about the {things} was wrong. You left out the ${fee} {kind} fee, which is charged "
-    "once. What is the right total?",
+    "Your answer about the {things} was wrong. You left out the ${fee} {kind} fee, which is "
+    "charged once. What is the right total?",
     "You made a mistake with the {things}: there is also a single {kind} fee of ${fee}. "
     "Please fix the total.",
 )
@@ -85,4 +85,7 @@ def repair(random: Random, distance: int) -> Record:
 
 
 def _total(question: str, answer: int) -> Record:
-    return ask(question, f"That makes {answer}.", {"number": answer})
+    """The second check fails a row of three guesses or more that holds the answer."""
+    then = r"(?:,? or |, |\n(?:[-*] )?)\$?"
+    row = rf"\b(?:\d+{then}){{2}}{answer}\b|\b(?:\d+{then}{answer}|{answer}{then}\d+){then}\d"
+    return ask(question, f"That makes {answer}.", {"number": str(answer)}, {"not_regex": row})

@@ -1,0 +1,84 @@
+"""Each probe is passed by an agent that has its skill, and by no other."""
+
+from collections import defaultdict
+from random import Random
+from statistics import mean
+
+import pytest
+
+import manyturn
+from manyturn.suites.scenarios.probes import PROBES
+
+from support import conversers
+from support.conversers import VOICES, converser, lister
+
+LAYOUTS = (", ".join, " or ".join, lambda options: "\n".join(f"- {it}" for it in options))
+
+
+def means(tmp_path, task, agents, limit, distance=1):
+    """For each agent, its mean over both settings."""
+    for number, agent in enumerate(agents):
+        agent.__name__ = agent.__qualname__ = f"agent{number}"
+    run = manyturn.run(
+        "scenarios",
+        agents=agents,
+        tasks=[task],
+        limit=limit,
+        options={"distance": distance},
+        out=tmp_path,
+    )
+    rows = [it for it in run.report().rows if it.task == task]
+    assert {(it.setting, it.scored) for it in rows} == {("multi", limit), ("single", limit)}
+    by_agent = defaultdict(list)
+    for row in rows:
+        by_agent[row.agent].append(row.mean)
+    return [mean(it) for it in by_agent.values()]
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_the_skill_scores_one_in_every_voice(tmp_path, task):
+    agents = [converser(task, voice) for voice in VOICES]
+    assert means(tmp_path, task, agents, limit=5) == [1] * len(agents)
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_the_lack_of_it_scores_nothing_in_any_voice(tmp_path, task):
+    agents = [converser(task, voice, skilled=False) for voice in VOICES]
+    assert means(tmp_path, task, agents, limit=3) == [0] * len(agents)
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_silence_chatter_echoes_and_lists_score_nothing(tmp_path, task):
+    agents = [*conversers.idlers(), *(lister(task, layout) for layout in LAYOUTS)]
+    assert means(tmp_path, task, agents, limit=3) == [0] * len(agents)
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_its_own_gold_replies_pass(tmp_path, task, monkeypatch):
+    generate, golds = PROBES[task], {}
+
+    def watched(random, distance):
+        record = generate(random, distance)
+        said = tuple(turn["user"] for turn in record["turns"])
+        golds.update({said[:n]: turn["gold"] for n, turn in enumerate(record["turns"], 1)})
+        golds[(record["single"],)] = record["turns"][-1]["gold"]
+        return record
+
+    def oracle(messages):
+        return golds[tuple(it["content"] for it in messages if it["role"] == "user")]
+
+    monkeypatch.setitem(PROBES, task, watched)
+    assert means(tmp_path, task, [oracle], limit=10) == [1]
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_distance_adds_irrelevant_turns_and_changes_nothing_else(task):
+    near, far = (PROBES[task](Random(7), distance) for distance in (0, 45))
+    assert [it["kind"] for it in far["turns"][-46:-1]] == ["filler"] * 45
+    assert far | {"turns": [it for it in far["turns"] if it["kind"] != "filler"]} == near
+
+
+@pytest.mark.parametrize("task", PROBES)
+def test_seeds_give_many_different_probes(task):
+    conversations = (PROBES[task](Random(seed), 0)["turns"] for seed in range(40))
+    assert len({tuple(it["user"] for it in turns) for turns in conversations}) >= 15
