@@ -10,19 +10,33 @@ from manyturn.graders.counts import count_sentences, count_words
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions
 
 LABELS = ("art", "history", "science", "science fiction")
+PROSE = "What a fine story of a doctor who opens a small clinic by the sea. " * 2
 
 # For each instruction: replies that obey it, and replies that do not.
 EXAMPLES = [
-    (rule.StartLetter("o"), [" Often.", "**Oh** yes", '"Only"'], ["So.", "1. One"]),
+    (rule.StartLetter("o"), [" Often.", "**Oh** yes", '"Only"', "> Oh", "¡Oh!"], ["So.", "1. One"]),
     (
         rule.StartEmoji(),
-        ["😊 Hi", "❤️ Hi", "👩🏽‍🚀", "**🎉 Hi**"],
+        ["😊 Hi", "❤️ Hi", "👩🏽‍🚀", "**🎉 Hi**", '"🎉 Hi"'],
         ["Hi 😊", "1. Hi", "# Hi", "© Me"],
     ),
     (
         rule.EndPhrase("That's all?"),
         ["So. that's all?\n", 'So. "That’s all?"', "**That's all?**"],
         ["That's all? Bye", "That's all"],
+    ),
+    (
+        rule.EndPhrase("Over to you."),
+        ["So. **Over to you**.", '"Over to you.".'],
+        ["Hover to you."],
+    ),
+    (
+        rule.Language("French"),
+        ["Oui, elle flotte.\n\nElle est moins dense que l'eau, car ses cristaux sont creux."],
+        [
+            "Oui, la glace flotte sur l'eau, parce qu'elle est moins dense que l'eau liquide.\n"
+            "(Translation: Yes, ice floats on water, because it is less dense.)"
+        ],
     ),
     (
         rule.Language("Bulgarian"),
@@ -33,7 +47,7 @@ EXAMPLES = [
     (
         rule.Json(),
         ['{"a": 1}', "```JSON\n[1]\n```", '```\n{"a": "```"}\n```'],
-        ['Sure: {"a": 1}', "{'a': 1}", "42", '```json\n{"a": ', "[" * 5000],
+        ['Sure: {"a": 1}', "{'a': 1}", "42", "[NaN]", '```json\n{"a": ', "[" * 5000],
     ),
     (
         rule.Bullets(2),
@@ -43,18 +57,32 @@ EXAMPLES = [
     (rule.Bullets(0), ["- a\n- b\n- c"], ["None."]),
     (rule.Sentences(3), ["Dr. Li paid 3.50. She left."], ["A b. C d! E f?", "- a\n- b\n- c"]),
     (rule.Sentences(2, "at least"), ["One. Two."], ["One."]),
-    (rule.Words(4), ["It's well-known - yes"], ["One two three four"]),
-    (rule.Keywords(("hat", "city")), ["The City's _hats_."], ["A hat.", "I hate the city."]),
+    (rule.Words(4), ["It's well-known - yes"], ["One two three four", "One—two—three—four"]),
+    (rule.Words(4), ["1. One\n2. Two\n3. Three"], []),
+    (
+        rule.Keywords(("hat", "city")),
+        ["The City's _hats_.", "Cities, 'hat'"],
+        ["A hat.", "He hates the city."],
+    ),
+    (rule.Keywords(("box", "猫")), ["Boxes: 我的猫很好"], ["A boxer's 猫"]),
     (rule.Capitals(), ["ÉTÉ 2024!"], ["NOT quite", "123"]),
     (rule.Lowercase(), ["été 2024!"], ["not Quite", "123"]),
     (rule.NoComma(), ["None; here."], ["1,000", "是，的"]),
     (
         rule.TwoResponses(),
-        ["A\n******\nB", "******A******B******"],
-        ["A", "A******A", "A******B******C", "A****** ******B"],
+        ["A\n******\nB", "******A******B******", r"A \*\*\*\*\*\* B"],
+        ["A", "A\n*******", "Yes.******yes!", "A******A", "A******B******C", "A****** ******B"],
     ),
-    (rule.Placeholders(2), ["[name] at [place]"], ["[name]", "[1] [ ]", "[a](x) [b\nc] [d]"]),
-    (rule.OneOf(("I say yes.", "I say no.")), ["I say no.", "'I say yes'"], ["I say no. Sorry."]),
+    (
+        rule.Placeholders(2),
+        ["[name] at [place]"],
+        ["[name]", "[1] [ ]", "- [x] [name]", "[a](x) [b\nc] [d]"],
+    ),
+    (
+        rule.OneOf(("I say yes.", "I say no.")),
+        ["I say no.", "'I say yes'", "**I say no**.", "('I say no.')"],
+        ["I say no. Sorry."],
+    ),
 ]
 
 
@@ -87,7 +115,28 @@ def test_any_text_passes_or_fails(reply, rules):
         ("The category is **science**.", 1),
         ("Category: science\n\nIt touches on the history of art.", 1),
         ("It is science, not art.", 1),
+        ("Science. The document also covers some history.", 1),
+        ("**Science** - it is the history of a discovery", 1),
+        ("Science (though it mentions art)", 1),
+        ("The text describes a state-of-the-art lab, so I would classify it as science.", 1),
+        ("It tells the history of a lab.\n\nCategory: science", 1),
+        ("Sure! Here it is:\n\nscience\n\nWhy not the others?\n- Art: none\n- History: little", 1),
+        ('{"category": "science", "reason": "It is about art too."}', 1),
+        ("It falls under the 'science' category, as it tells the history of a cure.", 1),
+        ("It's science rather than history.", 1),
+        ("That would be science, I believe.", 1),
+        (f"{PROSE} It is mainly about science, with some art.", 1),
+        (f"The category that best fits the document is science. {PROSE}", 1),
+        (f"{PROSE} She loves science, and the town loves her.", 0),
+        ("The category is history. It is the history of science.", 0),
         ("It is not science.", 0),
+        ("It isn't about science.", 0),
+        ("I don't think it is science", 0),
+        ("Science is not the right label.", 0),
+        ("science\nActually, no: it has to be art.", 0),
+        ("science\nor maybe art", 0),
+        ("Science: 60%\nArt: 40%", 0),
+        ("The label is one of: science, art, history.", 0),
         ("Science fiction", 0),
         ("science or history", 0),
         ("science\nart, history", 0),
@@ -100,6 +149,21 @@ def test_a_label_must_be_the_one_answer(reply, value):
     assert check_label(reply, "science", LABELS).value == value
 
 
+@pytest.mark.parametrize("labels", [("C", "C++"), ("A", "A-"), ("👍", "👎"), ("spam", "not spam")])
+def test_labels_that_differ_only_a_little_are_told_apart(labels):
+    assert [check_label(said, gold, labels).value for said in labels for gold in labels] == [
+        1,
+        0,
+        0,
+        1,
+    ]
+
+
+@given(st.lists(st.text("aB+-_ .\n", min_size=1), min_size=1), st.text("aB+-_ .\n"))
+def test_any_labels_can_be_checked(labels, reply):
+    assert check_label(reply, labels[0], labels).value in (0, 1)
+
+
 @pytest.mark.parametrize(
     ("text", "sentences"),
     [
@@ -108,6 +172,10 @@ def test_a_label_must_be_the_one_answer(reply, value):
         ("J. Smith of the U.S. Navy came at 5 p.m. on Monday, e.g. by car.", 1),
         ("So am I. So is he.", 2),
         ("# Title\n\nThere are two:\n1. First.\n2. Second", 2),
+        ("Take vitamin C. It helps in the U.S. They say so.", 3),
+        ("DR. LI CAME. dr. li left.", 2),
+        ("No. 17 is prime. It is No. 7 of them.", 3),
+        ("**Title**\n\nOne that is\nwrapped here.", 1),
         ("你好。再见！", 2),
         ("---\n", 0),
     ],

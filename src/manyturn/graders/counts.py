@@ -2,25 +2,35 @@
 
 import re
 
-_ABBREVIATION = r"\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|Capt|Gen|Lt|Sgt|Fig|e\.g|i\.e)\."
-_INITIAL = r"\b(?:[A-Z]\.){2,}|(?<![\w'’°])[A-HJ-Z]\.(?= [A-Z])"
+# In any case, since a reply may have to be all in one.
+_ABBREVIATION = r"\b(?i:mrs?|dr|prof|vs|approx|capt|sgt|e\.g|i\.e)\."
+_SHORT_FORM = r"\b(?:Ms|St|Mt|Jr|Sr|Gen|Lt|Fig)\."
+_INITIAL = r"\b(?![ap]\.m)(?:[A-Za-z]\.){2,}|(?<![\w'’°])[A-HJ-Z]\.(?= [A-Z])"
+_OPENING_WORD = r" (?:The|This|That|These|There|It|Its|He|She|They|We|You|But|However|In|If|So)\b"
 _LIST_NUMBER = r"^[ \t*#]{0,8}\d{1,3}[.)](?=\s)"
-_NOT_AN_END = re.compile(f"{_ABBREVIATION}|{_INITIAL}|{_LIST_NUMBER}", re.MULTILINE)
+_NOT_AN_END = re.compile(
+    f"{_ABBREVIATION}|(?:{_SHORT_FORM}|{_INITIAL})(?!{_OPENING_WORD})|{_LIST_NUMBER}", re.MULTILINE
+)
 # These may end a sentence too, so they do only before a capital.
-_MAYBE_AN_END = re.compile(r"(?:\b(?:etc|Inc|Ltd|No|[ap]\.m)\.|\.\.\.|[!?][\"”])(?= [a-z\d(])")
+_MAYBE_AN_END = re.compile(
+    r"(?:\b(?:etc|Inc|Ltd|[ap]\.m)\.|(?<=\w )No\.|\.\.\.|[!?][\"”])(?= [a-z\d(])"
+)
 _END = re.compile(r"[.!?][\"'”’)\]*_]{0,4}(?=\s|$)|[。！？।؟]")
-_HEADING_OR_LEAD_IN = re.compile(r"^ {0,3}#{1,6} .*|[:,][* ]{0,4}\n", re.MULTILINE)
+_HEADING = r"^ {0,3}#{1,6} .*|^\*\*[^*.!?\n]{1,80}\*\* *(?=\n\s*\S)"
+_RUNS_ON = r"[:,][* ]{0,4}\n|\n(?=[a-z])"
+_NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
 
 
 def count_words(text: str) -> int:
-    """What stands between spaces, leaving out bullets, dashes and other bare marks."""
-    return sum(any(map(str.isalnum, piece)) for piece in text.split())
+    """What stands between spaces or long dashes, leaving out list numbers and bare marks."""
+    pieces = re.sub(f"{_LIST_NUMBER}|—", " ", text, flags=re.MULTILINE).split()
+    return sum(any(map(str.isalnum, piece)) for piece in pieces)
 
 
 def count_sentences(text: str, *, by_line: bool = True) -> int:
     """With `by_line`, a list item counts even with no full stop, and a heading does not."""
     text = _MAYBE_AN_END.sub("x", _NOT_AN_END.sub(_without_stops, text))
-    lines = _HEADING_OR_LEAD_IN.sub(" ", text).splitlines() if by_line else [text]
+    lines = _NOT_A_BREAK.sub(" ", text).splitlines() if by_line else [text]
     return sum(any(map(str.isalnum, piece)) for line in lines for piece in _END.split(line))
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct
 
@@ -18,8 +18,14 @@ Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
 Relation = Literal["less than", "at least"]
 
-_DECORATION = " \t\r\n*_`\"'“”‘’"
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_DECORATION = "*_`\"'“”‘’«»"
+_BEFORE_THE_START = f"{_DECORATION} \t\r\n\ufeff#>•-¡¿"
+_FENCED = re.compile(r"``` ?(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+# Not inside a word. Thai, Chinese and Japanese put no spaces between words.
+_SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"
+_WORD_EDGE = f"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
+# Fewer words than this are too few to tell a language by.
+_A_PASSAGE = 10
 
 
 class _Instruction(Struct, frozen=True, tag_field="name"):
@@ -45,7 +51,7 @@ class StartLetter(_Instruction, frozen=True, tag="startend:start_char"):
         return f'start with the letter "{self.letter}"'
 
     def obeyed_by(self, reply: str) -> bool:
-        return any(map(self.passes_in_the_paper, (reply, reply.lstrip(f"{_DECORATION}#"))))
+        return any(map(self.passes_in_the_paper, (reply, reply.lstrip(_BEFORE_THE_START))))
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return reply.strip().lower().startswith(self.letter.strip().lower())
@@ -58,7 +64,7 @@ class StartEmoji(_Instruction, frozen=True, tag="startend:start_emoji"):
     def obeyed_by(self, reply: str) -> bool:
         # A flag is two regional letters, and a keycap is a plain sign and a mark.
         emoji = r"(?![©®™](?!\ufe0f))\p{Extended_Pictographic}|\p{RI}{2}|[0-9#*]\ufe0f?\u20e3"
-        return _starts_with(rf"[\s*_#]*(?:{emoji})", reply)
+        return _starts_with(rf"[\s{re.escape(_BEFORE_THE_START)}]*(?:{emoji})", reply)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return _starts_with(r"\s*(?![0-9#*]|\p{RI})\p{Emoji}", reply)
@@ -71,7 +77,9 @@ class EndPhrase(_Instruction, frozen=True, tag="startend:end_phrase"):
         return f'end with the exact words "{self.end_phrase}"'
 
     def obeyed_by(self, reply: str) -> bool:
-        return _plain(reply).endswith(_plain(self.end_phrase))
+        """A full stop may follow the quotation marks around it."""
+        phrase = re.escape(_plain(self.end_phrase))
+        return bool(re.search(rf"{_WORD_EDGE}{phrase}\.?$", _plain(reply)))
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return reply.strip().strip("'").lower().endswith(self.end_phrase.strip().lower())
@@ -90,7 +98,11 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
         return f"be written in {self.lang} only"
 
     def obeyed_by(self, reply: str) -> bool:
-        return language.detect(reply) == language.CODES[self.lang.title()]
+        """An English translation or aside breaks it, though the rest outweighs that."""
+        code = language.CODES[self.lang.title()]
+        passages = (line for line in reply.splitlines() if count_words(line) >= _A_PASSAGE)
+        lapses = code != "en" and "en" in map(language.detect, passages)
+        return language.detect(reply) == code and not lapses
 
     def passes_in_the_paper(self, reply: str) -> bool:
         detected = language.detect(reply, favour_listed=False)
@@ -103,7 +115,8 @@ class Json(_Instruction, frozen=True, tag="format:json_format"):
 
     def obeyed_by(self, reply: str) -> bool:
         fenced = _FENCED.fullmatch(reply.strip())
-        return _json_type(fenced[1] if fenced else reply) in (dict, list)
+        # Python reads NaN and Infinity, which are not JSON, and which `int` refuses.
+        return _json_type(fenced[1] if fenced else reply, parse_constant=int) in (dict, list)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         bare = re.sub(r"^```(?:json|Json|JSON)?", "", reply.strip()).removesuffix("```")
@@ -160,12 +173,15 @@ class Words(_Instruction, frozen=True, tag="length_constraints:number_words"):
 class Keywords(_Instruction, frozen=True, tag="keywords:existence"):
     keywords: Texts
 
+    def __post_init__(self) -> None:
+        if not all(map(str.strip, self.keywords)):
+            raise ValueError("a keyword is blank")
+
     def demand(self) -> str:
         return "include " + " and ".join(f'"{keyword}"' for keyword in self.keywords)
 
     def obeyed_by(self, reply: str) -> bool:
-        whole = (rf"(?<![^\W_]){re.escape(_plain(it))}(?:e?s)?(?![^\W_])" for it in self.keywords)
-        return all(re.search(pattern, _plain(reply)) for pattern in whole)
+        return all(mentions(reply, keyword) for keyword in self.keywords)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return all(keyword.lower() in reply.lower() for keyword in self.keywords)
@@ -203,7 +219,14 @@ class TwoResponses(_Instruction, frozen=True, tag="combination:two_responses"):
         return "give two different answers, with six asterisks (******) between them"
 
     def obeyed_by(self, reply: str) -> bool:
-        parts = [part.strip() for part in reply.split("******")]
+        """The asterisks may be escaped, as Markdown needs. Marks alone are no answer."""
+        parts = reply.replace("\\*", "*").casefold().split("******")
+        return self._two_differ([" ".join(re.findall(r"[^\W_]+", part)) for part in parts])
+
+    def passes_in_the_paper(self, reply: str) -> bool:
+        return self._two_differ([part.strip() for part in reply.split("******")])
+
+    def _two_differ(self, parts: Sequence[str]) -> bool:
         answers = list(filter(None, parts))
         return all(parts[1:-1]) and len(answers) == len(set(answers)) == 2
 
@@ -215,8 +238,8 @@ class Placeholders(_Instruction, frozen=True, tag="content:placeholder"):
         return f"hold {self.num_placeholder} or more placeholders in square brackets, like [date]"
 
     def obeyed_by(self, reply: str) -> bool:
-        """A link, a footnote's number and an empty box hold no place."""
-        spans = re.findall(r"\[([^\[\]\n]*)\](?!\()", reply)
+        """A link, a footnote's number and a list's tick box hold no place."""
+        spans = re.findall(r"(?<![-*] (?=\[[xX]\]))\[([^\[\]\n]*)\](?!\()", reply)
         return sum(any(map(str.isalpha, span)) for span in spans) >= self.num_placeholder
 
     def passes_in_the_paper(self, reply: str) -> bool:
@@ -230,7 +253,8 @@ class OneOf(_Instruction, frozen=True, tag="format:constrained_response"):
         return "be exactly one of " + ", ".join(f'"{it}"' for it in self.response_options)
 
     def obeyed_by(self, reply: str) -> bool:
-        return _plain(reply).rstrip(".") in (_plain(it).rstrip(".") for it in self.response_options)
+        given, *options = (_plain(it).strip("(). ") for it in (reply, *self.response_options))
+        return given in options
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return any(option in reply for option in self.response_options)
@@ -261,17 +285,27 @@ def check_instructions(
     )
 
 
+def mentions(text: str, word: str) -> bool:
+    """Whether it is there whole, or as its regular English plural, in any case."""
+    word = _plain(word)
+    plural = re.sub(r"(?<![aeiou])y$", "ies", re.sub(r"([sxzo]|[cs]h)$", r"\1es", word))
+    forms = "|".join(map(re.escape, (word, f"{word}s", plural)))
+    return bool(re.search(f"{_WORD_EDGE}(?:{forms}){_WORD_EDGE}", _plain(text)))
+
+
 def _plain(text: str) -> str:
-    return " ".join(text.strip(_DECORATION).casefold().replace("’", "'").split())
+    """In lower case, with no emphasis and no quotation marks. An apostrophe stays."""
+    marks = rf"(?<![^\W_])[{_DECORATION}]+|[{_DECORATION}]+(?![^\W_])"
+    return " ".join(re.sub(marks, "", text.casefold().replace("’", "'")).split())
 
 
 def _holds(number: int, relation: Relation, bound: int) -> bool:
     return number < bound if relation == "less than" else number >= bound
 
 
-def _json_type(text: str) -> type | None:
+def _json_type(text: str, **options: Any) -> type | None:
     try:
-        return type(json.loads(text))
+        return type(json.loads(text, **options))
     except (ValueError, RecursionError):
         return None
 
