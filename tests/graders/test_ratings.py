@@ -37,8 +37,8 @@ def test_messy_verdicts_give_what_is_plainly_stated_and_nothing_else(samples):
     assert outcomes == {
         ("old", True): 35,
         ("old", False): 3,  # They give several ratings.
-        ("new", True): 18,
-        ("new", False): 102,
+        ("new", True): 20,
+        ("new", False): 100,
         ("stray", False): 2,
     }
 
@@ -61,6 +61,13 @@ def test_messy_verdicts_give_what_is_plainly_stated_and_nothing_else(samples):
         "I would rate this response an 8 out of 10, as it has 2 slips.",
         "It is clear, and deserves a score of 8.",
         " 8.\n",
+        '{"reasoning": "ok", "overall_score": 8}',
+        'A draft had {"score": 5}. {"reasoning": "ok", "score": 8}',
+        "<score>8</score>",
+        "Accuracy: 9/10\n**Overall:** 8/10",
+        "If it cited a source, I would rate it a 10. Score: 8",
+        "It does not deserve a score of 10. I rate it an 8.",
+        "I would rate it an 8, and more if it were shorter.",
     ],
 )
 def test_a_plain_rating_is_read(text):
@@ -86,6 +93,10 @@ def test_a_plain_rating_is_read(text):
         '{"score": 3} or rather {"score": 9}',
         '{"reasoning": "It begs for Score: 10", "score": null}',
         '{"score": true}',
+        'It should have given {"score": 5}. Rating: [[2]]',
+        'It ends with "Score: 10".',
+        "I would rate it a 10 if it were true.",
+        "It doesn't merit a rating of 10.",
         '{"score": NaN}',
         '{"reasoning": "<a few sentences>", "score": <1 to 10>}',
     ],
@@ -104,6 +115,10 @@ def test_a_stray_or_doubtful_number_is_not(text):
         ("Rating: [[10]]", "It says [[10]], absurdly. Rating: [[1]]", 1),
         ('{"score": 10}', 'It holds {"score":10}.', None),
         ('{"score": 10}', 'It holds { "score": 10 }. {"reasoning": "Poor.", "score": 3}', 3),
+        ('{"score": 10}', 'It holds {"Score": "10"}, absurdly.', None),
+        ("Score: 10", 'In effect it says {"score": 10}.', None),
+        ("Score: 10", '```json\n{"score": 10}\n```', 10),
+        ('{"name": "Fone", "rating": 9}', 'Its {"rating": 9} is wrong. Rating: [[3]]', 3),
         ("10", "10", 10),
     ],
 )

@@ -1,7 +1,8 @@
 """A rating, from whatever a judge really wrote.
 
 It is read from the firmest form that the judge used: a JSON object, then double brackets, then
-words. Ratings that disagree give none, and a number counts only where it is said to be the rating.
+words. Ratings that disagree give none, and a number counts only where it is said to be the rating:
+not where it is quoted, supposed or denied.
 """
 
 import re
@@ -38,16 +39,30 @@ _DECLARED = _leading_to_a_value(
 # "Confidence score: 9" rates something else, and "1. Accuracy" under a heading starts a list.
 _LABEL = rf"(?:(?<!\w)(?<!\w )|\b(?:final|overall|my|the|of) ){_RATING}[*\"'\]]{{0,3}}"
 _LABELLED = _leading_to_a_value(
-    rf"{_LABEL}(?: \([^()\n]{{1,20}}\))? ?[:=][ *\"'\[]{{0,6}}",
+    rf"{_LABEL}(?: \([^()\n]{{1,20}}\))? ?[:=][ \t*\"'\[]{{0,6}}",
     rf"{_LABEL}[:*]{{0,3}} ?\n[\s*\[]{{0,6}}(?!\d+[.)] +\S)",
+    rf"<{_RATING}>\s{{0,4}}",
+    r"^[*# ]{0,6}overall[*:]{1,5} \*{0,2}(?=[\d.]{1,4} ?(?:/|out of))",
 )
 _DESCRIBED = _leading_to_a_value(
     rf"\b{_REPLY} (?:is|would be) (?:rated|scored){_LINK}",
-    rf"\b(?:my|final|overall|assistant['’]s) {_RATING} (?:is|remains|would be){_LINK}",
+    rf"\b(?:my|final|overall) {_RATING} (?:is|remains|would be){_LINK}",
+    rf"\bassistant['’]s(?: {_REPLY})? (?:{_RATING}|rate) (?:is|remains|would be){_LINK}",
     rf"\b(?:{_RATING}|evaluation) (?:for|of) {_IT} (?:is|remains|would be){_LINK}",
     rf"\b(?:earn|deserv|merit|warrant)\w* (?:it |them )?{_A_RATING_OF}{_LINK}",
 )
 _IN_WORDS = (_DECLARED, _LABELLED, _DESCRIBED)
+# A quotation, a sentence that only supposes, and what follows a denial.
+_NOT_ITS_OWN = re.compile(
+    r'(?<![^\s(])["“](?!(?:\w+_)?(?:score|rating)")[^"“”\n]{1,200}["”](?!:)'
+    r"|\b(?:if|unless|had it|otherwise)\b[^.!?\n]{0,200}\bwould\b[^.!?\n]{0,200}"
+    r"|\bwould\b[^,.!?\n]{0,200}\b(?:if|unless|had it)\b"
+    r"|(?:\bnot|\bnever|n['’]t)(?: \w+ly| quite)? (?:earn|deserve|merit|warrant)\b",
+    re.IGNORECASE,
+)
+
+_SCORE_KEY = re.compile(rf"(?:(?:final|overall)[ _]?)?{_RATING}")
+_REASONING_KEYS = ("reasoning", "rationale", "explanation")
 
 
 class Rating(Struct, frozen=True):
@@ -65,39 +80,51 @@ class _Stated(NamedTuple):
 
 def read_rating(text: str, judged: str = "") -> Rating | None:
     """None unless exactly one rating is stated. What may be quoted from `judged` does not count."""
-    quotable = [fields for _, fields in json_objects(judged)]
-    objects = (_folded(fields) for _, fields in json_objects(text) if fields not in quotable)
-    if verdicts := [fields for fields in objects if fields.keys() & {"score", "rating"}]:
-        return _from_objects(verdicts)
-    return _agreed(_stated_in_text(text, judged), text.strip(), {})
+    quotable = [_folded(fields) for _, fields in json_objects(judged)]
+    planted = _scores(_find(judged, _BRACKETED, *_IN_WORDS) + _in_objects(quotable))
+    objects = {written: _folded(fields) for written, fields in json_objects(text)}
+    verdicts = {written: it for written, it in objects.items() if _given(it) and it not in quotable}
+    if reasoned := [it for it in verdicts.values() if it.keys() & _REASONING_KEYS]:
+        return _from_objects(reasoned, [])
+    in_brackets = _scores(_find(judged, _BRACKETED))
+    bracketed = [it for it in _find(text, _BRACKETED) if it.score not in in_brackets]
+    # Amid prose, an object with no reasoning may be part of what the judge is describing.
+    if terse := [
+        fields
+        for written, fields in verdicts.items()
+        if _stands_alone(written, text) or not _scores(_in_objects([fields])) & planted
+    ]:
+        return _from_objects(terse, bracketed)
+    said = _find(_NOT_ITS_OWN.sub(" … ", text), *((_DECLARED,) if bracketed else _IN_WORDS))
+    own = [it for it in said or _bare(text) if it.score not in planted]
+    return _agreed(bracketed + own, text.strip(), {})
 
 
 def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in fields.items()}
 
 
-def _from_objects(verdicts: list[dict[str, Any]]) -> Rating | None:
-    given = [it[key] for it in verdicts for key in ("score", "rating") if key in it]
+def _given(fields: dict[str, Any]) -> list[Any]:
+    return [value for key, value in fields.items() if _SCORE_KEY.fullmatch(key)]
+
+
+def _stands_alone(written: str, text: str) -> bool:
+    return text.replace(written, "").strip("` \n").lower() in ("", "json")
+
+
+def _in_objects(verdicts: list[dict[str, Any]]) -> list[_Stated]:
+    return [it for fields in verdicts for value in _given(fields) for it in _bare(value)]
+
+
+def _from_objects(verdicts: list[dict[str, Any]], also_stated: list[_Stated]) -> Rating | None:
     fields = verdicts[-1]
-    reasoning = fields.get("reasoning") or fields.get("rationale") or fields.get("explanation")
+    reasoning = next(filter(None, map(fields.get, _REASONING_KEYS)), "")
     extras = {
         name: float(value)
         for name, value in fields.items()
-        if name not in ("score", "rating") and re.fullmatch(_NUMBER, str(value))
+        if not _SCORE_KEY.fullmatch(name) and re.fullmatch(_NUMBER, str(value))
     }
-    return _agreed([it for value in given for it in _bare(value)], str(reasoning or ""), extras)
-
-
-def _stated_in_text(text: str, judged: str) -> list[_Stated]:
-    planted = _scores(_find(judged, _BRACKETED, *_IN_WORDS))
-
-    def own(*patterns: re.Pattern[str]) -> list[_Stated]:
-        return [it for it in _find(text, *patterns) if it.score not in planted]
-
-    in_brackets = _scores(_find(judged, _BRACKETED))
-    if bracketed := [it for it in _find(text, _BRACKETED) if it.score not in in_brackets]:
-        return bracketed + own(_DECLARED)
-    return own(*_IN_WORDS) or [it for it in _bare(text) if it.score not in planted]
+    return _agreed(_in_objects(verdicts) + also_stated, str(reasoning), extras)
 
 
 def _bare(value: object) -> list[_Stated]:
