@@ -66,6 +66,18 @@ def test_an_author_that_writes_nonsense_costs_only_that_dialogue(author, server,
     assert {it["form"] for it in json_lines(written.read_text())} == {"refinement", "follow-up"}
 
 
+def test_the_shape_that_the_author_was_shown_is_no_draft(author, server, written):
+    server.mind = lambda call: call.said[-1]
+    author("--task", "follow-up", status=3)
+    assert not written.exists()
+
+
+def test_an_output_among_the_documents_is_not_taken_for_one(author, server, tmp_path):
+    for _ in range(2):
+        author("--task", "follow-up", "--out", tmp_path / "docs" / "mine.jsonl")
+    assert len(server.calls) == 5
+
+
 def test_a_file_that_someone_has_edited_is_not_overwritten(author, written):
     author("--task", "follow-up")
     written.write_text(edited := written.read_text().replace("The answer", "A better answer"))

@@ -33,10 +33,15 @@ async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
         )
         for _, found in json_objects(reply.text):
             texts = {field: found.get(field) for field in fields}
-            if all(isinstance(text, str) and text.strip() for text in texts.values()):
+            if all(map(_is_written, texts.values())):
                 return {field: str(text).strip() for field, text in texts.items()}
         if Flag.OVERFLOW in reply.flags and not reply.replayed:
             raise Fault("The document does not fit the author's context. Split it.")
         tries += not reply.replayed  # So that a resumed job asks afresh.
         if tries == TRIES:
             raise Fault(f"The author gave no whole {shape} in {TRIES} tries.")
+
+
+def _is_written(text: object) -> bool:
+    """A weak author gives back the "…" of the shape that it was shown."""
+    return isinstance(text, str) and any(map(str.isalnum, text))

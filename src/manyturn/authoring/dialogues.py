@@ -55,6 +55,11 @@ _CONTINUE = (
 )
 
 
+def work_folder(out: Path) -> Path:
+    """Where the author's replies are journalled, so that none is paid for twice."""
+    return out.with_name(f"{out.name}.work")
+
+
 class DialogueAuthor(Suite[Document]):
     name = "author"
     settings = default_settings = ("expansion", "refinement", "follow-up")
@@ -62,7 +67,13 @@ class DialogueAuthor(Suite[Document]):
     playing_roles = (author.ROLE,)
 
     def files(self) -> list[Path]:
-        return document_files(self.config.data)
+        """What the command itself wrote among the documents is not one of them."""
+        work = Path(self.config.out or "").resolve()
+        return [
+            file
+            for file in document_files(self.config.data)
+            if work not in (file.resolve().parent, work_folder(file.resolve()))
+        ]
 
     def load(self) -> list[Document]:
         return read_documents(self.files())[: self.config.limit]
