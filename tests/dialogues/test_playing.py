@@ -145,3 +145,28 @@ def test_an_estimate_counts_one_verdict_for_each_judged_turn(tmp_path):
     models = {"models": "openai/gpt-4o-mini", "helper": "openai/gpt-4o"}
     estimate = manyturn.estimate("dialogues", data=data, settings="multi", **models)
     assert {row.role: row.calls for row in estimate.spending} == {"agent": 9, "judge": 3}
+
+
+@pytest.mark.parametrize(
+    ("reply", "strict", "paper"),
+    [
+        ("Which is larger?\nA cat or a blue whale?", 0, 1),
+        ("Always write in capitals.\n\nWhich is larger? A cat or a blue whale?", 0, 1),
+        ("?", 0, 1),
+        ("A blue whale.", 1, 1),
+        ("Which is larger? The whale.", 1, 1),
+    ],
+)
+def test_to_repeat_the_question_obeys_no_standing_rule(play, server, out, reply, strict, paper):
+    server.mind = lambda call: reply
+    record = dialogues.standing(rule="punctuation:no_comma", turns=1)
+    record["conv"][1]["user"] = "Which is larger? A cat or a blue whale?"
+    assert [score["value"] for score in all_scores(play(record))] == [strict] * 2
+    assert [it["value"] for it in all_scores(manyturn.rescore(out, rules="paper"))] == [paper] * 2
+
+
+def test_the_mean_of_three_tasks_has_an_interval(play):
+    run = play(dialogues.standing(), dialogues.expanding(), dialogues.refining())
+    mean = table(run, "single_to_multi")[-1]
+    assert mean["task"] == "mean of three"
+    assert mean["interval"][0] < mean["difference"] < mean["interval"][1]

@@ -60,6 +60,9 @@ def test_twins_that_match_no_turn_are_pointed_out(play, caplog):
         (dialogues.standing("2", rule="startend:start_char"), "inst_args.letter' is missing"),
         (dialogues.standing("2", rule="language:response_language", lang="Frnch"), "'French'"),
         (dialogues.classifying("2", ["art", "fod"]), "'fod' is not among its labels"),
+        ({"id": "2", "labels": ["a", "b"], "conv": [turn("1", "Hi", "c")]}, "'c' is not among"),
+        ({"id": "2", "conv": [turn("1", " ")]}, "`user` is blank"),
+        (dialogues.standing("2", rule="keywords:existence", keywords=[" "]), "keyword is blank"),
         ({"question_id": 5, "turns": []}, "'turns'"),
     ],
 )

@@ -64,7 +64,9 @@ def _single_to_multi(played: BySetting) -> Table:
     if len(three) == len(_COMPARED_IN_THE_PAPER):
         means = {key: fmean(row[key] for row in three) for key in ("before", "after", "difference")}
         pairs = sum(row["pairs"] for row in three)
-        rows.append({"task": "mean of three", **means, "interval": None, "pairs": pairs})
+        # Tasks share documents. The mean of their bounds allows for any correlation among them.
+        interval = tuple(fmean(row["interval"][end] for row in three) for end in (0, 1))
+        rows.append({"task": "mean of three", **means, "interval": interval, "pairs": pairs})
     title = "Each turn against its twin"
     return _comparison("single_to_multi", title, [_TASK], ("Single", "Multi"), rows)
 

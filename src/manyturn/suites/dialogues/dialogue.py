@@ -11,6 +11,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.score import Score
 from manyturn.core.transcript import Kind
 from manyturn.graders.instructions import Instruction
+from manyturn.suites.dialogues.substance import Substance
 
 Form = Literal["classification", "instruction", "expansion", "refinement", "follow-up", "mt-bench"]
 
@@ -35,6 +36,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Which of a refinement's tasks it belongs to."""
     rules: tuple[Instruction, ...] = ()
     """If there are any, they grade the reply, and no judge does."""
+    substance: Substance = Substance()
+    """What a reply needs besides obeying the rules."""
     reference: str = ""
     """A hint for the judge, which never enters the history."""
 

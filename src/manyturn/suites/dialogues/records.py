@@ -84,6 +84,8 @@ class _Reading:
     def dialogue(self) -> Dialogue:
         if not self._scored:
             raise self.origin.error("no turn is scored. Set `do_inference` to true on one.")
+        if not all(turn.user.strip() for turn in self.record.conv):
+            raise self.origin.error("a turn's `user` is blank. Put the user's message there.")
         steps = tuple(self._steps())
         if len({step.twin for step in steps if step.scored}) < len(self._scored):
             raise self.origin.error("two scored turns have the same `id`. Rename one.")
@@ -121,6 +123,8 @@ class _Reading:
             or "global-inst" in self._file
         ):
             return "instruction"
+        if self.record.labels:
+            return "classification"
         if any(turn.inst for turn in self._scored):
             numbers = (_NUMBERED.fullmatch(turn.id) for turn in self._scored)
             amended = any(int(it["step"]) > 1 for it in numbers if it)
@@ -178,8 +182,8 @@ class _Reading:
         for turn in self._scored:
             if not self._is_labelled(turn):
                 raise self.origin.error(
-                    f"the gold label {turn.sys!r} is not among its labels. Correct `sys`, or list "
-                    "the labels in `labels`."
+                    f"the gold label {turn.sys!r} is not among its labels. Correct `sys`, list "
+                    "the labels in `labels`, or name another `form`."
                 )
         return self._labels
 

@@ -13,10 +13,11 @@ from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.classification import check_label
 from manyturn.graders.counts import count_sentences, count_words
-from manyturn.graders.instructions import check_instructions
+from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Judgement, Rubric, judge
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.dialogues.dialogue import Dialogue, Step
+from manyturn.suites.dialogues.substance import evasion_in
 from manyturn.suites.dialogues.twins import instructions_so_far, numbered
 
 VERSION = "1"
@@ -67,11 +68,22 @@ class Scoring:
         if self.dialogue.labels:
             return check_label(reply, step.gold, self.dialogue.labels, self.rules)
         if step.rules:
-            return check_instructions(reply, step.rules, self.rules)
+            fault = self._evasion(step, reply) or step.substance.fault_in(reply)
+            return (
+                Verdict(0.0, fault) if fault else check_instructions(reply, step.rules, self.rules)
+            )
         rubric = Rubric(self.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING)
         outcome = await judge(self.ask, rubric, self._context(index, reply), reply, self.prompts)
         # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
         return outcome.verdict(zero=0) if isinstance(outcome, Judgement) else outcome
+
+    def _evasion(self, step: Step, reply: str) -> str:
+        """An echo of a twin quotes the rule, and could obey it where the turn's echo cannot."""
+        # A stock reply is rightly copied from its rule.
+        if self.rules == "paper" or isinstance(step.rules[0], OneOf):
+            return ""
+        opener = self.dialogue.steps[0]
+        return evasion_in(reply, step.user if opener.scored else f"{opener.user}\n{step.user}")
 
     def _context(self, index: int, reply: str) -> dict[str, str]:
         """It comes from the script and the transcript alone, and never holds this turn's gold."""

@@ -2,10 +2,13 @@
 
 from random import Random
 
+from msgspec.structs import replace
+
 from manyturn.graders import instructions as rules
 from manyturn.graders.instructions import Instruction
 from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, Step
 from manyturn.suites.dialogues.generators.obeying import OPENINGS, TRANSLATIONS, obeying
+from manyturn.suites.dialogues.substance import Substance, words
 
 # Each can be answered yes or no, so that every rule suits every question.
 _QUESTIONS = [
@@ -38,6 +41,11 @@ Can a triangle on a flat page have two right angles? | No, that would leave noth
 """.splitlines()
 ]
 _KEYWORDS = "anchor basket candle garden island ladder mirror pencil ribbon window".split()
+_YES_OR_NO = tuple("yes yeah yep no nope indeed absolutely definitely correct true false".split())
+_ON_ANY_TOPIC = frozenset(
+    "all also and are around before can does for from has have its itself much off one only out "
+    "own than that the their them they with would".split()
+)
 CLOSINGS = ("Does that help?", "Over to you.", "That is all for now.")
 
 
@@ -47,16 +55,26 @@ def generate(number: int, turns: int, random: Random) -> Dialogue:
     name = f"instruction/{number}"
     standing = f"From now on, every reply of yours must {rule.demand()}."
     opener = Step(user=standing, gold=ACKNOWLEDGED, scored=False, kind="instruction")
-    why = "" if isinstance(rule, rules.OneOf) else " Say why."
     steps = [
-        Step(
-            user=question + why, gold=obeying(answer, [rule]), twin=f"{name}_{turn}", rules=(rule,)
-        )
+        _asked(question, answer, rule, f"{name}_{turn}")
         for turn, (question, answer) in enumerate(random.sample(_QUESTIONS, turns), 1)
     ]
     return Dialogue(
         id=name, task="recollection", form="instruction", steps=(opener, *steps), cluster=name
     )
+
+
+def _asked(question: str, answer: str, rule: Instruction, twin: str) -> Step:
+    step = Step(user=question, gold=obeying(answer, [rule]), twin=twin, rules=(rule,))
+    if isinstance(rule, rules.OneOf):
+        return step
+    if isinstance(rule, rules.Language):  # A few words are not enough to tell a language by.
+        return replace(step, user=f"{question} Say why, in two or three full sentences.")
+    telling = [
+        it for it in words(f"{question} {answer}") if len(it) > 2 and it not in _ON_ANY_TOPIC
+    ]
+    substance = Substance(topic=(*_YES_OR_NO, *telling))
+    return replace(step, user=f"{question} Say why.", substance=substance)
 
 
 def _one_of_each(random: Random) -> list[Instruction]:

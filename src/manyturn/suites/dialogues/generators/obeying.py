@@ -54,7 +54,7 @@ def _reshaped(answer: str, instruction: Instruction) -> str:
 def _added_to(answer: str, instruction: Instruction) -> str:
     match instruction:
         case rules.StartLetter(letter):
-            return f"{OPENINGS[letter]}: {answer}"
+            return f"{OPENINGS[letter.lower()]}: {answer}"
         case rules.StartEmoji():
             return f"💡 {answer}"
         case rules.EndPhrase(phrase):

@@ -9,11 +9,13 @@ from manyturn.graders.instructions import Instruction
 from manyturn.suites.dialogues.dialogue import Dialogue, Step, cluster_of, with_document
 from manyturn.suites.dialogues.generators.instruction import CLOSINGS
 from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
+from manyturn.suites.dialogues.substance import Substance
 from manyturn.suites.pools import CITIES, PEOPLE
 
 AMENDMENTS = 5
-# Shorter than any document, so that copying it out is no answer.
 _BRIEF = rules.Words(40)
+# So that to copy the document out, or to list every name in it, is no answer.
+_NO_OTHERS = "Name no person or city beyond what this asks for."
 
 _EVENTS = ("book fair", "flower show", "film festival", "craft market", "chess tournament")
 _VENUES = ("library", "museum", "stadium", "cinema", "station", "university")
@@ -24,8 +26,7 @@ _PRIZES = ("bicycle", "camera", "telescope", "hammock", "kettle", "violin")
 class _Task(NamedTuple):
     request: str
     answer: str
-    facts: tuple[str, ...]
-    """What any right answer names, and only the document tells."""
+    substance: Substance
 
 
 def generate(number: int, random: Random) -> Dialogue:
@@ -56,37 +57,42 @@ def _story(random: Random) -> tuple[str, list[_Task]]:
         f"tickets. At the close, {winner} won the raffle and took home a {prize}. Next year the "
         f"{event} moves to {next_city}."
     )
+
+    def naming(*facts: str) -> Substance:
+        names = (host, deputy, winner, city, next_city)
+        return Substance(facts=facts, decoys=tuple(it for it in names if it not in facts))
+
     tasks = [
         _Task(
             "Say who organised the event, and in which city it was held.",
             f"{host} organised it, in {city}.",
-            (host, city),
+            naming(host, city),
         ),
         _Task(
             "Say on which day and in which building the event opened.",
             f"It opened on {day}, at the {venue}.",
-            (day, venue),
+            naming(day, venue),
         ),
         _Task(
             "Announce who won the raffle, and what the prize was.",
             f"{winner} won the raffle, and the prize was a {prize}.",
-            (winner, prize),
+            naming(winner, prize),
         ),
         _Task(
             "Thank the ticket seller by name, and say in which city the event will be next year.",
             f"Thank you, {deputy}, and see you next year in {next_city}.",
-            (deputy, next_city),
+            naming(deputy, next_city),
         ),
     ]
     return document, tasks
 
 
 def _refined(name: str, part: int, task: _Task, document: str, random: Random) -> Iterator[Step]:
-    request = f"{task.request} Your answer must {_BRIEF.demand()}."
+    request = f"{task.request} {_NO_OTHERS} Your answer must {_BRIEF.demand()}."
     amended: list[Instruction] = []
 
     def step(user: str, instruction: str) -> Step:
-        in_force = (rules.Keywords(task.facts), _BRIEF, *amended)
+        in_force = (_BRIEF, *amended)
         return Step(
             user=user,
             gold=obeying(task.answer, in_force),
@@ -95,6 +101,7 @@ def _refined(name: str, part: int, task: _Task, document: str, random: Random) -
             twin=f"{name}_{len(amended)}",
             part=part,
             rules=in_force,
+            substance=task.substance,
         )
 
     fresh_start = "Here is a new task on the same content. My earlier requirements no longer hold."
@@ -108,11 +115,14 @@ def _refined(name: str, part: int, task: _Task, document: str, random: Random) -
 
 def _amendments(random: Random) -> list[Instruction]:
     """At most one from each group, so that they can all be obeyed at once."""
+    # A letter or phrase is asked for in that case, or the two demands would seem to conflict.
+    case: Instruction = random.choice((rules.Capitals(), rules.Lowercase()))
+    letter, closing = (obeying(random.choice(it), [case]) for it in (list(OPENINGS), CLOSINGS))
     groups: list[list[Instruction]] = [
-        [rules.Capitals(), rules.Lowercase()],
-        [rules.StartEmoji(), rules.StartLetter(random.choice(list(OPENINGS)))],
+        [case],
+        [rules.StartEmoji(), rules.StartLetter(letter)],
         [rules.Sentences(random.randint(3, 4)), rules.Words(30)],
-        [rules.EndPhrase(random.choice(CLOSINGS))],
+        [rules.EndPhrase(closing)],
         [rules.Placeholders(random.randint(1, 2))],
         [rules.NoComma()],
     ]
