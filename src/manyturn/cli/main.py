@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import author, data, demo, export, grade, importing, report, rescore, run
+from manyturn.cli import (
+    author,
+    check,
+    data,
+    demo,
+    export,
+    grade,
+    importing,
+    init,
+    report,
+    rescore,
+    run,
+    schema,
+)
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -22,8 +35,11 @@ app = typer.Typer(
 )
 for command in (demo.demo, run.run, report.report, export.export, grade.grade, rescore.rescore):
     app.command()(command)
+app.command()(check.check)
+app.command()(init.init)
 app.command("import")(importing.import_logs)
 app.command()(author.author)
+app.command()(schema.schema)
 app.add_typer(data.app, name="data")
 
 

@@ -1,0 +1,95 @@
+"""What becomes of chat logs: cases to score as they stand, or a file of scenarios to play."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from msgspec.structs import replace
+
+from manyturn.core.config import Options
+from manyturn.core.errors import InputError
+from manyturn.core.hashing import digest
+from manyturn.core.transcript import Transcript
+from manyturn.files import records
+from manyturn.files.yaml import MAX_BYTES, read_yaml
+from manyturn.suites.scenarios.checks import JUDGE, read_checks
+from manyturn.suites.scenarios.logs import Log
+from manyturn.suites.scenarios.place import Place
+from manyturn.suites.scenarios.records import typed
+from manyturn.suites.scenarios.scenario import STEP, TASK, Check, Scenario, Step
+from manyturn.suites.scenarios.settings import MULTI
+
+_SOUND = "The reply serves the user's latest message, and honours all that was said before."
+
+
+class _WrittenChecks(Options, frozen=True, kw_only=True):
+    every_turn: Any = None
+    overall: Any = None
+
+
+class Checklist(NamedTuple):
+    """What every logged conversation is held to."""
+
+    every_turn: tuple[Check, ...] = (Check(JUDGE, _SOUND),)
+    overall: tuple[Check, ...] = ()
+
+
+def read_checklist(path: Path) -> Checklist:
+    document, origin = read_yaml(path)
+    at = Place(origin)
+    at.convert(document, _WrittenChecks)
+    checks = Checklist(*(read_checks(typed(document, it), at / it) for it in Checklist._fields))
+    if not any(checks):
+        raise at.error("it holds no check. List some under `every_turn` or `overall`.")
+    return checks
+
+
+def as_played(log: Log, checks: Checklist) -> tuple[Scenario, Transcript]:
+    # A log's own id need not be unique, and a stored case must never stand for other turns.
+    name = f"{log.name} {digest(log.system, log.turns, checks).hex()[:8]}"
+    steps = tuple(Step(user=turn.user, each=checks.every_turn) for turn in log.turns)
+    scenario = Scenario(
+        id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
+    )
+    turns = tuple(replace(it, case=name, notes={STEP: n}) for n, it in enumerate(log.turns, 1))
+    return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
+
+
+def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
+    unique = len({log.name for log in logs}) == len(logs)
+    written = [
+        _record(log, log.name if unique else f"{log.name}-{number}", checks)
+        for number, log in enumerate(logs, 1)
+    ]
+    try:
+        text = _spelt(written, path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+
+
+def _record(log: Log, name: str, checks: Checklist) -> dict[str, Any]:
+    record = {
+        "id": name,
+        "system": log.system,
+        **{key: [{it.name: it.value} for it in some] for key, some in checks._asdict().items()},
+        "turns": [{"user": turn.user, "gold": turn.reply} for turn in log.turns],
+    }
+    return {key: value for key, value in record.items() if value}
+
+
+def _spelt(written: list[dict[str, Any]], path: Path) -> str:
+    if path.suffix.lower() == ".json":
+        return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
+    if path.suffix.lower() in records.SUFFIXES:
+        return "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in written)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
+    text = yaml.safe_dump({"scenarios": written}, allow_unicode=True, sort_keys=False, width=100)
+    if len(text.encode()) > MAX_BYTES:
+        raise InputError(f"That is over {MAX_BYTES // 2**20} MiB, the limit for YAML. Use .jsonl.")
+    return text

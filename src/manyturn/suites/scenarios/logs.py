@@ -1,0 +1,177 @@
+"""Chat logs, in OpenAI's format or ShareGPT's."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from manyturn.core.errors import suggest
+from manyturn.core.messages import Message, Role, ToolCall
+from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.transcript import Turn
+from manyturn.files.origin import Origin
+from manyturn.files.records import SUFFIXES, read_records
+from manyturn.files.shapes import fold
+from manyturn.files.text import expand
+from manyturn.suites.scenarios.masking import Mask
+from manyturn.suites.scenarios.records import typed
+
+_LISTS = ("messages", "conversations", "conversation")
+_CONTENTS = ("content", "value", "text")
+_IDS = ("conversation_id", "session_id", "thread_id")
+_SPEAKERS: dict[str, Role] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(
+        ("assistant", "gpt", "chatgpt", "bot", "model", "ai", "bard", "bing"), "assistant"
+    ),
+}
+_RESULTS = ("tool", "function", "observation")
+_CALL = "function_call"
+
+_Record = tuple[dict[str, Any], Origin]
+
+
+class Log(NamedTuple):
+    name: str
+    agent: str
+    system: str
+    turns: list[Turn]
+
+    def masked(self) -> "Log":
+        mask = Mask()
+
+        def call(it: ToolCall) -> ToolCall:
+            return replace(it, arguments=mask.json(it.arguments), result=mask.json(it.result or ""))
+
+        turns = [
+            replace(
+                it,
+                user=mask.text(it.user),
+                reply=mask.text(it.reply),
+                tool_calls=tuple(map(call, it.tool_calls)),
+            )
+            for it in self.turns
+        ]
+        return Log(mask.text(self.name), mask.text(self.agent), mask.text(self.system), turns)
+
+
+def read_chat_logs(path: Path) -> dict[Path, list[Log]]:
+    """By file. A file that holds something else is left out."""
+    found = {file: list(_logs(file)) for file in expand(path, SUFFIXES)}
+    return {file: logs for file, logs in found.items() if logs}
+
+
+def _logs(file: Path) -> Iterator[Log]:
+    records = read_records(file)
+    if all(_speaker(record) for record, _ in records):
+        records = _gathered(records)
+    if not any(isinstance(typed(record, *_LISTS), list) for record, _ in records):
+        return
+    for number, (record, origin) in enumerate(records, 1):
+        if not isinstance(written := typed(record, *_LISTS), list):
+            raise origin.error(
+                "the record has no list of `messages`. Add it, or remove the record."
+            )
+        messages = _messages(written, origin)
+        system = [typed(record, "system"), *(it.content for it in messages if it.role == "system")]
+        yield Log(
+            name=str(typed(record, "id", *_IDS) or f"{file.name.partition('.')[0]}-{number}"),
+            agent=str(typed(record, "model", "agent") or "logs"),
+            system="\n\n".join(it for it in system if it and isinstance(it, str)),
+            turns=list(_turns(messages)),
+        )
+
+
+def _gathered(messages: Sequence[_Record]) -> list[_Record]:
+    """Loose messages are one conversation, unless an id or a list on each line parts them."""
+    lines = [len(list(it)) for _, it in itertools.groupby(origin.line for _, origin in messages)]
+    listed = min(lines) > 1
+    groups: dict[tuple[str, int | None], list[_Record]] = defaultdict(list)
+    for message, origin in messages:
+        line = origin.line if listed else None
+        groups[str(typed(message, *_IDS) or ""), line].append((message, origin))
+    return [
+        ({"id": name, "messages": [message for message, _ in group]}, group[0][1])
+        for (name, _), group in groups.items()
+    ]
+
+
+def _speaker(message: Any) -> str:
+    speaker = typed(message, "role", "from") if isinstance(message, dict) else None
+    return speaker.strip().lower() if isinstance(speaker, str) else ""
+
+
+def _messages(written: Sequence[Any], origin: Origin) -> list[Message]:
+    messages: list[Message] = []
+    for number, message in enumerate(written, 1):
+        try:
+            _add(messages, message)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise origin.error(f"message {number} cannot be read: {error}") from None
+    return messages
+
+
+def _add(messages: list[Message], message: Any) -> None:
+    speaker = _speaker(message)
+    if speaker not in (known := (*_SPEAKERS, *_RESULTS, _CALL)):
+        raise ValueError(f"its `role` is {speaker!r}. {suggest(speaker, known)}")
+    content = typed(message, *_CONTENTS)
+    if speaker in _RESULTS:
+        result = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+        if messages:
+            messages[-1] = _with_result(messages[-1], typed(message, "tool_call_id"), result)
+    elif speaker == _CALL:
+        calls = json.loads(content) if isinstance(content, str) else content
+        messages.append(Message("assistant", "", read_tool_calls(calls, answered=False)))
+    else:
+        calls = read_tool_calls(typed(message, "tool_calls", _CALL), answered=False)
+        if not (calls or any(fold(key) in _CONTENTS for key in message)):
+            raise ValueError("it has no `content`. Add it.")
+        messages.append(
+            Message(_SPEAKERS[speaker], _text(typed(message, "refusal") or content), calls)
+        )
+
+
+def _with_result(message: Message, call_id: str | None, result: str) -> Message:
+    calls = list(message.tool_calls)
+    for index, call in enumerate(calls):
+        if call.result is None and call_id in (None, call.id):
+            calls[index] = replace(call, result=result)
+            break
+    return replace(message, tool_calls=tuple(calls))
+
+
+def _text(content: Any) -> str:
+    """A part that is not text, such as an image, leaves only the name of its kind."""
+    if isinstance(content, list):
+        return "\n".join(map(_text, content))
+    if isinstance(content, dict):
+        if "text" not in content and "type" not in content:
+            raise ValueError("its content is neither text nor a list of parts. Make it text.")
+        return _text(content.get("text", f"[{content.get('type')}]"))
+    return "" if content is None else str(content)
+
+
+def _turns(messages: Sequence[Message]) -> Iterator[Turn]:
+    """Messages in a row from one side are joined. A greeting or an unanswered end is no turn."""
+    spoken = (message for message in messages if message.role != "system")
+    runs = [list(run) for _, run in itertools.groupby(spoken, lambda it: it.role)]
+    for asked, answered in itertools.pairwise(runs):
+        if asked[0].role == "user":
+            calls = tuple(call for message in answered for call in message.tool_calls)
+            reply = make_reply(_joined(answered), tool_calls=calls)
+            yield Turn(
+                user=_joined(asked) or "[empty]",
+                reply=reply.text,
+                flags=reply.flags,
+                tool_calls=calls,
+            )
+
+
+def _joined(messages: Sequence[Message]) -> str:
+    return "\n\n".join(it.content for it in messages if it.content.strip())

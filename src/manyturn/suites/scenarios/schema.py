@@ -1,0 +1,56 @@
+"""The JSON Schema of a scenario file, with which an editor completes and checks it."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from manyturn.suites.scenarios.checks import CHECKS
+from manyturn.suites.scenarios.records import WrittenScenario
+from manyturn.suites.scenarios.variables import Lists
+
+_ANY_TEXT = ["string", "number", "boolean"]
+
+
+def scenario_schema() -> dict[str, Any]:
+    """It is made from the types that the reader uses, so the two cannot drift apart."""
+    fields = [
+        (name, Annotated[it.shape, Meta(description=it.about)] | msgspec.UnsetType, msgspec.UNSET)
+        for name, it in CHECKS.items()
+    ]
+    check = msgspec.defstruct("Check", fields, forbid_unknown_fields=True)
+    (scenarios, checks, variables), parts = msgspec.json.schema_components(
+        [list[WrittenScenario], list[check], list[Lists]]  # type: ignore[valid-type]
+    )
+    # The reader takes these as they were typed, so their fields have no type of their own.
+    parts["WrittenTurn"]["properties"]["expect"] = checks
+    parts["WrittenScenario"]["properties"] |= {
+        "every_turn": checks,
+        "overall": checks,
+        "variables": variables,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "manyturn scenarios",
+        "type": "object",
+        "properties": {"$schema": {"type": "string"}, "scenarios": _forgiving(scenarios)},
+        "patternProperties": {"^x-": {}},
+        "required": ["scenarios"],
+        "additionalProperties": False,
+        "$defs": _forgiving(parts),
+    }
+
+
+def _forgiving(schema: Any) -> Any:
+    """As the reader is: `007` and `no` may be text, and one item may stand for a list."""
+    if isinstance(schema, list):
+        return list(map(_forgiving, schema))
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: it if key == "default" else _forgiving(it) for key, it in schema.items()}
+    if schema.get("type") == "string":
+        return schema | {"type": _ANY_TEXT}
+    if schema.get("type") == "array" and "items" in schema:
+        about = {"description": schema.pop("description")} if "description" in schema else {}
+        return {**about, "anyOf": [schema, schema["items"]]}
+    return schema
