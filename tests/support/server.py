@@ -81,7 +81,9 @@ class Server:
     async def _handle(self, request):
         if request.method == "GET":
             return web.json_response({"data": [{"id": name} for name in self.models]})
-        call = Call(request.path, dict(request.query), request.headers.copy(), await request.json())
+        text = await request.text()
+        body = json.loads(text) if text.startswith("{") else text
+        call = Call(request.path, dict(request.query), request.headers.copy(), body)
         self.calls.append(call)
         self.active += 1
         self.peak = max(self.peak, self.active)

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from manyturn.agents.naming import open_agent
 from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
 from manyturn.agents.policies.prompter import Prompter
-from manyturn.agents.python import PythonModel
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.messages import Request
 from manyturn.core.model import Model, role_of, seat
-from manyturn.files.code import load_object
 from manyturn.models.catalog import Catalog, split_name
 
 
@@ -46,7 +44,7 @@ def assemble(
     """`callables` holds the agents that were passed as objects, and so need no import."""
     connect = _connector(config, roles)
     models = [connect(model_config(model)) for model in config.models]
-    models += [_python_model(spec, callables) for spec in config.agents]
+    models += [open_agent(spec, callables) for spec in config.agents]
 
     policies = [choose_policy(spec) for spec in config.policies or [DEFAULT]]
     agents: dict[str, Agent] = {}
@@ -77,16 +75,6 @@ def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfi
         for role, panel in panels.items()
         for number, model in enumerate(panel, 1)
     }
-
-
-def _python_model(spec: str, callables: Mapping[str, Callable[..., Any]]) -> Model:
-    target = callables[spec] if spec in callables else load_object(spec)
-    if not callable(target):
-        raise InputError(f"{spec} is a {type(target).__name__}. Name a function or a class.")
-    # The label leaves out a file's folder, so that it is the same from anywhere.
-    location, _, name = spec.rpartition(":")
-    label = f"{Path(location).stem}:{name}" if location.endswith(".py") else spec
-    return PythonModel(label, target)
 
 
 def _connector(config: Config, roles: Sequence[str]) -> Callable[[ModelConfig], Model]:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.agents.cast import Cast, assemble, assemble_graders
+from manyturn.agents.naming import is_bot_file
 from manyturn.api.stored import stored_config
 from manyturn.core.config import Config, model_config
 from manyturn.core.errors import InputError
@@ -147,6 +148,8 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
         return str(file) if name.endswith(".py") or file.is_file() else name
 
     def agent(spec: str) -> str:
+        if is_bot_file(spec):
+            return str(absolute(spec))
         location, colon, name = spec.rpartition(":")
         return spec if spec in callables else f"{module(location)}{colon}{name}"
 

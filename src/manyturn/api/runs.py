@@ -29,7 +29,7 @@ from manyturn.store.writer import Writer
 
 log = logging.getLogger("manyturn")
 
-_ADD_NOTHING = {"budget", "concurrency", "base_url", "moved"}
+_ADD_NOTHING = {"budget", "concurrency", "base_url", "moved", "fail_under", "allow_unscored"}
 
 
 @dataclass(frozen=True)

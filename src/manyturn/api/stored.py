@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from manyturn.agents.naming import label_of
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.engine.definition import Definition, address_of, tested_models
 from manyturn.store import database
@@ -23,7 +24,7 @@ def stored_config(folder: Path) -> dict[str, Any]:
     tested = tested_models(definition)
     models = {_label(it): _pinned(it, definition) for config in configs for it in config.models}
     models |= {_label(it): it for it in latest.models}
-    agents = {_label(it): it for config in configs for it in config.agents}
+    agents = {label_of(it): it for config in configs for it in config.agents}
     gathered = {
         name: list(dict.fromkeys(it for config in configs for it in _listed(config, name)))
         for name in _GATHERED
@@ -46,10 +47,9 @@ def _listed(config: Config, name: str) -> list[str]:
     return values or (["all"] if name == "policies" else [])
 
 
-def _label(named: str | ModelConfig) -> str:
-    config = model_config(named)
-    location, colon, name = config.name.rpartition(".py:")
-    return config.label or (f"{Path(location).name}:{name}" if colon else config.name)
+def _label(model: str | ModelConfig) -> str:
+    config = model_config(model)
+    return config.label or config.name
 
 
 def _pinned(model: str | ModelConfig, definition: Definition) -> str | ModelConfig:

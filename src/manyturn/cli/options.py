@@ -35,6 +35,15 @@ Concurrency = Annotated[
 SuiteOptions = Annotated[
     list[str] | None, Option("--option", metavar="NAME=VALUE", help="One of the suite's options.")
 ]
+FailUnder = Annotated[
+    float | None,
+    Option(metavar="X", help="Exit 1 if a multi-turn mean is below X, or a critical case fails."),
+]
+AllowUnscored = Annotated[
+    float | None, Option(metavar="SHARE", help="The share of scores that a gate may lack.")
+]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]
+Summary = Annotated[Path | None, Option(metavar="FILE", help="Write Markdown for a pull request.")]
 Plugins = Annotated[
     list[str] | None,
     Option("--plugin", metavar="MODULE", help="Python to load first, with tasks of your own."),

@@ -4,6 +4,7 @@ import asyncio
 import shlex
 import time
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
@@ -12,11 +13,13 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from manyturn.api import gating
 from manyturn.api.runs import Run
 from manyturn.cli.console import INCOMPLETE, messages, say
 from manyturn.core.text import count, dollars
 from manyturn.core.threads import block_on
 from manyturn.engine.schedule import Tally, Watcher
+from manyturn.report.gate import Gate
 
 T = TypeVar("T")
 
@@ -41,6 +44,8 @@ class Progress(Watcher):
         self._began = time.monotonic()
         already = f", {tally.done:,} already done" if tally.done else ""
         say(f"{count(tally.total, 'conversation')}{already}.")
+        if tally.attended:
+            return
         if messages().is_terminal:
             self._live = Live(console=messages(), get_renderable=self._render, transient=True)
             self._live.start()
@@ -72,12 +77,27 @@ class Progress(Watcher):
         return ", ".join(parts)
 
 
-def conclude(run: Run) -> None:
+def conclude(
+    run: Run, junit: Path | None = None, summary: Path | None = None, *, gated: bool = False
+) -> None:
     """Prints the report, unless the run stopped with nothing to show, and sets the exit status."""
     report = run.report()
     if not run.stopped or any(row.scored for row in report.rows):
         print()
         report.show(brief=True)
         say(f"For the whole report: manyturn report {shlex.quote(str(run.path))}")
+    gate = gating.gate_of(run) if gated else None
+    deliver(run, gate, junit, summary)
     if not run.complete:
         raise typer.Exit(INCOMPLETE)
+
+
+def deliver(run: Run, gate: Gate | None, junit: Path | None, summary: Path | None) -> None:
+    """Writes the files for CI. A gate then has the last word, and sets the exit status."""
+    if junit:
+        gating.write_junit(run, junit)
+    if summary:
+        gating.write_summary(run, gate, summary)
+    if gate:
+        say(f"\n{gate}", "red" if gate.outcome else "green")
+        raise typer.Exit(gate.outcome)

@@ -18,7 +18,7 @@ def run(
     ] = None,
     agents: Annotated[
         list[str] | None,
-        Option("--agent", metavar="MODULE:NAME", help="A Python function or class to test."),
+        Option("--agent", metavar="AGENT", help="A bot's YAML file, module:name, or human."),
     ] = None,
     base_url: shared.BaseUrl = None,
     data: shared.Data = None,
@@ -49,6 +49,10 @@ def run(
     out: shared.Out = None,
     concurrency: shared.Concurrency = None,
     budget: shared.Budget = None,
+    fail_under: shared.FailUnder = None,
+    allow_unscored: shared.AllowUnscored = None,
+    junit: shared.Junit = None,
+    summary: shared.Summary = None,
     moved: Annotated[
         bool | None, Option("--moved", help="Resume, though the same model has a new address.")
     ] = None,
@@ -57,7 +61,7 @@ def run(
     ] = False,
 ) -> None:
     """Play a suite against models or agents, and print the report."""
-    chosen = shared.given(locals(), "source", "estimate")
+    chosen = shared.given(locals(), "source", "estimate", "junit", "summary")
 
     from rich.console import Console
 
@@ -69,4 +73,5 @@ def run(
     if estimate:
         show(outline_estimate(runs.estimate(source, **chosen)), Console())
     else:
-        conclude(Progress().follow(lambda watcher: runs.play(source, chosen, watcher)))
+        played = Progress().follow(lambda watcher: runs.play(source, chosen, watcher))
+        conclude(played, junit, summary, gated=True)

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 Positive = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 Rules = Literal["strict", "paper"]
 
@@ -59,6 +60,8 @@ class Config(Options, frozen=True, kw_only=True):
     plugins: list[str] = []
     concurrency: Annotated[int, Meta(ge=1, le=4096)] = 16
     budget: Amount | None = None
+    fail_under: Share | None = None
+    allow_unscored: Share = 0.0
     moved: bool = False
     out: str | None = None
 

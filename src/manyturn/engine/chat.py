@@ -46,8 +46,6 @@ class Chat:
         gold_history: bool = False,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
-        if gold_history and agent and not agent.forkable:
-            raise Fault(f"{agent.label} keeps its own history, so it cannot have a gold one.")
         self._gold_history = gold_history
         self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
@@ -89,6 +87,8 @@ class Chat:
         run is estimated. If the policy left turns out, their count is noted as `dropped`.
         A model's calls to `tools` are answered with their canned results.
         """
+        if self._gold_history and self._agent and not self._agent.forkable:
+            raise Fault(f"{self._agent.label} keeps its own history, so it cannot have a gold one.")
         request = replace(self._sampling, time=self.time, example=example, tools=tools)
         rounds: list[Message] = []
         latency = 0.0

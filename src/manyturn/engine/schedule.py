@@ -19,6 +19,8 @@ class Tally:
     total: int
     done: int
     meter: Meter
+    attended: bool
+    """A person is answering at the terminal, so nothing else should write to it."""
     unscored: int = 0
 
 
@@ -39,7 +41,8 @@ async def run_jobs(
         (state for state in states if state.status is not Status.DONE),
         key=lambda state: state.fault is not None,
     )
-    tally = Tally(len(states), len(states) - len(waiting), stage.meter)
+    attended = any(agent.model.attended for agent in stage.cast.agents.values())
+    tally = Tally(len(states), len(states) - len(waiting), stage.meter, attended)
     watcher.began(tally)
     unplayed = {it.job.id for it in waiting if it.status is not Status.UNGRADED}
 

@@ -118,6 +118,11 @@ class Suite(ABC, Generic[C]):
         return {}
 
     @classmethod
+    def is_multi_turn(cls, setting: str) -> bool:
+        """Whether a gate holds this setting to its bar."""
+        return setting != cls.baseline
+
+    @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
         """The suite's own tables for one agent. Graders leave what these need in `details`."""
         return ()

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ MAX_BYTES = 32 * 2**20
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
+_FOR_PEOPLE = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
 
 
 class Row(NamedTuple):
@@ -79,10 +81,10 @@ def _lines(path: Path, text: str, delimiter: str, skip: int) -> Iterator[Line]:
 
 
 def _is_header(cells: Iterable[str | InputError], columns: Collection[str]) -> bool:
-    """One of the two may be misspelt, which is then reported as such."""
+    """All but one name may be misspelt, which is then reported as such."""
     names = [fold(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell.strip()) < 40]
     known = sum(name in columns for name in names)
-    return known > 1 or (known == 1 and len(names) == 2 and _nearly(names, columns))
+    return known > 1 or (known == 1 and len(names) > 1 and _nearly(names, columns))
 
 
 def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
@@ -92,21 +94,20 @@ def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
 def _rows(
     path: Path, lines: Iterable[Line], columns: Collection[str], decimal_commas: bool
 ) -> Iterator[Row]:
-    header: list[str] = []
-    for number, cells in lines:
-        if not header and not _is_header(cells, columns):
-            continue
-        origin, texts = Origin(path, number), list(map(_text, cells))
-        if not header:
-            header = _header(texts, columns, origin)
-        elif any(texts) and [fold(text[:40]) for text in texts] != header:
-            named = itertools.zip_longest(header, texts, fillvalue="")
-            filled = [(name, text) for name, text in named if text]
-            if stray := [text for name, text in filled if not name]:
-                raise origin.error(
-                    f"{stray[0][:40]!r} is under no heading. "
-                    "Name its column, or put quotes around a cell that holds the separator."
-                )
+    below = itertools.dropwhile(lambda line: not _is_header(line[1], columns), lines)
+    number, headings = next(below, (0, ()))
+    header = _header(list(map(_text, headings)), columns, Origin(path, number))
+    for number, cells in below:
+        origin = Origin(path, number)
+        named = itertools.zip_longest(header, cells, fillvalue="")
+        texts = ((name, _text(cell)) for name, cell in named if not _FOR_PEOPLE.fullmatch(name))
+        filled = [(name, text) for name, text in texts if text]
+        if stray := [text for name, text in filled if not name]:
+            raise origin.error(
+                f"{stray[0][:40]!r} is under no heading. "
+                "Name its column, or put quotes around a cell that holds the separator."
+            )
+        if filled and cells != headings:  # Files that were joined repeat their header.
             yield Row(filled, origin, decimal_commas)
 
 
@@ -118,6 +119,7 @@ def _text(cell: str | InputError) -> str:
 
 def _header(texts: list[str], columns: Collection[str], origin: Origin) -> list[str]:
     for text in filter(None, texts):
-        if fold(text) not in columns:
-            raise origin.error(f"unknown column {text!r}. {suggest(fold(text), columns)}")
+        if fold(text) not in columns and not _FOR_PEOPLE.fullmatch(fold(text)):
+            hint = suggest(fold(text), columns)
+            raise origin.error(f"unknown column {text!r}. {hint} A heading after # is ignored.")
     return list(map(fold, texts))

@@ -31,7 +31,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         text = raw.decode(marked or "utf-8-sig")
     except UnicodeDecodeError as error:
         # Mostly UTF-8 with a few bad bytes is damage, which Windows-1252 would turn to nonsense.
-        if marked or not raw.decode(errors="ignore").isascii():
+        if marked or _mostly_utf8(raw):
             line = raw.count(b"\n", 0, error.start) + 1
             raise InputError(f"{path}, line {line}: unreadable bytes. Save it as UTF-8.") from None
         text = raw.decode("cp1252", errors="replace")
@@ -82,6 +82,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if len(raw) > limit:
         raise too_large
     return raw
+
+
+def _mostly_utf8(raw: bytes) -> bool:
+    """Windows-1252 holds a valid pair now and then by chance, as at the end of „Gruß“."""
+    good = raw.decode(errors="ignore")
+    bad = len(raw) - len(good.encode())
+    return len(good) - len(good.encode("ascii", errors="ignore")) >= bad
 
 
 def _missing(path: Path) -> InputError:

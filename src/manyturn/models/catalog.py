@@ -34,6 +34,10 @@ class Catalog:
         return model
 
 
+def is_model_name(spec: str) -> bool:
+    return spec.partition("/")[0].lower() in _PROVIDER_NAMES
+
+
 def split_name(spec: str) -> tuple[str, str]:
     provider, _, name = spec.strip().partition("/")
     if provider.lower() in _PROVIDER_NAMES and name:

@@ -42,6 +42,8 @@ class Connection:
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
+        # aiohttp would quietly send a GET or PUT again, and only we know when that is safe.
+        self._session._retry_connection = False
         # Not on the session, whose headers aiohttp also sends to a proxy.
         self._headers = {
             "User-Agent": f"manyturn/{__version__}",
@@ -49,14 +51,20 @@ class Connection:
             **headers,
         }
 
-    async def send(self, url: str, body: Any = None) -> Response:
-        """POSTs a body, or GETs without one. Raises `Failure` if no whole response comes."""
+    async def send(
+        self,
+        url: str,
+        body: Any = None,
+        method: str = "POST",
+        headers: Mapping[str, str] | None = None,
+    ) -> Response:
+        """A body goes as JSON, unless it is bytes. Raises `Failure` if no whole response comes."""
         try:
             async with self._session.request(
-                "GET" if body is None else "POST",
+                method,
                 url,
                 data=None if body is None else _encode(body),
-                headers=self._headers,
+                headers=self._with(headers) if headers else self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,  # The key would follow to wherever it points.
             ) as response:
@@ -74,12 +82,16 @@ class Connection:
         except (aiohttp.ClientError, OSError) as error:
             raise Failure(Cause.PASSING, _without_passwords(describe(error))) from None
 
+    def _with(self, headers: Mapping[str, str]) -> dict[str, str]:
+        replaced = {name.lower() for name in headers}
+        return {k: v for k, v in self._headers.items() if k.lower() not in replaced} | dict(headers)
+
     async def close(self) -> None:
         await self._session.close()
 
 
 def _encode(body: Any) -> bytes | io.BytesIO:
-    encoded = msgspec.json.encode(body)
+    encoded = body if isinstance(body, bytes) else msgspec.json.encode(body)
     # aiohttp writes a stream in pieces, and warns that a large body would block its loop.
     return encoded if len(encoded) < 2**19 else io.BytesIO(encoded)
 

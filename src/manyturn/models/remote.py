@@ -142,7 +142,9 @@ class RemoteModel(ConfiguredModel):
         assert self._connection, "start() comes first"
         dialect = self._endpoint.dialect
         try:
-            listing = await self._connection.send(self._endpoint.url(dialect.models_path))
+            listing = await self._connection.send(
+                self._endpoint.url(dialect.models_path), method="GET"
+            )
             names = dialect.model_names(listing.body)
         except (Failure, LookupError, TypeError):
             names = []

@@ -45,6 +45,10 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         )
     for spending in summary.spending:
         yield Note(_spending(spending, named=len(summary.spending) > 1))
+    if summary.restarts:
+        yield Note(
+            f"{count(summary.restarts, 'attempt')} broke off and began again in a new session."
+        )
     for warning in summary.warnings:
         yield Note(warning, alarming=True)
     for unscored in summary.unscored[:_CAUSES_SHOWN]:
@@ -89,9 +93,9 @@ def cell(value: Any, style: Style) -> str:
         case "dollars":
             return dollars(value)
         case "decimal":
-            return f"{value:,.1f}"
+            return f"{value:z,.1f}"
         case "fine":
-            return f"{value:,.2f}"
+            return f"{value:z,.2f}"
     return str(value)
 
 

@@ -34,8 +34,8 @@ class Report:
         ]
         return json.dumps(msgspec.to_builtins(self._summary) | {"analyses": analyses}, indent=2)
 
-    def to_markdown(self) -> str:
-        return to_markdown(outline(self._summary))
+    def to_markdown(self, *, brief: bool = False) -> str:
+        return to_markdown(outline(self._summary, brief))
 
     def show(self, console: Console | None = None, *, brief: bool = False) -> None:
         """`brief` leaves out the finer analyses."""

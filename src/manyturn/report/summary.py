@@ -62,6 +62,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     gaps: list[Gap]
     complete: bool
+    restarts: int
+    """Attempts that were abandoned, for a conversation to begin again in a new session."""
     unscored: list[Unscored]
     warnings: list[str]
     spending: list[Spending]
@@ -86,6 +88,7 @@ def summarise(store: Reader) -> Summary:
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
+        restarts=store.abandoned(),
         complete=store.is_complete(),
         unscored=[Unscored(*pair) for pair in causes.most_common()],
         warnings=[*_warnings(rows), *_self_judging(spending)],

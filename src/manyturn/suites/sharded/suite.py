@@ -105,6 +105,10 @@ class Sharded(Suite[Task]):
         return [await self._marker.score(case, transcript, ask)]
 
     @classmethod
+    def is_multi_turn(cls, setting: str) -> bool:
+        return not settings.is_one_message(setting)
+
+    @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
         return analyses.analyse(config, results)
 

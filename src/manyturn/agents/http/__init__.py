@@ -1,0 +1,1 @@
+"""A chatbot behind an HTTP endpoint, described in a small YAML file."""

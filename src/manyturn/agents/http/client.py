@@ -1,0 +1,123 @@
+"""Sends a bot's requests, logged in, and keeps their secrets out of what comes back."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from manyturn.agents.http.description import Bot, Call
+from manyturn.agents.http.reading import find
+from manyturn.agents.http.secrets import Secrets
+from manyturn.agents.http.templates import fill_text, fill_url, fill_value
+from manyturn.core.errors import RunStopped
+from manyturn.models.failures import Cause, Failure, classify
+from manyturn.models.network import Connection, Response
+
+_UNAUTHORISED = 401
+
+
+class Refused(Failure):
+    """The bot certainly did not act on the request, so it may be sent again."""
+
+
+class Client:
+    def __init__(self, bot: Bot) -> None:
+        self.secrets = Secrets(bot)
+        self.listener: Callable[[str], None] | None = None
+        self._bot = bot
+        self._connections: dict[str, Connection] = {}
+        self._token: str | None = None
+        self._cookies: dict[str, str] = {}
+        self._logins = 0
+        self._logging_in = asyncio.Lock()
+
+    async def send(
+        self, call: Call, values: Mapping[str, Any], cookies: dict[str, str]
+    ) -> Response:
+        """`cookies` are the session's own, and gain those that the response sets."""
+        await self._log_in(unless_after=0)
+        logins = self._logins
+        response = await self._send(call, values, cookies)
+        if response.status == _UNAUTHORISED and self._bot.login:
+            await self._log_in(unless_after=logins)
+            response = await self._send(call, values, cookies)
+        cookies.update(_cookies_set(response))
+        return self._accepted(response)
+
+    async def close(self) -> None:
+        for connection in self._connections.values():
+            await connection.close()
+
+    async def _log_in(self, unless_after: int) -> None:
+        """Conversations that meet the same expired token share one renewal."""
+        if not (login := self._bot.login):
+            return
+        async with self._logging_in:
+            if self._logins > unless_after:
+                return
+            try:
+                response = self._accepted(await self._send(login, {}, {}))
+            except Failure as failure:
+                raise Refused(failure.cause, f"at login, {failure.message}", failure.wait) from None
+            self._cookies = _cookies_set(response)
+            token = find(login.token, response.body) if login.token else ""
+            if not isinstance(token, str):
+                raise RunStopped(
+                    f"The login's response has no text at `{login.token}`. Correct `token`."
+                )
+            self._token, self._logins = token, self._logins + 1
+            for secret in (token, *self._cookies.values()):
+                self.secrets.add(secret)
+
+    async def _send(
+        self, call: Call, values: Mapping[str, Any], cookies: Mapping[str, str]
+    ) -> Response:
+        values = {**values, "token": self._token}
+        url = fill_url(call.url, values)
+        # The bot's own headers, such as its key, go with its start and end, but not to a login.
+        templates = call.headers if call is self._bot.login else self._bot.headers | call.headers
+        headers = {name: text for name, it in templates.items() if (text := fill_text(it, values))}
+        if jar := {**self._cookies, **cookies}:
+            pairs = [headers.pop("Cookie", ""), *(f"{name}={it}" for name, it in jar.items())]
+            headers["Cookie"] = "; ".join(filter(None, pairs))
+        body = shown = fill_value(call.body, values)
+        if call.form is not None:
+            shown = fill_value(call.form, values)
+            body = urlencode(shown).encode()
+            headers = {"Content-Type": "application/x-www-form-urlencoded"} | headers
+        origin = "{0.scheme}://{0.netloc}".format(urlsplit(url))
+        if origin not in self._connections:
+            self._connections[origin] = Connection(origin, {}, self._bot.timeout)
+        try:
+            response = await self._connections[origin].send(url, body, call.method, headers)
+        except Failure as failure:
+            unsent = failure.cause in (Cause.UNREACHABLE, Cause.UNTRUSTED)
+            raise (Refused if unsent else Failure)(failure.cause, failure.message) from None
+        if self.listener and call is not self._bot.login:
+            self._tell(f"sent  {call.method} {urlsplit(url).path} {_json(shown)}")
+            self._tell(f"got   {response.status} {_json(response.body)}")
+        return response
+
+    def _accepted(self, response: Response) -> Response:
+        if 200 <= response.status < 300:
+            return response
+        failure = classify(*response)
+        # A 5xx may come after the bot has acted. Anything below was turned away at the door.
+        raise (Failure if response.status >= 500 or response.status == 408 else Refused)(
+            failure.cause, failure.message, failure.wait
+        )
+
+    def _tell(self, line: str) -> None:
+        assert self.listener
+        self.listener(self.secrets.hide(line))
+
+
+def _cookies_set(response: Response) -> dict[str, str]:
+    lines = (value for name, value in response.headers.items() if name.lower() == "set-cookie")
+    pairs = (line.partition(";")[0].partition("=") for line in lines)
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _json(value: Any) -> str:
+    return "" if value is None else json.dumps(value, ensure_ascii=False)

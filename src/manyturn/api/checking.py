@@ -1,0 +1,64 @@
+"""A first conversation with an agent, to see that it is wired up and keeps its users apart."""
+
+import contextlib
+import secrets
+import uuid
+from collections.abc import Callable
+from typing import NamedTuple
+
+from manyturn.agents import human
+from manyturn.agents.http.bot import HttpBot
+from manyturn.agents.naming import is_bot_file
+from manyturn.api.configure import for_playing
+from manyturn.core.messages import Message, Request
+from manyturn.core.model import Model
+from manyturn.models.catalog import is_model_name
+
+_QUESTION = "Which order are we talking about?"
+
+
+class Findings(NamedTuple):
+    remembers: bool
+    leaks: bool
+
+
+async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], None]) -> Findings:
+    """One session gives an order number. A second asks for it, and then the first does."""
+    is_model = is_model_name(spec) and not (
+        is_bot_file(spec) or ".py:" in spec or spec == human.NAME
+    )
+    named = {"models" if is_model else "agents": spec, "base_url": base_url}
+    (agent,) = for_playing("scenarios", named).cast.agents.values()
+    model = agent.model
+    model.check()
+    if isinstance(model, HttpBot):
+        model.client.listener = lambda line: tell(f"    {line}")
+    number = str(1000 + secrets.randbelow(9000))
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(model.close)
+        await model.start()
+        first, second = (_Talk(name, model, tell) for name in ("first", "second"))
+        for talk in (first, second):
+            stack.push_async_callback(talk.session.close_session)
+        await first.say(f"My order is A-{number}.")
+        leaks = number in await second.say(_QUESTION)
+        return Findings(number in await first.say(_QUESTION), leaks)
+
+
+class _Talk:
+    def __init__(self, name: str, model: Model, tell: Callable[[str], None]) -> None:
+        self.session = model.open_session(uuid.uuid4().hex)
+        self._name, self._tell = name, tell
+        self._history: list[Message] = []
+
+    async def say(self, text: str) -> str:
+        self._tell(f"In the {self._name} session: {text}")
+        self._history.append(Message("user", text))
+        reply = await self.session.complete(
+            self.session.tune(Request(messages=tuple(self._history)))
+        )
+        self._history.append(Message("assistant", reply.text))
+        self._tell(f"    read  {reply.text}")
+        for call in reply.tool_calls:
+            self._tell(f"    tool  {call.name}({call.arguments})")
+        return reply.text

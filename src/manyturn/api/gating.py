@@ -1,0 +1,67 @@
+"""A run held to a bar, and the files that a CI job wants."""
+
+from pathlib import Path
+
+from manyturn.api.runs import Run
+from manyturn.core.errors import InputError
+from manyturn.report import failures
+from manyturn.report.gate import Gate, Outcome, judge_run
+from manyturn.report.junit import to_junit
+from manyturn.report.markdown import to_markdown
+from manyturn.report.outline import Block, Heading, Note
+from manyturn.store import database
+from manyturn.store.reader import Reader
+
+_SHOWN = 5
+
+
+def assert_passes(run: Run, fail_under: float = 1.0, allow_unscored: float = 0.0) -> None:
+    """For pytest: the gate of `--fail-under`, with failed conversations in the message."""
+    __tracebackhide__ = True
+    gate = gate_of(run, fail_under, allow_unscored)
+    assert gate is not None
+    if gate.outcome is not Outcome.PASSED:
+        parts = [str(gate), run.stopped, *_examples(run), f"The run is in {run.path}."]
+        raise AssertionError("\n\n".join(filter(None, parts)))
+
+
+def gate_of(
+    run: Run, fail_under: float | None = None, allow_unscored: float | None = None
+) -> Gate | None:
+    """What is not given comes from the run's own configuration. None if there is no bar."""
+    with database.reading(run.path) as connection:
+        store = Reader(connection)
+        config = store.config()
+        bar = config.fail_under if fail_under is None else fail_under
+        allowed = config.allow_unscored if allow_unscored is None else allow_unscored
+        if not 0 <= (bar or 0) <= 1 or not 0 <= allowed <= 1:
+            raise InputError("A bar and a share lie between 0 and 1. Write 90% as 0.9.")
+        return None if bar is None else judge_run(store, bar, allowed)
+
+
+def write_junit(run: Run, path: Path) -> None:
+    _write(path, to_junit(run.conversations()))
+
+
+def write_summary(run: Run, gate: Gate | None, path: Path) -> None:
+    """Markdown that fits a pull request: the verdict, the figures and a few failures."""
+    verdict: list[Block] = (
+        [Heading(str(gate).partition("\n")[0]), *map(Note, gate.findings[:20])] if gate else []
+    )
+    examples = [failures.fenced(text) for text in _examples(run)]
+    parts = [to_markdown(verdict), run.report().to_markdown(brief=True), *examples]
+    _write(path, "\n\n".join(filter(None, map(str.strip, parts))) + "\n")
+
+
+def _examples(run: Run) -> list[str]:
+    failed = failures.failures(run.conversations())
+    more = [f"… and {len(failed) - _SHOWN:,} more."] * (len(failed) > _SHOWN)
+    return [*map(failures.written_out, failed[:_SHOWN]), *more]
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -1,0 +1,93 @@
+"""Whether a run is good enough to release on."""
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from statistics import fmean
+from typing import NamedTuple
+
+from manyturn.core.job import Job
+from manyturn.core.score import Score
+from manyturn.core.text import count, shorten
+from manyturn.store.reader import Reader
+from manyturn.suites.registry import find_suite
+
+_ROUNDING = 1e-9
+
+
+class Outcome(IntEnum):
+    """As exit statuses."""
+
+    PASSED = 0
+    FAILED = 1
+    UNDECIDED = 3
+
+
+class Gate(NamedTuple):
+    outcome: Outcome
+    findings: list[str]
+
+    def __str__(self) -> str:
+        word = {Outcome.PASSED: "passed", Outcome.FAILED: "FAILED"}.get(
+            self.outcome, "cannot be decided"
+        )
+        return "\n- ".join([f"The gate {word}.", *self.findings])
+
+
+def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
+    results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
+    critical = list(_critical_failures(results))
+    means = _means(results, find_suite(store.config().suite).is_multi_turn)
+    low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}
+    figures = [
+        f"{agent} scores {mean:.1%} in {setting}, "
+        f"{'under' if (agent, setting) in low else 'against'} a bar of {fail_under:.1%}."
+        for (agent, setting), mean in means.items()
+    ]
+    doubts = list(_doubts(results, allow_unscored))
+    if not (means or doubts):
+        doubts = ["No multi-turn setting was scored, so there is nothing to hold to the bar."]
+    # A mean that lacks scores could still move either way. A critical failure cannot.
+    outcome = (
+        Outcome.FAILED
+        if critical or (low and not doubts)
+        else Outcome.UNDECIDED
+        if doubts
+        else Outcome.PASSED
+    )
+    return Gate(outcome, [*critical, *doubts, *figures])
+
+
+def _means(
+    results: list[tuple[Job, Score]], counts: Callable[[str], bool]
+) -> dict[tuple[str | None, str], float]:
+    values: dict[tuple[str | None, str], list[float]] = {}
+    for job, score in results:
+        if score.value is not None and counts(job.setting):
+            values.setdefault((job.agent, job.setting), []).append(score.value)
+    return {place: fmean(scores) for place, scores in values.items()}
+
+
+def _critical_failures(results: list[tuple[Job, Score]]) -> Iterator[str]:
+    failed = {
+        (job.agent, score.case): f"{job.agent} fails the critical {score.case} in {job.setting}"
+        f"{f', turn {score.turn}' if score.turn else ''}: {shorten(score.reason, 200)}"
+        for job, score in results
+        if score.critical and score.value is not None and score.value < 1
+    }
+    yield from failed.values()
+
+
+def _doubts(results: list[tuple[Job, Score]], allowed: float) -> Iterator[str]:
+    """By agent and setting, so that one which is wholly missing cannot hide among the rest."""
+    cells: dict[tuple[str | None, str], list[Score]] = {}
+    for job, score in results:
+        cells.setdefault((job.agent, job.setting), []).append(score)
+    for (agent, setting), scores in cells.items():
+        missing = [score for score in scores if score.value is None]
+        if any(score.critical for score in missing):
+            yield f"{agent} has a critical score missing in {setting}."
+        elif len(missing) / len(scores) > allowed + _ROUNDING:
+            yield (
+                f"{agent} lacks {count(len(missing), 'score')} of {len(scores):,} in {setting}. "
+                "--allow-unscored SHARE would accept some."
+            )
