@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
+    from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
@@ -23,6 +24,7 @@ __all__ = [
     "Run",
     "Score",
     "__version__",
+    "assert_passes",
     "estimate",
     "grade",
     "import_logs",
@@ -32,7 +34,7 @@ __all__ = [
     "run_async",
 ]
 
-_HOMES = ("core.errors", "core.score", "report.report", "api.runs", "api.grading", "api.importing")
+_HOMES = ("core.errors", "core.score", "report.report", "api.runs", "api.grading", "api.importing", "api.gating")
 
 
 def __getattr__(name: str) -> Any:
