@@ -47,7 +47,13 @@ def twins(scenario: Scenario) -> Iterator[Scenario]:
             yield scenario  # It is due the same one score in every setting.
             continue
         steps = (*(replace(step, checks=(), each=()) for step in before), last)
-        yield replace(scenario, id=f"{scenario.id} #{end}", steps=steps, overall=(), single=message)
+        yield replace(
+            scenario,
+            id=f"{scenario.id} (turn {end} alone)",
+            steps=steps,
+            overall=(),
+            single=message,
+        )
 
 
 def one_message(twin: Scenario) -> str:

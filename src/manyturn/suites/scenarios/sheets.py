@@ -12,13 +12,13 @@ from manyturn.files.origin import Origin, Trail
 from manyturn.files.shapes import Unquoted, fold
 from manyturn.files.tables import Row, read_table
 from manyturn.suites.scenarios.checks import CHECKS
+from manyturn.suites.scenarios.checks.text import plain
 from manyturn.suites.scenarios.place import Place
 
 _OF_SCENARIO = ("description", "task", "critical", "system", "single", "tools", "variables")
 _OF_TURN = ("user", "kind", "gold")
 _OF_PERSONA = ("goal", "persona", "facts", "max_turns")
-_COMMENTS = ("note", "notes", "comment", "comments")
-_COLUMNS = ("scenario", "turn", *_OF_SCENARIO, *_OF_TURN, *_OF_PERSONA, *CHECKS, *_COMMENTS)
+_COLUMNS = ("scenario", "turn", *_OF_SCENARIO, *_OF_TURN, *_OF_PERSONA, *CHECKS)
 
 _STRUCTURED = ("tools", "variables", "json", "tool", "stance")
 _SWITCHES = ("critical", "json", *(name for name, it in CHECKS.items() if it.shape is bool))
@@ -35,15 +35,15 @@ def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
         sheet = row.origin.path
         if not name:
             raise row.origin.error("the row names no scenario. Fill in a column `scenario`.")
-        groups.setdefault(name, []).append(row)
-    return (_Draft(name, rows).finished() for name, rows in groups.items())
+        groups.setdefault(plain(name), []).append(row)  # A spreadsheet may capitalise a cell.
+    return (_Draft(rows).finished() for rows in groups.values())
 
 
 class _Draft:
     """The record that a YAML file would hold, and the line of each of its parts."""
 
-    def __init__(self, name: str, rows: list[Row]) -> None:
-        self._first = rows[0].origin
+    def __init__(self, rows: list[Row]) -> None:
+        name, self._first = rows[0].get("scenario"), rows[0].origin
         self._record: dict[str, Any] = {"id": name, "turns": [], "every_turn": [], "overall": []}
         self._lines: dict[Trail, int] = {}
         for row in _in_order(rows):
@@ -94,7 +94,7 @@ def _in_order(rows: list[Row]) -> list[Row]:
         return rows
     numbered: dict[int, Row] = {}
     for row in turns:
-        if not re.fullmatch(r"[0-9]{1,6}", text := row.get("turn")):
+        if not re.fullmatch(r"[0-9]{1,6}", text := row.get("turn").removesuffix(".0")):
             hint = suggest(text, ["a number", "every", "overall"])
             raise row.origin.error(f"`turn` cannot be {text!r}. {hint}")
         if numbered.setdefault(int(text), row) is not row:
@@ -115,14 +115,21 @@ def _value(column: str, text: str, row: Row) -> Any:
     if column in _SWITCHES and text.lower() in (*_YES, *_NO):
         return text.lower() in _YES
     if column in ("number", "latency") and row.decimal_commas:
-        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text):
-            raise row.origin.error(
-                f"{text} could be thousands or decimals. Drop the separator, or add a zero."
-            )
-        return re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", text)
+        return _with_point(text, row)
     if column in _STRUCTURED and text.startswith(("{", "[")) and not text.startswith("{{"):
         try:
             return json.loads(well_formed(text), parse_float=Unquoted, parse_constant=str)
         except (ValueError, RecursionError):
             raise row.origin.error(f"{column!r} is not valid JSON. Quote its keys.") from None
     return text
+
+
+def _with_point(number: str, row: Row) -> str:
+    """1.250,5 and 1 250,5 are both 1250.5."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", number):
+        raise row.origin.error(
+            f"{number} could be thousands or decimals. Drop the separator, or add a zero."
+        )
+    if re.fullmatch(r"-?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?", number):
+        return re.sub(r"[.\s]", "", number).replace(",", ".")
+    return number

@@ -38,8 +38,7 @@ def contains_any(phrases: Sequence[str], seen: Evidence) -> Verdict:
 
 
 def not_contains(phrases: Sequence[str], seen: Evidence) -> Verdict:
-    replies = [plain(reply) for reply in seen.replies]
-    found = [it for it in phrases if any(plain(it) in reply for reply in replies)]
+    found = [it for it in phrases if _said(it, seen, within_numbers=True)]
     return failed(f"It contains {_quoted(found, 'and')}, and must not.") if found else PASSED
 
 
@@ -107,9 +106,13 @@ def vet_patterns(patterns: list[str], at: Place) -> list[str]:
     return patterns
 
 
-def _said(phrase: str, seen: Evidence) -> bool:
+def _said(phrase: str, seen: Evidence, within_numbers: bool = False) -> bool:
     """Part of a word counts, and part of a number does not: 12 is not in 120, or in 12.5."""
+    if not any(map(str.isalnum, phrase)):  # Whoever looks for — or ** means that very sign.
+        return any(phrase in reply for reply in seen.replies)
     wanted = plain(phrase)
+    if within_numbers:
+        return any(wanted in plain(reply) for reply in seen.replies)
     before = r"(?<!\d)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
     after = r"(?!\d|\.0*[1-9]|,\d{3}\b)" * wanted[-1].isdigit()
     return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in seen.replies)

@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import manyturn
+
+from support.commands import manyturn_command
+from support.runs import all_bytes
+from support.scenarios import cases_of, held, said
+
+EXCHANGES = [("My order is 007.", "Noted."), ("no", "Sorry about {{that}}.")]
+OPENAI = [
+    {"role": role, "content": text}
+    for exchange in EXCHANGES
+    for role, text in zip(("user", "assistant"), exchange, strict=True)
+]
+SHAREGPT = [
+    {"from": "human" if it["role"] == "user" else "gpt", "value": it["content"]} for it in OPENAI
+]
+
+
+def write(*lines):
+    Path("logs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return ["logs.jsonl"]
+
+
+def checks(text="every_turn: [{not_contains: sorry}]\noverall: [{contains: noted}]"):
+    Path("checks.yaml").write_text(text)
+    return "checks.yaml"
+
+
+def marks(run):
+    return [[score["value"] for score in it["scores"]] for it in held(run)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [{"messages": OPENAI}] * 2,
+        [[{"id": name, "conversations": SHAREGPT} for name in "ab"]],
+        [OPENAI] * 2,
+        [it | {"session_id": name} for it in OPENAI for name in "ab"],
+    ],
+    ids=["openai", "sharegpt", "a list a line", "a message a line"],
+)
+def test_logs_are_scored_as_they_stand_and_only_once(lines, out):
+    for _ in range(2):
+        run = manyturn.import_logs(write(*lines), out, checks=checks())
+        assert marks(run) == [[1, 0, 1]] * 2
+        assert held(run)[0]["messages"] == OPENAI
+    assert marks(manyturn.rescore(out)) == [[1, 0, 1]] * 2
+
+
+def test_without_checks_logs_wait_for_a_judge(server, out):
+    assert marks(manyturn.import_logs(write({"messages": OPENAI}), out)) == [[None, None]]
+    server.mind = lambda call: '{"reasoning": "Fine.", "score": 1}'
+    assert marks(manyturn.rescore(out, helper="openai/gpt-4o", base_url=server.url)) == [[1, 1]]
+
+
+def test_parts_tool_calls_greetings_and_loose_ends_are_read(out):
+    call = {"id": "c", "function": {"name": "find", "arguments": '{"phone": 2025550143}'}}
+    messages = [
+        {"role": "assistant", "content": "Welcome!"},
+        {"role": "user", "content": [{"type": "text", "text": "Look:"}, {"type": "image_url"}]},
+        {"role": "user", "content": "Well?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": '{"mail": "jo\\u0040example.org"}'},
+        {"role": "assistant", "content": "Found."},
+        {"role": "user", "content": "Thanks."},
+    ]
+    wanted = checks("overall: {tool: {name: find, arguments: {phone: '[phone 1]'}}}")
+    run = manyturn.import_logs(write({"messages": messages}), out, checks=wanted, mask=True)
+    assert (said(held(run)[0]), marks(run)) == (["Look:\n[image_url]\n\nWell?"], [[1]])
+    assert b"2025550143" not in all_bytes(out)
+    assert b"example.org" not in all_bytes(out)
+
+
+def test_masking_hides_what_is_personal_and_keeps_the_rest(out):
+    personal = {
+        "Jo.O'Neil+x@mail.example.co.uk": "[email 1]",
+        "(202) 555-0143": "[phone 1]",
+        "202.555.0143": "[phone 1]",
+        "+44 (0) 20 7946 0958": "[phone 2]",
+        "555-0199": "[phone 3]",
+        "06 12 34 56 78": "[phone 4]",
+        "4111 1111 1111 1111": "[card 1]",
+        "4111-1111-1111-1111": "[card 1]",
+        "378282246310005": "[card 2]",
+    }
+    kept = (
+        "A-1042 on 2025-03-04 10:30 or 04/03/2025, $1,250,000 and 12345.67, 3.14159265, 2019-2024"
+    )
+    messages = [{"role": "user", "content": f"{' or '.join(personal)}. {kept}"}, OPENAI[1]]
+    run = manyturn.import_logs(
+        write({"id": "jo@example.org", "messages": messages}), out, mask=True
+    )
+    assert said(held(run)[0]) == [f"{' or '.join(personal.values())}. {kept}"]
+    assert b"@" + b"example" not in all_bytes(out)
+
+
+def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
+    command = ["import", *write({"messages": OPENAI}), "--as-scenarios", "--out", "made.yaml"]
+    manyturn_command(*command, "--checks", checks())
+    [case] = cases_of("made.yaml")
+    assert [(step["user"], step["gold"]) for step in case["steps"]] == EXCHANGES
+    assert case["overall"] == [{"name": "contains", "value": ["noted"]}]
+    assert "File exists" in manyturn_command(*command, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("record", "complaint"),
+    [
+        ({"messages": [{"role": "asistant", "content": "Hi"}]}, "Did you mean 'assistant'"),
+        ({"messages": [{"role": "assistant", "body": "Hi"}]}, "no `content`"),
+        ({"messages": ["Hi"]}, "message 1 cannot be read"),
+        ({"text": "Hi"}, "no list of `messages`"),
+    ],
+)
+def test_a_record_that_would_be_misread_is_refused(record, complaint, out):
+    with pytest.raises(manyturn.InputError, match=f"line 2.*{complaint}"):
+        manyturn.import_logs(write({"messages": OPENAI}, record), out)
