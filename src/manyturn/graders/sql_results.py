@@ -63,8 +63,10 @@ class ReadOnly:
             for row in self._db.execute(query):
                 rows.append(tuple(map(_comparable, row)))
                 size += sum(len(it) if isinstance(it, str | bytes) else 8 for it in row)
-                if len(rows) > most or size > _MAX_RESULT_BYTES:
-                    raise QueryFailed(f"it gives more than {most:,} rows, or too many bytes")
+                if len(rows) > most:
+                    raise QueryFailed(f"it gives more than {most:,} rows")
+                if size > _MAX_RESULT_BYTES:
+                    raise QueryFailed("its result is too large")
         except (sqlite3.Error, ValueError, MemoryError) as error:
             said = {
                 "interrupted": f"it took over {self._seconds:g} s",

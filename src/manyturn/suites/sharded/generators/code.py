@@ -93,7 +93,10 @@ _NUMBERS = _Family(
             _step(
                 "sorted(items, reverse=True)", "sort the resulting numbers from largest to smallest"
             ),
-            _step("items[::-1]", "put the resulting numbers in reverse order"),
+            _step(
+                "items[::-1]",
+                "list the results in the opposite order to the input, without sorting",
+            ),
         ),
         (_FIRST,),
     ),
@@ -135,7 +138,10 @@ _WORDS = _Family(
         ),
         (
             _step("sorted(items)", "sort the resulting words alphabetically"),
-            _step("items[::-1]", "put the resulting words in reverse order"),
+            _step(
+                "items[::-1]",
+                "list the results in the opposite order to the input, without sorting",
+            ),
         ),
         (_FIRST,),
     ),

@@ -23,7 +23,8 @@ from manyturn.suites.sharded.reading import Reading, attempt_if
 from manyturn.suites.sharded.task import Grading, Task, Text
 
 _PAPER_TRIES = 100
-_ASK = "Reply with one SQLite query on a single line, and nothing else."
+_SCHEMA = "The database has these tables already:\n$schema_sql\n\n"
+_ASK = "Reply with one SELECT query on a single line, and nothing else."
 
 
 class Database(Task, frozen=True, kw_only=True):
@@ -41,8 +42,8 @@ class Database(Task, frozen=True, kw_only=True):
     prompts: ClassVar = {
         "system": "You write SQLite queries for this database:\n\n$schema_sql\n\n"
         "If a request is unclear, you may ask about it.",
-        "full": f"$schema_sql\n\n$fully_specified_question\n\n{_ASK}",
-        "concat": f"$schema_sql\n\n$shards\n\n{_ASK}",
+        "full": f"{_SCHEMA}Request: $fully_specified_question\n\n{_ASK}",
+        "concat": f"{_SCHEMA}Request:\n$shards\n\n{_ASK}",
     }
 
     def __post_init__(self) -> None:
