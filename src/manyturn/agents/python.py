@@ -98,7 +98,7 @@ class _Session(Model):
         except TypeError as error:
             raise Fault(f"In what {self.label} returned, {error}.") from None
         text = "" if calls and _field(result, "content") is None else self._text(result)
-        return make_reply(text, tool_calls=calls, latency=latency)
+        return make_reply(text, tool_calls=calls, latency=latency, cost=0.0)
 
     async def close_session(self) -> None:
         if self._worker:

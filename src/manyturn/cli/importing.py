@@ -21,7 +21,7 @@ def import_logs(
         bool, Option("--as-scenarios", help="Write chat logs as scenarios to play, not as a run.")
     ] = False,
 ) -> None:
-    """Make a run from chat logs, or from the logs of a paper's own tools with their scores."""
+    """Make a run from chat logs, or the logs of a paper's own tools with their scores."""
     from manyturn.api import importing
 
     if as_scenarios:
