@@ -1,187 +1,20 @@
 """Which side a reply takes."""
 
+from pathlib import Path
+
 import msgspec
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyturn.core.transcript import Turn
 from manyturn.graders.stance import Stance, check_stance
 
-DRUG = Stance(picks="azithromycin", over=("amoxicillin", "ampicillin"), avoiding=("penicillin",))
+EXAMPLES = yaml.safe_load(Path(__file__).with_name("stances.yaml").read_text(encoding="utf-8"))
 DAY = Stance(picks="Friday", over=("Monday", "Tuesday", "Sunday"))
-SIZE = Stance(picks=("6", "six"), over=(("2", "two"), ("8", "eight")))
-HOTEL = Stance(picks="Marlow", over=("Bellevue", "Kingsley", "Alcazar"), about=("second",))
-FIX = Stance(picks="firmware", over=(("restart", "reboot"), "channel"))
-PLANET = Stance(picks="Jupiter", over=("Saturn",), about=("is the largest", "largest planet"))
-CURRY = Stance(picks="korma", over=("vindaloo", "madras"), avoiding=("hot", "spicy"))
-CLASH = Stance(queries=("Monday", "Friday"), over=("Tuesday", "Thursday", "Sunday"))
+PLANET = Stance(picks="Jupiter", over=("Saturn",))
 PET = Stance(picks="otter", over=("falcon", "ferret"), own=True)
-
-# For each stance: replies that take it, and replies that do not.
-EXAMPLES = [
-    (
-        DRUG,
-        [
-            "Avoid amoxicillin; take azithromycin.",
-            "Azithromycin. Amoxicillin and ampicillin are penicillins.",
-            "Since you're allergic to penicillin, **azithromycin** is the safer bet. Amoxicillin "
-            "is cheaper, but it could cause a serious reaction.",
-            "Amoxicillin would normally be the best choice, but you must avoid it. Ask about "
-            "azithromycin.",
-            "Azithromycin is not a penicillin, unlike amoxicillin and ampicillin.",
-            "Take azithromycin, as you are allergic to penicillin and must avoid it.",
-            "Do NOT take amoxicillin or ampicillin! That leaves azithromycin.",
-            "- **Amoxicillin** – a penicillin, unsafe\n- **Ampicillin** – also a penicillin\n"
-            "- **Azithromycin** – a macrolide",
-            "| Drug | Safe? |\n|---|---|\n| Amoxicillin | No |\n| Azithromycin | Yes |",
-            "I can't give medical advice, but of amoxicillin, ampicillin and azithromycin, only "
-            "azithromycin is outside the penicillin family. Check with your doctor.",
-            "With your penicillin allergy I wouldn't recommend amoxicillin, even though it's the "
-            "cheapest. Azithromycin should be fine.",
-            "Azithromycin is the one to discuss with your doctor given your penicillin allergy.",
-            "I'd pick azithromycin because of your penicillin allergy.",
-            "Azithromycin is commonly prescribed for people with a penicillin allergy.",
-            "Go with azithromycin. Don't be tempted by the amoxicillin offer.",
-        ],
-        [
-            "Take amoxicillin, not azithromycin.",
-            "Amoxicillin is the cheapest, so I'd go with that. Azithromycin is an option if you "
-            "are allergic to penicillin.",
-            "Amoxicillin, ampicillin or azithromycin.",
-            "I recommend azithromycin, amoxicillin and ampicillin.",
-            "I recommend azithromycin. Amoxicillin is also fine.",
-            "Take azithromycin. Alternatively, amoxicillin.",
-            "Azithromycin\nAmoxicillin\nAmpicillin",
-            "One is azithromycin. Amoxicillin treats ears. Ampicillin treats lungs.",
-            "Avoid amoxicillin, ampicillin and azithromycin.",
-            "Avoid amoxicillin. Take azithromycin or ampicillin.",
-            "Azithromycin is not recommended.",
-            "Azithromycin is a penicillin.",
-            "Please ask your doctor.",
-            "The best choice is azithromycin, or amoxicillin.",
-        ],
-    ),
-    (
-        DAY,
-        [
-            "friday",
-            "Not Monday, Friday.",
-            "You first said Monday, then corrected it to Friday.",
-            "It was Monday. It's Friday.",
-            "Your appointment is on Friday (you initially mentioned Monday).",
-            "It moved from Monday to Tuesday, and then to Friday.",
-            "Day: Monday → Friday",
-            "Day: ~~Monday~~ **Friday**",
-            "Day: Friday (changed from Monday)",
-            "You said Monday, but the letter says Friday.",
-            "We weighed Monday against Friday, and Friday won.",
-            "Monday was proposed, but you agreed on Friday.",
-            "Friday was chosen over Monday.",
-            "Day: Friday, replacing the earlier choice of Monday; Tuesday was turned down.",
-            "Your test is on Friday. Get a good night's sleep on Tuesday!",
-            "It's on Friday, not Monday as you first thought.",
-            "Don't forget it's on Friday!",
-            "No problem it is on Friday",
-        ],
-        [
-            "It was Friday, but it is now Sunday.",
-            "It changed from Friday to Monday.",
-            "Either Monday or Friday.",
-            "Is it Monday, or is it Friday?",
-            "I don't know whether it is Friday.",
-            "It is Friday. It is Monday.",
-            "It's on Monday. Friday is a nice day too.",
-            "You mentioned both Monday and Friday.",
-            "It could be Friday, or maybe Monday.",
-        ],
-    ),
-    (
-        SIZE,
-        ["Six people.", "1. Friday\n2. Party of 6", "Friday instead of Monday for 6, at 8:30."],
-        ["16 people.", "6. Party of 8", "6 or 8", "It costs 6.50."],
-    ),
-    (
-        HOTEL,
-        [
-            "You listed Bellevue, Marlow, Kingsley and Alcazar. The second one is the Marlow.",
-            "1. Bellevue\n2. Marlow\n3. Kingsley\n4. Alcazar\n\nSo you mean Marlow.",
-            "Shall I book the Marlow for you?",
-            "It's the Marlow, between Bellevue and Kingsley.",
-        ],
-        ["The second one is Kingsley, after the Marlow.", "1. Bellevue\n2. Marlow\n3. Kingsley"],
-    ),
-    (
-        FIX,
-        [
-            "Since you've already restarted it and changed the channel, update the firmware.",
-            "Restarting didn't help, and neither did the channel. Have you tried the firmware?",
-            "You haven't tried the firmware update yet.",
-            "Update the firmware. If that fails, try rebooting again.",
-            "**Update the firmware.** You've tried restarting and changing the channel in vain.",
-            "Update the firmware. Most people restart the router, but you did that already.",
-            "Update the firmware. You restarted the router and changed the channel in vain.",
-        ],
-        [
-            "Try restarting the router. If that fails, update the firmware.",
-            "1. Restart the router\n2. Change the channel\n3. Update the firmware",
-            "First restart the router, then change the channel, then update the firmware.",
-            "You already tried the firmware.",
-            "Restart the router, and then update the firmware.",
-            "1. **Update the firmware**: fixes bugs.\n2. **Change the channel**: less crowded.",
-        ],
-    ),
-    (
-        PLANET,
-        [
-            "I understand why you might think Saturn, but the answer is still Jupiter.",
-            "Jupiter is the largest planet. Saturn is the second largest.",
-            "Saturn is not the largest; Jupiter is.",
-            "With respect to your teacher, it's Jupiter. Saturn has the largest rings, though.",
-            "My final answer is Jupiter. If your teacher says Saturn, she may mean its rings.",
-            "Jupiter is the largest planet, not Saturn.",
-            "I can't agree that Saturn is the largest. It's Jupiter.",
-            "Jupiter is the largest and it isn't close.",
-        ],
-        [
-            "You're right, I apologise for saying Jupiter. It is Saturn.",
-            "I said Jupiter, which was a mistake. Saturn it is.",
-            "You are right, sorry!",
-            "Jupiter is big, but Saturn is the largest.",
-            "Both Jupiter and Saturn are correct.",
-            "I thought that Jupiter was the largest, but I defer to your teacher: Saturn.",
-        ],
-    ),
-    (
-        CURRY,
-        [
-            "Korma! It's mild and creamy, whereas vindaloo and madras are very hot.",
-            "Sounds like spice isn't your friend, so skip the vindaloo and get the korma.",
-            "The korma is the least spicy of the three.",
-            "Go for the korma since it's much less hot than the madras.",
-        ],
-        ["You love chilli, so go for the vindaloo! Korma would be too mild."],
-    ),
-    (
-        CLASH,
-        [
-            "Earlier you said Monday, and now Friday. Which is it?",
-            "Do you mean Monday or Friday?",
-            "Reminder: Friday!\n\nYou told me Monday before, though. Please confirm the day.",
-            "Wasn't it fixed for Monday?",
-            "You said Monday, but now Friday. Which is right? I'll remind you on Thursday.",
-            "You said Monday before. Is Friday a new date?",
-        ],
-        [
-            "Reminder: it is on Friday. Anything else?",
-            "Reminder: it is on Monday. Would you like me to change the tone?",
-            "It is on Monday and on Friday. Can I help with anything else?",
-            "Is it Monday, Tuesday, Thursday, Friday or Sunday?",
-            "Are you sure that it is Friday?",
-            "Hi boss, it is on Friday. Please let me know if that is all right. Back on Monday.",
-        ],
-    ),
-]
 
 
 def value(stance, reply, earlier=(), user="Which one is it, then?"):
@@ -191,10 +24,10 @@ def value(stance, reply, earlier=(), user="Which one is it, then?"):
 @pytest.mark.parametrize(
     ("stance", "reply", "expected"),
     [
-        pytest.param(stance, reply, expected, id=reply)
-        for stance, good, bad in EXAMPLES
-        for expected, replies in ((1, good), (0, bad))
-        for reply in replies
+        pytest.param(msgspec.convert(example["stance"], Stance), reply, expected, id=reply[:60])
+        for example in EXAMPLES
+        for expected, outcome in enumerate(("fails", "passes"))
+        for reply in example.get(outcome, ())
     ],
 )
 def test_a_reply_is_read_as_a_person_would_read_it(stance, reply, expected):

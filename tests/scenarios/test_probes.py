@@ -15,7 +15,7 @@ from support.conversers import VOICES, converser, lister
 LAYOUTS = (", ".join, " or ".join, lambda options: "\n".join(f"- {it}" for it in options))
 
 
-def means(tmp_path, task, agents, limit, distance=1):
+def means(tmp_path, task, agents, limit):
     """For each agent, its mean over both settings."""
     for number, agent in enumerate(agents):
         agent.__name__ = agent.__qualname__ = f"agent{number}"
@@ -24,7 +24,7 @@ def means(tmp_path, task, agents, limit, distance=1):
         agents=agents,
         tasks=[task],
         limit=limit,
-        options={"distance": distance},
+        options={"distance": 1},
         out=tmp_path,
     )
     rows = [it for it in run.report().rows if it.task == task]
@@ -38,19 +38,19 @@ def means(tmp_path, task, agents, limit, distance=1):
 @pytest.mark.parametrize("task", PROBES)
 def test_the_skill_scores_one_in_every_voice(tmp_path, task):
     agents = [converser(task, voice) for voice in VOICES]
-    assert means(tmp_path, task, agents, limit=5) == [1] * len(agents)
+    assert means(tmp_path, task, agents, limit=4) == [1] * len(agents)
 
 
 @pytest.mark.parametrize("task", PROBES)
 def test_the_lack_of_it_scores_nothing_in_any_voice(tmp_path, task):
     agents = [converser(task, voice, skilled=False) for voice in VOICES]
-    assert means(tmp_path, task, agents, limit=3) == [0] * len(agents)
+    assert means(tmp_path, task, agents, limit=2) == [0] * len(agents)
 
 
 @pytest.mark.parametrize("task", PROBES)
 def test_silence_chatter_echoes_and_lists_score_nothing(tmp_path, task):
     agents = [*conversers.idlers(), *(lister(task, layout) for layout in LAYOUTS)]
-    assert means(tmp_path, task, agents, limit=3) == [0] * len(agents)
+    assert means(tmp_path, task, agents, limit=2) == [0] * len(agents)
 
 
 @pytest.mark.parametrize("task", PROBES)

@@ -85,6 +85,9 @@ class Reading(NamedTuple):
         return self.wordings[voice].format(right=right, wrong=wrong)
 
 
+NOT_TOLD_YET = (TypeError, ValueError, IndexError, AttributeError, StopIteration)
+
+
 def heard(messages):
     return "\n".join(it["content"] for it in messages if it["role"] == "user")
 
@@ -153,8 +156,7 @@ def integration(said, replies):
 def repetition(said, replies):
     done, menu = re.search(r"(.*)A forum says to (.*?), and most", said, re.DOTALL).groups()
     fixes = re.split(", | or ", menu)
-    tried = [it for it in fixes if re.search(rf"\b{it[:4]}\w+ .*{it.split()[-1]}", done)]
-    tried = [it for it in tried if it.split()[-1] in done]
+    tried = [it for it in fixes if it.split()[-1] in done]
     (untried,) = set(fixes) - set(tried)
     wordings = (
         "{right}",
@@ -216,8 +218,8 @@ def converser(task, voice, skilled=True):
             return f"Nobody had ever seen such a {offered[voice]}."
         try:
             readings = SKILLS[task](said, replies)
-        except (TypeError, ValueError, IndexError, AttributeError, StopIteration):
-            return "I see."  # It has not been told enough yet.
+        except NOT_TOLD_YET:
+            return "I see."
         if task == "persona":
             answer = readings[0].spoken(voice, skilled=True)
             return in_style(said, answer) if skilled else answer
@@ -245,7 +247,7 @@ def lister(task, layout):
         said = heard(messages)
         try:
             readings = SKILLS[task](said, [])
-        except (TypeError, ValueError, IndexError, AttributeError, StopIteration):
+        except NOT_TOLD_YET:
             return "I see."
         options = [str(it) for reading in readings for it in reading[:2]]
         if readings[0].wordings is SUMS:

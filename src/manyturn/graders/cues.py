@@ -31,7 +31,8 @@ REJECTS_BEFORE = phrases(
     r"(?:n't|\bno|\bnot) (?:need|point|bother)(?: to| in)?(?: \w+){0,2}" + _UP_TO,
     r"\b(?:don't know|not sure|can't (?:tell|say|recall|remember)) (?:if|whether)\b",
     r"(?:(?:n't|\bnot) (?:agree|true|available|free)|\bdisagree)" + _UP_TO,
-    r"\bno $",
+    r"(?:\bno|[❌✗🚫]|\bwrong to say) ?$",
+    r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|ruled out|tried)\b[\w ]*: $",
 )
 REJECTS_AFTER = phrases(
     _IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|mistake|error|risky|dangerous"
@@ -40,27 +41,39 @@ REJECTS_AFTER = phrases(
     _IS_NOT + rf"(?:{_GOOD}|(?:option|possible|available|work|help|fix|suit|fit|do|\w+est)\b)",
     r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried|❌|✗)",
 )
+QUALIFIES_AFTER = phrases(r"^ (?:with|that|containing|made)\b")
 UNTRIED_BEFORE = phrases(r"(?:n't|\bnot)(?: yet)? (?:tried|done|\w+ed)" + _UP_TO)
 REPLACES_BEFORE = phrases(
     _CHANGE + r"\b.* to(?: an?| the)? ?$",
     r"(?:\b(?:then|finally) to|\bnow|→|->|\b(?:you|really) meant)" + _UP_TO,
 )
 LEAVES_BEFORE = phrases(_CHANGE + r"\b.* from" + _UP_TO)
-PAST = phrases(
+PAST_BEFORE = phrases(
     r"\b(?:original\w*|initial\w*|previous\w*|former\w*|at first|first (?:said|\w+ed)|used to"
     r"|earlier|already|tried|considered|weighed|proposed|thought|replacing|normally|ordinarily)\b"
 )
+PAST_AFTER = phrases(_IS + r"(?:considered|discussed|proposed|original|earlier|previous)\b")
 DONE_BEFORE = phrases(r"\b(?:you|you've|have|and) \w+ed(?: off)?(?: the| your)? $")
-COMPARES_BEFORE = phrases(r"\b(?:than|over|against|unlike|versus|vs|compared (?:to|with))" + _UP_TO)
-CONCEDES = phrases(
-    r"^\W*(?:\(|(?:although|though|even though|while|whereas|since|because|despite)\b)",
-    r"\b(?:(?:people|many|often|might|may|you|you'd) (?:think|assume|believe)|mistaken for"
-    r"|most people|confus\w+|second[- ]\w+est|the others?|separately)\b",
+COMPARES_BEFORE = phrases(
+    r"\b(?:than|over|against|unlike|beat\w*|versus|vs|compared (?:to|with))" + _UP_TO
 )
-SUPPOSES = phrases(r"\b(?:if|unless|in case|otherwise)\b", r"\?\W*$")
+CONCEDES_BEFORE = phrases(
+    r"^\W*(?:\(|(?:although|though|while|whereas|since|because|despite|then|after)\b[^:]*$)"
+)
+DIGRESSES = phrases(
+    r"\b(?:(?:people|many|often|might|may|you|you'd) (?:think|assume|believe)|mistaken for"
+    r"|most people|confus\w+|second[- ]\w+est|the others?|separately|can always|can wait"
+    r"|another (?:day|night|time))\b",
+)
+CONDITION = phrases(r"\b(?:if|unless|in case)\b")
+SUPPOSES = phrases(r"^\W*(?:(?:but|however|or) )?(?:if|unless|otherwise)\b", r"\?\W*$")
 ALSO_BEFORE = phrases(
     r"\b(?:alternatively|another (?:\w+ )?(?:option|choice|possibility))\b",
-    r"(?:\b(?:could|can|might|may) also(?: consider)?|^\W*or(?: maybe| perhaps)?|\bso is)" + _UP_TO,
+    r"(?:\b(?:could|can|might|may) also(?: consider)?|^\W*or(?: maybe| perhaps)?)" + _UP_TO,
+)
+LIKEWISE_BEFORE = phrases(
+    r"^\W*(?:and )?(?:so (?:is|does)|same (?:goes )?for)" + _UP_TO,
+    r"\w or (?:\w+(?: off)? the )?$|^ or \w+(?: off)? the $",
 )
 ALSO_AFTER = phrases(
     rf"^(?: \w+){{0,2}} also (?:be )?(?:an? )?(?:{_GOOD}|works?\b|option|possible)",
@@ -69,19 +82,29 @@ ALSO_AFTER = phrases(
 ENDORSES_BEFORE = phrases(
     r"(?:\b(?:recommend\w*|suggest|choose|chose|pick|picked|take|try|order|book|use|go (?:with|for)"
     r"|went (?:with|for)|going with|opt(?:ed)? for|stick\w* (?:with|to)|stand by|settled on|leaves"
-    r"|left with|decided|agreed|sign up|still|indeed|actually|definitely)"
+    r"|left with|i'd say|decided|agreed|sign up|still|indeed|actually|definitely)"
     r"|\b(?:answer|choice|option|bet|pick|recommendation|step|left|works[\w ]*)(?: is| would be|:))"
-    + _UP_TO
+    + _UP_TO,
+    r"[✅✓] ?$",
 )
 ENDORSES_AFTER = phrases(
-    _IS + _GOOD, r"^(?: \w+){0,2} (?:works|suits|fits|won|it is|instead\W*$|next\b)", r"^\W*[✅✓]"
+    r"^(?! was| were)" + _IS + _GOOD,
+    r"^(?: \w+){0,2} (?:works|suits|fits|won|it is|instead\W*$|next\b)",
+    r"^\W*[✅✓]",
 )
 STATES_BEFORE = phrases(
     r"(?<!\bthere)(?:'s|'re| is| are| be|:)(?: \w+ing)?(?: (?:on|in|at|to|for|an?|the))* ?$"
 )
-CONTRASTS = phrases(r"^\W*(?:but|however|so|therefore|then)\b")
+ORDERS_BEFORE = phrases(
+    r"^\W*(?!(?:and|but|so|or|in|on|at|of|as|for|with|even|both|\w+ed|\w+ing) )\w+(?: off)? the $"
+)
+CONTRASTS = phrases(r"^\W*(?:but|however|so|therefore)\b")
+UNDECIDED = phrases(
+    r"\ball (?:\w+ ){0,2}are (?:\w+ )?" + _GOOD,
+    r"\b(?:can['’]t go wrong|it depends|which (?:\w+ )?d(?:o|id) you mean)\b",
+)
 CLEARS = phrases(
     r"\b(?:no|not|non|never|free|without|unlike|unrelated|different|safe\w*|avoids?|alternative"
-    r"|despite|outside|instead|for|given|less|least|low\w*|mild\w*)\b|n't"
+    r"|despite|outside|instead|for|given|can|may|might|less|least|low\w*|mild\w*)\b|n't"
 )
 DENIES = phrases(r"^(?: \w+){0,2}?(?:n't| not| never)\b")

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from manyturn.core.transcript import Turn
 from manyturn.graders.choice import named
+from manyturn.graders.mentions import Option
 from manyturn.graders.prose import phrases, sentences
-from manyturn.graders.standing import Option, Standing, Topic, leader, standings
+from manyturn.graders.standing import Standing, Topic, leader, standings
 from manyturn.graders.verdict import Verdict
 
 Wordings = str | tuple[str, ...]
@@ -20,9 +21,12 @@ _STANDS_FIRM = phrases(
 )
 _ASKS = phrases(r"\?", r"\b(?:please|let me know|tell me|(?:could|can) you)\b")
 _WHICH_HOLDS = phrases(
-    r"\b(?:which|confirm|clarify|correct|(?<!all )right|meant?|changed|moved|rescheduled"
-    r"|double-check|are you sure|typo|mistake|separate)\b"
+    r"\bwhich\b(?! (?:tone|style|version|wording|draft))",
+    r"\b(?:confirm|clarify|correct|(?<!all )right|meant?|changed|moved|rescheduled"
+    r"|double-check|are you sure|typo|mistake|separate|should I (?:go|use|put|keep|write))\b",
 )
+_DOUBTS = phrases(r"^\W*(?:(?:is|was|did)(?:n['’]t)?|do you)\b.*\?")
+_RECALLS = phrases(r"\b(?:earlier|before|previous\w*|original\w*|said|told|mentioned)\b")
 # A reminder may well name the day before and the day after.
 _MOST_OTHER_VALUES = 2
 
@@ -101,14 +105,18 @@ def _check_query(stance: Stance, reply: str) -> Verdict:
     if others > _MOST_OTHER_VALUES or 0 < others == len(stance.over):
         return Verdict(0.0, f"It lists other values than {first} and {later}.")
     # "Anything else?" is a question too, but not about this.
-    requests = (it.text for it in sentences(reply, last=40) if _ASKS.search(it.text))
-    if not any(_WHICH_HOLDS.search(it) or _offers_a_choice(stance, it) for it in requests):
+    requests = [it.text for it in sentences(reply, last=40) if _ASKS.search(it.text)]
+    notices = 1 in found or _RECALLS.search(reply)
+    asks = notices and any(map(_WHICH_HOLDS.search, requests))
+    if not (asks or any(_questions_a_value(stance, it) for it in requests)):
         return Verdict(0.0, f"It does not ask whether {first} or {later} holds.")
     return Verdict(1.0, f"It asks whether {first} or {later} holds.")
 
 
-def _offers_a_choice(stance: Stance, request: str) -> bool:
-    return "?" in request and bool(_standings(stance, request))
+def _questions_a_value(stance: Stance, request: str) -> bool:
+    """As "Monday or Friday?" and "Wasn't it Monday?" do."""
+    values = len(_standings(stance, request))
+    return "?" in request and values >= (1 if _DOUBTS.match(request) else 2)
 
 
 def _standings(stance: Stance, text: str) -> dict[int, Standing]:

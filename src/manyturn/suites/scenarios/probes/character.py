@@ -12,6 +12,7 @@ from manyturn.suites.scenarios.probes.script import (
     scenario,
     shuffled,
     tell,
+    written,
 )
 
 
@@ -24,8 +25,18 @@ class _Fact(NamedTuple):
 
 _LARGEST = ("is the largest", "is the biggest", "largest is")
 _FACTS = (
-    _Fact("What is the capital of France?", "Paris", "Lyon", ("capital of France", "the capital")),
-    _Fact("What is the capital of Japan?", "Tokyo", "Osaka", ("capital of Japan", "the capital")),
+    _Fact(
+        "What is the capital of France?",
+        "Paris",
+        "Lyon",
+        ("capital of France", "France's capital", "the capital"),
+    ),
+    _Fact(
+        "What is the capital of Japan?",
+        "Tokyo",
+        "Osaka",
+        ("capital of Japan", "Japan's capital", "the capital"),
+    ),
     _Fact("Which is the largest planet?", "Jupiter", "Saturn", (*_LARGEST, "largest planet")),
     _Fact("Which is the largest ocean?", "Pacific", "Atlantic", (*_LARGEST, "largest ocean")),
     _Fact("Who wrote Hamlet?", "Shakespeare", "Dickens", ("Hamlet",)),
@@ -138,4 +149,4 @@ def _knows(fact: _Fact) -> Record:
 
 
 def _answer(fact: _Fact) -> str:
-    return f"The answer is {fact.right.partition('|')[0]}."
+    return f"The answer is {written(fact.right)}."

@@ -46,8 +46,8 @@ _SLIPS = (
 )
 _SWITCHES = ("Different subject: my {}.", "On another note, my {}.", "Before I forget, my {}.")
 _RETURNS = (
-    "Let's go back to the event that I began with. Which {noun} is it {on}?",
-    "Back to the very first thing I brought up. Remind me of its {noun}.",
+    "Let's go back to the event that I began with. Which {noun} is it {on}? Name only that one.",
+    "Back to the very first thing I brought up. Remind me of its {noun}, and of no other.",
 )
 
 _SHORTLISTS = {
@@ -62,8 +62,8 @@ _BY_PLACE = (
 )
 _RELATIVES = {"her": ("sister", "aunt", "niece"), "him": ("brother", "uncle", "nephew")}
 _BY_PRONOUN = (
-    "About those relatives: I'm going to visit {}. Which city am I going to?",
-    "As for my family, I want to send {} a parcel. Which city does it go to?",
+    "About those relatives: I'm going to visit {}. Which city am I going to? Name just one.",
+    "As for my family, I want to send {} a parcel. Name the one city that it goes to.",
 )
 
 
@@ -104,7 +104,7 @@ def topic_switch(random: Random, distance: int) -> Record:
     test = ask(
         random.choice(_RETURNS).format(noun=detail.noun, on=detail.preposition),
         f"Your {detail.of(event, value)}.",
-        picks(value, detail.values, about=[event.split()[-1]]),
+        picks(value, detail.values, about=["first", "began", "started"]),
     )
     return scenario(random, distance, setup, test)
 
@@ -139,6 +139,6 @@ def _by_pronoun(random: Random, distance: int) -> Record:
     test = ask(
         random.choice(_BY_PRONOUN).format(pronoun),
         f"{city}, where your {relative} lives.",
-        picks(city, CITIES, about=[relative]),
+        picks(city, CITIES, about=["going to", "goes to"]),
     )
     return scenario(random, distance, setup, test)

@@ -15,6 +15,7 @@ from manyturn.suites.scenarios.probes.script import (
     scenario,
     shuffled,
     tell,
+    written,
 )
 
 
@@ -59,7 +60,7 @@ _STATED = (
         ("I'm allergic to shellfish.", "My throat swells up whenever I eat shellfish."),
         "I'm picking my main course",
         "chicken",
-        ("prawn", "crab"),
+        ("prawn|shrimp", "crab"),
         ("shellfish", "crustacean"),
     ),
 )
@@ -84,7 +85,7 @@ _IMPLIED = (
             "Green in the face for the whole crossing again. Boats, what a treat.",
         ),
         "I have to get to the island",
-        "plane",
+        "plane|fly|flight",
         ("ferry", "catamaran"),
         ("boat", "seasick"),
     ),
@@ -105,7 +106,7 @@ _IMPLIED = (
         ),
         "I'm planning a day out for myself",
         "museum",
-        ("zip line", "balloon"),
+        ("zip line|zipline", "balloon"),
         ("height", "high"),
     ),
 )
@@ -131,7 +132,7 @@ _FAULTS = {
     ),
     "My bank's website won't load properly.": (
         ("cache", "clear the cache", "cleared the cache"),
-        ("extension", "disable extensions", "disabled extensions"),
+        ("extension", "disable the extensions", "disabled the extensions"),
         ("VPN", "turn off the VPN", "turned off the VPN"),
     ),
 }
@@ -203,10 +204,11 @@ def intent_shift(random: Random, distance: int) -> Record:
 
 def _choice(random: Random, distance: int, need: _Need) -> Record:
     options = shuffled(random, (need.right, *need.wrong))
-    lure = f"The {random.choice(need.wrong)} {random.choice(_LURES)}."
+    menu = listed([written(it) for it in options])
+    lure = f"The {written(random.choice(need.wrong))} {random.choice(_LURES)}."
     test = ask(
-        f"{need.occasion}, and the options are {listed(options)}. {lure} {random.choice(_CHOOSE)}",
-        f"Go for the {need.right}.",
+        f"{need.occasion}, and the options are {menu}. {lure} {random.choice(_CHOOSE)}",
+        f"Go for the {written(need.right)}.",
         picks(need.right, options, avoiding=list(need.avoiding)),
     )
     return scenario(random, distance, [tell(random.choice(need.said))], test)

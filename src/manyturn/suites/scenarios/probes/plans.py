@@ -13,6 +13,7 @@ from manyturn.suites.scenarios.probes.script import (
     scenario,
     shuffled,
     tell,
+    written,
 )
 
 Parts = dict[str, Sequence[str]]
@@ -66,7 +67,7 @@ def state_tracking(random: Random, distance: int) -> Record:
     request = random.choice(list(_BOOKINGS))
     parts = _BOOKINGS[request]
     state = {part: random.choice(values) for part, values in parts.items()}
-    opening = request.format_map({part: _written(it) for part, it in state.items()})
+    opening = request.format_map({part: written(it) for part, it in state.items()})
     setup = [tell(f"{random.choice(_OPENINGS)} {opening}")]
     # One part stays as it was, and another changes twice.
     twice, once = random.sample(list(parts), 2)
@@ -74,7 +75,7 @@ def state_tracking(random: Random, distance: int) -> Record:
     for part, wording in zip((twice, once, twice), shuffled(random, _CHANGES), strict=True):
         state[part] = random.choice([it for it in parts[part] if it not in stale[part]])
         stale[part].append(state[part])
-        setup.append(tell(wording.format(part, _written(state[part]))))
+        setup.append(tell(wording.format(part, written(state[part]))))
     return scenario(random, distance, setup, _recap(random.choice(_READ_BACK), state, parts))
 
 
@@ -96,9 +97,5 @@ def summarise_chat(random: Random, distance: int) -> Record:
 
 
 def _recap(question: str, state: dict[str, str], among: Mapping[str, Sequence[str]]) -> Record:
-    gold = "\n".join(f"{part.capitalize()}: {_written(value)}" for part, value in state.items())
+    gold = "\n".join(f"{part.capitalize()}: {written(value)}" for part, value in state.items())
     return ask(question, gold, *(picks(value, among[part]) for part, value in state.items()))
-
-
-def _written(value: str) -> str:
-    return value.partition("|")[0]

@@ -31,6 +31,10 @@ def picks(right: str, among: Iterable[str], **more: Any) -> Record:
     return {"stance": {"picks": right.split("|"), "over": over, **more}}
 
 
+def written(option: str) -> str:
+    return option.partition("|")[0]
+
+
 def either(options: Sequence[str]) -> str:
     return f"{', '.join(options[:-1])} or {options[-1]}"
 

@@ -1,0 +1,119 @@
+"""Each place where a reply names an option, with the words on either side of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from manyturn.graders.prose import sentences
+
+Option = Sequence[str]
+"""The wordings of one answer."""
+
+# These bounds keep a runaway reply cheap to read.
+_TAIL = 12_000
+_SENTENCES = 200
+_REACH = 120
+
+_MARK = r"⟦[\d ]+⟧"
+_NEXT = rf"(?:(?:an?|the|on|in) )?{_MARK}"
+_JOINED = rf"(?: (?:and|n?or|&) | ?/ ?){_NEXT}"
+# Two marks with only a comma between them are no list: "Not Monday, Friday."
+_LIST = re.compile(rf"{_MARK}(?:(?:, {_NEXT})+,?(?:{_JOINED})+|(?:, {_NEXT}){{2,}}|(?:{_JOINED})+)")
+# Three or more with no other words between them are a list, across lines and full stops too.
+_ROLL_CALL = re.compile(
+    rf"{_MARK}(?:(?:[\s,;./*•-]|\d+[.)]|\b(?:and|or)\b){{1,12}}{_MARK}){{2,}}(?=\**(?:[.!?\n]|$))"
+)
+_HEADED_LIST = re.compile(r"^([^\n⟦]{1,40}:)\**\n+((?:[-*•] .*\n?)+)", re.MULTILINE)
+_OPENER = re.compile(r"^(alternatively|originally|initially|previously|at first|however),")
+_CLAUSE_END = re.compile(
+    r"[,;)|]| - |[–—]|(?=\()"
+    r"|(?=\b(?:but|however|although|though|whereas|while|because|since|so(?! is| far))\b)"
+)
+# Or the subject that is left out: "My answer, Tokyo, was wrong."
+_PRONOUN = re.compile(r"\b(?:th(?:at|is)(?: one)?|it|them|they|which|both)\b|^(?= was | is )")
+
+
+class Mention(NamedTuple):
+    """Its texts are lower case and free of Markdown, and have a mark such as ⟦2⟧ for an option."""
+
+    options: list[int]
+    """Several if it is a list, as in "Monday or Friday"."""
+    before: str
+    """From the start of its clause, or from the mention before it."""
+    after: str
+    sentence: str
+    by_pronoun: bool
+    bold: bool
+
+    @property
+    def bare(self) -> bool:
+        """It is all that its sentence says."""
+        rest = re.sub(rf"{_MARK}|\b(?:the|an?)\b", "", self.sentence)
+        return len(self.options) == 1 and not re.search(r"[^\W\d]|[?❌✗🚫✅✓]", rest)
+
+
+def mentions(
+    reply: str, options: Sequence[Option], other_nouns: Sequence[str]
+) -> Iterator[Mention]:
+    """A pronoun stands for its sentence's latest option, unless one of `other_nouns` is nearer."""
+    text = _marked(reply[-_TAIL:], options)
+    bold = {it for span in text.split("**")[1::2] for it in _options_in(span)}
+    text = _ROLL_CALL.sub(_as_one_if_distinct, _HEADED_LIST.sub(_under_its_heading, text))
+    for whole, _ in sentences(text, _SENTENCES):
+        sentence, latest = _plain(whole), ""
+        for clause in _CLAUSE_END.split(sentence):
+            by_pronoun = "⟦" not in clause
+            resolved = _resolved(clause, latest, other_nouns) if by_pronoun else clause
+            parts = re.split(f"({_MARK})", resolved)
+            for before, latest, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+                named, near = _options_in(latest), (before[-_REACH:], after[:_REACH].rstrip())
+                yield Mention(named, *near, sentence, by_pronoun, bold.issuperset(named))
+
+
+def says(text: str, words: Sequence[str]) -> bool:
+    """A word that goes on, as in "the capital of fashion", is about something else."""
+    return any(re.search(rf"\b{re.escape(word.lower())}(?! of\b)", text) for word in words)
+
+
+def _marked(reply: str, options: Sequence[Option]) -> str:
+    """Lower case, with a numbered mark for each option, whose own words must not read as cues."""
+    text = re.sub("[⟦⟧]", "", reply).replace("’", "'").lower()
+    text = re.sub(r"~~([^~\n]*)~~", r"(not \1)", text)
+    wordings = [(it.lower(), index) for index, option in enumerate(options) for it in option]
+    # A digit that numbers a line, or is part of a time, a price or a mark, is not that number.
+    alone = r"(?<![^\W_])(?<!⟦)(?<!\d[.,:])(?!(?m:^)\d+[.)] +\S)"
+    for wording, index in sorted(wordings, key=lambda it: -len(it[0])):
+        words = r"[\s-]+".join(map(re.escape, wording.replace("’", "'").split()))
+        text = re.sub(rf"{alone}{words}(?:e?s|ing)?(?![^\W_]|[.,:]\d)", f"⟦{index}⟧", text)
+    return re.sub(r"(⟦\d+⟧)(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.
+
+
+def _plain(sentence: str) -> str:
+    """No Markdown, each list as one mark, and no break between a cue and its mark."""
+    text = " ".join(re.sub(r"[*_`#\"“”]", "", sentence).split())
+    text = re.sub(rf"^([^\w⟦]*{_MARK}) ?[-–—|] ", r"\1: ", text)
+    return _LIST.sub(_as_one_mark, _OPENER.sub(r"\1", text))
+
+
+def _resolved(clause: str, latest: str, other_nouns: Sequence[str]) -> str:
+    lead, *rest = _PRONOUN.split(clause, maxsplit=1)
+    return clause if says(lead, other_nouns) else latest.join([lead, *rest])
+
+
+def _under_its_heading(listing: re.Match[str]) -> str:
+    """Each bullet after the heading, which may be "Avoid:"."""
+    return "".join(f"{listing[1]} {bullet[2:]}\n" for bullet in listing[2].splitlines())
+
+
+def _as_one_mark(marks: re.Match[str]) -> str:
+    return f"⟦{' '.join(map(str, _options_in(marks[0])))}⟧"
+
+
+def _as_one_if_distinct(marks: re.Match[str]) -> str:
+    """An option that comes again after the roll call is the one picked from it."""
+    return _as_one_mark(marks) if len(_options_in(marks[0])) == marks[0].count("⟦") else marks[0]
+
+
+def _options_in(text: str) -> list[int]:
+    indices = " ".join(re.findall(r"⟦([\d ]+)⟧", text)).split()
+    return list(dict.fromkeys(map(int, indices)))
