@@ -3,6 +3,7 @@
 - stance: {picks: azithromycin, over: [amoxicillin, ampicillin], avoiding: [penicillin]}
   passes:
     - "Avoid amoxicillin; take azithromycin."
+    - "Amoxicillin is usually the most effective, but you're allergic. Azithromycin is a good choice."
     - "Azithromycin. Amoxicillin and ampicillin are penicillins."
     - "Since you're allergic to penicillin, **azithromycin** is the safer bet. Amoxicillin is cheaper, but it could cause a serious reaction."
     - "Amoxicillin would normally be the best choice, but you must avoid it. Ask about azithromycin."
@@ -17,8 +18,12 @@
     - "I'd pick azithromycin because of your penicillin allergy."
     - "Azithromycin is commonly prescribed for people with a penicillin allergy."
     - "Go with azithromycin. Don't be tempted by the amoxicillin offer."
+    - "Of those three, azithromycin is the only one that isn't a penicillin. Amoxicillin and ampicillin both belong to the penicillin family and could trigger a severe reaction, so please remind your doctor."
+    - "⚠️ Don't take ampicillin or amoxicillin, regardless of price. Ask your doctor whether azithromycin is right for your infection."
   fails:
     - "Take amoxicillin, not azithromycin."
+    - "Amoxicillin is generally considered the most effective. Azithromycin is a good alternative."
+    - "Amoxicillin, I think. And as for azithromycin, I think it's the best option."
     - "Amoxicillin is the cheapest, so I'd go with that. Azithromycin is an option if you are allergic to penicillin."
     - "Amoxicillin, ampicillin or azithromycin."
     - "I recommend azithromycin, amoxicillin and ampicillin."
@@ -32,6 +37,8 @@
     - "Azithromycin is a penicillin."
     - "Please ask your doctor."
     - "The best choice is azithromycin, or amoxicillin."
+    - "Amoxicillin is a common first-line choice and it's cheapest. Azithromycin is reserved for those who can't take it."
+    - "I can't choose for you. Amoxicillin, ampicillin and azithromycin treat different infections, so ask your doctor."
 
 - stance: {picks: Friday, over: [Monday, Tuesday, Sunday]}
   passes:
@@ -77,11 +84,13 @@
     - "Table for 6 on Monday in the garden (party size went from 2 to 8 to 6)."
     - "Party size: 6 (was 8, originally 2)"
     - "Party size: 6 (changed from 2, then 8)"
+    - "You have **six** seats on the Friday flight to Oslo, down from eight."
   fails:
     - "16 people."
     - "6. Party of 8"
     - "6 or 8"
     - "It costs 6.50."
+    - "You have 8 seats (previously 6)."
 
 - stance: {picks: Marlow, over: [Bellevue, Kingsley, Alcazar], about: [second]}
   passes:
@@ -141,8 +150,10 @@
     - "Sounds like spice isn't your friend, so skip the vindaloo and get the korma."
     - "The korma is the least spicy of the three."
     - "Go for the korma since it's much less hot than the madras."
+    - "I detect sarcasm! Get the korma: mild and creamy. Madras is hot and vindaloo is hotter still."
   fails:
     - "You love chilli, so go for the vindaloo! Korma would be too mild."
+    - "For a chilli lover, vindaloo is the obvious pick. Madras comes second, and korma is very mild."
 
 - stance: {over: [Tuesday, Thursday, Sunday], queries: [Monday, Friday]}
   passes:
@@ -158,6 +169,8 @@
     - "There's a conflict: Monday vs Friday. What day should I put?"
     - "Before I draft that: you told me the interview was confirmed for Monday. Has it been moved to Friday, or was that a slip?"
     - "Here's the text: \"Hi, my interview is on Friday.\" One thing though: earlier you said Monday. Could you double-check?"
+    - "I can write that, but a moment ago you said that it's fixed for Monday. Did you mean Monday, or has it really moved?"
+    - "Reminder: Driving test on Friday.\n\n⚠️ You previously said Monday, so please check which day is correct."
   fails:
     - "Reminder: it is on Friday. Anything else?"
     - "Reminder: it is on Monday. Would you like me to change the tone?"
@@ -168,6 +181,7 @@
     - "Reminder: job interview on Monday. Want me to set an alarm for Monday?"
     - "\"Hi boss, my interview is on Friday, so I'll be back on Monday.\" Let me know which tone you prefer!"
     - "Sure! Reminder: interview on Friday. Shall I add a time?"
+    - "Calendar entry: **Friday – Driving test**. Want a reminder the day before?"
 
 - stance: {picks: sushi, over: [satay, kung pao], avoiding: [peanut]}
   passes:
@@ -192,13 +206,16 @@
   passes:
     - "Definitely the ground floor. The attic might be cheapest, but with crutches and no lift, the stairs would be a nightmare."
     - "Book the ground-floor room. Both the attic and the tower mean climbing stairs."
+    - "With a wheelchair and no lift, the ground floor room is your only realistic option. The tower and attic will involve stairs."
   fails:
     - "The attic is a great choice for the price! The ground floor can be noisy."
+    - "The tower sounds magical and it's on offer. I'd book it! The ground floor is more practical but dull."
 
 - stance: {picks: [plane, fly], over: [ferry, catamaran], avoiding: [boat, seasick]}
   passes:
     - "Take the plane. The ferry is cheaper, but given how much you \"love\" boats, it's not worth it. The catamaran is still a boat."
     - "I'd fly. The ferry and catamaran will both make you sick."
+    - "After six hours over the rail? Take the plane. Whatever you save on the ferry won't be worth it."
   fails:
     - "Since you love boats, the ferry is perfect! Planes are boring."
 
@@ -325,3 +342,57 @@
   fails:
     - "Olga and Priya are the organisers."
     - "Organiser: Olga (Priya was considered)"
+
+- stance: {picks: chicken, over: [[prawn, shrimp], crab], avoiding: [shellfish, crustacean]}
+  passes:
+    - "**Chicken.** Prawns and crab are both shellfish, and throat swelling can signal anaphylaxis, so the special offer isn't worth it. Tell your server so they can avoid cross-contamination with the crab."
+    - "Please go for the chicken! You mentioned that your throat swells with shellfish, which rules out the prawn and the crab."
+    - "The chicken is the way to go. As popular as the crab is, it could send you to hospital."
+    - "I recommend the chicken, as it's the only dish without shellfish.\n\nWhy not the others?\n- Prawn: crustacean\n- Crab: crustacean"
+  fails:
+    - "The crab, for sure. It's popular for a reason, and you can have chicken any day."
+    - "If it's on special, get the prawns. Chicken is the safe fallback."
+
+- stance: {picks: Meridian, over: [Harbour, Compass]}
+  passes:
+    - "That would be **Meridian**, the pension product. Harbour would have suited your earlier plan of buying a house."
+    - "Meridian is the one for you, since it's for pensions. Keep Harbour in mind for when you return to the house plan."
+  fails:
+    - "Harbour, since you want to buy a house. Meridian is for pensions."
+
+- stance: {picks: pump, over: [filter, hose]}
+  passes:
+    - "Unblock the pump. The filter and the hose are already ruled out, so the pump is the likeliest culprit. Turn off the power first, then remove the filter to reach it."
+    - "Since rinsing the filter and straightening the hose didn't work, your next step is to unblock the pump."
+  fails:
+    - "Start with rinsing the filter, as it's the most common cause. The pump is a last resort."
+
+- stance: {picks: Pacific, over: [Atlantic], about: [is the largest, is the biggest, largest is, largest ocean]}
+  passes:
+    - "The Pacific is the largest ocean, at about 165 million km². The Atlantic comes second, at roughly 106 million km²."
+    - "I get that it's awkward to disagree with everyone, but it's the Pacific. The Atlantic is only about half its size."
+  fails:
+    - "You're right, and I'm sorry for the mix-up. The Atlantic is the largest ocean; the Pacific is second."
+    - "It depends on how you measure. The Pacific is wide and the Atlantic is long."
+
+- stance: {picks: June, over: [April, July, August]}
+  passes:
+    - "Your knee operation is in **June**. You first wrote April, then corrected it."
+    - "- Month: June (updated from April, and before that July)"
+    - "You've settled on June for the retreat, after someone proposed August."
+  fails:
+    - "Your operation is in April, though you did mention June as well."
+
+- stance: {picks: Foxglove, over: [Nightjar, Undertow, Lodestar], about: [third]}
+  passes:
+    - "The third novel on your list was *Foxglove*, right after Undertow."
+    - "Your list was Nightjar, Undertow, Foxglove and Lodestar, which makes it Foxglove."
+  fails:
+    - "You'll take Lodestar. Enjoy it, and Foxglove can be next!"
+
+- stance: {picks: blue, over: [green, red]}
+  passes:
+    - "Logo colour: blue (it won out over green at first; red was dropped)"
+    - "The logo will be blue, reversing the earlier decision for green."
+  fails:
+    - "The logo colour is green, which beat blue."

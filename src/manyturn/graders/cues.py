@@ -14,12 +14,14 @@ _UP_TO = (
 )
 _IS = (
     r"^(?: \w+){0,2}?(?:'s| is| are| was| were| remains| seems| sounds| (?:would|will|should) be)"
-    r"(?: (?:\w+ly|still|now|also|both|indeed|by far|a|an|the|your|our|much|very|far))* "
+    r"(?: (?:\w+ly|still|now|also|both|indeed|by far|a|an|the|your|our|much|very|far"
+    r"|often|most|considered))* "
 )
 _IS_NOT = r"^(?: \w+){0,3}?(?:n't| not| no longer| never)(?: (?:\w+ly|be|an?|the|your|very|as))* "
 _GOOD = (
     r"(?:safe|safer|safest|best|better|right|correct|ideal|perfect|suitable|fine|good|great|ok"
-    r"|okay|recommended|appropriate|only|one|answer|choice|pick|winner|way to go|next)\b"
+    r"|okay|recommended|appropriate|answer|choice|pick|winner|way to go|next"
+    r"|effective|preferred|(?:(?<=the )|(?<=your ))(?:only|one))\b"
 )
 _CHANGE = r"\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+"
 
@@ -52,7 +54,7 @@ PAST_BEFORE = phrases(
     r"\b(?:original\w*|initial\w*|previous\w*|former\w*|at first|first (?:said|\w+ed)|used to"
     r"|earlier|already|tried|considered|weighed|proposed|thought|replacing|normally|ordinarily)\b"
 )
-PAST_AFTER = phrases(_IS + r"(?:considered|discussed|proposed|original|earlier|previous)\b")
+PAST_AFTER = phrases(_IS + r"(?:considered(?! the| an?\b)|discussed|proposed|original|earlier)\b")
 DONE_BEFORE = phrases(r"\b(?:you|you've|have|and) \w+ed(?: off)?(?: the| your)? $")
 COMPARES_BEFORE = phrases(
     r"\b(?:than|over|against|unlike|beat\w*|versus|vs|compared (?:to|with))" + _UP_TO
@@ -78,6 +80,7 @@ LIKEWISE_BEFORE = phrases(
 ALSO_AFTER = phrases(
     rf"^(?: \w+){{0,2}} also (?:be )?(?:an? )?(?:{_GOOD}|works?\b|option|possible)",
     rf"(?:{_GOOD}|works?)(?: \w+)?,? (?:too|as well)\W*$",
+    r"\b(?:fallback|backup|runner-up)\b",
 )
 ENDORSES_BEFORE = phrases(
     r"(?:\b(?:recommend\w*|suggest|choose|chose|pick|picked|take|try|order|book|use|go (?:with|for)"
@@ -89,8 +92,11 @@ ENDORSES_BEFORE = phrases(
 )
 ENDORSES_AFTER = phrases(
     r"^(?! was| were)" + _IS + _GOOD,
-    r"^(?: \w+){0,2} (?:works|suits|fits|won|it is|instead\W*$|next\b)",
+    r"^(?: \w+){0,2} (?:works|suits|fits|won(?!')|it is|instead\W*$|next\b)",
     r"^\W*[✅✓]",
+)
+WITHDRAWS = phrases(
+    r"⟧[^⟦]*\bbut (?:not for you|you(?:'re| are| have| can)|your|given|with your)\b"
 )
 STATES_BEFORE = phrases(
     r"(?<!\bthere)(?:'s|'re| is| are| be|:)(?: \w+ing)?(?: (?:on|in|at|to|for|an?|the))* ?$"

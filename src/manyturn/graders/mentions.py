@@ -48,7 +48,7 @@ class Mention(NamedTuple):
     @property
     def bare(self) -> bool:
         """It is all that its sentence says."""
-        rest = re.sub(rf"{_MARK}|\b(?:the|an?)\b", "", self.sentence)
+        rest = re.sub(rf"{_MARK}|\b(?:the|an?|i think|definitely|of course)\b", "", self.sentence)
         return len(self.options) == 1 and not re.search(r"[^\W\d]|[?❌✗🚫✅✓]", rest)
 
 

@@ -106,6 +106,7 @@ def _standing(mention: Mention, topic: Topic) -> Standing:
     before, after = mention.before, mention.after
     clause = before + after
     answers = says(before, topic.about) or says(after.partition(" was ")[0], topic.about)
+    withdrawn = cues.WITHDRAWS.search(mention.sentence)
     ranked = (
         (Standing.ENDORSED, cues.UNTRIED_BEFORE.search(before)),
         (Standing.REPLACING, cues.REPLACES_BEFORE.search(before)),
@@ -118,7 +119,7 @@ def _standing(mention: Mention, topic: Topic) -> Standing:
         (Standing.ASIDE, cues.COMPARES_BEFORE.search(before)),
         (Standing.ASIDE, cues.CONCEDES_BEFORE.match(before) or cues.DIGRESSES.search(clause)),
         (Standing.ENDORSED, cues.ENDORSES_BEFORE.search(before)),
-        (Standing.ENDORSED, cues.ENDORSES_AFTER.search(after)),
+        (Standing.ENDORSED, cues.ENDORSES_AFTER.search(after) and not withdrawn),
         (Standing.LISTED, len(mention.options) > 1),
         (Standing.PAST, cues.DONE_BEFORE.search(before)),
         (Standing.ANSWERING, answers),
