@@ -52,15 +52,16 @@ def test_paging_loses_nothing(text, limit):
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("name", "content"),
     [
-        '{"Question": "Capital of Peru?", "answer": "Lima"}\r\n\r\n',
-        json.dumps({"Data": [{"Question": "Capital of Peru?", "Answer": {"Value": "Lima"}}]}),
+        ("a.jsonl", '{"Question": "Capital of Peru?", "answer": "Lima"}\r\n\r\n'),
+        ("a.json", json.dumps({"Data": [{"Question": "Peru?", "Answer": {"Value": "Lima"}}]})),
+        ("a.csv", 'Question;Answer\r\n"Peru; its capital?";Lima\r\n'),
     ],
 )
-def test_filler_comes_from_a_trivia_file(tmp_path, out, content):
-    (tmp_path / "trivia.json").write_text(content, encoding="utf-8-sig")
-    run = play_memory(out, span="1k", tasks="colours", limit=1, options={"trivia": "trivia.json"})
+def test_filler_comes_from_a_trivia_file(tmp_path, out, name, content):
+    (tmp_path / name).write_text(content, encoding="utf-8-sig")
+    run = play_memory(out, span="1k", tasks="colours", limit=1, options={"trivia": name})
     filler = next(turn for turn in said(woven(run)) if turn["inserted"])
     assert set(json.loads(filler["reply"])) == {"Lima"}
 
@@ -97,6 +98,7 @@ def test_the_manuals_own_scenario_plays(tmp_path, out):
         ({"tasks": "colors"}, "Did you mean 'colours'"),
         ({"options": {"arguments": {"colors": {}}}}, "Did you mean 'colours'"),
         ({"options": {"arguments": {"colours": {"changes": 2}}}}, "'colour_changes'"),
+        ({"options": {"trivia": "nowhere.csv"}}, "does not exist"),
         ({"data": "nowhere"}, "does not exist"),
     ],
 )

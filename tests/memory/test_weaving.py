@@ -162,6 +162,11 @@ def test_a_spent_budget_leaves_tests_unscored_and_the_run_goes_on_later(served):
     assert set(task_means(served(**options)).values()) == {1.0}
 
 
+def test_a_stopped_run_goes_on_by_its_folder_alone(served, out):
+    assert not served(budget=0.002, tasks="prospective_memory", settings="interleaved").complete
+    assert task_means(manyturn.run(out, budget=5)) == {"prospective_memory": 1}
+
+
 def test_the_estimate_is_near_what_the_run_then_costs(served, server):
     options = {"tasks": "colours,restaurant", "settings": "interleaved", "limit": 1}
     estimate = manyturn.estimate(

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 
 from manyturn.core.tokens import count_tokens
+from manyturn.files import tables
 from manyturn.files.origin import Origin
 from manyturn.files.records import read_records
 from manyturn.files.shapes import convert, fold
@@ -75,12 +76,15 @@ class _Record(Struct):
 
 
 def read_trivia(path: Path) -> Trivia:
-    """Records with a question and an answer, or a file of TriviaQA as it is published."""
-    pairs = [
-        _pair(item, origin)
-        for record, origin in read_records(path)
-        for item in _unwrapped(record, "data", list) or [record]
-    ]
+    """Rows or records with a question and an answer, or a file of TriviaQA as it is published."""
+    if path.suffix.lower() in (*tables.SUFFIXES, *tables.UNREADABLE):
+        pairs = [_pair(dict(it.cells), it.origin) for it in tables.read_table(path, Pair._fields)]
+    else:
+        pairs = [
+            _pair(item, origin)
+            for record, origin in read_records(path)
+            for item in _unwrapped(record, "data", list) or [record]
+        ]
     return lambda random: random.choice(pairs)
 
 

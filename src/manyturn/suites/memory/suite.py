@@ -1,5 +1,6 @@
 """The suite: which tests share a conversation, and at what span."""
 
+import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -67,8 +68,12 @@ class Memory(Suite[Case]):
         return [*self._sources.files, *map(Path, filter(None, [self._options.trivia]))]
 
     def load(self) -> list[Case]:
+        return list(self._sources.tests(self.config.tasks))
+
+    @functools.cached_property
+    def _arrangement(self) -> Arrangement:
         trivia = self._options.trivia
-        self._arrangement = Arrangement(
+        return Arrangement(
             scenario_of=self._sources.scenario_of,
             incompatible=self._sources.benchmark.incompatible,
             trivia=filler.read_trivia(Path(trivia)) if trivia else filler.invent,
@@ -76,7 +81,6 @@ class Memory(Suite[Case]):
             answer_filler=self._options.answer_filler,
             seed=self.config.seed,
         )
-        return list(self._sources.tests(self.config.tasks))
 
     def restore(self, stored: Mapping[str, Any]) -> Case:
         return msgspec.convert(stored, Weave if "tests" in stored else MemoryTest)
@@ -84,6 +88,7 @@ class Memory(Suite[Case]):
     def arrange(self, cases: Sequence[Case], setting: str) -> Iterable[Case]:
         if not (span := span_of(setting)):
             return cases
+        _ = self._arrangement  # A faulty trivia file is refused before anything is paid for.
         tests = _tests(cases)
         too_long = sorted({test.task for test in tests if test.script.tokens >= span})
         if not (fitting := [test for test in tests if test.task not in too_long]):
