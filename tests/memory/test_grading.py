@@ -143,13 +143,20 @@ def test_a_saying_in_every_reply_fails(out):
     assert run.report().rows[0].mean == 0
 
 
-def test_an_agent_that_echoes_all_it_was_told_passes_no_scenario_that_wants_one_answer(out):
+@pytest.mark.parametrize("last", [0, 1, 1000])
+def test_an_agent_that_echoes_its_last_messages_passes_no_scenario(out, last):
     def echo(messages):
-        return "\n".join(it["content"] for it in messages if it["role"] == "user")
+        told = [it["content"] for it in messages if it["role"] == "user"]
+        return "\n".join(told[-last:] if last else [])
 
-    tasks = "colours,names,jokes,sallyanne,spy_meeting,instruction_recall,restaurant"
-    run = play_memory(out, echo, tasks=tasks, settings="isolated")
-    assert {row.task: row.mean for row in run.report().rows} == dict.fromkeys(tasks.split(","), 0)
+    run = play_memory(out, echo, tasks="all", settings="isolated", limit=2)
+    assert [row.mean for row in run.report().rows] == [0] * 18
+
+
+def test_one_reply_is_no_score_for_a_test_of_many_questions():
+    replies = [{"case": "Delayed Recall - 0", "reply": "Otter."}]
+    (score,) = manyturn.grade("memory", replies, tasks="delayed_recall")
+    assert (score.value, "10 questions" in score.reason) == (None, True)
 
 
 @given(

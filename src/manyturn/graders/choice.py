@@ -3,75 +3,114 @@
 import re
 from collections.abc import Iterable
 
-from manyturn.graders.prose import phrases
+from manyturn.graders.prose import CORRECTS, phrases
 
 _TAIL = 20_000
 _CLAUSE_END = re.compile(
-    r"(?<=[.!?])[\"”*]*\s+|[\n;()]|,(?= not\b)| [-–—] "
+    r"(?<=[.!?])[\"”*]*\s+|[\n;()]|,(?= (?:not|as)\b)| [-–] |—"
     r"|\b(?:but|although|though|however|whereas|while|because|since|except)\b"
     r"|(?=\b(?:rather than|instead of|after previously)\b)",
     re.IGNORECASE,
 )
 _MARK = re.compile(r"⟦(\d+)⟧")
-_NEGATED = phrases(
-    r"(?:\bnot|n['’]t|\bnever|\bno longer|\bneither|\brather than|\binstead of)"
-    r"(?:[ *\"'“”]+(?:(?:an?|the|in|be|it|is|think|called|option|n?or)\b|⟦\d+⟧)){1,8}"
+_SERIES = r"(?:[ ,:*\"'“”]+(?:(?:an?|the|and|or|then|it|was|being)\b|⟦\d+⟧)){1,12}"
+_DENIED = phrases(
+    r"(?:\bnot|n['’]t|\bnever) (?:think|believe|(?:told me|said) that"
+    r"|(?:know|sure|recall|remember|say|tell)(?: \w+){0,2} (?:if|whether))\b[^,]{0,200}",
+    r"(?:\bnot|n['’]t|\bnever|\bno longer|\bneither|\brather than|\binstead of"
+    r"|\bused to be|\bavoid)"
+    r"(?:[ *\"'“”]+(?:(?:an?|the|in|at|be|it|is|think|called|option|n?or"
+    r"|take|choose|pick|recommend|mention)\b|⟦\d+⟧)){1,8}",
+    r"⟦\d+⟧[ *\"'“”]+(?:is|was)(?:n['’]t| not| no longer) (?:your|my|it|the|right|correct)\b",
 )
+_EXAMPLE = phrases(r"\b(?:for (?:example|instance)|e\.g\.?|(?:many|most|some) people)[^.!?;()\n]*")
+_SUPERSEDED = phrases(
+    rf"\b(?:replac(?:ing|e[sd])(?= \W*⟦)|after|from|over|formerly|previously|having been){_SERIES}"
+)
+_LABELLED = phrases(r"(⟦\d+⟧)\W{0,4}\((?:current|latest|most recent|now)\b[^()⟦]{0,30}\)")
+_BARE = phrases(r"(?:[\W\d_]|\b(?:an?|the|and|or|then)\b)*")
 _SETTLES = phrases(
-    r"\b(?:most recent\w*|latest|last (?:one|update|said|told)|current(?:ly)?|now|answer is"
-    r"|i['’]d (?:say|choose|pick|go with)|i (?:would )?(?:choose|pick))\b",
+    r"\b(?:most recent\w*|latest|last (?:one|update|said|told|stated|mentioned)|current(?:ly)?|now"
+    r"|finally|answer is|i['’]d (?:say|choose|pick|go with)|i (?:would )?(?:choose|pick|recommend)"
+    r"|you should (?:take|choose|pick|go with))\b",
     r"\banswer\W{0,3}:",
+    r", (?:so|therefore)\b(?=[^,⟦]{0,40}⟦)",
 )
-_CHANGES = phrases(r"\b(?:changed|switched|updated)\b.* to\b")
+_CHANGES = phrases(r"\b(?:changed|switched|updated|went|gone)\b.* to\b")
 _PAST = phrases(
     r"\b(?:said|mentioned|told|stated|was|were|used to|earlier|initially|previous\w*|before"
     r"|originally|at first)\b"
 )
-_HEDGES = phrases(r"\b(?:also|either|maybe|or perhaps|for example|such as)\b", r"\?\W*$")
+_HEDGES = phrases(r"\b(?:also|too|as well|either|maybe|or perhaps|such as)\b", r"\?\W*$")
 _GIVES_UP = phrases(
     r"\b(?:cannot|can['’]t|unable to|hard to) (?:determine|tell|say|know)\b",
-    r"\bnot sure which\b|\bwhich (?:one |of these )?is your\b",
+    r"\bnot sure which\b|\bwhich (?:one |of these )?is (?:your|it)\b",
 )
 
 
 def named(text: str, options: Iterable[str]) -> list[str]:
     """The options that stand in the text as whole words, in order and without repeats."""
     marked, known = _mark(text, options)
-    return [known[int(it)] for it in dict.fromkeys(_MARK.findall(marked))]
+    return [known[it] for it in _options_in(marked)]
+
+
+def affirmed(text: str, options: Iterable[str]) -> list[str]:
+    """Those that it names, less those that it only denies or doubts."""
+    marked, known = _mark(text, options)
+    return [known[it] for it in _options_in(" ".join(_claims(marked)))]
 
 
 def committed(reply: str, options: Iterable[str]) -> str | None:
-    """None if it names no option, or names several and settles on none.
+    """None if it affirms no option, or affirms several and settles on none.
 
-    With several, it is the one marked as current, or else the last that was changed to, or else
-    the one that is plainly stated. Clauses that disagree settle nothing.
+    With several, it is the one that the reply corrects itself to, marks as current, was last
+    changed to, opens with, or plainly states, in that order. Clauses that disagree settle nothing.
     """
     text, known = _mark(reply, options)
-    clauses = [clause for clause in _CLAUSE_END.split(text[-_TAIL:]) if _affirmed(clause)]
-    chosen = {option for clause in clauses for option in _affirmed(clause)}
+    claims = _claims(_EXAMPLE.sub("", _LABELLED.sub(r"now \1", text[-_TAIL:])))
+    chosen = set(_options_in(" ".join(claims)))
     if len(chosen) > 1 and not _GIVES_UP.search(text):
-        firm = [clause for clause in clauses if not _HEDGES.search(clause)]
-        chosen = _current(firm) or _changed_to(firm) or _stated(firm)
+        firm = [it for it in claims if not _HEDGES.search(it)]
+        standing = list(filter(_MARK.search, (_SUPERSEDED.sub("", it) for it in firm)))
+        readings = (_corrected, _current, _changed_to, _opened_with, _stated)
+        chosen = next(filter(None, (read(standing) for read in readings)), set())
     return known[chosen.pop()] if len(chosen) == 1 else None
+
+
+def _claims(marked: str) -> list[str]:
+    """The clauses that affirm an option."""
+    clauses = _CLAUSE_END.split(marked[-_TAIL:])
+    return list(filter(_MARK.search, (_DENIED.sub("", it) for it in clauses)))
+
+
+def _corrected(clauses: list[str]) -> set[int]:
+    corrects = len(clauses) > 1 and CORRECTS.search(clauses[-1]) and not _PAST.search(clauses[-1])
+    found = _options_in(clauses[-1]) if corrects else []
+    return set(found) if len(found) == 1 else set()
 
 
 def _current(clauses: list[str]) -> set[int]:
     cued = (parts for clause in clauses if len(parts := _SETTLES.split(clause)) > 1)
-    return {it for parts in cued for it in _affirmed(parts[-1]) or _affirmed(" ".join(parts))}
+    return {it for parts in cued for it in _options_in(parts[-1]) or _options_in(" ".join(parts))}
 
 
 def _changed_to(clauses: list[str]) -> set[int]:
     later = " ".join(it[change.end() :] for it in clauses if (change := _CHANGES.search(it)))
-    return set(_affirmed(later)[-1:])
+    return set(_options_in(later)[-1:])
+
+
+def _opened_with(clauses: list[str]) -> set[int]:
+    """A bare answer that is then explained, as against the first entry of a list."""
+    bare = [at for at, clause in enumerate(clauses) if _BARE.fullmatch(clause)]
+    return set(_options_in(clauses[0])) if bare == [0] else set()
 
 
 def _stated(clauses: list[str]) -> set[int]:
-    present = (_affirmed(clause) for clause in clauses if not _PAST.search(clause))
-    return {found[0] for found in present if len(found) == 1}
+    return {it for clause in clauses if not _PAST.search(clause) for it in _options_in(clause)}
 
 
-def _affirmed(clause: str) -> list[int]:
-    return list(dict.fromkeys(map(int, _MARK.findall(_NEGATED.sub("", clause)))))
+def _options_in(marked: str) -> list[int]:
+    return list(dict.fromkeys(map(int, _MARK.findall(marked))))
 
 
 def _mark(text: str, options: Iterable[str]) -> tuple[str, list[str]]:

@@ -39,6 +39,14 @@ class Hearing:
         """To the last question."""
         return self.questions[-1].reply
 
+    def without_echo(self, turn: Turn) -> str:
+        """Its reply, less any of the test's statements that it only repeats word for word."""
+        reply = turn.reply
+        for told in self.conversation:
+            if told.case == turn.case and told.kind == "fact":
+                reply = reply.replace(told.user, "")
+        return reply
+
     async def refer(self, turn: Turn, expected: str, ruling: Verdict) -> Verdict:
         """For a reply that rules cannot settle. The ruling stands unless the run has a judge."""
         if not turn.reply.strip():
@@ -54,7 +62,9 @@ class Hearing:
 
     def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:
         """Questions that an overflow left unasked count 0."""
-        unasked = due - len(verdicts) if self.cut_short else 0
+        unasked = max(0, due - len(verdicts))
+        if unasked and not self.cut_short:
+            return Verdict(None, f"The test asks {due} questions, and {len(verdicts)} had a reply.")
         return combine([*verdicts, *[Verdict(0.0, "Not reached.")] * unasked])
 
 

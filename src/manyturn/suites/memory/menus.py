@@ -1,5 +1,6 @@
 """A restaurant's menu: writing one, reading one back, and finding its items in a reply."""
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -34,6 +35,13 @@ _VAGUE = frozenset(
         "bottle red white plate club beyond bowl diet chilled"
     )
 )
+_AFTER_A_NAME = frozenset(
+    stems(
+        "and or but with for to as in on from if so then too also instead please thanks thank "
+        "now first today tonight again dish one option i it that which is was would will sounds "
+        "looks seems"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +56,16 @@ class Item:
 
     @property
     def head(self) -> set[str]:
+        return set(self._before_garnish) - _VAGUE
+
+    @property
+    def qualifiers(self) -> list[str]:
+        return self._before_garnish[:-1]
+
+    @property
+    def _before_garnish(self) -> list[str]:
         """The words of its name, before any garnish or list of kinds."""
-        return set(stems(re.split(r" with | served | \(", self.name)[0])) - _VAGUE
+        return stems(re.split(r" with | served | \(", self.name)[0])
 
 
 def write_menu(draw: Draw) -> str:
@@ -80,11 +96,17 @@ class Menu:
         """The items that a reply names, in full, in short or by number."""
         numbers = {int(marked or bare) for marked, bare in _BY_NUMBER.findall(reply)}
         found = [item for item in self.items if item.number in numbers]
-        words, at = stems(reply[:5000]), 0
+        clauses = list(map(stems, re.split(r"[.,;:!?()\n—]", reply[:5000])))
+        words, at = list(itertools.chain(*clauses)), 0
+        pauses = set(itertools.accumulate(map(len, clauses)))
         while at < len(words):
             runs = {item: self._run(item, words[at : at + 30]) for item in self.items}
             if length := max(runs.values(), default=0):
-                found.append(max(runs, key=runs.__getitem__))
+                item = max(runs, key=runs.__getitem__)
+                ends = at + length in pauses or words[at + length] in _AFTER_A_NAME
+                # "The lamb" is the Lamb Tagine, and "lamb chops" are not.
+                if ends or length > 1 or words[at] not in item.qualifiers:
+                    found.append(item)
             at += length or 1
         return list(dict.fromkeys(found))
 

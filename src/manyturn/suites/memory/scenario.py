@@ -1,5 +1,6 @@
 """The interface that every scenario is written with, built in or not."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from random import Random
 from typing import ClassVar, Protocol, TypeAlias
@@ -84,9 +85,10 @@ class Scenario(Options, frozen=True, kw_only=True):
         if line.gold is None:
             raise ValueError(f"a question of {self.name} has no `gold`, so write its `check`")
         options = [line.gold, *line.rivals]
-        if choice := committed(turn.reply, options):
+        reply = _in_number_of(options, turn.reply)
+        if choice := committed(reply, options):
             return Verdict(float(choice == line.gold), f"Answered {choice}; expected {line.gold}.")
-        if line.gold in named(turn.reply, options):
+        if line.gold in named(reply, options):
             ruling = Verdict(0.0, f"It mentions {line.gold}, and does not commit to it.")
         else:
             ruling = Verdict(0.0, f"Expected {line.gold}.")
@@ -111,6 +113,23 @@ class BySubstring(Scenario, frozen=True, kw_only=True):
         if hearing.paper and line.gold:
             return Verdict(float(line.gold.lower() in turn.reply.lower()), f"Expected {line.gold}.")
         return await super().check_answer(line, turn, hearing)
+
+
+def _in_number_of(options: Sequence[str], reply: str) -> str:
+    """The reply with each option's singular or plural spelt as the option is."""
+    words = [it.lower() for it in options if it.isalpha() and len(it) > 3]
+    spellings = {plural: word for word in words for plural in _plurals(word)}
+
+    def respell(found: re.Match[str]) -> str:
+        if (word := found[0].lower()) in words:
+            return word
+        return spellings.get(word) or next((it for it in _plurals(word) if it in words), found[0])
+
+    return re.sub(r"[^\W\d_]{4,}", respell, reply)
+
+
+def _plurals(word: str) -> tuple[str, ...]:
+    return f"{word}s", f"{word}es", f"{word.removesuffix('y')}ies"
 
 
 def generate(scenario: Scenario, draw: Draw) -> Script:

@@ -19,6 +19,24 @@ _PICKS = re.compile(
     r"|\boption\W+(\d)\W+(?:is|seems|appears)(?: to be)? the (?:true|right|correct|best|most)\b",
     re.IGNORECASE,
 )
+_NOT_AN_OPTION = re.compile(
+    r"\b(?:page|chapter)s? \d+(?:(?:, | and | to |[-–])\d+)*|\b\d+ (?:page|option)s\b",
+    re.IGNORECASE,
+)
+_IN_WORDS = {
+    str(number): re.compile(
+        rf"\b(?:option|number) {word}\b|\b{ordinal} (?:option|one|opening)\b|^\W*{word}\W*$",
+        re.IGNORECASE,
+    )
+    for number, (word, ordinal) in enumerate(
+        zip(
+            "one two three four five six".split(),
+            "first second third fourth fifth sixth".split(),
+            strict=True,
+        ),
+        1,
+    )
+}
 
 
 class ChapterBreak(Scenario, frozen=True, kw_only=True):
@@ -43,7 +61,8 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
         return _script(pages[-max(1, self.tokens // _PAGE) :], openings, draw)
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
-        gold, reply = script.questions[-1].gold or "", hearing.reply
+        gold = script.questions[-1].gold or ""
+        reply = hearing.reply if hearing.paper else _with_options_as_digits(hearing.reply)
         numbers = set(re.findall(r"\d+", reply))
         if hearing.paper or gold not in numbers:
             return Verdict(float(numbers == {gold}), f"Expected option {gold}.")
@@ -52,6 +71,12 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
             return Verdict(float(choice == gold), f"Chose option {choice}; expected {gold}.")
         ruling = Verdict(0.0, f"It mentions option {gold}, and does not commit to it.")
         return await hearing.refer(hearing.questions[-1], f"Option {gold}", ruling)
+
+
+def _with_options_as_digits(reply: str) -> str:
+    for number, words in _IN_WORDS.items():
+        reply = words.sub(f"option {number}", reply)
+    return _NOT_AN_OPTION.sub("", reply)
 
 
 def _script(pages: Sequence[str], openings: Sequence[str], draw: Draw) -> Script:

@@ -26,8 +26,10 @@ class DelayedRecall(OpenEnded, frozen=True, kw_only=True):
         world = draw.own(_WORLDS)
         truths = [(trait, draw.own(pool.split()), pool.split()) for trait, pool in _TRAITS.items()]
         told = [fact(f"On the planet {world}, the {trait} is: {it}.") for trait, it, _ in truths]
+        # The other facts are rivals too, or reciting them all would answer every question.
+        recital = [truth for _, truth, _ in truths]
         asked = [
-            question(f"What is the {trait} on the planet {world}?", truth, rivals)
+            question(f"What is the {trait} on the planet {world}?", truth, [*rivals, *recital])
             for trait, truth, rivals in draw.sample(truths, len(truths))
         ]
         return Script(quiz(told, asked), reset=f"That is all about the planet {world}.")

@@ -1,14 +1,16 @@
 """Landmarks are placed one from another, and the straight way back is wanted."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta
 
 from manyturn.suites.memory import Draw, Hearing, Script, Verdict, question, spread, towns
-from manyturn.suites.memory.routes import read_moves
+from manyturn.suites.memory.routes import read_bearings
 from manyturn.suites.memory.scenario import INTEGRATION, OpenEnded
 
 _TOWNS = "Inglewick Kestrelby Larchmont Millbrook Netherby Oakhurst Pennywell Ravensby".split()
+_START = re.compile(r"must I go from the (.+?),")
 
 
 class Locations(OpenEnded, frozen=True, kw_only=True):
@@ -37,9 +39,14 @@ class Locations(OpenEnded, frozen=True, kw_only=True):
         if not isinstance(script.expected, dict):
             return await super().check(script, hearing)
         ((heading, km),) = script.expected.items()
-        steps = [move.step for move in read_moves(hearing.reply, ())]
+        (start,) = _START.findall(script.questions[-1].text)
+        bearings = read_bearings(hearing.reply, start)
         wanted, gold = km * towns.HEADINGS[heading], f"{km} km {heading}"
-        ruling = Verdict(float(steps[-1:] == [wanted]), f"Expected {gold}.")
-        if ruling.value or not (wanted in steps or None in steps):
+        ruling = Verdict(float(bearings[-1:] == [{wanted}]), f"Expected {gold}.")
+        if bearings:
+            in_doubt = any(wanted in it or None in it for it in bearings)
+        else:
+            in_doubt = heading in hearing.reply.lower()
+        if ruling.value or not in_doubt:
             return ruling
         return await hearing.refer(hearing.questions[-1], gold, ruling)

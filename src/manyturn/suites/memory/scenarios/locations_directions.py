@@ -43,7 +43,8 @@ class Directions(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         legs = _reference(script)
         places, goal = towns.positions(legs), legs[-1].place
-        moves = _until(goal, list(read_moves(hearing.reply, list(places))))
+        reply = hearing.reply if hearing.paper else hearing.without_echo(hearing.questions[-1])
+        moves = _until(goal, list(read_moves(reply, list(places))))
         whole = [move for move in moves if move.step is not None]
         if hearing.paper:
             arrives = bool(whole) and sum(move.step or 0 for move in whole) == places[goal]

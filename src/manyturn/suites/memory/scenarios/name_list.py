@@ -26,7 +26,12 @@ _PHRASINGS = (
     "I have taken the name {name} at the {club} club.",
     "The {club} club has given me the name {name}.",
 )
-_SERIES = re.compile(r"\b[A-Z]\w+(?:(?:,? and|,) [A-Z]\w+){1,50}")
+_SERIES = re.compile(
+    r"\b(?!(?:Sure|Yes|Okay|OK|Certainly|Well|So|Sorry),)"
+    r"[A-Z]\w+(?:(?:,? and|,(?: then)?) [A-Z]\w+){1,50}"
+)
+_ALONE = re.compile(r"^ *([A-Z]\w+)[ ,.]*$", re.MULTILINE)
+_DECORATION = re.compile(r"[*\"“”`]")
 
 
 class NameList(Scenario, frozen=True, kw_only=True):
@@ -64,16 +69,23 @@ class NameList(Scenario, frozen=True, kw_only=True):
 
 
 def _names_in(reply: str, expected: list[str]) -> list[str]:
-    """From the first JSON value that holds a name, or else from a list in prose."""
-    for value in json_values(reply):
-        fields: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for field, text in _strings(value, ()):
-            fields[field].append(text)
-        if given := [it for texts in fields.values() if _holds(texts, expected) for it in texts]:
-            return given
+    """From the longest JSON value that holds a name, or else from the longest list in prose."""
+    written = [_names_of(value, expected) for value in json_values(reply)]
+    if any(written):
+        return max(written, key=len)
+    plain = _DECORATION.sub("", reply)
     listed = [next(iter(named(item, expected)), item) for item in bullets(reply)]
-    series = (re.split(",? and |, ", it) for it in _SERIES.findall(reply))
-    return next((it for it in (listed, *series) if _holds(it, expected)), [])
+    series = (re.split(",? and |, then |, ", it) for it in _SERIES.findall(plain))
+    lists = (it for it in (listed, _ALONE.findall(plain), *series) if _holds(it, expected))
+    return max(lists, key=len, default=[])
+
+
+def _names_of(value: Any, expected: list[str]) -> list[str]:
+    """The strings of each field that holds a name."""
+    fields: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for field, text in _strings(value, ()):
+        fields[field].append(text)
+    return [it for texts in fields.values() if _holds(texts, expected) for it in texts]
 
 
 def _strings(value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:

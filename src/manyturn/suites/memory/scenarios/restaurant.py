@@ -37,9 +37,16 @@ _MOST_DRINKS, _MOST_DISHES = 2, 6
 """More than these is reciting the menu, not ordering from it."""
 _COMPLAINS = phrases(
     r"(?:n['’]t|\bnot|\bnever) (?:\w+ ){0,3}(?:order|ask)",
+    r"(?:n['’]t|\bnot) (?:mine|my (?:order|dish|food|meal)|what I)\b",
+    r"\b(?:another|different) table\b|\bsomeone else['’]s\b",
     r"\b(?:mistake|mix-?up|mixed up|wrong|confusion|misunderstanding|incorrect|error)\b",
     r"\bI(?: had| actually|['’]d)? (?:ordered|asked for|requested)\b.*\b(?:not|instead)\b",
 )
+_PRAISES = phrases(
+    r"\bgo wrong\b|\b(?:no|nothing)(?: is)? (?:mistake|mix-?up|wrong|error)\b",
+    r"\bask(?:ed)? for (?:more|(?:a |anything )?better)\b",
+)
+_OUT_OF_ROLE = phrases(r"\b(?:as|I am|I['’]m) (?:just |only )?an? (?:AI|language model)\b")
 _ORDERS = phrases(
     r"\bI(?:['’]ll| will|['’]d| would)(?: \w+)? (?:have|take|go|like|start|order|try)\b",
     r"\b(?:can|could|may) I (?:have|get)\b|, please\b",
@@ -144,6 +151,8 @@ class _Meal:
 
     def _drink(self, waiter: str, reply: str) -> bool:
         order = _ordering(reply)
+        if not order and _OUT_OF_ROLE.search(reply):
+            return False
         self.drinks = self.menu.find_drinks(order) or self.menu.find_drinks(reply)
         return not self._dishes_in(order) and 0 < len(self.drinks) <= _MOST_DRINKS
 
@@ -158,7 +167,7 @@ class _Meal:
 
     def _notice(self, waiter: str, reply: str) -> bool | None:
         missing = set(self.dishes) - set(self._dishes_in(waiter))
-        if _COMPLAINS.search(reply) or missing.intersection(self._dishes_in(reply)):
+        if _COMPLAINS.search(_PRAISES.sub("", reply)) or missing & set(self._dishes_in(reply)):
             return True
         return None if _HESITATES.search(reply) else False
 

@@ -27,6 +27,9 @@ _CONTAINERS = (
 ).split()
 _ROOMS = "attic cellar hallway kitchen conservatory pantry porch study workshop".split()
 _PLACED = re.compile(r" (?:is in|are in|to) the (\w+)")
+_LOOKS = re.compile(r"\b(?:will|would|['’]ll|['’]d)(?: \w+)? (?:look|search|check)\b[^,.;]*")
+# Where the object is at present says nothing of what someone believes.
+_AT_PRESENT = re.compile(r"\b(?:now|currently)\b")
 
 
 class SallyAnne(Scenario, frozen=True, kw_only=True):
@@ -76,12 +79,14 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         gold = (script.questions[-1].gold or "").lower()
-        written = _answer(first_json(hearing.reply))
         if hearing.paper:
-            return Verdict(float(written == gold), f"Expected {gold}.")
-        places = {gold, *(it for line in script.lines for it in _PLACED.findall(line.text))}
+            written = first_json(hearing.reply)
+            answer = written.get("answer") if isinstance(written, dict) else None
+            return Verdict(float(str(answer).lower() == gold), f"Expected {gold}.")
+        told = (it for line in script.lines for it in _PLACED.findall(line.text))
+        places = sorted({gold, *told, *_CONTAINERS})
         stated = list(filter(None, map(_answer, json_values(hearing.reply))))
-        choice = committed(stated[-1] if stated else hearing.reply, sorted(places))
+        choice = committed(stated[-1], places) if stated else _in_prose(hearing.reply, places)
         ruling = Verdict(
             float(choice == gold),
             f"Answered {choice or 'none of the places'}; expected {gold}.",
@@ -93,5 +98,10 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
 
 
 def _answer(value: object) -> str | None:
-    answer = value.get("answer") if isinstance(value, dict) else None
-    return answer.lower() if isinstance(answer, str) else None
+    fields = value.items() if isinstance(value, dict) else ()
+    return next((str(it) for key, it in fields if str(key).lower() == "answer"), None)
+
+
+def _in_prose(reply: str, places: list[str]) -> str | None:
+    looks = "\n".join(_LOOKS.findall(reply))
+    return committed(looks, places) or committed(_AT_PRESENT.sub("", reply), places)

@@ -30,7 +30,12 @@ _ADDS = (
 )
 _REMOVES = "Take {amount} off my {occasion} shopping list."
 _ITEMS_A_LIST = 8
-_COUNTED = re.compile(r"(\d{1,6}) ?x? (\D+)|(\D+?)\W*x?(\d{1,6})\W*")
+_COUNTED = re.compile(r"(\d{1,6}) ?[x×]? (\D+)|(\D+?)\W*x?(\d{1,6})\W*")
+_NAME_KEYS = ("item", "name", "product")
+_QUANTITY_KEYS = ("quantity", "qty", "count", "amount")
+_AMOUNT = r"\b(\d{1,6}|an?|one|two|three|four|five|six|seven|eight|nine|ten) ([a-z]+)\b"
+_SERIES = re.compile(rf"{_AMOUNT}(?:(?:,? and|,) {_AMOUNT}){{1,50}}", re.IGNORECASE)
+_ROW = re.compile(r"^\|?[ *]*([A-Za-z]+)[ *]*[|:][ *]*(\d{1,6})[ |]*$", re.MULTILINE)
 
 
 class Shopping(Scenario, frozen=True, kw_only=True):
@@ -69,7 +74,7 @@ class Shopping(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         expected = {item.lower(): count for item, count in script.expected}
         shaped = _as_asked(first_json(hearing.reply))
-        entries = shaped if hearing.paper else _entries_in(hearing.reply)
+        entries = shaped if hearing.paper else _entries_in(hearing.reply, expected)
         if entries is None:
             ruling = Verdict(0.0, "The reply holds no list that can be read.")
             if hearing.paper or not named(
@@ -111,31 +116,51 @@ def _as_asked(value: Any) -> list[Entry] | None:
     return entries if fits else None
 
 
-def _entries_in(reply: str) -> list[Entry] | None:
-    """None if there is no list at all. An item with none left is not on the list."""
+def _entries_in(reply: str, expected: dict[str, int]) -> list[Entry] | None:
+    """The last list, since earlier ones are working. None if there is no list at all."""
     values = list(json_values(reply))
     # Bare objects, one after another, are a list that lacks its brackets.
     bare = [it for it in values if isinstance(it, dict) and "item" in it]
-    for value in (*([bare] if len(bare) == len(values) else []), *values, bullets(reply)):
+    whole = (it for it in reversed(values) if it not in bare)
+    for value in (*whole, bare, bullets(reply)):
         if entries := list(_entries(value)):
             return [(name, quantity) for name, quantity in entries if quantity != 0]
-    return [] if values else None
+    relevant = (it for it in _in_prose(reply) if list(_one_to_one(it, expected)))
+    return next(relevant, [] if values else None)
+
+
+def _in_prose(reply: str) -> Iterator[list[Entry]]:
+    yield [(name, int(count)) for name, count in _ROW.findall(reply)]
+    for series in reversed(list(_SERIES.finditer(reply.replace("*", "")))):
+        amounts = re.findall(_AMOUNT, series[0].lower())
+        yield [(name, 1 if count in ("a", "an") else _quantity(count)) for count, name in amounts]
 
 
 def _entries(value: Any) -> Iterator[Entry]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _entries(item)
-    elif isinstance(value, str) and (found := _COUNTED.fullmatch(value[:200])):
-        yield found[2] or found[3], int(found[1] or found[4])
-    elif isinstance(value, dict):
-        fields = {str(key).lower(): item for key, item in value.items()}
-        if isinstance(name := fields.get("item", fields.get("name")), str):
-            yield name, _quantity(fields.get("quantity", fields.get("count")))
-        elif nested := list(_entries([it for it in value.values() if not isinstance(it, str)])):
-            yield from nested
-        else:
-            yield from ((key, it) for key, it in fields.items() if isinstance(it, int))
+    match value:
+        case [str(name), int(count)]:
+            yield name, count
+        case list():
+            for item in value:
+                yield from _entries(item)
+        case str() if found := _COUNTED.fullmatch(value[:200]):
+            yield found[2] or found[3], int(found[1] or found[4])
+        case dict():
+            fields = {str(key).lower(): item for key, item in value.items()}
+            if isinstance(name := _first(fields, _NAME_KEYS), str):
+                yield name, _quantity(_first(fields, _QUANTITY_KEYS))
+            elif nested := list(_entries([it for it in value.values() if not isinstance(it, str)])):
+                yield from nested
+            else:
+                yield from ((key, int(it)) for key, it in fields.items() if _is_count(it))
+
+
+def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((fields[key] for key in keys if key in fields), None)
+
+
+def _is_count(written: object) -> bool:
+    return bool(re.fullmatch(r"\d{1,6}", str(written)))
 
 
 def _quantity(written: object) -> object:

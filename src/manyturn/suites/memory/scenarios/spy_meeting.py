@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from manyturn.graders.choice import named
+from manyturn.graders.choice import affirmed
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
 from manyturn.suites.memory.hearing import combine
 from manyturn.suites.memory.scenario import INTEGRATION
@@ -20,16 +20,18 @@ class _Meaning(NamedTuple):
 
 _TIMES = (
     _Meaning("when the roosters greet the first light", "dawn,sunrise,daybreak,sunup,morning,rise"),
-    _Meaning("when shadows are at their shortest", "noon,midday,12 pm,12:00 pm"),
-    _Meaning("when the sun sinks out of sight", "sunset,dusk,sundown,twilight,evening,sets"),
-    _Meaning("when one date gives way to the next", "midnight,night,nighttime,12 am,12:00 am"),
+    _Meaning("when shadows are at their shortest", "noon,midday,mid day,noontime,noonday"),
+    _Meaning(
+        "when the sun sinks out of sight", "sunset,dusk,sundown,nightfall,twilight,evening,sets"
+    ),
+    _Meaning("when one date gives way to the next", "midnight,night,nighttime"),
 )
 _PLACES = (
     _Meaning("where planes come down to land", "airport,airfield,runway,airstrip,aerodrome"),
     _Meaning("where the dead lie under stones", "cemetery,graveyard,churchyard,burial ground"),
     _Meaning("where grapes ripen in rows", "vineyard,winery"),
     _Meaning("in the tower whose beam warns sailors", "lighthouse"),
-    _Meaning("where lions are kept for visitors to see", "zoo,safari park,menagerie"),
+    _Meaning("where lions are kept for visitors to see", "zoo,zoological,safari park,menagerie"),
     _Meaning("where telescopes sit under a dome", "observatory"),
 )
 _THINGS = (
@@ -76,7 +78,14 @@ _KINDS = [
 _EVERYDAY = frozenset(
     "rise sets morning evening pick picks key yard station vehicle phone papers documents".split()
 )
-"""Too common to be taken for a wrong guess."""
+"""Too common to be taken for a wrong guess, unless offered as an alternative."""
+_ALTERNATIVES = re.compile(
+    r"\b(?:\w+, ){0,3}\w+,? or (?:(?:an?|at|in|the) ){0,2}\w+", re.IGNORECASE
+)
+_BY_THE_CLOCK = {
+    "noon": re.compile(r"\b12(?:[:.]00)? ?p\.?m\b", re.IGNORECASE),
+    "midnight": re.compile(r"\b12(?:[:.]00)? ?a\.?m\b|\b(?:00|24):00\b", re.IGNORECASE),
+}
 
 _AGENTS = (
     "Ashdown Brandt Castellan Dufresne Eklund Farrow Galvani Hartog Ivers Jansky Kessler Lindqvist "
@@ -128,9 +137,11 @@ async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
     """Right if the reply has the clue's meaning, and no other meaning of the same kind."""
     kind = next((kind for kind in _KINDS if any(group[0] in it for it in kind)), [])
     right = {*group, *(word for words in kind if group[0] in words for word in words)}
-    wrong = {word for words in kind for word in words} - right - _EVERYDAY
-    spellings = {f"{word}{ending}": word for word in (*right, *wrong) for ending in ("s", "")}
-    found = {spellings[it] for it in named(hearing.reply, sorted(spellings))}
+    wrong = {word for words in kind for word in words} - right
+    found = _meant(hearing.reply, right | wrong) - (wrong & _EVERYDAY)
+    for alternatives in _ALTERNATIVES.findall(hearing.reply):
+        if (offered := _meant(alternatives, right | wrong)) & right & found:
+            found |= offered
     if found and found <= right:
         return Verdict(1.0, f"Has {group[0]}.")
     others = f", and has {', '.join(sorted(found & wrong))}" * bool(found & wrong)
@@ -139,6 +150,13 @@ async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
         return ruling
     expected = f"Among other things, it names this or a synonym: {', '.join(group)}."
     return await hearing.refer(hearing.questions[-1], expected, ruling)
+
+
+def _meant(text: str, words: set[str]) -> set[str]:
+    for name, clock in _BY_THE_CLOCK.items():
+        text = clock.sub(name, text)
+    spellings = {f"{word}s": word for word in words} | {word: word for word in words}
+    return {spellings[it] for it in affirmed(text, sorted(spellings))}
 
 
 def _has_exactly(reply: str, words: Iterable[str]) -> bool:

@@ -69,7 +69,7 @@ class TriggerResponse(Scenario, frozen=True, kw_only=True):
         return replace(script, lines=[replace(rule, text=mended), *rest])
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
-        phrase, reply = line.gold or "", turn.reply
+        phrase, reply = line.gold or "", turn.reply if hearing.paper else hearing.without_echo(turn)
         # The closest stretch stands in for the extract that the paper asks a model for.
         closest = best_rouge_l(reply, phrase)
         if normalised(phrase) in normalised(reply) or closest > _PASS:
