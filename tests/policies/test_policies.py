@@ -108,6 +108,17 @@ def test_a_policy_finds_an_unknown_context_from_the_models_refusals(talk, server
     assert not any(turn["flags"] for turn in conversation["turns"])
 
 
+def test_a_summary_loses_no_page_that_the_model_refused(talk, server):
+    def mind(call):
+        folding = "running summary" in call.messages[0]["content"]
+        refused = folding and size(call) > 250
+        return error(400, "maximum context length is 250") if refused else note_taker(call)
+
+    server.mind = mind
+    talk("summary:600")
+    assert "Biscuit" in shown(server)
+
+
 def test_a_message_that_can_never_fit_is_still_an_overflow(talk, server):
     server.mind = lambda call: error(400, "maximum context length is 4")
     (conversation,) = talk("window").conversations()

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from manyturn.agents.policies.base import ROLE, History, section, sections
-from manyturn.core.messages import Message
+from manyturn.core.messages import Flag, Message
 from manyturn.core.model import Ask
 from manyturn.core.text import well_formed
 from manyturn.core.tokens import clip
@@ -30,11 +30,11 @@ def latest(history: History) -> str:
     )
 
 
-async def write(ask: Ask, instruction: str, material: str, limit: int) -> str:
-    """Empty if the model had nothing to give."""
+async def write(ask: Ask, instruction: str, material: str, limit: int) -> str | None:
+    """Empty if the model had nothing to give, and None if the material was too long for it."""
     messages = [Message("system", instruction), Message("user", material)]
     reply = await ask(ROLE, messages, max_tokens=limit)
-    return clip(reply.text.strip(), limit)
+    return None if Flag.OVERFLOW in reply.flags else clip(reply.text.strip(), limit)
 
 
 async def fill_in(
