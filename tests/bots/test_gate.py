@@ -70,6 +70,18 @@ def test_an_unscored_turn_leaves_a_gate_undecided(gate, server, shop, allowed, c
     )
 
 
+def test_a_gate_that_resumes_takes_no_old_verdict(gate, server, shop):
+    server.mind = failing_one(shop, error(400, "no"))
+    gate("--fail-under", 0.9, status=3)
+    server.mind = lambda call: answer("A-1003")
+    assert "scores 10.0% in multi" in gate("--fail-under", 0.9, status=1).stderr
+
+
+def test_a_critical_scenario_does_not_fail_on_its_baseline(gate, server, shop):
+    server.mind = lambda call: answer("Eh?") if "Aside 1" in call.body["text"][7:] else shop(call)
+    assert "100.0% in multi" in gate("--fail-under", 1, critical=True, status=0).stderr
+
+
 def test_a_gate_with_no_multi_turn_setting_never_passes(gate, shop):
     assert "nothing to hold" in gate("--fail-under", 0.5, "--settings", "single", status=3).stderr
 

@@ -7,7 +7,7 @@ import pytest
 
 import manyturn
 
-from support.bots import BODY, answer, recall, write_bot
+from support.bots import BODY, answer, recall, write_bot, write_orders
 from support.commands import manyturn_command
 from support.runs import all_bytes, means, query, summary
 from support.server import DROP, Raw, error
@@ -180,6 +180,52 @@ def test_streamed_replies(try_bot, server, shop, stream, kind, write):
 def test_a_broken_stream_is_never_graded(try_bot, server, broken):
     server.mind = lambda call: Raw(broken)
     assert means(try_bot(1, reply="t", stream="deltas", restarts=0)) == {"multi": None}
+
+
+def test_a_stream_that_lacks_its_usual_end_is_played_again(try_bot, server, shop):
+    def cutting(call):
+        whole = sse(*({"t": it} for it in shop(call).body["answer"]["text"]))
+        return Raw(whole[: whole.index("\r\n\r\n") + 4] if len(server.calls) == 4 else whole)
+
+    server.mind = cutting
+    run = try_bot(1, reply="t", stream="deltas")
+    assert (means(run), summary(run)["restarts"]) == (PERFECT, 1)
+
+
+@pytest.mark.parametrize(
+    ("response", "score"),
+    [(answer(""), 0), (answer(None), 0), (answer("", error="upstream down"), None)],
+)
+def test_an_empty_reply_is_the_bots_own_failure_and_an_error_is_not(
+    try_bot, server, response, score
+):
+    server.mind = lambda call: response
+    assert means(try_bot(1, restarts=0)) == {"multi": score}
+
+
+def test_a_session_beside_the_history_is_still_sent_no_turn_twice(try_bot, server, shop):
+    server.mind = dropping(shop, 0.3)
+    assert means(try_bot(5, body=BODY | {"history": "{{messages}}"})) == PERFECT
+    assert all(len(set(said)) == len(said) for said in shop.sessions.values())
+
+
+def test_a_tool_check_is_unscored_if_calls_are_not_read(server, shop):
+    data = write_orders(1, every_turn=[{"not_tool": "refund"}])
+    run = manyturn.run("scenarios", agent=write_bot(server), data=data)
+    assert (set(means(run).values()), server.calls) == ({None}, [])
+
+
+def test_streamed_fragments_of_a_tool_call_are_joined(try_bot, server):
+    parts = ({"name": "find", "arguments": ""}, {"arguments": '{"id"'}, {"arguments": ": 7}"})
+    server.mind = lambda call: Raw(sse(*({"used": [{"index": 0, "function": it}]} for it in parts)))
+    (conversation,) = try_bot(1, reply="t", tool_calls="used", stream="deltas").conversations()
+    assert conversation["turns"][0]["tool_calls"][0]["arguments"] == '{"id": 7}'
+
+
+def test_a_cookies_secret_is_hidden_and_a_plain_word_is_not(try_bot, server, out):
+    server.mind = lambda call: answer(f"Your order, {call.headers['Cookie'].split(';')[0]}")
+    try_bot(1, headers={"Cookie": f"auth={SECRET}; theme=dark", "X-Routing-Key": "order"})
+    assert b"Your order, auth=[secret]" in all_bytes(out)
 
 
 def test_reported_tool_calls_are_stored(try_bot, server):

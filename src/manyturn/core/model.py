@@ -22,6 +22,8 @@ class Model(ABC):
     """How many times a conversation may begin again after a `Restart`."""
     attended = False
     """A person answers at the terminal."""
+    reports_tools = True
+    """If it cannot, a reply with no tool calls proves nothing."""
     concurrency: int | None = None
     """The most conversations that it can usefully hold at once."""
 

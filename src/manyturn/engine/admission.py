@@ -1,7 +1,7 @@
 """Joins a plan to what a run already holds, or refuses if the two would not belong together."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from manyturn.agents.cast import Cast
@@ -33,7 +33,14 @@ def admit(
     ]
     _refuse_changes(suite.config.out, list(differences(stored, wanted)), changed)
     known = {state.job.id: state for state in store.jobs()}
-    _refuse_old_verdicts(suite.config.out, cast, known)
+    for label in _changeable_agents(suite.config.out, cast, known):
+        if suite.config.fail_under is None:
+            log.warning(
+                "Earlier replies of %s are kept. If it has changed, use a new --out.", label
+            )
+        else:
+            log.warning("A gate takes no old verdict, so all of %s is played again.", label)
+            known |= _start_again(store, plan, label, known)
 
     store.define(stored | wanted | addresses)
     store.put_cases(case for case in plan.cases.values() if case.id not in digests)
@@ -73,8 +80,18 @@ def _refuse_changes(out: str | None, changes: list[str], cases: list[str]) -> No
     raise InputError(f"{out} holds a run whose results this would alter:{listed}\n{cure}")
 
 
-def _refuse_old_verdicts(out: str | None, cast: Cast, known: Mapping[str, JobState]) -> None:
-    """A bot can change behind its name, and its old scores would then pass for new ones."""
+def _start_again(
+    store: Writer, plan: Plan, agent: str, known: Mapping[str, JobState]
+) -> dict[str, JobState]:
+    jobs = [job for job in plan.jobs if job.agent == agent and store.steps(job.id)]
+    for job in jobs:
+        store.abandon(job.id)
+        store.settle(job.id, Status.PENDING, plan.cases[job.case].unscored(NOT_PLAYED))
+    return {job.id: JobState(known[job.id].job, Status.PENDING, None) for job in jobs}
+
+
+def _changeable_agents(out: str | None, cast: Cast, known: Mapping[str, JobState]) -> Iterator[str]:
+    """Those with scores that may be of an older bot. For a finished run, that is refused."""
     live = [state for state in known.values() if state.job.purpose is not Purpose.ABANDONED]
     finished = all(state.status is Status.DONE for state in live)
     for label in {state.job.agent for state in live if state.status is Status.DONE}:
@@ -87,4 +104,4 @@ def _refuse_old_verdicts(out: str | None, cast: Cast, known: Mapping[str, JobSta
                 "another --out to test it again. An agent that declares a `version` from its "
                 "first run can be resumed and extended while that stays the same."
             )
-        log.warning("Earlier replies of %s are kept. If it has changed, use a new --out.", label)
+        yield agent.label

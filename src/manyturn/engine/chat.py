@@ -58,6 +58,12 @@ class Chat:
     def turns(self) -> Sequence[Turn]:
         return self._turns
 
+    def require_tool_calls(self) -> None:
+        """For a case that checks them: an agent that cannot report any would pass unseen."""
+        if self._agent and not self._agent.model.reports_tools:
+            cure = "Add `tool_calls` to its file, and use a new --out."
+            raise Fault(f"This checks tool calls, and {self._agent.label} reports none. {cure}")
+
     async def instruct(self, system: str, *, needed: bool = False) -> None:
         """Sets the system message, before anything is said.
 

@@ -23,6 +23,7 @@ _NUMBERS_A_SENTENCE = 20
 
 _BOX = phrases(r"(?:\\boxed\s*\{|<answer>)[^{}<]*$", r"^#### ?$")
 _BOXED = phrases(r"\\boxed\s*\{", "<answer>")
+_TOTALS = phrases(r"\btotal\b")
 _COUNTERFACTUAL = phrases(r"\W*if\b[^=]*\b(?:would|could|might)\b[^=]*$")
 _RESTATES = phrases(r"\$[\d,.]+[^$]*,? (?:which is|or)(?: about)? \W*$")
 _OPERATOR_AFTER = re.compile(r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] )\s*[$(]?\d|[a-z]\b ?[+=-]")
@@ -176,6 +177,7 @@ def _standing(sentence: str, later: list[str], problem: _Problem, opening: bool)
     signs = (
         (10, declared),
         (5, prose.CONCLUDES.match(sentence)),
+        (4, _TOTALS.search(sentence) and "total" in problem.question.lower()),
         (-5, _COUNTERFACTUAL.match(sentence)),
         (-8, prose.ASIDE.match(sentence) or sentence.rstrip("* ").endswith("?")),
         (

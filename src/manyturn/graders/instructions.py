@@ -48,10 +48,14 @@ class StartLetter(_Instruction, frozen=True, tag="startend:start_char"):
     letter: Text
 
     def demand(self) -> str:
-        return f'start with the letter "{self.letter}"'
+        return f'start with {"the letter " * (len(self.letter) == 1)}"{self.letter}"'
 
     def obeyed_by(self, reply: str) -> bool:
-        return any(map(self.passes_in_the_paper, (reply, reply.lstrip(_BEFORE_THE_START))))
+        # A whole word is not the start of a longer one: "History" does not start with "Hi".
+        wanted = self.letter.strip()
+        pattern = re.escape(wanted) + r"(?!\w)" * (len(wanted) > 1 and wanted[-1].isalnum())
+        starts = (reply.lstrip(), reply.lstrip(_BEFORE_THE_START))
+        return any(re.match(pattern, start, re.IGNORECASE) for start in starts)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return reply.strip().lower().startswith(self.letter.strip().lower())

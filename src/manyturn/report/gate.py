@@ -1,6 +1,6 @@
 """Whether a run is good enough to release on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 from statistics import fmean
 from typing import NamedTuple
@@ -35,8 +35,10 @@ class Gate(NamedTuple):
 
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
-    critical = list(_critical_failures(results))
-    means = _means(results, find_suite(store.config().suite).is_multi_turn)
+    # A baseline's message may be one that nobody wrote, so it cannot fail a release.
+    counts = find_suite(store.config().suite).is_multi_turn
+    over_turns = [(job, score) for job, score in results if counts(job.setting)]
+    critical, means = list(_critical_failures(over_turns)), _means(over_turns)
     low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}
     figures = [
         f"{agent} scores {mean:.1%} in {setting}, "
@@ -57,12 +59,10 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     return Gate(outcome, [*critical, *doubts, *figures])
 
 
-def _means(
-    results: list[tuple[Job, Score]], counts: Callable[[str], bool]
-) -> dict[tuple[str | None, str], float]:
+def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], float]:
     values: dict[tuple[str | None, str], list[float]] = {}
     for job, score in results:
-        if score.value is not None and counts(job.setting):
+        if score.value is not None:
             values.setdefault((job.agent, job.setting), []).append(score.value)
     return {place: fmean(scores) for place, scores in values.items()}
 

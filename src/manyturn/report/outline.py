@@ -47,7 +47,7 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         yield Note(_spending(spending, named=len(summary.spending) > 1))
     if summary.restarts:
         yield Note(
-            f"{count(summary.restarts, 'attempt')} broke off and began again in a new session."
+            f"{count(summary.restarts, 'attempt')} abandoned, and begun again in a new session."
         )
     for warning in summary.warnings:
         yield Note(warning, alarming=True)

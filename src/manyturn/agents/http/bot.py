@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from manyturn.agents.http.client import Client, Refused
 from manyturn.agents.http.description import Call, read_bot
-from manyturn.agents.http.reading import WrongPath, events_of, find, read_reply
+from manyturn.agents.http.reading import ReplyReader, WrongPath, find
 from manyturn.agents.http.templates import fill_url, variables_in
 from manyturn.core.clock import moment
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped
@@ -39,7 +39,10 @@ class HttpBot(Model):
         self.label, self.described = label, file.http
         bot = file.http
         self.stateful, self.restarts = not bot.uses("messages"), bot.restarts
-        self.repeatable = not self.stateful or bot.uses("idempotency_key")
+        # One that is given a session may keep what it is sent, even with the whole history.
+        self.repeatable = bot.uses("idempotency_key") or not (self.stateful or bot.uses("session"))
+        self.reports_tools = bot.tool_calls is not None
+        self.reader = ReplyReader(bot)
         self.client = Client(bot)
         self.retrier = Retrier(bot.retries, self._warn)
         self.warn_once = functools.cache(lambda text: log.warning("%s", text))
@@ -62,12 +65,21 @@ class HttpBot(Model):
             if not _is_web_address(fill_url(call.url, {})):
                 raise self._origin.error("`url` must look like http://host/path.", (*trail, "url"))
         self._require(variables_in(self.identity["version"]), ("version",))
+        bot = self.described
+        if self.stateful and not (bot.uses("session") or bot.session or bot.start):
+            self.warn_once(
+                f"{self.label} is sent no {{{{session}}}}, so only cookies keep users apart."
+            )
 
     async def complete(self, request: Request) -> Reply:
         raise NotImplementedError("a bot answers within a session")
 
     async def close(self) -> None:
         await self.client.close()
+        if self.reports_tools and self.retrier.ever_answered and not self.reader.found_tool_calls:
+            self.warn_once(
+                f"No response had anything at `{self.described.tool_calls}`. Check that path."
+            )
 
     def open_session(self, session: str) -> Model:
         return _Session(self, session)
@@ -145,8 +157,7 @@ class _Session(Model):
         began = time.perf_counter()
         try:
             response = await self._send(self._described, values)
-            events = events_of(response, self._described)
-            reply = read_reply(events, self._described)
+            reply, events = self._bot.reader.read(response)
         except Failure as failure:
             if flag := _OWN_FAILURES.get(failure.cause):
                 return Reply(flags=(flag,))

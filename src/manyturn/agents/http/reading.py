@@ -9,11 +9,12 @@ from typing import Any
 import jmespath
 
 from manyturn.agents.http.description import Bot
-from manyturn.core.messages import Reply
+from manyturn.core.messages import Reply, ToolCall
 from manyturn.core.replies import make_reply, read_tool_calls
 from manyturn.models.failures import Cause, Failure
 from manyturn.models.network import Response
 
+_DONE = "[DONE]"
 _STREAM_TYPES = re.compile("event-stream|ndjson|jsonl|json-seq")
 
 
@@ -21,34 +22,81 @@ class WrongPath(Exception):
     """The response is whole, and has no text where the bot's file says."""
 
 
-def events_of(response: Response, bot: Bot) -> list[Any]:
-    """The JSON values in a response: one, unless it was streamed."""
-    body = response.body
-    streamed = bot.stream or _STREAM_TYPES.search(response.headers.get("Content-Type", ""))
-    if not (streamed and isinstance(body, str)):
-        return [body]
-    lines = re.split(r"\r\n|\r|\n", body)
-    if any(line.startswith("data:") for line in lines):
-        return [_decoded(it, bot.reply == "@") for it in _server_sent(lines) if it != "[DONE]"]
-    return [_decoded(line, False) for line in lines if line.strip()]
+class ReplyReader:
+    def __init__(self, bot: Bot) -> None:
+        self.found_tool_calls = False
+        self._bot = bot
+        self._marks_its_end = False
+
+    def read(self, response: Response) -> tuple[Reply, list[Any]]:
+        """The reply, and the JSON values that held it: one, unless it was streamed."""
+        events = self._events(response)
+        path = self._bot.reply
+        found = [text for event in events if (text := find(path, event)) is not None]
+        failed = [it["error"] for it in events if isinstance(it, dict) and it.get("error")]
+        if failed and (len(events) > 1 or not any(found)):
+            raise Failure(Cause.PASSING, f"an error inside the response: {failed[0]}")
+        if not found and isinstance(events[0] if events else "", str):
+            raise Failure(Cause.PASSING, "a response that is not whole JSON")
+        calls = self._tool_calls(events)
+        if not (found or calls or self._is_empty(events)):
+            raise WrongPath(f"There is no reply at `{path}` in {_excerpt(events[-1])}")
+        pieces = found[-1:] if self._bot.stream == "snapshots" else found
+        return make_reply("".join(_text(it, path) for it in pieces), tool_calls=calls), events
+
+    def _events(self, response: Response) -> list[Any]:
+        body = response.body
+        kind = response.headers.get("Content-Type", "")
+        if not (self._bot.stream or _STREAM_TYPES.search(kind)):
+            return [body]
+        lines = re.split(r"\r\n|\r|\n", body if isinstance(body, str) else json.dumps(body))
+        server_sent = any(line.startswith("data:") for line in lines)
+        texts = list(_server_sent(lines) if server_sent else filter(str.strip, lines))
+        plain = server_sent and self._bot.reply == "@"
+        events = [_decoded(it, plain) for it in texts if it != _DONE]
+        # A stream that is cut between two events looks whole, but for its missing end mark.
+        ended = _DONE in texts or any(
+            isinstance(it, dict) and it.get("done") is True for it in events
+        )
+        self._marks_its_end |= ended or any(isinstance(it, dict) and "done" in it for it in events)
+        if self._marks_its_end and not ended:
+            raise Failure(Cause.PASSING, "a stream that was cut short")
+        return events
+
+    def _is_empty(self, events: list[Any]) -> bool:
+        """Whether the path is right and the bot said nothing, which is its own failure."""
+        outer, _, key = self._bot.reply.rpartition(".")
+        holders = [it for event in events if isinstance(it := find(outer or "@", event), dict)]
+        return any(key in it for it in holders) or bool(holders and outer and self._marks_its_end)
+
+    def _tool_calls(self, events: list[Any]) -> tuple[ToolCall, ...]:
+        if not (path := self._bot.tool_calls):
+            return ()
+        reported = [it for event in events if (it := find(path, event)) is not None]
+        self.found_tool_calls |= bool(reported)
+        entries = [
+            entry for it in reported if it for entry in (it if isinstance(it, list) else [it])
+        ]
+        try:
+            return read_tool_calls(_joined(entries), answered=True)
+        except TypeError as error:
+            raise WrongPath(f"At `{path}`, {error}") from None
 
 
-def read_reply(events: list[Any], bot: Bot) -> Reply:
-    found = [text for event in events if (text := find(bot.reply, event)) is not None]
-    failed = [it["error"] for it in events if isinstance(it, dict) and it.get("error")]
-    if failed and (len(events) > 1 or not found):
-        raise Failure(Cause.PASSING, f"an error inside the response: {failed[0]}")
-    if not found and isinstance(events[0] if events else "", str):
-        raise Failure(Cause.PASSING, "a response that is not whole JSON")
-    reported = [find(bot.tool_calls, event) for event in events] if bot.tool_calls else []
-    try:
-        calls = tuple(call for it in reported for call in read_tool_calls(it, answered=True))
-    except TypeError as error:
-        raise WrongPath(f"At `{bot.tool_calls}`, {error}.") from None
-    if not (found or calls):
-        raise WrongPath(f"There is no reply at `{bot.reply}` in {_excerpt(events[-1])}")
-    texts = [_text(it, bot.reply) for it in (found[-1:] if bot.stream == "snapshots" else found)]
-    return make_reply("".join(texts), tool_calls=calls)
+def _joined(entries: list[Any]) -> list[Any]:
+    """OpenAI's streams send a call in fragments that share an `index`."""
+    calls: list[Any] = []
+    begun: dict[int, dict[str, Any]] = {}
+    for entry in entries:
+        function = entry.get("function") if isinstance(entry, dict) else None
+        if not (isinstance(function, dict) and isinstance(entry.get("index"), int)):
+            calls.append(entry)
+        elif first := begun.get(entry["index"]):
+            first["arguments"] = f"{first.get('arguments') or ''}{function.get('arguments') or ''}"
+        else:
+            begun[entry["index"]] = function
+            calls.append(entry)
+    return calls
 
 
 def find(path: str, value: Any) -> Any:

@@ -9,7 +9,8 @@ from manyturn.agents.http.templates import placeholders_in, variables_in
 from manyturn.core.secrets import REAL_KEY_LENGTH
 
 _TELLING_NAME = re.compile("auth|key|token|secret|pass|cookie|credential|sig", re.IGNORECASE)
-_SHORTEST = 4
+# A short plain word may be in a reply in good faith.
+_SHORTEST, _SHORTEST_WORD = 4, 9
 
 
 class Secrets:
@@ -23,7 +24,7 @@ class Secrets:
             self._collect("", [call.url, call.body])
 
     def add(self, value: str) -> None:
-        if len(value) >= _SHORTEST:
+        if len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST):
             self._values |= {value, quote(value, safe="")}
 
     def hide(self, text: str) -> str:
@@ -40,4 +41,5 @@ class Secrets:
             if telling or looks_random or _TELLING_NAME.search(variable):
                 self.add(value)
         if telling and isinstance(template, str) and not (variables or placeholders_in(template)):
-            self.add(template.rpartition(" ")[2])
+            for part in (template, *re.split(r"[\s;,]+|(?<=\w)=(?!=|$)", template)):
+                self.add(part)

@@ -19,14 +19,14 @@ class Conversation:
     prompts: Mapping[str, str]
 
     async def in_one_message(self) -> None:
-        await self.chat.instruct(self.scenario.system)
+        await self._begin()
         number = max(self.scenario.checked(), default=len(self.scenario.steps))
         gold = self.scenario.steps[number - 1].gold
         await self._say(number, Step(gold=gold), one_message(self.scenario))
 
     async def turn_by_turn(self) -> str | None:
         """Says how the last simulated user ended, if there is one."""
-        await self.chat.instruct(self.scenario.system)
+        await self._begin()
         stress, ending = Stress(self.scenario, self.chat), None
         for number, step in enumerate(self.scenario.steps, 1):
             lead_in = await stress.before(number)
@@ -37,6 +37,11 @@ class Conversation:
             else:
                 await self._say(number, step, lead_in + step.user)
         return ending
+
+    async def _begin(self) -> None:
+        if any(check.name in ("tool", "not_tool") for check in self.scenario.checks()):
+            self.chat.require_tool_calls()
+        await self.chat.instruct(self.scenario.system)
 
     async def _simulate(self, number: int, step: Step, persona: Persona, lead_in: str) -> str:
         user = SimulatedUser(persona, self.chat.ask, self.prompts)

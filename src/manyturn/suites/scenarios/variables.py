@@ -19,6 +19,7 @@ MOST_VARIANTS = 1000
 Values = Mapping[str, str]
 Lists = dict[str, Annotated[list[str], Meta(min_length=1)]]
 
+_CHECKS = frozenset(("expect", "every_turn", "overall"))
 _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 
 
@@ -46,7 +47,8 @@ def variants(written: Any, at: Place) -> dict[str, Values]:
 
 def filled(written: Any, values: Values, at: Place) -> Any:
     """In one pass, so that braces in a value stay text. In a pattern, a value matches itself."""
-    if not values:
+    # With no variables, braces in a message are just text. In a check they are a slip.
+    if not values and isinstance(written, str) and _CHECKS.isdisjoint(at.trail):
         return written
     if isinstance(written, dict):
         return {key: filled(it, values, at / fold(key)) for key, it in written.items()}
@@ -57,7 +59,8 @@ def filled(written: Any, values: Values, at: Place) -> Any:
 
     def value(found: re.Match[str]) -> str:
         if found[1] not in values:
-            raise at.error(f"there is no variable {found[1]!r}. {suggest(found[1], values)}")
+            cure = suggest(found[1], values) if values else "Add it under `variables`."
+            raise at.error(f"there is no variable {found[1]!r}. {cure}")
         in_pattern = any(step in PATTERNS for step in at.trail[-2:])
         return re.escape(values[found[1]]) if in_pattern else values[found[1]]
 

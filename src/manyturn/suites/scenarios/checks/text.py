@@ -15,14 +15,16 @@ REGEX_SECONDS = 1.0
 MOST_REPEATS = 100_000
 
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------", "\u00ad\u200b\u2060\ufeff")
-_EMPHASIS = re.compile(r"\*\*(?=\S)([^*\n]{1,500})\*\*")
+_EMPHASIS = re.compile(
+    r"\*\*(?=\S)([^*\n]{1,500})\*\*|(?<![\w*])(\*|__?)(?=\w)([^*_\n]{1,500})\2(?!\w)"
+)
 _DECORATION = " *_`\"'"
 _REPEAT = re.compile(r"(\))?\{(\d{1,18})")
 
 
 def plain(text: str) -> str:
-    """Without the differences that a reader would not notice: case, spacing, bold, typography."""
-    text = unicodedata.normalize("NFKC", _EMPHASIS.sub(r"\1", text)).translate(_TYPOGRAPHY)
+    """Without what a reader would not notice: case, spacing, emphasis and typography."""
+    text = unicodedata.normalize("NFKC", _EMPHASIS.sub(r"\1\3", text)).translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split())
 
 
@@ -113,7 +115,7 @@ def _said(phrase: str, seen: Evidence, within_numbers: bool = False) -> bool:
     wanted = plain(phrase)
     if within_numbers:
         return any(wanted in plain(reply) for reply in seen.replies)
-    before = r"(?<!\d)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
+    before = r"(?<!\d)(?<!^-)(?<! -)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
     after = r"(?!\d|\.0*[1-9]|,\d{3}\b)" * wanted[-1].isdigit()
     return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in seen.replies)
 
