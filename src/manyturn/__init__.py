@@ -34,7 +34,15 @@ __all__ = [
     "run_async",
 ]
 
-_HOMES = ("core.errors", "core.score", "report.report", "api.runs", "api.grading", "api.importing", "api.gating")
+_HOMES = (
+    "core.errors",
+    "core.score",
+    "report.report",
+    "api.runs",
+    "api.grading",
+    "api.importing",
+    "api.gating",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,7 @@
+import json
+import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -64,3 +67,14 @@ def test_a_full_disk_stops_the_run_which_then_resumes(play, server, monkeypatch)
     run = play(repeats=10)
     assert means(run) == {"full": 1, "concat": 1, "sharded": 1}
     assert {len(it["messages"]) for it in run.conversations()} == {3, 9}
+
+
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parent.glob("stored/*/*")), ids=lambda it: it.name
+)
+def test_a_run_in_a_released_format_opens_whole_and_can_be_rescored(stored, out):
+    run = manyturn.open_run(shutil.copytree(stored, out))
+    found = [[it["setting"], it["score"], len(it["messages"])] for it in run.conversations()]
+    assert found == json.loads((stored / "expected.json").read_text())
+    assert run.report().gaps
+    assert manyturn.rescore(out).complete

@@ -86,6 +86,8 @@ def test_a_right_answer_passes_however_it_is_put(reply, key):
         ("It is between 12 and 13.", "13"),
         ("It is 12-13.", "13"),
         ("The answer is not 12.", "12"),
+        ("The answer is 51, 45, 52.", "51"),
+        ("51, 45, 52", "52"),
         ("The answer is 480k.", "480"),
         ("The answer is: each pays 8 times the amount that Sue does.", "8"),
         ("1 2 3 4 5 6 7 8 9 10 11 12", "12"),

@@ -52,6 +52,7 @@ _ASKED_UNIT = phrases(
     r"\bhow (?:many|much) (?:more |fewer |total )?(\w+)", r"\bnumber of (\w+)", r"\bin (\w+s)\b"
 )
 _ASKS_MONEY = phrases(r"\b(?:cost|pay|paid|spen[dt]|earn|money|price|charge|profit|save|owe)")
+_ROW_OF_GUESSES = re.compile(r"(?<![\d.,])(?:\$?\d[\d.]{0,20}[,;] ){2,30}\$?\d")
 _ALTERNATIVE_AFTER = phrases(
     r"\**(?:,? or (?:maybe |perhaps |possibly )?| to | ?– ?|-)\**(?=\$?\d)"
 )
@@ -259,6 +260,8 @@ def _only_explains(number: Number, peers: list[Number], sentence: str) -> bool:
 
 def _is_hedged(number: Number, sentence: str) -> bool:
     """Two forms of one value, such as "0.2 or 20%", are no hedge."""
+    if any(row.start() <= number.start < row.end() for row in _ROW_OF_GUESSES.finditer(sentence)):
+        return True
     others: list[Number] = []
     if link := _ALTERNATIVE_AFTER.match(sentence, number.end):
         others += list(find_numbers(sentence[link.end() :]))[:1]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import seeded
 from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, Step, cluster_of
-from manyturn.suites.dialogues.small_talk import SMALL_TALK
+from manyturn.suites.small_talk import SMALL_TALK
 
 _TARGET_POSITIONS = (5, 10)
 

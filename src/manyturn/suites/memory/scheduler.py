@@ -9,7 +9,7 @@ from manyturn.core.hashing import seeded
 from manyturn.core.tokens import count_tokens
 from manyturn.core.transcript import Turn
 from manyturn.engine.chat import Chat
-from manyturn.suites.memory import filler
+from manyturn.suites import filler
 from manyturn.suites.memory.scenario import Scenario
 from manyturn.suites.memory.script import Line, MemoryTest, Wait
 

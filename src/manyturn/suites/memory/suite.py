@@ -21,7 +21,8 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Logs, Suite
 from manyturn.files.text import sha256
 from manyturn.graders import judge
-from manyturn.suites.memory import analysis, filler, logs
+from manyturn.suites import filler
+from manyturn.suites.memory import analysis, logs
 from manyturn.suites.memory.options import (
     DEFAULT_SPAN,
     INTERLEAVED,

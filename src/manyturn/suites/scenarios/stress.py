@@ -6,10 +6,10 @@ from random import Random
 
 from manyturn.core.tokens import count_tokens, parse_size
 from manyturn.engine.chat import Chat
-from manyturn.suites.dialogues.small_talk import SMALL_TALK
-from manyturn.suites.memory import filler
+from manyturn.suites import filler
 from manyturn.suites.scenarios.scenario import Scenario
 from manyturn.suites.scenarios.settings import IRRELEVANT, PADDED, SWITCH
+from manyturn.suites.small_talk import SMALL_TALK
 
 _LONGEST_PADDING = 2000
 _BACK = "Anyway, back to what we were talking about before."
