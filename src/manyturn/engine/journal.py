@@ -45,6 +45,7 @@ class LocalJournal:
     def __init__(self, store: Writer) -> None:
         self._store = store
         self._broken: sqlite3.OperationalError | None = None
+        self._commits = 0
 
     async def replayable(self, job: str) -> list[tuple[int, Step]]:
         return self._store.replayable(job)
@@ -79,10 +80,13 @@ class LocalJournal:
 
     async def _commit(self) -> None:
         """Replies that arrive together share one commit: the first to wake makes it for all."""
+        before = self._commits
         try:
             await asyncio.sleep(0)
         finally:
-            self._write(self._store.commit)
+            if self._commits == before:
+                self._write(self._store.commit)
+                self._commits += 1
 
     def _write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         # A failed write undoes other jobs' uncommitted turns too, so none of them may go on.

@@ -21,7 +21,7 @@ _IN_WORDS = re.compile(
     re.IGNORECASE,
 )
 _IN_DIGITS = re.compile(
-    r"""(?<![\w.])
+    r"""(?=[-$€£.\d])(?<![\w.])
     (?P<minus>(?<![\d)%]\ )(?<![)%])-)?
     [$€£]?(?P<inner_minus>(?<=[$€£])-)?
     (?: (?:(?P<whole>\d{1,9})\ )?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})(?![\d/]|[.,]\d)
