@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
+from manyturn.core.messages import Flag
 from manyturn.core.text import well_formed
 
 
@@ -33,6 +34,11 @@ class Failure(Exception):
     message: str
     wait: float | None = None
     """Seconds that the provider asked for."""
+
+    @property
+    def flag(self) -> Flag | None:
+        """Set if the failure is the model's own doing, and so counts as its reply."""
+        return {Cause.OVERFLOW: Flag.OVERFLOW, Cause.FILTERED: Flag.REFUSED}.get(self.cause)
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

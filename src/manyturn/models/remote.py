@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
-from manyturn.core.messages import Flag, Reply, Request, rough_tokens, rough_usage
+from manyturn.core.messages import Reply, Request, rough_tokens, rough_usage
 from manyturn.core.secrets import REAL_KEY_LENGTH
 from manyturn.core.text import shorten, well_formed
 from manyturn.models.configured import ConfiguredModel
@@ -23,7 +23,6 @@ from manyturn.models.retry import LONGEST_WAIT, Retrier
 log = logging.getLogger("manyturn")
 
 _SECONDS_BETWEEN_WARNINGS = 30
-_OWN_FAILURES = {Cause.OVERFLOW: Flag.OVERFLOW, Cause.FILTERED: Flag.REFUSED}
 
 
 class RemoteModel(ConfiguredModel):
@@ -70,7 +69,7 @@ class RemoteModel(ConfiguredModel):
             try:
                 reply = await self._post({"model": self._endpoint.model} | history | parameters)
             except Failure as failure:
-                if flag := _OWN_FAILURES.get(failure.cause):
+                if flag := failure.flag:
                     reply = Reply(flags=(flag,), finish=self._scrub(failure.message), cost=0.0)
                 elif failure.cause in (Cause.REJECTED, Cause.NOT_FOUND) and self._quirks.learn(
                     failure.message, wanted, sent

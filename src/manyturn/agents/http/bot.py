@@ -19,7 +19,7 @@ from manyturn.agents.http.templates import fill_url, variables_in
 from manyturn.core.clock import moment
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped
 from manyturn.core.hashing import digest
-from manyturn.core.messages import Flag, Reply, Request, Usage, newest_text, openai_format
+from manyturn.core.messages import Reply, Request, Usage, newest_text, openai_format
 from manyturn.core.model import Model
 from manyturn.core.text import shorten
 from manyturn.models.failures import Cause, Failure
@@ -27,8 +27,6 @@ from manyturn.models.network import Response
 from manyturn.models.retry import Retrier
 
 log = logging.getLogger("manyturn")
-
-_OWN_FAILURES = {Cause.OVERFLOW: Flag.OVERFLOW, Cause.FILTERED: Flag.REFUSED}
 
 
 class HttpBot(Model):
@@ -159,7 +157,7 @@ class _Session(Model):
             response = await self._send(self._described, values)
             reply, events = self._bot.reader.read(response)
         except Failure as failure:
-            if flag := _OWN_FAILURES.get(failure.cause):
+            if flag := failure.flag:
                 return Reply(flags=(flag,))
             if self._bot.repeatable or isinstance(failure, Refused):
                 raise
