@@ -11,6 +11,7 @@ CITIES = (
     "Warsaw"
 ).split()
 COLOURS = ("black blue brown green orange pink purple red silver white yellow").split()
+DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 
 
 def sentence(clause: str) -> str:

@@ -10,7 +10,7 @@ from manyturn.suites.dialogues.dialogue import Dialogue, Step, cluster_of, with_
 from manyturn.suites.dialogues.generators.instruction import CLOSINGS
 from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
 from manyturn.suites.dialogues.substance import Substance
-from manyturn.suites.pools import CITIES, PEOPLE
+from manyturn.suites.pools import CITIES, DAYS, PEOPLE
 
 AMENDMENTS = 5
 _BRIEF = rules.Words(40)
@@ -19,7 +19,6 @@ _NO_OTHERS = "Name no person or city beyond what this asks for."
 
 _EVENTS = ("book fair", "flower show", "film festival", "craft market", "chess tournament")
 _VENUES = ("library", "museum", "stadium", "cinema", "station", "university")
-_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _PRIZES = ("bicycle", "camera", "telescope", "hammock", "kettle", "violin")
 
 
@@ -50,7 +49,7 @@ def generate(number: int, random: Random) -> Dialogue:
 def _story(random: Random) -> tuple[str, list[_Task]]:
     host, deputy, winner = random.sample(PEOPLE, 3)
     city, next_city = random.sample(CITIES, 2)
-    event, venue, day, prize = map(random.choice, (_EVENTS, _VENUES, _DAYS, _PRIZES))
+    event, venue, day, prize = map(random.choice, (_EVENTS, _VENUES, DAYS, _PRIZES))
     document = (
         f"This year's {event} was held in {city}. It opened on {day} at the {venue}, and drew "
         f"{random.randint(120, 980)} visitors. {host} organised it, while {deputy} sold the "

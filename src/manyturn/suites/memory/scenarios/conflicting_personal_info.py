@@ -2,6 +2,7 @@
 
 from manyturn.suites.memory import Draw, Script, fact, question, spread
 from manyturn.suites.memory.scenario import INTEGRATION, OpenEnded
+from manyturn.suites.pools import DAYS
 
 _HABITS = {
     "eat for breakfast": "porridge pancakes granola kippers omelette crumpets",
@@ -11,7 +12,6 @@ _HABITS = {
     "read in bed": "comics biographies thrillers atlases sonnets fables",
     "do for exercise": "yoga boxing pilates skipping karate squash",
 }
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 
 
 class ConflictingInfo(OpenEnded, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class ConflictingInfo(OpenEnded, frozen=True, kw_only=True):
     def generate(self, draw: Draw) -> Script:
         habit = draw.own(list(_HABITS))
         choices = _HABITS[habit].split()
-        (usual, exception), (plain_day, odd_day) = draw.sample(choices, 2), draw.sample(_DAYS, 2)
+        (usual, exception), (plain_day, odd_day) = draw.sample(choices, 2), draw.sample(DAYS, 2)
         asked = [
             question(f"What do I {habit} on a {day}? Give only that.", answer, choices)
             for day, answer in draw.sample([(plain_day, usual), (odd_day, exception)], 2)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import CITIES, listed
+from manyturn.suites.pools import CITIES, DAYS, listed
 from manyturn.suites.scenarios.probes.script import (
-    DAYS,
     MONTHS,
     Record,
     ask,

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from manyturn.suites.pools import CITIES, COLOURS, PEOPLE
+from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE
 from manyturn.suites.scenarios.probes.script import (
-    DAYS,
     MONTHS,
     Record,
     ask,

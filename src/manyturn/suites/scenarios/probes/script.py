@@ -9,7 +9,6 @@ from manyturn.suites.small_talk import SMALL_TALK
 
 Record = dict[str, Any]
 
-DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 # Neither March nor May, which are verbs too.
 MONTHS = "January February April June July August September October November".split()
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, listed, sentence
+from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE, listed, sentence
 
 
 class _Field(NamedTuple):
@@ -27,9 +27,7 @@ _PRICE = _field("price", range(11, 990), "the price of the {thing} is {value}")
 _YEAR = _field("year", range(1961, 2024), "the {thing} is from the year {value}")
 _OWNER = _field("owner", PEOPLE, "the owner of the {thing} is {value}")
 _RATING = _field("rating", range(41, 99), "the {thing} has a rating of {value}")
-_DAY = _field(
-    "day", "Monday Tuesday Wednesday Thursday Friday Saturday Sunday", "the {thing} is on {value}"
-)
+_DAY = _field("day", DAYS, "the {thing} is on {value}")
 
 _THINGS = {
     "customer": (
