@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn
-from manyturn.files.tables import read_table
+from manyturn.files.tables import Columns, read_table
 
 from support.commands import manyturn_command
 from support.scenarios import cases_of
@@ -206,7 +206,9 @@ _CELL = st.text('ab éü,;\t|"\n', min_size=1).map(str.strip).filter(bool)
 def test_any_cells_survive_any_delimiter(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     write(path, as_csv([["One", "Two"], *rows], delimiter, "\r\n"), "cp1252")
-    assert [(it.get("one"), it.get("two")) for it in read_table(path, ["one", "two"])] == rows
+    assert [
+        (it.get("one"), it.get("two")) for it in read_table(path, Columns(["one", "two"]))
+    ] == rows
 
 
 def test_the_schema_and_the_reader_accept_the_guides_examples_and_refuse_a_misspelling():

@@ -92,6 +92,14 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     return anchored, Origin(origin.path, lines=lines), callables
 
 
+def run_file_under(path: Path | None, options: Mapping[str, Any]) -> tuple[Config, Origin]:
+    """For a command that is its own suite, whose run file need not name one."""
+    base, origin = _run_file(path, suite=options["suite"]) if path else ({}, Origin())
+    given = normalise({k: v for k, v in options.items() if v is not None}, Config)
+    config = convert(_layered(base, given), Config)
+    return replace(config, **_anchored(config, Path(), {})), origin
+
+
 def _compare_with_preset(config: Config) -> None:
     preset = find_preset(config)
     wanted, actual = normalise(dict(preset.config), Config), msgspec.to_builtins(config)
@@ -118,12 +126,13 @@ def _base(source: Source) -> tuple[dict[str, Any], Origin]:
     return {"suite": str(source)}, Origin()
 
 
-def _run_file(path: Path) -> tuple[dict[str, Any], Origin]:
+def _run_file(path: Path, **defaults: Any) -> tuple[dict[str, Any], Origin]:
     from manyturn.files.yaml import read_yaml  # Slow to import.
 
     written, origin = read_yaml(path)
     if not isinstance(written, dict):
         raise origin.error("a run file holds keys and values, starting with `suite: sharded`.")
+    written = defaults | written
     config = convert(written, Config, origin)
     fields = normalise(written, Config, origin) | _anchored(config, path.parent, {})
     if config.out:

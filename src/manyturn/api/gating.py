@@ -4,6 +4,7 @@ from pathlib import Path
 
 from manyturn.api.runs import Run
 from manyturn.core.errors import InputError
+from manyturn.files.text import write_text
 from manyturn.report import failures
 from manyturn.report.gate import Gate, Outcome, judge_run
 from manyturn.report.junit import to_junit
@@ -40,7 +41,7 @@ def gate_of(
 
 
 def write_junit(run: Run, path: Path) -> None:
-    _write(path, to_junit(run.conversations()))
+    write_text(path, to_junit(run.conversations()))
 
 
 def write_summary(run: Run, gate: Gate | None, path: Path) -> None:
@@ -50,18 +51,10 @@ def write_summary(run: Run, gate: Gate | None, path: Path) -> None:
     )
     examples = [failures.fenced(text) for text in _examples(run)]
     parts = [to_markdown(verdict), run.report().to_markdown(brief=True), *examples]
-    _write(path, "\n\n".join(filter(None, map(str.strip, parts))) + "\n")
+    write_text(path, "\n\n".join(filter(None, map(str.strip, parts))) + "\n")
 
 
 def _examples(run: Run) -> list[str]:
     failed = failures.failures(run.conversations())
     more = [f"… and {len(failed) - _SHOWN:,} more."] * (len(failed) > _SHOWN)
     return [*map(failures.written_out, failed[:_SHOWN]), *more]
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -31,7 +31,7 @@ def grade_records(
     suite_name: str, records: Sequence[tuple[dict[str, Any], Origin]], options: Mapping[str, Any]
 ) -> list[Score]:
     suite, cast = for_grading(suite_name, options)
-    cases = {case.id: case for case in suite.arrange(suite.load(), suite.baseline)}
+    cases = {case.id: case for case in suite.lone_cases()}
     conversations = []
     for record, origin in records:
         submission = convert(record, _Submission, origin)

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from manyturn.core.errors import Fault
-from manyturn.core.messages import Flag, Message
+from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import Ask
+from manyturn.core.text import well_formed
 from manyturn.graders.blocks import json_objects, object_schema
 
 ROLE = "author"
@@ -17,31 +19,54 @@ _SYSTEM = (
 )
 
 
+class Draft(NamedTuple):
+    fields: dict[str, str] | None
+    """None unless every one is filled in."""
+    reply: Reply
+    stand_in: bool
+    """It is an estimate's, and says nothing."""
+
+
+async def attempt(
+    ask: Ask, role: str, brief: str, fields: Sequence[str], temperature: float = 0.0
+) -> Draft:
+    shape = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
+    example = json.dumps(dict.fromkeys(fields, "Hmm." * 100))
+    reply = await ask(
+        role,
+        [Message("system", _SYSTEM), Message("user", f"{brief}\n\nAnswer as {shape}.")],
+        temperature=temperature,
+        max_tokens=2000,
+        schema=object_schema({field: {"type": "string"} for field in fields}),
+        example=example,
+    )
+    drafts = (
+        {it: _as_text(found.get(it)) for it in fields} for _, found in json_objects(reply.text)
+    )
+    whole = next((it for it in drafts if all(map(_is_written, it.values()))), None)
+    return Draft(whole, reply, reply.text == example)
+
+
 async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
     """Raises `Fault` unless the author fills in every field."""
-    shape = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
-    messages = [Message("system", _SYSTEM), Message("user", f"{brief}\n\nAnswer as {shape}.")]
     tries = 0
-    while True:
-        reply = await ask(
-            ROLE,
-            messages,
-            temperature=0.7,
-            max_tokens=2000,
-            schema=object_schema({field: {"type": "string"} for field in fields}),
-            example=json.dumps(dict.fromkeys(fields, "Hmm." * 100)),
-        )
-        for _, found in json_objects(reply.text):
-            texts = {field: found.get(field) for field in fields}
-            if all(map(_is_written, texts.values())):
-                return {field: str(text).strip() for field, text in texts.items()}
+    while tries < TRIES:
+        written, reply, _ = await attempt(ask, ROLE, brief, fields, temperature=0.7)
+        if written:
+            return written
         if Flag.OVERFLOW in reply.flags and not reply.replayed:
             raise Fault("The document does not fit the author's context. Split it.")
         tries += not reply.replayed  # So that a resumed job asks afresh.
-        if tries == TRIES:
-            raise Fault(f"The author gave no whole {shape} in {TRIES} tries.")
+    raise Fault(f"The author gave no whole {' and '.join(fields)} in {TRIES} tries.")
 
 
-def _is_written(text: object) -> bool:
+def _as_text(value: object) -> str:
+    """A model that is not held to the schema writes a number as a number, and lines as a list."""
+    if isinstance(value, list):
+        return "\n".join(map(_as_text, value))
+    return well_formed(str(value)).strip() if isinstance(value, str | int | float) else ""
+
+
+def _is_written(text: str) -> bool:
     """A weak author gives back the "…" of the shape that it was shown."""
-    return isinstance(text, str) and any(map(str.isalnum, text))
+    return any(map(str.isalnum, text))

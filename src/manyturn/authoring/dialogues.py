@@ -8,6 +8,7 @@ import msgspec
 
 from manyturn.authoring import author
 from manyturn.authoring.documents import Document, document_files, read_documents
+from manyturn.core.errors import unknown
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
@@ -74,6 +75,11 @@ class DialogueAuthor(Suite[Document]):
             for file in document_files(self.config.data)
             if work not in (file.resolve().parent, work_folder(file.resolve()))
         ]
+
+    def expand(self, setting: str) -> list[str]:
+        if setting not in self.settings:
+            raise unknown("task", setting, self.settings)
+        return [setting]
 
     def load(self) -> list[Document]:
         return read_documents(self.files())[: self.config.limit]

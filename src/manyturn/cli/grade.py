@@ -21,6 +21,7 @@ def grade(
     databases: shared.Databases = None,
     no_sandbox: shared.NoSandbox = None,
     plugins: shared.Plugins = None,
+    columns: shared.Columns = None,
     options: shared.SuiteOptions = None,
 ) -> None:
     """Grade your own replies, given as {"case", "reply"} lines on standard input."""

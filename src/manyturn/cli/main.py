@@ -11,8 +11,10 @@ import typer
 from manyturn.cli import (
     author,
     check,
+    compose,
     data,
     demo,
+    evolve,
     export,
     grade,
     importing,
@@ -21,6 +23,7 @@ from manyturn.cli import (
     rescore,
     run,
     schema,
+    shard,
 )
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
@@ -38,7 +41,8 @@ for command in (demo.demo, run.run, report.report, export.export, grade.grade, r
 app.command()(check.check)
 app.command()(init.init)
 app.command("import")(importing.import_logs)
-app.command()(author.author)
+for maker in (evolve.evolve, shard.shard, compose.compose, author.author):
+    app.command()(maker)
 app.command()(schema.schema)
 app.add_typer(data.app, name="data")
 

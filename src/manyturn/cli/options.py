@@ -1,6 +1,6 @@
 """Arguments that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -56,25 +56,50 @@ NoSandbox = Annotated[
     Option("--no-sandbox", help="Run the model's code even where no sandbox exists. Dangerous."),
 ]
 
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="FIELD=NAME", help="Your file's name for `question` or `answer`."),
+]
+Estimate = Annotated[
+    bool, Option("--estimate", help="Print calls, tokens and cost, and call nothing.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+Questions = Annotated[
+    list[str],
+    Argument(metavar="PATH...", help="Questions and answers: JSON, CSV, xlsx or a folder."),
+]
+FirstQuestions = Annotated[int | None, Option(metavar="N", help="Only the first N seeds.")]
+OutFile = Annotated[
+    Path, Option(metavar="FILE", help="The .json or .jsonl to write. Naming it again resumes.")
+]
+RunFile = Annotated[
+    Path | None, Option(metavar="FILE", help="YAML with `helpers`, `prompts` and other run keys.")
+]
+
 # Flags that are short for one of the suite's options.
-_SUITE_FLAGS = ("databases", "no_sandbox", "span")
+_SUITE_FLAGS = ("databases", "no_sandbox", "span", "rounds", "runs")
 
 
-def given(arguments: Mapping[str, Any], *but: str) -> dict[str, Any]:
+def given(arguments: Mapping[str, Any], *but: str, roles: Sequence[str] = ()) -> dict[str, Any]:
     """A command's arguments as a run file's keys.
 
     Only what the user typed, so that the rest comes from the run file or the defaults.
     """
     typed = {k: v for k, v in arguments.items() if k not in but and v not in (None, [])}
-    options = _pairs(typed.pop("options", None))
+    if helpers := {role: typed.pop(role) for role in roles if role in typed}:
+        typed["helpers"] = helpers
+    options = _pairs("--option", typed.pop("options", None))
+    if "columns" in typed:
+        options["columns"] = _pairs("--column", typed.pop("columns"))
     options |= {name: typed.pop(name) for name in _SUITE_FLAGS if name in typed}
     return typed | {"options": options} if options else typed
 
 
-def _pairs(assignments: list[str] | None) -> dict[str, Any]:
+def _pairs(flag: str, assignments: list[str] | None) -> dict[str, Any]:
     from manyturn.files.shapes import Unquoted
 
     parts = [assignment.partition("=") for assignment in assignments or []]
     if wrong := [name for name, equals, _ in parts if not equals]:
-        raise InputError(f"--option takes NAME=VALUE, and {wrong[0]!r} has no value.")
+        raise InputError(f"{flag} takes NAME=VALUE, and {wrong[0]!r} has no value.")
     return {name: Unquoted(value) for name, _, value in parts}

@@ -27,7 +27,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class Progress(Watcher):
-    def __init__(self) -> None:
+    def __init__(self, noun: str = "conversation") -> None:
+        self._noun = noun
         self._live: Live | None = None
 
     def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, T]]) -> T:
@@ -43,7 +44,7 @@ class Progress(Watcher):
         self._tally, self._done_before = tally, tally.done
         self._began = time.monotonic()
         already = f", {tally.done:,} already done" if tally.done else ""
-        say(f"{count(tally.total, 'conversation')}{already}.")
+        say(f"{count(tally.total, self._noun)}{already}.")
         if tally.attended:
             return
         if messages().is_terminal:

@@ -10,7 +10,7 @@ from manyturn.core.errors import InputError
 
 def report(
     folder: shared.Folder,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: shared.AsJson = False,
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
     fail_under: shared.FailUnder = None,
     allow_unscored: shared.AllowUnscored = None,

@@ -45,6 +45,7 @@ def run(
     databases: shared.Databases = None,
     no_sandbox: shared.NoSandbox = None,
     plugins: shared.Plugins = None,
+    columns: shared.Columns = None,
     options: shared.SuiteOptions = None,
     out: shared.Out = None,
     concurrency: shared.Concurrency = None,
@@ -56,9 +57,7 @@ def run(
     moved: Annotated[
         bool | None, Option("--moved", help="Resume, though the same model has a new address.")
     ] = None,
-    estimate: Annotated[
-        bool, Option("--estimate", help="Print calls, tokens and cost, and call nothing.")
-    ] = False,
+    estimate: shared.Estimate = False,
 ) -> None:
     """Play a suite against models or agents, and print the report."""
     chosen = shared.given(locals(), "source", "estimate", "junit", "summary")

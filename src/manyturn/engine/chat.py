@@ -43,10 +43,12 @@ class Chat:
         journal: Journal,
         sampling: Request,
         draws: Random,
+        renew_session: Callable[[], Awaitable[None]],
         gold_history: bool = False,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
-        self._gold_history = gold_history
+        self._gold_history, self._renew_session = gold_history, renew_session
+        self._afresh = False
         self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
         self._sampling = sampling
@@ -144,6 +146,12 @@ class Chat:
         else:
             await self.say(text, kind=kind, notes=notes, example=reply)
 
+    async def start_over(self) -> None:
+        """From here on the agent knows nothing of the turns so far. The next is noted `afresh`."""
+        await self._renew_session()
+        self._prompter = self._agent.prompter(self._sampling) if self._agent else None
+        self._afresh = True
+
     def wait(self, seconds: float) -> None:
         self.time += seconds
 
@@ -180,6 +188,8 @@ class Chat:
         owner = None if turn.kind == "filler" else case or self._job.case
         gold = turn.gold if self._gold_history else None
         noted = dict(notes or {}) | ({"history": "gold"} if gold else {})
+        if self._afresh:
+            noted["afresh"], self._afresh = True, False
         turn = replace(turn, case=owner, time=self.time, notes=noted)
         self._turns.append(turn)
         if self._prompter:

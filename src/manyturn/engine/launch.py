@@ -40,14 +40,14 @@ class Production:
         self.suite, self.cast = suite, cast
         if rest_of:
             with database.reading(rest_of) as connection:
-                self._plan = stored_plan(Reader(connection), suite)
-            self._loaded, self._data = list(self._plan.cases.values()), {}
+                self.plan = stored_plan(Reader(connection), suite)
+            self._loaded, self._data = list(self.plan.cases.values()), {}
         else:
             self._loaded = suite.load()
-            self._plan, self._data = make_plan(suite, cast, self._loaded), _hashes(suite)
+            self.plan, self._data = make_plan(suite, cast, self._loaded), _hashes(suite)
 
     def check(self) -> None:
-        if lacking := {job.agent for job in self._plan.jobs if job.agent} - self.cast.agents.keys():
+        if lacking := {job.agent for job in self.plan.jobs if job.agent} - self.cast.agents.keys():
             raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
         self.suite.check(self._loaded)
         models = [agent.model for agent in self.cast.agents.values()]
@@ -55,10 +55,10 @@ class Production:
 
     async def play(self, store: Writer, watcher: Watcher) -> bool:
         """Whether every job of the plan is done."""
-        states = admit(store, self.suite, self.cast, self._loaded, self._plan)
+        states = admit(store, self.suite, self.cast, self._loaded, self.plan)
         store.add_launch("run", self.suite.config, self._data)
         store.commit()
-        return await _perform(store, self.suite, self.cast, states, self._plan.cases, watcher)
+        return await _perform(store, self.suite, self.cast, states, self.plan.cases, watcher)
 
 
 async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher) -> bool:

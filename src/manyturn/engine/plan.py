@@ -58,7 +58,8 @@ def _jobs(
     suite: Suite[Any], agent: Agent | None, case: str, settings: Sequence[str], repeat: int
 ) -> Iterator[Job]:
     label = agent.label if agent else None
-    parents = {it: suite.builds_on(it) if agent and agent.forkable else None for it in settings}
+    forkable = agent is None or agent.forkable
+    parents = {it: suite.builds_on(it) if forkable else None for it in settings}
     supports = [it for it in dict.fromkeys(parents.values()) if it and it not in settings]
     for setting in (*supports, *settings):
         parent = parents.get(setting)

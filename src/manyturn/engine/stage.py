@@ -87,23 +87,30 @@ class Stage:
             await self.journal.abandon(job.id)
             recorded = []
 
-        session = agent.model.open_session(uuid.uuid4().hex) if agent else None
-        own = {"agent": session, "policy": session} if session else {}
-        recorder = self._recorder(job, {**self.cast.helpers, **own}, recorded)
+        models = dict(self.cast.helpers)
+
+        async def renew_session() -> None:
+            await _close_session(models)
+            if agent:
+                models["agent"] = models["policy"] = agent.model.open_session(uuid.uuid4().hex)
+
+        await renew_session()
+        recorder = self._recorder(job, models, recorded)
         assert config.temperature is not None and config.max_tokens is not None
         sampling = Request(
             messages=(), temperature=config.temperature, max_tokens=config.max_tokens
         )
         draws = seeded(config.seed, job.case, job.repeat)
         gold_history = self.suite.shows_gold(case, job.setting)
-        chat = Chat(job, agent, recorder, self.journal, sampling, draws, gold_history)
+        chat = Chat(
+            job, agent, recorder, self.journal, sampling, draws, renew_session, gold_history
+        )
         try:
             stop = await self.suite.play(case, chat)
         except Overflowed:
             stop = Flag.OVERFLOW.value
         finally:
-            if session:
-                await session.close_session()
+            await _close_session(models)
         transcript = chat.transcript(stop)
         await self.journal.end_play(job.id, transcript)
         return transcript
@@ -124,6 +131,11 @@ class Stage:
         self, job: Job, models: Mapping[str, Model], recorded: Sequence[tuple[int, Step]]
     ) -> Recorder:
         return Recorder(job.id, self.suite.config.seed, models, self.journal, self.meter, recorded)
+
+
+async def _close_session(models: dict[str, Model]) -> None:
+    if session := models.pop("agent", None):
+        await session.close_session()
 
 
 def status_of(scores: Sequence[Score]) -> Status:

@@ -89,6 +89,10 @@ class Suite(ABC, Generic[C]):
         """The tasks that a user may name, or None if only the data can tell."""
         return None
 
+    def settings_for(self, names: Sequence[str]) -> list[str]:
+        """The labels to play, where they depend on all the names together."""
+        return list(dict.fromkeys(label for name in names for label in self.expand(name)))
+
     def expand(self, setting: str) -> list[str]:
         """The labels that a setting's name stands for. A parameter shows as `name@value`."""
         if setting not in self.settings:
@@ -98,6 +102,10 @@ class Suite(ABC, Generic[C]):
     def arrange(self, cases: Sequence[C], setting: str) -> Iterable[C]:
         """One case for each conversation. A setting may leave cases out, split or bundle them."""
         return cases
+
+    def lone_cases(self) -> Iterable[C]:
+        """Those that one reply can answer, for grading replies that were collected elsewhere."""
+        return self.arrange(self.load(), self.baseline)
 
     def builds_on(self, setting: str) -> str | None:
         """A setting whose conversation this one begins by repeating, and so need not pay for."""
@@ -118,8 +126,8 @@ class Suite(ABC, Generic[C]):
         return {}
 
     @classmethod
-    def is_multi_turn(cls, setting: str) -> bool:
-        """Whether a gate holds this setting to its bar."""
+    def is_under_test(cls, setting: str) -> bool:
+        """As against a control, such as the baseline. A gate holds only these to its bar."""
         return setting != cls.baseline
 
     @classmethod

@@ -34,7 +34,15 @@ class Row(NamedTuple):
         return next((text for name, text in self.cells if name == column), "")
 
 
-def read_table(path: Path, columns: Collection[str]) -> list[Row]:
+class Columns(NamedTuple):
+    names: Collection[str]
+    open: bool = False
+    """Other columns are allowed, where otherwise they are taken for misspellings."""
+    cure: str = ""
+    """One more way to mend a file that has none of them."""
+
+
+def read_table(path: Path, columns: Columns) -> list[Row]:
     """The rows under the header, which is the first row to name two of `columns`."""
     if path.suffix.lower() in UNREADABLE:
         raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
@@ -42,12 +50,14 @@ def read_table(path: Path, columns: Collection[str]) -> list[Row]:
         _workbook(path, columns) if path.suffix.lower().startswith(".xls") else _csv(path, columns)
     )
     if not rows:
-        example = ", ".join(itertools.islice(columns, 3))
-        raise InputError(f"{path} has no rows under a header. Name its columns, such as {example}.")
+        example = ", ".join(itertools.islice(columns.names, 3))
+        raise InputError(
+            f"{path} has no rows under a header. Name its columns, such as {example}{columns.cure}."
+        )
     return rows
 
 
-def _workbook(path: Path, columns: Collection[str]) -> list[Row]:
+def _workbook(path: Path, columns: Columns) -> list[Row]:
     """Every visible sheet that has a header. The others hold notes."""
     return [
         row
@@ -56,11 +66,11 @@ def _workbook(path: Path, columns: Collection[str]) -> list[Row]:
     ]
 
 
-def _csv(path: Path, columns: Collection[str]) -> list[Row]:
+def _csv(path: Path, columns: Columns) -> list[Row]:
     text = read_text(path, MAX_BYTES)
     top = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
     for line, delimiter in itertools.product(top, _DELIMITERS):
-        if _is_header(line.replace('"', "").split(delimiter), columns):
+        if _is_header(line.replace('"', "").split(delimiter), columns.names):
             body = _lines(path, text, delimiter, skip=top.index(line))
             return list(_rows(path, body, columns, decimal_commas=delimiter == ";"))
     return []
@@ -92,9 +102,9 @@ def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
 
 
 def _rows(
-    path: Path, lines: Iterable[Line], columns: Collection[str], decimal_commas: bool
+    path: Path, lines: Iterable[Line], columns: Columns, decimal_commas: bool
 ) -> Iterator[Row]:
-    below = itertools.dropwhile(lambda line: not _is_header(line[1], columns), lines)
+    below = itertools.dropwhile(lambda line: not _is_header(line[1], columns.names), lines)
     number, headings = next(below, (0, ()))
     header = _header(list(map(_text, headings)), columns, Origin(path, number))
     for number, cells in below:
@@ -117,9 +127,11 @@ def _text(cell: str | InputError) -> str:
     return cell.strip()
 
 
-def _header(texts: list[str], columns: Collection[str], origin: Origin) -> list[str]:
+def _header(texts: list[str], columns: Columns, origin: Origin) -> list[str]:
+    if columns.open:  # A first column with no heading is the index that pandas writes.
+        return [fold(text) or "#" * (at == 0) for at, text in enumerate(texts)]
     for text in filter(None, texts):
-        if fold(text) not in columns and not _FOR_PEOPLE.fullmatch(fold(text)):
-            hint = suggest(fold(text), columns)
+        if fold(text) not in columns.names and not _FOR_PEOPLE.fullmatch(fold(text)):
+            hint = suggest(fold(text), columns.names)
             raise origin.error(f"unknown column {text!r}. {hint} A heading after # is ignored.")
     return list(map(fold, texts))

@@ -40,6 +40,20 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def write_text(path: Path, text: str) -> None:
+    """Whole or not at all, unless the path is no plain file, such as a pipe."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            path.write_bytes(text.encode())
+            return
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_bytes(text.encode())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

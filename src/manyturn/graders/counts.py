@@ -1,6 +1,7 @@
 """How long a reply is, as a reader would count it."""
 
 import re
+from itertools import pairwise
 
 # In any case, since a reply may have to be all in one.
 _ABBREVIATION = r"\b(?i:mrs?|dr|prof|vs|approx|capt|sgt|e\.g|i\.e)\."
@@ -32,6 +33,18 @@ def count_sentences(text: str, *, by_line: bool = True) -> int:
     text = _MAYBE_AN_END.sub("x", _NOT_AN_END.sub(_without_stops, text))
     lines = _NOT_A_BREAK.sub(" ", text).splitlines() if by_line else [text]
     return sum(any(map(str.isalnum, piece)) for line in lines for piece in _END.split(line))
+
+
+def split_sentences(text: str) -> list[str]:
+    """Each as it was written. A line break ends one too."""
+    masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
+    ends = [found.end() for found in re.finditer(f"{_END.pattern}|\n", masked)]
+    pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))
+    return [piece for piece in pieces if any(map(str.isalnum, piece))]
+
+
+def _masked(found: re.Match[str]) -> str:
+    return "x" * len(found[0])
 
 
 def _without_stops(found: re.Match[str]) -> str:

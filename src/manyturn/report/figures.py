@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -51,6 +52,13 @@ _Unit = tuple[str, str, int | None]
 """A cluster, a case and a turn: what repeats repeat, and what gaps pair."""
 
 
+class Pair(NamedTuple):
+    """One unit's mean over its repeats."""
+
+    baseline: float
+    setting: float
+
+
 @dataclass
 class _Cell:
     values: dict[_Unit, list[float]] = field(default_factory=dict)
@@ -65,7 +73,7 @@ class _Cell:
 
 class Figures:
     def __init__(self, suite: str, baseline: str) -> None:
-        self._suite, self._baseline = suite, baseline
+        self._suite, self.baseline = suite, baseline
         self._cells: dict[tuple[str, str], dict[str, _Cell]] = {}
 
     def add(self, job: Job, score: Score) -> None:
@@ -85,14 +93,31 @@ class Figures:
         return [self._row(*place) for place in self._places()]
 
     def gaps(self) -> list[Gap]:
-        gaps = (self._gap(*place) for place in self._places() if place[2] != self._baseline)
+        gaps = (self._gap(*place) for place in self._places() if place[2] != self.baseline)
         return [gap for gap in gaps if gap]
+
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(agent for agent, _ in self._cells))
+
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(task for _, task in self._cells))
+
+    def pairs(self, agent: str, task: str, setting: str) -> dict[_Unit, Pair]:
+        """The units that were scored both in this setting and at the baseline."""
+        cells = self._cells.get((agent, task), {})
+        baseline, cell = cells.get(self.baseline, _Cell()), cells.get(setting, _Cell())
+        before = {baseline.pairs_on(unit): values for unit, values in baseline.values.items()}
+        return {
+            unit: Pair(fmean(before[cell.pairs_on(unit)]), fmean(values))
+            for unit, values in cell.values.items()
+            if cell.pairs_on(unit) in before
+        }
 
     def _places(self) -> Iterator[tuple[str, str, str]]:
         """Agent, task and setting, in the order first met, with the baseline leading."""
-        agents = list(dict.fromkeys(agent for agent, _ in self._cells))
+        agents = self.agents()
         for agent, task in sorted(self._cells, key=lambda key: agents.index(key[0])):
-            for setting in sorted(self._cells[agent, task], key=lambda it: it != self._baseline):
+            for setting in sorted(self._cells[agent, task], key=lambda it: it != self.baseline):
                 yield agent, task, setting
 
     def _row(self, agent: str, task: str, setting: str) -> Row:
@@ -118,14 +143,8 @@ class Figures:
         )
 
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:
-        cells = self._cells[agent, task]
-        baseline, cell = cells.get(self._baseline, _Cell()), cells[setting]
-        before = {baseline.pairs_on(unit): values for unit, values in baseline.values.items()}
-        pairs = {
-            unit: [fmean(values) - fmean(before[cell.pairs_on(unit)])]
-            for unit, values in cell.values.items()
-            if cell.pairs_on(unit) in before
-        }
+        paired = self.pairs(agent, task, setting).items()
+        pairs = {unit: [it.setting - it.baseline] for unit, it in paired}
         if not pairs:
             return None
         difference, low, high = difference_interval(_clustered(pairs.items()))
@@ -133,7 +152,7 @@ class Figures:
             agent=agent,
             suite=self._suite,
             task=task,
-            baseline=self._baseline,
+            baseline=self.baseline,
             setting=setting,
             difference=difference,
             low=low,

@@ -36,7 +36,7 @@ class Gate(NamedTuple):
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
     # A baseline's message may be one that nobody wrote, so it cannot fail a release.
-    counts = find_suite(store.config().suite).is_multi_turn
+    counts = find_suite(store.config().suite).is_under_test
     over_turns = [(job, score) for job, score in results if counts(job.setting)]
     critical, means = list(_critical_failures(over_turns)), _means(over_turns)
     low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}

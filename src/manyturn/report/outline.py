@@ -37,14 +37,16 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         yield from (table for table in tables if not (brief and table.detail))
         if not brief and (efforts := [it for it in summary.efforts if it.agent == agent]):
             yield _efforts(efforts)
+    if shared := [it.table for it in summary.analyses if it.agent is None]:
+        yield Heading("All agents")
+        yield from shared
     if judges := summary.judges:
         rated = count(judges.scores, "score")
         yield Note(
             f"The judges were unanimous on {judges.unanimous:.0%} of {rated}, "
             f"and {100 * judges.spread:.1f} points apart on average."
         )
-    for spending in summary.spending:
-        yield Note(_spending(spending, named=len(summary.spending) > 1))
+    yield from spending_notes(summary.spending, named=len(summary.spending) > 1)
     if summary.restarts:
         yield Note(
             f"{count(summary.restarts, 'attempt')} abandoned, and begun again in a new session."
@@ -58,7 +60,9 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         yield Note(f"{others:,} unscored for other causes, which --json lists.", alarming=True)
 
 
-def outline_estimate(estimate: Estimate) -> Iterator[Block]:
+def outline_estimate(
+    estimate: Estimate, noun: str = "conversation", verb: str = "play"
+) -> Iterator[Block]:
     columns = (
         Column("model", "Model"),
         Column("role", "Role"),
@@ -68,14 +72,18 @@ def outline_estimate(estimate: Estimate) -> Iterator[Block]:
         Column("cost", "Cost", "dollars"),
     )
     cost = "an unknown cost" if estimate.cost is None else f"about {dollars(estimate.cost)}"
-    conversations = count(estimate.conversations, "conversation")
-    yield Heading(f"{conversations} to play: up to {count(estimate.calls, 'call')}, at {cost}")
+    jobs = count(estimate.conversations, noun)
+    yield Heading(f"{jobs} to {verb}: up to {count(estimate.calls, 'call')}, at {cost}")
     if estimate.spending:
         yield Table("estimate", "", columns, [asdict(row) for row in estimate.spending])
         yield Note(
             f"This takes each reply as {estimate.reply_tokens} tokens, with no hidden reasoning, "
             "no cache and no early stop. Nothing was called."
         )
+
+
+def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
+    return (Note(_spending(it, named)) for it in spending)
 
 
 def cell(value: Any, style: Style) -> str:

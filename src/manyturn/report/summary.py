@@ -16,6 +16,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row
+from manyturn.report.ranking import rankings
 from manyturn.store.reader import Effort, Launch, Reader, Spending
 from manyturn.suites.registry import find_suite, suite_names
 
@@ -45,7 +46,8 @@ class Sent(Struct, frozen=True):
 
 
 class Analysis(Struct, frozen=True):
-    agent: str
+    agent: str | None
+    """None for a table of all agents."""
     table: Table
 
 
@@ -96,21 +98,27 @@ def summarise(store: Reader) -> Summary:
         efforts=store.efforts(),
         sent=[Sent(*sent) for sent in store.parameters_sent()],
         launches=store.launches(),
-        analyses=_analyses(config, results),
+        analyses=_analyses(config, results, figures),
         judges=_agreement(every),
     )
 
 
-def _analyses(config: Config, results: Mapping[str, list[tuple[Job, Score]]]) -> list[Analysis]:
+def _analyses(
+    config: Config, results: Mapping[str, list[tuple[Job, Score]]], figures: Figures
+) -> list[Analysis]:
     if config.suite not in suite_names():  # A user's own suite, which this process has not loaded.
         return []
     suite = find_suite(config.suite)
-    return [
+    played = dict.fromkeys(job.setting for pairs in results.values() for job, _ in pairs)
+    tested = [it for it in played if suite.is_under_test(it) and it != figures.baseline]
+    analyses = [
         Analysis(agent, table)
         for agent, pairs in results.items()
         for table in suite.analyse(config, pairs)
-        if table.rows
     ]
+    if len(results) > 1:
+        analyses += [Analysis(None, table) for table in rankings(figures, tested)]
+    return [it for it in analyses if it.table.rows]
 
 
 def _agreement(scores: Sequence[Score]) -> Agreement | None:

@@ -78,7 +78,8 @@ class _Record(Struct):
 def read_trivia(path: Path) -> Trivia:
     """Rows or records with a question and an answer, or a file of TriviaQA as it is published."""
     if path.suffix.lower() in (*tables.SUFFIXES, *tables.UNREADABLE):
-        pairs = [_pair(dict(it.cells), it.origin) for it in tables.read_table(path, Pair._fields)]
+        rows = tables.read_table(path, tables.Columns(Pair._fields))
+        pairs = [_pair(dict(it.cells), it.origin) for it in rows]
     else:
         pairs = [
             _pair(item, origin)

@@ -19,6 +19,7 @@ _BUILT_IN = {
     "memory": "manyturn.suites.memory.suite:Memory",
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
     "scenarios": "manyturn.suites.scenarios.suite:Scenarios",
+    "questions": "manyturn.suites.questions.suite:Questions",
 }
 _registered: dict[str, type[Suite[Any]]] = {}
 
@@ -54,10 +55,10 @@ def published_sets() -> dict[str, DataSet]:
     return {it.name: it for name in suite_names() for it in find_suite(name).published}
 
 
-def open_suite(config: Config, origin: Origin) -> Suite[Any]:
+def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = None) -> Suite[Any]:
     """The suite's `config` has every default written out, so the run can store it whole."""
     with origin.blame("suite"):
-        kind = find_suite(config.suite)
+        kind = kind or find_suite(config.suite)
     options = convert(config.options, kind.options_type, origin, at=("options",))
     config = replace(
         config,
@@ -68,8 +69,7 @@ def open_suite(config: Config, origin: Origin) -> Suite[Any]:
     )
     suite = kind(config)
     with origin.blame("settings"):
-        names = _names(config.settings) or kind.default_settings
-        settings = list(dict.fromkeys(label for name in names for label in suite.expand(name)))
+        settings = suite.settings_for(_names(config.settings) or kind.default_settings)
     with origin.blame("tasks"):
         tasks = _names(config.tasks)
         for task in tasks:

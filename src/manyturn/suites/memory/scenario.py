@@ -51,6 +51,8 @@ class Scenario(Options, frozen=True, kw_only=True):
     skill: ClassVar[str] = RECALL
     version: ClassVar[str] = "1"
     """To be raised when `check` changes."""
+    at_once: ClassVar[int] = 1
+    """How many of its tests may be under way together without being confused."""
 
     def generate(self, draw: Draw) -> Script:
         raise NotImplementedError(f"the scenario {self.name} needs a `generate` method")

@@ -75,7 +75,8 @@ class Scheduler:
     def _may_start(self, test: MemoryTest) -> bool:
         groups = (group for group in self.arrangement.incompatible if test.task in group)
         rivals = {test.task}.union(*groups)
-        return all(strand.test.task not in rivals for strand in self._waiting)
+        under_way = sum(strand.test.task in rivals for strand in self._waiting)
+        return under_way < self.arrangement.scenario_of(test).at_once
 
     async def _advance(self, strand: "_Strand") -> None:
         if await strand.resume():

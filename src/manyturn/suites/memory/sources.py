@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest, unknown
+from manyturn.files import records
 from manyturn.files.code import load_module
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert
@@ -21,6 +22,7 @@ from manyturn.suites.memory.options import MemoryOptions
 from manyturn.suites.memory.scenario import Scenario, generate, make_test
 from manyturn.suites.memory.scenarios import BENCHMARK, BUILT_IN, INCOMPATIBLE
 from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
+from manyturn.suites.memory.scenarios.questions import Questions, read_composed
 from manyturn.suites.memory.script import MemoryTest
 
 EVERY_TASK = "all"
@@ -37,7 +39,7 @@ class Sources:
 
     @functools.cached_property
     def kinds(self) -> dict[str, type[Scenario]]:
-        return BUILT_IN | self._own_kinds
+        return BUILT_IN | {Questions.name: Questions} | self._own_kinds
 
     @functools.cached_property
     def files(self) -> list[Path]:
@@ -61,9 +63,12 @@ class Sources:
             raise unknown("scenario", name, self.kinds)
         definitions = self._definitions()
         in_data = [*definitions, *self._own_kinds, *[ChapterBreak.name] * bool(self._having(_BOOK))]
+        in_data += [Questions.name] * bool(self._composed)
         offered = list(dict.fromkeys([*self.benchmark.scenarios, *in_data]))
         if EVERY_TASK in tasks:
-            tasks = offered if definitions else list(self.kinds)
+            tasks = offered if definitions else list(dict.fromkeys([*BUILT_IN, *offered]))
+        if Questions.name in tasks and not self._composed:
+            raise InputError("The task questions needs --data that `manyturn compose` wrote.")
         if definitions and (absent := [task for task in tasks if task not in offered]):
             raise InputError(f"The data has no {absent[0]} test. Its tasks: {', '.join(offered)}.")
         tests: dict[str, MemoryTest] = {}
@@ -77,6 +82,8 @@ class Sources:
 
     def _tests_of(self, scenario: Scenario, definitions: list[Path]) -> list[MemoryTest]:
         limit = self._config.limit
+        if scenario.name == Questions.name:
+            return [test for file in self._composed for test in read_composed(file)][:limit]
         books = self._having(_BOOK) if scenario.name == ChapterBreak.name else []
         draw_for = functools.partial(Draw, self._config.seed, scenario.name)
         if definitions and not books:
@@ -102,6 +109,11 @@ class Sources:
                 f"{plugins[0]} has no scenario. Subclass Scenario, and set its `name`."
             )
         return kinds
+
+    @property
+    def _composed(self) -> list[Path]:
+        definitions = self._having((published.DEFINITION,))
+        return [file for file in self._having(records.SUFFIXES) if file not in definitions]
 
     def _configured(self, name: str) -> Scenario:
         """With the run's own arguments, over those of a `config.yml`."""
@@ -130,10 +142,11 @@ def _files(path: Path) -> list[Path]:
         return expand(path, published_kinds)
     if not path.exists():
         read_text(path)  # For its error, which offers a near name.
-    if not path.name.lower().endswith((*published_kinds, *_BOOK)):
+    if not path.name.lower().endswith((*published_kinds, *_BOOK, *records.SUFFIXES)):
         raise InputError(
             f"{path} is not data for this suite, which takes a config.yml, a folder of "
-            "definitions or a book (.txt). For filler, use --option trivia=FILE."
+            "definitions, a book (.txt), or what `manyturn compose` wrote. For filler, use "
+            "--option trivia=FILE."
         )
     # The authors keep a run's definitions in folders beside its configuration.
     beside = path.parent.glob(f"*/*{published.DEFINITION}") if path.name == "config.yml" else ()
@@ -149,6 +162,6 @@ def _scenarios_in(file: str) -> Iterator[type[Scenario]]:
     classes = [it for _, it in inspect.getmembers(module, inspect.isclass)]
     kinds = [it for it in classes if issubclass(it, Scenario) and it.__module__ == module.__name__]
     for kind in (it for it in kinds if isinstance(getattr(it, "name", None), str)):
-        if kind.name in (*BUILT_IN, EVERY_TASK) or kind.name != kind.name.lower():
+        if kind.name in (*BUILT_IN, Questions.name, EVERY_TASK) or kind.name != kind.name.lower():
             raise InputError(f"{file}: give {kind.__name__} a `name` of its own, in lower case.")
         yield kind

@@ -10,7 +10,7 @@ from manyturn.core.errors import suggest
 from manyturn.core.text import well_formed
 from manyturn.files.origin import Origin, Trail
 from manyturn.files.shapes import Unquoted, fold
-from manyturn.files.tables import Row, read_table
+from manyturn.files.tables import Columns, Row, read_table
 from manyturn.suites.scenarios.checks import CHECKS
 from manyturn.suites.scenarios.checks.text import plain
 from manyturn.suites.scenarios.place import Place
@@ -30,7 +30,7 @@ def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
     """A row that names no scenario goes on with the one above, as under a merged cell."""
     groups: dict[str, list[Row]] = {}
     name, sheet = "", None
-    for row in read_table(path, _COLUMNS):
+    for row in read_table(path, Columns(_COLUMNS)):
         name = row.get("scenario") or (name if row.origin.path == sheet else "")
         sheet = row.origin.path
         if not name:

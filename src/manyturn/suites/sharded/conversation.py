@@ -1,6 +1,7 @@
 """One loop for every setting."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from random import Random
 
 from manyturn.core.transcript import Kind
 from manyturn.engine.chat import Chat
@@ -56,7 +57,8 @@ class Conversation:
                 self._told.append(said.text)
             if not self._untold:
                 return "all-revealed"
-            if not self._case.final_only and await self._solved(reply.text):
+            may_end = not (self._case.final_only or self._case.guessable)
+            if may_end and await self._solved(reply.text):
                 return SOLVED
         return TURN_CAP
 
@@ -76,12 +78,7 @@ class Conversation:
         return text
 
     def _one_message(self, setting: str) -> str:
-        goal, *facts = map(self._case.shard_text, self._case.shards)
-        if setting == "shuffle-concat":
-            self._chat.random.shuffle(facts)
-        return self._prompt(
-            "full" if setting == "full" else "concat", self._case.join([goal, *facts])
-        )
+        return one_message(self._case, setting, self._prompts, self._chat.random)
 
     def _everything(self) -> str:
         if self._options.recap != "said":
@@ -94,6 +91,16 @@ class Conversation:
         return Portion([it.id for it in shards], self._case.join(texts) if texts[1:] else texts[0])
 
     def _prompt(self, name: str, shards: str = "") -> str:
-        return fill(
-            self._prompts, f"{self._case.task}.{name}", {**self._case.values(), "shards": shards}
-        )
+        return task_prompt(self._case, name, self._prompts, shards)
+
+
+def one_message(case: Task, setting: str, prompts: Mapping[str, str], random: Random) -> str:
+    goal, *facts = map(case.shard_text, case.shards)
+    if setting == "shuffle-concat":
+        random.shuffle(facts)
+    name = "full" if setting == "full" else "concat"
+    return task_prompt(case, name, prompts, case.join([goal, *facts]))
+
+
+def task_prompt(case: Task, name: str, prompts: Mapping[str, str], shards: str = "") -> str:
+    return fill(prompts, f"{case.task}.{name}", {**case.values(), "shards": shards})

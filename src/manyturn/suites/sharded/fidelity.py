@@ -17,6 +17,10 @@ _WORDED = {
     r"thirds?": (Fraction(1, 3), 3),
     r"quarters?|fourths?": (Fraction(1, 4), 25, 4),
     r"dozen": (12,),
+    r"quadrupl\w+": (4,),
+    r"decade": (10,),
+    r"two[- ]thirds": (Fraction(2, 3),),
+    r"three[- ](?:quarters|fourths)": (Fraction(3, 4),),
     r"second": (2,),
     r"no|none": (0,),
 }
@@ -35,11 +39,8 @@ class Fidelity:
 
     def fault(self, said: str) -> str | None:
         """What is wrong, in words for the helper. It never repeats what must not leak."""
-        meant = _numbers(said) | _implied(said)
-        for number in sorted(_numbers(self._shard) - meant):
-            # One is often just "a" or "each", and a share may be put as a percentage.
-            if number != 1 and not {number * 100, number / 100} & meant:
-                return f"keep the number {float(number):g}"
+        if lost := lost_numbers(self._shard, said):
+            return f"keep the number {float(lost[0]):g}"
         allowed = f"{self._told}\n{self._shard}"
         known = _numbers(allowed) | _implied(allowed)
         if any(not {it, it * 100, it / 100} & known for it in _numbers(said) - {Fraction(1)}):
@@ -70,6 +71,12 @@ class Fidelity:
         return None
 
 
+def lost_numbers(source: str, reworded: str) -> list[Fraction]:
+    """One is often just "a" or "each", and a share may be put as a percentage."""
+    meant = _numbers(reworded) | _implied(reworded)
+    return sorted(it for it in _numbers(source) if it != 1 and not {it, it * 100, it / 100} & meant)
+
+
 def _numbers(text: str) -> set[Fraction]:
     return {abs(it.value) for it in (*find_numbers(text), *find_number_words(text))}
 
@@ -78,7 +85,8 @@ def _implied(text: str) -> set[Fraction]:
     found = (
         values for words, values in _WORDED.items() if re.search(rf"\b(?:{words})\b", text, re.I)
     )
-    return {Fraction(value) for values in found for value in values}
+    folds = _numbers(" ".join(re.findall(r"(\w+?)-?fold\b", text)).replace(" ", ", "))
+    return {Fraction(value) for values in found for value in values} | folds
 
 
 def _has(text: str, name: str) -> bool:

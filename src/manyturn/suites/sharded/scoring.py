@@ -102,7 +102,7 @@ class Marker:
                 case, turn.reply, ask, alone=alone, final=final, logged=logged
             )
             assessed.append(latest)
-            if latest.solved and not logged:
+            if latest.solved and not (logged or case.guessable):
                 break
         return assessed
 

@@ -105,7 +105,7 @@ class Sharded(Suite[Task]):
         return [await self._marker.score(case, transcript, ask)]
 
     @classmethod
-    def is_multi_turn(cls, setting: str) -> bool:
+    def is_under_test(cls, setting: str) -> bool:
         return not settings.is_one_message(setting)
 
     @classmethod

@@ -81,6 +81,11 @@ class Task(Case, frozen=True, kw_only=True):
         """A record's own fields and its `shards`, which may be plain texts. This is optional."""
         raise NotImplementedError
 
+    @property
+    def guessable(self) -> bool:
+        """A right answer may be luck, so it does not end the conversation. The last one counts."""
+        return False
+
     def values(self) -> Mapping[str, str]:
         """What fills the prompts. By default, each of the record's fields that is text."""
         fields = ((name, getattr(self, name)) for name in self.__struct_fields__)

@@ -9,13 +9,14 @@ from manyturn.suites.sharded.tasks.code import Code
 from manyturn.suites.sharded.tasks.data2text import Data2Text
 from manyturn.suites.sharded.tasks.database import Database
 from manyturn.suites.sharded.tasks.math import Math
+from manyturn.suites.sharded.tasks.question import Question
 from manyturn.suites.sharded.tasks.record import Record
 from manyturn.suites.sharded.tasks.summary import Summary
 from manyturn.suites.sharded.tasks.translation import Translation
 
 T = TypeVar("T", bound=type[Task])
 
-_BUILT_IN = (Math, Record, Code, Database, Actions, Data2Text, Summary, Translation)
+_BUILT_IN = (Math, Record, Code, Database, Actions, Data2Text, Summary, Translation, Question)
 TASKS: dict[str, type[Task]] = {task.name: task for task in _BUILT_IN}
 
 

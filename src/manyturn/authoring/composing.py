@@ -1,0 +1,54 @@
+"""Questions as memory tests: each fact is a statement of its own, to be told far from the rest."""
+
+from typing import Any
+
+import msgspec
+
+from manyturn.authoring.outcome import Outcome
+from manyturn.authoring.seeds import FromQuestions
+from manyturn.core.hashing import seeded
+from manyturn.engine.chat import Chat
+from manyturn.graders.answers.check import FORMS
+from manyturn.graders.answers.closed import lettered
+from manyturn.graders.counts import split_sentences
+from manyturn.suites.memory.scenarios.questions import Composed
+from manyturn.suites.questions.options import ReadingOptions
+from manyturn.suites.questions.question import Question
+
+Record = dict[str, Any]
+
+_CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
+
+
+class Composing(FromQuestions[Record]):
+    name = "compose"
+    made_type = Record
+    settings = default_settings = ("statements",)
+    baseline = settings[0]
+    options_type = ReadingOptions
+
+    def load(self) -> list[Question]:
+        return self.with_facts()
+
+    async def make(self, case: Question, chat: Chat) -> Outcome[Record]:
+        name, key = _name_for(case.id), case.key
+        asks = (
+            f"Now the question of the {name} puzzle: {case.question}",
+            lettered(key.choices),
+            f'End with a line that starts with "Answer:" and gives {FORMS[key.type].wording}.',
+        )
+        test = Composed(
+            id=case.id,
+            statements=[f"For the {name} puzzle: {it}" for it in split_sentences(case.context)],
+            question="\n".join(filter(None, asks)),
+            answer=key.text,
+            answer_type=key.type,
+            choices=key.choices,
+        )
+        return Outcome(msgspec.to_builtins(test))
+
+
+def _name_for(case: str) -> str:
+    """Puzzles share a conversation, so each has a name. A number could be taken for a fact."""
+    random = seeded(case)
+    return "".join(random.choice(_CONSONANTS) + random.choice(_VOWELS) for _ in range(4)).title()

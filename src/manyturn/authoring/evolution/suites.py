@@ -1,0 +1,195 @@
+"""Evolving and auditing as jobs: one for each seed and chain of modes."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Annotated, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from manyturn.agents.cast import helper_configs
+from manyturn.authoring.evolution import by_rule, invariants, modes
+from manyturn.authoring.evolution.creation import CREATOR, FORMULATOR, Creation, Made
+from manyturn.authoring.evolution.prompts import PROMPTS
+from manyturn.authoring.evolution.verification import PREFILTER, SOLVER, VERIFIER, Verification
+from manyturn.authoring.outcome import Flaw, Outcome
+from manyturn.authoring.seeds import FromQuestions
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError, unknown
+from manyturn.core.text import count
+from manyturn.engine.chat import Chat
+from manyturn.graders import judge
+from manyturn.suites.pools import listed
+from manyturn.suites.prompts import with_overrides
+from manyturn.suites.questions.options import ReadingOptions
+from manyturn.suites.questions.question import (
+    MODES,
+    MOST_ROUNDS,
+    ORIGINAL,
+    Question,
+    chain,
+    in_order,
+    is_chain,
+    lineage,
+    parent_of,
+)
+
+log = logging.getLogger("manyturn")
+
+_EVERY_MODE = "all"
+
+
+class EvolveOptions(ReadingOptions, frozen=True, kw_only=True):
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=MOST_ROUNDS)] = 1
+
+
+class _OnQuestions(FromQuestions[Question]):
+    made_type = Question
+    settings = MODES
+    default_settings = (_EVERY_MODE,)
+    baseline = ORIGINAL
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._prompts = with_overrides(PROMPTS, config.prompts)
+        self._helped = bool(config.helper or config.helpers)
+
+    def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
+        return {f"prompt {name}": text for name, text in self._prompts.items()}
+
+    def check(self, cases: Sequence[Question]) -> None:
+        roles = (it for it in self.playing_roles if it != judge.ROLE)
+        if self._helped and (lacking := [it for it in roles if not self._model(it)]):
+            raise InputError(
+                f"No model is named as the {listed(lacking)}. Add --helper SPEC, which fills "
+                "every role that has no model of its own."
+            )
+
+    def _model(self, role: str) -> str | None:
+        named = helper_configs(self.config, self.playing_roles).get(role)
+        return named.name if named else None
+
+    @cached_property
+    def _questions(self) -> list[Question]:
+        return self.read()
+
+    @staticmethod
+    def _require_chain(setting: str) -> None:
+        if not is_chain(setting):
+            if set(lineage(setting)) <= set(MODES):
+                raise InputError(
+                    f"{setting} cannot be made: a chain has up to {MOST_ROUNDS} modes, and "
+                    "planning, knowledge or retrieval only at its end."
+                )
+            raise unknown("mode", next(it for it in lineage(setting) if it not in MODES), MODES)
+
+
+class Evolve(_OnQuestions):
+    name = "evolve"
+    options_type = EvolveOptions
+    free_options = ("rounds",)
+    playing_roles = (PREFILTER, CREATOR, VERIFIER, FORMULATOR, SOLVER, judge.ROLE)
+
+    def settings_for(self, names: Sequence[str]) -> list[str]:
+        """The pre-filter, which is the setting `original`, and every stage of every chain."""
+        wanted = list(MODES) if _EVERY_MODE in names else list(names)
+        for name in wanted:
+            self._require_chain(name)
+        possible = [it for it in wanted if any(modes.applies(it, seed) for seed in self.load())]
+        if no_context := [it for it in wanted if it not in possible]:
+            log.warning("Skipped for want of a context: %s.", listed(no_context))
+        able = [
+            it for it in possible if self._helped or by_rule.OPERATIONS.keys() >= {*lineage(it)}
+        ]
+        if no_model := [it for it in possible if it not in able]:
+            log.warning("These need a model, named with --helper: %s.", listed(no_model))
+        if not able:
+            raise InputError("No mode is left to apply. Choose another --mode, or add --helper.")
+        rounds = self.config.options["rounds"]
+        stages = {stage for it in able for stage in modes.chains(it, rounds, able)}
+        return [ORIGINAL, *sorted(stages, key=in_order)]
+
+    def load(self) -> list[Question]:
+        if not (seeds := [it for it in self._questions if it.setting == ORIGINAL]):
+            raise InputError(f"{self.config.data[0]} holds no seeds. Name its test.jsonl.")
+        return seeds
+
+    def check(self, cases: Sequence[Question]) -> None:
+        super().check(cases)
+        if self._helped and self._model(SOLVER) == self._model(CREATOR):
+            log.warning("The creator also solves its own items. Name another model with --solver.")
+
+    def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
+        return (seed for seed in cases if setting == ORIGINAL or modes.applies(setting, seed))
+
+    def builds_on(self, setting: str) -> str | None:
+        return None if setting == ORIGINAL else parent_of(setting)
+
+    async def make(self, case: Question, chat: Chat) -> Made:
+        """It makes the earlier stages again, which the journal of its parent answers."""
+        if self._helped and (flaw := await Verification(chat.ask, self._prompts).of_seed(case)):
+            return Outcome(case if chat.setting == ORIGINAL else None, (flaw,))
+        outcome: Made = Outcome(case)
+        steps = [] if chat.setting == ORIGINAL else lineage(chat.setting)
+        for done in range(1, len(steps) + 1):
+            if outcome.flaws or outcome.made is None:
+                return Outcome(None, (Flaw("earlier round rejected"),))
+            outcome = await self._apply(outcome.made, chain(*steps[:done]), chat)
+        return outcome
+
+    async def _apply(self, parent: Question, setting: str, chat: Chat) -> Made:
+        blank = replace(parent, id=f"{parent.seed} {setting}", setting=setting, option="")
+        if self._helped:
+            return await Creation(parent, blank, chat.ask, chat.random, self._prompts).make()
+        if not (item := by_rule.OPERATIONS[lineage(setting)[-1]](blank, chat.random)):
+            return Outcome(None, (Flaw("no rule applies"),))
+        return Outcome(item, tuple(invariants.item_flaws(parent, item)))
+
+
+class Audit(_OnQuestions):
+    name = "audit"
+    options_type = ReadingOptions
+    playing_roles = (VERIFIER, SOLVER, judge.ROLE)
+
+    def settings_for(self, names: Sequence[str]) -> list[str]:
+        present = sorted({it.setting for it in self._questions} - {ORIGINAL}, key=in_order)
+        for name in set(names) - {_EVERY_MODE}:
+            self._require_chain(name)
+        if not (chosen := [it for it in present if _EVERY_MODE in names or it in names]):
+            raise InputError(
+                f"{self.config.data[0]} holds no evolved items to audit. Name a folder with "
+                "test.jsonl and a file for each mode."
+            )
+        return [ORIGINAL, *chosen]
+
+    def load(self) -> list[Question]:
+        if orphans := [it for it in self._questions if self._parent(it) is None]:
+            log.warning(
+                "%s cannot be compared with what they were made from, such as %s. Name the whole "
+                "folder.",
+                count(len(orphans), "item"),
+                orphans[0].id,
+            )
+        return self._questions
+
+    def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
+        return (case for case in cases if case.setting == setting)
+
+    async def make(self, case: Question, chat: Chat) -> Made:
+        if case.setting == ORIGINAL:
+            return Outcome(case)
+        flaws = list(invariants.item_flaws(self._parent(case), case))
+        flaws += invariants.option_flaws(case) if case.option else ()
+        if self._helped:
+            verify = Verification(chat.ask, self._prompts)
+            checks = (verify.of_answer, *[verify.of_option] * bool(case.option), verify.blind)
+            flaws += filter(None, [await check(case) for check in checks])
+        return Outcome(case, tuple(flaws))
+
+    def _parent(self, item: Question) -> Question | None:
+        return self._by_place.get((item.seed, parent_of(item.setting)))
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, str], Question]:
+        return {(it.seed, it.setting): it for it in self._questions}

@@ -1,0 +1,58 @@
+"""The checks that take a model: both verdicts of the verifier, and a blind solution."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from manyturn.authoring.evolution.prompts import shown
+from manyturn.authoring.outcome import Flaw
+from manyturn.core.messages import Message
+from manyturn.core.model import Ask
+from manyturn.graders.answers.check import check_answer, stated_answer
+from manyturn.graders.answers.closed import NO, YES
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.suites.prompts import fill
+from manyturn.suites.questions.prompts import system_message, user_message
+from manyturn.suites.questions.question import Question
+
+PREFILTER, VERIFIER, SOLVER = "prefilter", "verifier", "solver"
+OPTION_ACCEPTED = "wrong option accepted"
+
+
+@dataclass(frozen=True)
+class Verification:
+    ask: Ask
+    prompts: Mapping[str, str]
+
+    async def of_seed(self, seed: Question) -> Flaw | None:
+        missed = await self._miss(PREFILTER, seed)
+        return Flaw("seed not solved", missed) if missed else None
+
+    async def of_answer(self, item: Question) -> Flaw | None:
+        return await self._expect(YES, item, str(item.key), "answer rejected")
+
+    async def of_option(self, item: Question) -> Flaw | None:
+        return await self._expect(NO, item, item.option, OPTION_ACCEPTED)
+
+    async def blind(self, item: Question) -> Flaw | None:
+        """What the solver said is left out, or a repair would only copy it."""
+        return Flaw("blind solver disagrees") if await self._miss(SOLVER, item) else None
+
+    async def _expect(self, wanted: str, item: Question, candidate: str, cause: str) -> Flaw | None:
+        brief = fill(self.prompts, VERIFIER, {"item": shown(item, candidate, "Candidate")})
+        typical = f"{'Hmm.' * 150}\nVerdict: {wanted}"
+        reply = await self.ask(VERIFIER, [Message("user", brief)], example=typical)
+        verdict = None if reply.flags else stated_answer("yes-no", reply.text, Asked())
+        return None if verdict == wanted else Flaw(cause if verdict else "unreadable verdict")
+
+    async def _miss(self, role: str, item: Question) -> str | None:
+        """Why the role fails the item, asked as a model under test would be."""
+        for key in item.askings():
+            messages = [
+                Message("system", system_message(item)),
+                Message("user", user_message(item, key)),
+            ]
+            reply = await self.ask(role, messages, example=f"{'Hmm.' * 150}\nAnswer: {key.text}")
+            verdict = await check_answer(key, reply.text, item.asked, "strict", self.ask)
+            if verdict.value != 1:
+                return verdict.reason.rstrip(".")
+        return None

@@ -1,0 +1,45 @@
+"""What the commands that make cases share."""
+
+import json
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any
+
+import msgspec
+from rich.console import Console
+from typer import Exit
+
+from manyturn.api.workshop import Workshop
+from manyturn.cli.console import INCOMPLETE, say
+from manyturn.cli.progress import Progress
+from manyturn.engine.schedule import Watcher
+from manyturn.report.outline import outline_estimate
+from manyturn.report.terminal import show
+from manyturn.report.yields import Yield, outline_yield
+
+_PROBLEMS_SHOWN = 5
+
+
+def show_estimate(shop: Workshop[Any]) -> None:
+    show(outline_estimate(shop.estimate(), "item", "make"), Console())
+
+
+def make(
+    shop: Workshop[Any],
+    work: Callable[[Watcher], Coroutine[Any, Any, Yield]],
+    as_json: bool,
+    afterwards: str,
+) -> None:
+    made = Progress("item").follow(work)
+    if as_json:
+        print(json.dumps(msgspec.to_builtins(made), indent=2))
+    else:
+        show(outline_yield(made, shop.suite.config.settings), Console())
+    if made.written and afterwards:
+        say(afterwards)
+    exit_if_incomplete(made.problems)
+
+
+def exit_if_incomplete(problems: Sequence[str]) -> None:
+    if problems:
+        say("\n".join([*problems[:_PROBLEMS_SHOWN], "The same command carries on."]), "yellow")
+        raise Exit(INCOMPLETE)

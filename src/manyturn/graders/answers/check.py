@@ -1,0 +1,90 @@
+"""One reply, held against one key."""
+
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from manyturn.core.config import Rules
+from manyturn.core.model import Ask
+from manyturn.core.text import shorten
+from manyturn.graders import judge
+from manyturn.graders.answers import closed, kinship, paper, quantities, words
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.key import AnswerType, Key
+from manyturn.graders.verdict import Verdict
+
+VERSION = "1"
+STATED = "stated"
+"""In a verdict's details: the answer that the reply commits to, or None."""
+
+_RUBRIC = judge.Rubric(
+    "Score 1 if the reply's final answer means the same as the expected one, in any wording. "
+    "Score 0 if it gives another, gives none, or offers several and settles on none.",
+    low=0,
+    high=1,
+)
+
+
+class Form(NamedTuple):
+    wording: str
+    """What to ask a model for."""
+    read: Callable[[str, Asked], list[str]]
+    same: Callable[[str, str], bool]
+
+
+FORMS: dict[AnswerType, Form] = {
+    "number": Form("one number", quantities.read_number, quantities.same_quantity),
+    "numbers": Form("each number asked for", quantities.read_numbers, quantities.same_quantities),
+    "yes-no": Form("yes or no", closed.read_yes_no, operator.eq),
+    "kinship": Form("one kinship term", kinship.read_kinship, kinship.same_relation),
+    "choice": Form("the letter of one option", closed.read_choice, operator.eq),
+    "time": Form("a time of day", quantities.read_time, quantities.same_time),
+    "text": Form("a few words", words.read_words, words.same_words),
+}
+
+
+def stated_answer(kind: AnswerType, reply: str, asked: Asked) -> str | None:
+    """None if the reply gives no answer of that type, or several."""
+    found = FORMS[kind].read(reply, asked)
+    return found[0] if len(found) == 1 else None
+
+
+def accepts(key: Key, answer: str) -> bool:
+    """For an answer that stands alone, such as another key."""
+    stated = stated_answer(key.type, f"Answer: {answer}", Asked(choices=key.choices))
+    return stated is not None and FORMS[key.type].same(stated, key.text)
+
+
+async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: Ask) -> Verdict:
+    """A judge, where there is one, settles only what rules cannot: other words, or none found."""
+    stated = stated_answer(key.type, reply, asked._replace(choices=key.choices))
+    right = stated is not None and FORMS[key.type].same(stated, key.text)
+    if not right and _ends_on(key, reply):
+        stated, right = key.text, True
+    as_published = paper.passes(key, reply) if rules == "paper" else None
+    got = f"got {shorten(stated, 60).rstrip('.')}" if stated else "it commits to no answer"
+    ruling = Verdict(
+        float(right if as_published is None else as_published),
+        f"Expected {shorten(key.text, 60).rstrip('.')}, and {got}.",
+        details={STATED: stated},
+    )
+    doubtful = key.type == "text" or stated is None
+    if right or as_published is not None or not (doubtful and reply.strip()):
+        return ruling
+    if ask.has(judge.ROLE):
+        shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
+        context = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
+        outcome = await judge.judge(ask, _RUBRIC, context, reply)
+        verdict = outcome if isinstance(outcome, Verdict) else outcome.verdict()
+        return replace(verdict, details=verdict.details | ruling.details)
+    shortest = min(len(alias.split()) for alias in key.text.split(words.ALIAS))
+    return judge.NO_JUDGE if key.type == "text" and shortest > words.LONGEST_BY_RULE else ruling
+
+
+def _ends_on(key: Key, reply: str) -> bool:
+    """A key that is a whole sentence may hold several figures. To end on that sentence is right."""
+    sentence = key.text.casefold().rstrip(".").split()
+    closing = reply.casefold().rstrip(".* \n").split()[-len(sentence) :]
+    return len(sentence) > words.LONGEST_BY_RULE and closing == sentence

@@ -1,0 +1,119 @@
+"""Answers that are numbers or times of day."""
+
+import itertools
+import re
+from fractions import Fraction
+
+from manyturn.graders.answers.conclusion import Asked, affirmed, announced, concluded
+from manyturn.graders.final_number import final_number
+from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
+
+_CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
+_PART_BREAK = re.compile(r";| and |\n")
+_ENOUGH_DIGITS = 3
+_CLOSING_CHARACTERS = 400
+
+_TIME = re.compile(
+    r"(?<![\d:.])(?P<hour>[01]?\d|2[0-3])(?:(?:[:.](?P<minute>[0-5]\d))?(?::00)? ?"
+    r"(?P<half>[ap](?=\.?m\b)|o['’]clock)(?:\.?m\b)?|:(?P<exact>[0-5]\d)(?::00)?(?![\d:]))"
+    r"(?: (?:in the|at) (?P<part>morning|afternoon|evening|night))?|\b(?P<word>noon|midnight)\b",
+    re.IGNORECASE,
+)
+
+
+def parts(written: str) -> list[Number]:
+    """The result in each part of a key: one in "9 / 40 = 0.225", two in "6 packs and $24"."""
+    pieces = _PART_BREAK.split(untypeset(_CALCULATOR_NOTE.sub("", written)))
+    results = [piece.rpartition("=")[2] for piece in pieces]
+    in_digits = [found for it in results for found in itertools.islice(find_numbers(it), 1)]
+    return in_digits or list(find_number_words(written))[:1]
+
+
+def read_number(reply: str, asked: Asked) -> list[str]:
+    found = final_number(reply, asked.question, f"{asked.context} {asked.question}")
+    return [found.number.text] if found and not found.hedged else []
+
+
+def same_quantity(stated: str, key: str) -> bool:
+    given, expected = parts(stated), parts(key)
+    return len(given) == len(expected) == 1 and _agree(given[0], expected[0])
+
+
+def read_numbers(reply: str, asked: Asked) -> list[str]:
+    """For a key in several parts: the closing words, with every number in them."""
+    paragraphs = [it for it in untypeset(reply).split("\n\n") if any(find_numbers(it))]
+    closing = " ".join(paragraphs[-1].split())[-_CLOSING_CHARACTERS:] if paragraphs else ""
+    declared = announced(closing)
+    return list(filter(None, [declared if any(find_numbers(declared)) else closing]))
+
+
+def same_quantities(stated: str, key: str) -> bool:
+    """Every part must be there, and none may stand with another part's unit."""
+    given, expected = _with_units(stated), _with_units(key)
+    units = [unit for _, unit in expected]
+    for number, unit in expected:
+        labelled = [it for it, other in given if other == unit and units.count(unit) == 1]
+        candidates = labelled[-1:] if unit and labelled else [it for it, _ in given]
+        if not any(_agree(it, number) for it in candidates):
+            return False
+    return True
+
+
+def _with_units(text: str) -> list[tuple[Number, str]]:
+    following = ((it, re.match(r" ([a-z]{4})", text[it.end :])) for it in find_numbers(text))
+    return [(number, word[1] if word else "") for number, word in following]
+
+
+def _agree(given: Number, expected: Number) -> bool:
+    """A share may be put as a percentage, and either side may be the other one rounded."""
+    scales = {Fraction(1)}
+    if ("%" in given.text) != ("%" in expected.text):
+        scales.add(Fraction(1, 100) if "%" in given.text else Fraction(100))
+    return any(
+        same_number(given.value * scale, expected.value)
+        or _rounds_to(given.value * scale, expected)
+        or (expected.value.denominator > 1 and _rounds_to(expected.value / scale, given))
+        for scale in scales
+    )
+
+
+def _rounds_to(value: Fraction, rounded: Number) -> bool:
+    """With too few digits, rounding would let a wrong answer through."""
+    digits = re.search(r"([\d,]*)\.(\d*[1-9])", rounded.text)
+    if not digits or len((digits[1] + digits[2]).lstrip("0")) < _ENOUGH_DIGITS:
+        return False
+    return abs(value - rounded.value) <= Fraction(1, 2 * 10 ** len(digits[2]))
+
+
+def time_of(written: str) -> str | None:
+    """For a text that is a time of day and nothing more."""
+    found = _TIME.fullmatch(written.strip().rstrip("."))
+    return _spell(found) if found else None
+
+
+def read_time(reply: str, asked: Asked) -> list[str]:
+    told = set(map(_spell, _TIME.finditer(f"{asked.context} {asked.question}")))
+
+    def times(stretch: str) -> list[str]:
+        found = list(map(_spell, affirmed(stretch, _TIME)))
+        return found if " or " in stretch else [it for it in found if it not in told] or found
+
+    return concluded(reply, times)
+
+
+def same_time(stated: str, key: str) -> bool:
+    """A side that does not say which half of the day it means agrees with both."""
+    given, expected = time_of(stated), time_of(key)
+    return bool(given and expected and (given.startswith(expected) or expected.startswith(given)))
+
+
+def _spell(found: re.Match[str]) -> str:
+    if found["word"]:
+        return "12:00 PM" if found["word"].lower() == "noon" else "12:00 AM"
+    hour, half = int(found["hour"]), (found["half"] or "").upper()
+    if half not in ("A", "P"):
+        part = (found["part"] or "").lower()
+        morning = part == "morning" or found["hour"].startswith("0")
+        half = "A" if morning else "P" if part or hour > 12 else ""
+    clock = f"{hour % 12 or 12}:{found['minute'] or found['exact'] or '00'}"
+    return f"{clock} {half}M" if half else clock

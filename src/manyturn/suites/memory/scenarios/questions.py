@@ -1,0 +1,56 @@
+"""A question of the user's own, whose facts are told far apart, as `manyturn compose` writes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from manyturn.files.records import read_records
+from manyturn.files.shapes import convert
+from manyturn.graders.answers import check
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.key import AnswerType, Key, make_key
+from manyturn.suites.memory import Hearing, Scenario, Script, Verdict, fact, question, quiz
+from manyturn.suites.memory.scenario import INTEGRATION
+from manyturn.suites.memory.script import MemoryTest
+
+_Text = Annotated[str, Meta(min_length=1)]
+
+
+class Composed(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: _Text
+    statements: Annotated[list[_Text], Meta(min_length=1, max_length=1000)]
+    question: _Text
+    answer: _Text
+    answer_type: AnswerType | None = None
+    choices: tuple[str, ...] = ()
+
+
+class Questions(Scenario, frozen=True, kw_only=True):
+    name = "questions"
+    skill = INTEGRATION
+    version = check.VERSION
+    at_once = 4
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        key, turn = msgspec.convert(script.expected, Key), hearing.questions[-1]
+        told = " ".join(line.text for line in script.lines[:-1])
+        return await check.check_answer(
+            key, turn.reply, Asked(turn.user, told), "strict", hearing.ask
+        )
+
+
+def read_composed(path: Path) -> list[MemoryTest]:
+    tests = []
+    for record, origin in read_records(path):
+        written = convert(record, Composed, origin)
+        try:
+            key = make_key(written.answer, written.choices, written.answer_type)
+        except ValueError as error:
+            raise origin.error(f"{error}. Mend it.") from None
+        asked = question(written.question, f"Answer: {key.text}")
+        lines = quiz(list(map(fact, written.statements)), [asked])
+        script = Script(lines, msgspec.json.decode(msgspec.json.encode(key)))
+        tests.append(MemoryTest(id=written.id, task=Questions.name, script=script, arguments={}))
+    return tests

@@ -1,0 +1,113 @@
+"""The suite's own tables: each mode beside its seeds, and what a score is worth."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from manyturn.core.job import Job
+from manyturn.core.score import Score
+from manyturn.core.table import Column, Table
+from manyturn.graders.answers.check import STATED
+from manyturn.stats.intervals import mean_interval
+from manyturn.suites.questions.question import ORIGINAL
+
+_Cells = dict[tuple[str, str], list[Score]]
+_PLACE = (Column("task", "Task"), Column("setting", "Setting"))
+
+
+def tables(results: Sequence[tuple[Job, Score]]) -> Iterator[Table]:
+    cells: _Cells = defaultdict(list)
+    for job, score in results:
+        if score.value is not None:
+            cells[score.task, job.setting].append(score)
+    yield Table(
+        "paired",
+        "Each mode beside its own seeds",
+        (
+            *_PLACE,
+            Column("seeds", "Seeds", "count"),
+            Column("without", "Without an item", "count"),
+            Column("before", "Original", "percent"),
+            Column("after", "Evolved", "percent"),
+        ),
+        list(_paired(cells)),
+        "A seed is without an item where that was rejected or never made, and is left out.",
+    )
+    yield Table(
+        "trivial",
+        "What takes no skill",
+        (
+            *_PLACE,
+            Column("mean", "Score", "percent"),
+            Column("majority", "Majority answer", "percent"),
+            Column("longer", "Longer option", "percent"),
+            Column("unparsed", "No answer found", "count"),
+        ),
+        [_trivial(*place, scores) for place, scores in cells.items()],
+    )
+    yield Table(
+        "order",
+        "Order bias",
+        (
+            *_PLACE,
+            Column("both", "Right both ways", "percent"),
+            Column("first", "Chose A", "percent"),
+            Column("interval", "95% interval", "percent"),
+            Column("reading", ""),
+        ),
+        [row for place, scores in cells.items() if (row := _order(*place, scores))],
+        "Each item is asked in both orders, so a model with no bias chooses A half the time.",
+    )
+
+
+def _by_seed(scores: Sequence[Score]) -> dict[str | None, float]:
+    values = defaultdict(list)
+    for score in scores:
+        values[score.twin].append(score.value or 0.0)
+    return {seed: fmean(repeats) for seed, repeats in values.items()}
+
+
+def _paired(cells: _Cells) -> Iterator[dict[str, Any]]:
+    for (task, setting), scores in cells.items():
+        before, after = _by_seed(cells.get((task, ORIGINAL), [])), _by_seed(scores)
+        if setting != ORIGINAL and (seeds := before.keys() & after.keys()):
+            yield {
+                "task": task,
+                "setting": setting,
+                "seeds": len(seeds),
+                "without": len(before) - len(seeds),
+                "before": fmean(before[it] for it in seeds),
+                "after": fmean(after[it] for it in seeds),
+            }
+
+
+def _trivial(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]:
+    keys = Counter(it.details["key"] for it in scores if "key" in it.details)
+    longer = [it.details["longer"] for it in scores if "longer" in it.details]
+    return {
+        "task": task,
+        "setting": setting,
+        "mean": fmean(it.value or 0.0 for it in scores),
+        "majority": max(keys.values()) / keys.total() if keys else None,
+        "longer": fmean(longer) if longer else None,
+        "unparsed": sum(it.details[STATED].count(None) for it in scores),
+    }
+
+
+def _order(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any] | None:
+    firsts: dict[str, list[float]] = defaultdict(list)
+    for score in scores:
+        if "longer" in score.details:
+            firsts[score.case] += [float(it == "A") for it in score.details[STATED] if it]
+    if not any(firsts.values()):
+        return None
+    first, low, high = mean_interval(firsts.values())
+    return {
+        "task": task,
+        "setting": setting,
+        "both": fmean(it.value == 1 for it in scores),
+        "first": first,
+        "interval": (low, high),
+        "reading": "favours A" if low > 0.5 else "favours B" if high < 0.5 else "",
+    }

@@ -1,0 +1,72 @@
+"""A question with its key: a seed, or what some chain of operations made of one."""
+
+from msgspec.structs import replace
+
+from manyturn.core.case import Case
+from manyturn.core.score import Score
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.key import Key
+
+ORIGINAL = "original"
+REWRITING = ("alternative", "complex", "paraphrase", "addnoise", "reversepolar")
+SUB_ABILITIES = ("planning", "knowledge", "retrieval")
+MODES = (*REWRITING, *SUB_ABILITIES)
+MOST_ROUNDS = 5
+_THEN = "+"
+
+
+class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
+    seed: str
+    """The id of the original, which is its own id if it is one."""
+    setting: str = ORIGINAL
+    context: str = ""
+    question: str
+    key: Key
+    option: str = ""
+    """A wrong answer."""
+    working: str = ""
+    """The worked solution, where the file has one."""
+    facts: tuple[str, ...] = ()
+    """What a question with no context takes for granted, where the file lists that."""
+
+    @property
+    def two_way(self) -> bool:
+        """It is asked as a choice between its answer and its wrong option."""
+        return lineage(self.setting)[-1] in SUB_ABILITIES
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.question, self.context, self.key.choices)
+
+    def askings(self) -> list[Key]:
+        """A key for each time that it is asked."""
+        if not self.two_way:
+            return [self.key]
+        pair = (self.key.text, self.option)
+        return [Key("choice", "A", pair), Key("choice", "B", pair[::-1])]
+
+    def unscored(self, cause: str) -> list[Score]:
+        (blank,) = Case.unscored(self, cause)
+        return [replace(blank, cluster=self.seed, twin=self.seed)]
+
+
+def lineage(setting: str) -> list[str]:
+    return setting.split(_THEN)
+
+
+def chain(*modes: str) -> str:
+    return _THEN.join(modes)
+
+
+def parent_of(setting: str) -> str:
+    return setting.rpartition(_THEN)[0] or ORIGINAL
+
+
+def is_chain(setting: str) -> bool:
+    """A sub-ability item is about a question, and cannot be rewritten further."""
+    *earlier, last = lineage(setting)
+    return last in MODES and set(earlier) <= set(REWRITING) and len(earlier) < MOST_ROUNDS
+
+
+def in_order(setting: str) -> tuple[int, list[int]]:
+    return len(modes := lineage(setting)), [(ORIGINAL, *MODES).index(it) for it in modes]

@@ -1,0 +1,96 @@
+"""The suite as the engine sees it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError, unknown
+from manyturn.core.job import Job
+from manyturn.core.model import Ask
+from manyturn.core.score import Score
+from manyturn.core.table import Table
+from manyturn.core.transcript import Transcript
+from manyturn.engine.chat import Chat
+from manyturn.engine.suite import Suite
+from manyturn.graders import judge
+from manyturn.graders.answers.check import VERSION
+from manyturn.suites.prompts import with_overrides
+from manyturn.suites.questions import analysis, prompts, published, scoring, sources
+from manyturn.suites.questions.options import QuestionsOptions
+from manyturn.suites.questions.question import MODES, ORIGINAL, Question, in_order, is_chain
+
+_PRESENT = "all"
+
+
+class Questions(Suite[Question]):
+    name = "questions"
+    settings = (ORIGINAL, *MODES)
+    default_settings = (_PRESENT,)
+    baseline = ORIGINAL
+    options_type = QuestionsOptions
+    grading_roles = (judge.ROLE,)
+    presets: ClassVar = {"paper": published.PRESET}
+    published = published.DATA_SETS
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._options = msgspec.convert(config.options, QuestionsOptions)
+        self._prompts = with_overrides(prompts.PROMPTS, config.prompts)
+
+    def expand(self, setting: str) -> list[str]:
+        if setting == _PRESENT:
+            return sorted({question.setting for question in self._read}, key=in_order)
+        return [setting] if is_chain(setting) else super().expand(setting)
+
+    def files(self) -> list[Path]:
+        return sources.data_files(self.config.data)
+
+    def load(self) -> list[Question]:
+        tasks = dict.fromkeys(question.task for question in self._read)
+        for task in set(self.config.tasks) - tasks.keys():
+            raise unknown("task", task, tasks)
+        chosen = [it for it in self._read if it.task in (self.config.tasks or tasks)]
+        return sources.first_seeds(chosen, self.config.limit)
+
+    def restore(self, stored: Mapping[str, Any]) -> Question:
+        return msgspec.convert(stored, Question)
+
+    def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
+        if setting not in (present := self.expand(_PRESENT)):
+            raise InputError(f"The data has no {setting} item. Its settings: {', '.join(present)}.")
+        return (case for case in cases if case.setting == setting)
+
+    def lone_cases(self) -> Iterable[Question]:
+        return self.load()
+
+    def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
+        return {"grader answers": VERSION, **{f"prompt {k}": v for k, v in self._prompts.items()}}
+
+    async def play(self, case: Question, chat: Chat) -> None:
+        await chat.instruct(prompts.system_message(case, self._prompts), needed=True)
+        if self._options.worked_examples and not case.two_way:
+            for question, worked in prompts.WORKED_EXAMPLES.get(case.key.type, ()):
+                await chat.offer(question, worked, kind="instruction")
+        for order, key in enumerate(case.askings()):
+            if order:
+                await chat.start_over()
+            await chat.say(prompts.user_message(case, key), gold=f"Answer: {key.text}")
+
+    async def grade(self, case: Question, transcript: Transcript, ask: Ask) -> list[Score]:
+        return [await scoring.score(case, transcript, self.config.rules, ask)]
+
+    @classmethod
+    def is_under_test(cls, setting: str) -> bool:
+        return True
+
+    @classmethod
+    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+        return analysis.tables(results)
+
+    @cached_property
+    def _read(self) -> list[Question]:
+        return sources.read_questions(self.files(), self._options)

@@ -1,0 +1,61 @@
+"""Any question with a typed answer, as `manyturn shard` writes them."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from manyturn.core.model import Ask
+from manyturn.graders.answers import check
+from manyturn.graders.answers.closed import lettered
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.key import AnswerType, Key, make_key
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.sharded.reading import Reading, attempt_if
+from manyturn.suites.sharded.task import Grading, Task, Text
+from manyturn.suites.sharded.tasks.math_reading import read_math
+
+
+class Question(Task, frozen=True, kw_only=True):
+    question: Text
+    answer: Text
+    answer_type: AnswerType | None = None
+    choices: tuple[str, ...] = ()
+
+    name = "question"
+    version = check.VERSION
+    answer_form = "the final answer to the question"
+    quoted = True
+    prompts: ClassVar = {
+        "system": "Answer the question once you know enough. Reason briefly, and end with a line "
+        'that starts with "Answer:" and gives $form.',
+        "full": "$question\n\n$options",
+        "concat": "$shards\n\n$options",
+        "first": "$shards\n\n$options",
+    }
+
+    def __post_init__(self) -> None:
+        Task.__post_init__(self)
+        _ = self.key
+
+    @property
+    def key(self) -> Key:
+        return make_key(self.answer, self.choices, self.answer_type)
+
+    @property
+    def guessable(self) -> bool:
+        return self.key.type in ("yes-no", "choice", "kinship")
+
+    def values(self) -> Mapping[str, str]:
+        form = check.FORMS[self.key.type].wording
+        return {"question": self.question, "options": lettered(self.choices), "form": form}
+
+    def read(self, reply: str) -> Reading:
+        if self.key.type == "number":
+            return read_math(reply, self.shards[0].text, self.question)
+        return attempt_if(check.stated_answer(self.key.type, reply, self.asked), reply)
+
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
+        return await check.check_answer(self.key, f"Answer: {answer}", self.asked, "strict", ask)
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(self.shards[0].text, self.question, self.choices)

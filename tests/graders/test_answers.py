@@ -1,0 +1,208 @@
+"""Typed answers, as models word them. The first cases of each type are the paper's faults."""
+
+import asyncio
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from manyturn.graders.answers.check import FORMS, check_answer, stated_answer
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.key import make_key
+from manyturn.graders.arithmetic import evaluate, wrong_sums
+
+
+class NoHelpers:
+    def has(self, role):
+        return False
+
+
+def value(key, reply, rules="strict", choices=(), like=None):
+    made = make_key(key, choices, like=like)
+    return asyncio.run(check_answer(made, reply, Asked(), rules, NoHelpers())).value
+
+
+@pytest.mark.parametrize(
+    ("key", "reply", "right"),
+    [
+        ("0", "None are left, so the answer is 0.", True),
+        ("0 cars", "Answer: zero", True),
+        ("10", "Not 10. The answer is 12.", False),
+        ("12", "Not 10. The answer is 12.", True),
+        ("12", "Answer: 12 or 13", False),
+        ("18.33", "55 / 3 = 18.333 litres.\nAnswer: 18.333", True),
+        ("73.33%", "Answer: 73.3%", True),
+        ("30%", "Answer: 0.3", True),
+        ("15/22", "Answer: 68.18%", True),
+        ("4.5", "Answer: 4.54", False),
+        ("9.33", "Answer: 9", False),
+        ("125", "Answer: 125.4", False),
+        ("7:00 PM", "It takes 6 hours from 1:00 PM, so it is half gone at 7 p.m.", True),
+        ("7:00 PM", "Answer: 19:00", True),
+        ("7:00 PM", "**Answer:** 7 o'clock in the evening", True),
+        ("7:00 PM", "Answer: 7:00 AM", False),
+        ("7:00 PM", "Answer: 0", False),
+        ("7:00 PM", "Answer: 6 PM or 7 PM", False),
+        ("12:00 PM", "He arrives at noon.", True),
+        ("1:00 PM", "Answer: 11:00 PM", False),
+        ("yes", "That is incorrect. The answer is no.", False),
+        ("no", "That is incorrect. The answer is no.", True),
+        ("yes", "The answer is yes", True),
+        ("yes", "**Yes** – there is no limit.", True),
+        ("yes", "Yes it is. No one doubts that.", True),
+        ("no", "No, although yes is tempting.", True),
+        ("no", "There is no way to know.", False),
+        ("no", "Answer: yes or no, it depends.", False),
+        ("yes", "No, at first sight. But it rose later.\n\nTherefore, the answer is yes.", True),
+        ("no", "The answer is yes. Wait, that is wrong: no.", True),
+        ("true", "The statement is true.", True),
+        ("false", "That is not true.", True),
+        ("yes", "Answer (yes/no): Yes", True),
+        ("yes", "\\boxed{\\text{Yes}}", True),
+        ("yes", "Is the answer yes?", False),
+        ("mother-in-law", "Conclusion: mother", False),
+        ("mother", "Conclusion: mother-in-law", False),
+        ("aunt", "Conclusion: mother, aunt or sister", False),
+        ("aunt", "Conclusion: they are related", False),
+        ("aunt", "She is her father's sister. So Lisa is Ann's aunt.", True),
+        ("aunt", "Answer: her aunt, not her mother", True),
+        ("great-aunt", "Answer: Grandaunt", True),
+        ("grandmother", "Answer: great-grandmother", False),
+        ("grandmother", "Answer: paternal grandma", True),
+        ("stepson", "Answer: son", False),
+        ("sister", "Answer: sibling", False),
+        ("siblings", "Answer: sister", True),
+        ("cousin", "They are first cousins.", True),
+        ("second cousin", "Answer: cousin", False),
+        ("son-in-law", "Therefore, since Bea is his daughter, Omar is his son in law.", True),
+        ("Paris", "The capital is Paris, on the Seine.", True),
+        ("The Beatles", "Answer: beatles", True),
+        ("Zürich|Zurigo", "Answer: Zurich.", True),
+        ("York", "Answer: New York", False),
+        ("Paris", "Answer: Paris or Lyon", False),
+        ("Paris", "It is not Paris.", False),
+        ("C", "Answer: C++", False),
+        ("3 May", "Answer: 3 June", False),
+        ("007", "Answer: 7", False),
+    ],
+)
+def test_the_final_answer_is_what_counts(key, reply, right):
+    assert value(key, reply) == right
+
+
+@pytest.mark.parametrize(
+    ("key", "like", "reply", "right"),
+    [
+        ("16 cans and 48 tomatoes", "number", "Answer: 48 tomatoes, in 16 cans", True),
+        ("16 cans and 48 tomatoes", "number", "Answer: 48", False),
+        ("16 cans and 48 tomatoes", "number", "Answer: 48 cans and 16 tomatoes", False),
+        ("16 cans and 48 tomatoes", "number", "We have 16 and 48.\n\nAnswer: 14 and 42", False),
+        ("9 / 40 = 0.225 points a minute", "number", "Answer: 0.225", True),
+        ("son or nephew", "kinship", "Answer: nephew", True),
+        ("son or nephew", "kinship", "Answer: son or grandson", False),
+    ],
+)
+def test_a_key_in_prose_or_in_parts(key, like, reply, right):
+    assert value(key, reply, like=like) == right
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("**B**", "B"),
+        ("B is better than A", "B"),
+        ("", None),
+        ("A", "A"),
+        ("b)", "B"),
+        ("(A) Add them", "A"),
+        ("A good plan would add. I choose B.", "B"),
+        ("Option A is wrong, since it adds. Option B is right.", "B"),
+        ("The correct answer is A because B halves.", "A"),
+        ("Answer: A or B", None),
+        ("Neither A nor B.", None),
+        ("I would add them and then halve the sum.", "B"),
+        ("A plan is needed.", None),
+        ("Answer: C", None),
+    ],
+)
+def test_a_choice_is_read_by_its_letter_or_its_words(reply, letter):
+    asked = Asked(choices=["Add them.", "Add them and then halve the sum."])
+    assert stated_answer("choice", reply, asked) == letter
+
+
+@pytest.mark.parametrize(
+    ("key", "reply", "passes"),
+    [
+        ("0", "The answer is 0.", False),
+        ("7:00 PM", "The answer is 7:00 PM.", False),
+        ("10", "Not 10. The answer is 12.", True),
+        ("yes", "That is incorrect. The answer is no.", True),
+        ("yes", "The answer is yes", False),
+        ("mother-in-law", "Conclusion: mother", True),
+        ("aunt", "Conclusion: mother or aunt", True),
+        ("aunt", "Conclusion: nothing", True),
+        ("A", "B is better than A", True),
+        ("B", "**B**", False),
+    ],
+)
+def test_the_papers_rules_keep_its_faults(key, reply, passes):
+    assert value(key, reply, "paper", choices=["x", "y"] * (key in "AB")) == passes
+
+
+def test_a_long_free_text_is_unscored_with_no_judge():
+    assert value("the river rose in the night and the bridge was closed", "It flooded.") is None
+
+
+@given(st.text(max_size=200), st.sampled_from(list(FORMS)))
+def test_any_reply_can_be_read(reply, kind):
+    assert stated_answer(kind, reply, Asked(choices=["x", "(y"])) != ""
+
+
+@given(st.integers(-(10**9), 10**9), st.integers(1, 99))
+def test_a_whole_number_passes_only_as_itself(number, off):
+    assert value(str(number), f"Answer: {number:,}") == 1
+    assert value(str(number), f"Answer: {number + off}") == 0
+
+
+@pytest.mark.parametrize(
+    ("sum_", "result"),
+    [
+        ("$1,200 × 15%", 180),
+        ("0.1 + 0.2", Fraction(3, 10)),
+        ("ceil(7 / 2) ^ 2", 16),
+        ("3 x -2", None),
+    ],
+)
+def test_arithmetic_is_exact(sum_, result):
+    if result is None:
+        with pytest.raises(ValueError, match="not"):
+            evaluate(sum_)
+    else:
+        assert evaluate(sum_) == result
+
+
+@pytest.mark.parametrize(
+    "unsafe",
+    [
+        "__import__('os')",
+        "9**9**9",
+        "(2**500)**500",
+        "1/0",
+        "(-1)**0.5",
+        "[1]*9",
+        "1e999",
+        "-" * 400 + "x",
+        "1+" * 999,
+    ],
+)
+def test_anything_but_sane_arithmetic_is_refused(unsafe):
+    with pytest.raises(ValueError, match=r"\w"):
+        evaluate(unsafe)
+
+
+@given(st.integers(1, 999), st.integers(1, 999), st.sampled_from("+-*"))
+def test_only_a_wrong_sum_is_found(left, right, sign):
+    result = evaluate(f"{left} {sign} {right}")
+    assert not list(wrong_sums(f"So: {left} {sign} {right} = {result}."))
+    assert list(wrong_sums(f"So: {left} {sign} {right} = {result + 1}."))

@@ -1,0 +1,168 @@
+"""A user's own questions, in the forms in which people keep them."""
+
+import json
+
+import openpyxl
+import pytest
+
+import manyturn
+
+from support.commands import manyturn_command
+from support.questions import Studio, load
+from support.runs import means
+
+
+def written(tmp_path, name, content):
+    text = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(text)
+    return tmp_path / name
+
+
+def test_each_answer_gets_its_type_and_a_solver_passes_them_all(town, play, server):
+    cases = load(town)
+    assert [it.key.type for it in cases] == [
+        "number",
+        "number",
+        "yes-no",
+        "kinship",
+        "time",
+        "text",
+    ]
+    assert (cases[0].id, cases[0].question) == ("town-1", "How many can she sell?")
+    server.mind = Studio(cases)
+    assert means(play(data=town)) == {"original": 1}
+
+
+def test_a_workbook_and_a_european_csv_read_like_json(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["My quiz"],
+        [],
+        ["Prompt", "Expected Answer"],
+        ["Half of 3?", 1.5],
+        ["Is it?", True],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "quiz.xlsx")
+    csv = written(
+        tmp_path, "quiz.csv", "\ufeff;QUESTION;Gold\r\n0;Half of 3?;1,5\r\n;;\r\n1;Is it?;TRUE"
+    )
+    records = [{"query": "Half of 3?", "target": 1.5}, {"query": "Is it?", "target": True}]
+    wrapped = written(tmp_path, "quiz.json", json.dumps({"version": 1, "data": records}))
+    assert load(tmp_path / "quiz.xlsx") == load(csv) == load(wrapped)
+    assert [it.key.text for it in load(csv)] == ["1.5", "yes"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "question,A,B,C,answer\nWhich?,red,blue,green,b",
+        "question,options,answer\nWhich?,red|blue|green,blue",
+        [{"question": "Which?", "choices": {"text": ["red", "blue", "green"]}, "answerKey": "B"}],
+        [{"question": "Which?", "choices": ["red", "blue", "green"], "answer": n} for n in (1, 0)],
+        [{"question": "Which?", "choices": ["red", "blue", "green"], "answer": n} for n in (2, 3)],
+    ],
+)
+def test_a_choice_may_be_a_letter_a_text_or_a_position(tmp_path, content):
+    key = load(written(tmp_path, "q.csv" if isinstance(content, str) else "q.jsonl", content))[
+        0
+    ].key
+    assert (key.type, key.text, str(key)) == ("choice", "B", "blue")
+
+
+def test_other_column_names_are_mapped(tmp_path):
+    file = written(tmp_path, "q.csv", "Frage,Lösung\nWie viele?,3")
+    assert (
+        "--column question=NAME"
+        in manyturn_command("grade", "questions", "--data", file, stdin="{}", status=2).stderr
+    )
+    mapped = ["--column", "question=Frage", "--column", "answer=Lösung"]
+    reply = '{"case": "q-1", "reply": "3"}'
+    assert (
+        '"score": 1.0'
+        in manyturn_command("grade", "questions", "--data", file, *mapped, stdin=reply).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("q.csv", "question,answer\nOne?,1\nTwo?,", "q.csv, line 3: its answer is missing"),
+        ("q.csv", "id,question,answer\na,One?,1\na,Two?,2", "line 3: the id 'a' is also at"),
+        ("q.csv", "question;answer\nOne?;1,500", "decimal comma or a thousands mark"),
+        ("q.csv", "question,answer,answer_type\nOne?,maybe,yes-no", "line 2: the answer 'maybe'"),
+        ("q.jsonl", [{"frage": "One?", "answer": 1}], "has no column 'question'"),
+        (
+            "q.jsonl",
+            [{"question": "?", "choices": ["x", "y"], "answer": "z"}],
+            "one of its choices",
+        ),
+        (
+            "q.jsonl",
+            [{"question": "?", "choices": ["x", "y", "z"], "answer": 1}],
+            "from 0 or from 1",
+        ),
+        ("set/complex.jsonl", [{"id": "x", "question": "?", "answer": 1}], "the seed's line"),
+        ("set/planning.jsonl", [{"id": 0, "question": "?", "answer": "So"}], "option is missing"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_place_and_cure(tmp_path, name, content, said):
+    with pytest.raises(manyturn.InputError, match=said):
+        load(written(tmp_path, name, content))
+
+
+def test_a_kinship_set_in_the_published_layout(tmp_path, play, server):
+    story = "[Ana] met her son [Piet]. [Piet] has a sister, [Lotte]."
+    written(
+        tmp_path,
+        "kin/test.jsonl",
+        [
+            {
+                "id": "5f1c",
+                "context": story,
+                "question": "Lotte is Ana's?",
+                "answer": "daughter",
+                "task_level": "2",
+            }
+        ],
+    )
+    evolved = {
+        "id": 0,
+        "status": "pass",
+        "context": story,
+        "question": "And her man?",
+        "option": "uncle",
+    }
+    written(
+        tmp_path,
+        "kin/complex.jsonl",
+        [evolved | {"answer": "son-in-law"}, {"id": 1, "status": "fail", "answer": ""}],
+    )
+    server.mind = lambda call: "Answer: daughter"
+    run = play(data=tmp_path / "kin", preset="paper")
+    assert [(it.setting, it.difference, it.cases) for it in run.report().gaps] == [
+        ("complex", -1, 1)
+    ]
+    assert {len(call.said) for call in server.calls} == {3}
+
+
+def test_a_bot_with_its_own_memory_gets_a_new_session_for_the_other_order(tmp_path):
+    written(
+        tmp_path,
+        "set/planning.jsonl",
+        [{"id": 0, "question": "How?", "answer": "Add.", "option": "Halve."}],
+    )
+    heard = []
+
+    class Bot:
+        def __init__(self):
+            heard.append(self)
+            self.turns = 0
+
+        def __call__(self, message):
+            self.turns += 1
+            return "Add."
+
+    assert means(manyturn.run("questions", data=tmp_path / "set", agents=Bot)) == {"planning": 1}
+    assert [bot.turns for bot in heard if bot.turns] == [1, 1]
