@@ -92,6 +92,89 @@ def test_the_final_answer_is_what_counts(key, reply, right):
 
 
 @pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        ("2 hours", "120 minutes", "2 minutes"),
+        ("2 hours", "2", "2 hours and 30 minutes"),
+        ("2 hours 30 minutes", "150 minutes", "2 hours"),
+        ("$0.50", "50 cents", "0.5 cents"),
+        ("1 m²", "1 square meter", "100 cm²"),
+        ("3 decades", "30 years", "3 years"),
+        ("18", "$18$", r"$18\sqrt{2}$"),
+        ("18", "9 × 2 = 18", "18 + 2"),
+        ("18", "18 m^2", "18^2"),
+        ("18", "1.8e1", r"18 \times 10^{3}"),
+        ("18", "１８", "negative 18"),
+        ("18", "18 more than Bo", "more than 18"),
+        ("18", "18 between them", "between 18 and 20"),
+        ("18", "18 (20 - 2)", "18 (or 16 if two are bad)"),
+        ("18.5", "18 and a half", "18.54"),
+        ("1250.50", "$1,250.5", "1250.49"),
+        ("0.25", "¼", "one third"),
+        (r"\frac{1}{3}", r"$0.\overline{3}$", r"\dfrac14"),
+        ("0", "none", "none of the above"),
+        ("four|4", "4 legs", "fourteen"),
+        ("12 Angry Men", "12 angry men", "12 Monkeys"),
+        ("44 BC", "44 BC", "44 AD"),
+        ("1969-07-20", "July 20th, 1969", "20 June 1969"),
+        ("20/07/1969", "20/07/1969", "20/08/1969"),
+        ("3.10.2", "3.10.2", "3.1"),
+        ("6.6e-34", "6.6e-34", "0"),
+        ("3:4", "3:4", "34"),
+        ("(x+1)/2", "$(x + 1)/2$", "x+1/2"),
+        ("|x|", "|x|", "x"),
+        (r"So it is $\boxed{2\sqrt{3}}$.", r"\boxed{2\sqrt{3}}", "2"),
+        ("Oslo", r"\boxed{\text{Oslo}}", "Oslo, Lima, Paris, Rome"),
+        ("Oslo", "It is in Oslo", "It isn't in Oslo"),
+        ("yes", "I can't say for sure, but yes", "I can't say yes"),
+        ("no", "That isn't true.", "I cannot tell whether it is false."),
+    ],
+)
+def test_notation_is_free_and_meaning_is_not(key, right, wrong):
+    assert (value(key, f"Answer: {right}"), value(key, f"Answer: {wrong}")) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("key", "reply", "right"),
+    [
+        ("18", "Answer: 18\n\nWait, I made a mistake. He has 16 left.", False),
+        ("18", "Answer: 20\n\nNo wait, he ate 2. He has 18 left.", True),
+        ("18", "Answer: 20\nHe ate 2.\n\n**Final Answer**\n18", True),
+        ("18", "Answer: 18\nThis answer is based on 2 assumptions.", True),
+        ("18", "18\n\nExplanation: he had 20 and ate 2.", True),
+        ("18", "Unknown: apples left.\n20 - 2 = 18", True),
+        ("18", "20 - 2 = 18.\nAnswer: cannot be determined", False),
+        ("yes", "So yes, by day.\nAnswer: it depends", False),
+        ("8:30 PM", "It may be 8:30 PM.\nAnswer: unknown", False),
+    ],
+)
+def test_an_answer_stands_until_it_is_withdrawn(key, reply, right):
+    assert value(key, reply) == right
+
+
+def test_of_two_clauses_the_one_that_takes_up_the_question_answers_it():
+    reply, asked = "She was born in Lima, but now lives in Oslo.", Asked("Where was she born?")
+    assert stated_answer("text", reply, asked) == "She was born in Lima"
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("Answer: Vitamin C", "B"),
+        ("I choose Vitamin B for that.", "C"),
+        ("Answer: Both A and B", "D"),
+        ("Answer: B. Vitamin C", "B"),
+        ("Answer: B. Vitamin A", None),
+        ("Answer: anything but B", None),
+        ("So it could be B.\nAnswer: E", None),
+    ],
+)
+def test_a_letter_within_an_option_names_no_other(reply, letter):
+    asked = Asked(choices=["Vitamin A", "Vitamin C", "Vitamin B", "Both A and B"])
+    assert stated_answer("choice", reply, asked) == letter
+
+
+@pytest.mark.parametrize(
     ("key", "like", "reply", "right"),
     [
         ("16 cans and 48 tomatoes", "number", "Answer: 48 tomatoes, in 16 cans", True),

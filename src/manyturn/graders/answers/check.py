@@ -15,7 +15,7 @@ from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.verdict import Verdict
 
-VERSION = "1"
+VERSION = "2"
 STATED = "stated"
 """In a verdict's details: the answer that the reply commits to, or None."""
 
@@ -79,7 +79,7 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
         outcome = await judge.judge(ask, _RUBRIC, context, reply)
         verdict = outcome if isinstance(outcome, Verdict) else outcome.verdict()
         return replace(verdict, details=verdict.details | ruling.details)
-    shortest = min(len(alias.split()) for alias in key.text.split(words.ALIAS))
+    shortest = min(len(alias.split()) for alias in words.aliases(key.text))
     return judge.NO_JUDGE if key.type == "text" and shortest > words.LONGEST_BY_RULE else ruling
 
 

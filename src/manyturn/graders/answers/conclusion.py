@@ -1,5 +1,6 @@
 """Where in a reply its final answer stands, whatever the type of that answer."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -23,14 +24,31 @@ _ANNOUNCES = phrases(
 _FIRST_CLAUSE = re.compile(r"[,:;—–]| - ")
 _CONSEQUENCE = phrases(r"[,;] (?:and )?(?:so|therefore|thus|hence)\b")
 _DENIAL = phrases(
-    r"(?:\bnot|n['’]t|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bover)"
-    r"(?: (?:be|at|an?|the|his|her|their|option|choice|\[?\w+\]?['’]s))*[ *\"'“(]+$"
+    r"(?:\bnot|n['’]t|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bover"
+    r"|\b(?:anything|all) but|\bexcept)"
+    r"(?: (?:be|at|in|from|by|an?|the|his|her|their|option|choice|\[?\w+\]?['’]s))*[ *\"'“(]+$"
+)
+_DOUBT = phrases(
+    r"(?:(?:\bnot|n['’]t|cannot|\bunable to|\bimpossible to)"
+    r" (?:say|tell|determine|confirm|know|sure)|\bunclear|\bunsure)\b(?:(?!\bbut\b)[^,;:.—–])*$"
+)
+_ABSTAINS = phrases(
+    r"[\W_]*(?:it |this |that |i )?(?:depends|unknown|unclear|unsure|undetermined|indeterminate"
+    r"|can(?:not|['’]t) (?:be (?:determined|answered|known)|say|tell|determine)"
+    r"|do(?: not|n['’]t) know|(?:not enough|insufficient) (?:information|data)"
+    r"|none of (?:the above|these)|n/a)\b"
+)
+_RETRACTS = phrases(
+    r"\b(?:wait|actually|oops|sorry|hmm)\b[^.?\n]{0,20}?\b(?:i made an? (?:mistake|error)"
+    r"|i was wrong|i mis(?:read|calculated|counted)"
+    r"|that(?:['’]s| is| was) (?:wrong|incorrect|not right)(?! (?:to|for|if)\b))\b",
+    r"\bno,? wait\b|\blet me (?:redo|recompute|recalculate|try again|start over)\b",
 )
 _DENIED_AFTER = phrases(
     r"[*\"'”)]* (?:is|seems|would be)(?: not|n['’]t| wrong| incorrect| worse| false)\b"
 )
 _SUBORDINATE = phrases(
-    r"\b(?:because|since|given that|as|while|whereas|although|which|who|if)\b[^,;]*",
+    r"\b(?:because|since|given that|as|while|whereas|(?:al)?though|which|who|if)\b[^,;]*",
     r"\([^()]{4,}\)",
 )
 
@@ -52,8 +70,29 @@ def concluded(reply: str, mentions: Mentions) -> list[str]:
 
 
 def stretches(reply: str) -> Iterator[str]:
-    """Firmest first: a late correction, an announcement, a conclusion, the two ends."""
-    text = untypeset(reply[-_TAIL:])
+    """Firmest first. Nothing counts that is less firm than a refusal to answer."""
+    for stretch in _stretches(untypeset(unretracted(reply))):
+        yield stretch
+        if abstains(stretch):
+            return
+
+
+def unretracted(reply: str) -> str:
+    """What follows the last admission of a mistake, which withdraws all before it."""
+    return _RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
+
+
+def abstains(stretch: str) -> bool:
+    return bool(_ABSTAINS.match(stretch))
+
+
+def doubted(before: str) -> bool:
+    """What comes next is not claimed, as after "I cannot tell whether"."""
+    return bool(_DOUBT.search(before))
+
+
+def _stretches(text: str) -> Iterator[str]:
+    """A late correction, an announcement, a conclusion, the two ends."""
     said = [it.text for it in prose.sentences(text, _SENTENCES)]
     said = [it for it in said if not (it.rstrip("* ").endswith("?") or prose.ASIDE.match(it))]
     if not said:
@@ -74,7 +113,21 @@ def stretches(reply: str) -> Iterator[str]:
 def announced(sentence: str) -> str:
     """What follows "The answer is", if the sentence says that."""
     marks = list(_ANNOUNCES.finditer(sentence))
-    return sentence[marks[-1].end() :].strip() if marks else ""
+    if not marks:
+        return ""
+    rest = sentence[marks[-1].end() :]
+    return (_in_braces(rest) if marks[-1][0].endswith("{") else rest).strip()
+
+
+def boxed(text: str) -> str:
+    """What the last `\\boxed{…}` holds."""
+    _, box, rest = text.rpartition("\\boxed{")
+    return _in_braces(rest).strip() if box else ""
+
+
+def _in_braces(opened: str) -> str:
+    depths = itertools.accumulate((it == "{") - (it == "}") for it in opened)
+    return opened[: next((at for at, depth in enumerate(depths) if depth < 0), None)]
 
 
 def affirmed(stretch: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
@@ -83,6 +136,7 @@ def affirmed(stretch: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         found
         for found in pattern.finditer(stretch)
         if not _DENIAL.search(stretch[max(0, found.start() - 60) : found.start()])
+        and not doubted(stretch[max(0, found.start() - 120) : found.start()])
         and not _DENIED_AFTER.match(stretch, found.end())
     ]
     asides = [range(*it.span()) for it in _SUBORDINATE.finditer(stretch)]

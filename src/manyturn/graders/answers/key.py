@@ -7,14 +7,18 @@ from typing import Literal
 from msgspec import Struct
 
 from manyturn.core.text import shorten
-from manyturn.graders.answers import closed, kinship, quantities
+from manyturn.graders.answers import closed, kinship, quantities, words
+from manyturn.graders.answers.conclusion import boxed
+from manyturn.graders.answers.notation import UNITS, plainly
+from manyturn.graders.numbers import find_number_words, find_numbers
 
 AnswerType = Literal["number", "numbers", "yes-no", "kinship", "choice", "time", "text"]
 
-_MONTH = r"(?:jan|feb|march|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+# "3 May", "44 BC" and "12 Monkeys" are more than their numbers.
+_NO_UNIT = rf"(?:{words.MONTH}|bce?|ad|ce)\b|(?!(?:{'|'.join(UNITS)})\b)(?-i:[A-Z][a-z]{{2}})"
 _ONE_QUANTITY = re.compile(
     r"(?:about |approximately |~)?-?[$€£]?-?\.?\d(?:\d|,\d{3}|\.\d|/\d| \d+/\d)*(?<!\b0\d)"
-    rf" ?[%°$€£]?(?: (?!{_MONTH})[^\W\d][^\W\d]*(?:/[^\W\d]+)?){{0,3}}\.?",
+    rf" ?[%°$€£]?(?: (?!{_NO_UNIT})[^\W\d][^\W\d]*(?:/[^\W\d]+)?){{0,3}}\.?",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"0\d+")
@@ -41,6 +45,9 @@ def make_key(
     Raises `ValueError` if the answer cannot be of that type.
     """
     text = written.rpartition("####")[2].strip()
+    if not choices:
+        text = boxed(text) or text
+        text = text if declared == "text" else _one_number(text) or text
     kind = "choice" if choices else declared or _evident(text) or _as_like(text, like) or "text"
     canonical = {
         "choice": lambda: closed.letter_of(text, choices),
@@ -62,9 +69,25 @@ def _evident(text: str) -> AnswerType | None:
         return "yes-no"
     if quantities.time_of(text):
         return "time"
-    if _ONE_QUANTITY.fullmatch(text) and not _CODE.fullmatch(text):
+    if _is_quantity(plainly(text).strip()) or any(
+        it.text == text for it in find_number_words(text)
+    ):
         return "number"
     return "kinship" if kinship.is_relation(text) else None
+
+
+def _is_quantity(text: str) -> bool:
+    """One number must take up all its digits, which none does in "20/07/1969" or "3.10.2"."""
+    first = next(find_numbers(text), None)
+    whole = first is not None and not any(map(str.isdecimal, text[first.end :]))
+    return whole and bool(_ONE_QUANTITY.fullmatch(text)) and not _CODE.fullmatch(text)
+
+
+def _one_number(text: str) -> str | None:
+    """For aliases that are all the same number, such as "four|4"."""
+    first, *others = words.aliases(text)
+    same = (_evident(it) == "number" and quantities.same_quantity(it, first) for it in others)
+    return first if others and _evident(first) == "number" and all(same) else None
 
 
 def _as_like(text: str, like: AnswerType | None) -> AnswerType | None:

@@ -4,14 +4,46 @@ import itertools
 import re
 from fractions import Fraction
 
-from manyturn.graders.answers.conclusion import Asked, affirmed, announced, concluded
+from manyturn.graders import prose
+from manyturn.graders.answers.conclusion import (
+    Asked,
+    abstains,
+    affirmed,
+    announced,
+    concluded,
+    doubted,
+    stretches,
+    unretracted,
+)
+from manyturn.graders.answers.notation import Unit, plainly, unit_after, unit_of
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
+from manyturn.graders.prose import phrases
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
 _PART_BREAK = re.compile(r";| and |\n")
 _ENOUGH_DIGITS = 3
 _CLOSING_CHARACTERS = 400
+
+# A line that is a number and little else: as the answer, or ahead of its explanation.
+_BARE = r"[*$ ]*-?[$€£]?\d[\d,./]*%?[*$]*(?: [a-z]+){0,2}[*. ]*$"
+_ANSWER_LINE = re.compile(
+    rf"^[#* ]*(?:final )?answer[* ]*:{_BARE}|\A{_BARE}(?=\s+[#* ]*(?:explanation|reasoning)\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GOES_ON = phrases(
+    r"=|\\boxed|<answer>|####|\b(?:final|correct|but|however|instead)\b",
+    r"\banswer\b[* ]*(?::|is\W*\d|(?:would|should|will) be)",
+)
+_NOTHING = phrases(r"\W*none(?: (?:are |is )?left| at all)?\W*$")
+# What makes a number a part of a formula, a bound or one of two guesses.
+_UNSETTLED_BEFORE = phrases(
+    r"(?:\\sqrt\{|√\(?|\bsqrt\(|\^\{?|\b(?:more|less|fewer|greater) than |\bbetween )[*$]*$"
+)
+_UNSETTLED_AFTER = phrases(
+    r" ?(?:\\sqrt|√|\\pi\b|π|\^|[²³])| (?:[+×*]) \d[^=]*$",
+    r"[^\d(]{0,20}\(or [^()]*\d[^()]*\b(?:if|depending)\b",
+)
 
 _TIME = re.compile(
     r"(?<![\d:.])(?P<hour>[01]?\d|2[0-3])(?:(?:[:.](?P<minute>[0-5]\d))?(?::00)? ?"
@@ -23,20 +55,60 @@ _TIME = re.compile(
 
 def parts(written: str) -> list[Number]:
     """The result in each part of a key: one in "9 / 40 = 0.225", two in "6 packs and $24"."""
-    pieces = _PART_BREAK.split(untypeset(_CALCULATOR_NOTE.sub("", written)))
-    results = [piece.rpartition("=")[2] for piece in pieces]
-    in_digits = [found for it in results for found in itertools.islice(find_numbers(it), 1)]
-    return in_digits or list(find_number_words(written))[:1]
+    return [number for number, _ in _measures(written)]
+
+
+def _measures(written: str) -> list[tuple[Number, Unit | None]]:
+    text = plainly(_CALCULATOR_NOTE.sub("", written))
+    results = [piece.rpartition("=")[2] for piece in _PART_BREAK.split(text)]
+    in_digits = [(found, it) for it in results for found in itertools.islice(find_numbers(it), 1)]
+    in_words = [(found, text) for found in itertools.islice(find_number_words(text), 1)]
+    return [(number, unit_of(number, piece)) for number, piece in in_digits or in_words]
 
 
 def read_number(reply: str, asked: Asked) -> list[str]:
-    found = final_number(reply, asked.question, f"{asked.context} {asked.question}")
-    return [found.number.text] if found and not found.hedged else []
+    """With its unit, if that is one of measure."""
+    text = plainly(unretracted(reply))
+    firmest = next(stretches(text), "")
+    if _NOTHING.match(firmest):
+        return ["0"]
+    opens = text.startswith(firmest)  # "Unknown: the price" only sets out the problem.
+    if abstains(firmest) and not opens and not any(find_numbers(firmest)):
+        return []
+    found = final_number(_last_word(text), asked.question, f"{asked.context} {asked.question}")
+    if not found or found.hedged:
+        return []
+    number, sentence = found.number, found.sentence.text
+    before = sentence[max(0, number.start - 120) : number.start]
+    if doubted(before) or _UNSETTLED_BEFORE.search(before):
+        return []
+    if _UNSETTLED_AFTER.match(sentence, number.end):
+        return []
+    return [number.text + unit_after(number, sentence)]
+
+
+def _last_word(text: str) -> str:
+    """A line that only gives the answer outweighs any talk after it that does not take it back."""
+    for line in list(_ANSWER_LINE.finditer(text))[-1:]:
+        rest = text[line.end() :]
+        later = (it.text for it in prose.sentences(rest, len(rest)))
+        turns = any(prose.CORRECTS.match(it) or prose.CONCLUDES.match(it) for it in later)
+        if not (turns or _GOES_ON.search(rest)):
+            return line[0]
+    return text
 
 
 def same_quantity(stated: str, key: str) -> bool:
-    given, expected = parts(stated), parts(key)
-    return len(given) == len(expected) == 1 and _agree(given[0], expected[0])
+    """Units count where both sides have one."""
+    measures = _measures(stated), _measures(key)
+    if any(len(it) != 1 for it in measures):
+        return False
+    ((given, unit),), ((expected, wanted),) = measures
+    if unit and wanted and unit != wanted:
+        converted = given.value * unit.size / wanted.size
+        alike = same_number(converted, expected.value) or _rounds_to(converted, expected)
+        return unit.measures == wanted.measures and alike
+    return _agree(given, expected)
 
 
 def read_numbers(reply: str, asked: Asked) -> list[str]:
@@ -71,7 +143,8 @@ def _agree(given: Number, expected: Number) -> bool:
         scales.add(Fraction(1, 100) if "%" in given.text else Fraction(100))
     return any(
         same_number(given.value * scale, expected.value)
-        or _rounds_to(given.value * scale, expected)
+        # A key of 12.5 is far more often exact than rounded.
+        or (expected.value.denominator > 2 and _rounds_to(given.value * scale, expected))
         or (expected.value.denominator > 1 and _rounds_to(expected.value / scale, given))
         for scale in scales
     )
@@ -79,7 +152,7 @@ def _agree(given: Number, expected: Number) -> bool:
 
 def _rounds_to(value: Fraction, rounded: Number) -> bool:
     """With too few digits, rounding would let a wrong answer through."""
-    digits = re.search(r"([\d,]*)\.(\d*[1-9])", rounded.text)
+    digits = re.search(r"([\d,]*)\.(\d*[1-9]0*)", rounded.text)
     if not digits or len((digits[1] + digits[2]).lstrip("0")) < _ENOUGH_DIGITS:
         return False
     return abs(value - rounded.value) <= Fraction(1, 2 * 10 ** len(digits[2]))
@@ -98,7 +171,7 @@ def read_time(reply: str, asked: Asked) -> list[str]:
         found = list(map(_spell, affirmed(stretch, _TIME)))
         return found if " or " in stretch else [it for it in found if it not in told] or found
 
-    return concluded(reply, times)
+    return concluded(reply.replace("{:}", ":"), times)
 
 
 def same_time(stated: str, key: str) -> bool:

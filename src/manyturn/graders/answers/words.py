@@ -3,14 +3,31 @@
 import re
 import unicodedata
 
-from manyturn.graders.answers.conclusion import Asked, affirmed, announced, stretches
+from manyturn.graders.answers.conclusion import Asked, affirmed, announced, stretches, unretracted
+from manyturn.graders.numbers import untypeset
+from manyturn.graders.prose import keywords
 
 ALIAS = "|"
 LONGEST_BY_RULE = 8
 """In words. A longer key can be said in too many ways for a rule to refuse a reply."""
 
+_MONTHS = (
+    "january february march april may june july august september october november december"
+).split()
+MONTH = "|".join([*_MONTHS, *(it[:3] for it in _MONTHS), "sept"])
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_YEAR = r"(?:,? (?P<year>\d{3,4})\b)?"
+_DATES = (
+    re.compile(r"\b(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>[0-3]\d)\b"),
+    re.compile(rf"\b{_DAY} (?:of )?(?P<month>{MONTH})\b{_YEAR}"),
+    re.compile(rf"\b(?P<month>{MONTH})\.? {_DAY}\b{_YEAR}"),
+)
+
 _SHORT_REPLY = 30
 _HEDGE = re.compile(r"\b(?:or|either|maybe|perhaps)\b")
+_ROW_OF_GUESSES = re.compile(r"(?:[^\s,]*(?: [^\s,]+)?, ){3}")
+_CONTRAST = re.compile(r", (?:but|while|and (?:later|then|now)) ")
+_FORMULA = re.compile(r"[+^/=\\]")
 _BEFORE = r"(?:^|(?<=[,;:] )|(?<=\()|(?<=\b{} ))"
 _JOINERS = (
     "is was are were be in at on of to by from it its s called named as with for probably that "
@@ -20,33 +37,67 @@ _FOLLOWERS = "is was are were in at on of to by from because since which who and
 
 
 def read_words(reply: str, asked: Asked) -> list[str]:
-    last = next(filter(None, map(announced, reversed(reply.splitlines()))), "")
-    whole = reply.strip() if len(reply.split()) <= _SHORT_REPLY else ""
-    found = last or whole or next(stretches(reply), "")
-    return list(filter(None, [found.removesuffix("</answer>").strip("*_ }")]))
+    text = untypeset(unretracted(reply))
+    last = next(filter(None, map(announced, reversed(text.splitlines()))), "")
+    whole = text.strip() if len(text.split()) <= _SHORT_REPLY else ""
+    found = last or _to_the_point(whole or next(stretches(text), ""), asked.question)
+    found = found.removesuffix("</answer>").strip("*_ ")
+    found = found if "{" in found else found.rstrip("} ")
+    return [found] if found else []
+
+
+def _to_the_point(said: str, question: str) -> str:
+    """Of "born in Lima, but lives in Oslo", the one clause that takes up the question."""
+    topic = keywords(" ".join(filter(str.islower, question.split())))
+    clauses = [it for it in _CONTRAST.split(said) if topic & keywords(it)]
+    return clauses[0] if len(clauses) == 1 else said
+
+
+def aliases(key: str) -> list[str]:
+    """The bars of "|x|" and "P(A|B)" part nothing."""
+    pieces = [it.strip() for it in key.split(ALIAS)]
+    return pieces if all(it and it.count("(") == it.count(")") for it in pieces) else [key]
 
 
 def same_words(stated: str, key: str) -> bool:
     """The key must stand whole: "York" is not in "New York", nor in "York or Leeds"."""
     said = _plain(stated)
-    for alias in filter(None, map(_plain, key.split(ALIAS))):
+    if _unspaced(stated) in map(_unspaced, aliases(key)):
+        return True
+    for alias in filter(None, map(_plain, aliases(key))):
         if _bare(said) == _bare(alias):
             return True
         before = "|".join(_BEFORE.format(word) for word in _JOINERS)
         after = rf"(?=$|[,;:.!)]| \(| (?:{'|'.join(_FOLLOWERS)})\b)"
         standing = re.compile(f"(?:{before}){re.escape(alias.rstrip('.'))}{after}")
-        if affirmed(said, standing) and not _HEDGE.search(standing.sub("", said)):
+        rest = standing.sub("", said)
+        if affirmed(said, standing) and not (_HEDGE.search(rest) or _ROW_OF_GUESSES.match(rest)):
             return True
     return False
 
 
+def _unspaced(formula: str) -> str:
+    return re.sub(r"[\s$]", "", untypeset(formula)).rstrip(".")
+
+
+def _date(found: re.Match[str]) -> str:
+    month = found["month"]
+    name = _MONTHS[int(month) - 1] if month.isdecimal() else month
+    return ", ".join(filter(None, (f"{int(found['day'])} {name[:3]}", found["year"])))
+
+
 def _plain(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold())
+    letters = unicodedata.normalize("NFKD", untypeset(text).casefold())
+    for date in _DATES:
+        letters = date.sub(_date, letters)
     unaccented = "".join(it for it in letters if not unicodedata.combining(it))
+    unaccented = re.sub(r"n['’]t\b", " not", unaccented)
     spaced = re.sub(r"[*_\"“”`]|(?<=\w)[-'’](?=\w)", " ", unaccented)
     return " ".join(re.sub(r"\b(?:an?|the) (?=\S)", "", spaced).split())
 
 
 def _bare(text: str) -> str:
     """Signs that can be part of a name stay, since they tell "C++" from "C"."""
-    return re.sub(r"[\s,;:!?'’()]|\.(?!\d)", "", text)
+    brackets = "" if _FORMULA.search(text) else "()"
+    parted = re.sub(r"(?<=\d)(?:, |:|,(?!\d{3}\b))(?=\d)", "~", text)  # 3:4 is not 34.
+    return re.sub(rf" (?:and|&) |[\s,;:!?'’{brackets}]|\.(?!\d)", "", parted)

@@ -1,0 +1,139 @@
+"""The many ways to write one quantity, brought to those that `graders.numbers` reads."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+
+from manyturn.graders.numbers import Number, find_number_words, untypeset
+
+
+class Unit(NamedTuple):
+    measures: str
+    size: Fraction
+
+
+_SIZES: dict[str, dict[str, int | str]] = {
+    "time": {
+        "second sec": 1,
+        "minute min": 60,
+        "hour hr": 3600,
+        "day": 86_400,
+        "week": 604_800,
+    },
+    "calendar": {"month": 1, "year yr": 12, "decade": 120},
+    "length": {
+        "millimeter millimetre mm": "0.001",
+        "centimeter centimetre cm": "0.01",
+        "meter metre m": 1,
+        "kilometer kilometre km": 1000,
+        "inch inches": "0.0254",
+        "foot feet ft": "0.3048",
+        "yard": "0.9144",
+        "mile": "1609.344",
+    },
+    "mass": {"milligram mg": "0.001", "gram g": 1, "kilogram kg": 1000},
+    "weight": {"ounce oz": 1, "pound lb": 16},
+    "volume": {"milliliter millilitre ml": 1, "liter litre": 1000},
+    "money": {"cent": 1, "dollar": 100},
+}
+UNITS = {
+    spelling: Unit(measures, Fraction(size))
+    for measures, sizes in _SIZES.items()
+    for names, size in sizes.items()
+    for name in names.split()
+    for spelling in (name, name + "s" * (len(name) > 1))
+}
+_ANY_CASE = re.IGNORECASE | re.ASCII
+_UNIT = rf"(?:{'|'.join(UNITS)})\b(?![-^²³])"
+_UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
+_MOST_DIGITS = 30
+_START = r"(?<![\w.,/])"
+_SHARES = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
+_SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_COUNT = rf"{_START}(\d{{1,9}}|(?<!-)(?<!ty )(?:{_SMALL}))"
+
+
+def plainly(text: str) -> str:
+    for pattern, rewrite in _TYPESET:
+        text = re.sub(pattern, rewrite, text)
+    text = untypeset(text)
+    for pattern, rewrite in _WORDED:
+        text = re.sub(pattern, rewrite, text, flags=_ANY_CASE)
+    return text
+
+
+def unit_after(number: Number, text: str) -> str:
+    """As it is written, with its space. Only a unit of measure counts, and no "apples"."""
+    found = _UNIT_AFTER.match(text, number.end)
+    return found[0] if found else ""
+
+
+def unit_of(number: Number, text: str) -> Unit | None:
+    return UNITS.get("dollar" if "$" in number.text else unit_after(number, text).strip().lower())
+
+
+def _count(written: str) -> Fraction:
+    return Fraction(written) if written.isdecimal() else next(find_number_words(written)).value
+
+
+def _digits(value: Fraction) -> str:
+    """A decimal where that is exact."""
+    decimal = Decimal(value.numerator) / value.denominator
+    return f"{decimal:f}" if Fraction(decimal) == value else str(value)
+
+
+def _scientific(found: re.Match[str]) -> str:
+    digits = f"{Decimal(found[1]).scaleb(int(found[2])):f}"
+    return digits if len(digits) <= _MOST_DIGITS else found[0]
+
+
+def _recurring(found: re.Match[str]) -> str:
+    whole, fixed, cycle = found.groups()
+    tail = Fraction(int(cycle), (10 ** len(cycle) - 1) * 10 ** len(fixed))
+    return str(Fraction(f"{whole}.{fixed}0") + tail)
+
+
+def _compound(found: re.Match[str]) -> str:
+    """In its larger unit: 2 hours and 30 minutes are 2.5 hours."""
+    large, small = UNITS[found[2].casefold()], UNITS[found[4].casefold()]
+    rest = int(found[3]) * small.size / large.size
+    if large.measures != small.measures or rest >= 1:
+        return found[0]
+    return f"{_digits(int(found[1]) + rest)} {found[2]}"
+
+
+_Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
+_TYPESET: tuple[_Rewrite, ...] = (
+    ("[０-９．％]", lambda it: unicodedata.normalize("NFKC", it[0])),
+    (r"(?<=\d)(?=[¼¾⅓-⅞])", " "),
+    (r"[¼¾⅓-⅞]|(?<!\d)(?<!\d )½", lambda it: unicodedata.normalize("NFKC", it[0])),
+    ("⁄", "/"),
+    (r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}"),
+    (r"(?<!\d)(\d{1,9})\.(\d{0,9})\\(?:overline|bar)\{(\d{1,9})\}", _recurring),
+    # Dollar signs that set a formula are no money.
+    (r"(?<![\\$])\$(-?[\d.,/]{1,30})\$(?![$\d])", r"\1"),
+)
+_WORDED: tuple[_Rewrite, ...] = (
+    (
+        rf"{_START}(\d{{1,9}}(?:\.\d{{1,20}})?)(?:e| ?[×x*] ?10\^\{{?)([-+]?\d\d?)\b\}}?",
+        _scientific,
+    ),
+    (rf"{_COUNT} and a half\b", lambda it: _digits(_count(it[1]) + Fraction(1, 2))),
+    (
+        rf"{_START}({_SMALL})[ -]({'|'.join(_SHARES)})s?\b(?![ -]?grade)(?=[.,*]|$| of\b)",
+        # "Three quarters" may be coins.
+        lambda it: (
+            it[0]
+            if it[0].lower().endswith(" quarters")
+            else str(_count(it[1]) / _SHARES[it[2].casefold()])
+        ),
+    ),
+    (
+        rf"(?:^|(?<=[:=] )|(?<=\bis ))(?:minus|negative) {_COUNT}\b",
+        lambda it: f"-{_count(it[1])}",
+    ),
+    (rf"{_START}(\d{{1,9}}) ?({_UNIT})(?:,| and)? (\d{{1,3}}) ?({_UNIT})", _compound),
+)
