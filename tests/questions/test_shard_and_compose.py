@@ -45,6 +45,16 @@ def test_by_sentence_every_type_of_answer_is_graded_over_turns(town, shards, pla
     assert means(play("sharded", data=shards)) == {"full": 1, "concat": 1, "sharded": 1}
 
 
+@pytest.mark.parametrize(("reply", "score"), [("120 minutes", 1), ("2 minutes", 0), ("2^3", 0)])
+def test_a_number_keeps_its_unit_over_turns(tmp_path, shards, play, server, reply, score):
+    (tmp_path / "q.csv").write_text(
+        "question,answer\nIt opens at 1. It shuts at 3. How long?,2 hours"
+    )
+    manyturn_command("shard", tmp_path / "q.csv", "--out", shards)
+    server.mind = lambda call: f"Answer: {reply}"
+    assert set(means(play("sharded", data=shards)).values()) == {score}
+
+
 def test_guessing_yes_and_no_in_turn_does_not_pass(town, shards, play, server):
     manyturn_command("shard", town, "--out", shards)
     server.mind = lambda call: "Answer: yes" if len(call.said) < 3 else "Answer: no"

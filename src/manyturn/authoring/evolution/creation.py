@@ -15,7 +15,7 @@ from manyturn.authoring.evolution.verification import OPTION_ACCEPTED, Verificat
 from manyturn.authoring.outcome import Flaw, Outcome
 from manyturn.core.model import Ask
 from manyturn.graders.answers.check import FORMS
-from manyturn.graders.answers.closed import LETTERS, NO, YES
+from manyturn.graders.answers.closed import LETTERS, NO, YES, letter_of_text
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.quantities import same_quantity
 from manyturn.graders.arithmetic import evaluate
@@ -127,7 +127,11 @@ class Creation:
             choices = tuple(self.random.sample(choices, len(choices)))
             if fields["answer"] not in choices:
                 raise ValueError("the answer must be one of the options, word for word")
-        key = make_key(fields["answer"], choices, None if before.type == "number" else before.type)
+        # An option's words come first, since they may be a lone letter.
+        answer = letter_of_text(fields["answer"], choices) if "choices" in fields else None
+        key = make_key(
+            answer or fields["answer"], choices, None if before.type == "number" else before.type
+        )
         return replace(item, key=key, working=fields["working"])
 
     def _repair(self, earlier: str, flaw: Flaw) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from manyturn.core.model import Ask
 from manyturn.graders.answers import check
 from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key, make_key
+from manyturn.graders.answers.notation import plainly
 from manyturn.graders.verdict import Verdict
-from manyturn.suites.sharded.reading import Reading, attempt_if
+from manyturn.suites.sharded.reading import Reading, attempt_if, unanswered
 from manyturn.suites.sharded.task import Grading, Task, Text
 from manyturn.suites.sharded.tasks.math_reading import read_math
 
@@ -49,9 +52,14 @@ class Question(Task, frozen=True, kw_only=True):
         return {"question": self.question, "options": lettered(self.choices), "form": form}
 
     def read(self, reply: str) -> Reading:
-        if self.key.type == "number":
-            return read_math(reply, self.shards[0].text, self.question)
-        return attempt_if(check.stated_answer(self.key.type, reply, self.asked), reply)
+        stated = check.stated_answer(self.key.type, reply, self.asked)
+        if self.key.type != "number":
+            return attempt_if(stated, reply)
+        # That reader knows an attempt from a mention, but drops the unit and the rest of a formula.
+        reading = read_math(plainly(reply), self.shards[0].text, self.question)
+        if reading.answer is None:
+            return reading
+        return replace(reading, answer=stated) if stated else Reading(unanswered(reply), sure=False)
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await check.check_answer(self.key, f"Answer: {answer}", self.asked, "strict", ask)
