@@ -71,6 +71,53 @@ def test_a_choice_may_be_a_letter_a_text_or_a_position(tmp_path, content):
     assert (key.type, key.text, str(key)) == ("choice", "B", "blue")
 
 
+@pytest.mark.parametrize(
+    ("content", "right"),
+    [
+        ("question,A,B,answer\nWhich?,red,blue,B. blue", "blue"),
+        ("question,choices,answer\nWhich?,\"['red', 'blue']\",B", "blue"),
+        ([{"question": "Which?", "options": ["A)red", "B)blue"], "answer": "B"}], "blue"),
+        ([{"input": "Which?\nOptions:\n(A) red\n(B) blue", "target": "(B)"}], "blue"),
+        (
+            [
+                {
+                    "question": {
+                        "stem": "Which?",
+                        "choices": [{"text": "2", "label": "1"}, {"text": "1", "label": "2"}],
+                    },
+                    "answerKey": "1",
+                }
+            ],
+            "2",
+        ),
+        ([{"question": "Which?", "choices": ["0", "3", "1"], "answer": n} for n in (1, 0)], "3"),
+        ([{"question": "Which?", "choices": ["B", "A", "O"], "answer": it} for it in "AO"], "A"),
+        ([{"question": "Which?", "choices": ["0,1", "0,4"], "answer": "0,4"}], "0,4"),
+        ("Q,A\nWhich?,blue", "blue"),
+        ("question,answers\nWhich?,\"['blue', 'navy']\"", "blue|navy"),
+        ([{"Question": "Which?", "Answer": {"Aliases": ["navy"], "Value": "blue"}}], "blue|navy"),
+        ([{"problem": "Which?", "solution": "We add 1. So $\\boxed{7}$."}], "7"),
+        ([{"question": "Which?", "answer": 1e-15}], "0.000000000000001"),
+    ],
+)
+def test_the_shapes_of_known_data_sets_give_the_right_key(tmp_path, content, right):
+    case = load(written(tmp_path, "q.csv" if isinstance(content, str) else "q.jsonl", content))[0]
+    assert (case.question, str(case.key)) == ("Which?", right)
+
+
+def test_nested_questions_take_the_context_that_holds_them(tmp_path):
+    asked = [{"id": "a", "question": "Where?", "answers": [{"text": "Oslo", "answer_start": 3}]}]
+    nested = {"data": [{"title": "Ida", "paragraphs": [{"context": "In Oslo.", "qas": asked}]}]}
+    (case,) = load(written(tmp_path, "q.json", [nested]))
+    assert (case.id, case.context, case.key.text) == ("a", "In Oslo.", "Oslo")
+
+
+def test_an_instruction_is_kept_with_its_input(tmp_path):
+    record = {"instruction": "Which city is named?", "input": "Oslo is cold.", "output": "Oslo"}
+    (case,) = load(written(tmp_path, "q.jsonl", [record]))
+    assert case.question == "Which city is named?\n\nOslo is cold."
+
+
 def test_other_column_names_are_mapped(tmp_path):
     file = written(tmp_path, "q.csv", "Frage,Lösung\nWie viele?,3")
     assert (
@@ -92,6 +139,8 @@ def test_other_column_names_are_mapped(tmp_path):
         ("q.csv", "id,question,answer\na,One?,1\na,Two?,2", "line 3: the id 'a' is also at"),
         ("q.csv", "question;answer\nOne?;1,500", "decimal comma or a thousands mark"),
         ("q.csv", "question,answer,answer_type\nOne?,maybe,yes-no", "line 2: the answer 'maybe'"),
+        ("q.csv", "question,A,B,C,D,answer\nOne?,x,,y,z,C", "line 2: the option 'b' is blank"),
+        ("q.jsonl", [{"question": "Roots?", "answer": "1,2"}], "one number or two"),
         ("q.jsonl", [{"frage": "One?", "answer": 1}], "has no column 'question'"),
         (
             "q.jsonl",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,9 +12,10 @@ from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records, tables
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert, fold
-from manyturn.graders.answers.closed import LETTERS, letter_of
+from manyturn.graders.answers.closed import LETTERS, letter_of, letter_of_text
 from manyturn.graders.answers.key import AnswerType
 from manyturn.graders.answers.words import ALIAS
+from manyturn.suites.questions import choice_forms
 
 SUFFIXES = (*records.SUFFIXES, *tables.SUFFIXES)
 LONGEST_TEXT = 100_000
@@ -27,13 +29,9 @@ _USUAL_NAMES = {
     "id": "id question_id qid uid",
     **{name: name for name in ("answer_type", "option", "status", "facts")},
 }
-_CHOICE_COLUMNS = [
-    [fold(f"{prefix}{mark}") for mark in marks[:10]]
-    for prefix in ("", "option_", "choice_")
-    for marks in (LETTERS, "123456789")
-    if prefix or marks is LETTERS
-]
 _DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),(\d+)(?= ?[^\d,]*$)")
+_TWO_NUMBERS = re.compile(r"-?[1-9]\d*,[1-9]\d*")
+_POSITION = "position"
 
 _Text = Annotated[str, Meta(max_length=LONGEST_TEXT)]
 
@@ -58,6 +56,8 @@ def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[Entry, Or
         names[fold(field)] = [fold(own)]
     rows = list(_rows(path, names))
     present = dict.fromkeys(name for row, _, _ in rows for name in row)
+    if "a" in present and "b" not in present and "answer" not in map(fold, columns):
+        names["answer"].append("a")  # As in "Q,A". Beside a B, it is an option.
     for field in ("question", "answer", *map(fold, columns)):
         if present.keys().isdisjoint(names[field]):
             hint = suggest(names[field][0], present)
@@ -66,7 +66,11 @@ def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[Entry, Or
                 f"--column {field}=NAME. {hint}"
             )
     fields = [(_fields(row, names, commas, origin), origin) for row, origin, commas in rows]
-    _letter_indices(path, [it for it, _ in fields if it.get("choices") and "answer" in it])
+    chosen = [it for it, _ in fields if isinstance(it.get("choices"), list) and "answer" in it]
+    chosen = [it for it in chosen if len(it["choices"]) <= len(LETTERS)]
+    numbered = [it.pop(_POSITION, False) for it, _ in fields if "choices" in it]
+    if not _letter_indices(path, chosen, all(numbered)):
+        _letter_texts(chosen)
     return [(convert(it, Entry, origin), origin) for it, origin in fields]
 
 
@@ -75,22 +79,30 @@ def _rows(
 ) -> Iterator[tuple[dict[str, Any], Origin, bool]]:
     if path.suffix.lower() not in (*tables.SUFFIXES, *tables.UNREADABLE):
         for record, origin in records.read_records(path):
-            inner = list(record.values()) if "question" not in record else []
-            wrapped = [it for it in inner if it and isinstance(it, list) and _is_record(it[0])]
-            for it in filter(_is_record, wrapped[0]) if len(wrapped) == 1 else [record]:
-                yield {fold(name): value for name, value in it.items()}, origin, False
+            whole = {fold(name): value for name, value in record.items()}
+            yield from ((it, origin, False) for it in list(_unwrapped(record, names)) or [whole])
         return
     known = [names[it][0] for it in ("question", "answer", "context")]
-    known += [name for group in (*names.values(), *_CHOICE_COLUMNS) for name in group]
+    known += [name for group in (*names.values(), *choice_forms.COLUMNS) for name in group]
     cure = ", or map your own with --column question=NAME --column answer=NAME"
     for row in tables.read_table(path, tables.Columns(known, open=True, cure=cure)):
         yield dict(reversed(row.cells)), row.origin, row.decimal_commas
 
 
-def _is_record(value: object) -> bool:
-    """As against an option, where a list of objects is all that a file's one object holds."""
-    usual = _USUAL_NAMES["question"].split()
-    return isinstance(value, dict) and any(fold(name) in usual for name in value)
+def _unwrapped(
+    record: Mapping[str, Any], names: Mapping[str, list[str]]
+) -> Iterator[dict[str, Any]]:
+    """The questions at any depth, each with the context of what holds it, as in SQuAD."""
+    row = {fold(name): value for name, value in record.items()}
+    if row.keys() & names["question"] and row.keys() & names["answer"]:
+        yield row
+        return
+    shared = {name: row[name] for name in names["context"] if name in row}
+    lists = (value for value in row.values() if isinstance(value, list))
+    inner = [it for value in lists for it in value if isinstance(it, dict)]
+    found = [shared | row for it in inner for row in _unwrapped(it, names)]
+    # One with no answer is kept, so that it is reported and not lost.
+    yield from found or [row] * bool(row.keys() & names["question"])
 
 
 def _fields(
@@ -100,60 +112,88 @@ def _fields(
         field: next((row[name] for name in usual if row.get(name) not in (None, "")), None)
         for field, usual in names.items()
     }
-    in_columns = ([row[it] for it in group if it in row] for group in _CHOICE_COLUMNS)
-    found["choices"] = _listed(found["choices"]) or next(
-        (it for it in in_columns if len(it) > 1), None
-    )
+    if isinstance(stem := found["question"], dict) and "stem" in stem:
+        found["question"], found["choices"] = stem["stem"], stem.get("choices")
+    if "instruction" in names["question"] and row.get("instruction") not in (None, "", stem):
+        found["question"] = f"{row['instruction']}\n\n{found['question']}"
     if isinstance(found["context"], list):
-        found["context"] = " ".join(map(str, found["context"]))
-    if (answer := found["answer"]) is not None:
-        found["answer"] = _with_decimal_point(_written(answer), decimal_commas, origin)
+        found["context"] = " ".join(map(str, _flat(found["context"])))
+    choices = choice_forms.listed(found["choices"]) or choice_forms.in_columns(row, origin)
+    answer = _written(choice_forms.as_list(found["answer"]))
+    if not choices and isinstance(found["question"], str) and isinstance(answer, str):
+        found["question"], choices = choice_forms.in_question(found["question"], answer)
+    if isinstance(choices, dict):
+        # The file's own labels, such as 1 to 4, are surer than any guess at positions.
+        if answer in list(choices):
+            answer = LETTERS[min(list(choices).index(answer), len(LETTERS) - 1)]
+        choices = list(choices.values())
+    if isinstance(choices, list):
+        in_words = all(isinstance(it, str) for it in choices)
+        found[_POSITION] = (in_words and bool(choices) and type(found["answer"]) is int) or None
+        choices = choice_forms.unlabelled(list(map(_written, choices)))
+    found["choices"] = choices or None
+    if answer is not None and not (isinstance(choices, list) and answer in choices):
+        is_text = found["answer_type"] == "text"
+        answer = answer if is_text else _with_decimal_point(answer, decimal_commas, origin)
+    found["answer"] = answer
     return {field: value for field, value in found.items() if value is not None}
 
 
-def _listed(value: Any) -> Any:
-    """From a list, from `{"text": […]}` or `{"A": …}`, or from a cell."""
-    if isinstance(value, dict):
-        value = value.get("text", list(value.values()))
-    if isinstance(value, str):
-        return [it.strip() for it in re.split(r"[|\n]", value) if it.strip()]
-    if isinstance(value, list):
-        return [_written(it.get("text", it) if isinstance(it, dict) else it) for it in value]
-    return value
+def _flat(nested: Any) -> list[Any]:
+    return [leaf for it in nested for leaf in _flat(it)] if isinstance(nested, list) else [nested]
 
 
 def _written(answer: Any) -> Any:
     if isinstance(answer, bool):
         return "yes" if answer else "no"
-    if isinstance(answer, dict) and "text" in answer:
-        answer = answer["text"]
+    if isinstance(answer, dict):
+        named = {fold(name): value for name, value in answer.items()}
+        held = [named[it] for it in ("text", "value", "aliases") if it in named]
+        answer = _flat(held) if held else answer
     if isinstance(answer, list):
-        return ALIAS.join(dict.fromkeys(map(str, answer)))
+        return ALIAS.join(dict.fromkeys(filter(None, (str(_written(it)) for it in answer))))
     if isinstance(answer, float):
-        return f"{answer:.12f}".rstrip("0").rstrip(".")
+        return f"{Decimal(f'{answer:.15g}'):f}"
     return str(answer) if isinstance(answer, int) else answer
 
 
 def _with_decimal_point(answer: Any, decimal_commas: bool, origin: Origin) -> Any:
     if not (isinstance(answer, str) and (found := _DECIMAL_COMMA.match(answer))):
         return answer
+    pointed = found[0].replace(".", "").replace(",", ".")
     if len(found[1]) == 3 and "." not in found[0] and not found[0].startswith("0"):
         if not decimal_commas:
             return answer
         raise origin.error(
             f"{answer!r} could have a decimal comma or a thousands mark. Write it as "
-            f"{found[0].replace(',', '.')} or {found[0].replace(',', '')}."
+            f"{pointed} or {found[0].replace(',', '')}."
         )
-    return found[0].replace(".", "").replace(",", ".") + answer[found.end() :]
+    if not decimal_commas and _TWO_NUMBERS.fullmatch(answer):
+        raise origin.error(
+            f"{answer!r} could be one number or two. Write it as {pointed} or as "
+            f"{answer.replace(',', ', ')!r}."
+        )
+    return pointed + answer[found.end() :]
 
 
-def _letter_indices(path: Path, entries: list[dict[str, Any]]) -> None:
+def _letter_texts(entries: list[dict[str, Any]]) -> None:
+    """Among blood groups, "A" is an option's words, if the file's other answers are words."""
+    pairs = [(str(it["answer"]), list(map(str, it["choices"]))) for it in entries]
+    letters = [letter_of_text(*pair) for pair in pairs]
+    if all(letters) and any(text not in list(LETTERS[: len(it)]) for text, it in pairs):
+        for entry, letter in zip(entries, letters, strict=True):
+            entry["answer"] = letter
+
+
+def _letter_indices(path: Path, entries: list[dict[str, Any]], numbered: bool) -> bool:
     """A file may give its answers as positions, which it counts from 0 or from 1."""
     answers = [(str(it["answer"]), list(map(str, it["choices"]))) for it in entries]
-    if not all(text.isdecimal() and len(text) < 3 for text, _ in answers) or all(
-        letter_of(text, choices) for text, choices in answers
-    ):
-        return
+    if not (answers and all(text.isdecimal() and len(text) < 3 for text, _ in answers)):
+        return False
+    # Among options that are strings, the number 1 is a position even if one of them is "1".
+    positions = numbered and all(int(text) <= len(choices) for text, choices in answers)
+    if not positions and all(letter_of(text, choices) for text, choices in answers):
+        return False
     from_zero = any(int(text) == 0 for text, _ in answers)
     if from_zero == any(int(text) >= len(choices) for text, choices in answers):
         raise InputError(
@@ -163,3 +203,4 @@ def _letter_indices(path: Path, entries: list[dict[str, Any]]) -> None:
     for entry, (text, choices) in zip(entries, answers, strict=True):
         if (index := int(text) - (not from_zero)) < min(len(choices), len(LETTERS)):
             entry["answer"] = LETTERS[index]
+    return True

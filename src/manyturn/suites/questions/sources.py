@@ -123,8 +123,8 @@ def _split(entry: Entry) -> tuple[str, str]:
     asks_earlier = any(it.endswith("?") for it in sentences[:-1])
     if entry.context.strip() or len(sentences) < 2 or asks_earlier:
         return entry.context, entry.question
-    context, asks, _ = entry.question.rpartition(sentences[-1])
-    return context, asks
+    context, asks, blank = entry.question.rpartition(sentences[-1])
+    return context, asks + blank
 
 
 def _usual_type(entries: Iterable[Entry]) -> AnswerType | None:
