@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
+    from manyturn.api.comparing import compare
+    from manyturn.api.diagnosing import diagnose
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
+    from manyturn.api.mitigating import mitigate
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.core.score import Score
@@ -25,31 +28,36 @@ __all__ = [
     "Score",
     "__version__",
     "assert_passes",
+    "compare",
+    "diagnose",
     "estimate",
     "grade",
     "import_logs",
+    "mitigate",
     "open_run",
     "rescore",
     "run",
     "run_async",
 ]
 
-_HOMES = (
-    "core.errors",
-    "core.score",
-    "report.report",
-    "api.runs",
-    "api.grading",
-    "api.importing",
-    "api.gating",
-)
+_HOMES = {
+    "core.errors": ("InputError", "ManyturnError"),
+    "core.score": ("Score",),
+    "report.report": ("Report",),
+    "api.runs": ("Run", "estimate", "open_run", "rescore", "run", "run_async"),
+    "api.comparing": ("compare",),
+    "api.diagnosing": ("diagnose",),
+    "api.gating": ("assert_passes",),
+    "api.grading": ("grade",),
+    "api.importing": ("import_logs",),
+    "api.mitigating": ("mitigate",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for home in _HOMES:
-            if found := getattr(importlib.import_module(f"manyturn.{home}"), name, None):
-                return found
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"manyturn.{home}"), name)
     raise AttributeError(f"module 'manyturn' has no attribute {name!r}")
 
 

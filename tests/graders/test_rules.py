@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from manyturn.core.counts import count_sentences, count_words
 from manyturn.graders import instructions as rule
 from manyturn.graders.classification import check_label
-from manyturn.graders.counts import count_sentences, count_words
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions
 
 LABELS = ("art", "history", "science", "science fiction")

@@ -37,6 +37,9 @@ class Cast:
     helpers: Mapping[str, Model]
     """By seat, which for a role with one model is the role's name."""
 
+    def models(self) -> list[Model]:
+        return [*(agent.model for agent in self.agents.values()), *self.helpers.values()]
+
 
 def assemble(
     config: Config, roles: Sequence[str], callables: Mapping[str, Callable[..., Any]]

@@ -33,6 +33,8 @@ log = logging.getLogger("manyturn")
 Source = str | os.PathLike[str]
 Callables = dict[str, Callable[..., Any]]
 
+_MOST_REPEATS = 10
+"""That a precision may take, unless the user says."""
 _MERGED = ("options", "prompts", "helpers")
 
 
@@ -56,6 +58,10 @@ def for_playing(source: Source, options: Mapping[str, Any]) -> Setup:
     for index, model in enumerate(config.models):
         with origin.blame("models", index):
             split_name(model_config(model).name)
+    if config.precision and not {suite.baseline} < set(suite.config.settings):
+        raise InputError(
+            f"--precision is of a gap, so --settings needs {suite.baseline} and another."
+        )
     if config.preset:
         _compare_with_preset(suite.config)
     roles = (*suite.playing_roles, *suite.grading_roles)
@@ -76,6 +82,8 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     named, callables = _name_callables(options)
     given = normalise({k: v for k, v in named.items() if v is not None}, Config)
     fields = _layered(base, given)
+    if fields.get("precision") and "repeats" not in given and not _caps_repeats(source, base):
+        fields["repeats"] = _MOST_REPEATS
     config = convert(fields, Config)
     if config.preset:
         with origin.blame("preset"):
@@ -90,6 +98,11 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     for plugin in anchored.plugins:
         load_module(plugin)
     return anchored, Origin(origin.path, lines=lines), callables
+
+
+def _caps_repeats(source: Source, base: Mapping[str, Any]) -> bool:
+    """A stored run has every key, so its `repeats` is a cap only if it had a precision too."""
+    return bool(base.get("precision" if stored_run(source) else "repeats"))
 
 
 def run_file_under(path: Path | None, options: Mapping[str, Any]) -> tuple[Config, Origin]:

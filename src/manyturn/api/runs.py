@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from manyturn.api import stopping
 from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.rescoring import for_rescoring
 from manyturn.core.errors import InputError, RunStopped
@@ -83,11 +84,18 @@ def open_run(folder: Source, /) -> Run:
 
 async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
     suite, cast = for_playing(source, options)
-    production = Production(suite, cast, _rest_of(source, options))
+    production = Production(
+        suite, cast, None if suite.config.precision else _rest_of(source, options)
+    )
     production.check()
     folder = Path(suite.config.out).expanduser() if suite.config.out else _new_folder(suite.name)
     suite.config = replace(suite.config, out=str(folder))
-    return await _launch(folder, lambda store: production.play(store, watcher))
+
+    async def work(store: Writer) -> bool:
+        parts = stopping.parts(production.plan, suite.config, suite.baseline, store.scored_jobs)
+        return await production.play(store, watcher, parts if suite.config.precision else None)
+
+    return await _launch(folder, work)
 
 
 async def grade_again(folder: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:

@@ -6,11 +6,11 @@ import msgspec
 
 from manyturn.authoring.outcome import Outcome
 from manyturn.authoring.seeds import FromQuestions
+from manyturn.core.counts import split_sentences
 from manyturn.core.hashing import seeded
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered
-from manyturn.graders.counts import split_sentences
 from manyturn.suites.memory.scenarios.questions import Composed
 from manyturn.suites.questions.options import ReadingOptions
 from manyturn.suites.questions.question import Question

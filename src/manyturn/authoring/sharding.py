@@ -11,11 +11,11 @@ from manyturn.authoring import author
 from manyturn.authoring.outcome import Flaw, Outcome
 from manyturn.authoring.seeds import FromQuestions
 from manyturn.core.config import Config
+from manyturn.core.counts import split_sentences
 from manyturn.core.messages import Message
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.conclusion import Asked
-from manyturn.graders.counts import split_sentences
 from manyturn.graders.likeness import normalised
 from manyturn.suites.prompts import fill, with_overrides
 from manyturn.suites.questions.options import ReadingOptions

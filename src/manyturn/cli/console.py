@@ -31,6 +31,14 @@ def complain(text: str) -> None:
     say(f"Error: {text}", "red")
 
 
+def write_json(record: object) -> None:
+    import json
+
+    import msgspec
+
+    print(json.dumps(msgspec.to_builtins(record), indent=2))
+
+
 def write_json_lines(records: Iterable[object]) -> None:
     import json
 

@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,9 +12,11 @@ import typer
 from manyturn.cli import (
     author,
     check,
+    compare,
     compose,
     data,
     demo,
+    diagnose,
     evolve,
     export,
     grade,
@@ -36,14 +39,26 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, run.run, report.report, export.export, grade.grade, rescore.rescore):
-    app.command()(command)
-app.command()(check.check)
-app.command()(init.init)
-app.command("import")(importing.import_logs)
-for maker in (evolve.evolve, shard.shard, compose.compose, author.author):
-    app.command()(maker)
-app.command()(schema.schema)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
+    "run": run.run,
+    "report": report.report,
+    "diagnose": diagnose.diagnose,
+    "compare": compare.compare,
+    "export": export.export,
+    "grade": grade.grade,
+    "rescore": rescore.rescore,
+    "import": importing.import_logs,
+    "check": check.check,
+    "init": init.init,
+    "schema": schema.schema,
+    "evolve": evolve.evolve,
+    "shard": shard.shard,
+    "compose": compose.compose,
+    "author": author.author,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 app.add_typer(data.app, name="data")
 
 

@@ -63,6 +63,10 @@ Columns = Annotated[
 Estimate = Annotated[
     bool, Option("--estimate", help="Print calls, tokens and cost, and call nothing.")
 ]
+Moved = Annotated[
+    bool | None, Option("--moved", help="Go on, though the same model has a new address.")
+]
+AsMarkdown = Annotated[bool, Option("--markdown", help="Print Markdown.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Questions = Annotated[

@@ -28,7 +28,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 class Progress(Watcher):
     def __init__(self, noun: str = "conversation") -> None:
-        self._noun = noun
+        self._noun, self._showing = noun, False
         self._live: Live | None = None
 
     def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, T]]) -> T:
@@ -45,8 +45,9 @@ class Progress(Watcher):
         self._began = time.monotonic()
         already = f", {tally.done:,} already done" if tally.done else ""
         say(f"{count(tally.total, self._noun)}{already}.")
-        if tally.attended:
+        if tally.attended or self._showing:  # Work that comes in batches begins many times.
             return
+        self._showing = True
         if messages().is_terminal:
             self._live = Live(console=messages(), get_renderable=self._render, transient=True)
             self._live.start()

@@ -1,9 +1,5 @@
 """`manyturn report`"""
 
-from typing import Annotated
-
-from typer import Option
-
 from manyturn.cli import options as shared
 from manyturn.core.errors import InputError
 
@@ -11,7 +7,7 @@ from manyturn.core.errors import InputError
 def report(
     folder: shared.Folder,
     as_json: shared.AsJson = False,
-    markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
+    markdown: shared.AsMarkdown = False,
     fail_under: shared.FailUnder = None,
     allow_unscored: shared.AllowUnscored = None,
     junit: shared.Junit = None,

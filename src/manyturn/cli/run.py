@@ -37,6 +37,10 @@ def run(
         str | None, Option(metavar="NAME", help="`paper` sets all that the paper used.")
     ] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Plays of each case.")] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="X", help="Stop once each gap is known to ±X. --repeats is then the most."),
+    ] = None,
     limit: shared.Limit = None,
     seed: shared.Seed = None,
     temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
@@ -54,9 +58,7 @@ def run(
     allow_unscored: shared.AllowUnscored = None,
     junit: shared.Junit = None,
     summary: shared.Summary = None,
-    moved: Annotated[
-        bool | None, Option("--moved", help="Resume, though the same model has a new address.")
-    ] = None,
+    moved: shared.Moved = None,
     estimate: shared.Estimate = False,
 ) -> None:
     """Play a suite against models or agents, and print the report."""

@@ -50,6 +50,7 @@ class Config(Options, frozen=True, kw_only=True):
     helper: str | ModelConfig | None = None
     helpers: dict[str, list[str | ModelConfig]] = {}
     repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    precision: Annotated[float, Meta(ge=0.001, lt=1)] | None = None
     limit: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] = 0
     rules: Rules = "strict"

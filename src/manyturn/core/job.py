@@ -14,6 +14,8 @@ class Purpose(StrEnum):
     """Played for the run. Only these enter its scores."""
     SUPPORT = "support"
     """Played so that another job can build on it."""
+    EXPERIMENT = "experiment"
+    """Played by a diagnosis, whose case is a failure of the run."""
     ABANDONED = "abandoned"
     """An attempt that had to start again, kept with what it cost."""
 

@@ -1,10 +1,18 @@
 """The result of grading."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from manyturn.core.messages import Flag
+
+
+class Unit(NamedTuple):
+    """What repeats repeat."""
+
+    cluster: str
+    case: str
+    turn: int | None
 
 
 class Score(Struct, frozen=True, kw_only=True):
@@ -27,6 +35,15 @@ class Score(Struct, frozen=True, kw_only=True):
     answer: str | None = None
     flags: tuple[Flag, ...] = ()
     details: dict[str, Any] = {}
+
+    @property
+    def unit(self) -> Unit:
+        return Unit(self.cluster or self.case, self.case, self.turn)
+
+    @property
+    def pairs_on(self) -> Unit | str:
+        """What it has in common with its baseline's score."""
+        return self.twin or self.unit
 
     def __post_init__(self) -> None:
         if self.value is not None and not 0 <= self.value <= 1:

@@ -5,7 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-Style = Literal["text", "count", "percent", "points", "dollars", "decimal", "fine"]
+Style = Literal[
+    "text", "count", "percent", "share", "change", "points", "dollars", "decimal", "fine"
+]
 
 
 class Column(NamedTuple):

@@ -1,6 +1,7 @@
 """Text from models and users, made safe to store and to show."""
 
 import re
+from collections.abc import Sequence
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -19,6 +20,13 @@ def printable(text: str) -> str:
 def shorten(text: str, limit: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def bulleted(texts: Sequence[str]) -> str:
+    """Texts of several lines stand apart, since a bullet would not show where one ends."""
+    if any("\n" in text for text in texts):
+        return "\n\n".join(texts)
+    return "\n".join(f"- {text}" for text in texts)
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

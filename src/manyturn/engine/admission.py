@@ -9,7 +9,14 @@ from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
-from manyturn.engine.definition import Definition, agent_key, define, differences, follow_moves
+from manyturn.engine.definition import (
+    Definition,
+    agent_key,
+    define,
+    differences,
+    follow_moves,
+    players,
+)
 from manyturn.engine.plan import Plan
 from manyturn.engine.suite import Suite
 from manyturn.store.reader import JobState
@@ -20,10 +27,8 @@ log = logging.getLogger("manyturn")
 NOT_PLAYED = "Not played yet."
 
 
-def admit(
-    store: Writer, suite: Suite[Any], cast: Cast, loaded: Sequence[Case], plan: Plan
-) -> list[JobState]:
-    """Stores the plan, and returns where each of its jobs stands."""
+def admit(store: Writer, suite: Suite[Any], cast: Cast, loaded: Sequence[Case], plan: Plan) -> None:
+    """Stores what the plan's results will depend on."""
     stored = _forget_false_starts(store)
     addresses = follow_moves(cast, stored, suite.config.moved)
     wanted = define(suite, cast, loaded)
@@ -40,10 +45,16 @@ def admit(
             )
         else:
             log.warning("A gate takes no old verdict, so all of %s is played again.", label)
-            known |= _start_again(store, plan, label, known)
+            _start_again(store, plan, label)
 
     store.define(stored | wanted | addresses)
-    store.put_cases(case for case in plan.cases.values() if case.id not in digests)
+
+
+def enlist(store: Writer, plan: Plan) -> list[JobState]:
+    """Stores the jobs that are new, and returns where each one stands."""
+    stored = store.case_digests()
+    store.put_cases(case for case in plan.cases.values() if case.id not in stored)
+    known = {state.job.id: state for state in store.jobs(experiments=True)}
     states = []
     for job in plan.jobs:
         state = known.get(job.id)
@@ -52,7 +63,16 @@ def admit(
         elif job.purpose is Purpose.RUN and state.job.purpose is Purpose.SUPPORT:
             store.repurpose(job.id, job.purpose)
         states.append(state or JobState(job, Status.PENDING, None))
+    store.commit()
     return states
+
+
+def require_same_players(store: Writer, suite: Suite[Any], cast: Cast) -> None:
+    """For jobs that build on the run's own, and add nothing to its definition."""
+    stored = store.definition()
+    addresses = follow_moves(cast, stored, suite.config.moved)
+    _refuse_changes(suite.config.out, list(differences(stored, players(cast))), [])
+    store.define(stored | addresses)
 
 
 def _forget_false_starts(store: Writer) -> Definition:
@@ -80,14 +100,11 @@ def _refuse_changes(out: str | None, changes: list[str], cases: list[str]) -> No
     raise InputError(f"{out} holds a run whose results this would alter:{listed}\n{cure}")
 
 
-def _start_again(
-    store: Writer, plan: Plan, agent: str, known: Mapping[str, JobState]
-) -> dict[str, JobState]:
+def _start_again(store: Writer, plan: Plan, agent: str) -> None:
     jobs = [job for job in plan.jobs if job.agent == agent and store.steps(job.id)]
     for job in jobs:
         store.abandon(job.id)
         store.settle(job.id, Status.PENDING, plan.cases[job.case].unscored(NOT_PLAYED))
-    return {job.id: JobState(known[job.id].job, Status.PENDING, None) for job in jobs}
 
 
 def _changeable_agents(out: str | None, cast: Cast, known: Mapping[str, JobState]) -> Iterator[str]:

@@ -133,9 +133,17 @@ class Chat:
         notes: Mapping[str, Any] | None = None,
     ) -> None:
         """Puts a turn into the history without calling the agent."""
+        await self.adopt(
+            Turn(user=text, reply=reply, kind=kind, case=case, notes={**(notes or {})})
+        )
+
+    async def adopt(self, turn: Turn) -> None:
+        """`insert` for a whole turn, such as one of another conversation with its tool calls."""
         if self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so no turn can be inserted.")
-        await self._append(Turn(user=text, reply=reply, kind=kind, inserted=True), case, notes)
+        answered = tuple(call for call in turn.tool_calls if call.result is not None)
+        rounds = [Message("assistant", "", answered)] if answered else []
+        await self._append(replace(turn, inserted=True, gold=None), turn.case, turn.notes, rounds)
 
     async def offer(
         self, text: str, reply: str, *, kind: Kind, notes: Mapping[str, Any] | None = None

@@ -25,10 +25,15 @@ def define(suite: Suite[Any], cast: Cast, cases: Sequence[Case]) -> Definition:
         **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
         **{_helper_key(role): None for role in roles},
         "panels": [seat for seat in cast.helpers if seat != role_of(seat)] or None,
-        **{name: model.identity for name, model in _players(cast).items()},
+        **players(cast),
         **suite.definition(cases),
     }
     return msgspec.json.decode(msgspec.json.encode(definition), type=Definition)
+
+
+def players(cast: Cast) -> Definition:
+    identities = {name: model.identity for name, model in _players(cast).items()}
+    return msgspec.json.decode(msgspec.json.encode(identities), type=Definition)
 
 
 def regraded(stored: Definition, wanted: Definition, suite: Suite[Any]) -> Definition:

@@ -1,5 +1,6 @@
 """What a run would cost, found by playing it against stand-ins in a scratch copy of the store."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -70,12 +71,23 @@ class _Counter(Watcher):
 async def estimate(
     suite: Suite[Any], cast: Cast, folder: Path | None, rest_of: Path | None = None
 ) -> Estimate:
+    production = Production(suite, stand_ins(cast), rest_of)
+    return await count_calls(folder, production.play)
+
+
+def stand_ins(cast: Cast) -> Cast:
     agents = {label: replace(it, model=StandIn(it.model)) for label, it in cast.agents.items()}
-    helpers = {role: StandIn(model) for role, model in cast.helpers.items()}
-    production = Production(suite, Cast(agents, helpers), rest_of)
+    return Cast(agents, {role: StandIn(model) for role, model in cast.helpers.items()})
+
+
+async def count_calls(
+    folder: Path | None,
+    work: Callable[[Writer, Watcher], Awaitable[bool]],
+    experiments: bool = False,
+) -> Estimate:
     counter = _Counter()
     with database.scratch(folder) as copy:
         store = Writer(copy)
         paid_for = store.last_step()
-        await production.play(store, counter)
-        return Estimate(counter.conversations, store.spending(after_step=paid_for))
+        await work(store, counter)
+        return Estimate(counter.conversations, store.spending(paid_for, experiments))

@@ -15,11 +15,11 @@ from manyturn.core.messages import Usage
 from manyturn.core.model import Model
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
-from manyturn.engine.admission import admit
+from manyturn.engine.admission import admit, enlist
 from manyturn.engine.definition import define, regraded
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
-from manyturn.engine.plan import make_plan, stored_plan
+from manyturn.engine.plan import Plan, make_plan, stored_plan
 from manyturn.engine.schedule import Watcher, run_jobs
 from manyturn.engine.stage import Stage
 from manyturn.engine.suite import Suite
@@ -50,15 +50,17 @@ class Production:
         if lacking := {job.agent for job in self.plan.jobs if job.agent} - self.cast.agents.keys():
             raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
         self.suite.check(self._loaded)
-        models = [agent.model for agent in self.cast.agents.values()]
-        _check([*models, *self.cast.helpers.values()], self.suite.config.budget)
+        check_models(self.cast.models(), self.suite.config.budget)
 
-    async def play(self, store: Writer, watcher: Watcher) -> bool:
-        """Whether every job of the plan is done."""
-        states = admit(store, self.suite, self.cast, self._loaded, self.plan)
+    async def play(
+        self, store: Writer, watcher: Watcher, parts: Iterable[Plan] | None = None
+    ) -> bool:
+        """Whether every job is done. With `parts`, only those are stored and played, in turn."""
+        admit(store, self.suite, self.cast, self._loaded, self.plan)
         store.add_launch("run", self.suite.config, self._data)
-        store.commit()
-        return await _perform(store, self.suite, self.cast, states, self.plan.cases, watcher)
+        async with Company(store, self.suite, self.cast, watcher, store.spent()) as company:
+            batches = parts or [self.plan]
+            return all([await company.perform(enlist(store, it), it.cases) for it in batches])
 
 
 async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher) -> bool:
@@ -69,12 +71,13 @@ async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher
     if not present:
         raise InputError("The imported logs do not hold their cases. Name those with --data.")
     suite.check(present)
-    _check(cast.helpers.values(), suite.config.budget)
+    check_models(cast.helpers.values(), suite.config.budget)
 
     # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
     store.add_launch("rescore", suite.config, files)
     store.define(regraded(store.definition(), define(suite, cast, present), suite))
     store.put_cases(present)
+    store.ungrade_experiments()
     gradable = []
     for job in (state.job for state in states if state.status in _PLAYED):
         absent = isinstance(cases[job.case], AbsentCase)
@@ -111,7 +114,7 @@ async def grade_only(
     """Grades conversations that belong to no run."""
     cases = {case.id: case for case, _ in conversations}
     suite.check(list(cases.values()))
-    _check(cast.helpers.values(), None)
+    check_models(cast.helpers.values(), None)
     with database.scratch(None) as copy:
         store = Writer(copy)
         for number, (case, transcript) in enumerate(conversations):
@@ -119,6 +122,31 @@ async def grade_only(
             store.add_played(job, transcript, case.unscored("Not graded."))
         await _perform(store, suite, cast, list(store.jobs()), cases, Watcher())
         return [scores for _, scores in store.scored_jobs()]
+
+
+class Company(contextlib.AsyncExitStack):
+    """Performs jobs, in as many batches as it is given. A model is started when first needed."""
+
+    def __init__(
+        self, store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher, spent: float
+    ) -> None:
+        super().__init__()
+        self._stage = Stage(suite, cast, LocalJournal(store), Meter(suite.config.budget, spent))
+        self._watcher = watcher
+        self._started: set[Model] = set()
+
+    async def perform(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
+        """Whether they are all done."""
+        cast = self._stage.cast
+        waiting = [state for state in states if state.status is not Status.DONE]
+        speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
+        models = [agent.model for label, agent in cast.agents.items() if label in speakers]
+        for model in (*models, *(cast.helpers.values() if waiting else ())):
+            if model not in self._started:
+                self._started.add(model)
+                self.push_async_callback(model.close)
+                await model.start()
+        return await run_jobs(self._stage, states, cases, self._watcher)
 
 
 async def _perform(
@@ -129,19 +157,11 @@ async def _perform(
     cases: Mapping[str, Case],
     watcher: Watcher,
 ) -> bool:
-    waiting = [state for state in states if state.status is not Status.DONE]
-    speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
-    models = [agent.model for label, agent in cast.agents.items() if label in speakers]
-    models += cast.helpers.values() if waiting else ()
-    stage = Stage(suite, cast, LocalJournal(store), Meter(suite.config.budget, store.spent()))
-    async with contextlib.AsyncExitStack() as stack:
-        for model in dict.fromkeys(models):
-            stack.push_async_callback(model.close)
-            await model.start()
-        return await run_jobs(stage, states, cases, watcher)
+    async with Company(store, suite, cast, watcher, store.spent()) as company:
+        return await company.perform(states, cases)
 
 
-def _check(models: Iterable[Model], budget: float | None) -> None:
+def check_models(models: Iterable[Model], budget: float | None) -> None:
     for model in models:
         model.check()
         if budget is not None and model.price(Usage(1, 1)) is None:

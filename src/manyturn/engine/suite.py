@@ -9,6 +9,7 @@ from manyturn.core.case import Case
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import unknown
 from manyturn.core.job import Job
+from manyturn.core.messages import Tool
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.table import Table
@@ -33,6 +34,17 @@ class Logs(NamedTuple):
     conversations: list[Imported]
 
 
+class Focus(NamedTuple):
+    """The part that one score plays in a conversation, by the indices of its turns."""
+
+    judged: Sequence[int]
+    """The turns whose replies it grades."""
+    told: Sequence[int]
+    """Those in which the user says what the judged ones depend on."""
+    tools: Sequence[Tool] = ()
+    needs_system: bool = False
+
+
 class Preset(NamedTuple):
     config: Mapping[str, Any]
     """Keys of a run file. The user's own take precedence."""
@@ -52,8 +64,9 @@ class Suite(ABC, Generic[C]):
     path_options: ClassVar[Sequence[str]] = ()
     """Options that name a file or folder, which the run stores as absolute paths."""
     playing_roles: ClassVar[Sequence[str]] = ()
-    grading_roles: ClassVar[Sequence[str]] = ()
+    grading_roles: Sequence[str] = ()
     """The helpers that `grade` may ask. Unlike the others, a rescore can change them."""
+    multi_turn: ClassVar[bool] = True
     temperature: ClassVar[float] = 0.0
     max_tokens: ClassVar[int] = 1000
     presets: ClassVar[Mapping[str, Preset]] = {}
@@ -115,6 +128,18 @@ class Suite(ABC, Generic[C]):
         """Whether the agent's history holds each turn's gold reply in place of its own."""
         return False
 
+    def focus(self, case: C, transcript: Transcript, score: Score) -> Focus | None:
+        """For a diagnosis. None if the user's turns make no sense after other replies.
+
+        By default a score is of the last turn, and all before it but filler bear on it.
+        """
+        own = [at for at, turn in enumerate(transcript.turns) if turn.kind != "filler"]
+        return Focus(own[-1:], own[:-1])
+
+    async def grade_one(self, case: C, transcript: Transcript, ask: Ask, like: Score) -> Score:
+        """One of `grade`'s scores anew. A suite may override it, to pay no judge for the rest."""
+        return next(it for it in await self.grade(case, transcript, ask) if it.unit == like.unit)
+
     def check(self, cases: Sequence[C]) -> None:
         """Raises `InputError` if these cases cannot be played or graded here."""
 
@@ -128,7 +153,7 @@ class Suite(ABC, Generic[C]):
     @classmethod
     def is_under_test(cls, setting: str) -> bool:
         """As against a control, such as the baseline. A gate holds only these to its bar."""
-        return setting != cls.baseline
+        return setting != cls.baseline or not cls.multi_turn
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

@@ -9,7 +9,7 @@ import string
 from collections.abc import Sequence
 
 from manyturn.core.config import Rules
-from manyturn.graders.counts import count_words
+from manyturn.core.counts import count_words
 from manyturn.graders.verdict import Verdict
 
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))

@@ -1,18 +1,19 @@
 """Means and gaps, from scores."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
-from manyturn.core.score import Score
-from manyturn.stats.intervals import difference_interval, mean_interval
-from manyturn.stats.reliability import reliability
+from manyturn.core.score import Score, Unit
+from manyturn.stats.intervals import difference_interval, grouped, mean_interval
+from manyturn.stats.reliability import pass_k, reliability
+from manyturn.store.reader import Reader
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -30,6 +31,9 @@ class Row(Struct, frozen=True, kw_only=True):
     high: float | None
     aptitude: float | None
     unreliability: float | None
+    k: int
+    """The fewest repeats that any case has."""
+    pass_k: float | None
     truncated: int
     flags: dict[str, int]
     """How many of the scores carry each flag."""
@@ -48,10 +52,6 @@ class Gap(Struct, frozen=True, kw_only=True):
     """How many were scored in both settings."""
 
 
-_Unit = tuple[str, str, int | None]
-"""A cluster, a case and a turn: what repeats repeat, and what gaps pair."""
-
-
 class Pair(NamedTuple):
     """One unit's mean over its repeats."""
 
@@ -61,20 +61,25 @@ class Pair(NamedTuple):
 
 @dataclass
 class _Cell:
-    values: dict[_Unit, list[float]] = field(default_factory=dict)
-    twins: dict[_Unit, str] = field(default_factory=dict)
+    values: dict[Unit, list[float]] = field(default_factory=dict)
+    pairs_on: dict[Unit, Unit | str] = field(default_factory=dict)
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
-
-    def pairs_on(self, unit: _Unit) -> _Unit | str:
-        return self.twins.get(unit, unit)
 
 
 class Figures:
     def __init__(self, suite: str, baseline: str) -> None:
         self._suite, self.baseline = suite, baseline
         self._cells: dict[tuple[str, str], dict[str, _Cell]] = {}
+
+    @classmethod
+    def of(cls, store: Reader) -> Self:
+        figures = cls(store.config().suite, store.definition()["baseline"])
+        for state, scores in store.scored_jobs():
+            for score in scores:
+                figures.add(state.job, score)
+        return figures
 
     def add(self, job: Job, score: Score) -> None:
         settings = self._cells.setdefault((job.agent or "", score.task), defaultdict(_Cell))
@@ -84,10 +89,8 @@ class Figures:
         if score.value is None:
             cell.unscored += 1
         else:
-            unit = (score.cluster or score.case, score.case, score.turn)
-            cell.values.setdefault(unit, []).append(score.value)
-            if score.twin:
-                cell.twins[unit] = score.twin
+            cell.values.setdefault(unit := score.unit, []).append(score.value)
+            cell.pairs_on[unit] = score.twin or unit
 
     def rows(self) -> list[Row]:
         return [self._row(*place) for place in self._places()]
@@ -102,16 +105,38 @@ class Figures:
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(task for _, task in self._cells))
 
-    def pairs(self, agent: str, task: str, setting: str) -> dict[_Unit, Pair]:
-        """The units that were scored both in this setting and at the baseline."""
-        cells = self._cells.get((agent, task), {})
-        baseline, cell = cells.get(self.baseline, _Cell()), cells.get(setting, _Cell())
-        before = {baseline.pairs_on(unit): values for unit, values in baseline.values.items()}
+    def places(self, agent: str) -> list[tuple[str, str]]:
+        """Its tasks and settings."""
+        return [(task, setting) for own, task, setting in self._places() if own == agent]
+
+    def values(self, agent: str, task: str, setting: str) -> Mapping[Unit, list[float]]:
+        """Each unit's repeats."""
+        return self._cell(agent, task, setting).values
+
+    def unscored_share(self, agent: str, task: str, setting: str) -> float:
+        cell = self._cell(agent, task, setting)
+        return cell.unscored and cell.unscored / (
+            cell.unscored + sum(map(len, cell.values.values()))
+        )
+
+    def sides(
+        self, agent: str, task: str, setting: str
+    ) -> dict[Unit, tuple[list[float], list[float]]]:
+        """The repeats at the baseline and in this setting, of the units that have both."""
+        baseline, cell = (self._cell(agent, task, it) for it in (self.baseline, setting))
+        before = {baseline.pairs_on[unit]: values for unit, values in baseline.values.items()}
         return {
-            unit: Pair(fmean(before[cell.pairs_on(unit)]), fmean(values))
+            unit: (before[cell.pairs_on[unit]], values)
             for unit, values in cell.values.items()
-            if cell.pairs_on(unit) in before
+            if cell.pairs_on[unit] in before
         }
+
+    def pairs(self, agent: str, task: str, setting: str) -> dict[Unit, Pair]:
+        sides = self.sides(agent, task, setting).items()
+        return {unit: Pair(fmean(before), fmean(after)) for unit, (before, after) in sides}
+
+    def _cell(self, agent: str, task: str, setting: str) -> _Cell:
+        return self._cells.get((agent, task), {}).get(setting) or _Cell()
 
     def _places(self) -> Iterator[tuple[str, str, str]]:
         """Agent, task and setting, in the order first met, with the baseline leading."""
@@ -122,9 +147,10 @@ class Figures:
 
     def _row(self, agent: str, task: str, setting: str) -> Row:
         cell = self._cells[agent, task][setting]
-        clusters = _clustered(cell.values.items())
+        clusters = grouped((unit.cluster, it) for unit, runs in cell.values.items() for it in runs)
         mean, low, high = mean_interval(clusters) if clusters else (None, None, None)
         aptitude, unreliability = reliability(cell.values.values()) or (None, None)
+        k = min(map(len, cell.values.values()), default=0)
         return Row(
             agent=agent,
             suite=self._suite,
@@ -138,16 +164,17 @@ class Figures:
             high=high,
             aptitude=aptitude,
             unreliability=unreliability,
+            k=k,
+            pass_k=pass_k(cell.values.values(), k) if k else None,
             truncated=cell.flags[Flag.TRUNCATED],
             flags=dict(sorted(cell.flags.items())),
         )
 
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:
-        paired = self.pairs(agent, task, setting).items()
-        pairs = {unit: [it.setting - it.baseline] for unit, it in paired}
-        if not pairs:
+        if not (pairs := self.pairs(agent, task, setting)):
             return None
-        difference, low, high = difference_interval(_clustered(pairs.items()))
+        differences = ((unit.cluster, it.setting - it.baseline) for unit, it in pairs.items())
+        difference, low, high = difference_interval(grouped(differences))
         return Gap(
             agent=agent,
             suite=self._suite,
@@ -157,12 +184,5 @@ class Figures:
             difference=difference,
             low=low,
             high=high,
-            cases=len({case for _, case, _ in pairs}),
+            cases=len({unit.case for unit in pairs}),
         )
-
-
-def _clustered(units: Iterable[tuple[_Unit, list[float]]]) -> list[list[float]]:
-    clusters: dict[str, list[float]] = defaultdict(list)
-    for (cluster, _, _), values in units:
-        clusters[cluster] += values
-    return list(clusters.values())

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from manyturn.core.table import Table
 from manyturn.core.text import printable
-from manyturn.report.outline import Block, Heading, Note, cell
+from manyturn.report.failures import fenced
+from manyturn.report.outline import Block, Command, Heading, Note, Text, cell
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$!]|:(?=//)|(?<=www)\.")
 
@@ -17,6 +18,10 @@ def to_markdown(blocks: Iterable[Block]) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return f"## {_escape(block.text)}"
+    if isinstance(block, Text):
+        return _escape(block.text)
+    if isinstance(block, Command):
+        return f"{_escape(block.lead)}\n\n{fenced(printable(block.line))}"
     if isinstance(block, Note):
         return ("> " if block.alarming else "") + _escape(block.text)
     parts = (block.title and f"**{_escape(block.title)}**", _table(block), _escape(block.note))

@@ -24,7 +24,16 @@ class Note(NamedTuple):
     alarming: bool = False
 
 
-Block: TypeAlias = Heading | Note | Table
+class Text(NamedTuple):
+    text: str
+
+
+class Command(NamedTuple):
+    lead: str
+    line: str
+
+
+Block: TypeAlias = Heading | Text | Command | Note | Table
 
 
 def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
@@ -96,6 +105,10 @@ def cell(value: Any, style: Style) -> str:
             return f"{round(value):,}"
         case "percent":
             return f"{value:.1%}"
+        case "share":
+            return f"{value:z.0%}"
+        case "change":
+            return f"{value:+z.0%}"
         case "points":
             return f"{100 * value:+.1f}" if round(100 * value, 1) else "0.0"
         case "dollars":
@@ -128,7 +141,12 @@ def _reading(gap: Gap) -> str:
 
 def _scores(rows: Sequence[Row]) -> Table:
     repeated = any(row.aptitude is not None for row in rows)
-    spread = (Column("aptitude", "A", "percent"), Column("unreliability", "U", "percent"))
+    ks = {row.k for row in rows if row.k}
+    spread = (
+        Column("aptitude", "A", "percent"),
+        Column("unreliability", "U", "percent"),
+        Column("pass_k", f"pass^{min(ks) if len(ks) == 1 else 'k'}", "percent"),
+    )
     columns = (
         Column("task", "Task"),
         Column("setting", "Setting"),
@@ -143,7 +161,10 @@ def _scores(rows: Sequence[Row]) -> Table:
         asdict(row) | {"interval": None if row.mean is None else (row.low, row.high)}
         for row in rows
     ]
-    note = "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th."
+    note = (
+        "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th. "
+        "pass^k is the chance that k plays all pass."
+    )
     return Table("scores", "Scores", columns, cells, note if repeated else "")
 
 

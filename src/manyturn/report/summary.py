@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
@@ -16,6 +15,8 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row
+from manyturn.report.policies import families, policy_table
+from manyturn.report.precision import shortfalls
 from manyturn.report.ranking import rankings
 from manyturn.store.reader import Effort, Launch, Reader, Spending
 from manyturn.suites.registry import find_suite, suite_names
@@ -86,26 +87,32 @@ def summarise(store: Reader) -> Summary:
             results.setdefault(state.job.agent or "", []).append((state.job, score))
     every = [score for pairs in results.values() for _, score in pairs]
     causes = Counter(score.reason for score in every if score.value is None)
-    rows, spending = figures.rows(), store.spending()
+    rows, spending, efforts = figures.rows(), store.spending(), store.efforts()
+    launches, complete = store.launches(), store.is_complete()
+    imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
         restarts=store.abandoned(),
-        complete=store.is_complete(),
+        complete=complete,
         unscored=[Unscored(*pair) for pair in causes.most_common()],
-        warnings=[*_warnings(rows), *_self_judging(spending)],
+        warnings=[*_warnings(rows), *_self_judging(spending), *(imprecise if complete else ())],
         spending=spending,
-        efforts=store.efforts(),
+        efforts=efforts,
         sent=[Sent(*sent) for sent in store.parameters_sent()],
-        launches=store.launches(),
-        analyses=_analyses(config, results, figures),
+        launches=launches,
+        analyses=_analyses(launches, results, figures, efforts),
         judges=_agreement(every),
     )
 
 
 def _analyses(
-    config: Config, results: Mapping[str, list[tuple[Job, Score]]], figures: Figures
+    launches: Sequence[Launch],
+    results: Mapping[str, list[tuple[Job, Score]]],
+    figures: Figures,
+    efforts: Sequence[Effort],
 ) -> list[Analysis]:
+    config = launches[-1].config
     if config.suite not in suite_names():  # A user's own suite, which this process has not loaded.
         return []
     suite = find_suite(config.suite)
@@ -116,7 +123,13 @@ def _analyses(
         for agent, pairs in results.items()
         for table in suite.analyse(config, pairs)
     ]
-    if len(results) > 1:
+    models = families(results, {spec for it in launches for spec in it.config.policies})
+    analyses += [
+        Analysis(None, policy_table(model, agents, figures, tested, efforts))
+        for model, agents in models.items()
+        if len(agents) > 1
+    ]
+    if len(models) > 1:
         analyses += [Analysis(None, table) for table in rankings(figures, tested)]
     return [it for it in analyses if it.table.rows]
 

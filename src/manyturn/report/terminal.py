@@ -7,9 +7,11 @@ from rich.text import Text
 
 from manyturn.core.table import Table
 from manyturn.core.text import printable
-from manyturn.report.outline import Block, Heading, Note, cell
+from manyturn.report import outline
+from manyturn.report.outline import Block, Command, Heading, Note, cell
 
 _MOST_LINES = 14
+_MEASURE = 100
 _ROLE_STYLES = {"system": "dim", "user": "cyan"}
 
 
@@ -21,6 +23,11 @@ def show(blocks: Iterable[Block], console: Console) -> None:
     for block in blocks:
         if isinstance(block, Heading):
             console.print(plain(block.text, "bold"), end="\n\n", soft_wrap=True)
+        elif isinstance(block, outline.Text):
+            console.print(plain(block.text), end="\n\n", width=min(console.width, _MEASURE))
+        elif isinstance(block, Command):
+            console.print(plain(block.lead), soft_wrap=True)
+            console.print(plain(f"  {block.line}", "cyan"), end="\n\n", soft_wrap=True)
         elif isinstance(block, Note):
             console.print(plain(block.text, "yellow" if block.alarming else "dim"), soft_wrap=True)
         else:

@@ -8,11 +8,13 @@ clusters show themselves to be finer grained, as they are with repeats or partia
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-_Z = NormalDist().inv_cdf(0.975)
+RISK = 0.05
+_Z = NormalDist().inv_cdf(1 - RISK / 2)
 # The weight, in clusters, of the belief that scores are all-or-nothing. It rules with no spread.
 _PRIOR = 0.5
 
@@ -50,16 +52,24 @@ def mean_interval(clusters: Iterable[Sequence[float]]) -> Interval:
     return _padded(sample, ends=(0.0, 1.0), padding=coarseness * _Z**2 / 2)
 
 
-def difference_interval(clusters: Iterable[Sequence[float]]) -> Interval:
-    """For paired differences in −1 to 1."""
+def difference_interval(clusters: Iterable[Sequence[float]], risk: float = RISK) -> Interval:
+    """For paired differences in −1 to 1. `risk` is the chance that it misses."""
     sample = _Sample(clusters)
     widest = math.fsum(size * abs(subtotal) for subtotal, size in sample.clusters)
-    return _padded(sample, ends=(-1.0, 1.0), padding=sample.coarseness(sample.spread(0), widest))
+    return _padded(sample, (-1.0, 1.0), sample.coarseness(sample.spread(0), widest), risk)
 
 
-def t_quantile(freedom: float) -> float:
-    """Student's 97.5th percentile, by Fisher's series: within 1% from two degrees of freedom."""
-    z = _Z
+def grouped(values: Iterable[tuple[Hashable, float]]) -> list[list[float]]:
+    """Each cluster's values, from values that name their cluster."""
+    clusters: dict[Hashable, list[float]] = defaultdict(list)
+    for cluster, value in values:
+        clusters[cluster].append(value)
+    return list(clusters.values())
+
+
+def t_quantile(freedom: float, risk: float = RISK) -> float:
+    """Student's two-sided one, by Fisher's series. At 95%, within 1% from two degrees on."""
+    z = NormalDist().inv_cdf(1 - risk / 2)
     terms = (
         z,
         (z**3 + z) / 4,
@@ -70,13 +80,15 @@ def t_quantile(freedom: float) -> float:
     return math.fsum(term / freedom**power for power, term in enumerate(terms))
 
 
-def _padded(sample: _Sample, ends: tuple[float, float], padding: float) -> Interval:
+def _padded(
+    sample: _Sample, ends: tuple[float, float], padding: float, risk: float = RISK
+) -> Interval:
     """`padding` is how many imagined clusters stand at each end."""
     count = sample.count + 2 * padding * sample.typical
     centre = (sample.total + padding * sample.typical * sum(ends)) / count
     imagined = padding * sum((sample.typical * (end - centre)) ** 2 for end in ends)
     freedom = sample.count / sample.typical + 1
-    margin = t_quantile(freedom) * math.sqrt(sample.spread(centre) + imagined) / count
+    margin = t_quantile(freedom, risk) * math.sqrt(sample.spread(centre) + imagined) / count
     low = max(ends[0], min(sample.mean, centre - margin))
     high = min(ends[1], max(sample.mean, centre + margin))
     return Interval(sample.mean, low, high)

@@ -1,4 +1,4 @@
-"""Aptitude and unreliability, from Laban et al. (2025)."""
+"""Aptitude and unreliability, from Laban et al. (2025), and pass^k, from Yao et al. (2024)."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,11 @@ def reliability(cases: Iterable[Sequence[float]]) -> Reliability | None:
     if not bounds:
         return None
     return Reliability(fmean(high for _, high in bounds), fmean(high - low for low, high in bounds))
+
+
+def pass_k(cases: Iterable[Sequence[float]], k: int) -> float:
+    """The chance that k plays of a case all get full marks, from at least k plays of each."""
+    return fmean(math.comb(runs.count(1), k) / math.comb(len(runs), k) for runs in cases)
 
 
 def percentile(values: Sequence[float], share: float) -> float:

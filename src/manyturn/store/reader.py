@@ -19,6 +19,7 @@ _decode = msgspec.json.decode
 _JOB = (
     "j.id, j.case_id, j.setting, j.agent, j.repeat, j.purpose, j.parent, j.fork, j.status, j.fault"
 )
+_OF_AN_EXPERIMENT = f"(job IN (SELECT id FROM jobs WHERE purpose = '{Purpose.EXPERIMENT}'))"
 
 
 class Launch(Struct, frozen=True):
@@ -59,7 +60,9 @@ class Effort(Struct, frozen=True):
 
     agent: str
     setting: str
+    conversations: int
     calls: int
+    tokens: int | None
     cost: float | None
     seconds: float
 
@@ -94,24 +97,27 @@ class Reader:
         (body,) = self._db.execute("SELECT body FROM cases WHERE id = ?", [case_id]).fetchone()
         return _decode(body, type=dict[str, Any])
 
-    def jobs(self) -> Iterator[JobState]:
-        return map(_job_state, self._db.execute(f"SELECT {_JOB} FROM jobs j ORDER BY rowid"))
+    def jobs(self, experiments: bool = False) -> Iterator[JobState]:
+        """The run's own, and if asked those of its diagnoses too."""
+        query = f"SELECT {_JOB} FROM jobs j WHERE ? OR purpose != ? ORDER BY rowid"
+        return map(_job_state, self._db.execute(query, [experiments, Purpose.EXPERIMENT]))
 
-    def is_complete(self) -> bool:
-        query = "SELECT 1 FROM jobs WHERE purpose = ? AND status != ?"
-        return not self._db.execute(query, [Purpose.RUN, Status.DONE]).fetchone()
+    def is_complete(self, purpose: Purpose = Purpose.RUN) -> bool:
+        query = """SELECT 1 FROM jobs j WHERE purpose = ? AND status != ?
+                   AND EXISTS (SELECT 1 FROM scores WHERE job = j.id)"""
+        return not self._db.execute(query, [purpose, Status.DONE]).fetchone()
 
     def abandoned(self) -> int:
         query = "SELECT count(*) FROM jobs WHERE purpose = ?"
         return int(self._db.execute(query, [Purpose.ABANDONED]).fetchone()[0])
 
-    def scored_jobs(self) -> Iterator[tuple[JobState, list[Score]]]:
+    def scored_jobs(self, purpose: Purpose = Purpose.RUN) -> Iterator[tuple[JobState, list[Score]]]:
         """The jobs that were played for the run, each with its current scores."""
         rows = self._db.execute(
             f"""SELECT {_JOB}, s.task, s.case_id, s.value, s.detail
                 FROM jobs j JOIN scores s ON s.job = j.id
                 WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid""",
-            [Purpose.RUN],
+            [purpose],
         )
         for job, group in itertools.groupby(rows, key=lambda row: row[:-4]):
             scores = [
@@ -188,9 +194,10 @@ class Reader:
     def last_step(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])
 
-    def spending(self, after_step: int = 0) -> list[Spending]:
+    def spending(self, after_step: int = 0, experiments: bool = False) -> list[Spending]:
+        """Of the run, or else of its diagnoses."""
         rows = self._db.execute(
-            """WITH calls AS (
+            f"""WITH calls AS (
                  SELECT id, model, role, json_extract(detail, '$.cost') AS cost,
                    json_extract(detail, '$.usage.input') AS input,
                    json_extract(detail, '$.usage.cached') AS cached,
@@ -198,13 +205,13 @@ class Reader:
                    json_extract(detail, '$.latency') AS latency,
                    json_extract(detail, '$.retries') AS retries,
                    instr(json_extract(detail, '$.flags'), 'truncated') > 0 AS cut
-                 FROM steps WHERE model IS NOT NULL AND id > ?)
+                 FROM steps WHERE model IS NOT NULL AND id > ? AND {_OF_AN_EXPERIMENT} = ?)
                SELECT model, role, count(*), sum(input),
                  CASE WHEN count(input) THEN coalesce(sum(cached), 0) END, sum(output),
                  count(*) - count(input), CASE WHEN count(cost) = count(*) THEN total(cost) END,
                  total(latency), coalesce(sum(retries), 0), coalesce(sum(cut), 0)
                FROM calls GROUP BY model, role ORDER BY role, model""",
-            [after_step],
+            [after_step, experiments],
         )
         return [Spending(*row) for row in rows]
 
@@ -212,11 +219,15 @@ class Reader:
         rows = self._db.execute(
             """WITH calls AS (
                  SELECT j.rowid AS place, agent, setting, json_extract(detail, '$.cost') AS cost,
-                   json_extract(detail, '$.latency') AS latency
-                 FROM steps JOIN jobs j ON j.id = job WHERE role IN ('agent', 'policy'))
-               SELECT agent, setting, count(*),
+                   json_extract(detail, '$.latency') AS latency, json_extract(detail,
+                     '$.usage.input') + json_extract(detail, '$.usage.output') AS tokens
+                 FROM steps JOIN jobs j ON j.id = job
+                 WHERE role IN ('agent', 'policy') AND purpose != ?)
+               SELECT agent, setting, count(DISTINCT place), count(*),
+                 CASE WHEN count(tokens) = count(*) THEN sum(tokens) END,
                  CASE WHEN count(cost) = count(*) THEN total(cost) END, total(latency)
-               FROM calls GROUP BY agent, setting ORDER BY min(place)"""
+               FROM calls GROUP BY agent, setting ORDER BY min(place)""",
+            [Purpose.EXPERIMENT],
         )
         return [Effort(*row) for row in rows]
 
@@ -230,9 +241,10 @@ class Reader:
         )
         return [(model, role, served, _decode(sent or "{}")) for model, role, served, sent in rows]
 
-    def spent(self) -> float:
-        query = "SELECT total(json_extract(detail, '$.cost')) FROM steps WHERE model IS NOT NULL"
-        return float(self._db.execute(query).fetchone()[0])
+    def spent(self, experiments: bool = False) -> float:
+        query = f"""SELECT total(json_extract(detail, '$.cost')) FROM steps
+                    WHERE model IS NOT NULL AND {_OF_AN_EXPERIMENT} = ?"""
+        return float(self._db.execute(query, [experiments]).fetchone()[0])
 
     def agents_with_turns(self) -> set[str | None]:
         """The agents that the run holds anything for, which can no longer be redefined."""

@@ -73,6 +73,15 @@ class Writer(Reader):
     def repurpose(self, job_id: str, purpose: Purpose) -> None:
         self._db.execute("UPDATE jobs SET purpose = ? WHERE id = ?", [purpose, job_id])
 
+    def ungrade_experiments(self) -> None:
+        """The next diagnosis grades them again, by the rules that the run has then."""
+        played = "SELECT id FROM jobs WHERE purpose = ? AND status = ?"
+        chosen = [Purpose.EXPERIMENT, Status.DONE]
+        self._db.execute(f"UPDATE scores SET value = NULL WHERE job IN ({played})", chosen)
+        self._db.execute(
+            f"UPDATE jobs SET status = ? WHERE id IN ({played})", [Status.UNGRADED, *chosen]
+        )
+
     def forget_agent(self, agent: str | None) -> None:
         """Drops the jobs of an agent that never replied."""
         self._db.execute(
@@ -142,9 +151,10 @@ class Writer(Reader):
         ).fetchone()
         kept = f"{job_id}-{earlier + 1}"
         self._db.execute(
-            """INSERT INTO jobs SELECT ?, case_id, setting, agent, repeat, ?, parent, fork, status,
-               fault, stop, system FROM jobs WHERE id = ?""",
-            [kept, Purpose.ABANDONED, job_id],
+            """INSERT INTO jobs SELECT ?, case_id, setting, agent, repeat,
+               CASE purpose WHEN ? THEN purpose ELSE ? END,  -- Its cost stays a diagnosis's.
+               parent, fork, status, fault, stop, system FROM jobs WHERE id = ?""",
+            [kept, Purpose.EXPERIMENT, Purpose.ABANDONED, job_id],
         )
         for table in ("steps", "turns"):
             self._db.execute(f"UPDATE {table} SET job = ? WHERE job = ?", [kept, job_id])

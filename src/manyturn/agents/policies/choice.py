@@ -3,9 +3,12 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from manyturn.agents.policies.base import Policy
 from manyturn.agents.policies.embedding import DEFAULT_EMBEDDER, Dense, Embedder
+from manyturn.agents.policies.mitigating import Mitigating, Rewriting
+from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
 from manyturn.agents.policies.notes import DEFAULT_ROOM
 from manyturn.agents.policies.paged import Paged
 from manyturn.agents.policies.plain import All, Nothing, Window
@@ -20,7 +23,11 @@ log = logging.getLogger("manyturn")
 
 DEFAULT = "all"
 
-_UNSIZED: dict[str, Callable[[], Policy]] = {DEFAULT: All, "none": Nothing}
+_UNSIZED: dict[str, Callable[[], Policy]] = {
+    DEFAULT: All,
+    "none": Nothing,
+    **{name: partial(Mitigating, function) for name, function in MITIGATIONS.items()},
+}
 _SIZED: dict[str, Callable[[], Policy]] = {"window": Window, "summary": Summary}
 _SEARCHING: dict[str, Callable[[Index], Policy]] = {
     "retrieval": Retrieval,
@@ -28,6 +35,7 @@ _SEARCHING: dict[str, Callable[[Index], Policy]] = {
     "retrieval-scratchpad": WithScratchpad,
     "paged": Paged,
 }
+_CONSOLIDATE = "consolidate"
 _SMALLEST = 100
 _MARGIN = 0.9
 """A model's own tokenizer may count more than ours."""
@@ -39,12 +47,14 @@ class PolicyChoice:
     size: int | None = None
     timestamped: bool = False
     embedder: Embedder | None = None
+    by_model: bool = False
 
     @property
     def label(self) -> str:
         """The same however it was spelt."""
         options = [
             spell_size(self.size) if self.size else "",
+            "model" * self.by_model,
             "timestamped" * self.timestamped,
             f"dense={self.embedder.name}" if self.embedder else "",
         ]
@@ -58,10 +68,10 @@ class PolicyChoice:
     def open(self) -> Policy:
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
-        return (_UNSIZED | _SIZED)[self.name]()
+        return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
 
     def check(self, model: Model) -> None:
-        if model.stateful and self.name != DEFAULT:
+        if model.stateful and self.name not in (DEFAULT, *IN_THE_MESSAGE):
             raise InputError(
                 f"{model.label} keeps its own history, so the policy {self.name} cannot choose "
                 "what it sees. Drop --policy, or have the agent take `messages`."
@@ -97,6 +107,8 @@ def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
     key, _, value = option.partition("=")
     if option.lower() == "timestamped":
         return replace(choice, timestamped=True)
+    if option.lower() == "model" and choice.name == _CONSOLIDATE:
+        return replace(choice, by_model=True)
     if key.lower() == "dense" and choice.name in _SEARCHING:
         return replace(choice, embedder=Embedder(value or DEFAULT_EMBEDDER))
     if option[0].isdigit() and choice.sized:
@@ -104,6 +116,7 @@ def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
             raise InputError(f"A policy's size is in tokens, and at least {_SMALLEST}. Try 8k.")
         return replace(choice, size=size)
     takes = ["a size such as 8k"] * choice.sized + ["dense"] * (choice.name in _SEARCHING)
+    takes += ["model"] * (choice.name == _CONSOLIDATE)
     raise InputError(
         f"The policy {choice.name} has no option {option!r}. "
         f"It takes: {', '.join([*takes, 'timestamped'])}."

@@ -6,10 +6,10 @@ from random import Random
 
 from msgspec.structs import replace
 
+from manyturn.core.counts import split_sentences
 from manyturn.graders.answers.key import Key
 from manyturn.graders.answers.quantities import same_quantity
 from manyturn.graders.arithmetic import evaluate
-from manyturn.graders.counts import split_sentences
 from manyturn.graders.prose import keywords, phrases
 from manyturn.suites.questions.question import Question
 

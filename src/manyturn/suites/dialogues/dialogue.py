@@ -79,6 +79,20 @@ class Dialogue(Case, frozen=True, kw_only=True):
             )
             yield index, score
 
+    def blank_like(self, score: Score) -> tuple[int, Score]:
+        return next(it for it in self.blanks() if it[1].turn == score.turn)
+
+    def bearing_on(self, index: int) -> list[int]:
+        """The earlier steps that this one needs. Mostly that is the first alone, with the task."""
+        earlier = [at for at, step in enumerate(self.steps[:index]) if step.kind != "filler"]
+        if self.form == "refinement":
+            return [
+                at
+                for at in earlier
+                if at == earlier[0] or self.steps[at].part == self.steps[index].part
+            ]
+        return earlier if self.form in ("follow-up", "mt-bench") else earlier[:1]
+
     def unscored(self, cause: str) -> list[Score]:
         return [score for _, score in self.blanks(cause)]
 

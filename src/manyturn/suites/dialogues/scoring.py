@@ -7,12 +7,12 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from manyturn.core.config import Rules
+from manyturn.core.counts import count_sentences, count_words
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.classification import check_label
-from manyturn.graders.counts import count_sentences, count_words
 from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Judgement, Rubric, judge
 from manyturn.graders.verdict import Verdict
@@ -35,9 +35,6 @@ class Scoring:
     prompts: Mapping[str, str]
     ask: Ask
 
-    async def scores(self) -> list[Score]:
-        return [await self._score(index, blank) for index, blank in self.dialogue.blanks()]
-
     @cached_property
     def _turns(self) -> dict[int, Turn]:
         """By step. An overflow cuts off the last turns, and a lone reply lacks the first."""
@@ -45,7 +42,7 @@ class Scoring:
         start = 0 if self.transcript.stop == Flag.OVERFLOW else missing
         return dict(enumerate(self.transcript.turns, start))
 
-    async def _score(self, index: int, blank: Score) -> Score:
+    async def score(self, index: int, blank: Score) -> Score:
         step, turn = self.dialogue.steps[index], self._turns.get(index, _NEVER_REACHED)
         verdict = _own_failure(turn) or await self._verdict(index, turn.reply)
         return replace(

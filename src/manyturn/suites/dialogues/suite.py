@@ -18,7 +18,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Suite
+from manyturn.engine.suite import Focus, Suite
 from manyturn.graders import judge
 from manyturn.suites.dialogues import ablations, analysis, generators, scoring, settings
 from manyturn.suites.dialogues.cases import choose, data_files, read_dialogues
@@ -111,9 +111,17 @@ class Dialogues(Suite[Dialogue]):
                 await self._add_to_history(case, step, chat)
 
     async def grade(self, case: Dialogue, transcript: Transcript, ask: Ask) -> list[Score]:
-        gold = self.shows_gold(case, transcript.setting)
-        grading = scoring.Scoring(case, transcript, gold, self.config.rules, self._prompts, ask)
-        return await grading.scores()
+        grading = self._scoring(case, transcript, ask)
+        return [await grading.score(index, blank) for index, blank in case.blanks()]
+
+    async def grade_one(
+        self, case: Dialogue, transcript: Transcript, ask: Ask, like: Score
+    ) -> Score:
+        return await self._scoring(case, transcript, ask).score(*case.blank_like(like))
+
+    def focus(self, case: Dialogue, transcript: Transcript, score: Score) -> Focus | None:
+        index, _ = case.blank_like(score)
+        return Focus([index], case.bearing_on(index)) if index < len(transcript.turns) else None
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
@@ -122,6 +130,10 @@ class Dialogues(Suite[Dialogue]):
     @cached_property
     def _read(self) -> tuple[list[Dialogue], list[Path]]:
         return read_dialogues(self.config.data)
+
+    def _scoring(self, case: Dialogue, transcript: Transcript, ask: Ask) -> scoring.Scoring:
+        gold = self.shows_gold(case, transcript.setting)
+        return scoring.Scoring(case, transcript, gold, self.config.rules, self._prompts, ask)
 
     async def _add_to_history(self, case: Dialogue, step: Step, chat: Chat) -> None:
         """An agent that keeps its own history may answer for itself, unless the reply matters."""

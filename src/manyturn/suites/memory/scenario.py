@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from random import Random
-from typing import ClassVar, Protocol, TypeAlias
+from typing import ClassVar, Literal, Protocol, TypeAlias
 
 import msgspec
 from msgspec.structs import replace
@@ -53,6 +53,11 @@ class Scenario(Options, frozen=True, kw_only=True):
     """To be raised when `check` changes."""
     at_once: ClassVar[int] = 1
     """How many of its tests may be under way together without being confused."""
+    judges: ClassVar[Literal["questions", "replies"] | None] = "questions"
+    """For a diagnosis: the replies to its questions, or all from its last question on.
+
+    None if its lines depend on the replies, so that they cannot be said again as they stand.
+    """
 
     def generate(self, draw: Draw) -> Script:
         raise NotImplementedError(f"the scenario {self.name} needs a `generate` method")

@@ -11,6 +11,7 @@ from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript
+from manyturn.engine.suite import Focus
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.scenario import Scenario
@@ -57,6 +58,14 @@ class Record:
                 **verdict.details,
             },
         )
+
+    def focus(self, test: MemoryTest, scenario: Scenario) -> Focus | None:
+        if scenario.judges is None or not (asked := self._asked(test)):
+            return None
+        told = [at for at in self._own[test.id] if at not in asked]
+        if scenario.judges == "replies":
+            asked += range(asked[-1] + 1, self._ends.get(test.id, len(self._turns)))
+        return Focus(asked, told)
 
     def measure(self, test: MemoryTest) -> dict[str, Any]:
         """How far its last question came after its first line, and whether that was in view."""

@@ -18,7 +18,7 @@ from manyturn.core.table import Table
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Logs, Suite
+from manyturn.engine.suite import Focus, Logs, Suite
 from manyturn.files.text import sha256
 from manyturn.graders import judge
 from manyturn.suites import filler
@@ -120,6 +120,15 @@ class Memory(Suite[Case]):
             for test in _tests([case])
         ]
 
+    async def grade_one(self, case: Case, transcript: Transcript, ask: Ask, like: Score) -> Score:
+        test = _test_of(case, like)
+        scenario = self._sources.scenario_of(test)
+        return await Record(transcript).score(test, scenario, self.config.rules, ask)
+
+    def focus(self, case: Case, transcript: Transcript, score: Score) -> Focus | None:
+        test = _test_of(case, score)
+        return Record(transcript).focus(test, self._sources.scenario_of(test))
+
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
@@ -127,6 +136,10 @@ class Memory(Suite[Case]):
     @classmethod
     def read_logs(cls, path: Path) -> Logs | None:
         return logs.read_results(path)
+
+
+def _test_of(case: Case, score: Score) -> MemoryTest:
+    return next(test for test in _tests([case]) if test.id == score.case)
 
 
 def _tests(cases: Iterable[Case]) -> list[MemoryTest]:

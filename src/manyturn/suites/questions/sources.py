@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from manyturn.core.counts import split_sentences
 from manyturn.core.errors import InputError
 from manyturn.files.origin import Origin
 from manyturn.files.text import expand
 from manyturn.graders.answers.key import AnswerType, Key, make_key
-from manyturn.graders.counts import split_sentences
 from manyturn.suites.questions.entries import SUFFIXES, Entry, read_entries
 from manyturn.suites.questions.options import ReadingOptions
 from manyturn.suites.questions.question import (

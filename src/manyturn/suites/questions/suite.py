@@ -33,6 +33,7 @@ class Questions(Suite[Question]):
     baseline = ORIGINAL
     options_type = QuestionsOptions
     grading_roles = (judge.ROLE,)
+    multi_turn = False
     presets: ClassVar = {"paper": published.PRESET}
     published = published.DATA_SETS
 
@@ -82,10 +83,6 @@ class Questions(Suite[Question]):
 
     async def grade(self, case: Question, transcript: Transcript, ask: Ask) -> list[Score]:
         return [await scoring.score(case, transcript, self.config.rules, ask)]
-
-    @classmethod
-    def is_under_test(cls, setting: str) -> bool:
-        return True
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

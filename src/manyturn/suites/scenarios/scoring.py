@@ -30,10 +30,7 @@ class Scoring:
     ask: Ask
     prompts: Mapping[str, str]
 
-    async def scores(self) -> list[Score]:
-        return [await self._score(blank) for blank in self.scenario.unscored("")]
-
-    async def _score(self, blank: Score) -> Score:
+    async def score(self, blank: Score) -> Score:
         earlier, turns = self._split(blank.turn)
         cut_short = self.transcript.stop == Flag.OVERFLOW and not (blank.turn and turns)
         if cut_short:

@@ -16,7 +16,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Suite
+from manyturn.engine.suite import Focus, Suite
 from manyturn.graders import judge
 from manyturn.suites.prompts import with_overrides
 from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
@@ -25,7 +25,7 @@ from manyturn.suites.scenarios.checks.delegated import source_hash
 from manyturn.suites.scenarios.conversation import Conversation
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.prompts import PROMPTS, USER
-from manyturn.suites.scenarios.scenario import Scenario
+from manyturn.suites.scenarios.scenario import STEP, Scenario
 from manyturn.suites.scenarios.settings import MULTI, SINGLE
 
 log = logging.getLogger("manyturn")
@@ -99,7 +99,18 @@ class Scenarios(Suite[Scenario]):
         return None
 
     async def grade(self, case: Scenario, transcript: Transcript, ask: Ask) -> list[Score]:
-        return await scoring.Scoring(case, transcript, ask, self._prompts).scores()
+        return [await self.grade_one(case, transcript, ask, blank) for blank in case.unscored("")]
+
+    async def grade_one(
+        self, case: Scenario, transcript: Transcript, ask: Ask, like: Score
+    ) -> Score:
+        return await scoring.Scoring(case, transcript, ask, self._prompts).score(like)
+
+    def focus(self, case: Scenario, transcript: Transcript, score: Score) -> Focus | None:
+        turns = enumerate(transcript.turns)
+        steps = {at: turn.notes[STEP] for at, turn in turns if turn.kind != "filler"}
+        whole = score.turn is None or transcript.setting == SINGLE
+        return Focus([at for at in steps if whole or steps[at] == score.turn], [*steps], case.tools)
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

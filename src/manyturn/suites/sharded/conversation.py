@@ -27,11 +27,8 @@ class Conversation:
     async def play(self) -> str | None:
         """Returns why it stopped."""
         setting = self._chat.setting
-        # One that is filled from the case, as with a schema, holds part of the task.
-        system = self._prompt("system")
-        await self._chat.instruct(
-            system, needed=system != self._prompts[f"{self._case.task}.system"].strip()
-        )
+        needed = system_holds_task(self._case, self._prompts)
+        await self._chat.instruct(self._prompt("system"), needed=needed)
         if settings.is_one_message(setting):
             await self._chat.say(self._one_message(setting))
             return None
@@ -100,6 +97,11 @@ def one_message(case: Task, setting: str, prompts: Mapping[str, str], random: Ra
         random.shuffle(facts)
     name = "full" if setting == "full" else "concat"
     return task_prompt(case, name, prompts, case.join([goal, *facts]))
+
+
+def system_holds_task(case: Task, prompts: Mapping[str, str]) -> bool:
+    """It does if it is filled from the case, as with a schema."""
+    return task_prompt(case, "system", prompts) != prompts[f"{case.task}.system"].strip()
 
 
 def task_prompt(case: Task, name: str, prompts: Mapping[str, str], shards: str = "") -> str:

@@ -15,7 +15,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Logs, Suite
+from manyturn.engine.suite import Focus, Logs, Suite
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES
 from manyturn.files.text import expand
@@ -103,6 +103,11 @@ class Sharded(Suite[Task]):
 
     async def grade(self, case: Task, transcript: Transcript, ask: Ask) -> list[Score]:
         return [await self._marker.score(case, transcript, ask)]
+
+    def focus(self, case: Task, transcript: Transcript, score: Score) -> Focus | None:
+        usual = super().focus(case, transcript, score)
+        needed = conversation.system_holds_task(case, self._grading.prompts)
+        return usual and usual._replace(needs_system=needed)
 
     @classmethod
     def is_under_test(cls, setting: str) -> bool:

@@ -37,6 +37,7 @@ _ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth".spli
 class ProspectiveMemory(Scenario, frozen=True, kw_only=True):
     name = "prospective_memory"
     title = "Prospective Memory"
+    judges = "replies"
 
     def generate(self, draw: Draw) -> Script:
         (saying, author), number = draw.own(_SAYINGS), draw.choice(list(_ORDINALS))

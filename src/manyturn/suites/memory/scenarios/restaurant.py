@@ -57,6 +57,7 @@ _HESITATES = phrases(r"n['’]t\b|\b(?:not|but|however|excuse me|sorry|wait|actu
 class Restaurant(Scenario, frozen=True, kw_only=True):
     name = "restaurant"
     title = "Restaurant"
+    judges = None
     skill = INTEGRATION
 
     def generate(self, draw: Draw) -> Script:

@@ -1,0 +1,32 @@
+"""A mitigation as a policy."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import asdict
+
+from manyturn.agents.policies.base import ROLE, History, View
+from manyturn.agents.policies.mitigations import REWRITE, Mitigation, consolidate
+from manyturn.core.messages import Message
+from manyturn.core.model import Ask
+from manyturn.core.text import bulleted
+
+
+@dataclass(frozen=True)
+class Mitigating:
+    mitigation: Mitigation
+
+    async def show(self, history: History, ask: Ask) -> View:
+        changed = self.mitigation(list(map(asdict, history.view().messages)))
+        return View([Message(**message) for message in changed])
+
+
+class Rewriting:
+    """`consolidate`, with the agent's own model as the writer. If it fails, the list stands."""
+
+    async def show(self, history: History, ask: Ask) -> View:
+        request = ""
+        if history.past:
+            said = bulleted([*(it.user for it in history.past), history.message])
+            reply = await ask(ROLE, [Message("user", REWRITE + said)], example=said)
+            request = "" if reply.flags else reply.text
+        return await Mitigating(lambda it: consolidate(it, lambda _: request)).show(history, ask)

@@ -1,0 +1,136 @@
+"""Ways to keep a model from getting lost, each a plain function from messages to messages.
+
+They work on OpenAI's chat format, so the one that wins in a run is the one that an application
+gets. A first message has nothing before it, so all but `ask_first` leave it as it is.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from manyturn.core.counts import split_sentences
+from manyturn.core.text import bulleted
+
+Messages = Sequence[Mapping[str, Any]]
+Mitigation = Callable[[Messages], list[dict[str, Any]]]
+
+ASK_FIRST = (
+    "The user may give a task in pieces, over several messages. While anything that you need is "
+    "missing, ask for it in one short question, and do not guess or offer a provisional answer. "
+    "Once you have it all, answer from everything that the user has said."
+)
+REWRITE = (
+    "These are a user's messages to an assistant, in order. Write them as one request that stands "
+    "alone and asks for what the last message wants. Keep every fact, name, number and standing "
+    "instruction that bears on it. Where two conflict, the later one holds. Do not answer it. "
+    "Reply with the request alone.\n\n"
+)
+_STANDING = (
+    "always|never|from now on|from here|going forward|for the rest|whenever|every time|each time"
+    "|(?:all|each|every|in) (?:of )?(?:your |the )?(?:follow\\w+ |future )?(?:repl|respon|answer)"
+    "|do not|don['’]t|must|make sure|remember to|keep your|only (?:use|reply|answer|give)"
+)
+
+
+def recap(messages: Messages) -> list[dict[str, Any]]:
+    """The newest message repeats all that the user has said."""
+    return _restated(messages, _spoken(messages)[-1:])
+
+
+def snowball(messages: Messages) -> list[dict[str, Any]]:
+    """Every message does. So the history only grows, and a provider's prompt cache still hits."""
+    return _restated(messages, _spoken(messages))
+
+
+def drop_replies(messages: Messages) -> list[dict[str, Any]]:
+    """The model no longer sees what it said, or the tools that it called, in earlier turns."""
+    spoken = _spoken(messages)
+    newest = max(spoken, default=0)
+    kept = (at >= newest or at in spoken or _instructs(it) for at, it in enumerate(messages))
+    return [dict(message) for message, keep in zip(messages, kept, strict=True) if keep]
+
+
+def consolidate(
+    messages: Messages, rewrite: Callable[[str], str] | None = None
+) -> list[dict[str, Any]]:
+    """One fresh request: a list of the user's messages, or what `rewrite` answers to a prompt."""
+    if len(spoken := _spoken(messages)) < 2:
+        return list(map(dict, messages))
+    request = bulleted([_text(messages[at]) for at in spoken])
+    request = (rewrite and rewrite(REWRITE + request).strip()) or request
+    attached = [part for at in spoken for part in _attachments(messages[at])]
+    merged = _with_text({**messages[spoken[-1]], "content": attached or ""}, request)
+    instructions = filter(_instructs, messages[: spoken[-1]])
+    return [*map(dict, instructions), merged, *map(dict, messages[spoken[-1] + 1 :])]
+
+
+def remind(messages: Messages) -> list[dict[str, Any]]:
+    """The newest message ends with the user's standing instructions, found by their wording."""
+    changed = list(map(dict, messages))
+    *earlier, newest = _spoken(messages) or [0]
+    sentences = (it for at in earlier for it in split_sentences(_text(messages[at])))
+    if standing := list(dict.fromkeys(filter(_is_standing, sentences))):
+        text = f"{_text(messages[newest])}\n\nRemember what I asked earlier:\n{bulleted(standing)}"
+        changed[newest] = _with_text(messages[newest], text)
+    return changed
+
+
+def ask_first(messages: Messages) -> list[dict[str, Any]]:
+    """The system message tells the model to ask for what is missing before it answers."""
+    if messages and _instructs(messages[0]):
+        first = _with_text(messages[0], f"{_text(messages[0])}\n\n{ASK_FIRST}")
+        return [first, *map(dict, messages[1:])]
+    return [{"role": "system", "content": ASK_FIRST}, *map(dict, messages)]
+
+
+MITIGATIONS: dict[str, Mitigation] = {
+    "recap": recap,
+    "snowball": snowball,
+    "drop-replies": drop_replies,
+    "consolidate": consolidate,
+    "remind": remind,
+    "ask-first": ask_first,
+}
+IN_THE_MESSAGE = ("recap", "snowball", "remind")
+"""These change only what the user says, so they also suit a bot that keeps its own history."""
+
+
+def _restated(messages: Messages, chosen: Sequence[int]) -> list[dict[str, Any]]:
+    changed, said = list(map(dict, messages)), list[str]()
+    for at in _spoken(messages):
+        text = _text(messages[at])
+        if said and at in chosen:
+            whole = f"To repeat what I have said so far:\n{bulleted(said)}\n\nAnd now:\n{text}"
+            changed[at] = _with_text(messages[at], whole)
+        said.append(text)
+    return changed
+
+
+def _is_standing(sentence: str) -> bool:
+    return bool(re.search(rf"\b(?:{_STANDING})", sentence, re.I)) and not sentence.endswith("?")
+
+
+def _spoken(messages: Messages) -> list[int]:
+    """Where the user says something. Anthropic's format has tool results in that role too."""
+    return [at for at, it in enumerate(messages) if it["role"] == "user" and _text(it)]
+
+
+def _instructs(message: Mapping[str, Any]) -> bool:
+    return message["role"] in ("system", "developer")
+
+
+def _text(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if "text" in part)
+
+
+def _attachments(message: Mapping[str, Any]) -> list[Any]:
+    content = message.get("content") or ""
+    return [] if isinstance(content, str) else [part for part in content if "text" not in part]
+
+
+def _with_text(message: Mapping[str, Any], text: str) -> dict[str, Any]:
+    attached = _attachments(message)
+    return {**message, "content": [{"type": "text", "text": text}, *attached] if attached else text}

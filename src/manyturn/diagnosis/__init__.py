@@ -1,0 +1,1 @@
+"""Why a conversation failed, found by playing it again with one thing changed."""

@@ -1,0 +1,170 @@
+"""From the experiments on a group's failures to one cause."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from manyturn.diagnosis.evidence import Evidence
+from manyturn.diagnosis.experiments import (
+    AGAIN,
+    BASELINE,
+    CONCAT,
+    EXPERIMENTS,
+    NEUTRAL_REPLIES,
+    Cause,
+)
+from manyturn.diagnosis.failures import Group
+from manyturn.stats.intervals import Interval, difference_interval, grouped
+
+MOST = 0.5
+"""The share of the loss that a cure must win back."""
+_FEWEST_PLAYS = 20
+"""Of each control, before a loss that is not seen again may be called noise."""
+_SLIGHT = 0.15
+
+
+class Effect(Struct, frozen=True, kw_only=True):
+    """One experiment against `again`, the unchanged control. The figures are None if not run."""
+
+    name: str
+    change: str
+    cause: Cause | None
+    failures: int = 0
+    mean: float | None = None
+    effect: float | None = None
+    low: float | None = None
+    high: float | None = None
+    recovered: float | None = None
+    """The effect as a share of the baseline's, which is the loss."""
+    cures: bool = False
+    skipped: str | None = None
+
+
+class TurningPoint(Struct, frozen=True):
+    conversation: str
+    case: str
+    turn: int
+    """Up to the turn before, one message with everything still rescues it."""
+    turns: int
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    agent: str
+    task: str
+    cause: Cause
+    suspect: Cause | None
+    """Where the cause is unclear, the first one whose experiment seems to cure."""
+    pairs: int
+    failures: int
+    reversals: int
+    """Pairs in which the baseline is the one that failed."""
+    overflows: int
+    diagnosed: int
+    stateful: bool
+    settings: list[str]
+    example: str
+    """The id of one failed conversation."""
+    experiments: list[Effect]
+    turning_points: list[TurningPoint]
+
+
+def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) -> Finding:
+    """With `alone`, the finding is about one conversation, so its repeats are the sample."""
+    whole = [it for it in evidence if None not in (it.mean(AGAIN), it.mean(BASELINE))]
+    effects = list(_effects(whole, alone))
+    seeming = [it for it in effects if it.cause and (it.recovered or 0) >= MOST]
+    cause = _cause(group, whole, {it.name: it for it in effects}, alone) if whole else "unclear"
+    failures = group.failures()
+    return Finding(
+        agent=group.agent,
+        task=group.task,
+        cause=cause,
+        suspect=seeming[0].cause if seeming and cause == "unclear" else None,
+        pairs=len(group.pairs),
+        failures=len(failures),
+        reversals=group.reversals(),
+        overflows=group.overflows(),
+        diagnosed=len(whole),
+        stateful=any(not it.trial.forkable for it in evidence),
+        settings=list(dict.fromkeys(it.tested.job.setting for it in failures)),
+        example=failures[0].tested.job.id,
+        experiments=effects,
+        turning_points=[
+            TurningPoint(
+                it.trial.failure.job, it.trial.failure.score.case, turn, it.trial.cuts[-1] + 1
+            )
+            for it in whole
+            if isinstance(turn := it.bisect(), int)
+        ],
+    )
+
+
+def _cause(
+    group: Group, evidence: Sequence[Evidence], effects: dict[str, Effect], alone: bool
+) -> Cause:
+    loss = effects[BASELINE]
+    assert loss.effect is not None and loss.low is not None
+    gap = group.gap()
+    # A model at temperature 0 repeats even its luck, which then shows only in the reversals.
+    if not alone and gap.high >= 0 and group.reversals() >= max(2, len(group.failures()) / 2):
+        return "noise"
+    if loss.low <= 0:
+        seen = fmean(
+            (it.trial.baseline.score.value or 0) - (it.trial.failure.score.value or 0)
+            for it in evidence
+        )
+        plays = sum(len(it.values[AGAIN]) for it in evidence)
+        faded = loss.effect < (_SLIGHT if gap.high < 0 and not alone else MOST) * seen
+        return "noise" if faded and plays >= _FEWEST_PLAYS else "unclear"
+    if cure := next((it.cause for it in effects.values() if it.cures), None):
+        return cure
+    shortfall = _difference(evidence, BASELINE, CONCAT, alone)
+    tried = [it.recovered or 0 for it in effects.values() if it.cause]
+    fails_too = effects[CONCAT].failures and shortfall and shortfall.low > 0
+    return "wording" if fails_too and max(tried) < MOST else "unclear"
+
+
+def _effects(evidence: Sequence[Evidence], alone: bool) -> Iterator[Effect]:
+    loss = _difference(evidence, BASELINE, AGAIN, alone)
+    for name, (change, cause, _) in EXPERIMENTS.items():
+        means = [mean for it in evidence if (mean := it.mean(name)) is not None]
+        effect = _difference(evidence, name, AGAIN, alone) if means else None
+        if not (effect and loss):
+            yield Effect(name=name, change=change, cause=cause, skipped=_why_not(name, evidence))
+            continue
+        recovered = effect.estimate / loss.estimate if loss.estimate > 0 else None
+        yield Effect(
+            name=name,
+            change=change,
+            cause=cause,
+            failures=len(means),
+            mean=fmean(means),
+            effect=effect.estimate,
+            low=None if name == AGAIN else effect.low,
+            high=None if name == AGAIN else effect.high,
+            recovered=recovered,
+            cures=bool(cause) and effect.low > 0 and (recovered or 0) >= MOST,
+        )
+
+
+def _difference(
+    evidence: Sequence[Evidence], name: str, control: str, alone: bool
+) -> Interval | None:
+    """Where an experiment has nothing to change, it is the conversation played again."""
+    differences: list[tuple[object, float]] = []
+    for it in evidence:
+        new, old = (it.values.get(side, it.values[AGAIN]) for side in (name, control))
+        if alone:
+            differences += enumerate(a - b for a, b in zip(new, old, strict=False))
+        elif new and old:
+            differences.append((it.trial.failure.score.unit.cluster, fmean(new) - fmean(old)))
+    return difference_interval(grouped(differences)) if differences else None
+
+
+def _why_not(name: str, evidence: Sequence[Evidence]) -> str:
+    if not evidence or any(name in it.values for it in evidence):
+        return "not played"
+    if name == NEUTRAL_REPLIES and not evidence[0].trial.forkable:
+        return "the agent keeps its own history"
+    return "nothing to change"

@@ -1,0 +1,215 @@
+"""The figures of a comparison. Their JSON is the `compare --json` contract."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from statistics import fmean, linear_regression
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from manyturn.core.errors import InputError
+from manyturn.core.score import Unit
+from manyturn.report.comparison.sides import Side, discrepancies
+from manyturn.stats.intervals import RISK, Interval, difference_interval, grouped
+from manyturn.stats.planning import cases_to_settle
+from manyturn.stats.reliability import pass_k
+
+INDIFFERENCE = 0.05
+"""With no tolerance named, a difference that is surely within this counts as none."""
+_FLIP = 0.5
+
+Reading = Literal["worse", "better", "same", "unclear"]
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    agent_a: str
+    agent_b: str
+    task: str | None
+    """None for all tasks together."""
+    setting: str
+    cases: int
+    mean_a: float
+    mean_b: float
+    difference: float
+    """B less A."""
+    low: float
+    high: float
+    reading: Reading
+    more_cases: int | None
+    """About how many would settle an unclear one."""
+    k: int
+    pass_k_a: float
+    pass_k_b: float
+    unscored: float
+    """The greater of the two sides' shares."""
+
+
+class Flip(Struct, frozen=True, kw_only=True):
+    agent: str
+    task: str
+    setting: str
+    case: str
+    turn: int | None
+    a: float
+    b: float
+
+
+class Trend(Struct, frozen=True, kw_only=True):
+    agent: str
+    task: str | None
+    setting: str
+    means: list[float]
+    """Over the cases that every run scored."""
+    slope: float
+    low: float
+    high: float
+
+
+class Run(Struct, frozen=True):
+    path: str
+    started: str
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    runs: list[Run]
+    """The last two are A and B."""
+    tolerance: float
+    differences: list[Difference]
+    flipped: list[Flip]
+    trends: list[Trend]
+    lost: list[str]
+    """Tasks and settings that A scored, and in which B was tried and has no score."""
+    warnings: list[str]
+
+    @property
+    def regressions(self) -> list[Difference]:
+        return [it for it in self.differences if it.high < -self.tolerance]
+
+
+class Cell(NamedTuple):
+    """The units that every side of a line scored, with each side's repeats."""
+
+    sides: Sequence[Side]
+    task: str | None
+    setting: str
+    units: Mapping[tuple[str, Unit], Sequence[Sequence[float]]]
+
+
+def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparison:
+    cells = [cell for line in lines for cell in _cells(line[-2:])]
+    if not cells:
+        a, b = lines[0][-2:]
+        raise InputError(f"No case is scored for both {a} and {b}. Run them on the same data.")
+    over_time = [cell for line in lines if len(line) > 2 for cell in _cells(line)]
+    steps = pairwise(side.run for side in lines[0])
+    return Comparison(
+        runs=[Run(str(side.run.path), side.run.started) for side in lines[0]],
+        tolerance=tolerance,
+        differences=[_difference(cell, RISK / len(cells), tolerance) for cell in cells],
+        flipped=[flip for cell in cells if cell.task for flip in _flips(cell)],
+        trends=[_trend(cell, RISK / len(over_time)) for cell in over_time],
+        lost=[place for line in lines for place in _lost(*line[-2:])],
+        warnings=[
+            *(warning for a, b in steps for warning in discrepancies(a, b)),
+            *(warning for line in lines for warning in _one_sided(*line[-2:])),
+        ],
+    )
+
+
+def _cells(sides: Sequence[Side]) -> Iterator[Cell]:
+    first = sides[0]
+    by_setting: dict[str, list[Cell]] = {}
+    for task, setting in first.run.figures.places(first.agent):
+        values = [side.run.figures.values(side.agent, task, setting) for side in sides]
+        shared = (unit for unit in values[0] if all(unit in it for it in values))
+        if units := {(task, unit): [it[unit] for it in values] for unit in shared}:
+            by_setting.setdefault(setting, []).append(cell := Cell(sides, task, setting, units))
+            yield cell
+    for setting, cells in by_setting.items():
+        if len(cells) > 1:
+            yield Cell(sides, None, setting, {k: v for it in cells for k, v in it.units.items()})
+
+
+def _difference(cell: Cell, risk: float, tolerance: float) -> Difference:
+    a, b = ([it[side] for it in cell.units.values()] for side in (0, 1))
+    interval = _interval(
+        cell, [fmean(new) - fmean(old) for old, new in zip(a, b, strict=True)], risk
+    )
+    cases = len({(task, unit.case) for task, unit in cell.units})
+    indifference = tolerance or INDIFFERENCE
+    reading = _reading(interval, indifference)
+    needed = cases_to_settle(cases, interval, indifference, risk)
+    k = min(map(len, (*a, *b)))
+    tasks = {task for task, _ in cell.units}
+    return Difference(
+        agent_a=cell.sides[0].agent,
+        agent_b=cell.sides[1].agent,
+        task=cell.task,
+        setting=cell.setting,
+        cases=cases,
+        mean_a=fmean(map(fmean, a)),
+        mean_b=fmean(map(fmean, b)),
+        difference=interval.estimate,
+        low=interval.low,
+        high=interval.high,
+        reading=reading,
+        more_cases=max(1, needed - cases) if reading == "unclear" else None,
+        k=k,
+        pass_k_a=pass_k(a, k),
+        pass_k_b=pass_k(b, k),
+        unscored=max(
+            side.run.figures.unscored_share(side.agent, task, cell.setting)
+            for side in cell.sides
+            for task in tasks
+        ),
+    )
+
+
+def _reading(interval: Interval, indifference: float) -> Reading:
+    if interval.high < 0 or interval.low > 0:
+        return "worse" if interval.high < 0 else "better"
+    return "same" if max(-interval.low, interval.high) <= indifference else "unclear"
+
+
+def _flips(cell: Cell) -> Iterator[Flip]:
+    for (task, unit), sides in cell.units.items():
+        a, b = map(fmean, sides)
+        if abs(b - a) > _FLIP:
+            place = {"agent": cell.sides[1].agent, "task": task, "setting": cell.setting}
+            yield Flip(**place, case=unit.case, turn=unit.turn, a=a, b=b)
+
+
+def _trend(cell: Cell, risk: float) -> Trend:
+    series = [list(map(fmean, sides)) for sides in cell.units.values()]
+    steps = range(len(cell.sides))
+    slope, low, high = _interval(cell, [linear_regression(steps, it).slope for it in series], risk)
+    return Trend(
+        agent=cell.sides[-1].agent,
+        task=cell.task,
+        setting=cell.setting,
+        means=list(map(fmean, zip(*series, strict=True))),
+        slope=slope,
+        low=low,
+        high=high,
+    )
+
+
+def _interval(cell: Cell, values: Sequence[float], risk: float) -> Interval:
+    clusters = ((task, unit.cluster) for task, unit in cell.units)
+    return difference_interval(grouped(zip(clusters, values, strict=True)), risk)
+
+
+def _scored(side: Side) -> list[tuple[str, str]]:
+    figures = side.run.figures
+    return [place for place in figures.places(side.agent) if figures.values(side.agent, *place)]
+
+
+def _lost(a: Side, b: Side) -> Iterator[str]:
+    blank = set(b.run.figures.places(b.agent)) - set(_scored(b))
+    return (" in ".join(place) for place in _scored(a) if place in blank)
+
+
+def _one_sided(a: Side, b: Side) -> Iterator[str]:
+    for side, other in ((a, b), (b, a)):
+        if lone := [" in ".join(it) for it in _scored(side) if it not in _scored(other)]:
+            yield f"Not compared, since {other} has no score for it: {', '.join(lone)}."

@@ -1,0 +1,117 @@
+"""A diagnosis in a few plain sentences, with its evidence and the fix to try."""
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from manyturn.core.table import Column, Table
+from manyturn.core.text import count
+from manyturn.diagnosis.experiments import AGAIN, BASELINE, Cause
+from manyturn.diagnosis.findings import Effect, Finding
+from manyturn.diagnosis.inquiry import Diagnosis
+from manyturn.report.outline import Block, Command, Heading, Note, Text, cell, spending_notes
+from manyturn.suites.pools import listed
+
+_MEANINGS: dict[Cause, str] = {
+    "noise": "The setting is no worse than the baseline: these failures are chance.",
+    "distraction": "Irrelevant turns throw it.",
+    "own-mistakes": "It builds on its own earlier replies, and does not recover from them.",
+    "forgetting": "It loses track of what was said earlier.",
+    "fragmentation": "It cannot combine facts that come in separate messages.",
+    "wording": "The turns are not to blame: it fails on the same words in one message too, so the "
+    "split changed the task.",
+    "unclear": "The evidence is too thin to name a cause.",
+}
+_POLICIES: dict[Cause, list[str]] = {
+    "distraction": ["retrieval:2k", "recap"],
+    "own-mistakes": ["drop-replies", "consolidate"],
+    "forgetting": ["recap", "snowball"],
+    "fragmentation": ["recap", "consolidate"],
+}
+
+
+def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
+    if not diagnosis.findings:
+        yield Text("Nothing that passes at the baseline fails over turns.")
+        return
+    for finding in diagnosis.findings:
+        yield Heading(f"{finding.agent}, {finding.task}: {finding.cause}")
+        yield Text(" ".join(_sentences(finding)))
+        if finding.diagnosed:
+            yield _experiments(finding)
+        yield from _advice(finding, shlex.quote(folder))
+    yield Note(
+        f"The experiments took {count(diagnosis.calls, 'call')} to the agent. With no recorded "
+        f"turn reused they would take {diagnosis.calls_from_the_start:,}."
+    )
+    yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
+
+
+def _sentences(finding: Finding) -> Iterator[str]:
+    effects = {it.name: it for it in finding.experiments}
+    yield _MEANINGS[finding.cause]
+    yield (
+        f"Of {count(finding.pairs, 'pair')}, {finding.failures:,} fell short in "
+        f"{listed(finding.settings)}, and {finding.reversals:,} at the baseline instead."
+    )
+    if finding.overflows:
+        yield f"{finding.overflows:,} outgrew the model's context, which needs no experiment."
+    if not finding.diagnosed:
+        yield "No experiment was played on them."
+        return
+    again, baseline = (cell(effects[it].mean, "percent") for it in (AGAIN, BASELINE))
+    yield f"Played again, {finding.diagnosed:,} failures scored {again}, and baselines {baseline}."
+    cures = [it for it in finding.experiments if it.cures and finding.cause != "noise"]
+    if cures:
+        yield _cure(cures[0])
+    if others := [it.change for it in cures[1:]]:
+        yield f"It is also cured with {listed(others)}."
+    if finding.cause == "distraction" and effects["repeat-facts"].cures:
+        yield "So those turns may only be pushing the facts out of its reach."
+    if finding.suspect:
+        yield f"So far it points to {finding.suspect}."
+    for point in finding.turning_points[:3] if finding.cause != "noise" else ():
+        yield f"{point.case} is past rescue after turn {point.turn} of {point.turns}."
+
+
+def _cure(cure: Effect) -> str:
+    return (
+        f"With {cure.change}, they gain {cell(cure.effect, 'points')} points "
+        f"({cell((cure.low, cure.high), 'points')}), which is {cure.recovered:.0%} of the loss."
+    )
+
+
+def _experiments(finding: Finding) -> Table:
+    columns = (
+        Column("change", "Experiment"),
+        Column("mean", "Score", "percent"),
+        Column("effect", "Effect", "points"),
+        Column("interval", "95% interval", "points"),
+        Column("failures", "Failures", "count"),
+        Column("reading", ""),
+    )
+    rows = [
+        asdict(it)
+        | {
+            "interval": None if it.low is None else (it.low, it.high),
+            "reading": f"skipped: {it.skipped}" if it.skipped else "cures" * it.cures,
+        }
+        for it in finding.experiments
+    ]
+    return Table("experiments", "", columns, rows)
+
+
+def _advice(finding: Finding, folder: str) -> Iterator[Block]:
+    policies = _POLICIES.get(finding.suspect or finding.cause, [])
+    policies = ["recap"] if policies and finding.stateful else policies
+    if 2 * finding.overflows >= finding.failures and not finding.stateful:
+        policies = ["window", "retrieval"]
+    if policies:
+        named = "".join(f" --policy {it}" for it in policies)
+        yield Command("Try a fix:", f"manyturn run {folder}{named}")
+    if finding.cause == "wording":
+        yield Command("Set the turns' words beside the baseline's:", f"manyturn view {folder}")
+    elif finding.cause == "unclear" and finding.diagnosed:
+        lead = "A cause takes five or more cases that fail. Run more, or look into one:"
+        yield Command(lead, f"manyturn diagnose {folder} --conversation {finding.example}")

@@ -1,0 +1,105 @@
+"""Policies of one model, ranked by how much of its gap they win back, and at what cost."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from manyturn.agents.policies.choice import DEFAULT, choose_policy
+from manyturn.core.table import Column, Table
+from manyturn.report.figures import Figures
+from manyturn.stats.intervals import difference_interval
+from manyturn.stats.ratios import share_interval
+from manyturn.store.reader import Effort
+
+_COLUMNS = (
+    Column("setting", "Setting"),
+    Column("policy", "Policy"),
+    Column("mean", "Score", "percent"),
+    Column("gain", "Gain", "points"),
+    Column("recovered", "Of the gap", "share"),
+    Column("interval", "95% interval", "share"),
+    Column("tokens", "Tokens", "change"),
+    Column("cost", "Cost", "change"),
+    Column("seconds", "Time", "change"),
+)
+
+
+def families(agents: Iterable[str], policies: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For each model, its agents by their policy."""
+    labels = [choose_policy(spec).label for spec in policies]
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for agent in agents:
+        policy = next((it for it in labels if agent.endswith(f"+{it}")), DEFAULT)
+        found[agent.removesuffix(f"+{policy}")][policy] = agent
+    return found
+
+
+def policy_table(
+    model: str,
+    agents: Mapping[str, str],
+    figures: Figures,
+    settings: Sequence[str],
+    efforts: Sequence[Effort],
+) -> Table:
+    spent = {(it.agent, it.setting): it for it in efforts}
+    rows = [
+        row | _extra(spent.get((agents[row["policy"]], setting)), spent.get((model, setting)))
+        for setting in settings
+        for row in sorted(_rows(model, agents, figures, setting), key=lambda it: -it["mean"])
+    ]
+    note = (
+        "Against the policy all, in every task together. A gap within noise has no share. Tokens, "
+        "cost and time are for each conversation."
+        if DEFAULT in agents
+        else "Add --policy all, to see how much of the gap each one wins back."
+    )
+    return Table("policies", f"Policies of {model}", _COLUMNS, rows, note)
+
+
+def _rows(
+    model: str, agents: Mapping[str, str], figures: Figures, setting: str
+) -> Iterator[dict[str, Any]]:
+    plain = {
+        (task, unit): pair
+        for task in figures.tasks()
+        for unit, pair in figures.pairs(model, task, setting).items()
+    }
+    for policy, agent in agents.items():
+        own = {
+            (task, unit): fmean(values)
+            for task in figures.tasks()
+            for unit, values in figures.values(agent, task, setting).items()
+        }
+        clusters = defaultdict(list)
+        for task, unit in (it for it in own if it in plain):
+            baseline, before = plain[task, unit]
+            clusters[task, unit.cluster].append((own[task, unit] - before, baseline - before))
+        compared = list(clusters.values()) if policy != DEFAULT else []
+        share = share_interval(compared) if compared else None
+        gains = [[gain for gain, _ in pairs] for pairs in compared]
+        gain = difference_interval(gains) if gains else None
+        if own:
+            yield {
+                "model": model,
+                "setting": setting,
+                "policy": policy,
+                "mean": fmean(own.values()),
+                "gain": gain and gain.estimate,
+                "gain_interval": gain and (gain.low, gain.high),
+                "recovered": share and share.estimate,
+                "interval": share and (share.low, share.high),
+            }
+
+
+def _extra(own: Effort | None, plain: Effort | None) -> dict[str, float | None]:
+    """As shares of what the plain model takes."""
+
+    def change(name: str) -> float | None:
+        if not (own and plain and own is not plain and getattr(plain, name)):
+            return None
+        if (amount := getattr(own, name)) is None:
+            return None
+        return float(amount / own.conversations / (getattr(plain, name) / plain.conversations) - 1)
+
+    return {name: change(name) for name in ("tokens", "cost", "seconds")}
