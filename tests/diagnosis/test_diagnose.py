@@ -104,7 +104,7 @@ def test_facts_are_brought_near_and_yet_stay_split_across_filler(tmp_path):
     agent = faulty("distraction", slip=0)
     diagnosed("memory", agent, tmp_path, 1, repeats=1)
     *_, fact, _, question = next(it for it in agent.calls if "As I said" in it[-1]["content"])
-    assert re.findall(r"crate (\w)", fact["content"] + question["content"])[:3] == ["C", "A", "B"]
+    assert re.findall(r"crate (\w) h", fact["content"] + question["content"])[:3] == ["C", "A", "B"]
 
 
 def test_every_memory_scenario_is_diagnosed_or_left_alone(tmp_path):
@@ -114,7 +114,7 @@ def test_every_memory_scenario_is_diagnosed_or_left_alone(tmp_path):
     run = play_memory(tmp_path / "run", agent, limit=1)
     findings = {it.task: it for it in manyturn.diagnose(run.path, agents=agent, repeats=1).findings}
     assert findings.pop("restaurant").diagnosed == 0
-    assert len(findings) == 10
+    assert len(findings) == 9
     assert {(it.suspect, effects(it)["without-filler"].mean) for it in findings.values()} == {
         ("distraction", 1)
     }

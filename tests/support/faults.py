@@ -18,7 +18,9 @@ def solve(said, guess=False):
     text = " ".join(said)
     if "Question" in said[-1] and "crate" not in text:
         return "SO IT IS." if "capitals" in text else "So it is."
-    amounts = dict(re.findall(r"crate (\w) holds (\d+)", text))
+    lot = re.search(r"lot L\d+(?=\?)|$", text[text.rfind("how many") :])[0]
+    facts = re.findall(r"crate (\w) holds (\d+)(?: apples in (lot L\d+))?", text)
+    amounts = {crate: amount for crate, amount, where in facts if where in ("", lot)}
     if len(amounts) < CRATES and not guess:
         return "Tell me more."
     return f"The answer is {sum(map(int, amounts.values()))}."
@@ -33,6 +35,7 @@ def faulty(cause, seed=0, slip=SLIP):
         said = [it["content"] for it in messages if it["role"] == "user"]
         own = [it["content"] for it in messages if it["content"].startswith("The answer")]
         thrown = any(not re.search("crate|capitals|Question", it) for it in said)
+        thrown |= len(set(re.findall(r"lot L\d+", " ".join(said)))) > 1
         if chance.random() < (0.5 if cause == "noise" else slip) or (
             cause == "distraction" and thrown
         ):
@@ -58,11 +61,11 @@ def cases_for(suite, folder, count):
     written = [
         {
             "id": it["task_id"],
-            "statements": [shard["shard"] for shard in it["shards"][1:]],
+            "statements": [f"{shard['shard']} in lot L{number}" for shard in it["shards"][1:]],
             "question": it["shards"][0]["shard"],
             "answer": it["answer"].rpartition(" ")[2],
         }
-        for it in records
+        for number, it in enumerate(records)
     ]
     if suite == "memory":
         return {"data": write(folder / "tests.jsonl", *written), "options": {"span": "500"}}

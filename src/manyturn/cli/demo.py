@@ -16,7 +16,7 @@ def demo(
 ) -> None:
     """Watch a small real model get lost in conversation. It needs no key."""
     from manyturn.api import runs
-    from manyturn.cli.narration import Narrator, introduce, show_one_failure
+    from manyturn.cli.narration import Narrator, introduce, show_one_failure, suggest_next_steps
     from manyturn.cli.progress import conclude
 
     options = {
@@ -32,3 +32,4 @@ def demo(
     run = Narrator().follow(lambda watcher: runs.play("sharded", options, watcher))
     show_one_failure(run)
     conclude(run)
+    suggest_next_steps(run)

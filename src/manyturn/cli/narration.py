@@ -1,5 +1,7 @@
 """What the demo says as it plays."""
 
+import shlex
+
 from rich.console import Console
 from rich.text import Text
 
@@ -55,6 +57,15 @@ def show_one_failure(run: Run) -> None:
         show_conversation(conversation["messages"], console)
         style = "green" if conversation["score"] else "red"
         console.print(plain(f"  {conversation['scores'][0]['reason']}", style), soft_wrap=True)
+
+
+def suggest_next_steps(run: Run) -> None:
+    folder = shlex.quote(str(run.path))
+    say(
+        f"\nRead the conversations:  manyturn view {folder}"
+        f"\nFind out why it is lost: manyturn diagnose {folder}"
+        f"\nTry what fixes it:       manyturn run {folder} --policy drop-replies --policy consolidate"
+    )
 
 
 def _mark(score: float | None) -> tuple[str, str]:
