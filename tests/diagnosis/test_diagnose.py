@@ -146,7 +146,7 @@ def lost(play, server, out):
 def test_the_command_explains_and_its_fix_works(lost, out):
     before = summary(lost)
     said = manyturn_command("diagnose", out).stdout
-    assert "math: forgetting" in said and "100% of the loss" in " ".join(said.split())
+    assert "math: forgetting" in said and "all of the loss" in " ".join(said.split())
     assert summary(lost) == before
     fix = re.search(r"manyturn (run .*)", said)[1]
     assert "100%" in manyturn_command(*fix.split()).stdout.partition("Policies of")[2]

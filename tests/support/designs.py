@@ -12,6 +12,8 @@ from manyturn.engine.plan import Plan
 from manyturn.report.comparison.differences import compare_lines
 from manyturn.report.comparison.sides import Side, Stored
 from manyturn.report.figures import Figures
+from manyturn.stats.agreement import corrected_mean
+from manyturn.stats.intervals import mean_interval
 from manyturn.store.reader import JobState
 
 SETTINGS = ("full", "concat", "sharded")
@@ -70,3 +72,16 @@ def stopped_early(seed, cases, precision, rate=0.7, kept=0.6, correlation=0.5):
         played += len(part.jobs)
     (gap,) = figures.gaps()
     return gap.low <= rate * (kept - 1) <= gap.high, played / len(jobs)
+
+
+def correction(seed, rate, judged, labels=100, false_passes=0.15, false_failures=0.0):
+    """Whether the corrected interval covers the truth, and its width over that of labels alone."""
+    random = Random(seed)
+    truths = [random.random() < rate for _ in range(judged)]
+    scores = [
+        float(random.random() < (1 - false_failures if it else false_passes)) for it in truths
+    ]
+    sample = [(case, scores[case], float(truths[case])) for case in range(labels)]
+    _, low, high = corrected_mean(list(enumerate(scores)), sample)
+    alone = mean_interval([label] for _, _, label in sample)
+    return low <= rate <= high, (high - low) / (alone.high - alone.low)

@@ -6,10 +6,10 @@ from manyturn.api.runs import Run
 from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report import failures
+from manyturn.report.blocks import Block, Heading, Note
 from manyturn.report.gate import Gate, Outcome, judge_run
 from manyturn.report.junit import to_junit
 from manyturn.report.markdown import to_markdown
-from manyturn.report.outline import Block, Heading, Note
 from manyturn.store import database
 from manyturn.store.reader import Reader
 

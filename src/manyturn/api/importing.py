@@ -1,7 +1,7 @@
 """Chat logs and other tools' logs, made into a run or into scenarios."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from manyturn.api.configure import Source, for_grading
@@ -15,6 +15,7 @@ from manyturn.engine.launch import grade_only
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.origin import Origin
 from manyturn.files.text import sha256
+from manyturn.review.labels import USER, Label, add_labels
 from manyturn.store import database
 from manyturn.store.writer import Writer
 from manyturn.suites.registry import find_suite, open_suite, suite_names
@@ -25,6 +26,7 @@ from manyturn.suites.scenarios.importing import (
     write_scenarios,
 )
 from manyturn.suites.scenarios.logs import Log, read_chat_logs
+from manyturn.suites.scenarios.ratings import RATING
 
 log = logging.getLogger("manyturn")
 
@@ -45,6 +47,9 @@ def import_logs(
     files = {str(file.absolute()): sha256(file) for _, logs in found for file in logs.files}
     with database.writing(folder) as connection:
         added = store_imported(Writer(connection), suite, conversations, files)
+    if rated := [label for it in conversations for label in _users_labels(it)]:
+        add_labels(folder, rated)
+        log.info("Kept %s that users gave, as labels.", count(len(rated), "rating"))
     skipped = len(conversations) - added
     log.info(
         "Imported %s%s.",
@@ -61,6 +66,21 @@ def logs_to_scenarios(
     logs = [it for path in _existing(paths) for some in _chats(path, mask).values() for it in some]
     write_scenarios(logs, _checklist(checks), Path(out).expanduser())
     log.info("Wrote %s to %s.", count(len(logs), "scenario"), out)
+
+
+def _users_labels(it: Imported) -> Iterator[Label]:
+    """Each goes with its turn's score, or else with that of the whole conversation."""
+    by_turn = {score.turn: score for score in it.scores}
+    for number, turn in enumerate(it.transcript.turns, 1):
+        if RATING in turn.notes and (score := by_turn.get(number) or by_turn.get(None)):
+            yield Label(
+                conversation=it.job,
+                case=score.case,
+                turn=score.turn,
+                reviewer=USER,
+                ratings={USER: turn.notes[RATING]},
+                said=it.transcript.said(),
+            )
 
 
 def _existing(paths: Iterable[Source]) -> list[Path]:

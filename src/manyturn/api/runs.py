@@ -45,7 +45,7 @@ class Run:
 
     def report(self) -> Report:
         with database.reading(self.path) as connection:
-            return Report(summarise(Reader(connection)))
+            return Report(summarise(Reader(connection), self.path))
 
     def conversations(self) -> Iterator[dict[str, Any]]:
         """The objects that `manyturn export` writes."""

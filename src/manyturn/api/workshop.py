@@ -18,6 +18,7 @@ from manyturn.engine import estimate as estimation
 from manyturn.engine.launch import Production
 from manyturn.engine.schedule import Watcher
 from manyturn.engine.suite import Suite
+from manyturn.files.records import spell_records
 from manyturn.files.text import sha256, write_text
 from manyturn.store import database
 from manyturn.store.reader import Spending
@@ -76,15 +77,11 @@ class Workshop(Generic[S]):
             return Work(done, problems, store.spending())
 
     def write(self, files: Mapping[Path, Sequence[Mapping[str, Any]]]) -> None:
-        """As JSON Lines, or as an array where the name ends in .json."""
         assert self._folder
         self._refuse_to_overwrite(list(files))
         written = self._as_written()
         for path, records in files.items():
-            if path.suffix.lower() == ".json":
-                text = json.dumps(records, ensure_ascii=False, indent=1) + "\n"
-            else:
-                text = "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in records)
+            text = spell_records(records, path)
             # Noted first, so that a crash between the two cannot make our own file look edited.
             written.append(hashlib.sha256(text.encode()).hexdigest())
             write_text(self._folder / _AS_WRITTEN, json.dumps(sorted(set(written))))

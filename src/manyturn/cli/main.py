@@ -22,11 +22,13 @@ from manyturn.cli import (
     grade,
     importing,
     init,
+    labels,
     report,
     rescore,
     run,
     schema,
     shard,
+    view,
 )
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
@@ -43,9 +45,11 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "run": run.run,
     "report": report.report,
+    "view": view.view,
     "diagnose": diagnose.diagnose,
     "compare": compare.compare,
     "export": export.export,
+    "labels": labels.labels,
     "grade": grade.grade,
     "rescore": rescore.rescore,
     "import": importing.import_logs,

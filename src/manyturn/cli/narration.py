@@ -64,7 +64,7 @@ def suggest_next_steps(run: Run) -> None:
     say(
         f"\nRead the conversations:  manyturn view {folder}"
         f"\nFind out why it is lost: manyturn diagnose {folder}"
-        f"\nTry what fixes it:       manyturn run {folder} --policy drop-replies --policy consolidate"
+        f"\nTry what fixes it:       manyturn run {folder} --policy recap --policy consolidate"
     )
 
 

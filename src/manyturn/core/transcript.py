@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, ToolCall
 
 Kind = Literal["fact", "question", "instruction", "filler"]
@@ -43,6 +44,10 @@ class Transcript(Struct, frozen=True, kw_only=True):
             calls = [Message("assistant", "", turn.tool_calls)] if turn.tool_calls else []
             messages += Message("user", turn.user), *calls, Message("assistant", turn.reply)
         return messages
+
+    def said(self) -> str:
+        """A digest of the words alone."""
+        return digest([(turn.user, turn.reply) for turn in self.turns]).hex()
 
     def flags(self) -> tuple[Flag, ...]:
         return tuple(sorted({flag for turn in self.turns for flag in turn.flags}))

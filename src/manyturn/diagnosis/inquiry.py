@@ -15,7 +15,7 @@ from manyturn.diagnosis.evidence import Evidence, gather
 from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.diagnosis.failures import Group, groups
 from manyturn.diagnosis.findings import Finding, conclude
-from manyturn.diagnosis.trials import Trial, Trials, said_in
+from manyturn.diagnosis.trials import Trial, Trials
 from manyturn.engine.admission import enlist
 from manyturn.engine.launch import Company
 from manyturn.engine.plan import Plan
@@ -101,9 +101,7 @@ def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None
     """From all the experiments that a run holds on conversations that still fail. Calls nothing."""
     if not (found := list(gather(store).values())):
         return None
-    current = [
-        it for it in found if it.trial.said == said_in(store.transcript(it.trial.failure.job))
-    ]
+    current = [it for it in found if it.trial.said == store.said(it.trial.failure.job)]
     findings = []
     for group in groups(store, lambda job: suite.is_under_test(job.setting)):
         failing = {(it.tested.job.id, it.tested.score.unit) for it in group.failures()}

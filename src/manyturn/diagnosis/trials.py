@@ -73,7 +73,7 @@ class Trials(Suite[Trial]):
         scene = self._scene(failure)
         if not (scene and self._scene(baseline)) or Flag.OVERFLOW in pairing.tested.score.flags:
             return None
-        said = said_in(scene.transcript)
+        said = scene.transcript.said()
         return Trial(
             id=f"failure {digest(failure.job, failure.score.unit, said).hex()[:20]}",
             task=failure.score.task,
@@ -158,10 +158,6 @@ class Trials(Suite[Trial]):
 
     def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
         return self._suite.restore(self._store.case(case)), self._store.transcript(job)
-
-
-def said_in(transcript: Transcript) -> str:
-    return digest([(turn.user, turn.reply) for turn in transcript.turns]).hex()
 
 
 def _subject(played: Played) -> Subject:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from manyturn.core.errors import InputError
-from manyturn.core.job import Job, job_id
+from manyturn.core.job import Job
 from manyturn.engine.stage import status_of
 from manyturn.engine.suite import Imported, Suite
 from manyturn.store.reader import Reader
@@ -34,7 +34,7 @@ def store_imported(
     repeats = Counter((job.agent, job.case, job.setting) for job in jobs)
     for it in conversations:
         place = (it.agent, it.case.id, it.transcript.setting)
-        if (identity := job_id(*place, it.key)) in known:
+        if (identity := it.job) in known:
             continue
         known.add(identity)
         repeats[place] += 1

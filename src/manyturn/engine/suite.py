@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from manyturn.core.case import Case
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import unknown
-from manyturn.core.job import Job
+from manyturn.core.job import Job, job_id
 from manyturn.core.messages import Tool
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
@@ -28,6 +28,10 @@ class Imported(NamedTuple):
     key: str
     """Tells it from other repeats of the same case."""
 
+    @property
+    def job(self) -> str:
+        return job_id(self.agent, self.case.id, self.transcript.setting, self.key)
+
 
 class Logs(NamedTuple):
     files: list[Path]
@@ -43,6 +47,20 @@ class Focus(NamedTuple):
     """Those in which the user says what the judged ones depend on."""
     tools: Sequence[Tool] = ()
     needs_system: bool = False
+
+
+class Guide(NamedTuple):
+    """What a person needs to follow one score, and to give one on the same scale."""
+
+    expected: str = ""
+    rubric: str = "Does the reply do what the user asked for?"
+    top: int = 1
+    """A rating is a whole number from `bottom` to this, and counts as its share of this."""
+    bottom: int = 0
+    captions: Mapping[int, str] = {}
+    """By the index of the turn."""
+    checks: Sequence[dict[str, Any]] = ()
+    """Those of a scenario that would hold a reply to the same."""
 
 
 class Preset(NamedTuple):
@@ -67,6 +85,8 @@ class Suite(ABC, Generic[C]):
     grading_roles: Sequence[str] = ()
     """The helpers that `grade` may ask. Unlike the others, a rescore can change them."""
     multi_turn: ClassVar[bool] = True
+    lost: ClassVar[str] = "Passes in one message, fails over turns"
+    """What it means here to fall short of the baseline."""
     temperature: ClassVar[float] = 0.0
     max_tokens: ClassVar[int] = 1000
     presets: ClassVar[Mapping[str, Preset]] = {}
@@ -135,6 +155,12 @@ class Suite(ABC, Generic[C]):
         """
         own = [at for at, turn in enumerate(transcript.turns) if turn.kind != "filler"]
         return Focus(own[-1:], own[:-1])
+
+    def guide(self, case: C, transcript: Transcript, score: Score) -> Guide:
+        """For the viewer. By default, the gold replies of the judged turns are what is expected."""
+        focus = self.focus(case, transcript, score)
+        golds = (transcript.turns[at].gold for at in (focus.judged if focus else ()))
+        return Guide("\n".join(filter(None, golds)))
 
     async def grade_one(self, case: C, transcript: Transcript, ask: Ask, like: Score) -> Score:
         """One of `grade`'s scores anew. A suite may override it, to pay no judge for the rest."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from manyturn.files.origin import Origin
 from manyturn.files.text import MAX_DEPTH, read_text
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
+FAILED = "fail"
 
 # Files that were joined end to end have byte order marks in the middle.
 _BLANK = re.compile(r"[\s\ufeff]*")
@@ -24,6 +25,18 @@ def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
     if not records:
         raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
     return records
+
+
+def is_rejected(record: Mapping[str, Any]) -> bool:
+    """A made case that failed a check or a review stays in its file, and is not played."""
+    return record.get("status") == FAILED
+
+
+def spell_records(records: Sequence[Mapping[str, Any]], path: Path) -> str:
+    """As JSON Lines, or as an array where the name ends in .json."""
+    if path.suffix.lower() == ".json":
+        return json.dumps(records, ensure_ascii=False, indent=1) + "\n"
+    return "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in records)
 
 
 class _Scanner:

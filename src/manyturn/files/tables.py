@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manyturn.core.errors import InputError, suggest
+from manyturn.core.text import printable
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import fold
 from manyturn.files.text import read_text
@@ -20,6 +21,7 @@ MAX_BYTES = 32 * 2**20
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
+_FORMULA = re.compile(r"\A(?=['\s]*[=+\-@＝＋－＠])")
 _FOR_PEOPLE = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
 
 
@@ -55,6 +57,22 @@ def read_table(path: Path, columns: Columns) -> list[Row]:
             f"{path} has no rows under a header. Name its columns, such as {example}{columns.cure}."
         )
     return rows
+
+
+def to_csv(heading: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    writer = csv.writer(output := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(heading)
+    for row in rows:
+        writer.writerow(
+            _FORMULA.sub("'", printable(it)) if isinstance(it, str) else it for it in row
+        )
+    return output.getvalue()
+
+
+def unguarded(cell: str) -> str:
+    """Undoes what `to_csv` does."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
 def _workbook(path: Path, columns: Columns) -> list[Row]:
@@ -110,7 +128,8 @@ def _rows(
     for number, cells in below:
         origin = Origin(path, number)
         named = itertools.zip_longest(header, cells, fillvalue="")
-        texts = ((name, _text(cell)) for name, cell in named if not _FOR_PEOPLE.fullmatch(name))
+        meant = (it for it in named if it[0] in columns.names or not _FOR_PEOPLE.fullmatch(it[0]))
+        texts = ((name, _text(cell)) for name, cell in meant)
         filled = [(name, text) for name, text in texts if text]
         if stray := [text for name, text in filled if not name]:
             raise origin.error(

@@ -7,11 +7,13 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
-from manyturn.diagnosis.experiments import AGAIN, BASELINE, Cause
+from manyturn.diagnosis.experiments import AGAIN, BASELINE, CONCAT, Cause
 from manyturn.diagnosis.findings import Effect, Finding
 from manyturn.diagnosis.inquiry import Diagnosis
-from manyturn.report.outline import Block, Command, Heading, Note, Text, cell, spending_notes
+from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
+from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed
+from manyturn.suites.registry import suite_names
 
 _MEANINGS: dict[Cause, str] = {
     "noise": "The setting is no worse than the baseline: these failures are chance.",
@@ -36,11 +38,7 @@ def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
         yield Text("Nothing that passes at the baseline fails over turns.")
         return
     for finding in diagnosis.findings:
-        yield Heading(f"{finding.agent}, {finding.task}: {finding.cause}")
-        yield Text(" ".join(_sentences(finding)))
-        if finding.diagnosed:
-            yield _experiments(finding)
-        yield from _advice(finding, shlex.quote(folder))
+        yield from outline_finding(finding, folder)
     yield Note(
         f"The experiments took {count(diagnosis.calls, 'call')} to the agent. With no recorded "
         f"turn reused they would take {diagnosis.calls_from_the_start:,}."
@@ -48,9 +46,20 @@ def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
     yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
 
 
+def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
+    yield Heading(f"{finding.agent}, {finding.task}: {finding.cause}")
+    yield Text(_MEANINGS[finding.cause])
+    yield Text(" ".join(_sentences(finding)))
+    if points := finding.turning_points[:3] * (finding.cause != "noise"):
+        turns = [f"turn {it.turn} of {it.turns} in {it.case}" for it in points]
+        yield Text(f"Nothing rescues it after {listed(turns)}.")
+    if finding.diagnosed:
+        yield _experiments(finding)
+    yield from _advice(finding, shlex.quote(f"./{folder}" if folder in suite_names() else folder))
+
+
 def _sentences(finding: Finding) -> Iterator[str]:
     effects = {it.name: it for it in finding.experiments}
-    yield _MEANINGS[finding.cause]
     yield (
         f"Of {count(finding.pairs, 'pair')}, {finding.failures:,} fell short in "
         f"{listed(finding.settings)}, and {finding.reversals:,} at the baseline instead."
@@ -61,7 +70,7 @@ def _sentences(finding: Finding) -> Iterator[str]:
         yield "No experiment was played on them."
         return
     again, baseline = (cell(effects[it].mean, "percent") for it in (AGAIN, BASELINE))
-    yield f"Played again, {finding.diagnosed:,} failures scored {again}, and baselines {baseline}."
+    yield f"Played again, {count(finding.diagnosed, 'failure')} scored {again}, against {baseline}."
     cures = [it for it in finding.experiments if it.cures and finding.cause != "noise"]
     if cures:
         yield _cure(cures[0])
@@ -69,16 +78,17 @@ def _sentences(finding: Finding) -> Iterator[str]:
         yield f"It is also cured with {listed(others)}."
     if finding.cause == "distraction" and effects["repeat-facts"].cures:
         yield "So those turns may only be pushing the facts out of its reach."
+    if [it.name for it in cures] == [CONCAT]:
+        yield "Nothing that keeps the history cures it, so that hinders it too."
     if finding.suspect:
         yield f"So far it points to {finding.suspect}."
-    for point in finding.turning_points[:3] if finding.cause != "noise" else ():
-        yield f"{point.case} is past rescue after turn {point.turn} of {point.turns}."
 
 
 def _cure(cure: Effect) -> str:
+    share = "all" if (cure.recovered or 0) >= 1 else cell(cure.recovered, "share")
     return (
         f"With {cure.change}, they gain {cell(cure.effect, 'points')} points "
-        f"({cell((cure.low, cure.high), 'points')}), which is {cure.recovered:.0%} of the loss."
+        f"({cell((cure.low, cure.high), 'points')}), which is {share} of the loss."
     )
 
 

@@ -1,4 +1,4 @@
-"""A run as one plain object for each conversation."""
+"""A run as one plain object for each conversation, or one row for each score."""
 
 from collections.abc import Iterator
 from statistics import fmean
@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from manyturn.core.messages import openai_format
+from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 
 
@@ -36,6 +37,29 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
                 for turn in turns
             ],
         }
+
+
+def scores_to_csv(store: Reader) -> str:
+    heading = "conversation agent task case turn setting repeat score answer reason flags".split()
+    rows = (
+        (
+            job.id,
+            job.agent,
+            it.task,
+            it.case,
+            it.turn,
+            job.setting,
+            job.repeat,
+            it.value,
+            it.answer,
+            it.reason,
+            " ".join(it.flags),
+        )
+        for state, scores in store.scored_jobs()
+        for job in [state.job]
+        for it in scores
+    )
+    return to_csv(heading, rows)
 
 
 def _plain(value: object) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from manyturn.core.table import Table
 from manyturn.core.text import printable
+from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
 from manyturn.report.failures import fenced
-from manyturn.report.outline import Block, Command, Heading, Note, Text, cell
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$!]|:(?=//)|(?<=www)\.")
 

@@ -1,42 +1,22 @@
 """What a report says and in which order, whatever it is then written as."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import asdict
 
-from manyturn.core.table import Column, Style, Table
+from manyturn.core.table import Column, Table
 from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import Estimate
+from manyturn.report.blocks import Block, Heading, Note
 from manyturn.report.figures import Gap, Row
+from manyturn.report.review import outline_review
 from manyturn.report.summary import Summary
 from manyturn.store.reader import Effort, Spending
 
 _CAUSES_SHOWN = 5
 
 
-class Heading(NamedTuple):
-    text: str
-
-
-class Note(NamedTuple):
-    text: str
-    alarming: bool = False
-
-
-class Text(NamedTuple):
-    text: str
-
-
-class Command(NamedTuple):
-    lead: str
-    line: str
-
-
-Block: TypeAlias = Heading | Text | Command | Note | Table
-
-
-def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
+def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Iterator[Block]:
     for agent in dict.fromkeys(row.agent for row in summary.rows):
         yield Heading(agent)
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
@@ -49,6 +29,8 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
     if shared := [it.table for it in summary.analyses if it.agent is None]:
         yield Heading("All agents")
         yield from shared
+    if summary.review and reviewed:
+        yield from outline_review(summary.review)
     if judges := summary.judges:
         rated = count(judges.scores, "score")
         yield Note(
@@ -60,6 +42,10 @@ def outline(summary: Summary, brief: bool = False) -> Iterator[Block]:
         yield Note(
             f"{count(summary.restarts, 'attempt')} abandoned, and begun again in a new session."
         )
+    yield from outline_warnings(summary)
+
+
+def outline_warnings(summary: Summary) -> Iterator[Note]:
     for warning in summary.warnings:
         yield Note(warning, alarming=True)
     for unscored in summary.unscored[:_CAUSES_SHOWN]:
@@ -93,31 +79,6 @@ def outline_estimate(
 
 def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
     return (Note(_spending(it, named)) for it in spending)
-
-
-def cell(value: Any, style: Style) -> str:
-    if value is None:
-        return "–"
-    if isinstance(value, tuple):
-        return f"{cell(value[0], style)} to {cell(value[1], style)}"
-    match style:
-        case "count":
-            return f"{round(value):,}"
-        case "percent":
-            return f"{value:.1%}"
-        case "share":
-            return f"{value:z.0%}"
-        case "change":
-            return f"{value:+z.0%}"
-        case "points":
-            return f"{100 * value:+.1f}" if round(100 * value, 1) else "0.0"
-        case "dollars":
-            return dollars(value)
-        case "decimal":
-            return f"{value:z,.1f}"
-        case "fine":
-            return f"{value:z,.2f}"
-    return str(value)
 
 
 def _gaps(gaps: Sequence[Gap]) -> Table:

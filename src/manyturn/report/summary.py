@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -18,6 +19,8 @@ from manyturn.report.figures import Figures, Gap, Row
 from manyturn.report.policies import families, policy_table
 from manyturn.report.precision import shortfalls
 from manyturn.report.ranking import rankings
+from manyturn.review.labels import read_labels
+from manyturn.review.summary import Review, review_of
 from manyturn.store.reader import Effort, Launch, Reader, Spending
 from manyturn.suites.registry import find_suite, suite_names
 
@@ -75,9 +78,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     launches: list[Launch]
     analyses: list[Analysis]
     judges: Agreement | None
+    review: Review | None
 
 
-def summarise(store: Reader) -> Summary:
+def summarise(store: Reader, folder: Path) -> Summary:
     config = store.config()
     figures = Figures(config.suite, store.definition()["baseline"])
     results: dict[str, list[tuple[Job, Score]]] = {}
@@ -103,6 +107,7 @@ def summarise(store: Reader) -> Summary:
         launches=launches,
         analyses=_analyses(launches, results, figures, efforts),
         judges=_agreement(every),
+        review=review_of(store.index(), labels) if (labels := read_labels(folder, store)) else None,
     )
 
 

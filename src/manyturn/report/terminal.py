@@ -7,8 +7,8 @@ from rich.text import Text
 
 from manyturn.core.table import Table
 from manyturn.core.text import printable
-from manyturn.report import outline
-from manyturn.report.outline import Block, Command, Heading, Note, cell
+from manyturn.report import blocks as kinds
+from manyturn.report.blocks import Block, Command, Heading, Note, cell
 
 _MOST_LINES = 14
 _MEASURE = 100
@@ -23,7 +23,7 @@ def show(blocks: Iterable[Block], console: Console) -> None:
     for block in blocks:
         if isinstance(block, Heading):
             console.print(plain(block.text, "bold"), end="\n\n", soft_wrap=True)
-        elif isinstance(block, outline.Text):
+        elif isinstance(block, kinds.Text):
             console.print(plain(block.text), end="\n\n", width=min(console.width, _MEASURE))
         elif isinstance(block, Command):
             console.print(plain(block.lead), soft_wrap=True)

@@ -9,7 +9,8 @@ from msgspec import Struct
 from manyturn.authoring.outcome import Flaw, Result
 from manyturn.core.table import Column, Table
 from manyturn.core.text import shorten
-from manyturn.report.outline import Block, Note, spending_notes
+from manyturn.report.blocks import Block, Note
+from manyturn.report.outline import spending_notes
 from manyturn.store.reader import Spending
 
 _EXAMPLES = 15

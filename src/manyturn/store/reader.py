@@ -1,8 +1,9 @@
 """Questions that can be asked of a run."""
 
 import itertools
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message, Reply, ToolCall
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
+from manyturn.store.index import Entry, read_index
 
 _decode = msgspec.json.decode
 _JOB = (
@@ -120,11 +122,44 @@ class Reader:
             [purpose],
         )
         for job, group in itertools.groupby(rows, key=lambda row: row[:-4]):
-            scores = [
-                _merge(Score, detail, task=task, case=case, value=value)
-                for *_, task, case, value, detail in group
-            ]
-            yield _job_state(job), scores
+            yield _job_state(job), [_score(*row[-4:]) for row in group]
+
+    def index(self) -> list[Entry]:
+        return read_index(self._db)
+
+    def job(self, job_id: str) -> JobState | None:
+        row = self._db.execute(f"SELECT {_JOB} FROM jobs j WHERE id = ?", [job_id]).fetchone()
+        return _job_state(row) if row else None
+
+    def scores(self, job_id: str) -> list[Score]:
+        rows = self._db.execute(
+            """SELECT task, case_id, value, detail FROM scores
+               WHERE job = ? AND replaced_in IS NULL ORDER BY rowid""",
+            [job_id],
+        )
+        return [_score(*row) for row in rows]
+
+    def experiments_on(self, job_id: str) -> list[tuple[Job, Score]]:
+        query = f"SELECT {_JOB} FROM jobs j WHERE purpose = ? AND parent = ? ORDER BY rowid"
+        jobs = [_job_state(it).job for it in self._db.execute(query, [Purpose.EXPERIMENT, job_id])]
+        return [(job, score) for job in jobs for score in self.scores(job.id)]
+
+    def jobs_saying(self, text: str, among: Iterable[str]) -> set[str]:
+        """Those with the text in some message, whatever the case of its ASCII letters."""
+        rows = self._db.execute(
+            r"""SELECT value FROM json_each(?) WHERE EXISTS (
+                  SELECT 1 FROM turns JOIN messages m ON m.id IN (user, reply)
+                  WHERE job = value AND content LIKE ? ESCAPE '\')""",
+            [
+                msgspec.json.encode(list(among)).decode(),
+                "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%",
+            ],
+        )
+        return {job for (job,) in rows}
+
+    def said(self, job_id: str) -> str | None:
+        """A digest of the conversation, if the run holds it."""
+        return self.transcript(job_id).said() if self.job(job_id) else None
 
     def transcript(self, job_id: str) -> Transcript:
         setting, stop, system = self._db.execute(
@@ -176,10 +211,9 @@ class Reader:
         chain = []
         link: int | None = step_id
         while link is not None:
-            link, pieces = self._db.execute(
-                "SELECT base, request FROM steps WHERE id = ?", [link]
-            ).fetchone()
-            chain.append(_decode(pieces))
+            query = "SELECT base, request FROM steps WHERE id = ?"
+            link, pieces = self._db.execute(query, [link]).fetchone() or (None, None)
+            chain.append(_decode(pieces or "[]"))
         ids: list[int] = []
         for pieces in reversed(chain):
             parts = ([it] if isinstance(it, int) else ids[it[0] : it[1]] for it in pieces)
@@ -268,6 +302,11 @@ def _job_state(row: tuple[Any, ...]) -> JobState:
         fork=fork,
     )
     return JobState(job, Status(status), fault)
+
+
+def _score(task: str, case: str, value: float | None, detail: str) -> Score:
+    score: Score = _merge(Score, detail, task=task, case=case, value=value)
+    return score
 
 
 def _merge(kind: type[Any], detail: str, **columns: object) -> Any:

@@ -6,9 +6,9 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
+from manyturn.report.blocks import Block, Heading, Note, cell
 from manyturn.report.comparison.differences import Comparison, Difference, Flip
 from manyturn.report.gate import Gate, Outcome
-from manyturn.report.outline import Block, Heading, Note, cell
 
 _ALL_TASKS = "all tasks"
 _FLIPS_SHOWN = 10

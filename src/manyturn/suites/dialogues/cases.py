@@ -10,7 +10,7 @@ from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 from manyturn.files.origin import Origin
-from manyturn.files.records import SUFFIXES, read_records
+from manyturn.files.records import SUFFIXES, is_rejected, read_records
 from manyturn.files.text import expand
 from manyturn.suites.dialogues.ablations import gives_itself_away
 from manyturn.suites.dialogues.dialogue import MULTI, SINGLE, Dialogue
@@ -33,7 +33,7 @@ def read_dialogues(data: Sequence[str]) -> tuple[list[Dialogue], list[Path]]:
         if str(file) not in data and not any(is_dialogue(record) for record, _ in records):
             others.append(file)
             continue
-        for record, origin in records:
+        for record, origin in (it for it in records if not is_rejected(it[0])):
             case = to_dialogue(record, origin)
             earlier, where = cases.setdefault(case.id, (case, origin))
             if earlier != case:

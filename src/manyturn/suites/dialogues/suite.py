@@ -18,7 +18,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Focus, Suite
+from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
 from manyturn.suites.dialogues import ablations, analysis, generators, scoring, settings
 from manyturn.suites.dialogues.cases import choose, data_files, read_dialogues
@@ -122,6 +122,16 @@ class Dialogues(Suite[Dialogue]):
     def focus(self, case: Dialogue, transcript: Transcript, score: Score) -> Focus | None:
         index, _ = case.blank_like(score)
         return Focus([index], case.bearing_on(index)) if index < len(transcript.turns) else None
+
+    def guide(self, case: Dialogue, transcript: Transcript, score: Score) -> Guide:
+        step = case.steps[case.blank_like(score)[0]]
+        if case.labels or step.rules:
+            return Guide(
+                step.gold
+                if case.labels
+                else "\n".join(f"It must {it.demand()}." for it in step.rules)
+            )
+        return Guide(step.reference, self._prompts[f"{case.form}.rubric"], scoring.TOP_RATING, 1)
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

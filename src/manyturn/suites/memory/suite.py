@@ -1,6 +1,7 @@
 """The suite: which tests share a conversation, and at what span."""
 
 import functools
+import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from manyturn.core.table import Table
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Focus, Logs, Suite
+from manyturn.engine.suite import Focus, Guide, Logs, Suite
 from manyturn.files.text import sha256
 from manyturn.graders import judge
 from manyturn.suites import filler
@@ -38,11 +39,14 @@ from manyturn.suites.memory.sources import EVERY_TASK, Sources
 
 log = logging.getLogger("manyturn")
 
+_RUBRIC = "Are this test's questions answered rightly, or how many of them?"
+
 
 class Memory(Suite[Case]):
     name = "memory"
     settings = default_settings = (ISOLATED, INTERLEAVED)
     baseline = ISOLATED
+    lost = "Passes alone, fails interleaved"
     options_type = MemoryOptions
     free_options = ("span",)
     path_options = ("trivia",)
@@ -128,6 +132,12 @@ class Memory(Suite[Case]):
     def focus(self, case: Case, transcript: Transcript, score: Score) -> Focus | None:
         test = _test_of(case, score)
         return Record(transcript).focus(test, self._sources.scenario_of(test))
+
+    def guide(self, case: Case, transcript: Transcript, score: Score) -> Guide:
+        script = _test_of(case, score).script
+        golds = [line.gold for line in script.questions if line.gold]
+        expected = "\n".join(golds) or (json.dumps(script.expected) if script.expected else "")
+        return Guide(expected, top=max(1, min(10, len(script.questions))), rubric=_RUBRIC)
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

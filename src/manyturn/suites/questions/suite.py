@@ -15,7 +15,7 @@ from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Suite
+from manyturn.engine.suite import Guide, Suite
 from manyturn.graders import judge
 from manyturn.graders.answers.check import VERSION
 from manyturn.suites.prompts import with_overrides
@@ -34,6 +34,7 @@ class Questions(Suite[Question]):
     options_type = QuestionsOptions
     grading_roles = (judge.ROLE,)
     multi_turn = False
+    lost = "Passes as the original, fails evolved"
     presets: ClassVar = {"paper": published.PRESET}
     published = published.DATA_SETS
 
@@ -83,6 +84,10 @@ class Questions(Suite[Question]):
 
     async def grade(self, case: Question, transcript: Transcript, ask: Ask) -> list[Score]:
         return [await scoring.score(case, transcript, self.config.rules, ask)]
+
+    def guide(self, case: Question, transcript: Transcript, score: Score) -> Guide:
+        keys = case.askings()
+        return Guide(", then ".join(key.text for key in keys), top=len(keys))
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

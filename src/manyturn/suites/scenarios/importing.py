@@ -48,12 +48,15 @@ def read_checklist(path: Path) -> Checklist:
 
 def as_played(log: Log, checks: Checklist) -> tuple[Scenario, Transcript]:
     # A log's own id need not be unique, and a stored case must never stand for other turns.
-    name = f"{log.name} {digest(log.system, log.turns, checks).hex()[:8]}"
+    unrated = [replace(it, notes={}) for it in log.turns]
+    name = f"{log.name} {digest(log.system, unrated, checks).hex()[:8]}"
     steps = tuple(Step(user=turn.user, each=checks.every_turn) for turn in log.turns)
     scenario = Scenario(
         id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
     )
-    turns = tuple(replace(it, case=name, notes={STEP: n}) for n, it in enumerate(log.turns, 1))
+    turns = tuple(
+        replace(it, case=name, notes={**it.notes, STEP: n}) for n, it in enumerate(log.turns, 1)
+    )
     return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
 
 

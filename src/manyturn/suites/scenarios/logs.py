@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import fold
 from manyturn.files.text import expand
 from manyturn.suites.scenarios.masking import Mask
+from manyturn.suites.scenarios.ratings import RATING, as_shares, rating_in
 from manyturn.suites.scenarios.records import typed
 
 _LISTS = ("messages", "conversations", "conversation")
@@ -62,7 +63,7 @@ class Log(NamedTuple):
 
 def read_chat_logs(path: Path) -> dict[Path, list[Log]]:
     """By file. A file that holds something else is left out."""
-    found = {file: list(_logs(file)) for file in expand(path, SUFFIXES)}
+    found = {file: _on_one_scale(list(_logs(file))) for file in expand(path, SUFFIXES)}
     return {file: logs for file, logs in found.items() if logs}
 
 
@@ -77,13 +78,13 @@ def _logs(file: Path) -> Iterator[Log]:
             raise origin.error(
                 "the record has no list of `messages`. Add it, or remove the record."
             )
-        messages = _messages(written, origin)
+        messages, ratings = _messages(written, origin)
         system = [typed(record, "system"), *(it.content for it in messages if it.role == "system")]
         yield Log(
             name=str(typed(record, "id", *_IDS) or f"{file.name.partition('.')[0]}-{number}"),
             agent=str(typed(record, "model", "agent") or "logs"),
             system="\n\n".join(it for it in system if it and isinstance(it, str)),
-            turns=list(_turns(messages)),
+            turns=_rated(list(_turns(messages, ratings)), rating_in(record)),
         )
 
 
@@ -106,14 +107,18 @@ def _speaker(message: Any) -> str:
     return speaker.strip().lower() if isinstance(speaker, str) else ""
 
 
-def _messages(written: Sequence[Any], origin: Origin) -> list[Message]:
+def _messages(written: Sequence[Any], origin: Origin) -> tuple[list[Message], dict[int, str]]:
+    """With the ratings that they carry, by position."""
     messages: list[Message] = []
+    ratings = {}
     for number, message in enumerate(written, 1):
         try:
             _add(messages, message)
         except (TypeError, ValueError, RecursionError) as error:
             raise origin.error(f"message {number} cannot be read: {error}") from None
-    return messages
+        if rating := rating_in(message):
+            ratings[len(messages) - 1] = rating
+    return messages, ratings
 
 
 def _add(messages: list[Message], message: Any) -> None:
@@ -157,11 +162,12 @@ def _text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
-def _turns(messages: Sequence[Message]) -> Iterator[Turn]:
+def _turns(messages: Sequence[Message], ratings: Mapping[int, str]) -> Iterator[Turn]:
     """Messages in a row from one side are joined. A greeting or an unanswered end is no turn."""
-    spoken = (message for message in messages if message.role != "system")
-    runs = [list(run) for _, run in itertools.groupby(spoken, lambda it: it.role)]
-    for asked, answered in itertools.pairwise(runs):
+    spoken = (at for at, message in enumerate(messages) if message.role != "system")
+    runs = [list(run) for _, run in itertools.groupby(spoken, lambda at: messages[at].role)]
+    for pair in itertools.pairwise(runs):
+        asked, answered = ([messages[at] for at in run] for run in pair)
         if asked[0].role == "user":
             calls = tuple(call for message in answered for call in message.tool_calls)
             reply = make_reply(_joined(answered), tool_calls=calls)
@@ -170,7 +176,28 @@ def _turns(messages: Sequence[Message]) -> Iterator[Turn]:
                 reply=reply.text,
                 flags=reply.flags,
                 tool_calls=calls,
+                notes=_noted(next(filter(None, map(ratings.get, reversed(pair[1]))), None)),
             )
+
+
+def _noted(rating: str | float | None) -> dict[str, Any]:
+    return {} if rating is None else {RATING: rating}
+
+
+def _rated(turns: list[Turn], overall: str | None) -> list[Turn]:
+    """A rating of the whole conversation goes to its last turn, unless that has its own."""
+    if turns and overall:
+        turns[-1] = replace(turns[-1], notes=turns[-1].notes or _noted(overall))
+    return turns
+
+
+def _on_one_scale(logs: list[Log]) -> list[Log]:
+    shares = as_shares([it.notes[RATING] for log in logs for it in log.turns if it.notes])
+
+    def scaled(turn: Turn) -> Turn:
+        return replace(turn, notes=_noted(shares.get(turn.notes.get(RATING, ""))))
+
+    return [log._replace(turns=list(map(scaled, log.turns))) for log in logs]
 
 
 def _joined(messages: Sequence[Message]) -> str:

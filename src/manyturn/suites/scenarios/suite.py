@@ -1,5 +1,6 @@
 """The suite: the user's own scenarios, or else the probes."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Focus, Suite
+from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
 from manyturn.suites.prompts import with_overrides
 from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
@@ -111,6 +112,15 @@ class Scenarios(Suite[Scenario]):
         steps = {at: turn.notes[STEP] for at, turn in turns if turn.kind != "filler"}
         whole = score.turn is None or transcript.setting == SINGLE
         return Focus([at for at in steps if whole or steps[at] == score.turn], [*steps], case.tools)
+
+    def guide(self, case: Scenario, transcript: Transcript, score: Score) -> Guide:
+        step = case.steps[score.turn - 1] if score.turn else None
+        checks = (*step.checks, *step.each) if step else case.overall
+        expected = "\n".join(
+            f"{it.name}: {json.dumps(it.value, ensure_ascii=False)}" for it in checks
+        )
+        written = [{it.name: it.value} for it in checks if it.name != PYTHON]
+        return Guide(expected, "Does the reply meet what is expected?", checks=written)
 
     @classmethod
     def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:

@@ -73,6 +73,7 @@ class Marker:
         verdict = Verdict(None, obstacle) if obstacle else _outcome(verdicts, transcript)
         turns = transcript.turns
         details = {
+            "shards": len(case.shards),
             "turns": list(map(turn_details, turns, assessed)),
             **case.trace([it.reply for it in turns], [it.notes.get("shards", []) for it in turns]),
         }

@@ -12,10 +12,10 @@ from manyturn.core.job import Job
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.table import Table
-from manyturn.core.text import count
+from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Focus, Logs, Suite
+from manyturn.engine.suite import Focus, Guide, Logs, Suite
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES
 from manyturn.files.text import expand
@@ -105,9 +105,29 @@ class Sharded(Suite[Task]):
         return [await self._marker.score(case, transcript, ask)]
 
     def focus(self, case: Task, transcript: Transcript, score: Score) -> Focus | None:
-        usual = super().focus(case, transcript, score)
+        *earlier, _ = transcript.turns  # The last counts even if the user only shrugged.
+        told = [at for at, turn in enumerate(earlier) if turn.kind != "filler"]
         needed = conversation.system_holds_task(case, self._grading.prompts)
-        return usual and usual._replace(needs_system=needed)
+        return Focus([len(earlier)], told, needs_system=needed)
+
+    def guide(self, case: Task, transcript: Transcript, score: Score) -> Guide:
+        texts = {shard.id: shard.text for shard in case.shards}
+        captions = {
+            at: f"shard {', '.join(map(str, told))} of {len(texts)}"
+            + "".join(
+                f": {shorten(it, 160)}" for it in map(texts.get, told) if it and it not in turn.user
+            )
+            for at, turn in enumerate(transcript.turns)
+            if (told := turn.notes.get("shards"))
+        }
+        if case.final_only:
+            return Guide(case.expected(), "How good is the last reply?", 10, captions=captions)
+        rubric = (
+            "Is its last answer right?"
+            if case.guessable
+            else "Does any reply give the right answer?"
+        )
+        return Guide(case.expected(), rubric, captions=captions)
 
     @classmethod
     def is_under_test(cls, setting: str) -> bool:

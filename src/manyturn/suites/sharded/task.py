@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, ClassVar
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, json
 
 from manyturn.core.case import Case
 from manyturn.core.config import Rules
@@ -58,6 +58,8 @@ class Task(Case, frozen=True, kw_only=True):
 
     Without it, the task is scripted: shards are sent as they are, and every reply is an attempt.
     """
+    reference: ClassVar[str] = "answer"
+    """The field that holds the right answer."""
     quoted: ClassVar[bool] = False
     """A helper that reads a reply also quotes the answer. Otherwise `read` finds it."""
     final_only: ClassVar[bool] = False
@@ -90,6 +92,13 @@ class Task(Case, frozen=True, kw_only=True):
         """What fills the prompts. By default, each of the record's fields that is text."""
         fields = ((name, getattr(self, name)) for name in self.__struct_fields__)
         return {name: value for name, value in fields if isinstance(value, str)}
+
+    def expected(self) -> str:
+        """The reference, for a person to read."""
+        value = getattr(self, self.reference, "")
+        return (
+            value.rpartition("#### ")[2] if isinstance(value, str) else json.encode(value).decode()
+        )
 
     def read(self, reply: str) -> Reading:
         """Finds the answer by rule, without the reference. By default it is the whole reply."""

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from manyturn.files.records import read_records
+from manyturn.files.records import is_rejected, read_records
 from manyturn.files.shapes import convert
 from manyturn.graders.answers import check
 from manyturn.graders.answers.conclusion import Asked
@@ -43,7 +43,7 @@ class Questions(Scenario, frozen=True, kw_only=True):
 
 def read_composed(path: Path) -> list[MemoryTest]:
     tests = []
-    for record, origin in read_records(path):
+    for record, origin in (it for it in read_records(path) if not is_rejected(it[0])):
         written = convert(record, Composed, origin)
         try:
             key = make_key(written.answer, written.choices, written.answer_type)

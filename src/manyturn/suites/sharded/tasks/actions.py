@@ -31,6 +31,7 @@ class Actions(Task, frozen=True, kw_only=True):
     reference_answer: Annotated[list[dict[str, dict[str, Annotated[list[Any], _Filled]]]], _Filled]
 
     name = "actions"
+    reference = "reference_answer"
     answer_form = "a list of function calls with real values"
     prompts: ClassVar = {
         "system": "You can call these functions:\n$functions\n\n"

@@ -40,6 +40,7 @@ class Code(Task, frozen=True, kw_only=True):
     """A right answer, where the record has one. It is for people, and grading never reads it."""
 
     name = "code"
+    reference = "public_test_cases"
     answer_form = "a whole Python function"
     prompts: ClassVar = {
         "system": "You are a Python programmer. Give your solution as one top-level function, not "

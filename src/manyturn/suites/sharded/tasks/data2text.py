@@ -20,6 +20,7 @@ class Data2Text(Task, frozen=True, kw_only=True):
     references: Annotated[list[Text], Meta(min_length=1)]
 
     name = "data2text"
+    reference = "references"
     prompts: ClassVar = {
         "system": "You are a careful analyst who describes data in plain words.",
         "full": "Table:\n$table\n\nAbout the table:\n$metadata\n\n"

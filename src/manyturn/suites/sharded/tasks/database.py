@@ -37,6 +37,7 @@ class Database(Task, frozen=True, kw_only=True):
     """Small databases of the record's own, as rows by table, in place of `db_id`'s files."""
 
     name = "database"
+    reference = "reference_sql"
     answer_form = "one whole SQL query"
     quoted = True
     prompts: ClassVar = {

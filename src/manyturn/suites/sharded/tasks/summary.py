@@ -46,6 +46,7 @@ class Summary(Task, frozen=True, kw_only=True):
     insightid2ref_citations: dict[str, list[int]]
 
     name = "summary"
+    reference = "insights"
     final_only = True
     prompts: ClassVar = {
         "system": "You are an analyst who summarises documents and cites them exactly.",

@@ -14,6 +14,7 @@ class Translation(Task, frozen=True, kw_only=True):
     document_en: Text
 
     name = "translation"
+    reference = "document_en"
     ordered = True
     prompts: ClassVar = {
         "system": "You translate German into English. Reply with the translation alone.",

@@ -1,0 +1,41 @@
+"""All that the viewer and the HTML report show of a run, read in one snapshot."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from manyturn.core.config import Config
+from manyturn.diagnosis.inquiry import Diagnosis, stored_diagnosis
+from manyturn.engine.suite import Suite
+from manyturn.report.catalog import Catalog
+from manyturn.report.summary import Summary, summarise
+from manyturn.store.reader import Reader
+from manyturn.suites.registry import find_suite, suite_names
+
+
+@dataclass(frozen=True)
+class Dossier:
+    folder: Path
+    config: Config
+    definition: dict[str, Any]
+    suite: type[Suite[Any]]
+    summary: Summary
+    catalog: Catalog
+    diagnosis: Diagnosis | None
+
+    @classmethod
+    def of(cls, folder: Path, store: Reader) -> Self:
+        config, definition = store.config(), store.definition()
+        suite = find_suite(config.suite) if config.suite in suite_names() else _unknown(definition)
+        catalog = Catalog(store.index(), definition["baseline"], suite)
+        summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
+        return cls(folder, config, definition, suite, summary, catalog, diagnosis)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+
+def _unknown(definition: dict[str, Any]) -> type[Suite[Any]]:
+    """For a user's own suite, which this process has not loaded."""
+    return type("Unknown", (Suite,), {"baseline": definition["baseline"]})

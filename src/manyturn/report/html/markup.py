@@ -1,0 +1,62 @@
+"""A model's Markdown as HTML that can run nothing and load nothing."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from manyturn.core.text import printable
+
+_LONGEST_RENDERED, _LONGEST_COLOURED = 100_000, 10_000
+_COLOURED = "python py sql json javascript js typescript ts bash sh yaml java c cpp go rust".split()
+_BARE_CODE = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|\[\w+[\w.]*\(|def \w+\(|SELECT )')
+# Markdown would take the signs of 2*3*4 for emphasis, and so change the sum.
+_TIMES, _STAND_IN = re.compile(r"(?<=[\w)])\*(?=[\w($.])"), "\x01"
+
+
+def markdown(text: str) -> Markup:
+    """Tags, links and images stay as they were written."""
+    shown = printable(text)
+    if len(shown) > _LONGEST_RENDERED:
+        return Markup('<p class="plain">{}</p>').format(shown)
+    if _BARE_CODE.match(shown) and "```" not in shown:  # Markdown would drop its indentation.
+        return Markup("<pre>{}</pre>").format(shown)
+    return Markup(_PARSER.render(_TIMES.sub(_STAND_IN, shown)).replace(_STAND_IN, "*"))
+
+
+def _coloured(code: str, language: str, attributes: str) -> str:
+    if language.lower() not in _COLOURED or len(code) > _LONGEST_COLOURED:
+        return ""
+    lexer = get_lexer_by_name(language)
+    return highlight(
+        code.replace(_STAND_IN, "*"), lexer, HtmlFormatter(nowrap=True, classprefix="c-")
+    )
+
+
+def _tag(text: str) -> Any:
+    def render(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+        return text
+
+    return render
+
+
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _coloured})
+    .enable("table")
+    # Escapes and entities stay too, since a backslash is more often LaTeX's or a path's.
+    .disable(["link", "image", "autolink", "reference", "entity", "escape", "lheading", "code"])
+)
+# A reply's headings are not the page's, and a cell's alignment would be an inline style.
+for _rule, _text in {
+    "heading_open": '<p class="heading">',
+    "heading_close": "</p>",
+    "th_open": "<th>",
+    "td_open": "<td>",
+}.items():
+    _PARSER.add_render_rule(_rule, _tag(_text))

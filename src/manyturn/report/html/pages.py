@@ -1,0 +1,156 @@
+"""The templates, and what both the report and the viewer's overview put in them."""
+
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from manyturn.core.table import Table
+from manyturn.core.text import count, dollars, printable, shorten
+from manyturn.report.blocks import Block, Note, cell
+from manyturn.report.catalog import Catalog, Selection, verdict_of
+from manyturn.report.charts.forms import Link
+from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
+from manyturn.report.diagnosis import outline_finding
+from manyturn.report.dossier import Dossier
+from manyturn.report.html.markup import markdown
+from manyturn.report.method import outline_method
+from manyturn.report.outline import outline, outline_warnings
+from manyturn.report.reading import read
+from manyturn.report.review import outline_review
+from manyturn.store.index import Entry
+from manyturn.store.reader import Reader
+
+_HEADLINES, _SAMPLES = 4, 5
+_GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
+
+
+class Figure(NamedTuple):
+    chart: Chart
+    svg: Markup
+
+
+class Grid(NamedTuple):
+    """A task: a column for each case, and a row for each agent, setting and repeat."""
+
+    task: str
+    cases: int
+    rows: dict[str, list[list[Entry | None]]]
+
+
+def templates(*packages: str) -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(it) for it in (*packages, __package__)]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda it: (
+            it if isinstance(it, Markup) or not isinstance(it, str) else printable(it)
+        ),
+    )
+    environment.filters |= {
+        "cell": cell,
+        "count": count,
+        "dollars": dollars,
+        "kind": lambda it: type(it).__name__,
+        "markdown": markdown,
+        "shorten": shorten,
+        "verdict": verdict_of,
+    }
+    return environment
+
+
+def style_sheet() -> str:
+    return resources.files(__package__).joinpath("style.css").read_text("utf-8")
+
+
+def overview(dossier: Dossier, link: Link) -> dict[str, Any]:
+    """All of the template `overview.html` that labels do not change."""
+
+    def drawn(chart: Chart | None) -> Figure | None:
+        return chart and Figure(chart, Markup(chart.draw(link)))
+
+    folder, warnings = str(dossier.folder), list(outline_warnings(dossier.summary))
+    findings = dossier.diagnosis.findings if dossier.diagnosis else []
+    return {
+        "dossier": dossier,
+        "headlines": [
+            (
+                it,
+                link(
+                    Selection(
+                        agent=it.agent, setting=it.setting, outcome="lost" if it.lost else None
+                    )
+                ),
+            )
+            for it in sorted(dossier.catalog.headlines, key=lambda it: it.gap.estimate)[:_HEADLINES]
+        ],
+        "warnings": warnings,
+        "figures": list(map(drawn, charts(dossier))),
+        "findings": [
+            (
+                [it for it in outline_finding(one, folder) if not isinstance(it, Table)],
+                drawn(diagnosis_chart(one)),
+            )
+            for one in findings
+        ],
+        "grids": list(_grids(dossier.catalog))[:_GRIDS],
+        "tables": [it for it in outline(dossier.summary, reviewed=False) if not _is_warning(it)],
+        "method": list(outline_method(dossier)),
+    }
+
+
+def to_html(dossier: Dossier, store: Reader) -> str:
+    """One file that opens offline, and has no script."""
+    catalog, review = dossier.catalog, dossier.summary.review
+    samples = [
+        [read(dossier, store, it.job, it.place) for it in (entry, catalog.twin(entry)) if it]
+        for entry in _sample_failures(catalog)
+    ]
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            **overview(dossier, lambda selection: None),
+            review=list(outline_review(review)) if review else [],
+            samples=samples,
+            style=Markup(style_sheet()),
+            links=None,
+        )
+    )
+
+
+def _is_warning(block: Block) -> bool:
+    return isinstance(block, Note) and block.alarming
+
+
+def _sample_failures(catalog: Catalog) -> Sequence[Entry]:
+    """Evenly spaced, so that they are neither the worst nor all of one task."""
+    failed = catalog.select(Selection(outcome="lost")) or catalog.select(
+        Selection(outcome="failed")
+    )
+    return failed[:: max(1, len(failed) // _SAMPLES)][:_SAMPLES]
+
+
+def _grids(catalog: Catalog) -> Iterator[Grid]:
+    for task in catalog.tasks:
+        entries = catalog.select(Selection(task=task))
+        cases = list(dict.fromkeys(it.pairs_on for it in entries))
+        cells = {(it.agent, it.setting, it.repeat, it.pairs_on): it for it in entries}
+        repeats = {
+            (agent, setting): repeat for agent, setting, repeat in sorted({it[:3] for it in cells})
+        }
+        rows = {
+            catalog.name_of(agent, setting): [
+                [cells.get((agent, setting, repeat, case)) for case in cases[:_GRID_CASES]]
+                for repeat in range(1, min(repeats[agent, setting], _GRID_REPEATS) + 1)
+            ]
+            for agent in catalog.agents
+            for setting in catalog.settings
+            if (agent, setting) in repeats
+        }
+        yield Grid(task, len(cases), rows)

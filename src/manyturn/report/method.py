@@ -1,0 +1,95 @@
+"""How a run's figures were reached, and how to repeat it."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from manyturn.core.config import Config
+from manyturn.core.table import Column, Table
+from manyturn.core.text import count
+from manyturn.report.blocks import Block, Command
+from manyturn.report.dossier import Dossier
+from manyturn.store.reader import Launch
+
+_FLAGS = {
+    "models": "model",
+    "agents": "agent",
+    "tasks": "task",
+    "policies": "policy",
+    "plugins": "plugin",
+}
+_OF_THIS_LAUNCH = ("out", "moved", "budget", "concurrency")
+_ONLY_IN_FILES = ("helpers", "prompts")
+
+
+def outline_method(dossier: Dossier) -> Iterator[Block]:
+    rows = [{"what": what, "how": how} for what, how in _facts(dossier) if how]
+    yield Table("method", "", (Column("what", "What"), Column("how", "How")), rows)
+    commands = dict.fromkeys(_command(it, dossier) for it in dossier.summary.launches)
+    yield Command("To repeat it:", "\n".join(commands))
+
+
+def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
+    config, summary = dossier.config, dossier.summary
+    yield "Suite", f"{config.suite}, by the {config.rules} rules"
+    yield "Agents", ", ".join(dossier.catalog.agents)
+    for it in summary.sent:
+        served = f", served by {it.served_by}" * bool(it.served_by)
+        sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in it.parameters.items())
+        yield f"Model as {it.role}", f"{it.model}{served}{f' ({sent})' * bool(sent)}"
+    files = {path: digest for launch in summary.launches for path, digest in launch.data.items()}
+    listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]
+    more = f", and {count(len(listed) - 12, 'more file')}" * (len(listed) > 12)
+    yield "Data", ", ".join(listed[:12]) + more or "Generated from the seed"
+    graders = (it for it in dossier.definition.items() if it[0].startswith("grader "))
+    versions = (f"{name[7:]} {version[:12]}" for name, version in graders if " prompt " not in name)
+    yield "Graders, by version", ", ".join(versions)
+    yield (
+        "Seed and repeats",
+        f"Seed {config.seed}; {count(max(it.repeat for it in dossier.catalog.entries), 'repeat')}",
+    )
+    scored, unscored = (
+        sum(getattr(it, name) for it in summary.rows) for name in ("scored", "unscored")
+    )
+    yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
+    yield "Intervals", "95%, with the case as the unit. A gap is paired by case"
+    first = summary.launches[0]
+    yield "Begun", f"{first.started}, with manyturn {first.version}"
+
+
+def _command(launch: Launch, dossier: Dossier) -> str:
+    name = dossier.name
+    if launch.action == "import":
+        folders = sorted({str(Path(path).parent) for path in launch.data})
+        return shlex.join(["manyturn", "import", *folders[:20], "--out", name])
+    if launch.action == "rescore":
+        return shlex.join(["manyturn", "rescore", name, "--rules", launch.config.rules])
+    usual = msgspec.to_builtins(Config(suite=""))
+    keys = msgspec.to_builtins(launch.config)
+    defaults = msgspec.to_builtins(dossier.suite.options_type())
+    keys["options"] = {k: v for k, v in keys["options"].items() if v != defaults.get(k)}
+    if spans := keys["options"].get("span"):
+        keys["options"]["span"] = ",".join(spans)
+    chosen = {k: v for k, v in keys.items() if v != usual[k] and k not in _OF_THIS_LAUNCH}
+    values = [*chosen.get("models", ()), chosen.get("helper"), *chosen.get("options", {}).values()]
+    if chosen.keys() & _ONLY_IN_FILES or any(isinstance(it, dict | list) for it in values):
+        text = json.dumps(chosen, indent=2, ensure_ascii=False)
+        return (
+            f"cat > run.yaml <<'END'\n{text}\nEND\nmanyturn run run.yaml --out {shlex.quote(name)}"
+        )
+    suite = chosen.pop("suite")
+    words = (word for key, value in chosen.items() for word in _flags(key, value))
+    return shlex.join(["manyturn", "run", suite, *words, "--out", name])
+
+
+def _flags(key: str, value: Any) -> Iterator[str]:
+    if key == "options":
+        key, value = "option", [f"{name}={it}" for name, it in value.items()]
+    elif key == "settings":
+        value = ",".join(value)
+    for it in value if isinstance(value, list) else [value]:
+        yield from (f"--{_FLAGS.get(key, key).replace('_', '-')}", str(it))

@@ -1,0 +1,112 @@
+"""The app, from the paths to show, and a server for it."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import secrets
+import socket
+from collections.abc import AsyncIterator, Sequence
+from importlib import resources
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from manyturn.core.errors import InputError, ManyturnError
+from manyturn.report.html.pages import style_sheet, templates
+from manyturn.review.made import read_made
+from manyturn.store import database
+from manyturn.viewer import browsing, reviewing
+from manyturn.viewer.guard import add_headers, guard, is_loopback
+from manyturn.viewer.links import Links
+from manyturn.viewer.site import SITE, Site, page
+from manyturn.viewer.source import RunSource
+
+log = logging.getLogger("manyturn")
+
+USUAL_PORT = 7575
+_PORTS_TRIED = 20
+_LARGEST_FORM = 8 * 2**20
+
+
+@contextlib.asynccontextmanager
+async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIterator[str]:
+    """Gives the address to open. Beyond loopback, that holds a token."""
+    token = None if is_loopback(host) else secrets.token_urlsafe(24)
+    app = web.Application(middlewares=[guard(token), _explained], client_max_size=_LARGEST_FORM)
+    app[SITE] = _site(paths)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes([web.get("/", _home), web.get("/viewer.{kind:css|js}", _asset)])
+    app.add_routes([*browsing.routes, *reviewing.routes])
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await _listen(runner, host, port)
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        address = f"http://{f'[{name}]' if ':' in name else name}:{runner.addresses[0][1]}/"
+        yield address + f"?token={token}" * bool(token)
+    finally:
+        await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, host: str, port: int | None) -> None:
+    ports = range(USUAL_PORT, USUAL_PORT + _PORTS_TRIED) if port is None else [port]
+    for candidate in ports:
+        try:
+            await web.TCPSite(runner, host, candidate).start()
+            return
+        except OSError as error:
+            if candidate == ports[-1]:
+                problem = f"Cannot listen on {host}, port {candidate}: {error.strerror}."
+                raise InputError(f"{problem} Name another --host or --port.") from None
+
+
+def _site(paths: Sequence[Path]) -> Site:
+    runs: dict[str, RunSource] = {}
+    cases: dict[str, Path] = {}
+    for path in dict.fromkeys(it for given in paths for it in _runs_in(given) or [given]):
+        stem = path.resolve().name
+        names = (stem + f"-{number}" * (number > 1) for number in itertools.count(1))
+        name = next(it for it in names if it not in runs and it not in cases)
+        if database.holds_run(path):
+            runs[name] = RunSource(name, path)
+        else:
+            read_made(path)
+            cases[name] = path
+    return Site(runs, cases, templates(__package__))
+
+
+def _runs_in(path: Path) -> list[Path]:
+    """For a folder of runs. One whose name ends in `work` is a journal of made cases."""
+    inner = [] if database.holds_run(path) or not path.is_dir() else sorted(path.iterdir())
+    return [it for it in inner if database.holds_run(it) and not it.name.endswith(".work")]
+
+
+async def _home(request: web.Request) -> web.Response:
+    site = request.app[SITE]
+    if len(site.runs) + len(site.cases) == 1:
+        (name,) = (*site.runs, *site.cases)
+        raise web.HTTPFound(Links(name).to("review" if site.cases else ""))
+    snapshots = await asyncio.gather(*(run.snapshot() for run in site.runs.values()))
+    runs = [(Links(name), it.dossier) for name, it in zip(site.runs, snapshots, strict=True)]
+    return page(request, "home.html", runs=runs, cases=list(map(Links, site.cases)))
+
+
+async def _asset(request: web.Request) -> web.Response:
+    kind = request.match_info["kind"]
+    text = resources.files(__package__).joinpath("static", f"viewer.{kind}").read_text("utf-8")
+    if kind == "css":
+        return web.Response(text=style_sheet() + text, content_type="text/css")
+    return web.Response(text=text, content_type="text/javascript")
+
+
+@web.middleware
+async def _explained(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPNotFound as error:
+        said = "There is no such page." if (error.text or "").startswith("404") else error.text
+        return page(request, "error.html", 404, title="Not found", said=said)
+    except ManyturnError as error:
+        return page(request, "error.html", 400, title="That did not work", said=str(error))

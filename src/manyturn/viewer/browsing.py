@@ -1,0 +1,230 @@
+"""The pages that only read a run."""
+
+import time
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from aiohttp import web
+from markupsafe import Markup
+from msgspec import Meta, Struct
+
+from manyturn.diagnosis.experiments import EXPERIMENTS
+from manyturn.report.catalog import Catalog, Selection
+from manyturn.report.charts.timeline import timeline
+from manyturn.report.dossier import Dossier
+from manyturn.report.export import scores_to_csv
+from manyturn.report.html.pages import to_html
+from manyturn.report.reading import Reading, Stretch, at_once, read
+from manyturn.report.review import outline_review
+from manyturn.review import labels, regressions
+from manyturn.review.summary import review_of
+from manyturn.store.index import Entry
+from manyturn.store.reader import Reader
+from manyturn.viewer.links import Links
+from manyturn.viewer.site import download, given, page, run_of
+
+routes = web.RouteTableDef()
+
+_ROWS = 50
+_SEARCH_SECONDS, _SEARCHED_AT_ONCE = 0.5, 400
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class _Listing(Struct, frozen=True):
+    q: Annotated[str, Meta(max_length=500)] = ""
+    start: _Count = 0
+
+
+class _Showing(Struct, frozen=True):
+    score: _Count = 0
+    beside: str = ""
+    raw: bool = False
+    saved: str = ""
+    first: _Count = 1
+    last: _Count = 0
+    blind: bool = False
+    prefix: Annotated[str, Meta(pattern="^(beside-)?$")] = ""
+
+
+class Companion(NamedTuple):
+    """What a conversation can be read beside."""
+
+    title: str
+    job: str
+    place: int
+    value: float | None
+
+
+@routes.get("/{name}/")
+async def overview(request: web.Request) -> web.Response:
+    run = run_of(request)
+    snapshot = await run.snapshot()
+    entries = snapshot.dossier.catalog.entries
+    review = await run.ask(lambda store: review_of(entries, labels.read_labels(run.folder, store)))
+    blocks = list(outline_review(review)) if review else []
+    return page(request, "run.html", **snapshot.overview, review=blocks, live=snapshot.stamp)
+
+
+@routes.get("/{name}/stamp")
+async def stamp(request: web.Request) -> web.Response:
+    return web.Response(text=(await run_of(request).snapshot()).stamp)
+
+
+@routes.get("/{name}/conversations")
+async def conversations(request: web.Request) -> web.Response:
+    run, selection, listing = (
+        run_of(request),
+        given(request.query, Selection),
+        given(request.query, _Listing),
+    )
+    snapshot = await run.snapshot()
+    chosen = snapshot.dossier.catalog.select(selection)
+
+    def rows(store: Reader) -> tuple[list[tuple[Entry, str]], int]:
+        found, stop = _matching(store, chosen, listing)
+        scores = (store.scores(it.job)[it.place : it.place + 1] for it in found)
+        return [
+            (it, own[0].reason if own else "") for it, own in zip(found, scores, strict=True)
+        ], stop
+
+    found, stop = await run.ask(rows)
+    return page(
+        request,
+        "conversations.html",
+        dossier=snapshot.dossier,
+        links=Links(run.name, selection),
+        selection=selection,
+        everything=Selection(),
+        listing=listing,
+        rows=found,
+        total=len(chosen),
+        stop=stop,
+        size=_ROWS,
+        live=snapshot.stamp,
+    )
+
+
+@routes.get("/{name}/conversations/{job}")
+async def conversation(request: web.Request) -> web.Response:
+    run, showing = run_of(request), given(request.query, _Showing)
+    snapshot = await run.snapshot()
+    dossier, job = snapshot.dossier, request.match_info["job"]
+    links = Links(run.name, given(request.query, Selection), showing.raw)
+
+    def gather(store: Reader) -> dict[str, object]:
+        reading = _reading(dossier, store, job, showing.score)
+        entry = next(
+            (it for it in dossier.catalog.by_job.get(job, ()) if it.place == showing.score), None
+        )
+        companions = _companions(dossier.catalog, store, entry) if entry else []
+        wanted = (it for it in companions if showing.beside in ("", it.job))
+        companion = next(wanted, None)
+        drawn = reading.is_woven and timeline(reading, lambda *at: links.conversation(job, *at))
+        said = (
+            it
+            for it in labels.read_labels(run.folder, store)
+            if entry and it.about == labels.about(entry)
+        )
+        return {
+            "reading": reading,
+            "entry": entry,
+            "companions": companions,
+            "companion": companion,
+            "beside": companion and read(dossier, store, companion.job, companion.place),
+            "timeline": Markup(drawn or ""),
+            "neighbours": _neighbours(dossier.catalog.select(links.within), entry),
+            "labels": list(said),
+            "live": None if reading.state.status == "done" else snapshot.stamp,
+        }
+
+    shown = await run.ask(gather)
+    vocabulary = {"tags": labels.TAGS, "qualities": labels.QUALITIES, "checks": regressions.CHECKS}
+    return page(
+        request,
+        "conversation.html",
+        dossier=dossier,
+        links=links,
+        showing=showing,
+        **vocabulary,
+        **shown,
+    )
+
+
+@routes.get("/{name}/conversations/{job}/turns")
+async def turns(request: web.Request) -> web.Response:
+    """What a fold holds."""
+    run, showing = run_of(request), given(request.query, _Showing)
+    dossier, job = (await run.snapshot()).dossier, request.match_info["job"]
+    reading = await run.ask(lambda store: _reading(dossier, store, job, showing.score))
+    lines = reading.lines[showing.first - 1 : showing.last]
+    links = Links(run.name, raw=showing.raw)
+    shown = max(1, at_once(lines))
+    parts = {"lines": lines[:shown], "rest": Stretch(lines[shown:], "more")}
+    return page(request, "turns.html", reading=reading, showing=showing, links=links, **parts)
+
+
+@routes.get(r"/{name}/steps/{step:\d{1,15}}")
+async def shown_to_the_model(request: web.Request) -> web.Response:
+    step = int(request.match_info["step"])
+    messages = await run_of(request).ask(lambda store: store.request(step))
+    return page(request, "shown.html", messages=messages)
+
+
+@routes.get("/{name}/report.html")
+async def report(request: web.Request) -> web.Response:
+    run = run_of(request)
+    text = await run.ask(lambda store: to_html(Dossier.of(run.folder, store), store))
+    return download(text, f"{run.name}.html", "text/html")
+
+
+@routes.get("/{name}/scores.csv")
+async def scores(request: web.Request) -> web.Response:
+    run = run_of(request)
+    return download(await run.ask(scores_to_csv), f"{run.name}-scores.csv", "text/csv")
+
+
+def _reading(dossier: Dossier, store: Reader, job: str, place: int) -> Reading:
+    if (reading := read(dossier, store, job, place)) is None:
+        raise web.HTTPNotFound(text="This run has no such conversation.")
+    return reading
+
+
+def _matching(
+    store: Reader, entries: Sequence[Entry], listing: _Listing
+) -> tuple[list[Entry], int]:
+    """A page of them, and where the next begins. A long search stops early, and goes on there."""
+    at, text = listing.start, listing.q.strip()
+    if not text:
+        return list(entries[at : at + _ROWS]), min(len(entries), at + _ROWS)
+    found: list[Entry] = []
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    while at < len(entries) and time.monotonic() < deadline:
+        batch = entries[at : at + _SEARCHED_AT_ONCE]
+        jobs = store.jobs_saying(text, {it.job for it in batch})
+        for it in batch:
+            at += 1
+            found += [it] * (it.job in jobs or text.casefold() in it.unit.case.casefold())
+            if len(found) == _ROWS:
+                return found, at
+    return found, at
+
+
+def _companions(catalog: Catalog, store: Reader, entry: Entry) -> list[Companion]:
+    other = catalog.counterpart(entry)
+    found = [Companion(other.setting, other.job, other.place, other.value)] if other else []
+    for job, score in store.experiments_on(entry.job):
+        if job.setting in EXPERIMENTS and job.repeat == 1 and score.unit == entry.unit:
+            found.append(Companion(EXPERIMENTS[job.setting].change, job.id, 0, score.value))
+    return found
+
+
+def _neighbours(entries: Sequence[Entry], entry: Entry | None) -> dict[str, object]:
+    if entry not in entries or entry is None:
+        return {}
+    at = entries.index(entry)
+    return {
+        "at": at + 1,
+        "total": len(entries),
+        "previous": entries[at - 1] if at else None,
+        "next": entries[at + 1] if at + 1 < len(entries) else None,
+    }
