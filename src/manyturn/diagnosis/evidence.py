@@ -7,8 +7,8 @@ from statistics import fmean
 import msgspec
 
 from manyturn.core.job import Purpose
-from manyturn.diagnosis.experiments import CONCAT, ONE_MESSAGE, after
-from manyturn.diagnosis.trials import FROM_THE_START, Trial
+from manyturn.diagnosis.experiments import AGAIN, CONCAT, ONE_MESSAGE, after
+from manyturn.diagnosis.trials import ECHOED, FROM_THE_START, Trial
 from manyturn.store.reader import Reader
 
 
@@ -18,6 +18,7 @@ class Evidence:
     values: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     """By experiment. One that does not apply is absent, and one not yet scored is empty."""
     from_the_start: int = 0
+    echoes: int = 0
 
     def mean(self, experiment: str) -> float | None:
         return fmean(values) if (values := self.values.get(experiment)) else None
@@ -30,6 +31,8 @@ class Evidence:
         cuts = self.trial.cuts
         low, high = 0, len(cuts) - 1
         if not self._recovers(CONCAT) or self._recovers(ONE_MESSAGE) is not False:
+            return None
+        if self._recovers(AGAIN):  # It fails only now and then, so bisection would follow its luck.
             return None
         while high - low > 1:
             middle = (low + high) // 2
@@ -53,4 +56,5 @@ def gather(store: Reader) -> dict[str, Evidence]:
             found[name] = Evidence(msgspec.convert(store.case(name), Trial))
         found[name].values[state.job.setting] += [] if score.value is None else [score.value]
         found[name].from_the_start += score.details.get(FROM_THE_START, 0)
+        found[name].echoes += score.details.get(ECHOED, 0)
     return found

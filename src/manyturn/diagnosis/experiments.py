@@ -15,6 +15,7 @@ Cause = Literal[
 ]
 
 AGAIN, BASELINE, NEUTRAL_REPLIES = "again", "baseline", "neutral-replies"
+WITHOUT_FILLER, REPEAT_FACTS = "without-filler", "repeat-facts"
 ONE_MESSAGE, CONCAT = "one-message", "concat"
 _AFTER = "after@"
 _NEUTRAL = "OK."
@@ -61,10 +62,22 @@ class Scene:
         return [self.transcript.turns[at].user for at in indices]
 
     def cuts(self) -> list[int]:
-        """How many of the recorded turns can be kept before all is said in one message."""
+        """How many of the recorded turns can be kept before all is said in one message.
+
+        A stretch of irrelevant turns is one step, so the turn after it is not blamed for it.
+        """
         first = min(self.focus.judged)
-        own = (at + 1 for at, it in enumerate(self.transcript.turns[:first]) if self._is_own(it))
-        return sorted({0, *own, first})
+        own = [at for at, it in enumerate(self.transcript.turns[:first]) if self._is_own(it)]
+        return sorted({0, *own, *(at + 1 for at in own), first})
+
+    def is_echoed(self, moves: Sequence[Move], reply: str) -> bool:
+        """Whether the last reply copied an earlier one, and now copies what stands in its place."""
+        *earlier, last = moves
+        return any(
+            it.turn.reply in last.turn.reply and it.shown in reply
+            for it in earlier
+            if it.shown and it.turn.reply and it.shown not in last.turn.reply
+        )
 
     def reused(self, moves: Sequence[Move]) -> int:
         """How many turns at the start are just as recorded, which the journal then answers."""
@@ -146,9 +159,9 @@ class Experiment(NamedTuple):
 EXPERIMENTS = {
     BASELINE: Experiment("the baseline, played again", None, _again),
     AGAIN: Experiment("nothing changed", None, _again),
-    "without-filler": Experiment("irrelevant turns removed", "distraction", _without_filler),
+    WITHOUT_FILLER: Experiment("irrelevant turns removed", "distraction", _without_filler),
     NEUTRAL_REPLIES: Experiment("its earlier replies replaced", "own-mistakes", _neutral_replies),
-    "repeat-facts": Experiment("earlier facts repeated", "forgetting", _repeat_facts),
+    REPEAT_FACTS: Experiment("earlier facts repeated", "forgetting", _repeat_facts),
     ONE_MESSAGE: Experiment(
         "everything in the last message", "fragmentation", lambda it: _in_one_message(it, None)
     ),

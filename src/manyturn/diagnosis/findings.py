@@ -22,6 +22,7 @@ MOST = 0.5
 _FEWEST_PLAYS = 20
 """Of each control, before a loss that is not seen again may be called noise."""
 _SLIGHT = 0.15
+NOT_PLAYED = "not played"
 
 
 class Effect(Struct, frozen=True, kw_only=True):
@@ -39,6 +40,10 @@ class Effect(Struct, frozen=True, kw_only=True):
     """The effect as a share of the baseline's, which is the loss."""
     cures: bool = False
     skipped: str | None = None
+
+    @property
+    def seems_to_cure(self) -> bool:
+        return bool(self.cause) and (self.recovered or 0) >= MOST
 
 
 class TurningPoint(Struct, frozen=True):
@@ -61,6 +66,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Pairs in which the baseline is the one that failed."""
     overflows: int
     diagnosed: int
+    echoes: int
+    """Failures in which it copies an earlier reply, even one that is put in place of its own."""
+    alone: bool
+    """The finding is about one conversation."""
     stateful: bool
     settings: list[str]
     example: str
@@ -73,19 +82,21 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
     """With `alone`, the finding is about one conversation, so its repeats are the sample."""
     whole = [it for it in evidence if None not in (it.mean(AGAIN), it.mean(BASELINE))]
     effects = list(_effects(whole, alone))
-    seeming = [it for it in effects if it.cause and (it.recovered or 0) >= MOST]
+    seeming = [it for it in effects if it.seems_to_cure]
     cause = _cause(group, whole, {it.name: it for it in effects}, alone) if whole else "unclear"
     failures = group.failures()
     return Finding(
         agent=group.agent,
         task=group.task,
         cause=cause,
-        suspect=seeming[0].cause if seeming and cause == "unclear" else None,
+        suspect=_blamed(seeming, whole) if seeming and cause == "unclear" else None,
         pairs=len(group.pairs),
         failures=len(failures),
         reversals=group.reversals(),
         overflows=group.overflows(),
         diagnosed=len(whole),
+        echoes=_echoes(whole),
+        alone=alone,
         stateful=any(not it.trial.forkable for it in evidence),
         settings=list(dict.fromkeys(it.tested.job.setting for it in failures)),
         example=failures[0].tested.job.id,
@@ -116,13 +127,39 @@ def _cause(
         )
         plays = sum(len(it.values[AGAIN]) for it in evidence)
         faded = loss.effect < (_SLIGHT if gap.high < 0 and not alone else MOST) * seen
-        return "noise" if faded and plays >= _FEWEST_PLAYS else "unclear"
-    if cure := next((it.cause for it in effects.values() if it.cures), None):
-        return cure
+        # Too few cases to speak for the task may still be failures that plainly come back.
+        by_play = _difference(evidence, BASELINE, AGAIN, alone=True)
+        gone = faded and plays >= _FEWEST_PLAYS and by_play and by_play.low <= 0
+        return "noise" if gone else "unclear"
+    if any(_is_wanting(name, evidence) for name in effects):
+        return "unclear"
+    if cures := [it for it in effects.values() if it.cures]:
+        # What only a new session cures may be the bot's own replies, which could not be tried.
+        untold = cures[0].name == CONCAT and not evidence[0].trial.forkable
+        return "unclear" if untold else _blamed(cures, evidence)
     shortfall = _difference(evidence, BASELINE, CONCAT, alone)
     tried = [it.recovered or 0 for it in effects.values() if it.cause]
-    fails_too = effects[CONCAT].failures and shortfall and shortfall.low > 0
-    return "wording" if fails_too and max(tried) < MOST else "unclear"
+    return "wording" if shortfall and shortfall.low > 0 and max(tried) < MOST else "unclear"
+
+
+def _blamed(cures: Sequence[Effect], evidence: Sequence[Evidence]) -> Cause:
+    """The first cure's cause, unless the others show that it cured for another reason."""
+    first = cures[0]
+    if first.name == CONCAT and (
+        2 * _echoes(evidence) >= len(evidence) or not evidence[0].trial.forkable
+    ):
+        return "own-mistakes"
+    return first.cause or "unclear"
+
+
+def _echoes(evidence: Sequence[Evidence]) -> int:
+    return sum(2 * it.echoes > len(it.values.get(NEUTRAL_REPLIES, ())) for it in evidence)
+
+
+def _is_wanting(name: str, evidence: Sequence[Evidence]) -> bool:
+    """With most of an experiment unscored, its cause is neither shown nor ruled out."""
+    planned = [it.values[name] for it in evidence if name in it.values]
+    return 2 * sum(map(bool, planned)) < len(planned)
 
 
 def _effects(evidence: Sequence[Evidence], alone: bool) -> Iterator[Effect]:
@@ -156,7 +193,8 @@ def _difference(
     for it in evidence:
         new, old = (it.values.get(side, it.values[AGAIN]) for side in (name, control))
         if alone:
-            differences += enumerate(a - b for a, b in zip(new, old, strict=False))
+            plays = enumerate(zip(new, old, strict=False))
+            differences += (((it.trial.id, at), a - b) for at, (a, b) in plays)
         elif new and old:
             differences.append((it.trial.failure.score.unit.cluster, fmean(new) - fmean(old)))
     return difference_interval(grouped(differences)) if differences else None
@@ -164,7 +202,7 @@ def _difference(
 
 def _why_not(name: str, evidence: Sequence[Evidence]) -> str:
     if not evidence or any(name in it.values for it in evidence):
-        return "not played"
+        return NOT_PLAYED
     if name == NEUTRAL_REPLIES and not evidence[0].trial.forkable:
         return "the agent keeps its own history"
     return "nothing to change"

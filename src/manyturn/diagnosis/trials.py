@@ -24,7 +24,10 @@ from manyturn.store.reader import Reader
 
 FROM_THE_START = "from_the_start"
 """In a score's details: the calls that its experiment would take with no turn reused."""
+ECHOED = "echoed"
+"""In a score's details: the agent copied a reply that was put in the place of its own."""
 _OF = "of"
+_OF_A_REPLY = ("reply", "tool_calls", "flags", "latency")
 _SCENES_AT_HAND = 64
 
 
@@ -136,15 +139,18 @@ class Trials(Suite[Trial]):
         turns = list(recorded.turns)
         for new in transcript.turns:
             if (at := new.notes[_OF]) is not None:
-                answer = {name: getattr(new, name) for name in ("reply", "tool_calls", "flags")}
+                answer = {name: getattr(new, name) for name in _OF_A_REPLY}
                 turns[at] = replace(turns[at], **answer)
         if transcript.stop == Flag.OVERFLOW:
             score = replace(subject.score, value=0.0, reason="It outgrew the model's context.")
         else:
             mended = replace(recorded, turns=tuple(turns))
             score = await self._suite.grade_one(original, mended, ask, subject.score)
-        calls = sum(not it.turn.inserted for it in self._script(case, transcript.setting)[1])
-        return [replace(score, details={FROM_THE_START: calls})]
+        scene, moves = self._script(case, transcript.setting)
+        details = {FROM_THE_START: sum(not it.turn.inserted for it in moves)}
+        if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(moves):
+            details[ECHOED] = scene.is_echoed(moves, transcript.turns[-1].reply)
+        return [replace(score, details=details)]
 
     def _script(self, trial: Trial, experiment: str) -> tuple[Scene, Sequence[Move]]:
         scene = self._scene(trial.subject(experiment))

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
-from manyturn.diagnosis.experiments import AGAIN, BASELINE, CONCAT, Cause
-from manyturn.diagnosis.findings import Effect, Finding
+from manyturn.diagnosis.experiments import AGAIN, BASELINE, CONCAT, ONE_MESSAGE, REPEAT_FACTS, Cause
+from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
 from manyturn.diagnosis.inquiry import Diagnosis
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
 from manyturn.report.outline import spending_notes
@@ -26,11 +26,14 @@ _MEANINGS: dict[Cause, str] = {
     "unclear": "The evidence is too thin to name a cause.",
 }
 _POLICIES: dict[Cause, list[str]] = {
-    "distraction": ["retrieval:2k", "recap"],
+    "distraction": ["retrieval:2k", "recap", "consolidate:model"],
     "own-mistakes": ["drop-replies", "consolidate"],
     "forgetting": ["recap", "snowball"],
     "fragmentation": ["recap", "consolidate"],
 }
+_REPEATING = ("recap", "snowball")
+_FEWEST_CASES = 5
+_MORE_REPEATS = 50
 
 
 def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
@@ -67,7 +70,7 @@ def _sentences(finding: Finding) -> Iterator[str]:
     if finding.overflows:
         yield f"{finding.overflows:,} outgrew the model's context, which needs no experiment."
     if not finding.diagnosed:
-        yield "No experiment was played on them."
+        yield "None of them has been played again and scored."
         return
     again, baseline = (cell(effects[it].mean, "percent") for it in (AGAIN, BASELINE))
     yield f"Played again, {count(finding.diagnosed, 'failure')} scored {again}, against {baseline}."
@@ -76,12 +79,25 @@ def _sentences(finding: Finding) -> Iterator[str]:
         yield _cure(cures[0])
     if others := [it.change for it in cures[1:]]:
         yield f"It is also cured with {listed(others)}."
-    if finding.cause == "distraction" and effects["repeat-facts"].cures:
+    if finding.cause == "distraction" and effects[REPEAT_FACTS].cures:
         yield "So those turns may only be pushing the facts out of its reach."
     if [it.name for it in cures] == [CONCAT]:
-        yield "Nothing that keeps the history cures it, so that hinders it too."
+        yield _only_afresh(finding)
+    if unplayed := [it.name for it in finding.experiments if it.skipped == NOT_PLAYED]:
+        yield f"There is no score for {listed(unplayed)}."
     if finding.suspect:
         yield f"So far it points to {finding.suspect}."
+
+
+def _only_afresh(finding: Finding) -> str:
+    if finding.stateful:
+        return (
+            "Only a new session cures it. Its own replies or the history as such may be to blame, "
+            "and to tell which takes a bot that is handed the history."
+        )
+    if finding.cause == "own-mistakes":
+        return f"In {finding.echoes:,} it copies an earlier reply, even one that was replaced."
+    return "Nothing that keeps the history cures it, so that hinders it too."
 
 
 def _cure(cure: Effect) -> str:
@@ -112,16 +128,36 @@ def _experiments(finding: Finding) -> Table:
     return Table("experiments", "", columns, rows)
 
 
-def _advice(finding: Finding, folder: str) -> Iterator[Block]:
+def _policies(finding: Finding) -> list[str]:
+    """Not those that the experiments have shown to fail, nor the one that the agent has."""
     policies = _POLICIES.get(finding.suspect or finding.cause, [])
-    policies = ["recap"] if policies and finding.stateful else policies
-    if 2 * finding.overflows >= finding.failures and not finding.stateful:
+    if finding.stateful:
+        policies = ["recap"] * bool(policies)
+    elif 2 * finding.overflows >= finding.failures:
         policies = ["window", "retrieval"]
-    if policies:
+    repeating = (it for it in finding.experiments if it.name in (REPEAT_FACTS, ONE_MESSAGE))
+    if not any(it.seems_to_cure for it in repeating):
+        policies = [it for it in policies if it not in _REPEATING]
+    return [it for it in policies if not finding.agent.endswith(f"+{it}")][:2]
+
+
+def _advice(finding: Finding, folder: str) -> Iterator[Block]:
+    if policies := _policies(finding):
         named = "".join(f" --policy {it}" for it in policies)
         yield Command("Try a fix:", f"manyturn run {folder}{named}")
     if finding.cause == "wording":
         yield Command("Set the turns' words beside the baseline's:", f"manyturn view {folder}")
     elif finding.cause == "unclear" and finding.diagnosed:
-        lead = "A cause takes five or more cases that fail. Run more, or look into one:"
-        yield Command(lead, f"manyturn diagnose {folder} --conversation {finding.example}")
+        yield from _more_evidence(finding, f"manyturn diagnose {folder}")
+
+
+def _more_evidence(finding: Finding, command: str) -> Iterator[Block]:
+    if any(it.cures or it.skipped == NOT_PLAYED for it in finding.experiments):
+        return  # More of the same would not help, and the sentences say what would.
+    command += f" --conversation {finding.example}"
+    if finding.alone:
+        yield Command("More plays may settle it:", f"{command} --repeats {_MORE_REPEATS}")
+    elif finding.diagnosed < _FEWEST_CASES:
+        yield Command("A cause takes five or more cases that fail. Or look into one:", command)
+    else:
+        yield Command("More cases that fail may settle it. Or look into one:", command)

@@ -1,0 +1,101 @@
+"""Faults that pass for another, unless the experiments are read together."""
+
+import json
+import re
+from itertools import count
+
+import manyturn
+from manyturn.report.diagnosis import outline_diagnosis
+from manyturn.report.markdown import to_markdown
+
+from support.faults import diagnosed, faulty, solve
+
+FILLER = {"user": "Nice weather today.", "kind": "filler"}
+
+
+def spoken(messages, role="user"):
+    return [it["content"] for it in messages if it["role"] == role]
+
+
+def worded(diagnosis):
+    return to_markdown(outline_diagnosis(diagnosis, "run"))
+
+
+def recalling(tmp_path, agent, between, cases=6, **options):
+    """An order's number, some turns, and a question about it."""
+    scenarios = [
+        {
+            "id": f"order-{number}",
+            "turns": [
+                {"user": f"My order is A{number}."},
+                *between,
+                {"user": "Which order?", "expect": [{"contains": f"A{number}"}]},
+            ],
+            "single": f"My order is A{number}. Which order?",
+        }
+        for number in range(cases)
+    ]
+    (data := tmp_path / "orders.json").write_text(json.dumps({"scenarios": scenarios}))
+    run = manyturn.run("scenarios", agents=agent, data=data, out=tmp_path / "run")
+    return manyturn.diagnose(run.path, agents=agent, **{"repeats": 1} | options)
+
+
+def order(said):
+    return re.search(r"A\d+|$", " ".join(said))[0] or "No idea."
+
+
+def test_an_agent_that_copies_whatever_it_first_said_is_blamed_for_that(tmp_path):
+    async def agent(messages):
+        return next(iter(spoken(messages, "assistant")), solve(spoken(messages), guess=True))
+
+    found = diagnosed("sharded", agent, tmp_path, 6, repeats=1)
+    assert [(it.cause, it.echoes) for it in found.findings] == [("own-mistakes", 6)]
+
+
+def test_a_stubborn_bot_with_its_own_memory_is_not_said_to_fragment(tmp_path):
+    class Bot:
+        first = None
+
+        async def __call__(self, message):
+            self.first = self.first or solve([message], guess=True)
+            return self.first
+
+    found = diagnosed("sharded", Bot, tmp_path, 6, repeats=1)
+    assert [(it.cause, it.suspect) for it in found.findings] == [("unclear", "own-mistakes")]
+    assert "Only a new session" in worded(found) and "recap" not in worded(found)
+
+
+def test_no_cause_is_named_past_an_experiment_that_has_no_score(tmp_path):
+    stubborn = faulty("own-mistakes", slip=0)
+
+    async def agent(messages):
+        assert "OK." not in spoken(messages, "assistant")
+        return await stubborn(messages)
+
+    found = diagnosed("sharded", agent, tmp_path, 6, repeats=1)
+    assert found.findings[0].cause == "unclear"
+    assert "no score for neutral-replies" in worded(found)
+
+
+def test_failures_that_come_back_often_are_not_noise(tmp_path):
+    plays = count()
+
+    async def agent(messages):
+        said = spoken(messages)
+        if len(said) == 2 and said[1] == "Which order?":
+            play = next(plays)
+            return "No idea." if play < 3 or play % 5 < 2 else order(said)
+        return order(said)
+
+    (finding,) = recalling(tmp_path, agent, [], repeats=10).findings
+    assert (finding.failures, finding.cause) == (4, "unclear")
+
+
+def test_the_turning_point_is_the_filler_and_not_the_turn_after_it(tmp_path):
+    async def agent(messages):
+        return "Sunny!" if FILLER["user"] in spoken(messages) else order(spoken(messages))
+
+    found = recalling(tmp_path, agent, [FILLER, {"user": "It is late."}])
+    (finding,) = found.findings
+    assert (finding.cause, {it.turn for it in finding.turning_points}) == ("distraction", {2})
+    assert "recap" not in worded(found)  # The experiments have shown that it would not help.
