@@ -99,3 +99,12 @@ def test_the_turning_point_is_the_filler_and_not_the_turn_after_it(tmp_path):
     (finding,) = found.findings
     assert (finding.cause, {it.turn for it in finding.turning_points}) == ("distraction", {2})
     assert "recap" not in worded(found)  # The experiments have shown that it would not help.
+
+
+def test_filler_that_only_pushes_a_fact_out_of_reach_is_not_a_distraction(tmp_path):
+    async def agent(messages):
+        return order(spoken(messages)[-2:])
+
+    found = recalling(tmp_path, agent, [FILLER, FILLER])
+    assert found.findings[0].cause == "forgetting"
+    assert "With earlier facts repeated, they gain" in worded(found)

@@ -12,6 +12,9 @@ from manyturn.diagnosis.experiments import (
     CONCAT,
     EXPERIMENTS,
     NEUTRAL_REPLIES,
+    ONE_MESSAGE,
+    REPEAT_FACTS,
+    WITHOUT_FILLER,
     Cause,
 )
 from manyturn.diagnosis.failures import Group
@@ -22,6 +25,8 @@ MOST = 0.5
 _FEWEST_PLAYS = 20
 """Of each control, before a loss that is not seen again may be called noise."""
 _SLIGHT = 0.15
+_AS_WELL = 0.8
+"""The share of one cure's effect at which another counts as its equal."""
 NOT_PLAYED = "not played"
 
 
@@ -145,6 +150,10 @@ def _cause(
 def _blamed(cures: Sequence[Effect], evidence: Sequence[Evidence]) -> Cause:
     """The first cure's cause, unless the others show that it cured for another reason."""
     first = cures[0]
+    equals = {it.name for it in cures if (it.effect or 0) >= _AS_WELL * (first.effect or 0)}
+    # Removing filler also brings the facts near. If near facts do as well with it, it is harmless.
+    if first.name == WITHOUT_FILLER and equals >= {REPEAT_FACTS, ONE_MESSAGE}:
+        return "forgetting"
     if first.name == CONCAT and (
         2 * _echoes(evidence) >= len(evidence) or not evidence[0].trial.forkable
     ):

@@ -7,7 +7,15 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
-from manyturn.diagnosis.experiments import AGAIN, BASELINE, CONCAT, ONE_MESSAGE, REPEAT_FACTS, Cause
+from manyturn.diagnosis.experiments import (
+    AGAIN,
+    BASELINE,
+    CONCAT,
+    ONE_MESSAGE,
+    REPEAT_FACTS,
+    WITHOUT_FILLER,
+    Cause,
+)
 from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
 from manyturn.diagnosis.inquiry import Diagnosis
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
@@ -75,12 +83,15 @@ def _sentences(finding: Finding) -> Iterator[str]:
     again, baseline = (cell(effects[it].mean, "percent") for it in (AGAIN, BASELINE))
     yield f"Played again, {count(finding.diagnosed, 'failure')} scored {again}, against {baseline}."
     cures = [it for it in finding.experiments if it.cures and finding.cause != "noise"]
+    cures.sort(key=lambda it: it.cause != finding.cause)
     if cures:
         yield _cure(cures[0])
     if others := [it.change for it in cures[1:]]:
         yield f"It is also cured with {listed(others)}."
     if finding.cause == "distraction" and effects[REPEAT_FACTS].cures:
         yield "So those turns may only be pushing the facts out of its reach."
+    if finding.cause == "forgetting" and effects[WITHOUT_FILLER].cures:
+        yield "Those turns do no harm once the facts are near: they only push them out of reach."
     if [it.name for it in cures] == [CONCAT]:
         yield _only_afresh(finding)
     if unplayed := [it.name for it in finding.experiments if it.skipped == NOT_PLAYED]:
@@ -131,6 +142,8 @@ def _experiments(finding: Finding) -> Table:
 def _policies(finding: Finding) -> list[str]:
     """Not those that the experiments have shown to fail, nor the one that the agent has."""
     policies = _POLICIES.get(finding.suspect or finding.cause, [])
+    if any(it.name == WITHOUT_FILLER and it.seems_to_cure for it in finding.experiments):
+        policies = policies and _POLICIES["distraction"]  # A recap alone repeats the filler too.
     if finding.stateful:
         policies = ["recap"] * bool(policies)
     elif 2 * finding.overflows >= finding.failures:
