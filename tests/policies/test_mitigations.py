@@ -100,3 +100,26 @@ def test_nothing_that_the_user_said_is_lost_and_the_input_is_untouched(texts, po
     shown = "".join(it["content"] for it in manyturn.mitigate(messages, policy))
     assert messages == before
     assert all(text in shown for text in texts[::2])
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("at", [0, 1])
+def test_a_picture_that_is_sent_without_words_is_kept(policy, at):
+    texts = ["What is it?", "A cat."]
+    messages = chat(*texts, [IMAGE]) if at else chat([IMAGE], "A cat.", "What is it?")
+    assert str(manyturn.mitigate(messages, policy)).count("data:,") == 1
+    if policy in ("drop-replies", "consolidate"):
+        assert "A cat." not in str(manyturn.mitigate(messages, policy))
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_an_sdks_reply_object_may_be_in_the_history(policy):
+    first, reply, last = messages = chat("Book a table.", "Done.", "On Friday.")
+
+    class Reply:
+        def model_dump(self, exclude_none):
+            return reply
+
+    assert manyturn.mitigate([first, Reply(), last], policy) == manyturn.mitigate(messages, policy)
+    with pytest.raises(manyturn.InputError, match="A message is a dict"):
+        manyturn.mitigate("Book a table.", policy)

@@ -56,7 +56,7 @@ def consolidate(
     """One fresh request: a list of the user's messages, or what `rewrite` answers to a prompt."""
     if len(spoken := _spoken(messages)) < 2:
         return list(map(dict, messages))
-    request = bulleted([_text(messages[at]) for at in spoken])
+    request = bulleted([text for at in spoken if (text := _text(messages[at]))])
     request = (rewrite and rewrite(REWRITE + request).strip()) or request
     attached = [part for at in spoken for part in _attachments(messages[at])]
     merged = _with_text({**messages[spoken[-1]], "content": attached or ""}, request)
@@ -102,7 +102,7 @@ def _restated(messages: Messages, chosen: Sequence[int]) -> list[dict[str, Any]]
         if said and at in chosen:
             whole = f"To repeat what I have said so far:\n{bulleted(said)}\n\nAnd now:\n{text}"
             changed[at] = _with_text(messages[at], whole)
-        said.append(text)
+        said += [text] * bool(text)
     return changed
 
 
@@ -111,12 +111,18 @@ def _is_standing(sentence: str) -> bool:
 
 
 def _spoken(messages: Messages) -> list[int]:
-    """Where the user says something. Anthropic's format has tool results in that role too."""
-    return [at for at, it in enumerate(messages) if it["role"] == "user" and _text(it)]
+    """Where the user says or shows something."""
+    users = ((at, it) for at, it in enumerate(messages) if it.get("role") == "user")
+    return [at for at, it in users if _text(it) or (_attachments(it) and not _is_result(it))]
+
+
+def _is_result(message: Mapping[str, Any]) -> bool:
+    """Anthropic's format has tool results in the user's role."""
+    return any(part.get("type") == "tool_result" for part in _attachments(message))
 
 
 def _instructs(message: Mapping[str, Any]) -> bool:
-    return message["role"] in ("system", "developer")
+    return message.get("role") in ("system", "developer")
 
 
 def _text(message: Mapping[str, Any]) -> str:
