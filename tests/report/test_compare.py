@@ -139,3 +139,12 @@ def test_a_precision_that_needs_more_cases_says_so_and_buys_no_more_repeats(made
 def test_in_simulation_stopping_early_still_covers_and_saves_half():
     covered, played = zip(*(stopped_early(seed, 300, 0.05) for seed in range(40)), strict=True)
     assert fmean(covered) >= 0.9 and fmean(played) <= 0.5
+
+
+def test_a_gate_names_the_agent_that_fell_and_one_that_is_gone(made):
+    old = made(0, cases=10, policies=["all", "remind", "ask-first"])
+    new = made(10, cases=10, policies=["all", "remind"])
+    done = manyturn_command("compare", old, new, "--gate", status=1)
+    assert "+remind fell by" in " ".join(done.stderr.split())
+    (warning,) = (it for it in manyturn.compare(old, new).warnings if "Not compared" in it)
+    assert warning.endswith("+ask-first.")

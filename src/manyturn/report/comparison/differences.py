@@ -112,6 +112,7 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
         warnings=[
             *(warning for a, b in steps for warning in discrepancies(a, b)),
             *(warning for line in lines for warning in _one_sided(*line[-2:])),
+            *_unpaired(lines),
         ],
     )
 
@@ -207,6 +208,14 @@ def _scored(side: Side) -> list[tuple[str, str]]:
 def _lost(a: Side, b: Side) -> Iterator[str]:
     blank = set(b.run.figures.places(b.agent)) - set(_scored(b))
     return (" in ".join(place) for place in _scored(a) if place in blank)
+
+
+def _unpaired(lines: Sequence[Sequence[Side]]) -> Iterator[str]:
+    """An agent that the newest run lacks would otherwise leave a gate without a word."""
+    a, b = (side.run for side in lines[0][-2:])
+    paired = {side.agent for line in lines for side in line}
+    if gone := [it for it in a.figures.agents() if it not in (*paired, *b.figures.agents())]:
+        yield f"Not compared, since {b.path} does not have it: {', '.join(gone)}."
 
 
 def _one_sided(a: Side, b: Side) -> Iterator[str]:

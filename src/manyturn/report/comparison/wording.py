@@ -35,13 +35,14 @@ def judge_comparison(comparison: Comparison, allow_unscored: float) -> Gate:
         return Gate(
             Outcome.FAILED,
             [
-                f"{_place(it)} fell by {-100 * it.difference:.1f} points "
+                f"{_place(it, comparison)} fell by {-100 * it.difference:.1f} points "
                 f"({cell((it.low, it.high), 'points')}), beyond noise and {bar}."
                 for it in worse
             ],
         )
     doubts = [
-        f"{_place(it)} lacks {it.unscored:.1%} of its scores. --allow-unscored SHARE accepts some."
+        f"{_place(it, comparison)} lacks {it.unscored:.1%} of its scores. "
+        "--allow-unscored SHARE accepts some."
         for it in comparison.differences
         if it.task and it.unscored > allow_unscored
     ]
@@ -49,14 +50,17 @@ def judge_comparison(comparison: Comparison, allow_unscored: float) -> Gate:
     if doubts:
         return Gate(Outcome.UNDECIDED, doubts)
     lowest = min(comparison.differences, key=lambda it: it.low)
-    hidden = f"A fall of up to {-100 * lowest.low:.1f} points in {_place(lowest)} is not ruled out."
+    place = _place(lowest, comparison)
+    hidden = f"A fall of up to {-100 * lowest.low:.1f} points in {place} is not ruled out."
     return Gate(
         Outcome.PASSED, [f"Nothing fell beyond noise and {bar}.", *[hidden] * (lowest.low < 0)]
     )
 
 
-def _place(difference: Difference) -> str:
-    return f"{difference.task or _ALL_TASKS} in {difference.setting}"
+def _place(difference: Difference, comparison: Comparison) -> str:
+    several = len({it.agent_b for it in comparison.differences}) > 1
+    whose = f" of {difference.agent_b}" * several
+    return f"{difference.task or _ALL_TASKS} in {difference.setting}{whose}"
 
 
 def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
@@ -69,6 +73,7 @@ def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
         Column("mean_b", "B", "percent"),
         Column("difference", "B − A", "points"),
         Column("interval", "Interval", "points"),
+        *[Column("k", "k", "count")] * (len(k) > 1),
         *(reliability if max(k) > 1 else ()),
         Column("cases", "Cases", "count"),
         Column("reading", ""),
