@@ -148,3 +148,9 @@ def test_a_gate_names_the_agent_that_fell_and_one_that_is_gone(made):
     assert "+remind fell by" in " ".join(done.stderr.split())
     (warning,) = (it for it in manyturn.compare(old, new).warnings if "Not compared" in it)
     assert warning.endswith("+ask-first.")
+
+
+def test_a_share_of_unscored_given_as_a_percentage_is_refused(made):
+    run = made(0, cases=1)
+    done = manyturn_command("compare", run, run, "--gate", "--allow-unscored", "5", status=2)
+    assert "0.05" in done.stderr

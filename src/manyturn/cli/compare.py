@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from manyturn.cli import options as shared
 from manyturn.cli.console import say, write_json
+from manyturn.core.errors import InputError
 
 
 def compare(
@@ -36,6 +37,8 @@ def compare(
     from manyturn.report.markdown import to_markdown
     from manyturn.report.terminal import show
 
+    if not 0 <= (allow_unscored or 0) <= 1:
+        raise InputError("--allow-unscored is a share between 0 and 1. Write 5% as 0.05.")
     comparison = comparing.compare(*folders, agents=agents or (), tolerance=tolerance)
     if as_json:
         write_json(comparison)
