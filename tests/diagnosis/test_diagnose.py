@@ -177,6 +177,7 @@ def test_a_rescore_and_a_longer_run_leave_the_experiments_apart(lost, out, serve
     [
         ({"tasks": "mth"}, "Did you mean 'math'"),
         ({"settings": "shardd"}, "Did you mean 'sharded'"),
+        ({"settings": "full"}, "full is the baseline"),
         ({"conversation": "x"}, "no conversation x"),
         ({"base_url": "http://127.0.0.1:9/v1"}, "add --moved"),
         ({"temperature": 1}, "nknown key"),

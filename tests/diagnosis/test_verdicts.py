@@ -108,3 +108,14 @@ def test_filler_that_only_pushes_a_fact_out_of_reach_is_not_a_distraction(tmp_pa
     found = recalling(tmp_path, agent, [FILLER, FILLER])
     assert found.findings[0].cause == "forgetting"
     assert "With earlier facts repeated, they gain" in worded(found)
+
+
+def test_gold_replies_that_restate_a_fact_do_not_make_it_an_own_mistake(tmp_path):
+    async def agent(messages):
+        near = [it["content"] for it in messages[-3:]]
+        return order(near) if "Which" in near[-1] else "Noted."
+
+    late = {"user": "It is late.", "gold": "I am sorry about A0."}
+    (finding,) = recalling(tmp_path, agent, [late], cases=1, repeats=2).findings
+    assert [it.mean for it in finding.experiments if it.name == "neutral-replies"] == [1]
+    assert finding.suspect == "forgetting"

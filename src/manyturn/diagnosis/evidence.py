@@ -8,7 +8,7 @@ import msgspec
 
 from manyturn.core.job import Purpose
 from manyturn.diagnosis.experiments import AGAIN, CONCAT, ONE_MESSAGE, after
-from manyturn.diagnosis.trials import ECHOED, FROM_THE_START, Trial
+from manyturn.diagnosis.trials import ECHOED, FROM_THE_START, GOLDEN, Trial
 from manyturn.store.reader import Reader
 
 
@@ -19,6 +19,7 @@ class Evidence:
     """By experiment. One that does not apply is absent, and one not yet scored is empty."""
     from_the_start: int = 0
     echoes: int = 0
+    golden: bool = False
 
     def mean(self, experiment: str) -> float | None:
         return fmean(values) if (values := self.values.get(experiment)) else None
@@ -57,4 +58,5 @@ def gather(store: Reader) -> dict[str, Evidence]:
         found[name].values[state.job.setting] += [] if score.value is None else [score.value]
         found[name].from_the_start += score.details.get(FROM_THE_START, 0)
         found[name].echoes += score.details.get(ECHOED, 0)
+        found[name].golden |= score.details.get(GOLDEN, False)
     return found

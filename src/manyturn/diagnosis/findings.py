@@ -151,8 +151,10 @@ def _blamed(cures: Sequence[Effect], evidence: Sequence[Evidence]) -> Cause:
     """The first cure's cause, unless the others show that it cured for another reason."""
     first = cures[0]
     equals = {it.name for it in cures if (it.effect or 0) >= _AS_WELL * (first.effect or 0)}
-    # Removing filler also brings the facts near. If near facts do as well with it, it is harmless.
-    if first.name == WITHOUT_FILLER and equals >= {REPEAT_FACTS, ONE_MESSAGE}:
+    # Removing filler also brings the facts near, and so do gold replies, which restate them. If
+    # near facts do as well with nothing else changed, their distance was the trouble.
+    golden = first.name == NEUTRAL_REPLIES and 2 * sum(it.golden for it in evidence) > len(evidence)
+    if (golden or first.name == WITHOUT_FILLER) and equals >= {REPEAT_FACTS, ONE_MESSAGE}:
         return "forgetting"
     if first.name == CONCAT and (
         2 * _echoes(evidence) >= len(evidence) or not evidence[0].trial.forkable

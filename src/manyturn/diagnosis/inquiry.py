@@ -121,6 +121,8 @@ def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:
     played = dict.fromkeys(state.job.setting for state in store.jobs())
     for setting in set(scope.settings) - played.keys():
         raise unknown("setting", setting, played)
+    if suite.baseline in scope.settings:
+        raise InputError(f"{suite.baseline} is the baseline. Name only settings to diagnose.")
     if not (found := list(groups(store, under_test))):
         raise InputError(
             f"The run has no conversation {scope.conversation} with a baseline. Take the `id` of a "

@@ -26,6 +26,8 @@ FROM_THE_START = "from_the_start"
 """In a score's details: the calls that its experiment would take with no turn reused."""
 ECHOED = "echoed"
 """In a score's details: the agent copied a reply that was put in the place of its own."""
+GOLDEN = "golden"
+"""In a score's details: gold replies stood in the place of the agent's own."""
 _OF = "of"
 _OF_A_REPLY = ("reply", "tool_calls", "flags", "latency")
 _SCENES_AT_HAND = 64
@@ -150,6 +152,7 @@ class Trials(Suite[Trial]):
         details = {FROM_THE_START: sum(not it.turn.inserted for it in moves)}
         if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(moves):
             details[ECHOED] = scene.is_echoed(moves, transcript.turns[-1].reply)
+            details[GOLDEN] = any(it.turn.gold and not it.turn.inserted for it in moves[:-1])
         return [replace(score, details=details)]
 
     def _script(self, trial: Trial, experiment: str) -> tuple[Scene, Sequence[Move]]:
