@@ -57,6 +57,26 @@ def test_blind_reviewers_meet_on_one_sample_and_correct_the_score(run, out):
     assert scores(run) == before
 
 
+def test_only_blind_ratings_correct_a_score_and_open_ones_leave_the_sample_whole(run, out):
+    def standing():
+        review = summary(run)["review"]
+        (label,) = review["labels"]
+        return label["ratings"], label["note"], sum(it["labels"] for it in review["corrected"])
+
+    blind = "/out/review?reviewer=Ann"
+    with viewing(out) as viewer:
+        first = fields(viewer.text(blind))
+        viewer.ask(f"{blind}&rubric=qualities", first | {"coherence": 0.5, "note": "Hm."})
+        viewer.ask("/out/labels", first | {"grader": 1})
+        assert standing() == ({"coherence": 0.5, "grader": 1}, "Hm.", 0)
+        assert fields(viewer.text(blind)) == first
+        viewer.ask(blind, first | {"grader": 0})
+        assert fields(viewer.text(blind)) != first
+    (out / "in.csv").write_text(f"conversation,reviewer,grader\n{first['job']},Ann,1")
+    manyturn_command("labels", out, "--import", out / "in.csv")
+    assert standing() == ({"coherence": 0.5, "grader": 0}, "Hm.", 1)
+
+
 def test_labels_go_to_a_spreadsheet_and_back(run, out, tmp_path):
     first, second, *_ = (it["id"] for it in run.conversations())
     sheet = "\ufeffConversation;Reviewer;Grader;Recall;Note\r\n"

@@ -55,7 +55,10 @@ def _tables(review: Review) -> Iterator[Table]:
     )
     columns = (*_PLACE, Column("rating", "Rating"), Column("mean", "Mean", "percent"), _INTERVAL)
     rows = list(map(_with_interval, review.ratings))
-    yield Table("ratings", "Other ratings", (*columns, Column("labels", "Labels", "count")), rows)
+    note = "From all labels, whether or not they were drawn at random."
+    yield Table(
+        "ratings", "Other ratings", (*columns, Column("labels", "Labels", "count")), rows, note
+    )
     remarks = [
         asdict(it) | {"rating": it.ratings.get(GRADER), "note": shorten(it.note, 200)}
         for it in review.labels

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from manyturn.core.errors import InputError
 from manyturn.files.origin import Origin
@@ -79,16 +80,38 @@ def add_labels(folder: Path, labels: Iterable[Label]) -> None:
 
 
 def read_labels(folder: Path, store: Reader) -> list[Label]:
-    """Each reviewer's latest on each score, of the conversations as they now are."""
-    path, latest = folder / FILE_NAME, {}
+    """One for each reviewer and score, of the conversations as they now are."""
+    latest: dict[object, Label] = {}
+    for label in read_history(folder, store):
+        key = label.about, label.reviewer
+        latest[key] = _amended(latest[key], label) if key in latest else label
+    return list(latest.values())
+
+
+def read_history(folder: Path, store: Reader) -> list[Label]:
+    """Every one as it was given, oldest first, of the conversations as they now are."""
+    path, found = folder / FILE_NAME, []
     lines = read_bytes(path, _MOST_BYTES).splitlines() if path.is_file() else []
     for number, line in enumerate(lines, 1):
         try:
-            label = msgspec.json.decode(line, type=Label)
+            found.append(msgspec.json.decode(line, type=Label))
         except msgspec.ValidationError as error:
             raise Origin(path, number).error(f"{error}. Mend or remove the line.") from None
         except msgspec.DecodeError:  # Blank, or torn by a crash.
             continue
-        latest[label.about, label.reviewer] = label
-    said = {job: store.said(job) for job in {it.conversation for it in latest.values()}}
-    return [it for it in latest.values() if it.said == said[it.conversation]]
+    said = {job: store.said(job) for job in {it.conversation for it in found}}
+    return [it for it in found if it.said == said[it.conversation]]
+
+
+def _amended(earlier: Label, later: Label) -> Label:
+    """A blind rating stands against an open one, or the sample would take on the grader's view."""
+    weak, strong = (later, earlier) if earlier.sampled and not later.sampled else (earlier, later)
+    # Only the rating on the grader's scale corrects a score, so `sampled` goes with that one.
+    source = next((it for it in (strong, weak) if GRADER in it.ratings), strong)
+    return replace(
+        later,
+        ratings=weak.ratings | strong.ratings,
+        sampled=source.sampled,
+        tag=later.tag or earlier.tag,
+        note=later.note or earlier.note,
+    )

@@ -48,14 +48,20 @@ async def review(request: web.Request) -> web.Response:
         return _made_case(request)
     run, session = run_of(request), given(request.query, _Session)
     snapshot = await run.snapshot()
-    said = await run.ask(lambda store: labels.read_labels(run.folder, store))
+    said = await run.ask(lambda store: labels.read_history(run.folder, store))
     usual = {"dossier": snapshot.dossier, "session": session}
     if not session.reviewer.strip():
-        counts = Counter(it.reviewer for it in said if it.ratings)
+        counts = Counter(
+            name for name, _ in {(it.reviewer, it.about): 0 for it in said if it.ratings}
+        )
         return page(
             request, "review_start.html", counts=counts, scored=len(snapshot.sample), **usual
         )
-    seen = {it.about: it for it in said if it.reviewer == session.reviewer.strip()}
+    # What was labelled on its own page still comes up. Those are mostly failures, and a sample
+    # without them would not be random.
+    asked = labels.GRADER if session.rubric == "grader" else labels.QUALITIES[0]
+    own = (it for it in said if it.sampled and it.reviewer == session.reviewer.strip())
+    seen = {it.about for it in own if asked in it.ratings or not it.ratings}
     pool = [
         it
         for it in snapshot.sample
@@ -130,18 +136,9 @@ async def _reading(run: RunSource, form: _Form) -> Reading:
 async def _label(run: RunSource, form: Any, sampled: bool) -> None:
     fields = given(form, _Form)
     reading = await _reading(run, fields)
-    said = await run.ask(lambda store: labels.read_labels(run.folder, store))
     named = () if fields.action == "skip" else (labels.GRADER, *labels.QUALITIES)
     ratings = {name: form[name] for name in named if form.get(name)}
     place = {"conversation": fields.job, "case": reading.score.case, "turn": reading.score.turn}
-    own = (
-        it
-        for it in said
-        if it.about == tuple(place.values()) and it.reviewer == fields.reviewer.strip()
-    )
-    if (earlier := next(own, None)) and earlier.sampled and not sampled:
-        # A blind rating stands, or the sample would take on the grader's opinion.
-        ratings, sampled = ratings | earlier.ratings, bool(earlier.ratings)
     written = {"reviewer": fields.reviewer.strip(), "tag": fields.tag, "note": fields.note.strip()}
     rest = {"ratings": ratings, "sampled": sampled, "said": reading.transcript.said()}
     labels.add_labels(run.folder, [given(place | written | rest, labels.Label)])
