@@ -98,7 +98,7 @@ def test_labels_go_to_a_spreadsheet_and_back(run, out, tmp_path):
     ("row", "said"),
     [
         ("nope,Ann,1", "no conversation 'nope'"),
-        ("{},Ann,7", "<= 1"),
+        ("{},Ann,7", "`grader` is '7'"),
         ("{},,1", "'reviewer' is missing"),
     ],
 )
@@ -108,6 +108,18 @@ def test_a_faulty_sheet_adds_nothing(run, out, tmp_path, row, said):
     complaint = manyturn_command("labels", out, "--import", "in.csv", status=2).stderr
     assert "in.csv, line 3" in complaint and said in complaint
     assert summary(run)["review"] is None
+
+
+def test_a_sheet_is_never_misread_in_silence(run, out, tmp_path):
+    job = next(iter(list(run.conversations())))["id"]
+    for headings, cells, said in (
+        ("grade,note", "1,Good", "'grader'?"),
+        ("verdict", "1", "holds no labels"),
+        ("grader,sampled", "1,WAHR", "`sampled` is 'WAHR'"),
+        ("grader,said", "1,0a1b", "played again"),
+    ):
+        (tmp_path / "in.csv").write_text(f"conversation,reviewer,{headings}\n{job},Bo,{cells}")
+        assert said in manyturn_command("labels", out, "--import", "in.csv", status=2).stderr
 
 
 @pytest.mark.parametrize(
