@@ -9,6 +9,7 @@ import pytest
 
 import manyturn
 from manyturn.stats.agreement import concord
+from manyturn.suites.scenarios.ratings import as_shares, rating_in
 
 from support.commands import json_lines, manyturn_command
 from support.designs import correction
@@ -147,6 +148,20 @@ def test_users_ratings_in_imported_logs_become_labels(tmp_path, good, bad):
         "users and the grader",
         1,
     )
+
+
+@pytest.mark.parametrize(
+    ("records", "shares"),
+    [
+        ([{"stars": 1}], [0]),
+        ([{"thumbs": 1}, {"thumbs": 0}, {"rating": 5}, {"rating": 1}], [1, 0, 1, 0]),
+        ([{"feedback": "Too slow.", "rating": 2}, {"feedback": None, "rating": "4"}], [0.25, 0.75]),
+        ([{"feedback": {"stars": 1}}, {"feedback": {"value": "up"}}], [0, 1]),
+    ],
+)
+def test_each_field_of_users_ratings_has_its_own_scale(records, shares):
+    written = list(map(rating_in, records))
+    assert list(map(as_shares(written).get, written)) == shares
 
 
 @pytest.mark.parametrize(("suite", "check"), [("sharded", "number"), ("scenarios", "")])
