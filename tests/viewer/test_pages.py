@@ -174,3 +174,18 @@ def test_markdown_keeps_sums_and_latex_as_they_were_written():
     assert (
         markdown(r"**So** 2*3*4 = \(24\)").strip() == r"<p><strong>So</strong> 2*3*4 = \(24\)</p>"
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("**So** 2**10 + x**2 in __init__", "<strong>So</strong> 2**10 + x**2 in __init__"),
+        ("1. one\n5. five", '<li value="5">five'),
+        ("|a|b|\n|-|-|\n|1|2|", "<td>2</td>"),
+        ("|a|b|\n|-|-|\n|1|2|3|", "|1|2|3|"),
+        ("```The answer is 42\n```", "42"),
+        ("```python\nprint('a', x**2)\n```", '<span class="c-o">**</span>'),
+    ],
+)
+def test_rendering_changes_no_number_in_a_reply(reply, shown):
+    assert shown in markdown(reply)

@@ -1,5 +1,6 @@
 """A model's Markdown as HTML that can run nothing and load nothing."""
 
+import html
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,27 +17,33 @@ from manyturn.core.text import printable
 _LONGEST_RENDERED, _LONGEST_COLOURED = 100_000, 10_000
 _COLOURED = "python py sql json javascript js typescript ts bash sh yaml java c cpp go rust".split()
 _BARE_CODE = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|\[\w+[\w.]*\(|def \w+\(|SELECT )')
-# Markdown would take the signs of 2*3*4 for emphasis, and so change the sum.
-_TIMES, _STAND_IN = re.compile(r"(?<=[\w)])\*(?=[\w($.])"), "\x01"
+# Markdown would take the signs of 2*3*4, x**2 and __init__ for emphasis, and so change them.
+_SIGNS = re.compile(r"(?<=[\w)])(?:\*(?=[\w($.])|\*\*(?=[\d(]))|\b__[a-z]+__\b")
+_HIDE, _RESTORE = str.maketrans("*_", "\x01\x02"), str.maketrans("\x01\x02", "*_")
+_TAG, _DIGITS = re.compile(r'<li value="(\d+)">|<[^>]*>'), re.compile(r"\d+")
+_PLAIN = Markup('<p class="plain">{}</p>')
 
 
 def markdown(text: str) -> Markup:
     """Tags, links and images stay as they were written."""
     shown = printable(text)
     if len(shown) > _LONGEST_RENDERED:
-        return Markup('<p class="plain">{}</p>').format(shown)
+        return _PLAIN.format(shown)
     if _BARE_CODE.match(shown) and "```" not in shown:  # Markdown would drop its indentation.
         return Markup("<pre>{}</pre>").format(shown)
-    return Markup(_PARSER.render(_TIMES.sub(_STAND_IN, shown)).replace(_STAND_IN, "*"))
+    guarded = _SIGNS.sub(lambda it: it[0].translate(_HIDE), shown)
+    rendered = _PARSER.render(guarded).translate(_RESTORE)
+    visible = html.unescape(_TAG.sub(lambda it: f"{it[1]}. " if it[1] else "", rendered))
+    # A table drops the cells that it has no heading for, and a fence the words on its line.
+    is_faithful = _DIGITS.findall(visible) == _DIGITS.findall(shown)
+    return Markup(rendered) if is_faithful else _PLAIN.format(shown)
 
 
 def _coloured(code: str, language: str, attributes: str) -> str:
     if language.lower() not in _COLOURED or len(code) > _LONGEST_COLOURED:
         return ""
     lexer = get_lexer_by_name(language)
-    return highlight(
-        code.replace(_STAND_IN, "*"), lexer, HtmlFormatter(nowrap=True, classprefix="c-")
-    )
+    return highlight(code.translate(_RESTORE), lexer, HtmlFormatter(nowrap=True, classprefix="c-"))
 
 
 def _tag(text: str) -> Any:
@@ -44,6 +51,11 @@ def _tag(text: str) -> Any:
         return text
 
     return render
+
+
+def _item(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """With the number that was written, which a browser would otherwise count for itself."""
+    return f'<li value="{tokens[at].info}">' if tokens[at].info else "<li>"
 
 
 _PARSER = (
@@ -60,3 +72,4 @@ for _rule, _text in {
     "td_open": "<td>",
 }.items():
     _PARSER.add_render_rule(_rule, _tag(_text))
+_PARSER.add_render_rule("list_item_open", _item)
