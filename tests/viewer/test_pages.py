@@ -189,3 +189,22 @@ def test_markdown_keeps_sums_and_latex_as_they_were_written():
 )
 def test_rendering_changes_no_number_in_a_reply(reply, shown):
     assert shown in markdown(reply)
+
+
+def test_the_commands_repeat_an_import_and_its_rescore(samples, tmp_path):
+    log = samples / "sharded/logs/math_anthropic_claude-3-haiku.jsonl.gz"
+    manyturn.import_logs([log], "first/run")
+    manyturn.rescore("first/run", data=samples / "sharded/instructions/math.json")
+    manyturn_command("report", "first/run", "--html", "r.html")
+    page = (tmp_path / "r.html").read_text()
+    lines = html.unescape(re.search('"command">(manyturn import[^<]*)', page)[1]).splitlines()
+    imported, rescored = (shlex.split(it)[1:] for it in lines)
+    assert imported == ["import", str(log), "--out", "run"]
+    assert rescored[-2:] == ["--data", str(samples / "sharded/instructions/math.json")]
+
+
+def test_an_address_cut_short_leads_somewhere(play, out):
+    play(settings="full")
+    with viewing(out) as viewer:
+        assert viewer.ask("/out").headers["Location"] == "/out/"
+        assert "no such page" in viewer.ask("/out/labels").text

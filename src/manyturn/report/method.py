@@ -1,8 +1,10 @@
 """How a run's figures were reached, and how to repeat it."""
 
+import itertools
 import json
 import shlex
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +25,16 @@ _FLAGS = {
     "plugins": "plugin",
 }
 _OF_THIS_LAUNCH = ("out", "moved", "budget", "concurrency")
+_OF_A_RESCORE = ("data", "helper", "base_url")
+_FILES_NAMED = 20
 _ONLY_IN_FILES = ("helpers", "prompts")
 
 
 def outline_method(dossier: Dossier) -> Iterator[Block]:
     rows = [{"what": what, "how": how} for what, how in _facts(dossier) if how]
     yield Table("method", "", (Column("what", "What"), Column("how", "How")), rows)
-    commands = dict.fromkeys(_command(it, dossier) for it in dossier.summary.launches)
-    yield Command("To repeat it:", "\n".join(commands))
+    commands = itertools.groupby(_command(it, dossier) for it in dossier.summary.launches)
+    yield Command("To repeat it:", "\n".join(command for command, _ in commands))
 
 
 def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
@@ -48,10 +52,8 @@ def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
     graders = (it for it in dossier.definition.items() if it[0].startswith("grader "))
     versions = (f"{name[7:]} {version[:12]}" for name, version in graders if " prompt " not in name)
     yield "Graders, by version", ", ".join(versions)
-    yield (
-        "Seed and repeats",
-        f"Seed {config.seed}; {count(max(it.repeat for it in dossier.catalog.entries), 'repeat')}",
-    )
+    repeats = max((it.repeat for it in dossier.catalog.entries), default=0)
+    yield "Seed and repeats", f"Seed {config.seed}; {count(repeats, 'repeat')}"
     scored, unscored = (
         sum(getattr(it, name) for it in summary.rows) for name in ("scored", "unscored")
     )
@@ -64,10 +66,12 @@ def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
 def _command(launch: Launch, dossier: Dossier) -> str:
     name = dossier.name
     if launch.action == "import":
-        folders = sorted({str(Path(path).parent) for path in launch.data})
-        return shlex.join(["manyturn", "import", *folders[:20], "--out", name])
+        line = shlex.join(["manyturn", "import", *_imported(launch.data), "--out", name])
+        is_of_chats = launch.config.suite == "scenarios"
+        return line + "  # and its --checks and --mask, which are not recorded" * is_of_chats
     if launch.action == "rescore":
-        return shlex.join(["manyturn", "rescore", name, "--rules", launch.config.rules])
+        words = _regrading(dossier.summary.launches[0].config, launch.config)
+        return shlex.join(["manyturn", "rescore", name, "--rules", launch.config.rules, *words])
     usual = msgspec.to_builtins(Config(suite=""))
     keys = msgspec.to_builtins(launch.config)
     defaults = msgspec.to_builtins(dossier.suite.options_type())
@@ -84,6 +88,26 @@ def _command(launch: Launch, dossier: Dossier) -> str:
     suite = chosen.pop("suite")
     words = (word for key, value in chosen.items() for word in _flags(key, value))
     return shlex.join(["manyturn", "run", suite, *words, "--out", name])
+
+
+def _imported(files: Iterable[str]) -> list[str]:
+    """By name, since their folder may hold others. A tree or a crowd goes by its folder."""
+    paths = list(map(Path, files))
+    folders = Counter(it.parent for it in paths)
+    above = {parent for it in folders for parent in it.parents}
+    whole = {it for it, held in folders.items() if it in above or held > _FILES_NAMED}
+    named = (next((up for up in reversed(it.parents) if up in whole), it) for it in paths)
+    return list(dict.fromkeys(map(str, named)))
+
+
+def _regrading(first: Config, now: Config) -> Iterator[str]:
+    """The flags for what a rescore changed."""
+    before, after = msgspec.to_builtins(first), msgspec.to_builtins(now)
+    for key in _OF_A_RESCORE:
+        if after[key] != before[key] and isinstance(after[key], str | list):
+            yield from _flags(key, after[key])
+    options = {k: v for k, v in after["options"].items() if v != before["options"].get(k)}
+    yield from _flags("options", options)
 
 
 def _flags(key: str, value: Any) -> Iterator[str]:
