@@ -38,7 +38,7 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
     app[SITE] = _site(paths)
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", _home), web.get("/viewer.{kind:css|js}", _asset)])
-    app.add_routes([*browsing.routes, *reviewing.routes])
+    app.add_routes([*browsing.routes, *reviewing.routes, web.get("/{name}", _entrance)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -93,6 +93,12 @@ async def _home(request: web.Request) -> web.Response:
     return page(request, "home.html", runs=runs, cases=list(map(Links, site.cases)))
 
 
+async def _entrance(request: web.Request) -> web.Response:
+    """For an address that was typed, or cut short."""
+    name = request.match_info["name"]
+    raise web.HTTPFound(Links(name).to("review" if name in request.app[SITE].cases else ""))
+
+
 async def _asset(request: web.Request) -> web.Response:
     kind = request.match_info["kind"]
     text = resources.files(__package__).joinpath("static", f"viewer.{kind}").read_text("utf-8")
@@ -108,5 +114,7 @@ async def _explained(request: web.Request, handler: Handler) -> web.StreamRespon
     except web.HTTPNotFound as error:
         said = "There is no such page." if (error.text or "").startswith("404") else error.text
         return page(request, "error.html", 404, title="Not found", said=said)
+    except web.HTTPMethodNotAllowed:
+        return page(request, "error.html", 405, title="Not found", said="There is no such page.")
     except ManyturnError as error:
         return page(request, "error.html", 400, title="That did not work", said=str(error))
