@@ -34,7 +34,8 @@ def page(browser):
         opened.on("pageerror", errors.append)
         opened.on("console", lambda it: errors.extend([it.text] * (it.type == "error")))
         yield opened
-    assert errors == []
+    # A page that is still open goes on asking a viewer that the test has stopped.
+    assert [it for it in errors if "ERR_CONNECTION_" not in str(it)] == []
 
 
 @pytest.fixture
