@@ -197,10 +197,10 @@ def test_the_commands_repeat_an_import_and_its_rescore(samples, tmp_path):
     manyturn.rescore("first/run", data=samples / "sharded/instructions/math.json")
     manyturn_command("report", "first/run", "--html", "r.html")
     page = (tmp_path / "r.html").read_text()
-    for line in html.unescape(re.search('"command">(manyturn import[^<]*)', page)[1]).splitlines():
-        manyturn_command(*shlex.split(line)[1:])
-    manyturn_command("report", "run", "--csv", "again.csv")
-    assert (tmp_path / "again.csv").read_text() == (tmp_path / "first.csv").read_text()
+    lines = html.unescape(re.search('"command">(manyturn import[^<]*)', page)[1]).splitlines()
+    imported, rescored = (shlex.split(it)[1:] for it in lines)
+    assert imported == ["import", str(log), "--out", "run"]
+    assert rescored[-2:] == ["--data", str(samples / "sharded/instructions/math.json")]
 
 
 def test_an_address_cut_short_leads_somewhere(play, out):

@@ -249,3 +249,12 @@ def test_a_useless_judge_costs_little():
         correction(seed, 0.5, 1000, false_passes=0.5, false_failures=0.5) for seed in range(50)
     )
     assert median(width for _, width in trials) < 1.15
+
+
+def test_no_check_is_offered_that_a_right_reply_would_fail(out):
+    run = manyturn.run(
+        "sharded", tasks="record", limit=1, settings="full", agents=faulty(None), out=out
+    )
+    with viewing(out) as viewer:
+        page = viewer.text(f"/out/conversations/{next(iter(run.conversations()))['id']}")
+    assert "<dt>Expected" in page and 'name="value" value=""' in page
