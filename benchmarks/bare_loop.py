@@ -9,13 +9,13 @@ import aiohttp
 
 
 async def main(url: str, data: str, concurrency: str) -> None:
-    cases = iter(json.loads(Path(data).read_text()))
+    cases = map(json.loads, Path(data).read_text().splitlines())
 
     async def work(session: aiohttp.ClientSession) -> None:
         for case in cases:
             messages = []
-            for shard in case["shards"]:
-                messages.append({"role": "user", "content": shard["shard"]})
+            for turn in case["turns"]:
+                messages.append({"role": "user", "content": turn["user"]})
                 body = {"model": "gpt-4o-mini", "messages": messages}
                 async with session.post(f"{url}/chat/completions", json=body) as response:
                     messages.append((await response.json())["choices"][0]["message"])

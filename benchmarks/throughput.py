@@ -1,60 +1,49 @@
-"""Times manyturn beside a bare aiohttp loop, as whole processes, against an instant server."""
+"""The same conversations through a bare aiohttp loop, manyturn and Inspect AI."""
 
-import compileall
-import json
-import subprocess
+import shutil
 import sys
-import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
-HERE = Path(__file__).parent
-CONVERSATIONS, TURNS, CONCURRENCY, ROUNDS = 250, 8, "64", 7
+from rig import HERE, MANYTURN, RIVALS, Taken, measure, run, served, write_cases
+
+CONCURRENCY = 64
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 3
 
 
-def write_cases(path: Path) -> None:
-    def case(number: int) -> dict[str, object]:
-        texts = [
-            f"Crate {turn} of lot {number} holds {turn + number} apples." for turn in range(TURNS)
-        ]
-        shards = [{"shard_id": turn, "shard": text} for turn, text in enumerate(texts, 1)]
-        return {
-            "task_id": str(number),
-            "task": "math",
-            "question": "?",
-            "answer": "1",
-            "shards": shards,
+def inspect(data: str, url: str) -> Taken:
+    model = ("--model", "openai/gpt-4o-mini", "--model-base-url", url, "-M", "responses_api=false")
+    rest = (
+        "--max-connections",
+        CONCURRENCY,
+        "--display",
+        "none",
+        "-T",
+        f"data={Path(data).absolute()}",
+    )
+    return measure(RIVALS / "inspect", "eval", "inspect_task.py", *model, *rest)
+
+
+def report(title: str, contenders: dict) -> None:
+    """Turn about, so that a noisy moment falls on all. A first round, not counted, warms caches."""
+    rounds = [[contend() for contend in contenders.values()] for _ in range(1 + ROUNDS)][1:]
+    medians = [Taken(*map(median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
+    print(f"\n| {title} | Seconds | MiB | Times as fast as Inspect AI |\n|---|--:|--:|--:|")
+    for name, it in zip(contenders, medians, strict=True):
+        lead = medians[-1].seconds / it.seconds
+        print(f"| {name} | {it.seconds:.2f} | {it.mebibytes:.0f} | {lead:.1f} |", flush=True)
+
+
+with served() as url:
+    shutil.copy(HERE / "inspect_task.py", ".")
+    for conversations, turns in ((250, 8), (1, 400)):
+        data = write_cases("scenarios", conversations, turns)
+        bare = (sys.executable, HERE / "bare_loop.py", url, data, CONCURRENCY)
+        contenders = {
+            "Bare aiohttp, storing nothing": lambda bare=bare: measure(*bare),
+            "manyturn": lambda data=data: run("scenarios", data, url, CONCURRENCY),
+            "Inspect AI": lambda data=data: inspect(data, url),
         }
-
-    path.write_text(json.dumps([case(number) for number in range(CONVERSATIONS)]))
-
-
-def seconds(arguments: list[str], folder: str) -> float:
-    began = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - began
-
-
-def main() -> None:
-    compileall.compile_dir(HERE.parent / "src", quiet=1)  # As an installer would have.
-    serve = [sys.executable, str(HERE / "instant_server.py")]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
-    ):
-        assert server.stdout
-        url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
-        write_cases(Path(folder, "cases.json"))
-        bare = [str(HERE.resolve() / "bare_loop.py"), url, "cases.json", CONCURRENCY]
-        ours = ["-m", "manyturn", "run", "sharded", "--settings", "sharded", "--data", "cases.json"]
-        ours += ["--model", "openai/gpt-4o-mini", "--base-url", url, "--concurrency", CONCURRENCY]
-        # Turn about, so that a noisy moment falls on both.
-        rounds = [(seconds(bare, folder), seconds(ours, folder)) for _ in range(ROUNDS)]
-    floor, taken = (median(times) for times in zip(*rounds, strict=True))
-    print(f"{CONVERSATIONS} conversations × {TURNS} turns, median of {ROUNDS} runs")
-    print(f"bare aiohttp  {floor:.2f} s")
-    print(f"manyturn      {taken:.2f} s, {taken / floor:.2f} times as long")
-
-
-main()
+        report(f"{conversations} × {turns} turns", contenders)
+    helps = {"manyturn": MANYTURN, "Inspect AI": RIVALS / "inspect"}
+    report("`--help`", {name: lambda it=it: measure(it, "--help") for name, it in helps.items()})

@@ -1,5 +1,6 @@
 """One configuration, from a suite's name, a run file or a stored run, and options on top."""
 
+import importlib.util
 import inspect
 import logging
 import os
@@ -23,9 +24,9 @@ from manyturn.models.catalog import split_name
 from manyturn.suites.registry import (
     find_preset,
     find_suite,
+    is_suite,
     open_suite,
     published_sets,
-    suite_names,
 )
 
 log = logging.getLogger("manyturn")
@@ -39,8 +40,8 @@ _MERGED = ("options", "prompts", "helpers")
 
 
 def stored_run(source: Source) -> Path | None:
-    is_suite = isinstance(source, str) and source.lower() in suite_names()
-    return path if not is_suite and (path := Path(source).expanduser()).is_dir() else None
+    named = isinstance(source, str) and is_suite(source)
+    return path if not named and (path := Path(source).expanduser()).is_dir() else None
 
 
 class Setup(NamedTuple):
@@ -95,6 +96,8 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     replaced = given.keys() - _MERGED
     lines = {trail: line for trail, line in origin.lines.items() if replaced.isdisjoint(trail[:1])}
     anchored = replace(config, **_anchored(config, Path(), callables))
+    if anchored.engine == "ray" and not importlib.util.find_spec("ray"):
+        raise InputError("--engine ray needs Ray. In manyturn's folder, run: pip install '.[ray]'")
     for plugin in anchored.plugins:
         load_module(plugin)
     return anchored, Origin(origin.path, lines=lines), callables
@@ -175,7 +178,7 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
         location, colon, name = spec.rpartition(":")
         return spec if spec in callables else f"{module(location)}{colon}{name}"
 
-    known = config.suite.lower() in suite_names()
+    known = is_suite(config.suite)
     paths = {
         name: str(absolute(str(value)))
         for name, value in config.options.items()

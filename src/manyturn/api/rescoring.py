@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.api.configure import Setup, for_grading
-from manyturn.core.config import Config
+from manyturn.core.config import OF_THE_LAUNCH, Config
 from manyturn.core.errors import InputError
 from manyturn.engine.imports import is_imported
 from manyturn.files.shapes import fold, normalise
@@ -13,7 +13,7 @@ from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import find_suite
 
-_MAY_CHANGE = "rules data helper helpers base_url budget concurrency options".split()
+_MAY_CHANGE = ("rules", "data", "helper", "helpers", "base_url", "options", *OF_THE_LAUNCH)
 
 
 def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from manyturn.api import stopping
 from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.rescoring import for_rescoring
+from manyturn.core.config import OF_THE_LAUNCH
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
@@ -30,7 +31,7 @@ from manyturn.store.writer import Writer
 
 log = logging.getLogger("manyturn")
 
-_ADD_NOTHING = {"budget", "concurrency", "base_url", "moved", "fail_under", "allow_unscored"}
+_ADD_NOTHING = {*OF_THE_LAUNCH, "base_url", "moved", "fail_under", "allow_unscored"}
 
 
 @dataclass(frozen=True)

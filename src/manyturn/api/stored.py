@@ -35,6 +35,10 @@ def stored_config(folder: Path) -> dict[str, Any]:
         models=[it for label, it in models.items() if label in tested],
         agents=[it for label, it in agents.items() if label in tested],
         moved=False,
+        # The cluster that it was played on may be gone, and makes no difference to the results.
+        engine="local",
+        ray_address=None,
+        workers=None,
         out=str(folder),
         **gathered,
     )

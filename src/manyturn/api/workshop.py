@@ -21,7 +21,7 @@ from manyturn.engine.suite import Suite
 from manyturn.files.records import spell_records
 from manyturn.files.text import sha256, write_text
 from manyturn.store import database
-from manyturn.store.reader import Spending
+from manyturn.store.ledger import Spending
 from manyturn.store.writer import Writer
 from manyturn.suites.registry import open_suite
 

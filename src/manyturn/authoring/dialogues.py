@@ -1,10 +1,7 @@
 """MT-Eval's construction steps, as jobs with no agent. Each job's transcript is its draft."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from manyturn.authoring import author
 from manyturn.authoring.documents import Document, document_files, read_documents
@@ -63,6 +60,7 @@ def work_folder(out: Path) -> Path:
 
 class DialogueAuthor(Suite[Document]):
     name = "author"
+    case_type = Document
     settings = default_settings = ("expansion", "refinement", "follow-up")
     baseline = settings[0]
     playing_roles = (author.ROLE,)
@@ -83,9 +81,6 @@ class DialogueAuthor(Suite[Document]):
 
     def load(self) -> list[Document]:
         return read_documents(self.files())[: self.config.limit]
-
-    def restore(self, stored: Mapping[str, Any]) -> Document:
-        return msgspec.convert(stored, Document)
 
     async def play(self, case: Document, chat: Chat) -> None:
         draft = _Draft(case.text, chat)

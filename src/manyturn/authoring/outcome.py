@@ -1,7 +1,6 @@
 """What became of one attempt to make a case, kept in its job's transcript."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -46,14 +45,10 @@ class Result(NamedTuple, Generic[C, M]):
 class Maker(Suite[C], Generic[C, M]):
     """A suite whose jobs have no agent, and each make one thing. Its score is the yield."""
 
-    case_type: type[C]
     made_type: type[M]
 
     @abstractmethod
     async def make(self, case: C, chat: Chat) -> Outcome[M]: ...
-
-    def restore(self, stored: Mapping[str, Any]) -> C:
-        return msgspec.convert(stored, self.case_type)
 
     async def play(self, case: C, chat: Chat) -> None:
         outcome = await self.make(case, chat)

@@ -36,7 +36,6 @@ from manyturn.core.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -61,9 +60,6 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "compose": compose.compose,
     "author": author.author,
 }
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
-app.add_typer(data.app, name="data")
 
 
 def _print_version(wanted: bool) -> None:
@@ -86,6 +82,10 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     show_log()
+    # Typer reads every command's signature, which only the general help needs.
+    for name in [it for it in sys.argv[1:2] if it in _COMMANDS] or _COMMANDS:
+        app.command(name)(_COMMANDS[name])
+    app.add_typer(data.app, name="data")
     gc.set_threshold(50_000)  # The default makes start-up spend much of its time collecting.
     try:
         app(prog_name="manyturn")

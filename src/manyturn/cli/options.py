@@ -32,6 +32,13 @@ Budget = Annotated[float | None, Option(metavar="USD", help="Stop once the run h
 Concurrency = Annotated[
     int | None, Option(metavar="N", help="Conversations at once for each model; 16 by default.")
 ]
+Engine = Annotated[
+    str | None, Option(metavar="local|ray", help="`ray` spreads the work over a Ray cluster.")
+]
+RayAddress = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Of the cluster. By default a local one starts.")
+]
+Workers = Annotated[int | None, Option(metavar="N", help="On the cluster; by default one a core.")]
 SuiteOptions = Annotated[
     list[str] | None, Option("--option", metavar="NAME=VALUE", help="One of the suite's options.")
 ]

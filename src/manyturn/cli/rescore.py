@@ -19,6 +19,9 @@ def rescore(
     no_sandbox: shared.NoSandbox = None,
     options: shared.SuiteOptions = None,
     concurrency: shared.Concurrency = None,
+    engine: shared.Engine = None,
+    ray_address: shared.RayAddress = None,
+    workers: shared.Workers = None,
     budget: shared.Budget = None,
 ) -> None:
     """Grade a run's stored replies again, without calling the agent."""

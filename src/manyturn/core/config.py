@@ -60,11 +60,18 @@ class Config(Options, frozen=True, kw_only=True):
     prompts: dict[str, str] = {}
     plugins: list[str] = []
     concurrency: Annotated[int, Meta(ge=1, le=4096)] = 16
+    engine: Literal["local", "ray"] = "local"
+    ray_address: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=4096)] | None = None
     budget: Amount | None = None
     fail_under: Share | None = None
     allow_unscored: Share = 0.0
     moved: bool = False
     out: str | None = None
+
+
+OF_THE_LAUNCH = ("concurrency", "engine", "ray_address", "workers", "budget")
+"""The keys that say how a run is carried out, and alter no result."""
 
 
 def model_config(model: str | ModelConfig) -> ModelConfig:

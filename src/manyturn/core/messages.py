@@ -73,6 +73,8 @@ class Request(Struct, frozen=True, kw_only=True):
     time: float = 0.0
     """The conversation's virtual clock, in seconds."""
     seed: int = 0
+    grows: bool = False
+    """It extends the request before it, as the next is then likely to, so it is worth caching."""
     example: str | None = None
     """A typical reply, which stands in for the real one when a run is estimated."""
 
@@ -88,6 +90,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     usage: Usage | None = None
     """None where the provider did not say: unknown, not zero."""
     cost: float | None = None
+    saved: float = 0.0
+    """What the cost would have been with no prompt cache, less the cost."""
     latency: float = 0.0
     retries: int = 0
     served_by: str | None = None

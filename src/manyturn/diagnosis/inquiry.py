@@ -21,7 +21,8 @@ from manyturn.engine.launch import Company
 from manyturn.engine.plan import Plan
 from manyturn.engine.schedule import Watcher
 from manyturn.engine.suite import Suite
-from manyturn.store.reader import Reader, Spending
+from manyturn.store.ledger import Spending
+from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
 
 _PLAYS = 24

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from manyturn.agents.cast import Cast
 from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
@@ -15,7 +15,7 @@ from manyturn.engine.schedule import Watcher
 from manyturn.engine.stage import Outcome
 from manyturn.engine.suite import Suite
 from manyturn.store import database
-from manyturn.store.reader import Spending
+from manyturn.store.ledger import Spending
 from manyturn.store.writer import Writer
 
 REPLY_TOKENS = 250
@@ -71,6 +71,7 @@ class _Counter(Watcher):
 async def estimate(
     suite: Suite[Any], cast: Cast, folder: Path | None, rest_of: Path | None = None
 ) -> Estimate:
+    suite.config = structs.replace(suite.config, engine="local")
     production = Production(suite, stand_ins(cast), rest_of)
     return await count_calls(folder, production.play)
 
@@ -88,6 +89,6 @@ async def count_calls(
     counter = _Counter()
     with database.scratch(folder) as copy:
         store = Writer(copy)
-        paid_for = store.last_step()
+        store.clear_ledger()
         await work(store, counter)
-        return Estimate(counter.conversations, store.spending(paid_for, experiments))
+        return Estimate(counter.conversations, store.spending(experiments))

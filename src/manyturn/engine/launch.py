@@ -21,7 +21,7 @@ from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
 from manyturn.engine.plan import Plan, make_plan, stored_plan
 from manyturn.engine.schedule import Watcher, run_jobs
-from manyturn.engine.stage import Stage
+from manyturn.engine.stage import Performer, Stage
 from manyturn.engine.suite import Suite
 from manyturn.files.text import sha256
 from manyturn.store import database
@@ -134,19 +134,28 @@ class Company(contextlib.AsyncExitStack):
         self._stage = Stage(suite, cast, LocalJournal(store), Meter(suite.config.budget, spent))
         self._watcher = watcher
         self._started: set[Model] = set()
+        self._cluster: Performer | None = None
 
     async def perform(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
         """Whether they are all done."""
         cast = self._stage.cast
         waiting = [state for state in states if state.status is not Status.DONE]
+        performer = await self._performer() if waiting else self._stage
         speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
         models = [agent.model for label, agent in cast.agents.items() if label in speakers]
         for model in (*models, *(cast.helpers.values() if waiting else ())):
-            if model not in self._started:
+            if model not in self._started and performer.hosts(model):
                 self._started.add(model)
                 self.push_async_callback(model.close)
                 await model.start()
-        return await run_jobs(self._stage, states, cases, self._watcher)
+        return await run_jobs(performer, states, cases, self._watcher)
+
+    async def _performer(self) -> Performer:
+        if self._stage.suite.config.engine == "ray" and not self._cluster:
+            from manyturn.engine.cluster.driver import on_a_cluster  # Slow to import.
+
+            self._cluster = await self.enter_async_context(on_a_cluster(self._stage))
+        return self._cluster or self._stage
 
 
 async def _perform(

@@ -31,10 +31,13 @@ class Meter:
         finally:
             self._held.remove(held)
             self._settled.set()
-        self._faults[model.label] = 0
+        self.succeeded(model)
         self.calls += 1
         self.spent += reply.cost or 0.0
         return reply
+
+    def succeeded(self, model: Model) -> None:
+        self._faults[model.label] = 0
 
     def failed(self, model: Model, fault: Fault) -> None:
         self._faults[model.label] += 1

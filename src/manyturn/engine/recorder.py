@@ -100,8 +100,10 @@ class Recorder:
         else:
             entropy = digest(self._seed, self._job, fingerprint, self._asked[role, fingerprint])
             seed = int.from_bytes(entropy[:4]) >> 1
-            reply = await self._meter.call(model, replace(request, messages=messages, seed=seed))
-            if _history_was_dropped(thread, messages, reply):
+            grows = 0 < len(thread.messages) < len(messages) and extends(messages, thread.messages)
+            live = replace(request, messages=messages, seed=seed, grows=grows)
+            reply = await self._meter.call(model, live)
+            if grows and _history_was_dropped(thread.usage, reply.usage):
                 reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
             step = Step(
                 role=role,
@@ -134,8 +136,6 @@ class Recorder:
         return matches[earlier] if earlier < len(matches) else None
 
 
-def _history_was_dropped(before: _Thread, messages: tuple[Message, ...], reply: Reply) -> bool:
+def _history_was_dropped(before: Usage | None, now: Usage | None) -> bool:
     """A server that silently cuts the history looks exactly like a forgetful model."""
-    if not (before.usage and reply.usage and len(messages) > len(before.messages)):
-        return False
-    return reply.usage.input <= before.usage.input and extends(messages, before.messages)
+    return bool(before and now and now.input <= before.input)

@@ -8,7 +8,7 @@ from manyturn.core.case import Case
 from manyturn.core.errors import BudgetSpent
 from manyturn.core.job import Status
 from manyturn.engine.meter import Meter
-from manyturn.engine.stage import Outcome, Stage
+from manyturn.engine.stage import Outcome, Performer
 from manyturn.store.reader import JobState
 
 
@@ -33,7 +33,7 @@ class Watcher:
 
 
 async def run_jobs(
-    stage: Stage, states: Sequence[JobState], cases: Mapping[str, Case], watcher: Watcher
+    stage: Performer, states: Sequence[JobState], cases: Mapping[str, Case], watcher: Watcher
 ) -> bool:
     """Whether every job is now done. Raises `RunStopped` if it could not try them all."""
     # What failed before goes last, so that a few bad cases cannot hold up the rest for ever.
@@ -61,7 +61,7 @@ async def run_jobs(
 
 
 async def _run_wave(
-    stage: Stage,
+    stage: Performer,
     states: Sequence[JobState],
     cases: Mapping[str, Case],
     report: Callable[[Outcome], None],
@@ -87,12 +87,12 @@ async def _run_wave(
         raise spent[0]
 
 
-def _lanes(stage: Stage, states: Sequence[JobState]) -> Iterator[tuple[int, list[JobState]]]:
+def _lanes(stage: Performer, states: Sequence[JobState]) -> Iterator[tuple[int, list[JobState]]]:
     """One queue for each model, so that a slow or throttled one holds up no other."""
     widest = stage.suite.config.concurrency
     lanes: dict[tuple[str | None, int], list[JobState]] = {}
     for state in states:
         agent = stage.cast.agents.get(state.job.agent or "")
-        key = (agent.model.label, agent.model.concurrency or widest) if agent else (None, widest)
+        key = (agent.model.label, stage.width(agent.model) or widest) if agent else (None, widest)
         lanes.setdefault(key, []).append(state)
     return ((min(width, widest), lane) for (_, width), lane in lanes.items())

@@ -6,7 +6,7 @@ import sqlite3
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from manyturn.agents.cast import Cast
 from manyturn.core.case import Case
@@ -36,12 +36,39 @@ class Outcome(NamedTuple):
     scores: list[Score]
 
 
+class Performer(Protocol):
+    """What takes jobs: this process's stage, or a cluster."""
+
+    @property
+    def suite(self) -> Suite[Any]: ...
+
+    @property
+    def cast(self) -> Cast: ...
+
+    @property
+    def meter(self) -> Meter: ...
+
+    def hosts(self, model: Model) -> bool:
+        """Whether this process is the one to start it."""
+
+    def width(self, model: Model) -> int | None:
+        """The most conversations that it can usefully hold at once."""
+
+    async def perform(self, job: Job, case: Case, status: Status) -> Outcome: ...
+
+
 @dataclass(frozen=True)
 class Stage:
     suite: Suite[Any]
     cast: Cast
     journal: Journal
     meter: Meter
+
+    def hosts(self, model: Model) -> bool:
+        return True
+
+    def width(self, model: Model) -> int | None:
+        return model.concurrency
 
     async def perform(self, job: Job, case: Case, status: Status) -> Outcome:
         fault = None

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import msgspec
+
 from manyturn.core.case import Case
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import unknown
@@ -73,6 +75,7 @@ class Suite(ABC, Generic[C]):
     """A source of cases, and two functions that know nothing of providers, storage or retries."""
 
     name: ClassVar[str]
+    case_type: type[C]
     settings: ClassVar[Sequence[str]]
     default_settings: ClassVar[Sequence[str]]
     baseline: ClassVar[str]
@@ -96,16 +99,8 @@ class Suite(ABC, Generic[C]):
         self.config = config
 
     @abstractmethod
-    def files(self) -> list[Path]:
-        """The files that `load` reads, whose hashes the run records."""
-
-    @abstractmethod
     def load(self) -> list[C]:
         """The cases that the configuration asks for, read or generated."""
-
-    @abstractmethod
-    def restore(self, stored: Mapping[str, Any]) -> C:
-        """A case from the JSON that the run stored."""
 
     @abstractmethod
     async def play(self, case: C, chat: Chat) -> str | None:
@@ -117,6 +112,14 @@ class Suite(ABC, Generic[C]):
 
     @abstractmethod
     async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]: ...
+
+    def files(self) -> list[Path]:
+        """The files that `load` reads, whose hashes the run records."""
+        return []
+
+    def restore(self, stored: Mapping[str, Any]) -> C:
+        """A case from the JSON that the run stored."""
+        return msgspec.convert(stored, self.case_type)
 
     def task_names(self) -> Sequence[str] | None:
         """The tasks that a user may name, or None if only the data can tell."""
@@ -182,8 +185,11 @@ class Suite(ABC, Generic[C]):
         return setting != cls.baseline or not cls.multi_turn
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
-        """The suite's own tables for one agent. Graders leave what these need in `details`."""
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
+        """The suite's own tables for one agent. Graders leave what these need in `details`.
+
+        `results` can be read once, as they come from the store.
+        """
         return ()
 
     @classmethod

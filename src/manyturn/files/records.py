@@ -21,10 +21,16 @@ _TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten t
 
 def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
     """Every object in the file, whether in an array, one a line, or one after another."""
-    records = list(_Scanner(path).records())
-    if not records:
+    return list(each_record(path))
+
+
+def each_record(path: Path) -> Iterator[tuple[dict[str, Any], Origin]]:
+    """`read_records`, for a file whose records would fill the memory."""
+    records = _Scanner(path).records()
+    if not (first := next(records, None)):
         raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
-    return records
+    yield first
+    yield from records
 
 
 def is_rejected(record: Mapping[str, Any]) -> bool:

@@ -5,13 +5,15 @@ import difflib
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
+from manyturn.core.extensions import extensions, load_extension
 from manyturn.core.model import Model
+from manyturn.models.library import ANY, SHORT_NAMES, LibraryModel
 from manyturn.models.local.model import LocalModel
 from manyturn.models.prices import listed_models
 from manyturn.models.providers import PROVIDERS, locate
 from manyturn.models.remote import RemoteModel
 
-_PROVIDER_NAMES = (*PROVIDERS, "local")
+_PROVIDER_NAMES = (*PROVIDERS, "local", *SHORT_NAMES, ANY)
 
 
 class Catalog:
@@ -28,19 +30,24 @@ class Catalog:
         provider, name = split_name(config.name)
         if provider == "local":
             model = LocalModel(config, name, self._processor)
-        else:
+        elif provider in PROVIDERS:
             model = RemoteModel(config, locate(provider, name, config))
+        elif provider in _PROVIDER_NAMES:
+            model = LibraryModel(config, provider, name)
+        else:
+            model = load_extension("providers", provider)(config)
         self._made.append((config, model))
         return model
 
 
 def is_model_name(spec: str) -> bool:
-    return spec.partition("/")[0].lower() in _PROVIDER_NAMES
+    provider = spec.strip().partition("/")[0].lower()
+    return provider in _PROVIDER_NAMES or provider in extensions("providers")
 
 
 def split_name(spec: str) -> tuple[str, str]:
     provider, _, name = spec.strip().partition("/")
-    if provider.lower() in _PROVIDER_NAMES and name:
+    if name and is_model_name(spec):
         return provider.lower(), name
     raise InputError(f"Unknown model {spec!r}. {_hint(spec, provider, name)}")
 

@@ -27,11 +27,11 @@ class ConfiguredModel(Model):
             )
         self.label = config.label or config.name
         self.identity = {name: getattr(config, name) for name in _DECIDES_REPLIES}
-        self._config = config
+        self.config = config
         self._tariff = tariff
 
     def tune(self, request: Request) -> Request:
-        config = self._config
+        config = self.config
         temperature = request.temperature if config.temperature is None else config.temperature
         return replace(
             request, temperature=temperature, max_tokens=config.max_tokens or request.max_tokens
@@ -41,4 +41,4 @@ class ConfiguredModel(Model):
         return self._tariff.price(usage)
 
     def context(self) -> int | None:
-        return self._config.context or self._tariff.context
+        return self.config.context or self._tariff.context

@@ -48,7 +48,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _OVERFLOW = _any_of(
     "context_length_exceeded",
     "exceed_context_size_error",
-    "prompt is too long",
+    "(prompt|input) is too long",
     "exceed context limit",
     "exceeds the maximum number of tokens allowed",
     "maximum context length",
@@ -67,7 +67,11 @@ _FILTERED = _any_of(
 )
 _NO_CREDIT = _any_of("insufficient_quota", "billing_error", "credit balance is too low")
 _BAD_KEY = _any_of(
-    "invalid_api_key", "authentication_error", "api_key_invalid", "api key not valid"
+    "invalid_api_key",
+    "authentication_error",
+    "api_key_invalid",
+    "api key not valid",
+    "security token included in the request is",
 )
 _THROTTLED = _any_of("rate_limit", "overloaded", "resource_exhausted", "server busy")
 # Gemini words its minute and daily limits alike. Only the quota's id tells them apart.

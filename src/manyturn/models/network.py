@@ -5,7 +5,7 @@ import json
 import re
 import urllib.request
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -25,6 +25,12 @@ class Response(NamedTuple):
     headers: Mapping[str, str]
     body: Any
     """Decoded JSON, or else the text that came."""
+
+
+class Carrier(Protocol):
+    async def send(self, url: str, body: Any = None, method: str = "POST") -> Response: ...
+
+    async def close(self) -> None: ...
 
 
 class Connection:

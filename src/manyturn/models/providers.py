@@ -108,9 +108,7 @@ def locate(provider_name: str, model: str, config: ModelConfig) -> Endpoint:
         dialect = provider.dialect if borrowed else _COMPATIBLE
 
     variable, header = _key_variable(provider, config)
-    key = os.environ.get(variable, "").strip() if variable else ""
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+    key = _read_key(variable)
     headers = {
         name: value
         for name, var in provider.headers.items()
@@ -129,6 +127,18 @@ def locate(provider_name: str, model: str, config: ModelConfig) -> Endpoint:
         needs_key=hosted or config.api_key_env is not None,
         price_list=provider.price_list,
     )
+
+
+def key_in(config: ModelConfig) -> str:
+    """The key that the model's own `api_key_env` names, if any."""
+    return _read_key(_key_variable(Provider(_COMPATIBLE, None), config)[0])
+
+
+def _read_key(variable: str | None) -> str:
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+    return key
 
 
 def check_url(text: str) -> SplitResult:

@@ -36,7 +36,9 @@ class Quirks:
     def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
         # Several APIs reject a history that holds an empty message.
         shown = [
-            it if it.content.strip() or it.tool_calls else Message(it.role, _NO_REPLY)
+            it
+            if (it.content and not it.content.isspace()) or it.tool_calls
+            else Message(it.role, _NO_REPLY)
             for it in messages
         ]
         if _FOLDED in self._refused and len(shown) > 1 and shown[0].role == "system":

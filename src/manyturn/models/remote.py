@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
-from manyturn.core.messages import Reply, Request, rough_tokens, rough_usage
+from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.secrets import REAL_KEY_LENGTH
 from manyturn.core.text import shorten, well_formed
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.base import Json
 from manyturn.models.failures import Cause, Failure, classify, error_in
-from manyturn.models.network import Connection
+from manyturn.models.network import Carrier, Connection
 from manyturn.models.prices import Tariff
 from manyturn.models.providers import Endpoint
 from manyturn.models.quirks import Quirks
@@ -35,7 +35,7 @@ class RemoteModel(ConfiguredModel):
         self._retrier = Retrier(config.retries, self._warn)
         self._warned = -math.inf
         self._quirks = Quirks(self.label)
-        self._connection: Connection | None = None
+        self._connection: Carrier | None = None
 
     def check(self) -> None:
         if self._endpoint.needs_key and not self._endpoint.key:
@@ -43,7 +43,7 @@ class RemoteModel(ConfiguredModel):
 
     async def start(self) -> None:
         url, headers = self._endpoint.url(), self._endpoint.headers
-        self._connection = Connection(url, headers, self._config.timeout, direct=self._direct)
+        self._connection = Connection(url, headers, self.config.timeout, direct=self._direct)
 
     async def close(self) -> None:
         if self._connection:
@@ -56,11 +56,12 @@ class RemoteModel(ConfiguredModel):
             reply, retries = await self._retrier.call(lambda: self._attempt(request))
         except Failure as failure:
             raise await self._explain(failure) from None
-        return replace(reply, retries=retries, cost=self._cost(request, reply))
+        cost = self._cost(request, reply)
+        return replace(reply, retries=retries, cost=cost, saved=self._saving(reply.usage))
 
     async def _attempt(self, request: Request) -> Reply:
         dialect = self._endpoint.dialect
-        wanted = dialect.parameters(request, self._config)
+        wanted = dialect.parameters(request, self.config)
         while True:
             parameters = self._quirks.parameters(wanted)
             sent = self._quirks.record(parameters)
@@ -96,11 +97,17 @@ class RemoteModel(ConfiguredModel):
         return replace(reply, served_by=well_formed(str(served_by)) if served_by else None)
 
     def _cost(self, request: Request, reply: Reply) -> float | None:
-        if reply.cost is not None and not self._config.price:
+        if reply.cost is not None and not self.config.price:
             return reply.cost
         # Without the server's counts a rough cost is kept, so that a budget still holds.
         output = rough_tokens(reply.text + reply.reasoning)
         return self.price(reply.usage or rough_usage(request.messages, output))
+
+    def _saving(self, usage: Usage | None) -> float:
+        if not (usage and (usage.cached or usage.cache_written)):
+            return 0.0
+        plain, cached = self.price(replace(usage, cached=0, cache_written=0)), self.price(usage)
+        return 0.0 if plain is None or cached is None else plain - cached
 
     def _warn(self, failure: Failure) -> None:
         if time.monotonic() - self._warned > _SECONDS_BETWEEN_WARNINGS:

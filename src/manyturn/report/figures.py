@@ -71,7 +71,9 @@ class _Cell:
 class Figures:
     def __init__(self, suite: str, baseline: str) -> None:
         self._suite, self.baseline = suite, baseline
-        self._cells: dict[tuple[str, str], dict[str, _Cell]] = {}
+        self._cells: dict[tuple[str, str], dict[str, _Cell]] = defaultdict(
+            lambda: defaultdict(_Cell)
+        )
 
     @classmethod
     def of(cls, store: Reader) -> Self:
@@ -82,10 +84,10 @@ class Figures:
         return figures
 
     def add(self, job: Job, score: Score) -> None:
-        settings = self._cells.setdefault((job.agent or "", score.task), defaultdict(_Cell))
-        cell = settings[job.setting]
+        cell = self._cells[job.agent or "", score.task][job.setting]
         cell.cases.add(score.case)
-        cell.flags.update(flag.value for flag in set(score.flags))
+        if score.flags:
+            cell.flags.update(flag.value for flag in set(score.flags))
         if score.value is None:
             cell.unscored += 1
         else:
@@ -104,6 +106,9 @@ class Figures:
 
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(task for _, task in self._cells))
+
+    def settings(self) -> list[str]:
+        return list(dict.fromkeys(setting for cells in self._cells.values() for setting in cells))
 
     def places(self, agent: str) -> list[tuple[str, str]]:
         """Its tasks and settings."""

@@ -11,7 +11,7 @@ from manyturn.report.blocks import Block, Heading, Note
 from manyturn.report.figures import Gap, Row
 from manyturn.report.review import outline_review
 from manyturn.report.summary import Summary
-from manyturn.store.reader import Effort, Spending
+from manyturn.store.ledger import Effort, Spending
 
 _CAUSES_SHOWN = 5
 
@@ -146,6 +146,9 @@ def _spending(spending: Spending, named: bool) -> str:
         parts.append(
             tokens + (f" ({spending.uncounted:,} calls uncounted)" * bool(spending.uncounted))
         )
+    if spending.cached_tokens:
+        saving = f", which saved {dollars(spending.saved)}" * (spending.saved > 0)
+        parts.append(f"{spending.cached_tokens:,} from the cache{saving}")
     if spending.cost is None:
         parts.append("cost unknown")
     elif spending.cost:

@@ -10,7 +10,7 @@ from manyturn.core.table import Column, Table
 from manyturn.report.figures import Figures
 from manyturn.stats.intervals import difference_interval
 from manyturn.stats.ratios import share_interval
-from manyturn.store.reader import Effort
+from manyturn.store.ledger import Effort
 
 _COLUMNS = (
     Column("setting", "Setting"),

@@ -1,13 +1,13 @@
 """All that there is to say about a run, as data. Its JSON is the `report --json` contract."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from msgspec import Struct
 
+from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
@@ -21,8 +21,9 @@ from manyturn.report.precision import shortfalls
 from manyturn.report.ranking import rankings
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
-from manyturn.store.reader import Effort, Launch, Reader, Spending
-from manyturn.suites.registry import find_suite, suite_names
+from manyturn.store.ledger import Effort, Sent, Spending
+from manyturn.store.reader import Launch, Reader
+from manyturn.suites.registry import find_suite, is_suite
 
 _WARNINGS = {
     Flag.TRUNCATED: "The token cap cut a reply behind {scores}. Raise --max-tokens in a new run "
@@ -40,13 +41,6 @@ _WARNINGS = {
 class Unscored(Struct, frozen=True):
     cause: str
     count: int
-
-
-class Sent(Struct, frozen=True):
-    model: str
-    role: str
-    served_by: str | None
-    parameters: dict[str, Any]
 
 
 class Analysis(Struct, frozen=True):
@@ -81,72 +75,73 @@ class Summary(Struct, frozen=True, kw_only=True):
     review: Review | None
 
 
+class _Pass:
+    """One pass over the scores, which keeps none of them, so a large run takes little memory."""
+
+    def __init__(self, store: Reader, config: Config) -> None:
+        self.figures = Figures(config.suite, store.definition()["baseline"])
+        self.causes: Counter[str] = Counter()
+        self.spreads: list[float] = []
+        self.analyses: list[Analysis] = []
+        suite = find_suite(config.suite) if is_suite(config.suite) else None
+        for agent in store.agents():
+            results = self._results(store, agent)
+            # A user's own suite, which this process has not loaded, has no tables.
+            tables = suite.analyse(config, results) if suite else ()
+            self.analyses += [Analysis(agent, table) for table in tables]
+            deque(results, maxlen=0)
+        settings = (it for it in self.figures.settings() if it != self.figures.baseline)
+        self.tested = [it for it in settings if not suite or suite.is_under_test(it)]
+
+    def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
+        for state, scores in store.scored_jobs(agent=agent):
+            for score in scores:
+                self.figures.add(state.job, score)
+                if score.value is None:
+                    self.causes[score.reason] += 1
+                if len(ratings := score.details.get("ratings", ())) > 1:
+                    self.spreads.append(max(ratings) - min(ratings))
+                yield state.job, score
+
+
 def summarise(store: Reader, folder: Path) -> Summary:
-    config = store.config()
-    figures = Figures(config.suite, store.definition()["baseline"])
-    results: dict[str, list[tuple[Job, Score]]] = {}
-    for state, scores in store.scored_jobs():
-        for score in scores:
-            figures.add(state.job, score)
-            results.setdefault(state.job.agent or "", []).append((state.job, score))
-    every = [score for pairs in results.values() for _, score in pairs]
-    causes = Counter(score.reason for score in every if score.value is None)
+    launches, config, complete = store.launches(), store.config(), store.is_complete()
+    seen = _Pass(store, config)
+    figures, spreads = seen.figures, seen.spreads
     rows, spending, efforts = figures.rows(), store.spending(), store.efforts()
-    launches, complete = store.launches(), store.is_complete()
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
+    shared = (Analysis(None, it) for it in _of_all_agents(seen, launches, efforts))
+    labels = read_labels(folder, store)
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
         restarts=store.abandoned(),
         complete=complete,
-        unscored=[Unscored(*pair) for pair in causes.most_common()],
+        unscored=[Unscored(*pair) for pair in seen.causes.most_common()],
         warnings=[*_warnings(rows), *_self_judging(spending), *(imprecise if complete else ())],
         spending=spending,
         efforts=efforts,
-        sent=[Sent(*sent) for sent in store.parameters_sent()],
+        sent=store.parameters_sent(),
         launches=launches,
-        analyses=_analyses(launches, results, figures, efforts),
-        judges=_agreement(every),
-        review=review_of(store.index(), labels) if (labels := read_labels(folder, store)) else None,
-    )
-
-
-def _analyses(
-    launches: Sequence[Launch],
-    results: Mapping[str, list[tuple[Job, Score]]],
-    figures: Figures,
-    efforts: Sequence[Effort],
-) -> list[Analysis]:
-    config = launches[-1].config
-    if config.suite not in suite_names():  # A user's own suite, which this process has not loaded.
-        return []
-    suite = find_suite(config.suite)
-    played = dict.fromkeys(job.setting for pairs in results.values() for job, _ in pairs)
-    tested = [it for it in played if suite.is_under_test(it) and it != figures.baseline]
-    analyses = [
-        Analysis(agent, table)
-        for agent, pairs in results.items()
-        for table in suite.analyse(config, pairs)
-    ]
-    models = families(results, {spec for it in launches for spec in it.config.policies})
-    analyses += [
-        Analysis(None, policy_table(model, agents, figures, tested, efforts))
-        for model, agents in models.items()
-        if len(agents) > 1
-    ]
-    if len(models) > 1:
-        analyses += [Analysis(None, table) for table in rankings(figures, tested)]
-    return [it for it in analyses if it.table.rows]
-
-
-def _agreement(scores: Sequence[Score]) -> Agreement | None:
-    panels = (score.details.get("ratings", ()) for score in scores)
-    spreads = [max(ratings) - min(ratings) for ratings in panels if len(ratings) > 1]
-    return (
-        Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
+        analyses=[it for it in (*seen.analyses, *shared) if it.table.rows],
+        judges=Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
         if spreads
-        else None
+        else None,
+        review=review_of(store.index(), labels) if labels else None,
     )
+
+
+def _of_all_agents(
+    seen: _Pass, launches: Sequence[Launch], efforts: Sequence[Effort]
+) -> Iterator[Table]:
+    models = families(
+        seen.figures.agents(), {spec for it in launches for spec in it.config.policies}
+    )
+    for model, agents in models.items():
+        if len(agents) > 1:
+            yield policy_table(model, agents, seen.figures, seen.tested, efforts)
+    if len(models) > 1:
+        yield from rankings(seen.figures, seen.tested)
 
 
 def _self_judging(spending: Sequence[Spending]) -> list[str]:

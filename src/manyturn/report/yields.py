@@ -11,7 +11,7 @@ from manyturn.core.table import Column, Table
 from manyturn.core.text import shorten
 from manyturn.report.blocks import Block, Note
 from manyturn.report.outline import spending_notes
-from manyturn.store.reader import Spending
+from manyturn.store.ledger import Spending
 
 _EXAMPLES = 15
 

@@ -2,12 +2,12 @@
 
 import itertools
 import re
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
@@ -16,12 +16,13 @@ from manyturn.core.messages import Message, Reply, ToolCall
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.store.index import Entry, read_index
+from manyturn.store.ledger import Ledger
 
 _decode = msgspec.json.decode
+_decode_score = msgspec.json.Decoder(Score).decode
 _JOB = (
     "j.id, j.case_id, j.setting, j.agent, j.repeat, j.purpose, j.parent, j.fork, j.status, j.fault"
 )
-_OF_AN_EXPERIMENT = f"(job IN (SELECT id FROM jobs WHERE purpose = '{Purpose.EXPERIMENT}'))"
 
 
 class Launch(Struct, frozen=True):
@@ -38,41 +39,7 @@ class JobState(Struct, frozen=True):
     fault: str | None
 
 
-class Spending(Struct, frozen=True):
-    """What one model's calls in one role came to."""
-
-    model: str
-    role: str
-    calls: int
-    input_tokens: int | None
-    cached_tokens: int | None
-    output_tokens: int | None
-    uncounted: int
-    """Calls for which the provider gave no token counts."""
-    cost: float | None
-    """None if any call has no known price."""
-    seconds: float
-    retries: int
-    truncated: int
-    """Replies that the token cap cut."""
-
-
-class Effort(Struct, frozen=True):
-    """What one agent's own calls came to in one setting, its policy's included."""
-
-    agent: str
-    setting: str
-    conversations: int
-    calls: int
-    tokens: int | None
-    cost: float | None
-    seconds: float
-
-
-class Reader:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._db = database
-
+class Reader(Ledger):
     def launches(self) -> list[Launch]:
         rows = self._db.execute(
             "SELECT action, started, version, config, data FROM launches ORDER BY id"
@@ -113,13 +80,20 @@ class Reader:
         query = "SELECT count(*) FROM jobs WHERE purpose = ?"
         return int(self._db.execute(query, [Purpose.ABANDONED]).fetchone()[0])
 
-    def scored_jobs(self, purpose: Purpose = Purpose.RUN) -> Iterator[tuple[JobState, list[Score]]]:
+    def agents(self) -> list[str]:
+        query = "SELECT agent FROM jobs WHERE purpose = ? GROUP BY agent ORDER BY min(rowid)"
+        return [agent or "" for (agent,) in self._db.execute(query, [Purpose.RUN])]
+
+    def scored_jobs(
+        self, purpose: Purpose = Purpose.RUN, agent: str | None = None
+    ) -> Iterator[tuple[JobState, list[Score]]]:
         """The jobs that were played for the run, each with its current scores."""
         rows = self._db.execute(
             f"""SELECT {_JOB}, s.task, s.case_id, s.value, s.detail
-                FROM jobs j JOIN scores s ON s.job = j.id
-                WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid""",
-            [purpose],
+                FROM jobs j CROSS JOIN scores s ON s.job = j.id
+                WHERE j.purpose = ?1 AND (?2 IS NULL OR coalesce(j.agent, '') = ?2)
+                  AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid""",
+            [purpose, agent],
         )
         for job, group in itertools.groupby(rows, key=lambda row: row[:-4]):
             yield _job_state(job), [_score(*row[-4:]) for row in group]
@@ -225,61 +199,6 @@ class Reader:
             for role, text, calls in rows
         ]
 
-    def last_step(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])
-
-    def spending(self, after_step: int = 0, experiments: bool = False) -> list[Spending]:
-        """Of the run, or else of its diagnoses."""
-        rows = self._db.execute(
-            f"""WITH calls AS (
-                 SELECT id, model, role, json_extract(detail, '$.cost') AS cost,
-                   json_extract(detail, '$.usage.input') AS input,
-                   json_extract(detail, '$.usage.cached') AS cached,
-                   json_extract(detail, '$.usage.output') AS output,
-                   json_extract(detail, '$.latency') AS latency,
-                   json_extract(detail, '$.retries') AS retries,
-                   instr(json_extract(detail, '$.flags'), 'truncated') > 0 AS cut
-                 FROM steps WHERE model IS NOT NULL AND id > ? AND {_OF_AN_EXPERIMENT} = ?)
-               SELECT model, role, count(*), sum(input),
-                 CASE WHEN count(input) THEN coalesce(sum(cached), 0) END, sum(output),
-                 count(*) - count(input), CASE WHEN count(cost) = count(*) THEN total(cost) END,
-                 total(latency), coalesce(sum(retries), 0), coalesce(sum(cut), 0)
-               FROM calls GROUP BY model, role ORDER BY role, model""",
-            [after_step, experiments],
-        )
-        return [Spending(*row) for row in rows]
-
-    def efforts(self) -> list[Effort]:
-        rows = self._db.execute(
-            """WITH calls AS (
-                 SELECT j.rowid AS place, agent, setting, json_extract(detail, '$.cost') AS cost,
-                   json_extract(detail, '$.latency') AS latency, json_extract(detail,
-                     '$.usage.input') + json_extract(detail, '$.usage.output') AS tokens
-                 FROM steps JOIN jobs j ON j.id = job
-                 WHERE role IN ('agent', 'policy') AND purpose != ?)
-               SELECT agent, setting, count(DISTINCT place), count(*),
-                 CASE WHEN count(tokens) = count(*) THEN sum(tokens) END,
-                 CASE WHEN count(cost) = count(*) THEN total(cost) END, total(latency)
-               FROM calls GROUP BY agent, setting ORDER BY min(place)""",
-            [Purpose.EXPERIMENT],
-        )
-        return [Effort(*row) for row in rows]
-
-    def parameters_sent(self) -> list[tuple[str, str, str | None, dict[str, Any]]]:
-        """Each model, role, served version and set of parameters that occurs, seeds aside."""
-        rows = self._db.execute(
-            """SELECT DISTINCT model, role, json_extract(detail, '$.served_by'), json_remove(
-                 json_extract(detail, '$.sent'), '$.seed', '$.options.seed',
-                 '$.response_format.json_schema', '$.output_config.format.schema', '$.format')
-               FROM steps WHERE model IS NOT NULL ORDER BY 1, 2, 3, 4"""
-        )
-        return [(model, role, served, _decode(sent or "{}")) for model, role, served, sent in rows]
-
-    def spent(self, experiments: bool = False) -> float:
-        query = f"""SELECT total(json_extract(detail, '$.cost')) FROM steps
-                    WHERE model IS NOT NULL AND {_OF_AN_EXPERIMENT} = ?"""
-        return float(self._db.execute(query, [experiments]).fetchone()[0])
-
     def agents_with_turns(self) -> set[str | None]:
         """The agents that the run holds anything for, which can no longer be redefined."""
         rows = self._db.execute(
@@ -305,8 +224,9 @@ def _job_state(row: tuple[Any, ...]) -> JobState:
 
 
 def _score(task: str, case: str, value: float | None, detail: str) -> Score:
-    score: Score = _merge(Score, detail, task=task, case=case, value=value)
-    return score
+    # Decoding straight into the record takes half the time that `_merge` does.
+    blank = _decode_score(f'{{"task":"","case":"","value":null,{detail[1:]}')
+    return replace(blank, task=task, case=case, value=value)
 
 
 def _merge(kind: type[Any], detail: str, **columns: object) -> Any:

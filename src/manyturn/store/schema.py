@@ -83,7 +83,62 @@ CREATE TABLE scores (
 CREATE INDEX scores_by_job ON scores (job);
 """
 
-MIGRATIONS = [_FIRST]
+# Adds the steps that `{which}` chooses to the ledger. Seeds and schemas vary, and are left out.
+_ENTER = """
+INSERT INTO ledger
+SELECT purpose = 'experiment', coalesce(agent, ''), setting, model, role,
+  coalesce(json_extract(detail, '$.served_by'), ''),
+  coalesce(json_remove(json_extract(detail, '$.sent'), '$.seed', '$.options.seed',
+    '$.response_format.json_schema', '$.output_config.format.schema', '$.format'), '{{}}'),
+  1,
+  json_extract(detail, '$.usage') IS NULL,
+  coalesce(json_extract(detail, '$.usage.input'), 0),
+  coalesce(json_extract(detail, '$.usage.cached'), 0),
+  coalesce(json_extract(detail, '$.usage.output'), 0),
+  json_extract(detail, '$.cost') IS NULL,
+  coalesce(json_extract(detail, '$.cost'), 0),
+  coalesce(json_extract(detail, '$.saved'), 0),
+  coalesce(json_extract(detail, '$.latency'), 0),
+  coalesce(json_extract(detail, '$.retries'), 0),
+  coalesce(instr(json_extract(detail, '$.flags'), 'truncated') > 0, 0)
+FROM steps JOIN jobs ON jobs.id = job WHERE model IS NOT NULL AND {which}
+ON CONFLICT (experiment, agent, setting, model, role, served_by, sent) DO UPDATE SET
+  calls = calls + 1, uncounted = uncounted + excluded.uncounted, input = input + excluded.input,
+  cached = cached + excluded.cached, output = output + excluded.output,
+  unpriced = unpriced + excluded.unpriced, cost = cost + excluded.cost,
+  saved = saved + excluded.saved, seconds = seconds + excluded.seconds,
+  retries = retries + excluded.retries, truncated = truncated + excluded.truncated
+"""
+
+_LEDGER = f"""
+-- Running totals of the models' steps, so that no report or budget has to read them all.
+CREATE TABLE ledger (
+    experiment INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    setting TEXT NOT NULL,
+    model TEXT NOT NULL,
+    role TEXT NOT NULL,
+    served_by TEXT NOT NULL,
+    sent TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    uncounted INTEGER NOT NULL,  -- calls that came with no token counts
+    input INTEGER NOT NULL,
+    cached INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    unpriced INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    saved REAL NOT NULL,
+    seconds REAL NOT NULL,
+    retries INTEGER NOT NULL,
+    truncated INTEGER NOT NULL,
+    UNIQUE (experiment, agent, setting, model, role, served_by, sent)
+);
+{_ENTER.format(which="true")};
+CREATE TRIGGER enter_step AFTER INSERT ON steps
+BEGIN {_ENTER.format(which="steps.id = NEW.id")}; END
+"""
+
+MIGRATIONS = [_FIRST, _LEDGER]
 
 
 def format_of(database: sqlite3.Connection) -> int:

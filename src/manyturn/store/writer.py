@@ -82,6 +82,10 @@ class Writer(Reader):
             f"UPDATE jobs SET status = ? WHERE id IN ({played})", [Status.UNGRADED, *chosen]
         )
 
+    def clear_ledger(self) -> None:
+        """For a scratch copy, in which only the calls to come are to be counted."""
+        self._db.execute("DELETE FROM ledger")
+
     def forget_agent(self, agent: str | None) -> None:
         """Drops the jobs of an agent that never replied."""
         self._db.execute(

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import Config
 from manyturn.core.errors import unknown
+from manyturn.core.extensions import extensions, load_extension
 from manyturn.engine.suite import Preset, Suite
 from manyturn.files.downloads import DataSet
 from manyturn.files.origin import Origin
@@ -31,16 +32,24 @@ def register_suite(suite: type[Suite[Any]]) -> type[Suite[Any]]:
 
 
 def suite_names() -> list[str]:
-    return [*_BUILT_IN, *_registered]
+    return [*_BUILT_IN, *_registered, *extensions("suites")]
+
+
+def is_suite(name: str) -> bool:
+    return name.lower() in _BUILT_IN or name in _registered or name in extensions("suites")
 
 
 def find_suite(name: str) -> type[Suite[Any]]:
     if name in _registered:
         return _registered[name]
-    if name.lower() not in _BUILT_IN:
+    suite: type[Suite[Any]]
+    if name.lower() in _BUILT_IN:
+        module, _, attribute = _BUILT_IN[name.lower()].partition(":")
+        suite = getattr(importlib.import_module(module), attribute)
+    else:
+        suite = load_extension("suites", name)
+    if not suite:
         raise unknown("suite", name, suite_names())
-    module, _, attribute = _BUILT_IN[name.lower()].partition(":")
-    suite: type[Suite[Any]] = getattr(importlib.import_module(module), attribute)
     return suite
 
 

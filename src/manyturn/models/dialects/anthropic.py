@@ -26,6 +26,8 @@ class Anthropic(Dialect):
 
     def parameters(self, request: Request, config: ModelConfig) -> Json:
         body: Json = {"temperature": request.temperature, "max_tokens": request.max_tokens}
+        if request.grows:  # Writing to the cache costs a quarter more, which one read wins back.
+            body["cache_control"] = {"type": "ephemeral"}
         if request.schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         if request.tools:

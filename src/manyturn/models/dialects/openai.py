@@ -3,12 +3,14 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.messages import Flag, Message, Reply, Request, Usage, openai_format
 from manyturn.core.replies import make_reply, read_tool_calls
 from manyturn.models.dialects.base import Dialect, Json, function_tools, text_of, tokens
 
+_TOOL_CALLS = attrgetter("tool_calls")
 _FLAGS = {"length": Flag.TRUNCATED, "content_filter": Flag.REFUSED}
 
 
@@ -34,6 +36,8 @@ class OpenAI(Dialect):
         return body | config.parameters
 
     def history(self, messages: Sequence[Message]) -> Json:
+        if not any(map(_TOOL_CALLS, messages)):  # Such a message is encoded as it is, and quickly.
+            return {"messages": messages}
         written = openai_format(messages)
         calls = (call for message in messages for call in message.tool_calls)
         for call, entry in zip(

@@ -22,6 +22,8 @@ from manyturn.models.providers import Endpoint
 from manyturn.models.remote import RemoteModel
 
 DEFAULT_CONTEXT = 8192
+THREADS = "MANYTURN_THREADS"
+_EVERY_LAYER = 999
 
 # llama.cpp trims the distribution by default, and hosted models do not.
 _DIALECT = OpenAI(seeded=True, extra={"top_k": 0, "top_p": 1.0, "min_p": 0.0})
@@ -47,7 +49,7 @@ class LocalModel(ConfiguredModel):
         self._file_name = ""
 
     def context(self) -> int:
-        return self._config.context or DEFAULT_CONTEXT
+        return self.config.context or DEFAULT_CONTEXT
 
     def check(self) -> None:
         needed = ("xllamacpp", "gguf", "huggingface_hub")
@@ -61,11 +63,11 @@ class LocalModel(ConfiguredModel):
         path = await in_thread(lambda: weights.obtain(self._name))
         key = secrets.token_hex(16)
         self._file_name = path.name
-        self._server = await in_thread(lambda: _serve(path, self._config.context, key))
+        self._server = await in_thread(lambda: _serve(path, self.config.context, key))
         headers = {"Authorization": f"Bearer {key}"}
         address = urlsplit(f"{self._server.listening_address}/v1")
         endpoint = Endpoint(self._name, address, _DIALECT, headers, key)
-        self._client = RemoteModel(replace(self._config, retries=1), endpoint, direct=True)
+        self._client = RemoteModel(replace(self.config, retries=1), endpoint, direct=True)
         await self._client.start()
 
     async def complete(self, request: Request) -> Reply:
@@ -86,6 +88,7 @@ def _serve(path: Path, context: int | None, key: str) -> Any:
     params.model.path = str(path)
     params.n_ctx = context or DEFAULT_CONTEXT
     params.n_parallel = 1
+    params.n_gpu_layers = _EVERY_LAYER  # A build with no GPU ignores it.
     params.cache_ram_mib = 512
     params.api_keys = [key]
     params.ui = params.endpoint_slots = False
@@ -101,6 +104,8 @@ def _serve(path: Path, context: int | None, key: str) -> Any:
 
 
 def _threads() -> int:
+    if (named := os.getenv(THREADS, "")).isdecimal() and int(named):
+        return int(named)
     # llama.cpp counts the host's cores, even where this process may use only a few of them.
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = usable or 1

@@ -22,7 +22,7 @@ _SETTING = Column("setting", "Setting")
 _TASK = Column("task", "Task")
 
 
-def tables(config: Config, results: Sequence[tuple[Job, Score]]) -> Iterator[Table]:
+def tables(config: Config, results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     played: BySetting = defaultdict(list)
     for job, score in results:
         played[job.setting].append(score)

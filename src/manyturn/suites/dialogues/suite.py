@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ log = logging.getLogger("manyturn")
 
 class Dialogues(Suite[Dialogue]):
     name = "dialogues"
+    case_type = Dialogue
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)
     baseline = SINGLE
@@ -76,9 +77,6 @@ class Dialogues(Suite[Dialogue]):
         if other_files:
             log.info("These hold no dialogues: %s.", ", ".join(it.name for it in other_files))
         return choose(cases, self.config)
-
-    def restore(self, stored: Mapping[str, Any]) -> Dialogue:
-        return msgspec.convert(stored, Dialogue)
 
     def arrange(self, cases: Sequence[Dialogue], setting: str) -> Iterable[Dialogue]:
         """An ablation comes from its published file, if that is in the data, or else is built."""
@@ -134,7 +132,7 @@ class Dialogues(Suite[Dialogue]):
         return Guide(step.reference, self._prompts[f"{case.form}.rubric"], scoring.TOP_RATING, 1)
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(config, results)
 
     @cached_property

@@ -19,7 +19,7 @@ BySetting = dict[str, list[Score]]
 _SETTING = Column("setting", "Setting")
 
 
-def tables(results: Sequence[tuple[Job, Score]]) -> list[Table]:
+def tables(results: Iterable[tuple[Job, Score]]) -> list[Table]:
     scored: BySetting = defaultdict(list)
     for job, score in sorted(results, key=lambda it: _order(it[0].setting)):
         if score.value is not None:

@@ -39,7 +39,7 @@ from manyturn.suites.memory.sources import EVERY_TASK, Sources
 
 log = logging.getLogger("manyturn")
 
-_RUBRIC = "Are this test's questions answered rightly, or how many of them?"
+_RUBRIC = "How much of what this test asks is answered rightly, from none to all?"
 
 
 class Memory(Suite[Case]):
@@ -137,10 +137,10 @@ class Memory(Suite[Case]):
         script = _test_of(case, score).script
         golds = [line.gold for line in script.questions if line.gold]
         expected = "\n".join(golds) or (json.dumps(script.expected) if script.expected else "")
-        return Guide(expected, top=max(1, min(10, len(script.questions))), rubric=_RUBRIC)
+        return Guide(expected, _RUBRIC, top=10)
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
 
     @classmethod

@@ -1,7 +1,7 @@
 """The suite's own tables: each mode beside its seeds, and what a score is worth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -16,7 +16,7 @@ _Cells = dict[tuple[str, str], list[Score]]
 _PLACE = (Column("task", "Task"), Column("setting", "Setting"))
 
 
-def tables(results: Sequence[tuple[Job, Score]]) -> Iterator[Table]:
+def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     cells: _Cells = defaultdict(list)
     for job, score in results:
         if score.value is not None:

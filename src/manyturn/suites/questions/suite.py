@@ -1,6 +1,6 @@
 """The suite as the engine sees it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -28,6 +28,7 @@ _PRESENT = "all"
 
 class Questions(Suite[Question]):
     name = "questions"
+    case_type = Question
     settings = (ORIGINAL, *MODES)
     default_settings = (_PRESENT,)
     baseline = ORIGINAL
@@ -58,9 +59,6 @@ class Questions(Suite[Question]):
         chosen = [it for it in self._read if it.task in (self.config.tasks or tasks)]
         return sources.first_seeds(chosen, self.config.limit)
 
-    def restore(self, stored: Mapping[str, Any]) -> Question:
-        return msgspec.convert(stored, Question)
-
     def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
         if setting not in (present := self.expand(_PRESENT)):
             raise InputError(f"The data has no {setting} item. Its settings: {', '.join(present)}.")
@@ -90,7 +88,7 @@ class Questions(Suite[Question]):
         return Guide(", then ".join(key.text for key in keys), top=len(keys))
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
 
     @cached_property

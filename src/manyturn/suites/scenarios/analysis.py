@@ -1,8 +1,8 @@
 """The suite's own tables: what failed and why, and how scores go from turn to turn."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from statistics import fmean
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from manyturn.core.job import Job
@@ -13,26 +13,39 @@ from manyturn.suites.scenarios.settings import SINGLE
 
 MOST_FAILURES = 20
 
-Results = Sequence[tuple[Job, Score]]
-
 _SETTING = Column("setting", "Setting")
 
 
-def tables(results: Results) -> Iterator[Table]:
-    yield _failures(results)
-    yield _by_turn(results)
+@dataclass(slots=True)
+class _Repeats:
+    played: int = 0
+    total: float = 0.0
+    failed: int = 0
+    first_failure: Score | None = None
 
 
-def _failures(results: Results) -> Table:
-    """Critical scenarios lead, and the baseline comes last, since a gate looks there least."""
-    repeats: dict[tuple[str, str, int | None], list[Score]] = defaultdict(list)
+_Turns = Mapping[tuple[str, str, int | None], _Repeats]
+"""By setting, scenario and turn."""
+
+
+def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
+    turns: dict[tuple[str, str, int | None], _Repeats] = defaultdict(_Repeats)
     for job, score in results:
         if score.value is not None:
-            repeats[job.setting, score.case, score.turn].append(score)
-    rows = [row for (setting, *_), it in repeats.items() if (row := _failure(setting, it))]
+            it = turns[job.setting, score.case, score.turn]
+            it.played, it.total = it.played + 1, it.total + score.value
+            if score.value != 1:
+                it.failed, it.first_failure = it.failed + 1, it.first_failure or score
+    yield _failures(turns)
+    yield _by_turn(turns)
+
+
+def _failures(turns: _Turns) -> Table:
+    """Critical scenarios lead, and the baseline comes last, since a gate looks there least."""
+    rows = [row for (setting, *_), it in turns.items() if (row := _failure(setting, it))]
     rows.sort(key=lambda row: (not row["critical"], row["setting"] == SINGLE))
     columns = [Column("scenario", "Scenario"), _SETTING, Column("turn", "Turn")]
-    if any(len(scores) > 1 for scores in repeats.values()):
+    if any(it.played > 1 for it in turns.values()):
         columns.append(Column("failed", "Failed"))
     columns += Column("reason", "Reason"), Column("reply", "Reply")
     more = len(rows) - MOST_FAILURES
@@ -40,29 +53,34 @@ def _failures(results: Results) -> Table:
     return Table("failures", "Failures", columns, rows[:MOST_FAILURES], note)
 
 
-def _failure(setting: str, scores: Sequence[Score]) -> dict[str, Any] | None:
-    if not (failed := [score for score in scores if score.value != 1]):
+def _failure(setting: str, repeats: _Repeats) -> dict[str, Any] | None:
+    if not (first := repeats.first_failure):
         return None
-    first = failed[0]
     return {
         "scenario": first.case + " (critical)" * first.critical,
         "critical": first.critical,
         "setting": setting,
         "turn": str(first.turn or "overall"),
-        "failed": f"{len(failed)} of {len(scores)}",
+        "failed": f"{repeats.failed} of {repeats.played}",
         "reason": shorten(first.reason, 240),
         "reply": shorten(first.answer or "", 100),
     }
 
 
-def _by_turn(results: Results) -> Table:
-    values: dict[tuple[str, int], list[float]] = defaultdict(list)
-    for job, score in results:
-        if score.value is not None and score.turn:
-            values[job.setting, score.turn].append(score.value)
+def _by_turn(turns: _Turns) -> Table:
+    alike = defaultdict(list)
+    for (setting, _, turn), it in turns.items():
+        if turn:
+            alike[setting, turn].append(it)
     rows = [
-        {"setting": setting, "turn": turn, "scored": len(it), "mean": fmean(it)}
-        for (setting, turn), it in sorted(values.items())
+        {
+            "setting": setting,
+            "turn": turn,
+            "scored": scored,
+            "mean": sum(it.total for it in own) / scored,
+        }
+        for (setting, turn), own in sorted(alike.items())
+        for scored in [sum(it.played for it in own)]
     ]
     columns = [_SETTING, Column("turn", "Turn", "count"), Column("scored", "Scored", "count")]
     note = "Each turn has its own mix of scenarios."

@@ -13,7 +13,6 @@ from manyturn.core.hashing import seeded
 from manyturn.files import records, tables
 from manyturn.files.shapes import fold
 from manyturn.files.text import expand
-from manyturn.files.yaml import read_yaml
 from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.records import to_scenarios, typed
@@ -85,18 +84,29 @@ def _records(path: Path) -> Found:
         for record, at in _json_documents(path):
             yield from _in_document(record, at)
     else:
-        document, origin = read_yaml(path)
-        yield from _in_document(document, Place(origin))
+        yield from _in_document(*_as_yaml(path))
+
+
+def _as_yaml(path: Path) -> tuple[Any, Place]:
+    from manyturn.files.yaml import read_yaml  # Slow to import.
+
+    document, origin = read_yaml(path)
+    return document, Place(origin)
 
 
 def _json_documents(path: Path) -> Found:
-    found = records.read_records(path)
+    found = records.each_record(path)
     # JSON's parser forgets where inner values are. YAML's does not, but it is slow.
-    if path.stat().st_size <= _SMALL_JSON:
+    if (
+        ".json" in map(str.lower, path.suffixes)
+        and path.is_file()
+        and path.stat().st_size <= _SMALL_JSON
+    ):
+        found = iter(listed := list(found))
         with contextlib.suppress(InputError):
-            document, origin = read_yaml(path)
-            whole = [record for record, _ in found]
-            return iter([(whole if isinstance(document, list) else whole[0], Place(origin))])
+            document, place = _as_yaml(path)
+            whole = [record for record, _ in listed]
+            return iter([(whole if isinstance(document, list) else whole[0], place)])
     return ((record, Place(origin)) for record, origin in found)
 
 

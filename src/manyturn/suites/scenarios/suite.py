@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,6 +39,7 @@ class ScenariosOptions(Options, frozen=True, kw_only=True):
 
 class Scenarios(Suite[Scenario]):
     name = "scenarios"
+    case_type = Scenario
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)
     baseline = SINGLE
@@ -66,9 +67,6 @@ class Scenarios(Suite[Scenario]):
         cases = sources.read_scenarios(self.config)
         self._require_user(cases)
         return cases
-
-    def restore(self, stored: Mapping[str, Any]) -> Scenario:
-        return msgspec.convert(stored, Scenario)
 
     def arrange(self, cases: Sequence[Scenario], setting: str) -> Iterable[Scenario]:
         if setting != SINGLE:
@@ -123,7 +121,7 @@ class Scenarios(Suite[Scenario]):
         return Guide(expected, "Does the reply meet what is expected?", checks=written)
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
 
     def _require_user(self, cases: Sequence[Scenario]) -> None:

@@ -9,7 +9,7 @@ from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import digest, seeded
 from manyturn.files.origin import Origin
-from manyturn.files.records import is_rejected, read_records
+from manyturn.files.records import each_record, is_rejected
 from manyturn.files.shapes import convert, fold
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.task import Task
@@ -24,7 +24,7 @@ def read_cases(files: Sequence[Path], config: Config) -> list[Task]:
     """Every record of the chosen tasks is checked, even those past `limit`."""
     cases: dict[str, tuple[Task, Origin]] = {}
     present: set[str] = set()
-    for record, origin in (pair for file in files for pair in read_records(file)):
+    for record, origin in (pair for file in files for pair in each_record(file)):
         present.add(name := _task_of(record, origin))
         if is_rejected(record) or (config.tasks and name not in config.tasks):
             continue

@@ -134,7 +134,7 @@ class Sharded(Suite[Task]):
         return not settings.is_one_message(setting)
 
     @classmethod
-    def analyse(cls, config: Config, results: Sequence[tuple[Job, Score]]) -> Iterable[Table]:
+    def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analyses.analyse(config, results)
 
     @classmethod

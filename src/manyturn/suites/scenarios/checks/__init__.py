@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from manyturn.core.errors import suggest
+from manyturn.core.extensions import load_extension
 from manyturn.files.shapes import Unquoted, fold
 from manyturn.graders.stance import Stance, check_stance
 from manyturn.graders.verdict import Verdict
@@ -61,9 +62,16 @@ def read_checks(written: Any, at: Place) -> tuple[Check, ...]:
 
 
 async def apply(check: Check, seen: Evidence) -> Verdict:
-    checker = CHECKS[check.name]
+    if (checker := _checker(check.name)) is None:
+        return Verdict(None, f"No package offers the check {check.name}. Install it, and rescore.")
     verdict = checker.test(msgspec.convert(check.value, checker.shape), seen)
     return await verdict if inspect.isawaitable(verdict) else verdict
+
+
+def _checker(name: str) -> Checker[Any] | None:
+    if name in CHECKS or (function := load_extension("graders", name)) is None:
+        return CHECKS.get(name)
+    return Checker("", Any, functools.partial(delegated.extended, name, function))
 
 
 def _read_item(item: Any, at: Place) -> Iterator[Check]:
@@ -71,10 +79,9 @@ def _read_item(item: Any, at: Place) -> Iterator[Check]:
         raise at.error("a check is a name and a value, as in `contains: A-1042`.")
     for key, written in item.items():
         name = fold(key)
-        if name not in CHECKS:
+        if (checker := _checker(name)) is None:
             raise (at / name).error(f"unknown check {key!r}. {suggest(name, CHECKS)}")
         if written is None or (isinstance(written, Unquoted) and written.guess() is None):
             raise (at / name).error(f"`{name}` has no value. Give one, in quotes if it holds '#'.")
-        checker = CHECKS[name]
         value = checker.vet((at / name).convert(written, checker.shape), at / name)
         yield Check(name, msgspec.json.decode(msgspec.json.encode(value)))

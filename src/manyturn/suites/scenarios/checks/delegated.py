@@ -36,7 +36,15 @@ async def judged(criterion: str, seen: Evidence) -> Verdict:
 
 
 async def computed(spec: str, seen: Evidence) -> Verdict:
-    function, name = load_object(spec), spec.rpartition(":")[2]
+    return await _ask(spec.rpartition(":")[2], load_object(spec), seen)
+
+
+async def extended(name: str, function: Callable[..., Any], value: Any, seen: Evidence) -> Verdict:
+    """An installed package's check, which takes the value that the scenario gives it first."""
+    return await _ask(name, functools.partial(function, value), seen)
+
+
+async def _ask(name: str, function: Callable[..., Any], seen: Evidence) -> Verdict:
     extras = {"messages": openai_format(seen.conversation().messages())} if _hears(function) else {}
     try:
         result = await in_thread(functools.partial(function, seen.last.reply, **extras))

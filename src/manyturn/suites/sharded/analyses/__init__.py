@@ -1,24 +1,24 @@
 """The paper's analyses, as tables for one agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.suites.sharded.analyses import behaviour, performance
-from manyturn.suites.sharded.analyses.results import results_of
+from manyturn.suites.sharded.analyses.results import gather
 
 
-def analyse(config: Config, scored: Sequence[tuple[Job, Score]]) -> Iterator[Table]:
-    results = results_of(scored)
+def analyse(config: Config, scored: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
+    results, totals, logged = gather(scored)
     yield performance.retention(results)
     yield performance.by_shard_count(results)
-    if config.data or any(score.grader == "logged" for _, score in scored):
+    if config.data or logged:
         yield performance.beside_the_paper(results)
     yield behaviour.first_attempt(results)
-    yield behaviour.bloat(results)
+    yield behaviour.bloat(totals)
     yield behaviour.verbosity(results)
-    yield behaviour.citations(results)
-    yield behaviour.reply_types(results)
-    yield behaviour.helpers(results)
+    yield behaviour.citations(totals)
+    yield behaviour.reply_types(totals)
+    yield behaviour.helpers(totals)

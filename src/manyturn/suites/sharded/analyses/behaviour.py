@@ -1,18 +1,26 @@
 """How the agent went about it, and how the helpers fared."""
 
+import bisect
+import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from statistics import fmean
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from manyturn.core.table import Column, Table
 from manyturn.suites.sharded import paper, settings
-from manyturn.suites.sharded.analyses.results import Result, grouped, score_cells
+from manyturn.suites.sharded.analyses.results import (
+    LATE_ATTEMPT,
+    Result,
+    Totals,
+    TurnTotals,
+    grouped,
+    score_cells,
+)
 from manyturn.suites.sharded.reading import ReplyType
 from manyturn.suites.sharded.tasks import TASKS
 
 _BINS = 5
-_LATE_ATTEMPT = 8
+_TYPE, _READ_BY, _USER = range(3)
 _TASK, _SETTING = Column("task", "Task"), Column("setting", "Setting")
 _SCORES = (
     Column("mean", "Score", "percent"),
@@ -23,17 +31,15 @@ _SCORES = (
 
 
 def first_attempt(results: Sequence[Result]) -> Table:
-    def position(result: Result) -> int:
-        """The fifth of the conversation in which the first attempt's turn ends."""
-        turn = next(n for n, it in enumerate(result.turns, 1) if "score" in it)
-        return -(-_BINS * turn // len(result.turns)) - 1
-
     scripted = {name for name, task in TASKS.items() if not task.answer_form}
-    chosen = (it for it in results if it.over_turns and it.attempts and it.task not in scripted)
-    labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
-    rows = _binned(
-        ((position(it), it) for it in chosen), labels, paper.BY_FIRST_ATTEMPT, ("code", "math")
+    # The fifth of the conversation in which the first attempt's turn ends.
+    fifths = (
+        (math.ceil(round(_BINS * it.first_attempt, 9)) - 1, it)
+        for it in results
+        if it.first_attempt and it.task not in scripted
     )
+    labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
+    rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
     columns = (_TASK, _SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = "A conversation ends once it is solved, which puts early successes in late bins."
     return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True)
@@ -41,16 +47,20 @@ def first_attempt(results: Sequence[Result]) -> Table:
 
 def verbosity(results: Sequence[Result]) -> Table:
     """Repeats of a case are ranked among themselves, so a hard case cannot pass for wordiness."""
-    ranked = []
-    for runs in grouped(filter(_over_turns, results), lambda it: (it.case, it.setting)).values():
-        lengths = [fmean(turn["length"] for turn in it.turns) for it in runs]
-        for result, length in zip(runs, lengths, strict=True):
-            middle_rank = sum(it < length for it in lengths) + lengths.count(length) / 2
-            ranked += [(int(_BINS * middle_rank / len(runs)), result)] * (len(runs) > 1)
     labels = ("shortest", "short", "middling", "long", "longest")
     columns = (_TASK, _SETTING, Column("bin", "Replies"), *_SCORES)
+    over_turns = (it for it in results if it.reply_length is not None)
+    repeated = grouped(over_turns, lambda it: (it.case, it.setting)).values()
+    ranked = (pair for runs in repeated if len(runs) > 1 for pair in _by_length(runs))
     rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
     return Table("verbosity", "Score by length of replies", columns, rows, detail=True)
+
+
+def _by_length(runs: Sequence[Result]) -> Iterator[tuple[int, Result]]:
+    lengths = sorted(it.reply_length or 0 for it in runs)
+    for it in runs:
+        ties = (find(lengths, it.reply_length or 0) for find in (bisect.bisect_left, bisect.bisect))
+        yield int(_BINS * sum(ties) / 2 / len(runs)), it
 
 
 def _binned(
@@ -59,7 +69,9 @@ def _binned(
     published: Sequence[float],
     tasks: Collection[str],
 ) -> list[dict[str, Any]]:
-    cells = grouped(binned, lambda pair: (pair[1].task, pair[1].setting, pair[0]))
+    cells: dict[tuple[str, str, int], list[Result]] = {}
+    for number, result in binned:
+        cells.setdefault((result.task, result.setting, number), []).append(result)
     return [
         {
             "task": task,
@@ -67,27 +79,26 @@ def _binned(
             "bin": labels[number],
         }
         | {"published": published[number] if setting == "sharded" and task in tasks else None}
-        | score_cells([result for _, result in cells[task, setting, number]])
+        | score_cells(cells[task, setting, number])
         for task, setting, number in sorted(cells)
     ]
 
 
-def bloat(results: Sequence[Result]) -> Table:
-    attempts = [
-        ((it.task, it.setting, min(number, _LATE_ATTEMPT)), turn)
-        for it in results
-        if it.over_turns or settings.is_one_message(it.setting)
-        for number, turn in enumerate(it.attempts, 1)
-        if turn["answer_length"]
-    ]
+def bloat(totals: Totals) -> Table:
     rows = []
-    for (task, setting, number), pairs in sorted(grouped(attempts, lambda it: it[0]).items()):
-        right = [turn["answer_length"] for _, turn in pairs if turn["score"] == 1]
-        rows.append(
-            {"task": task, "setting": setting, "attempt": number, "answers": len(pairs)}
-            | {"length": fmean(turn["answer_length"] for _, turn in pairs)}
-            | {"length_if_right": fmean(right) if right else None}
-        )
+    for (task, setting), it in sorted(totals.items()):
+        for number in sorted({number for number, _ in it.answers}):
+            right, wrong = (number, True), (number, False)
+            answers = it.answers[right] + it.answers[wrong]
+            rows.append(
+                {"task": task, "setting": setting, "attempt": number, "answers": answers}
+                | {"length": (it.characters[right] + it.characters[wrong]) / answers}
+                | {
+                    "length_if_right": it.characters[right] / it.answers[right]
+                    if it.answers[right]
+                    else None
+                }
+            )
     columns = (
         _TASK,
         _SETTING,
@@ -96,15 +107,15 @@ def bloat(results: Sequence[Result]) -> Table:
         Column("length_if_right", "If right", "count"),
         Column("answers", "Answers", "count"),
     )
-    note = f"Attempt {_LATE_ATTEMPT} includes all later ones."
+    note = f"Attempt {LATE_ATTEMPT} includes all later ones."
     return Table("bloat", "Length of answers", columns, rows, note, detail=True)
 
 
-def citations(results: Sequence[Result]) -> Table:
+def citations(totals: Totals) -> Table:
     cited: dict[tuple[str, int], Counter[int]] = {}
-    for result in filter(_over_turns, results):
-        for turn, counts in enumerate(result.details.get("citations", ()), 1):
-            cited.setdefault((result.setting, turn), Counter()).update(dict(enumerate(counts, 1)))
+    for place, it in _over_turns(totals):
+        for turn, counts in it.citations.items():
+            cited.setdefault((place["setting"], turn), Counter()).update(counts)
     sources = range(1, max((turn for _, turn in cited), default=0) + 1)
     rows = [
         {"setting": setting, "turn": turn}
@@ -118,10 +129,10 @@ def citations(results: Sequence[Result]) -> Table:
     return Table("citations", title, columns, rows, detail=True)
 
 
-def reply_types(results: Sequence[Result]) -> Table:
+def reply_types(totals: Totals) -> Table:
     rows = []
-    for place, turns in _turns_by_place(filter(_over_turns, results)):
-        if types := Counter(turn["type"] for turn in turns if "type" in turn):
+    for place, it in _over_turns(totals):
+        if types := _tally(it, _TYPE):
             shares = {kind.value: types[kind.value] / types.total() for kind in ReplyType}
             rows.append({**place, "replies": types.total(), **shares})
     headings = ("Attempt", "Clarify", "Interrogate", "Discuss", "Hedge", "Refuse", "Missing")
@@ -132,33 +143,33 @@ def reply_types(results: Sequence[Result]) -> Table:
     return Table("reply-types", "Types of reply", columns, rows, detail=True)
 
 
-def helpers(results: Sequence[Result]) -> Table:
+def helpers(totals: Totals) -> Table:
     counted = {
-        "reworded": ("user", "reworded", "User: first try"),
-        "retried": ("user", "retried", "retried"),
-        "verbatim": ("user", "fallback", "fell back"),
-        "read_by_rules": ("read_by", "rules", "Read: by rules"),
-        "read_by_helper": ("read_by", "helper", "by helper"),
-        "unreadable": ("read_by", "fallback", "fell back"),
+        "reworded": (_USER, "reworded", "User: first try"),
+        "retried": (_USER, "retried", "retried"),
+        "verbatim": (_USER, "fallback", "fell back"),
+        "read_by_rules": (_READ_BY, "rules", "Read: by rules"),
+        "read_by_helper": (_READ_BY, "helper", "by helper"),
+        "unreadable": (_READ_BY, "fallback", "fell back"),
     }
     rows = []
-    for place, turns in _turns_by_place(it for it in results if not it.setting.startswith("recap")):
-        counts = {
-            key: sum(turn.get(field) == value for turn in turns)
-            for key, (field, value, _) in counted.items()
-        }
+    for (task, setting), it in totals.items():
+        counts = {key: _tally(it, mark)[value] for key, (mark, value, _) in counted.items()}
         if sum(counts.values()) > counts["read_by_rules"]:
-            rows.append({**place, **counts})
+            rows.append({"task": task, "setting": setting, **counts})
     columns = (Column(key, heading, "count") for key, (_, _, heading) in counted.items())
     return Table("helpers", "Turns that helpers took part in", (_TASK, _SETTING, *columns), rows)
 
 
-def _over_turns(result: Result) -> bool:
-    return result.over_turns
+def _over_turns(totals: Totals) -> Iterator[tuple[dict[str, Any], TurnTotals]]:
+    for (task, setting), it in totals.items():
+        if not settings.is_one_message(setting):
+            yield {"task": task, "setting": setting}, it
 
 
-def _turns_by_place(
-    results: Iterable[Result],
-) -> Iterable[tuple[dict[str, Any], list[dict[str, Any]]]]:
-    for (task, setting), runs in grouped(results, lambda it: (it.task, it.setting)).items():
-        yield {"task": task, "setting": setting}, [turn for it in runs for turn in it.turns]
+def _tally(totals: TurnTotals, mark: int) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for marks, turns in totals.marks.items():
+        if value := marks[mark]:
+            tally[value] += turns
+    return tally

@@ -46,10 +46,7 @@ def _figures(runs: Sequence[Result], full: Sequence[Result]) -> dict[str, float 
         performance(it for it in side if it.case in shared) if shared else 0
         for side in (full, runs)
     )
-    bests = (
-        it._replace(value=max([it.value, *(turn["score"] or 0 for turn in it.attempts)]))
-        for it in runs
-    )
+    bests = (it._replace(value=it.best) for it in runs)
     return {
         "performance": performance(runs),
         "best": performance(bests),

@@ -1,6 +1,9 @@
 """Scored conversations, in the form that the analyses read."""
 
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,6 +11,8 @@ from manyturn.core.job import Job
 from manyturn.core.score import Score
 from manyturn.stats.intervals import mean_interval
 from manyturn.suites.sharded import settings
+
+LATE_ATTEMPT = 8
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -18,29 +23,72 @@ class Result(NamedTuple):
     case: str
     setting: str
     value: float
-    details: dict[str, Any]
-
-    @property
-    def turns(self) -> list[dict[str, Any]]:
-        return list(self.details.get("turns", ()))
-
-    @property
-    def attempts(self) -> list[dict[str, Any]]:
-        return [turn for turn in self.turns if "score" in turn]
-
-    @property
-    def over_turns(self) -> bool:
-        """A recap's turns are those of its `sharded` parent, and are counted there."""
-        recap = self.setting.startswith("recap")
-        return bool(self.turns) and not (recap or settings.is_one_message(self.setting))
+    best: float
+    first_attempt: float | None
+    """The share of the turns by which it had tried an answer. This and the next are over turns."""
+    reply_length: float | None
 
 
-def results_of(scored: Sequence[tuple[Job, Score]]) -> list[Result]:
-    return [
-        Result(score.task, score.case, job.setting, score.value, score.details)
-        for job, score in scored
-        if score.value is not None
-    ]
+@dataclass
+class TurnTotals:
+    """Of all the turns in one task and setting."""
+
+    marks: Counter[tuple[str | None, str | None, str | None]] = field(default_factory=Counter)
+    """By the reply's type, who read it, and how the user's message came about."""
+    answers: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    """By the attempt's number, and whether it was right."""
+    characters: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    citations: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, details: Mapping[str, Any], attempts: Sequence[Mapping[str, Any]]) -> None:
+        turns = details.get("turns", ())
+        self.marks.update([(it.get("type"), it.get("read_by"), it.get("user")) for it in turns])
+        for number, turn in enumerate(attempts, 1):
+            if length := turn["answer_length"]:
+                self.answers[kind := (min(number, LATE_ATTEMPT), turn["score"] == 1)] += 1
+                self.characters[kind] += length
+        for turn_number, counts in enumerate(details.get("citations", ()), 1):
+            self.citations[turn_number].update(dict(enumerate(counts, 1)))
+
+
+Totals = Mapping[tuple[str, str], TurnTotals]
+
+
+class Gathered(NamedTuple):
+    results: list[Result]
+    totals: Totals
+    logged: bool
+    """Some score is another tool's."""
+
+
+def gather(scored: Iterable[tuple[Job, Score]]) -> Gathered:
+    """A few figures of each conversation, and only totals of their turns, which are many."""
+    results, logged = [], False
+    totals: dict[tuple[str, str], TurnTotals] = defaultdict(TurnTotals)
+    for job, score in scored:
+        logged |= score.grader == "logged"
+        if score.value is None:
+            continue
+        turns = score.details.get("turns", ())
+        tried = [at for at, turn in enumerate(turns) if "score" in turn]
+        attempts = [turns[at] for at in tried]
+        # A recap's turns are those of its `sharded` parent, and are counted there.
+        counted = not job.setting.startswith("recap")
+        if counted:
+            totals[score.task, job.setting].add(score.details, attempts)
+        over_turns = counted and turns and not settings.is_one_message(job.setting)
+        results.append(
+            Result(
+                sys.intern(score.task),
+                sys.intern(score.case),
+                sys.intern(job.setting),
+                score.value,
+                max([score.value, *(turn["score"] or 0 for turn in attempts)]),
+                (tried[0] + 1) / len(turns) if over_turns and tried else None,
+                sum(turn["length"] for turn in turns) / len(turns) if over_turns else None,
+            )
+        )
+    return Gathered(results, totals, logged)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -1,0 +1,113 @@
+"""Bedrock, Vertex and the long tail of providers, through any-llm."""
+
+import asyncio
+import importlib.util
+import os
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from manyturn.core.config import ModelConfig
+from manyturn.core.errors import InputError, describe
+from manyturn.core.secrets import without_secrets
+from manyturn.core.text import shorten
+from manyturn.models.dialects.openai import OpenAI
+from manyturn.models.failures import Cause, Failure, classify
+from manyturn.models.network import Response
+from manyturn.models.providers import Endpoint, check_url, key_in
+from manyturn.models.remote import RemoteModel
+
+ANY = "any-llm"
+SHORT_NAMES = {"bedrock": "bedrock", "vertex": "vertexai"}
+
+_PRICE_LISTS = {
+    "bedrock": "aws",
+    "vertexai": "google",
+    "vertexaianthropic": "google",
+    "xai": "x-ai",
+}
+
+
+class LibraryModel(RemoteModel):
+    """The library only carries a request. Retries, quirks and flags stay manyturn's own."""
+
+    def __init__(self, config: ModelConfig, prefix: str, name: str) -> None:
+        provider, _, model = (
+            name.partition("/") if prefix == ANY else (SHORT_NAMES[prefix], "", name)
+        )
+        if not model:
+            raise InputError(f"Write {ANY}/PROVIDER/MODEL, such as {ANY}/mistral/mistral-large.")
+        self._provider = provider.lower()
+        endpoint = Endpoint(
+            model,
+            check_url(config.base_url) if config.base_url else urlsplit(self._provider),
+            OpenAI(),
+            key=key_in(config),
+            key_variable=config.api_key_env or f"the credentials for {provider}",
+            needs_key=config.api_key_env is not None,
+            price_list=_PRICE_LISTS.get(self._provider, self._provider),
+        )
+        super().__init__(config, endpoint)
+
+    def check(self) -> None:
+        super().check()
+        if not importlib.util.find_spec("any_llm"):
+            cure = "In manyturn's folder, run: pip install '.[providers]'"
+            raise InputError(f"{self.label} needs any-llm. {cure}")
+        _ = self._client
+
+    async def start(self) -> None:
+        self._connection = _Carrier(self._client, self.config.timeout)
+
+    @cached_property
+    def _client(self) -> Any:
+        os.environ.setdefault("ANY_LLM_UNIFIED_EXCEPTIONS", "1")  # Or each error also warns.
+        from any_llm import AnyLLM
+
+        try:
+            return AnyLLM.create(self._provider, self._endpoint.key or None, self.config.base_url)
+        except Exception as error:  # A missing package, key or region, in each SDK's own type.
+            said = shorten(without_secrets(str(error)), 400)
+            raise InputError(f"{self.label} cannot be used: {said}") from None
+
+
+class _Carrier:
+    def __init__(self, client: Any, timeout: float) -> None:
+        self._client, self._timeout = client, timeout
+
+    async def send(self, url: str, body: Any = None, method: str = "POST") -> Response:
+        if method != "POST":
+            raise Failure(Cause.NOT_FOUND, "its models are not listed")
+        try:
+            async with asyncio.timeout(self._timeout):
+                completion = await self._client.acompletion(
+                    **msgspec.json.decode(msgspec.json.encode(body))
+                )
+        except TimeoutError:
+            raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
+        except Exception as error:
+            raise _failure(getattr(error, "original_exception", None) or error) from None
+        reply = completion.model_dump(mode="json", warnings=False)
+        for message in (choice["message"] for choice in reply["choices"]):
+            if isinstance(thought := message.get("reasoning"), dict):
+                message["reasoning"] = thought.get("content")
+        return Response(200, {}, reply)
+
+    async def close(self) -> None:
+        pass
+
+
+def _failure(error: Exception) -> Failure:
+    """By the HTTP status, wherever the SDK keeps it. The library's own sorting goes by keywords."""
+    said, response = without_secrets(describe(error)), getattr(error, "response", None)
+    of_boto = response.get("ResponseMetadata", {}) if isinstance(response, dict) else {}
+    statuses = (
+        getattr(error, "status_code", None),
+        getattr(error, "code", None),
+        of_boto.get("HTTPStatusCode"),
+    )
+    if status := next((it for it in statuses if isinstance(it, int)), None):
+        return classify(status, getattr(response, "headers", None) or {}, said)
+    return Failure(Cause.UNREACHABLE if "connect" in said.lower() else Cause.REJECTED, said)

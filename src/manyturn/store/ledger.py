@@ -1,0 +1,95 @@
+"""What a run's calls came to, from the store's running totals."""
+
+import sqlite3
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from manyturn.core.job import Purpose, Status
+
+
+class Spending(Struct, frozen=True):
+    """What one model's calls in one role came to."""
+
+    model: str
+    role: str
+    calls: int
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    uncounted: int
+    """Calls for which the provider gave no token counts."""
+    cost: float | None
+    """None if any call has no known price."""
+    saved: float
+    """What the provider's prompt cache took off the cost. Writing to it can make this negative."""
+    seconds: float
+    retries: int
+    truncated: int
+    """Replies that the token cap cut."""
+
+
+class Effort(Struct, frozen=True):
+    """What one agent's own calls came to in one setting, its policy's included."""
+
+    agent: str
+    setting: str
+    conversations: int
+    calls: int
+    tokens: int | None
+    cost: float | None
+    seconds: float
+
+
+class Sent(Struct, frozen=True):
+    model: str
+    role: str
+    served_by: str | None
+    parameters: dict[str, Any]
+
+
+class Ledger:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._db = database
+
+    def spending(self, experiments: bool = False) -> list[Spending]:
+        """Of the run, or else of its diagnoses."""
+        rows = self._db.execute(
+            """SELECT model, role, sum(calls),
+                 sum(iif(calls > uncounted, input, NULL)),
+                 sum(iif(calls > uncounted, cached, NULL)),
+                 sum(iif(calls > uncounted, output, NULL)), sum(uncounted),
+                 iif(sum(unpriced), NULL, total(cost)), total(saved), total(seconds), sum(retries),
+                 sum(truncated)
+               FROM ledger WHERE experiment = ? GROUP BY model, role ORDER BY role, model""",
+            [experiments],
+        )
+        return [Spending(*row) for row in rows]
+
+    def spent(self, experiments: bool = False) -> float:
+        query = "SELECT total(cost) FROM ledger WHERE experiment = ?"
+        return float(self._db.execute(query, [experiments]).fetchone()[0])
+
+    def efforts(self) -> list[Effort]:
+        rows = self._db.execute(
+            """SELECT agent, setting, coalesce(played, 1), sum(calls),
+                 iif(sum(uncounted), NULL, sum(input + output)),
+                 iif(sum(unpriced), NULL, total(cost)), total(seconds)
+               FROM ledger LEFT JOIN (
+                 SELECT agent, setting, count(*) AS played, min(rowid) AS place FROM jobs
+                 WHERE purpose IN (?, ?) AND status != ? GROUP BY agent, setting
+               ) USING (agent, setting)
+               WHERE role IN ('agent', 'policy') AND NOT experiment
+               GROUP BY agent, setting ORDER BY place""",
+            [Purpose.RUN, Purpose.SUPPORT, Status.PENDING],
+        )
+        return [Effort(*row) for row in rows]
+
+    def parameters_sent(self) -> list[Sent]:
+        """Each model, role, served version and set of parameters that occurs, seeds aside."""
+        rows = self._db.execute(
+            """SELECT DISTINCT model, role, nullif(served_by, ''), sent FROM ledger
+               WHERE NOT experiment ORDER BY 1, 2, 3, 4"""
+        )
+        return [Sent(model, role, by, msgspec.json.decode(sent)) for model, role, by, sent in rows]
