@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint soak bench
 
 demo: .venv/local.stamp
 	@$(BIN)/manyturn demo
@@ -16,8 +16,16 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/local.stamp
+soak: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses auto tests/soak.py
+
+bench: .venv/local.stamp .rivals/stamp
 	$(BIN)/python benchmarks/throughput.py
+
+.rivals/stamp:
+	$(PYTHON) -m venv .rivals
+	.rivals/bin/python -m pip install --quiet inspect-ai openai
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("manyturn needs Python 3.11 or later. Try: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

@@ -1,3 +1,4 @@
+import itertools
 import json
 import ssl
 import typing
@@ -14,7 +15,7 @@ from manyturn.models.providers import locate
 
 from support.minds import solver
 from support.runs import means, summary
-from support.server import Raw, Server, error
+from support.server import Raw, Server, completion, error
 
 
 def conforms(body, kind):
@@ -84,6 +85,25 @@ def test_anthropic_thinking_and_cache_counts(play, server):
     (spending,) = summary(run)["spending"]
     assert [spending[it] for it in ("input_tokens", "cached_tokens", "truncated")] == [125, 100, 1]
     assert [it["messages"][-1]["content"] for it in run.conversations()] == ["It is 5."]
+
+
+def test_anthropic_caches_only_what_will_be_sent_again(play, server):
+    play(models="anthropic/claude-haiku-4-5", limit=1, settings="full,sharded", concurrency=1)
+    marked = [(len(call.said), "cache_control" in call.body) for call in server.calls]
+    assert marked[0] == (1, False)
+    assert marked[2:] == [(2, True), (3, True), (4, True)]
+
+
+def test_a_history_only_grows_and_the_cache_saving_is_shown(play, server):
+    usage = {"prompt_tokens": 3000, "completion_tokens": 1}
+    cached = {"prompt_tokens_details": {"cached_tokens": 2000}}
+    server.mind = lambda call: completion(solver(call), usage=usage | cached)
+    run = play(limit=1, settings="sharded")
+    sent = [json.dumps(call.messages)[:-1] for call in server.calls]
+    assert all(later.startswith(earlier) for earlier, later in itertools.pairwise(sent))
+    (spending,) = summary(run)["spending"]
+    assert spending["saved"] == pytest.approx(4 * 2000 * (0.15 - 0.075) / 1e6)
+    assert "8,000 from the cache" in run.report().to_markdown()
 
 
 def test_ollama_is_told_never_to_drop_history(play, server, monkeypatch):

@@ -42,7 +42,8 @@ def error(status, message, headers=None, **fields):
 
 def completion(text, finish="stop", usage=None, **message):
     choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
-    return Raw({"model": "served-1", "choices": [choice], "usage": usage})
+    envelope = {"id": "reply-1", "object": "chat.completion", "created": 1, "model": "served-1"}
+    return Raw(envelope | {"choices": [choice | {"index": 0}], "usage": usage})
 
 
 class Server:
@@ -109,4 +110,5 @@ def _wrap(text, call):
     if call.path.endswith("/api/chat"):
         counts = {"prompt_eval_count": read, "eval_count": written}
         return Raw({"message": {"content": text}, "done": True, "done_reason": "stop", **counts})
-    return completion(text, usage={"prompt_tokens": read, "completion_tokens": written})
+    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    return completion(text, usage=usage)

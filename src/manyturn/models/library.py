@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib.util
+import inspect
 import os
 from functools import cached_property
 from typing import Any
@@ -90,13 +91,16 @@ class _Carrier:
         except Exception as error:
             raise _failure(getattr(error, "original_exception", None) or error) from None
         reply = completion.model_dump(mode="json", warnings=False)
-        for message in (choice["message"] for choice in reply["choices"]):
+        for message in (choice["message"] for choice in reply["choices"] or ()):
             if isinstance(thought := message.get("reasoning"), dict):
                 message["reasoning"] = thought.get("content")
         return Response(200, {}, reply)
 
     async def close(self) -> None:
-        pass
+        """The library has no way to, but each provider keeps its SDK's client under one name."""
+        close = getattr(getattr(self._client, "client", None), "close", None)
+        if close and inspect.isawaitable(closing := close()):
+            await closing
 
 
 def _failure(error: Exception) -> Failure:
@@ -110,4 +114,9 @@ def _failure(error: Exception) -> Failure:
     )
     if status := next((it for it in statuses if isinstance(it, int)), None):
         return classify(status, getattr(response, "headers", None) or {}, said)
-    return Failure(Cause.UNREACHABLE if "connect" in said.lower() else Cause.REJECTED, said)
+    if "connect" in said.lower():
+        return Failure(Cause.UNREACHABLE, said)
+    if "timeout" in type(error).__name__.lower():
+        return Failure(Cause.TIMEOUT, said)
+    garbled = isinstance(error, ValueError | TypeError | AttributeError | LookupError)
+    return Failure(Cause.PASSING if garbled else Cause.REJECTED, said)

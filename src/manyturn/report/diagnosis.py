@@ -21,7 +21,7 @@ from manyturn.diagnosis.inquiry import Diagnosis
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
 from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed
-from manyturn.suites.registry import suite_names
+from manyturn.suites.registry import is_suite
 
 _MEANINGS: dict[Cause, str] = {
     "noise": "The setting is no worse than the baseline: these failures are chance.",
@@ -66,7 +66,7 @@ def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
         yield Text(f"Nothing rescues it after {listed(turns)}.")
     if finding.diagnosed:
         yield _experiments(finding)
-    yield from _advice(finding, shlex.quote(f"./{folder}" if folder in suite_names() else folder))
+    yield from _advice(finding, shlex.quote(f"./{folder}" if is_suite(folder) else folder))
 
 
 def _sentences(finding: Finding) -> Iterator[str]:

@@ -10,7 +10,7 @@ from manyturn.engine.suite import Suite
 from manyturn.report.catalog import Catalog
 from manyturn.report.summary import Summary, summarise
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import find_suite, suite_names
+from manyturn.suites.registry import find_suite, is_suite
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Dossier:
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
         config, definition = store.config(), store.definition()
-        suite = find_suite(config.suite) if config.suite in suite_names() else _unknown(definition)
+        suite = find_suite(config.suite) if is_suite(config.suite) else _unknown(definition)
         catalog = Catalog(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
         return cls(folder, config, definition, suite, summary, catalog, diagnosis)

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from manyturn.core.config import Config
+from manyturn.core.config import OF_THE_LAUNCH, Config
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Command
@@ -24,7 +24,7 @@ _FLAGS = {
     "policies": "policy",
     "plugins": "plugin",
 }
-_OF_THIS_LAUNCH = ("out", "moved", "budget", "concurrency")
+_OF_THIS_LAUNCH = ("out", "moved", *OF_THE_LAUNCH)
 _OF_A_RESCORE = ("data", "helper", "base_url")
 _FILES_NAMED = 20
 _ONLY_IN_FILES = ("helpers", "prompts")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.agents.policies.choice import DEFAULT, choose_policy
+from manyturn.agents.policies.choice import DEFAULT, read_policy
 from manyturn.core.table import Column, Table
 from manyturn.report.figures import Figures
 from manyturn.stats.intervals import difference_interval
@@ -27,7 +27,7 @@ _COLUMNS = (
 
 def families(agents: Iterable[str], policies: Iterable[str]) -> dict[str, dict[str, str]]:
     """For each model, its agents by their policy."""
-    labels = [choose_policy(spec).label for spec in policies]
+    labels = [read_policy(spec).label for spec in policies]
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for agent in agents:
         policy = next((it for it in labels if agent.endswith(f"+{it}")), DEFAULT)

@@ -1,6 +1,6 @@
 """From a suite's name to the suite, with its configuration filled in."""
 
-import importlib
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -42,14 +42,10 @@ def is_suite(name: str) -> bool:
 def find_suite(name: str) -> type[Suite[Any]]:
     if name in _registered:
         return _registered[name]
-    suite: type[Suite[Any]]
-    if name.lower() in _BUILT_IN:
-        module, _, attribute = _BUILT_IN[name.lower()].partition(":")
-        suite = getattr(importlib.import_module(module), attribute)
-    else:
-        suite = load_extension("suites", name)
-    if not suite:
+    if not is_suite(name):
         raise unknown("suite", name, suite_names())
+    path = _BUILT_IN.get(name.lower())
+    suite: type[Suite[Any]] = resolve_name(path) if path else load_extension("suites", name)
     return suite
 
 
@@ -61,7 +57,7 @@ def find_preset(config: Config) -> Preset:
 
 
 def published_sets() -> dict[str, DataSet]:
-    return {it.name: it for name in suite_names() for it in find_suite(name).published}
+    return {it.name: it for name in _BUILT_IN for it in find_suite(name).published}
 
 
 def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = None) -> Suite[Any]:

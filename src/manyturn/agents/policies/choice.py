@@ -16,6 +16,7 @@ from manyturn.agents.policies.retrieval import Retrieval, WithProfile, WithScrat
 from manyturn.agents.policies.search import Bm25, Index
 from manyturn.agents.policies.summary import Summary
 from manyturn.core.errors import InputError, unknown
+from manyturn.core.extensions import extensions, load_extension
 from manyturn.core.model import Model
 from manyturn.core.tokens import parse_size, spell_size
 
@@ -35,6 +36,7 @@ _SEARCHING: dict[str, Callable[[Index], Policy]] = {
     "retrieval-scratchpad": WithScratchpad,
     "paged": Paged,
 }
+_BUILT_IN = (*_UNSIZED, *_SIZED, *_SEARCHING)
 _CONSOLIDATE = "consolidate"
 _SMALLEST = 100
 _MARGIN = 0.9
@@ -63,11 +65,13 @@ class PolicyChoice:
 
     @property
     def sized(self) -> bool:
-        return self.name not in _UNSIZED
+        return self.name in _SIZED or self.name in _SEARCHING
 
     def open(self) -> Policy:
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
+        if self.name not in _BUILT_IN:
+            return Mitigating(load_extension("policies", self.name))
         return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
 
     def check(self, model: Model) -> None:
@@ -94,10 +98,16 @@ class PolicyChoice:
 
 
 def choose_policy(spec: str) -> PolicyChoice:
+    name = read_policy(spec.partition(":")[0]).name
+    if name not in _BUILT_IN and not load_extension("policies", name):
+        raise unknown("policy", name, [*_BUILT_IN, *extensions("policies")])
+    return read_policy(spec)
+
+
+def read_policy(spec: str) -> PolicyChoice:
+    """Also one whose package is not installed here, so that its runs can be read."""
     name, _, options = spec.partition(":")
     choice = PolicyChoice(name.strip().lower().replace("_", "-"))
-    if choice.name not in (names := [*_UNSIZED, *_SIZED, *_SEARCHING]):
-        raise unknown("policy", name, names)
     for option in filter(None, map(str.strip, options.split(","))):
         choice = _with_option(choice, option)
     return choice

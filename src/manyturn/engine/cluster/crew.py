@@ -1,11 +1,9 @@
 """The driver's hold on the workers: starting them, serving their calls, and replacing the dead."""
 
 import asyncio
-import contextlib
 import logging
-import os
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 import ray
@@ -128,22 +126,3 @@ class Crew:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.debug("A task of the cluster's failed: %s", describe(error))
-
-
-@contextlib.asynccontextmanager
-async def connected(address: str | None) -> AsyncIterator[None]:
-    """To the cluster that this process has joined, or that is named, or else to a new local one."""
-    if ray.is_initialized():
-        yield
-        return
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    address = address or os.getenv("RAY_ADDRESS")
-    local: dict[str, Any] = {} if address else {"include_dashboard": False}
-    try:
-        ray.init(address or "local", log_to_driver=False, logging_level=logging.ERROR, **local)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise RunStopped(f"Cannot join the Ray cluster: {shorten(str(error), 300)}") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()

@@ -13,7 +13,8 @@ from manyturn.core.case import Case
 from manyturn.core.job import Job, Status
 from manyturn.core.messages import Reply, Request, Usage
 from manyturn.core.model import Model
-from manyturn.engine.cluster.crew import Crew, Hand, connected
+from manyturn.engine.cluster.crew import Crew, Hand
+from manyturn.engine.cluster.joining import joined
 from manyturn.engine.cluster.proxies import Likeness
 from manyturn.engine.cluster.wire import CALL_MODEL, CLOSE_SESSION, Call
 from manyturn.engine.stage import Outcome, Stage
@@ -120,7 +121,7 @@ class Cluster:
 
 @contextlib.asynccontextmanager
 async def on_a_cluster(stage: Stage) -> AsyncIterator[Cluster]:
-    async with connected(stage.suite.config.ray_address):
+    with joined(stage.suite.config.ray_address):
         cluster = Cluster(stage)
         async with contextlib.aclosing(cluster.crew):
             await cluster.crew.start()

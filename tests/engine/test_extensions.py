@@ -1,0 +1,66 @@
+import json
+import tomllib
+
+import pytest
+
+from support.commands import manyturn_command
+from support.suites import EXAMPLES
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """The worked example, as an installer would leave it."""
+    source, info = EXAMPLES / "extension", tmp_path / "site" / "manyturn_tally-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: manyturn-tally\nVersion: 1\n")
+    groups = tomllib.loads((source / "pyproject.toml").read_text())["project"]["entry-points"]
+    (info / "entry_points.txt").write_text(
+        "".join(
+            f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in points.items())
+            for group, points in groups.items()
+        )
+    )
+    (module := info.with_name("manyturn_tally.py")).write_bytes((source / module.name).read_bytes())
+    monkeypatch.setenv("PYTHONPATH", str(info.parent))
+    return module
+
+
+def rows(folder):
+    report = json.loads(manyturn_command("report", folder, "--json").stdout)
+    return {(row["agent"], row["setting"]): row["mean"] for row in report["rows"]}
+
+
+def test_a_suite_a_provider_and_a_policy_from_another_package(installed, monkeypatch):
+    policies = ("--policy", "all", "--policy", "goldfish")
+    manyturn_command("run", "tally", "--model", "abacus/any", *policies, "--out", "run")
+    expected = {
+        ("abacus/any", "together"): 1,
+        ("abacus/any", "apart"): 1,
+        ("abacus/any+goldfish", "together"): 1,
+        ("abacus/any+goldfish", "apart"): 0,
+    }
+    assert rows("run") == expected
+    found = json.loads(manyturn_command("diagnose", "run", "--json").stdout)["findings"]
+    assert [(it["agent"], it["cause"]) for it in found] == [("abacus/any+goldfish", "forgetting")]
+
+    monkeypatch.delenv("PYTHONPATH")
+    assert rows("run") == expected
+    manyturn_command("report", "run", "--html", "run.html")
+
+
+@pytest.mark.parametrize(("limit", "score"), [(3, 1), (2, 0)])
+def test_a_grader_from_another_package(installed, tmp_path, limit, score):
+    turn = {"user": "Add 12.", "expect": [{"shorter_than": limit}]}
+    (tmp_path / "short.json").write_text(json.dumps({"scenarios": [{"id": "a", "turns": [turn]}]}))
+    manyturn_command(
+        "run", "scenarios", "--data", "short.json", "--model", "abacus/a", "--out", "run"
+    )
+    assert set(rows("run").values()) == {score}
+
+
+def test_a_broken_package_is_named_and_spoils_nothing_else(installed, run_command):
+    installed.write_text("import what_is_not_there")
+    refusal = manyturn_command("run", "tally", "--model", "vllm/a", status=2).stderr
+    assert "manyturn_tally:Tally" in refusal
+    manyturn_command(*run_command)
+    manyturn_command("data", "list")

@@ -1,0 +1,31 @@
+"""A small run of every suite, and a mind that gets a mix of scores in them."""
+
+import random
+import re
+from pathlib import Path
+
+import manyturn
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SUITES = {
+    "sharded": ["--task", "record", "--limit", "6", "--settings", "full,sharded,recap"],
+    "memory": ["--span", "2k", "--limit", "1"],
+    "dialogues": ["--limit", "2"],
+    "scenarios": ["--data", EXAMPLES / "shop_bot" / "scenarios.yaml", "--repeats", "3"],
+    "questions": ["--data", EXAMPLES / "questions.csv", "--repeats", "3"],
+}
+
+
+def fickle(call):
+    """Its reply hangs on the whole history, so one turn lost or doubled alters all after it."""
+    draw = random.Random(repr(call.messages))
+    heard = " ".join(draw.sample(call.said, min(3, len(call.said))))[:400]
+    number = draw.choice(re.findall(r"\d+", heard) or ["1"])
+    return draw.choice([heard, heard.upper(), f"{heard} The answer is {number}."])
+
+
+def outcome(folder):
+    return {
+        it["id"]: (it["status"], it["messages"], [score["value"] for score in it["scores"]])
+        for it in manyturn.open_run(folder).conversations()
+    }
