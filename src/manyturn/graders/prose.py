@@ -2,11 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
+
+
+class _Deferred:
+    """Compiled when first used, since a run needs few of the graders that it imports."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    def __getattr__(self, name: str) -> Any:
+        vars(self)[name] = found = getattr(re.compile(self.pattern, re.IGNORECASE), name)
+        return found
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:
-    return re.compile("|".join(alternatives), re.IGNORECASE)
+    return cast(re.Pattern[str], _Deferred("|".join(alternatives)))
 
 
 ANNOUNCES = phrases(

@@ -86,11 +86,11 @@ class _Carrier:
                 completion = await self._client.acompletion(
                     **msgspec.json.decode(msgspec.json.encode(body))
                 )
+            reply = completion.model_dump(mode="json", warnings=False)
         except TimeoutError:
             raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except Exception as error:
             raise _failure(getattr(error, "original_exception", None) or error) from None
-        reply = completion.model_dump(mode="json", warnings=False)
         for message in (choice["message"] for choice in reply["choices"] or ()):
             if isinstance(thought := message.get("reasoning"), dict):
                 message["reasoning"] = thought.get("content")
@@ -118,5 +118,6 @@ def _failure(error: Exception) -> Failure:
         return Failure(Cause.UNREACHABLE, said)
     if "timeout" in type(error).__name__.lower():
         return Failure(Cause.TIMEOUT, said)
-    garbled = isinstance(error, ValueError | TypeError | AttributeError | LookupError)
-    return Failure(Cause.PASSING if garbled else Cause.REJECTED, said)
+    # With no status, either the SDK refused the request, or it could not read the reply.
+    refused = any(word in type(error).__name__ for word in ("Param", "Invalid", "Credential"))
+    return Failure(Cause.REJECTED if refused else Cause.PASSING, said)

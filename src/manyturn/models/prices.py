@@ -1,12 +1,24 @@
 """What a call costs."""
 
+import contextlib
 import functools
+import hashlib
+import importlib.util
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+import msgspec
+
+from manyturn.core.cache import cache_folder
 from manyturn.core.config import Price
 from manyturn.core.messages import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 
 @dataclass(frozen=True)
@@ -37,30 +49,36 @@ class Tariff:
             return _Rates(*(rate / 1e6 for rate in (own.input, cached, own.input, own.output)))
         if self._price_list is None:
             return _Rates(0, 0, 0, 0)
-        # A look-up costs as much as all the rest of a call, so flat rates are found once.
-        units = (Usage(1, 0), Usage(1, 0, cached=1), Usage(1, 0, cache_written=1), Usage(0, 1))
-        prices = [self._look_up(unit) for unit in units]
-        if None in prices:
-            return lambda usage: None
-        rates = _Rates(*(price or 0.0 for price in prices))
-        large = Usage(3_000_000, 100_000, cached=1_000_000, cache_written=1_000_000)
-        return rates if math.isclose(rates(large), self._look_up(large) or 0) else self._look_up
+        note = _note_for(self._price_list, self._model)
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(note.read_bytes(), type=_Rates)
+        if not (rates := self._flat_rates()):
+            return self._look_up
+        with contextlib.suppress(OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_bytes(msgspec.json.encode(rates))
+        return rates
 
     @functools.cached_property
     def context(self) -> int | None:
         """The context size that the price list gives."""
-        if self._price_list is None:
-            return None
-        import genai_prices
+        found = self._price_list and self._calculate(Usage(1, 0))
+        return found.model.context_window if found else None
 
-        try:
-            usage = genai_prices.Usage(input_tokens=1)
-            found = genai_prices.calc_price(usage, self._model, provider_id=self._price_list)
-        except LookupError:
+    def _flat_rates(self) -> _Rates | None:
+        """A look-up costs as much as all the rest of a call. None if size or time alter them."""
+        large = Usage(3_000_000, 100_000, cached=1_000_000, cache_written=1_000_000)
+        if not (found := self._calculate(large)) or _varies_by_hour(found.model.prices):
             return None
-        return found.model.context_window
+        units = (Usage(1, 0), Usage(1, 0, cached=1), Usage(1, 0, cache_written=1), Usage(0, 1))
+        rates = _Rates(*(self._look_up(unit) or 0.0 for unit in units))
+        return rates if math.isclose(rates(large), found.total_price) else None
 
     def _look_up(self, usage: Usage) -> float | None:
+        found = self._calculate(usage)
+        return float(found.total_price) if found else None
+
+    def _calculate(self, usage: Usage) -> "PriceCalculation | None":
         import genai_prices  # Slow to import.
 
         try:
@@ -70,10 +88,21 @@ class Tariff:
                 cache_read_tokens=usage.cached,
                 cache_write_tokens=usage.cache_written,
             )
-            found = genai_prices.calc_price(counts, self._model, provider_id=self._price_list)
+            return genai_prices.calc_price(counts, self._model, provider_id=self._price_list)
         except (LookupError, ValueError):  # Not listed, or counts that contradict each other.
             return None
-        return float(found.total_price)
+
+
+def _varies_by_hour(prices: object) -> bool:
+    return isinstance(prices, list) and any(hasattr(it.constraint, "start_time") for it in prices)
+
+
+def _note_for(price_list: str, model: str) -> Path:
+    """Where a model's flat rates are kept, for today and for the list as it is installed."""
+    spec = importlib.util.find_spec("genai_prices")
+    installed = Path(spec.origin).stat().st_mtime_ns if spec and spec.origin else 0
+    key = f"{price_list} {model} {installed} {datetime.now(UTC).date()}"
+    return cache_folder() / "prices" / hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def listed_models() -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 
 from manyturn.core.messages import Message
 from manyturn.models.dialects.base import Json
@@ -35,12 +36,12 @@ class Quirks:
 
     def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
         # Several APIs reject a history that holds an empty message.
-        shown = [
-            it
-            if (it.content and not it.content.isspace()) or it.tool_calls
-            else Message(it.role, _NO_REPLY)
-            for it in messages
-        ]
+        shown = list(messages)
+        if not all(map(str.strip, map(attrgetter("content"), shown))):
+            shown = [
+                it if it.content.strip() or it.tool_calls else Message(it.role, _NO_REPLY)
+                for it in shown
+            ]
         if _FOLDED in self._refused and len(shown) > 1 and shown[0].role == "system":
             shown[:2] = [Message("user", f"{shown[0].content}\n\n{shown[1].content}")]
         return shown
