@@ -8,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.designs import correction
 
-trials = range(int(sys.argv[1]) if sys.argv[1:] else 2000)
+trials = range(int(sys.argv[1]) if sys.argv[1:] else 1000)
 print("| Pass rate | Coverage, 1,000 judged | Width | 10,000 | Width |\n|--:|--:|--:|--:|--:|")
 for rate in (0.3, 0.5, 0.65, 0.8, 0.9, 0.95):
     cells = []

@@ -8,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.designs import gate_fails, stopped_early
 
-trials = range(int(sys.argv[1]) if sys.argv[1:] else 2000)
+trials = range(int(sys.argv[1]) if sys.argv[1:] else 1000)
 print("| Settings | Fails with no change | Fails after a drop of 15 |\n|--:|--:|--:|")
 for settings in (("sharded",), ("full", "concat", "sharded")):
     rates = (fmean(gate_fails(seed, drop, settings) for seed in trials) for drop in (0, 0.15))

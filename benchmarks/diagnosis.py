@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.faults import CAUSES, diagnosed, faulty
 
-trials = int(sys.argv[1]) if sys.argv[1:] else 100
+trials = int(sys.argv[1]) if sys.argv[1:] else 40
 print("| Suite | Planted | Named | Calls, of those from the start |\n|---|---|---|--:|")
 for suite in ("sharded", "scenarios"):
     for cause in CAUSES:

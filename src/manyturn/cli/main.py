@@ -34,12 +34,6 @@ from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
 _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "run": run.run,
@@ -68,7 +62,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def manyturn(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
@@ -77,18 +70,29 @@ def manyturn(
     """Measure how much a language model or chatbot loses over many turns."""
 
 
+def build_app(asked: str = "") -> typer.Typer:
+    app = typer.Typer(
+        callback=manyturn,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    # Typer reads every command's signature, which only the general help needs.
+    for name in [asked] if asked in _COMMANDS else _COMMANDS:
+        app.command(name)(_COMMANDS[name])
+    app.add_typer(data.app, name="data")
+    return app
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     show_log()
-    # Typer reads every command's signature, which only the general help needs.
-    for name in [it for it in sys.argv[1:2] if it in _COMMANDS] or _COMMANDS:
-        app.command(name)(_COMMANDS[name])
-    app.add_typer(data.app, name="data")
     gc.set_threshold(50_000)  # The default makes start-up spend much of its time collecting.
     try:
-        app(prog_name="manyturn")
+        build_app(*sys.argv[1:2])(prog_name="manyturn")
     except ManyturnError as error:
         complain(str(error))
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)

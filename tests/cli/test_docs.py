@@ -1,0 +1,73 @@
+"""The manual's examples, page by page, with the loopback server as every provider."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.commands import manyturn_command
+from support.minds import write_sums
+from support.server import Server
+from support.suites import EXAMPLES, fickle
+from support.surface import command_line, surface
+
+ROOT = EXAMPLES.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_MORE = re.compile(
+    r"fetch|mt-eval|evolved-|lost-in-conv|--preset"  # A download.
+    r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
+    r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|parking"  # The reader's files.
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def commands(page):
+    text = "\n".join(blocks(page, "sh")).replace("\\\n", "").replace(" && ", "\n")
+    return re.findall(r"^manyturn .*", text, re.M)
+
+
+def programs(page):
+    return [it for it in blocks(page, "python") if it.startswith("import manyturn")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+def test_every_flag_and_link_exists(page):
+    for line in commands(page):
+        _, name, *words = shlex.split(line, comments=True)
+        assert {it for it in words if it.startswith("--")} <= set(command_line()[name]), line
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (linked := page.parent / (target or page.name)).exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [it for it in PAGES if programs(it) or not all(map(NEEDS_MORE.search, commands(it)))],
+    ids=lambda it: it.name,
+)
+def test_the_examples_run(page, monkeypatch):
+    shutil.copytree(EXAMPLES, "examples")
+    with Server(fickle) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OLLAMA_HOST", server.root)
+        if page.name == "diagnosis.md":
+            data = write_sums(Path("sums.json"), 2)
+            model = ("--model", "openai/gpt-4o-mini")
+            manyturn_command("run", "sharded", "--data", data, *model, "--out", "runs/first")
+        for line in (it for it in commands(page) if not NEEDS_MORE.search(it)):
+            words = shlex.split(line, comments=True)[1:]
+            briefly = ["--limit", 1] * ("--model" in words)
+            manyturn_command(*words, *briefly)
+        for program in programs(page):
+            exec(program, {})
+
+
+def test_nothing_is_taken_from_the_public_surface():
+    assert surface() == Path(__file__).with_name("surface.txt").read_text().splitlines()
