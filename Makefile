@@ -32,7 +32,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/local.stamp: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[local]'
+	$(INSTALL) '.[local,bleu]'
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/python

@@ -41,7 +41,8 @@ def test_every_flag_and_link_exists(page):
         _, name, *words = shlex.split(line, comments=True)
         assert {it for it in words if it.startswith("--")} <= set(command_line()[name]), line
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (linked := page.parent / (target or page.name)).exists(), target
+        linked = page.parent / (target or page.name)
+        assert linked.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
             assert heading in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,15 @@ def test_perfect_bleu_is_exactly_one_and_a_near_miss_is_partial():
     assert near == pytest.approx((11 / 12 * 9 / 11 * 7 / 10 * 5 / 9) ** 0.25)
     assert grade_one(TRANSLATION, f"```\n{ENGLISH}\n```").value == 1
     assert grade_one(TRANSLATION, "").value == 0
+
+
+def test_without_sacrebleu_nothing_is_paid_for(play, server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sacrebleu", None)
+    shards = [{"shard_id": n, "shard": f"Satz {n}."} for n in (1, 2)]
+    Path("t.json").write_text(json.dumps(TRANSLATION | {"task_id": "a", "shards": shards}))
+    with pytest.raises(manyturn.InputError, match=r"pip install '.\[bleu\]'"):
+        play(data="t.json")
+    assert not server.calls
 
 
 def test_the_last_attempt_counts_and_the_best_is_reported(play, server):

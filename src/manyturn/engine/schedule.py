@@ -11,6 +11,9 @@ from manyturn.engine.meter import Meter
 from manyturn.engine.stage import Outcome, Performer
 from manyturn.store.reader import JobState
 
+_STAGGER = 0.001
+"""Seconds. Calls that start together are answered together, and then wait for one another."""
+
 
 @dataclass
 class Tally:
@@ -68,7 +71,8 @@ async def _run_wave(
 ) -> None:
     spent: list[BudgetSpent] = []
 
-    async def work(queue: Iterator[JobState]) -> None:
+    async def work(queue: Iterator[JobState], place: int) -> None:
+        await asyncio.sleep(place * _STAGGER)
         try:
             for state in queue:
                 report(await stage.perform(state.job, cases[state.job.case], state.status))
@@ -79,8 +83,8 @@ async def _run_wave(
         async with asyncio.TaskGroup() as group:
             for width, lane in _lanes(stage, states):
                 queue = iter(lane)
-                for _ in range(min(width, len(lane))):
-                    group.create_task(work(queue))
+                for place in range(min(width, len(lane))):
+                    group.create_task(work(queue, place))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
     if spent:

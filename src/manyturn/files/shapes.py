@@ -79,6 +79,8 @@ class _Fitter:
         self._origin = origin
 
     def fit(self, value: Any, kind: inspect.Type, trail: Trail) -> Any:
+        if type(value) is str and type(kind) is inspect.StrType:  # By far the most usual.
+            return value
         if isinstance(value, msgspec.Struct):
             value = msgspec.to_builtins(value)
         match kind:
@@ -120,7 +122,8 @@ class _Fitter:
             elif name in fitted:
                 raise self._origin.error(f"{name!r} is given twice. Remove one.", (*trail, name))
             elif fields[name].required or not _is_null(item):
-                self._origin.alias((*trail, name), (*trail, fold(str(key))))
+                if key != name:
+                    self._origin.alias((*trail, name), (*trail, fold(str(key))))
                 fitted[name] = self.fit(item, fields[name].type, (*trail, name))
         return fitted
 

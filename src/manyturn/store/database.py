@@ -1,7 +1,9 @@
 """Opening a run's folder: for one writer, for any number of readers, or as a scratch copy."""
 
 import contextlib
+import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from manyturn.core.errors import InputError, RunStopped
 from manyturn.store import schema
 
 FILE_NAME = "run.sqlite"
+_SECONDS_BETWEEN_FLUSHES = 0.1
 
 
 def holds_run(folder: Path) -> bool:
@@ -24,13 +27,35 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
         database.execute("PRAGMA wal_autocheckpoint = 8000")  # Pages. Each one waits for the disk.
         schema.migrate(database)
         try:
-            yield database
+            with _flushed_meanwhile(folder):
+                yield database
         finally:
             # Back to one file, which opens on read-only media. An open reader prevents it.
             with contextlib.suppress(sqlite3.OperationalError):
                 database.rollback()
                 database.execute("PRAGMA busy_timeout = 0")
                 database.execute("PRAGMA journal_mode = DELETE")
+
+
+@contextlib.contextmanager
+def _flushed_meanwhile(folder: Path) -> Iterator[None]:
+    """A thread waits for the disk, so that the writer's checkpoints find the log already there.
+
+    It makes no checkpoints itself: in many versions of SQLite, those can race with a writer.
+    """
+    done = threading.Event()
+
+    def flush() -> None:
+        while not done.wait(_SECONDS_BETWEEN_FLUSHES):
+            with contextlib.suppress(OSError), (folder / f"{FILE_NAME}-wal").open("rb") as log:
+                os.fsync(log.fileno())
+
+    (thread := threading.Thread(target=flush, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from manyturn.files.shapes import convert
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Place:
     origin: Origin = field(default_factory=Origin)
     trail: Trail = ()

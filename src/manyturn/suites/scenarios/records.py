@@ -4,7 +4,6 @@ import json
 from typing import Annotated, Any
 
 from msgspec import Meta, field
-from msgspec.structs import replace
 
 from manyturn.core.config import Options
 from manyturn.core.messages import Tool
@@ -102,11 +101,16 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
 def _step(turn: WrittenTurn, expect: Any, each: tuple[Check, ...], at: Place) -> Step:
     if bool(turn.user.strip()) == bool(turn.simulate):
         raise at.error("a turn needs either `user`, with the message, or `simulate`.")
-    checks = read_checks(expect, at / "expect")
+    checks = () if expect is None else read_checks(expect, at / "expect")
     if turn.kind == "filler" and (checks or turn.simulate):
         raise at.error("filler is scripted and never checked. Give the turn another `kind`.")
-    step = Step(user=turn.user, simulate=turn.simulate, kind=turn.kind, gold=turn.gold)
-    return step if turn.kind == "filler" else replace(step, checks=checks, each=each)
+    said: dict[str, Any] = {
+        "user": turn.user,
+        "simulate": turn.simulate,
+        "kind": turn.kind,
+        "gold": turn.gold,
+    }
+    return Step(**said, checks=checks, each=() if turn.kind == "filler" else each)
 
 
 def _tool(tool: WrittenTool) -> Tool:

@@ -50,6 +50,8 @@ def filled(written: Any, values: Values, at: Place) -> Any:
     # With no variables, braces in a message are just text. In a check they are a slip.
     if not values and isinstance(written, str) and _CHECKS.isdisjoint(at.trail):
         return written
+    if "{{" not in repr(written):
+        return written
     if isinstance(written, dict):
         return {key: filled(it, values, at / fold(key)) for key, it in written.items()}
     if isinstance(written, list):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from manyturn.core.model import Ask
-from manyturn.graders.bleu import bleu
+from manyturn.graders.bleu import bleu, require_bleu
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.task import Grading, Task, Text
 
@@ -34,6 +34,9 @@ class Data2Text(Task, frozen=True, kw_only=True):
             "metadata": "\n".join(f"{key}: {value}" for key, value in self.metadata.items()),
             "examples": self.fewshot_descriptions,
         }
+
+    def obstacle(self, grading: Grading) -> None:
+        require_bleu()
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await bleu(answer, self.references, grading.rules)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from manyturn.core.model import Ask
-from manyturn.graders.bleu import bleu
+from manyturn.graders.bleu import bleu, require_bleu
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.task import Grading, Task, Text
 
@@ -24,6 +24,9 @@ class Translation(Task, frozen=True, kw_only=True):
         "first": "Translate this document:\n\n$shards",
         "next": "The document goes on. Translate all of it so far, from its start:\n\n$shards",
     }
+
+    def obstacle(self, grading: Grading) -> None:
+        require_bleu()
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await bleu(answer, [self.document_en], grading.rules)
