@@ -104,5 +104,11 @@ def system_holds_task(case: Task, prompts: Mapping[str, str]) -> bool:
     return task_prompt(case, "system", prompts) != prompts[f"{case.task}.system"].strip()
 
 
+def check_prompts(case: Task, prompts: Mapping[str, str]) -> None:
+    """Raises `InputError` for a placeholder with no value, before any call is paid for."""
+    for name in case.prompts.keys() & {"system", "full", "concat", "first", "next"}:
+        task_prompt(case, name, prompts)
+
+
 def task_prompt(case: Task, name: str, prompts: Mapping[str, str], shards: str = "") -> str:
     return fill(prompts, f"{case.task}.{name}", {**case.values(), "shards": shards})

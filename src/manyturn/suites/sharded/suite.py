@@ -85,6 +85,8 @@ class Sharded(Suite[Task]):
         return "sharded" if setting == "recap" else None
 
     def check(self, cases: Sequence[Task]) -> None:
+        for case in {case.task: case for case in cases}.values():
+            conversation.check_prompts(case, self._grading.prompts)
         if obstacles := [obstacle for case in cases if (obstacle := case.obstacle(self._grading))]:
             log.warning("%s will be unscored. %s", count(len(obstacles), "case"), obstacles[0])
 
