@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import importlib.util
 import math
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import msgspec
 
 from manyturn.core.cache import cache_folder
 from manyturn.core.config import Price
+from manyturn.core.hashing import digest
 from manyturn.core.messages import Usage
 
 if TYPE_CHECKING:
@@ -101,8 +101,8 @@ def _note_for(price_list: str, model: str) -> Path:
     """Where a model's flat rates are kept, for today and for the list as it is installed."""
     spec = importlib.util.find_spec("genai_prices")
     installed = Path(spec.origin).stat().st_mtime_ns if spec and spec.origin else 0
-    key = f"{price_list} {model} {installed} {datetime.now(UTC).date()}"
-    return cache_folder() / "prices" / hashlib.sha256(key.encode()).hexdigest()[:16]
+    key = [price_list, model, installed, datetime.now(UTC).date().isoformat()]
+    return cache_folder() / "prices" / digest(key).hex()
 
 
 def listed_models() -> dict[str, list[str]]:

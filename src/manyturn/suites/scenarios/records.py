@@ -104,13 +104,14 @@ def _step(turn: WrittenTurn, expect: Any, each: tuple[Check, ...], at: Place) ->
     checks = () if expect is None else read_checks(expect, at / "expect")
     if turn.kind == "filler" and (checks or turn.simulate):
         raise at.error("filler is scripted and never checked. Give the turn another `kind`.")
-    said: dict[str, Any] = {
-        "user": turn.user,
-        "simulate": turn.simulate,
-        "kind": turn.kind,
-        "gold": turn.gold,
-    }
-    return Step(**said, checks=checks, each=() if turn.kind == "filler" else each)
+    return Step(
+        user=turn.user,
+        simulate=turn.simulate,
+        kind=turn.kind,
+        gold=turn.gold,
+        checks=checks,
+        each=() if turn.kind == "filler" else each,
+    )
 
 
 def _tool(tool: WrittenTool) -> Tool:
