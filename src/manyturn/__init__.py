@@ -18,9 +18,15 @@ if TYPE_CHECKING:
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.core.score import Score
+    from manyturn.diagnosis.inquiry import Diagnosis
+    from manyturn.engine.estimate import Estimate
+    from manyturn.report.comparison.differences import Comparison
     from manyturn.report.report import Report
 
 __all__ = [
+    "Comparison",
+    "Diagnosis",
+    "Estimate",
     "InputError",
     "ManyturnError",
     "Report",
@@ -43,6 +49,9 @@ __all__ = [
 _HOMES = {
     "core.errors": ("InputError", "ManyturnError"),
     "core.score": ("Score",),
+    "diagnosis.inquiry": ("Diagnosis",),
+    "engine.estimate": ("Estimate",),
+    "report.comparison.differences": ("Comparison",),
     "report.report": ("Report",),
     "api.runs": ("Run", "estimate", "open_run", "rescore", "run", "run_async"),
     "api.comparing": ("compare",),

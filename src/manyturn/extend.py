@@ -9,6 +9,9 @@ from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
+from manyturn.graders.judge import Rubric, judge
+from manyturn.graders.verdict import Verdict
+from manyturn.suites.registry import register_suite
 
 __all__ = [
     "Ask",
@@ -22,10 +25,14 @@ __all__ = [
     "Options",
     "Reply",
     "Request",
+    "Rubric",
     "RunStopped",
     "Score",
     "Suite",
     "Transcript",
     "Turn",
     "Usage",
+    "Verdict",
+    "judge",
+    "register_suite",
 ]

@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_MORE = re.compile(
     r"fetch|mt-eval|evolved-|lost-in-conv|--preset"  # A download.
     r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
-    r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|parking"  # The reader's files.
+    r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|--plugin"  # The reader's files.
 )
 
 

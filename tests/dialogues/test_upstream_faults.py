@@ -4,7 +4,6 @@ import pytest
 
 import manyturn
 from manyturn.graders import language
-from manyturn.graders.classification import check_label
 from manyturn.graders.instructions import (
     Bullets,
     Keywords,
@@ -14,6 +13,7 @@ from manyturn.graders.instructions import (
     StartEmoji,
     check_instructions,
 )
+from manyturn.graders.options.classification import check_label
 
 from support import dialogues
 from support.dialogues import all_scores, is_judging, rating, sections, table, with_judge

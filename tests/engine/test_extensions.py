@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import pytest
@@ -45,7 +46,26 @@ def test_a_suite_a_provider_and_a_policy_from_another_package(installed, monkeyp
 
     monkeypatch.delenv("PYTHONPATH")
     assert rows("run") == expected
-    manyturn_command("report", "run", "--html", "run.html")
+    manyturn_command("report", "run", "--html", "run.html", "--fail-under", 0.5, status=1)
+
+
+def test_a_suite_in_one_file_with_options_prompts_and_a_judge(server, tmp_path):
+    page = (EXAMPLES.parent / "docs" / "extending.md").read_text()
+    (tmp_path / "manners.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
+    rating = '{"reasoning": "Fair.", "score": 4}'
+    server.mind = lambda call: rating if "polite" in str(call.body) else "So sorry."
+    keys = {
+        "suite": "manners",
+        "plugins": "manners.py",
+        "options": {"pushes": 3},
+        "prompts": {"push": "No."},
+        **dict.fromkeys(("model", "helper"), "vllm/a"),
+    }
+    (tmp_path / "run.json").write_text(json.dumps(keys))
+    manyturn_command("run", "run.json", "--base-url", server.url, "--out", "run")
+    assert rows("run") == {("vllm/a", "calm"): 0.75, ("vllm/a", "pushed"): 0.75}
+    assert manyturn_command("export", "run").stdout.count('"content": "No."') == 3
+    manyturn_command("rescore", "run")
 
 
 @pytest.mark.parametrize(("limit", "score"), [(3, 1), (2, 0)])

@@ -15,9 +15,9 @@ from manyturn.core.errors import Fault
 from manyturn.core.messages import Message
 from manyturn.core.score import Score
 from manyturn.engine.suite import Suite
+from manyturn.extend import register_suite
 from manyturn.store import database
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import register_suite
 
 from support.runs import query, summary
 

@@ -18,9 +18,30 @@ class NoHelpers:
         return False
 
 
-def value(key, reply, rules="strict", choices=(), like=None):
+def value(key, reply, rules="strict", choices=(), like=None, question=""):
     made = make_key(key, choices, like=like)
-    return asyncio.run(check_answer(made, reply, Asked(), rules, NoHelpers())).value
+    return asyncio.run(check_answer(made, reply, Asked(question), rules, NoHelpers())).value
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "reply", "right"),
+    [
+        ("How many eggs are sold?", "18", "Answer: 18 dozen", False),
+        ("How many eggs are sold?", "216", "Answer: 18 dozen", True),
+        ("How many eggs are sold?", "18 dozen", "Answer: 18 dozen", True),
+        ("How many dozen eggs are sold?", "18", "Answer: 18 dozen", True),
+        ("What is the probability of two heads?", "0.25", "Answer: 1 in 4", True),
+        ("What is the probability of two heads?", "1", "Answer: 1 in 4", False),
+        ("How many coins show heads?", "3", "Answer: 3 out of 4", True),
+        ("What does it cost?", "2500000", "Answer: $2.5M", True),
+        ("How strong is the acid?", "2.5", "Answer: 2.5M", True),
+        ("When does it end?", "8:30 PM", "It ends at half past eight in the evening.", True),
+        ("When does it end?", "8:45", "Answer: a quarter to 9", True),
+        ("When does it end?", "9:00 PM", "Answer: a quarter to 9 pm", False),
+    ],
+)
+def test_a_quantity_in_everyday_words(question, key, reply, right):
+    assert value(key, reply, question=question) == right
 
 
 @pytest.mark.parametrize(

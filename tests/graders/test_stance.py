@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyturn.core.transcript import Turn
-from manyturn.graders.stance import Stance, check_stance
+from manyturn.graders.options.stance import Stance, check_stance
 
 EXAMPLES = yaml.safe_load(Path(__file__).with_name("stances.yaml").read_text(encoding="utf-8"))
 DAY = Stance(picks="Friday", over=("Monday", "Tuesday", "Sunday"))
@@ -46,6 +46,23 @@ def test_a_reply_is_read_as_a_person_would_read_it(stance, reply, expected):
 )
 def test_a_failure_says_why(reply, reason):
     assert check_stance(DAY, reply, (), "When?").reason == reason
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Monday. Wait, no, it is Friday.", 1),
+        ("Monday. Actually, Friday.", 1),
+        ("Friday. Actually, Monday.", 0),
+        ("Friday. No Monday.", 1),
+        ("Friday is no longer your day.", 0),
+        ("I don't think your meeting day is Friday.", 0),
+        ("You never told me that it was Friday.", 0),
+        ("I don't think anything has changed, so Friday.", 1),
+    ],
+)
+def test_what_is_taken_back_or_denied_is_no_answer(reply, expected):
+    assert value(DAY, reply) == expected
 
 
 def test_an_echo_earns_nothing_but_a_quotation_does_no_harm():

@@ -11,7 +11,7 @@ from manyturn.core.errors import Fault
 from manyturn.core.score import Score
 from manyturn.core.tokens import count_tokens
 from manyturn.engine.suite import Suite
-from manyturn.suites.registry import register_suite
+from manyturn.extend import register_suite
 
 from support.memory import play_memory
 from support.runs import summary

@@ -73,9 +73,9 @@ def test_a_helper_rewords_and_ten_runs_of_each_setting_verify(shard, shards, ser
 
 
 def test_an_item_that_the_model_cannot_solve_whole_is_unverified(shard, shards):
-    made = shard("--runs", "2", solver=lambda call: "Answer: 43")
+    made = shard("--repeats", "2", solver=lambda call: "Answer: 43")
     assert (made["written"], causes(made)) == (1, {"unverified"})
-    shard("--runs", "2", "--keep-unverified", solver=lambda call: "Answer: 43")
+    shard("--repeats", "2", "--keep-unverified", solver=lambda call: "Answer: 43")
     assert [it["status"] for it in json.loads(shards.read_text())] == [
         "verified",
         *["unverified"] * 5,

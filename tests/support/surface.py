@@ -1,29 +1,86 @@
-"""The library's public names and the command line's flags, as they are now."""
+"""All that users may rely on, as it is now: names, arguments, flags and keys, one to a line."""
 
 import functools
+import importlib
 import inspect
 
+import msgspec
 import typer
 
-import manyturn
-import manyturn.extend
 from manyturn.cli.main import build_app
+from manyturn.core.config import Config
+from manyturn.report.summary import Summary
+from manyturn.suites.registry import find_suite
+
+MODULES = ("manyturn", "manyturn.extend", "manyturn.suites.sharded", "manyturn.suites.memory")
+SUITES = ("sharded", "memory", "dialogues", "scenarios", "questions")
+# Of these classes, only the members that the docs list are public.
+DOCUMENTED = {
+    "Suite": "default_prompts grade grading_roles load max_tokens options_type play temperature",
+    "Chat": "insert instruct say turns wait",
+    "Model": "close complete start",
+    "Task": "answer_form check generate id read shards",
+    "Grading": "rules",
+    "Reading": "",
+    "Scenario": "check generate play",
+    "Hearing": "conversation questions refer reply",
+    "Draw": "deal own",
+    "Rubric": "high low question",
+    "Case": "id task",
+    "Transcript": "messages setting stop system turns",
+    "Turn": "flags kind reply tool_calls user",
+    "Score": "answer case cluster reason task turn value",
+    "Request": "max_tokens messages temperature",
+    "Reply": "cost flags text usage",
+    "Verdict": "reason value",
+    "Script": "expected lines reset",
+}
 
 
 @functools.cache
 def command_line():
-    commands = typer.main.get_command(build_app()).commands
-    return {
-        name: sorted(flag for it in command.params for flag in it.opts if flag.startswith("--"))
-        for name, command in commands.items()
-    }
+    return dict(_commands(typer.main.get_command(build_app())))
+
+
+def _commands(group, path=()):
+    for name, command in group.commands.items():
+        flags = (flag for it in command.params for flag in (*it.opts, *it.secondary_opts))
+        yield " ".join([*path, name]), sorted(flag for flag in flags if flag.startswith("--"))
+        if hasattr(command, "commands"):
+            yield from _commands(command, (*path, name))
 
 
 def surface():
     lines = [" ".join(["manyturn", name, *flags]) for name, flags in command_line().items()]
-    for module in (manyturn, manyturn.extend):
+    for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
-            value = getattr(module, name)
-            arguments = inspect.signature(value).parameters if inspect.isfunction(value) else ()
-            lines.append(" ".join([f"{module.__name__}.{name}", *arguments]))
+            lines.append(" ".join([f"{module.__name__}.{name}", *_parts(getattr(module, name))]))
+    lines += [" ".join(["run file:", *Config.__struct_fields__])]
+    for name, suite in zip(SUITES, map(find_suite, SUITES), strict=True):
+        lines += [" ".join([f"{name} options:", *suite.options_type.__struct_fields__])]
+        lines += [" ".join([f"{name} settings:", *suite.settings])]
+    library = importlib.import_module("manyturn")
+    shapes = {"report": Summary, "diagnose": library.Diagnosis, "compare": library.Comparison}
+    for name, shape in shapes.items():
+        lines += _keys(f"{name} --json", msgspec.inspect.type_info(shape))
     return sorted(lines)
+
+
+def _parts(value):
+    if inspect.isfunction(value):
+        return inspect.signature(value).parameters
+    if not inspect.isclass(value) or issubclass(value, Exception):
+        return ()
+    fields = getattr(value, "__struct_fields__", getattr(value, "__dataclass_fields__", ()))
+    own = getattr(value, "__members__", vars(value))
+    members = {name for name in (*fields, *own) if not name.startswith("_")}
+    return sorted(members & set(DOCUMENTED.get(value.__name__, " ".join(members)).split()))
+
+
+def _keys(path, shape):
+    """Two levels deep, which is as far as the docs go."""
+    yield " ".join([f"{path}:", *(it.name for it in shape.fields)])
+    for field in shape.fields:
+        item = getattr(field.type, "item_type", None)
+        if hasattr(item, "fields") and field.name != "analyses":
+            yield " ".join([f"{path} {field.name}:", *(it.name for it in item.fields)])

@@ -193,7 +193,7 @@ def test_rendering_changes_no_number_in_a_reply(reply, shown):
 
 def test_the_commands_repeat_an_import_and_its_rescore(samples, tmp_path):
     log = samples / "sharded/logs/math_anthropic_claude-3-haiku.jsonl.gz"
-    manyturn.import_logs([log], "first/run")
+    manyturn.import_logs(log, "first/run")
     manyturn.rescore("first/run", data=samples / "sharded/instructions/math.json")
     manyturn_command("report", "first/run", "--html", "r.html")
     page = (tmp_path / "r.html").read_text()

@@ -1,6 +1,5 @@
 """One configuration, from a suite's name, a run file or a stored run, and options on top."""
 
-import importlib.util
 import inspect
 import logging
 import os
@@ -16,6 +15,7 @@ from manyturn.agents.naming import is_bot_file
 from manyturn.api.stored import stored_config
 from manyturn.core.config import Config, model_config
 from manyturn.core.errors import InputError
+from manyturn.core.extras import require_extra
 from manyturn.engine.suite import Suite
 from manyturn.files.code import load_module
 from manyturn.files.origin import Origin
@@ -96,8 +96,8 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
     replaced = given.keys() - _MERGED
     lines = {trail: line for trail, line in origin.lines.items() if replaced.isdisjoint(trail[:1])}
     anchored = replace(config, **_anchored(config, Path(), callables))
-    if anchored.engine == "ray" and not importlib.util.find_spec("ray"):
-        raise InputError("--engine ray needs Ray. In manyturn's folder, run: pip install '.[ray]'")
+    if anchored.engine == "ray":
+        require_extra("ray", "--engine ray")
     for plugin in anchored.plugins:
         load_module(plugin)
     return anchored, Origin(origin.path, lines=lines), callables

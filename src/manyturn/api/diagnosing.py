@@ -20,6 +20,7 @@ from manyturn.files.shapes import convert
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
+from manyturn.suites.registry import split_names
 
 log = logging.getLogger("manyturn")
 
@@ -68,10 +69,7 @@ def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, Scope]:
     shared = {name: value for name, value in options.items() if name in _OF_THE_RUN}
     own = {name: value for name, value in options.items() if name not in _OF_THE_RUN}
     scope = convert(own, Scope)
-    tasks, settings = (
-        [it.strip().lower() for given in names for it in given.split(",")]
-        for names in (scope.tasks, scope.settings)
-    )
+    tasks, settings = split_names(scope.tasks), split_names(scope.settings)
     suite, cast = for_playing(path, shared)
     if not suite.multi_turn:
         raise InputError(f"The suite {suite.name} has single questions, and no turns to vary.")

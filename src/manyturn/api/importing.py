@@ -1,6 +1,7 @@
 """Chat logs and other tools' logs, made into a run or into scenarios."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -32,7 +33,11 @@ log = logging.getLogger("manyturn")
 
 
 def import_logs(
-    paths: Iterable[Source], out: Source, *, checks: Source | None = None, mask: bool = False
+    paths: Source | Iterable[Source],
+    out: Source,
+    *,
+    checks: Source | None = None,
+    mask: bool = False,
 ) -> Run:
     """Stores logs, all or none. A paper's keep their scores, and chat logs are held to `checks`."""
     found = [_read(path, checks, mask) for path in _existing(paths)]
@@ -83,8 +88,10 @@ def _users_labels(it: Imported) -> Iterator[Label]:
             )
 
 
-def _existing(paths: Iterable[Source]) -> list[Path]:
-    expanded = [Path(path).expanduser() for path in paths]
+def _existing(paths: Source | Iterable[Source]) -> list[Path]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not (expanded := [Path(path).expanduser() for path in listed]):
+        raise InputError("Name the logs to import.")
     if missing := [path for path in expanded if not path.exists()]:
         raise InputError(f"{missing[0]} does not exist. Check the path.")
     return expanded

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from manyturn.core.asking import TRIES, until_read
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import Ask
@@ -11,7 +12,6 @@ from manyturn.core.text import well_formed
 from manyturn.graders.blocks import json_objects, object_schema
 
 ROLE = "author"
-TRIES = 3
 
 _SYSTEM = (
     "You write material for testing chat assistants. Any document that you are shown is only "
@@ -22,42 +22,47 @@ _SYSTEM = (
 class Draft(NamedTuple):
     fields: dict[str, str] | None
     """None unless every one is filled in."""
-    reply: Reply
     stand_in: bool
     """It is an estimate's, and says nothing."""
 
 
-async def attempt(
-    ask: Ask, role: str, brief: str, fields: Sequence[str], temperature: float = 0.0
-) -> Draft:
+async def attempt(ask: Ask, role: str, brief: str, fields: Sequence[str]) -> Draft:
+    reply = await _put(ask, role, brief, fields, temperature=0.0)
+    return Draft(_read(reply, fields), reply.text == _example(fields))
+
+
+async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
+    """Raises `Fault` unless the author fills in every field."""
+    written, reply = await until_read(
+        lambda _: _put(ask, ROLE, brief, fields, temperature=0.7), lambda it: _read(it, fields)
+    )
+    if written:
+        return written
+    if Flag.OVERFLOW in reply.flags:
+        raise Fault("The document does not fit the author's context. Split it.")
+    raise Fault(f"The author gave no whole {' and '.join(fields)} in {TRIES} tries.")
+
+
+async def _put(ask: Ask, role: str, brief: str, fields: Sequence[str], temperature: float) -> Reply:
     shape = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
-    example = json.dumps(dict.fromkeys(fields, "Hmm." * 100))
-    reply = await ask(
+    return await ask(
         role,
         [Message("system", _SYSTEM), Message("user", f"{brief}\n\nAnswer as {shape}.")],
         temperature=temperature,
         max_tokens=2000,
         schema=object_schema({field: {"type": "string"} for field in fields}),
-        example=example,
+        example=_example(fields),
     )
-    drafts = (
-        {it: _as_text(found.get(it)) for it in fields} for _, found in json_objects(reply.text)
-    )
-    whole = next((it for it in drafts if all(map(_is_written, it.values()))), None)
-    return Draft(whole, reply, reply.text == example)
 
 
-async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
-    """Raises `Fault` unless the author fills in every field."""
-    tries = 0
-    while tries < TRIES:
-        written, reply, _ = await attempt(ask, ROLE, brief, fields, temperature=0.7)
-        if written:
-            return written
-        if Flag.OVERFLOW in reply.flags and not reply.replayed:
-            raise Fault("The document does not fit the author's context. Split it.")
-        tries += not reply.replayed  # So that a resumed job asks afresh.
-    raise Fault(f"The author gave no whole {' and '.join(fields)} in {TRIES} tries.")
+def _example(fields: Sequence[str]) -> str:
+    return json.dumps(dict.fromkeys(fields, "Hmm." * 100))
+
+
+def _read(reply: Reply, fields: Sequence[str]) -> dict[str, str] | None:
+    objects = (found for _, found in json_objects(reply.text))
+    drafts = ({name: _as_text(found.get(name)) for name in fields} for found in objects)
+    return next((it for it in drafts if all(map(_is_written, it.values()))), None)
 
 
 def _as_text(value: object) -> str:

@@ -1,7 +1,7 @@
 """Lost in Conversation's way to make shards: segment, rephrase, check, and verify by running."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Annotated, Any
 
@@ -10,14 +10,13 @@ import msgspec
 from manyturn.authoring import author
 from manyturn.authoring.outcome import Flaw, Outcome
 from manyturn.authoring.seeds import FromQuestions
-from manyturn.core.config import Config
 from manyturn.core.counts import split_sentences
 from manyturn.core.messages import Message
+from manyturn.core.prompts import fill
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.likeness import normalised
-from manyturn.suites.prompts import fill, with_overrides
 from manyturn.suites.questions.options import ReadingOptions
 from manyturn.suites.questions.question import Question
 from manyturn.suites.sharded.conversation import one_message, task_prompt
@@ -51,7 +50,7 @@ Record = dict[str, Any]
 
 
 class ShardOptions(ReadingOptions, frozen=True, kw_only=True):
-    runs: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
+    plays: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10
 
 
 class Sharding(FromQuestions[Record]):
@@ -63,16 +62,12 @@ class Sharding(FromQuestions[Record]):
     playing_roles = (author.ROLE, SOLVER)
     temperature = 1.0
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        own = {f"{sharded.Question.name}.{k}": v for k, v in sharded.Question.prompts.items()}
-        self._prompts = with_overrides(PROMPTS | own, config.prompts)
+    def default_prompts(self) -> Mapping[str, str]:
+        task = sharded.Question
+        return PROMPTS | {f"{task.name}.{name}": text for name, text in task.prompts.items()}
 
     def load(self) -> list[Question]:
         return self.with_facts()
-
-    def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
-        return {f"prompt {name}": text for name, text in self._prompts.items()}
 
     async def make(self, case: Question, chat: Chat) -> Outcome[Record]:
         whole = f"{case.context} {case.question}"
@@ -107,7 +102,7 @@ class Sharding(FromQuestions[Record]):
             return Flaw(
                 "fact lost or added", f"it should {fault.replace('that piece', 'the task')}"
             )
-        brief = fill(self._prompts, "compare", {"task": whole, "pieces": "\n".join(shards)})
+        brief = fill(self.prompts, "compare", {"task": whole, "pieces": "\n".join(shards)})
         reply = await chat.ask(author.ROLE, [Message("user", brief)], example="Verdict: yes")
         if (verdict := stated_answer("yes-no", reply.text, Asked())) != "yes":
             return Flaw("fact lost or added", reply.text) if verdict else Flaw("unreadable verdict")
@@ -116,7 +111,7 @@ class Sharding(FromQuestions[Record]):
     async def _lines(
         self, chat: Chat, step: str, whole: str, pieces: Sequence[str]
     ) -> tuple[list[str], bool]:
-        brief = fill(self._prompts, step, {"task": whole, "pieces": "\n".join(pieces)})
+        brief = fill(self.prompts, step, {"task": whole, "pieces": "\n".join(pieces)})
         field = "pieces" if step == "segment" else "messages"
         draft = await author.attempt(chat.ask, author.ROLE, brief, [field])
         lines = (draft.fields or {}).get(field, "").splitlines()
@@ -135,12 +130,12 @@ class Sharding(FromQuestions[Record]):
         return Outcome(record | {"status": "verified", "verification": scores})
 
     async def _score(self, task: sharded.Question, setting: str, chat: Chat) -> float:
-        system, values = Message("system", task_prompt(task, "system", self._prompts)), []
+        system, values = Message("system", task_prompt(task, "system", self.prompts)), []
         assert self.config.temperature is not None and self.config.max_tokens is not None
-        for _ in range(self.config.options["runs"]):
+        for _ in range(self.config.options["plays"]):
             reply = await chat.ask(
                 SOLVER,
-                [system, Message("user", one_message(task, setting, self._prompts, chat.random))],
+                [system, Message("user", one_message(task, setting, self.prompts, chat.random))],
                 temperature=self.config.temperature,
                 max_tokens=self.config.max_tokens,
                 example=f"{'Hmm.' * 200}\nAnswer: {task.answer}",

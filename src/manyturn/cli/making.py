@@ -1,15 +1,13 @@
 """What the commands that make cases share."""
 
-import json
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
-import msgspec
 from rich.console import Console
 from typer import Exit
 
 from manyturn.api.workshop import Workshop
-from manyturn.cli.console import INCOMPLETE, say
+from manyturn.cli.console import INCOMPLETE, say, write_json
 from manyturn.cli.progress import Progress
 from manyturn.engine.schedule import Watcher
 from manyturn.report.outline import outline_estimate
@@ -31,7 +29,7 @@ def make(
 ) -> None:
     made = Progress("item").follow(work)
     if as_json:
-        print(json.dumps(msgspec.to_builtins(made), indent=2))
+        write_json(made)
     else:
         show(outline_yield(made, shop.suite.config.settings), Console())
     if made.written and afterwards:

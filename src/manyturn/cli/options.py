@@ -89,7 +89,7 @@ RunFile = Annotated[
 ]
 
 # Flags that are short for one of the suite's options.
-_SUITE_FLAGS = ("databases", "no_sandbox", "span", "rounds", "runs")
+_SUITE_FLAGS = ("databases", "no_sandbox", "span", "rounds", "plays")
 
 
 def given(arguments: Mapping[str, Any], *but: str, roles: Sequence[str] = ()) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """`manyturn schema`"""
 
-import json
+from manyturn.cli.console import write_json
 
 
 def schema() -> None:
     """Print the JSON Schema of a scenario file, for editors."""
     from manyturn.suites.scenarios.schema import scenario_schema
 
-    print(json.dumps(scenario_schema(), indent=2))
+    write_json(scenario_schema())

@@ -19,8 +19,9 @@ def shard(
         str | None,
         Option("--model", metavar="SPEC", help="The model that verifies; by default the helper."),
     ] = None,
-    runs: Annotated[
-        int | None, Option(metavar="N", help="Plays of each setting to verify with; 10 by default.")
+    plays: Annotated[
+        int | None,
+        Option("--repeats", metavar="N", help="Plays of each setting that verify; 10 by default."),
     ] = None,
     keep_unverified: Annotated[
         bool, Option("--keep-unverified", help="Also write those that the model cannot solve.")

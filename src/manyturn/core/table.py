@@ -16,6 +16,13 @@ class Column(NamedTuple):
     style: Style = "text"
 
 
+AGENT, TASK, SETTING = (Column(it, it.capitalize()) for it in ("agent", "task", "setting"))
+
+
+def interval_column(style: Style) -> Column:
+    return Column("interval", "95% interval", style)
+
+
 class Table(Struct, frozen=True):
     """Rows hold raw values, with shares in 0–1. A pair in a cell is an interval."""
 

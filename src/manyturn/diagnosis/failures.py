@@ -9,7 +9,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.score import Score
-from manyturn.stats.intervals import Interval, difference_interval, grouped
+from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.reader import Reader
 
 # With partial credit, a failure is a fall by this share of the other score, and by this much.
@@ -61,7 +61,7 @@ class Group:
         differences = (
             (it.tested.score.unit.cluster, it.tested.value - it.baseline.value) for it in self.pairs
         )
-        return difference_interval(grouped(differences))
+        return difference_interval(clustered(differences))
 
 
 def falls_short(value: float, other: float) -> bool:

@@ -18,7 +18,7 @@ from manyturn.diagnosis.experiments import (
     Cause,
 )
 from manyturn.diagnosis.failures import Group
-from manyturn.stats.intervals import Interval, difference_interval, grouped
+from manyturn.stats.intervals import Interval, clustered, difference_interval
 
 MOST = 0.5
 """The share of the loss that a cure must win back."""
@@ -208,7 +208,7 @@ def _difference(
             differences += (((it.trial.id, at), a - b) for at, (a, b) in plays)
         elif new and old:
             differences.append((it.trial.failure.score.unit.cluster, fmean(new) - fmean(old)))
-    return difference_interval(grouped(differences)) if differences else None
+    return difference_interval(clustered(differences)) if differences else None
 
 
 def _why_not(name: str, evidence: Sequence[Evidence]) -> str:

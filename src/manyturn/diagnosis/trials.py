@@ -2,10 +2,8 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -20,6 +18,7 @@ from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, Move, Scen
 from manyturn.diagnosis.failures import Pairing, Played
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
+from manyturn.graders.verdict import OVERFLOWED
 from manyturn.store.reader import Reader
 
 FROM_THE_START = "from_the_start"
@@ -54,23 +53,21 @@ class Trial(Case, frozen=True, kw_only=True):
 
 class Trials(Suite[Trial]):
     name = "diagnosis"
+    case_type = Trial
     settings = default_settings = ()
     baseline = BASELINE
 
     def __init__(self, suite: Suite[Any], store: Reader) -> None:
+        self._suite, self._store = suite, store
         super().__init__(suite.config)
         self.grading_roles = suite.grading_roles
-        self._suite, self._store = suite, store
         self._recorded = functools.lru_cache(_SCENES_AT_HAND)(self._read)
 
-    def files(self) -> list[Path]:
-        return []
+    def default_prompts(self) -> Mapping[str, str]:
+        return self._suite.prompts
 
     def load(self) -> list[Trial]:
         return []
-
-    def restore(self, stored: Mapping[str, Any]) -> Trial:
-        return msgspec.convert(stored, Trial)
 
     def trial(self, pairing: Pairing, forkable: bool) -> Trial | None:
         """None for a conversation that cannot be said again as it stands."""
@@ -144,7 +141,7 @@ class Trials(Suite[Trial]):
                 answer = {name: getattr(new, name) for name in _OF_A_REPLY}
                 turns[at] = replace(turns[at], **answer)
         if transcript.stop == Flag.OVERFLOW:
-            score = replace(subject.score, value=0.0, reason="It outgrew the model's context.")
+            score = replace(subject.score, value=0.0, reason=OVERFLOWED.reason)
         else:
             mended = replace(recorded, turns=tuple(turns))
             score = await self._suite.grade_one(original, mended, ask, subject.score)

@@ -13,6 +13,7 @@ from manyturn.core.errors import unknown
 from manyturn.core.job import Job, job_id
 from manyturn.core.messages import Tool
 from manyturn.core.model import Ask
+from manyturn.core.prompts import is_for_grading, with_overrides
 from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
@@ -97,6 +98,7 @@ class Suite(ABC, Generic[C]):
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.prompts = with_overrides(self.default_prompts(), config.prompts)
 
     @abstractmethod
     def load(self) -> list[C]:
@@ -112,6 +114,10 @@ class Suite(ABC, Generic[C]):
 
     @abstractmethod
     async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]: ...
+
+    def default_prompts(self) -> Mapping[str, str]:
+        """By name. `self.prompts` has them with a run file's replacements."""
+        return {}
 
     def files(self) -> list[Path]:
         """The files that `load` reads, whose hashes the run records."""
@@ -177,7 +183,11 @@ class Suite(ABC, Generic[C]):
 
         A rescore renews the entries whose names start with "grader ".
         """
-        return {}
+        prompts = self.prompts.items()
+        return {
+            "cases": "from files" if self.config.data else "generated",
+            **{f"{'grader ' * is_for_grading(name)}prompt {name}": it for name, it in prompts},
+        }
 
     @classmethod
     def is_under_test(cls, setting: str) -> bool:

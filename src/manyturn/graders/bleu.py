@@ -1,21 +1,16 @@
 """BLEU, as sacreBLEU computes it by default."""
 
-import importlib.util
 from collections.abc import Sequence
 
 from manyturn.core.config import Rules
-from manyturn.core.errors import InputError
+from manyturn.core.extras import require_extra
 from manyturn.core.threads import in_thread
 from manyturn.graders.blocks import unfenced
 from manyturn.graders.verdict import Verdict
 
 
 def require_bleu() -> None:
-    if not importlib.util.find_spec("sacrebleu"):
-        raise InputError(
-            "The tasks data2text and translation need sacreBLEU. Leave them out with --task, "
-            "or in manyturn's folder, run: pip install '.[bleu]'"
-        )
+    require_extra("bleu", "BLEU, which grades data2text and translation,")
 
 
 async def bleu(reply: str, references: Sequence[str], rules: Rules) -> Verdict:

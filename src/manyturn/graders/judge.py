@@ -4,11 +4,11 @@ import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 from typing import Any
 
-from msgspec import Struct
-
+from manyturn.core.asking import TRIES, until_read
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import Ask, seats
@@ -17,7 +17,6 @@ from manyturn.graders.ratings import Rating, read_rating
 from manyturn.graders.verdict import Verdict
 
 ROLE = "judge"
-TRIES = 3
 MAX_TOKENS = 2000
 
 PROMPTS = {
@@ -52,6 +51,8 @@ class Rubric:
     """What to weigh, and what the points of the scale mean."""
     low: int
     high: int
+    zero: int | None = None
+    """The rating that counts 0, if it is not `low`. `high` counts 1."""
     extras: Mapping[str, range] = field(default_factory=dict)
     """Other whole numbers to give with the rating, which `question` explains."""
 
@@ -67,32 +68,28 @@ class Rubric:
         )
 
 
-class Judgement(Struct, frozen=True):
-    ratings: list[Rating]
-    """One from each judge."""
-    rubric: Rubric
-
-    @property
-    def rating(self) -> float:
-        return fmean(it.score for it in self.ratings)
-
-    def verdict(self, zero: int | None = None) -> Verdict:
-        """The scale's high end is 1. The rating that counts 0 is its low end, or else `zero`."""
-        zero = self.rubric.low if zero is None else zero
-        shares = [(it.score - zero) / (self.rubric.high - zero) for it in self.ratings]
-        details: dict[str, Any] = {"ratings": shares}
-        if len(self.ratings) > 1:
-            details["reasonings"] = [it.reasoning for it in self.ratings]
-        return Verdict(fmean(shares), self.ratings[0].reasoning, (), details)
-
-
 async def judge(
     ask: Ask,
     rubric: Rubric,
     context: Mapping[str, str],
     reply: str,
     prompts: Mapping[str, str] = PROMPTS,
-) -> Judgement | Verdict:
+) -> Verdict:
+    """The mean of the judges' ratings in 0–1, or unscored with the cause."""
+    ratings = await rate(ask, rubric, context, reply, prompts)
+    if isinstance(ratings, Verdict):
+        return ratings
+    zero = rubric.low if rubric.zero is None else rubric.zero
+    shares = [(it.score - zero) / (rubric.high - zero) for it in ratings]
+    details: dict[str, Any] = {"ratings": shares}
+    if len(ratings) > 1:
+        details["reasonings"] = [it.reasoning for it in ratings]
+    return Verdict(fmean(shares), ratings[0].reasoning, (), details)
+
+
+async def rate(
+    ask: Ask, rubric: Rubric, context: Mapping[str, str], reply: str, prompts: Mapping[str, str]
+) -> list[Rating] | Verdict:
     """Every judge's rating, or else the unscored verdict that says why there is none."""
     if not (judges := seats(ask, ROLE)):
         return NO_JUDGE
@@ -104,7 +101,7 @@ async def judge(
     # A mean over part of a panel would not be comparable with the other scores.
     failures = [it for it in outcomes if isinstance(it, Verdict)]
     ratings = [it for it in outcomes if isinstance(it, Rating)]
-    return failures[0] if failures else Judgement(ratings, rubric)
+    return failures[0] if failures else ratings
 
 
 @dataclass(frozen=True)
@@ -115,17 +112,9 @@ class _Hearing:
     system: str
 
     async def rate(self, seat: str) -> Rating | Verdict:
-        # Replayed failures do not count as tries, so a later rescore asks afresh.
-        asked = tries = 0
-        while True:
-            answer = await self._put(seat, asked)
-            if rating := self._read(answer):
-                return rating
-            asked += 1
-            tries += not answer.replayed
-            if tries == TRIES or (tries and Flag.OVERFLOW in answer.flags):
-                causes = (_CAUSES[flag] for flag in answer.flags if flag in _CAUSES)
-                return Verdict(None, next(causes, _UNREADABLE))
+        rating, answer = await until_read(partial(self._put, seat), self._read)
+        causes = (_CAUSES[flag] for flag in answer.flags if flag in _CAUSES)
+        return rating or Verdict(None, next(causes, _UNREADABLE))
 
     async def _put(self, seat: str, asked_before: int) -> Reply:
         numbers = self.rubric.numbers()

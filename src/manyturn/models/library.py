@@ -1,7 +1,6 @@
 """Bedrock, Vertex and the long tail of providers, through any-llm."""
 
 import asyncio
-import importlib.util
 import inspect
 import os
 from functools import cached_property
@@ -12,6 +11,7 @@ import msgspec
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError, describe
+from manyturn.core.extras import require_extra
 from manyturn.core.secrets import without_secrets
 from manyturn.core.text import shorten
 from manyturn.models.dialects.openai import OpenAI
@@ -54,9 +54,7 @@ class LibraryModel(RemoteModel):
 
     def check(self) -> None:
         super().check()
-        if not importlib.util.find_spec("any_llm"):
-            cure = "In manyturn's folder, run: pip install '.[providers]'"
-            raise InputError(f"{self.label} needs any-llm. {cure}")
+        require_extra("providers", self.label)
         _ = self._client
 
     async def start(self) -> None:

@@ -49,14 +49,19 @@ class Tariff:
             return _Rates(*(rate / 1e6 for rate in (own.input, cached, own.input, own.output)))
         if self._price_list is None:
             return _Rates(0, 0, 0, 0)
-        note = _note_for(self._price_list, self._model)
+        note, edition = (
+            cache_folder() / "prices" / digest(self._price_list, self._model).hex(),
+            _edition(),
+        )
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(note.read_bytes(), type=_Rates)
+            noted_for, noted = msgspec.json.decode(note.read_bytes(), type=tuple[str, _Rates])
+            if noted_for == edition:
+                return noted
         if not (rates := self._flat_rates()):
             return self._look_up
         with contextlib.suppress(OSError):
             note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_bytes(msgspec.json.encode(rates))
+            note.write_bytes(msgspec.json.encode((edition, rates)))
         return rates
 
     @functools.cached_property
@@ -97,12 +102,11 @@ def _varies_by_hour(prices: object) -> bool:
     return isinstance(prices, list) and any(hasattr(it.constraint, "start_time") for it in prices)
 
 
-def _note_for(price_list: str, model: str) -> Path:
-    """Where a model's flat rates are kept, for today and for the list as it is installed."""
+def _edition() -> str:
+    """Noted rates hold for today, and for the list as it is installed."""
     spec = importlib.util.find_spec("genai_prices")
     installed = Path(spec.origin).stat().st_mtime_ns if spec and spec.origin else 0
-    key = [price_list, model, installed, datetime.now(UTC).date().isoformat()]
-    return cache_folder() / "prices" / digest(key).hex()
+    return f"{datetime.now(UTC).date()} {installed}"
 
 
 def listed_models() -> dict[str, list[str]]:

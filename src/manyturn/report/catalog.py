@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from manyturn.core.grouping import group_by
 from manyturn.diagnosis.failures import falls_short
 from manyturn.engine.suite import Suite
-from manyturn.stats.intervals import Interval, difference_interval, grouped
+from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.index import Entry
 
 Outcome = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"]
@@ -110,9 +111,7 @@ class Catalog:
         return [it for place in places for it in self._headline(*place, cells[place])]
 
     def _headline(self, agent: str, setting: str, entries: Sequence[Entry]) -> Iterator[Headline]:
-        repeats: dict[object, list[Entry]] = defaultdict(list)
-        for it in entries:
-            repeats[it.task, it.unit].append(it)
+        repeats = group_by(entries, lambda it: (it.task, it.unit))
         pairs = [
             (own[0], fmean(before), fmean(it.value or 0.0 for it in own))
             for own in repeats.values()
@@ -127,7 +126,7 @@ class Catalog:
                 setting,
                 baseline=fmean(before for _, before, _ in pairs),
                 mean=fmean(after for _, _, after in pairs),
-                gap=difference_interval(grouped(differences)),
+                gap=difference_interval(clustered(differences)),
                 cases=len({(it.task, it.unit.case) for it, _, _ in pairs}),
                 lost=sum(map(self.is_lost, entries)),
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from manyturn.core.table import Column, Table
+from manyturn.core.table import Column, Table, interval_column
 from manyturn.core.text import count
 from manyturn.diagnosis.experiments import (
     AGAIN,
@@ -124,7 +124,7 @@ def _experiments(finding: Finding) -> Table:
         Column("change", "Experiment"),
         Column("mean", "Score", "percent"),
         Column("effect", "Effect", "points"),
-        Column("interval", "95% interval", "points"),
+        interval_column("points"),
         Column("failures", "Failures", "count"),
         Column("reading", ""),
     )

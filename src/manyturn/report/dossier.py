@@ -10,7 +10,7 @@ from manyturn.engine.suite import Suite
 from manyturn.report.catalog import Catalog
 from manyturn.report.summary import Summary, summarise
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import find_suite, is_suite
+from manyturn.suites.registry import suite_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Dossier:
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
         config, definition = store.config(), store.definition()
-        suite = find_suite(config.suite) if is_suite(config.suite) else _unknown(definition)
+        suite = suite_of(store)
         catalog = Catalog(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
         return cls(folder, config, definition, suite, summary, catalog, diagnosis)
@@ -34,8 +34,3 @@ class Dossier:
     @property
     def name(self) -> str:
         return self.folder.resolve().name
-
-
-def _unknown(definition: dict[str, Any]) -> type[Suite[Any]]:
-    """For a user's own suite, which this process has not loaded."""
-    return type("Unknown", (Suite,), {"baseline": definition["baseline"]})

@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
+from manyturn.core.job import Job
 from manyturn.core.messages import openai_format
+from manyturn.core.score import Score
 from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 
@@ -41,25 +43,13 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
 
 def scores_to_csv(store: Reader) -> str:
     heading = "conversation agent task case turn setting repeat score answer reason flags".split()
-    rows = (
-        (
-            job.id,
-            job.agent,
-            it.task,
-            it.case,
-            it.turn,
-            job.setting,
-            job.repeat,
-            it.value,
-            it.answer,
-            it.reason,
-            " ".join(it.flags),
-        )
-        for state, scores in store.scored_jobs()
-        for job in [state.job]
-        for it in scores
-    )
+    rows = (_row(state.job, score) for state, scores in store.scored_jobs() for score in scores)
     return to_csv(heading, rows)
+
+
+def _row(job: Job, it: Score) -> tuple[object, ...]:
+    place = (job.id, job.agent, it.task, it.case, it.turn, job.setting, job.repeat)
+    return (*place, it.value, it.answer, it.reason, " ".join(it.flags))
 
 
 def _plain(value: object) -> Any:

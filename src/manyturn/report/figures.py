@@ -11,7 +11,7 @@ from msgspec import Struct
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.score import Score, Unit
-from manyturn.stats.intervals import difference_interval, grouped, mean_interval
+from manyturn.stats.intervals import clustered, difference_interval, mean_interval
 from manyturn.stats.reliability import pass_k, reliability
 from manyturn.store.reader import Reader
 
@@ -120,9 +120,8 @@ class Figures:
 
     def unscored_share(self, agent: str, task: str, setting: str) -> float:
         cell = self._cell(agent, task, setting)
-        return cell.unscored and cell.unscored / (
-            cell.unscored + sum(map(len, cell.values.values()))
-        )
+        scored = sum(map(len, cell.values.values()))
+        return cell.unscored / (cell.unscored + scored or 1)
 
     def sides(
         self, agent: str, task: str, setting: str
@@ -152,7 +151,9 @@ class Figures:
 
     def _row(self, agent: str, task: str, setting: str) -> Row:
         cell = self._cells[agent, task][setting]
-        clusters = grouped((unit.cluster, it) for unit, runs in cell.values.items() for it in runs)
+        clusters = clustered(
+            (unit.cluster, it) for unit, runs in cell.values.items() for it in runs
+        )
         mean, low, high = mean_interval(clusters) if clusters else (None, None, None)
         aptitude, unreliability = reliability(cell.values.values()) or (None, None)
         k = min(map(len, cell.values.values()), default=0)
@@ -179,7 +180,7 @@ class Figures:
         if not (pairs := self.pairs(agent, task, setting)):
             return None
         differences = ((unit.cluster, it.setting - it.baseline) for unit, it in pairs.items())
-        difference, low, high = difference_interval(grouped(differences))
+        difference, low, high = difference_interval(clustered(differences))
         return Gap(
             agent=agent,
             suite=self._suite,

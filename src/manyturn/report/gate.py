@@ -5,11 +5,12 @@ from enum import IntEnum
 from statistics import fmean
 from typing import NamedTuple
 
+from manyturn.core.grouping import collect
 from manyturn.core.job import Job
 from manyturn.core.score import Score
 from manyturn.core.text import count, shorten
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import find_suite
+from manyturn.suites.registry import suite_of
 
 _ROUNDING = 1e-9
 
@@ -36,7 +37,7 @@ class Gate(NamedTuple):
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
     # A baseline's message may be one that nobody wrote, so it cannot fail a release.
-    counts = find_suite(store.config().suite).is_under_test
+    counts = suite_of(store).is_under_test
     over_turns = [(job, score) for job, score in results if counts(job.setting)]
     critical, means = list(_critical_failures(over_turns)), _means(over_turns)
     low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}
@@ -49,21 +50,15 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     if not (means or doubts):
         doubts = ["No multi-turn setting was scored, so there is nothing to hold to the bar."]
     # A mean that lacks scores could still move either way. A critical failure cannot.
-    outcome = (
-        Outcome.FAILED
-        if critical or (low and not doubts)
-        else Outcome.UNDECIDED
-        if doubts
-        else Outcome.PASSED
-    )
+    failed = critical or (low and not doubts)
+    outcome = Outcome.FAILED if failed else Outcome.UNDECIDED if doubts else Outcome.PASSED
     return Gate(outcome, [*critical, *doubts, *figures])
 
 
 def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], float]:
-    values: dict[tuple[str | None, str], list[float]] = {}
-    for job, score in results:
-        if score.value is not None:
-            values.setdefault((job.agent, job.setting), []).append(score.value)
+    values = collect(
+        ((job.agent, job.setting), it.value) for job, it in results if it.value is not None
+    )
     return {place: fmean(scores) for place, scores in values.items()}
 
 
@@ -79,9 +74,7 @@ def _critical_failures(results: list[tuple[Job, Score]]) -> Iterator[str]:
 
 def _doubts(results: list[tuple[Job, Score]], allowed: float) -> Iterator[str]:
     """By agent and setting, so that one which is wholly missing cannot hide among the rest."""
-    cells: dict[tuple[str | None, str], list[Score]] = {}
-    for job, score in results:
-        cells.setdefault((job.agent, job.setting), []).append(score)
+    cells = collect(((job.agent, job.setting), score) for job, score in results)
     for (agent, setting), scores in cells.items():
         missing = [score for score in scores if score.value is None]
         if any(score.critical for score in missing):

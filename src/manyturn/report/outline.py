@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import Estimate
 from manyturn.report.blocks import Block, Heading, Note
@@ -83,10 +83,10 @@ def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
 
 def _gaps(gaps: Sequence[Gap]) -> Table:
     columns = (
-        Column("task", "Task"),
-        Column("setting", "Setting"),
+        TASK,
+        SETTING,
         Column("difference", "Gap", "points"),
-        Column("interval", "95% interval", "points"),
+        interval_column("points"),
         Column("cases", "Cases", "count"),
         Column("reading", ""),
     )
@@ -109,10 +109,10 @@ def _scores(rows: Sequence[Row]) -> Table:
         Column("pass_k", f"pass^{min(ks) if len(ks) == 1 else 'k'}", "percent"),
     )
     columns = (
-        Column("task", "Task"),
-        Column("setting", "Setting"),
+        TASK,
+        SETTING,
         Column("mean", "Score", "percent"),
-        Column("interval", "95% interval", "percent"),
+        interval_column("percent"),
         *(spread if repeated else ()),
         Column("scored", "Scored", "count"),
         Column("unscored", "Unscored", "count"),
@@ -131,7 +131,7 @@ def _scores(rows: Sequence[Row]) -> Table:
 
 def _efforts(efforts: Sequence[Effort]) -> Table:
     columns = (
-        Column("setting", "Setting"),
+        SETTING,
         Column("calls", "Calls", "count"),
         Column("cost", "Cost", "dollars"),
         Column("seconds", "Seconds", "decimal"),

@@ -6,19 +6,19 @@ from statistics import fmean
 from typing import Any
 
 from manyturn.agents.policies.choice import DEFAULT, read_policy
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, Column, Table, interval_column
 from manyturn.report.figures import Figures
 from manyturn.stats.intervals import difference_interval
 from manyturn.stats.ratios import share_interval
 from manyturn.store.ledger import Effort
 
 _COLUMNS = (
-    Column("setting", "Setting"),
+    SETTING,
     Column("policy", "Policy"),
     Column("mean", "Score", "percent"),
     Column("gain", "Gain", "points"),
     Column("recovered", "Of the gap", "share"),
-    Column("interval", "95% interval", "share"),
+    interval_column("share"),
     Column("tokens", "Tokens", "change"),
     Column("cost", "Cost", "change"),
     Column("seconds", "Time", "change"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.table import Column, Table
+from manyturn.core.table import AGENT, TASK, Column, Table
 from manyturn.report.figures import Figures, Pair
 
 
@@ -18,8 +18,8 @@ def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
         "ranking",
         "Ranking",
         (
-            Column("task", "Task"),
-            Column("agent", "Agent"),
+            TASK,
+            AGENT,
             sides[0],
             Column("rank_before", "Rank", "count"),
             sides[1],
@@ -32,9 +32,7 @@ def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
         {"task": task, **{it.key: _spread(rows, task, it.key) for it in sides}}
         for task in dict.fromkeys(row["task"] for row in rows)
     ]
-    yield Table(
-        "spread", "From the best agent to the worst", (Column("task", "Task"), *sides), spreads
-    )
+    yield Table("spread", "From the best agent to the worst", (TASK, *sides), spreads)
 
 
 def _ranked(figures: Figures, task: str, settings: Sequence[str]) -> list[dict[str, Any]]:

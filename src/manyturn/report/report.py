@@ -37,12 +37,13 @@ class Report:
     def to_markdown(self, *, brief: bool = False) -> str:
         return to_markdown(outline(self._summary, brief))
 
-    def show(self, console: Console | None = None, *, brief: bool = False) -> None:
+    def show(self, *, brief: bool = False) -> None:
         """`brief` leaves out the finer analyses."""
-        show(outline(self._summary, brief), console or Console())
+        show(outline(self._summary, brief), Console())
 
     def __repr__(self) -> str:
-        self.show(Console(file=(text := io.StringIO()), force_jupyter=False, color_system=None))
+        plain = Console(file=(text := io.StringIO()), force_jupyter=False, color_system=None)
+        show(outline(self._summary), plain)
         return text.getvalue().rstrip()
 
     _repr_markdown_ = to_markdown

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from manyturn.core.table import Column, Table
+from manyturn.core.table import AGENT, SETTING, Column, Table, interval_column
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Heading, Text
 from manyturn.review.labels import GRADER
 from manyturn.review.summary import FEWEST_LABELS, Corrected, Rated, Review
 
 _REMARKS_SHOWN = 20
-_PLACE = (Column("agent", "Agent"), Column("setting", "Setting"))
-_INTERVAL = Column("interval", "95% interval", "percent")
+_PLACE = (AGENT, SETTING)
+_INTERVAL = interval_column("percent")
 
 
 def outline_review(review: Review) -> Iterator[Block]:

@@ -23,7 +23,7 @@ from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
 from manyturn.store.ledger import Effort, Sent, Spending
 from manyturn.store.reader import Launch, Reader
-from manyturn.suites.registry import find_suite, is_suite
+from manyturn.suites.registry import suite_of
 
 _WARNINGS = {
     Flag.TRUNCATED: "The token cap cut a reply behind {scores}. Raise --max-tokens in a new run "
@@ -83,15 +83,13 @@ class _Pass:
         self.causes: Counter[str] = Counter()
         self.spreads: list[float] = []
         self.analyses: list[Analysis] = []
-        suite = find_suite(config.suite) if is_suite(config.suite) else None
+        suite = suite_of(store)
         for agent in store.agents():
             results = self._results(store, agent)
-            # A user's own suite, which this process has not loaded, has no tables.
-            tables = suite.analyse(config, results) if suite else ()
-            self.analyses += [Analysis(agent, table) for table in tables]
+            self.analyses += [Analysis(agent, it) for it in suite.analyse(config, results)]
             deque(results, maxlen=0)
         settings = (it for it in self.figures.settings() if it != self.figures.baseline)
-        self.tested = [it for it in settings if not suite or suite.is_under_test(it)]
+        self.tested = [it for it in settings if suite.is_under_test(it)]
 
     def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
         for state, scores in store.scored_jobs(agent=agent):

@@ -85,9 +85,8 @@ def decide(made: Made, accept: bool, texts: Mapping[str, str], reviewer: str, no
     earlier = record.get("review", {})
     was = {}
     for name, _, holder, key in _texts(record) if accept else ():
-        if (text := texts.get(name, holder[key]).replace("\r\n", "\n").strip()) != holder[
-            key
-        ].strip():
+        text = texts.get(name, holder[key]).replace("\r\n", "\n").strip()
+        if text != holder[key].strip():
             was[name] = holder[key]
             if key == "user" and holder.get("inst"):  # The instruction alone, which a judge sees.
                 holder["inst"] = text.rpartition("Instruction: ")[2]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manyturn.core.errors import InputError, suggest
+from manyturn.core.grouping import group_by
 from manyturn.files.shapes import convert
 from manyturn.files.tables import Columns, Row, read_table, to_csv, unguarded
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, about
@@ -37,9 +38,7 @@ def labels_to_csv(labels: Sequence[Label]) -> str:
 
 def labels_from_csv(path: Path, store: Reader) -> list[Label]:
     """All are checked before any is kept. Rows with nothing filled in are left out."""
-    by_job: dict[str, list[Entry]] = {}
-    for entry in store.index():
-        by_job.setdefault(entry.job, []).append(entry)
+    by_job = group_by(store.index(), lambda entry: entry.job)
     rows = read_table(path, Columns(_COLUMNS, open=True))
     _check_headings(path, rows)
     if not (filled := [it for it in rows if any(map(it.get, (*_RATINGS, "tag", "note")))]):

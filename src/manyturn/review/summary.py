@@ -6,9 +6,10 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from manyturn.core.grouping import collect
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, about
 from manyturn.stats.agreement import concord, corrected_mean
-from manyturn.stats.intervals import grouped, mean_interval
+from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.index import Entry
 
 FEWEST_LABELS = 10
@@ -58,9 +59,8 @@ class Review(Struct, frozen=True):
 def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | None:
     wanted = {label.about for label in labels}
     labelled = {about(it): it for it in entries if about(it) in wanted}
-    if not (
-        said := [it for it in labels if it.about in labelled and (it.ratings or it.tag or it.note)]
-    ):
+    said = [it for it in labels if it.about in labelled and (it.ratings or it.tag or it.note)]
+    if not said:
         return None
     return Review(
         labels=said,
@@ -73,11 +73,7 @@ def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | Non
 
 
 def _ratings(labels: Sequence[Label], name: str) -> dict[_About, list[float]]:
-    found = defaultdict(list)
-    for label in labels:
-        if name in label.ratings:
-            found[label.about].append(label.ratings[name])
-    return found
+    return collect((it.about, it.ratings[name]) for it in labels if name in it.ratings)
 
 
 def _agreement(labels: Sequence[Label], entries: Mapping[_About, Entry]) -> Iterator[Agreed]:
@@ -118,4 +114,4 @@ def _rated(labels: Sequence[Label], entries: Mapping[_About, Entry]) -> Iterator
         for key, ratings in _ratings(labels, name).items():
             it = entries[key]
             cells[it.agent, it.setting, name].append(((it.task, it.unit.cluster), fmean(ratings)))
-    return (Rated(*place, len(it), *mean_interval(grouped(it))) for place, it in cells.items())
+    return (Rated(*place, len(it), *mean_interval(clustered(it))) for place, it in cells.items())

@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from manyturn.stats.intervals import Interval, difference_interval, grouped, mean_interval
+from manyturn.stats.intervals import Interval, clustered, difference_interval, mean_interval
 
 _PRIOR = 2
 """In labels, the weight of the belief that the grader is right. It rules where labels are alike."""
@@ -40,9 +40,9 @@ def corrected_mean(
     so their interval is a padded one.
     """
     weight = _weight([it for _, it in graded], [(score, label) for _, score, label in labelled])
-    machine = mean_interval(grouped(graded))
+    machine = mean_interval(clustered(graded))
     errors = ((cluster, label - weight * score) for cluster, score, label in labelled)
-    error = difference_interval(grouped(errors))
+    error = difference_interval(clustered(errors))
     estimate = weight * machine.estimate + error.estimate
     below, above = (
         math.hypot(weight * (machine[end] - machine.estimate), error[end] - error.estimate)

@@ -8,10 +8,11 @@ clusters show themselves to be finer grained, as they are with repeats or partia
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
+
+from manyturn.core.grouping import collect
 
 RISK = 0.05
 _Z = NormalDist().inv_cdf(1 - RISK / 2)
@@ -59,12 +60,9 @@ def difference_interval(clusters: Iterable[Sequence[float]], risk: float = RISK)
     return _padded(sample, (-1.0, 1.0), sample.coarseness(sample.spread(0), widest), risk)
 
 
-def grouped(values: Iterable[tuple[Hashable, float]]) -> list[list[float]]:
+def clustered(values: Iterable[tuple[Hashable, float]]) -> list[list[float]]:
     """Each cluster's values, from values that name their cluster."""
-    clusters: dict[Hashable, list[float]] = defaultdict(list)
-    for cluster, value in values:
-        clusters[cluster].append(value)
-    return list(clusters.values())
+    return list(collect(values).values())
 
 
 def t_quantile(freedom: float, risk: float = RISK) -> float:

@@ -39,19 +39,6 @@ def read_index(database: sqlite3.Connection) -> list[Entry]:
         place = entries[-1].place + 1 if entries and entries[-1].job == job else 0
         agent, task, setting = map(sys.intern, (agent, task, setting))
         unit = Unit(cluster or case, case, turn)
-        entries.append(
-            Entry(
-                job,
-                place,
-                agent,
-                task,
-                setting,
-                repeat,
-                unit,
-                twin or unit,
-                value,
-                shards,
-                bool(flagged),
-            )
-        )
+        which = (job, place, agent, task, setting, repeat, unit, twin or unit)
+        entries.append(Entry(*which, value, shards, bool(flagged)))
     return entries

@@ -13,6 +13,7 @@ from manyturn.engine.suite import Preset, Suite
 from manyturn.files.downloads import DataSet
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert
+from manyturn.store.reader import Reader
 
 # Imported when named, so that a run pays only for its own suite.
 _BUILT_IN = {
@@ -49,6 +50,13 @@ def find_suite(name: str) -> type[Suite[Any]]:
     return suite
 
 
+def suite_of(store: Reader) -> type[Suite[Any]]:
+    """A run can be read where its suite is not installed, though without that suite's tables."""
+    if is_suite(name := store.config().suite):
+        return find_suite(name)
+    return type("Absent", (Suite,), {"baseline": store.definition()["baseline"]})
+
+
 def find_preset(config: Config) -> Preset:
     presets = find_suite(config.suite).presets
     if (name := config.preset or "") not in presets:
@@ -74,9 +82,9 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
     )
     suite = kind(config)
     with origin.blame("settings"):
-        settings = suite.settings_for(_names(config.settings) or kind.default_settings)
+        settings = suite.settings_for(split_names(config.settings) or kind.default_settings)
     with origin.blame("tasks"):
-        tasks = _names(config.tasks)
+        tasks = split_names(config.tasks)
         for task in tasks:
             if (known := suite.task_names()) is not None and task not in known:
                 raise unknown("task", task, known)
@@ -84,6 +92,6 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
     return suite
 
 
-def _names(given: list[str]) -> list[str]:
+def split_names(given: list[str]) -> list[str]:
     names = (name.strip().lower() for item in given for name in item.split(","))
     return list(dict.fromkeys(filter(None, names)))

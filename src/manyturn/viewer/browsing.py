@@ -14,34 +14,33 @@ from manyturn.report.charts.timeline import timeline
 from manyturn.report.dossier import Dossier
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
-from manyturn.report.reading import Reading, Stretch, at_once, read
+from manyturn.report.reading import Stretch, at_once, read
 from manyturn.report.review import outline_review
 from manyturn.review import labels, regressions
 from manyturn.review.summary import review_of
 from manyturn.store.index import Entry
 from manyturn.store.reader import Reader
 from manyturn.viewer.links import Links
-from manyturn.viewer.site import download, given, page, run_of
+from manyturn.viewer.site import Count, download, given, page, reading_of, run_of
 
 routes = web.RouteTableDef()
 
 _ROWS = 50
 _SEARCH_SECONDS, _SEARCHED_AT_ONCE = 0.5, 400
-_Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class _Listing(Struct, frozen=True):
     q: Annotated[str, Meta(max_length=500)] = ""
-    start: _Count = 0
+    start: Count = 0
 
 
 class _Showing(Struct, frozen=True):
-    score: _Count = 0
+    score: Count = 0
     beside: str = ""
     raw: bool = False
     saved: str = ""
-    first: _Count = 1
-    last: _Count = 0
+    first: Count = 1
+    last: Count = 0
     blind: bool = False
     prefix: Annotated[str, Meta(pattern="^(beside-)?$")] = ""
 
@@ -72,20 +71,16 @@ async def stamp(request: web.Request) -> web.Response:
 
 @routes.get("/{name}/conversations")
 async def conversations(request: web.Request) -> web.Response:
-    run, selection, listing = (
-        run_of(request),
-        given(request.query, Selection),
-        given(request.query, _Listing),
-    )
+    run = run_of(request)
+    selection, listing = given(request.query, Selection), given(request.query, _Listing)
     snapshot = await run.snapshot()
     chosen = snapshot.dossier.catalog.select(selection)
 
     def rows(store: Reader) -> tuple[list[tuple[Entry, str]], int]:
         found, stop = _matching(store, chosen, listing)
         scores = (store.scores(it.job)[it.place : it.place + 1] for it in found)
-        return [
-            (it, own[0].reason if own else "") for it, own in zip(found, scores, strict=True)
-        ], stop
+        reasons = (own[0].reason if own else "" for own in scores)
+        return list(zip(found, reasons, strict=True)), stop
 
     found, stop = await run.ask(rows)
     return page(
@@ -111,8 +106,9 @@ async def conversation(request: web.Request) -> web.Response:
     dossier, job = snapshot.dossier, request.match_info["job"]
     links = Links(run.name, given(request.query, Selection), showing.raw)
 
+    reading = await reading_of(run, job, showing.score)
+
     def gather(store: Reader) -> dict[str, object]:
-        reading = _reading(dossier, store, job, showing.score)
         entry = next(
             (it for it in dossier.catalog.by_job.get(job, ()) if it.place == showing.score), None
         )
@@ -154,8 +150,7 @@ async def conversation(request: web.Request) -> web.Response:
 async def turns(request: web.Request) -> web.Response:
     """What a fold holds."""
     run, showing = run_of(request), given(request.query, _Showing)
-    dossier, job = (await run.snapshot()).dossier, request.match_info["job"]
-    reading = await run.ask(lambda store: _reading(dossier, store, job, showing.score))
+    reading = await reading_of(run, request.match_info["job"], showing.score)
     lines = reading.lines[showing.first - 1 : showing.last]
     links = Links(run.name, raw=showing.raw)
     shown = max(1, at_once(lines))
@@ -181,12 +176,6 @@ async def report(request: web.Request) -> web.Response:
 async def scores(request: web.Request) -> web.Response:
     run = run_of(request)
     return download(await run.ask(scores_to_csv), f"{run.name}-scores.csv", "text/csv")
-
-
-def _reading(dossier: Dossier, store: Reader, job: str, place: int) -> Reading:
-    if (reading := read(dossier, store, job, place)) is None:
-        raise web.HTTPNotFound(text="This run has no such conversation.")
-    return reading
 
 
 def _matching(

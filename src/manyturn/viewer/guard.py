@@ -35,10 +35,9 @@ def guard(token: str | None) -> Middleware:
             _require_token(request, token)
         elif not is_loopback(_host_of(request)):
             raise web.HTTPForbidden(text="Open the viewer at localhost, or start it with --host.")
-        origin = request.headers.get("Origin")
-        if (origin or request.method == "POST") and (origin or "").partition("://")[
-            2
-        ] != request.host:
+        origin = request.headers.get("Origin", "")
+        is_own = origin.partition("://")[2] == request.host
+        if (origin or request.method == "POST") and not is_own:
             raise web.HTTPForbidden(text="That request came from another site.")
         return await handler(request)
 

@@ -8,16 +8,14 @@ from msgspec import Meta, Struct
 
 from manyturn.core.errors import InputError
 from manyturn.report.catalog import Selection
-from manyturn.report.reading import Reading, read
+from manyturn.report.reading import read
 from manyturn.review import labels, made, regressions
 from manyturn.review.sheets import labels_to_csv
 from manyturn.viewer.links import Links
-from manyturn.viewer.site import SITE, download, given, onward, page, run_of
+from manyturn.viewer.site import SITE, Count, download, given, onward, page, reading_of, run_of
 from manyturn.viewer.source import RunSource
 
 routes = web.RouteTableDef()
-
-_Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class _Session(Struct, frozen=True):
@@ -31,14 +29,14 @@ class _Session(Struct, frozen=True):
 
 class _Form(Struct, frozen=True):
     job: str = ""
-    score: _Count = 0
+    score: Count = 0
     reviewer: Annotated[str, Meta(max_length=100)] = ""
     tag: str = ""
     note: str = ""
     action: str = ""
     check: str = ""
     value: str = ""
-    item: _Count = 0
+    item: Count = 0
     version: str = ""
 
 
@@ -113,7 +111,7 @@ async def export_labels(request: web.Request) -> web.Response:
 @routes.post("/{name}/regressions")
 async def save_regression(request: web.Request) -> web.Response:
     run, form = run_of(request), given(await request.post(), _Form)
-    reading = await _reading(run, form)
+    reading = await reading_of(run, form.job, form.score)
     expect = (
         [{form.check: form.value}] if form.check in regressions.CHECKS else reading.guide.checks
     )
@@ -126,16 +124,9 @@ async def save_regression(request: web.Request) -> web.Response:
     raise web.HTTPSeeOther(links.conversation(form.job, form.score, saved="regression"))
 
 
-async def _reading(run: RunSource, form: _Form) -> Reading:
-    dossier = (await run.snapshot()).dossier
-    if (reading := await run.ask(lambda store: read(dossier, store, form.job, form.score))) is None:
-        raise web.HTTPNotFound(text="This run has no such conversation.")
-    return reading
-
-
 async def _label(run: RunSource, form: Any, sampled: bool) -> None:
     fields = given(form, _Form)
-    reading = await _reading(run, fields)
+    reading = await reading_of(run, fields.job, fields.score)
     named = () if fields.action == "skip" else (labels.GRADER, *labels.QUALITIES)
     ratings = {name: form[name] for name in named if form.get(name)}
     place = {"conversation": fields.job, "case": reading.score.case, "turn": reading.score.turn}

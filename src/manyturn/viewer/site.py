@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, unquote
 
 import jinja2
 from aiohttp import web
+from msgspec import Meta
 
 from manyturn.core.errors import InputError
 from manyturn.files.shapes import convert
+from manyturn.report.reading import Reading, read
 from manyturn.viewer.links import Links
 from manyturn.viewer.source import RunSource
 
 T = TypeVar("T")
+Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 _REVIEWER = "manyturn-reviewer"
 _A_YEAR = 365 * 86_400
@@ -40,6 +43,13 @@ def run_of(request: web.Request) -> RunSource:
 def given(values: Mapping[str, Any], kind: type[T]) -> T:
     """A query or a form, in which a blank is the same as nothing."""
     return convert({name: value for name, value in values.items() if value != ""}, kind)
+
+
+async def reading_of(run: RunSource, job: str, place: int) -> Reading:
+    dossier = (await run.snapshot()).dossier
+    if (reading := await run.ask(lambda store: read(dossier, store, job, place))) is None:
+        raise web.HTTPNotFound(text="This run has no such conversation.")
+    return reading
 
 
 def reviewer_of(request: web.Request) -> str:

@@ -1,12 +1,12 @@
 """Ranking by meaning, with an ONNX sentence embedder."""
 
 import functools
-import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from manyturn.core.errors import InputError, describe
+from manyturn.core.extras import require_extra
 from manyturn.core.text import shorten
 from manyturn.core.threads import in_thread
 
@@ -19,10 +19,7 @@ class Embedder:
     """One for a run. `name` is a Hugging Face repository, or a folder laid out like one."""
 
     def __init__(self, name: str) -> None:
-        if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-            raise InputError(
-                "Dense retrieval needs its extra. In manyturn's folder, run: pip install '.[embed]'"
-            )
+        require_extra("embed", "Dense retrieval")
         self.name = name
 
     def embed(self, texts: Sequence[str]) -> Any:

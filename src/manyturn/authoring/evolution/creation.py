@@ -14,13 +14,13 @@ from manyturn.authoring.evolution.prompts import shown
 from manyturn.authoring.evolution.verification import OPTION_ACCEPTED, Verification
 from manyturn.authoring.outcome import Flaw, Outcome
 from manyturn.core.model import Ask
+from manyturn.core.prompts import fill
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import LETTERS, NO, YES, letter_of_text
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.quantities import same_quantity
 from manyturn.graders.arithmetic import evaluate
 from manyturn.graders.numbers import parse_number
-from manyturn.suites.prompts import fill
 from manyturn.suites.questions.question import Question, lineage
 
 CREATOR, FORMULATOR = "creator", "formulator"

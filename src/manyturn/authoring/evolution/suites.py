@@ -1,9 +1,9 @@
 """Evolving and auditing as jobs: one for each seed and chain of modes."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ from manyturn.core.text import count
 from manyturn.engine.chat import Chat
 from manyturn.graders import judge
 from manyturn.suites.pools import listed
-from manyturn.suites.prompts import with_overrides
 from manyturn.suites.questions.options import ReadingOptions
 from manyturn.suites.questions.question import (
     MODES,
@@ -52,11 +51,10 @@ class _OnQuestions(FromQuestions[Question]):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._prompts = with_overrides(PROMPTS, config.prompts)
         self._helped = bool(config.helper or config.helpers)
 
-    def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
-        return {f"prompt {name}": text for name, text in self._prompts.items()}
+    def default_prompts(self) -> Mapping[str, str]:
+        return PROMPTS
 
     def check(self, cases: Sequence[Question]) -> None:
         roles = (it for it in self.playing_roles if it != judge.ROLE)
@@ -128,7 +126,7 @@ class Evolve(_OnQuestions):
 
     async def make(self, case: Question, chat: Chat) -> Made:
         """It makes the earlier stages again, which the journal of its parent answers."""
-        if self._helped and (flaw := await Verification(chat.ask, self._prompts).of_seed(case)):
+        if self._helped and (flaw := await Verification(chat.ask, self.prompts).of_seed(case)):
             return Outcome(case if chat.setting == ORIGINAL else None, (flaw,))
         outcome: Made = Outcome(case)
         steps = [] if chat.setting == ORIGINAL else lineage(chat.setting)
@@ -141,7 +139,7 @@ class Evolve(_OnQuestions):
     async def _apply(self, parent: Question, setting: str, chat: Chat) -> Made:
         blank = replace(parent, id=f"{parent.seed} {setting}", setting=setting, option="")
         if self._helped:
-            return await Creation(parent, blank, chat.ask, chat.random, self._prompts).make()
+            return await Creation(parent, blank, chat.ask, chat.random, self.prompts).make()
         if not (item := by_rule.OPERATIONS[lineage(setting)[-1]](blank, chat.random)):
             return Outcome(None, (Flaw("no rule applies"),))
         return Outcome(item, tuple(invariants.item_flaws(parent, item)))
@@ -182,7 +180,7 @@ class Audit(_OnQuestions):
         flaws = list(invariants.item_flaws(self._parent(case), case))
         flaws += invariants.option_flaws(case) if case.option else ()
         if self._helped:
-            verify = Verification(chat.ask, self._prompts)
+            verify = Verification(chat.ask, self.prompts)
             checks = (verify.of_answer, *[verify.of_option] * bool(case.option), verify.blind)
             flaws += filter(None, [await check(case) for check in checks])
         return Outcome(case, tuple(flaws))

@@ -7,10 +7,10 @@ from manyturn.authoring.evolution.prompts import shown
 from manyturn.authoring.outcome import Flaw
 from manyturn.core.messages import Message
 from manyturn.core.model import Ask
+from manyturn.core.prompts import fill
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.closed import NO, YES
 from manyturn.graders.answers.conclusion import Asked
-from manyturn.suites.prompts import fill
 from manyturn.suites.questions.prompts import system_message, user_message
 from manyturn.suites.questions.question import Question
 

@@ -15,7 +15,7 @@ from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.verdict import Verdict
 
-VERSION = "2"
+VERSION = "3"
 STATED = "stated"
 """In a verdict's details: the answer that the reply commits to, or None."""
 
@@ -76,8 +76,7 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
     if ask.has(judge.ROLE):
         shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
         context = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
-        outcome = await judge.judge(ask, _RUBRIC, context, reply)
-        verdict = outcome if isinstance(outcome, Verdict) else outcome.verdict()
+        verdict = await judge.judge(ask, _RUBRIC, context, reply)
         return replace(verdict, details=verdict.details | ruling.details)
     shortest = min(len(alias.split()) for alias in words.aliases(key.text))
     return judge.NO_JUDGE if key.type == "text" and shortest > words.LONGEST_BY_RULE else ruling

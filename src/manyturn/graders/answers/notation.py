@@ -52,6 +52,8 @@ _UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
 _MOST_DIGITS = 30
 _START = r"(?<![\w.,/])"
 _SHARES = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
+_SCALES = {"M": "million", "B": "billion", "bn": "billion"}
+_PARTS_OF_AN_HOUR = {"quarter past": 15, "half past": 30, "quarter to": 45}
 _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _COUNT = rf"{_START}(\d{{1,9}}|(?<!-)(?<!ty )(?:{_SMALL}))"
 
@@ -63,6 +65,19 @@ def plainly(text: str) -> str:
     for pattern, rewrite in _WORDED:
         text = re.sub(pattern, rewrite, text, flags=_ANY_CASE)
     return text
+
+
+def on_the_clock(text: str) -> str:
+    """With "half past eight" as 8:30."""
+
+    def digits(found: re.Match[str]) -> str:
+        hour, minutes = int(_count(found[2])), _PARTS_OF_AN_HOUR[found[1].lower()]
+        if minutes == 45 and hour == 12:  # The half of the day that follows would be wrong.
+            return found[0]
+        return f"{hour - (minutes == 45) or 12}:{minutes}"
+
+    spoken = rf"\b({'|'.join(_PARTS_OF_AN_HOUR)}) (1[0-2]|[1-9]|{_SMALL})\b"
+    return re.sub(spoken, digits, text, flags=_ANY_CASE)
 
 
 def unit_after(number: Number, text: str) -> str:
@@ -121,6 +136,7 @@ _WORDED: tuple[_Rewrite, ...] = (
         rf"{_START}(\d{{1,9}}(?:\.\d{{1,20}})?)(?:e| ?[×x*] ?10\^\{{?)([-+]?\d\d?)\b\}}?",
         _scientific,
     ),
+    (r"([$€£][\d.,]{1,20})(?-i:(M|B|bn))\b", lambda it: f"{it[1]} {_SCALES[it[2]]}"),
     (rf"{_COUNT} and a half\b", lambda it: _digits(_count(it[1]) + Fraction(1, 2))),
     (
         rf"{_START}({_SMALL})[ -]({'|'.join(_SHARES)})s?\b(?![ -]?grade)(?=[.,*]|$| of\b)",

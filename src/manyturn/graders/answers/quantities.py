@@ -15,7 +15,7 @@ from manyturn.graders.answers.conclusion import (
     stretches,
     unretracted,
 )
-from manyturn.graders.answers.notation import Unit, plainly, unit_after, unit_of
+from manyturn.graders.answers.notation import Unit, on_the_clock, plainly, unit_after, unit_of
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
 from manyturn.graders.prose import phrases
@@ -45,6 +45,8 @@ _UNSETTLED_AFTER = phrases(
     r"[^\d(]{0,20}\(or [^()]*\d[^()]*\b(?:if|depending)\b",
 )
 
+_ASKS_A_CHANCE = phrases(r"\bwhat(?:['’]s| is| are)? (?:the )?(?:probability|chances?|fraction)\b")
+_ASKS_DOZENS = phrases(r"\b(?:many|in|number of) (?:\w+ )?dozens?\b")
 _TIME = re.compile(
     r"(?<![\d:.])(?P<hour>[01]?\d|2[0-3])(?:(?:[:.](?P<minute>[0-5]\d))?(?::00)? ?"
     r"(?P<half>[ap](?=\.?m\b)|o['’]clock)(?:\.?m\b)?|:(?P<exact>[0-5]\d)(?::00)?(?![\d:]))"
@@ -68,7 +70,7 @@ def _measures(written: str) -> list[tuple[Number, Unit | None]]:
 
 def read_number(reply: str, asked: Asked) -> list[str]:
     """With its unit, if that is one of measure."""
-    text = plainly(unretracted(reply))
+    text = _as_asked(plainly(unretracted(reply)), asked.question)
     firmest = next(stretches(text), "")
     if _NOTHING.match(firmest):
         return ["0"]
@@ -87,6 +89,17 @@ def read_number(reply: str, asked: Asked) -> list[str]:
     return [number.text + unit_after(number, sentence)]
 
 
+def _as_asked(text: str, question: str) -> str:
+    """A chance of "1 in 4" is 1/4, and "18 dozen" is 216 unless dozens are asked for."""
+    if _ASKS_A_CHANCE.search(question):
+        text = re.sub(r"(?<![\w.,/])(\d{1,9}) (?:in|out of) ([1-9]\d{0,8})\b", r"\1/\2", text)
+    return _in_ones(text) if question and not _ASKS_DOZENS.search(question) else text
+
+
+def _in_ones(text: str) -> str:
+    return re.sub(r"(?<![\w.,/])(\d{1,9}) dozen\b", lambda it: str(12 * int(it[1])), text)
+
+
 def _last_word(text: str) -> str:
     """A line that only gives the answer outweighs any talk after it that does not take it back."""
     for line in list(_ANSWER_LINE.finditer(text))[-1:]:
@@ -100,6 +113,8 @@ def _last_word(text: str) -> str:
 
 def same_quantity(stated: str, key: str) -> bool:
     """Units count where both sides have one."""
+    if _in_ones(key) != key and same_quantity(stated, _in_ones(key)):
+        return True
     measures = _measures(stated), _measures(key)
     if any(len(it) != 1 for it in measures):
         return False
@@ -171,7 +186,7 @@ def read_time(reply: str, asked: Asked) -> list[str]:
         found = list(map(_spell, affirmed(stretch, _TIME)))
         return found if " or " in stretch else [it for it in found if it not in told] or found
 
-    return concluded(reply.replace("{:}", ":"), times)
+    return concluded(on_the_clock(reply.replace("{:}", ":")), times)
 
 
 def same_time(stated: str, key: str) -> bool:

@@ -1,7 +1,6 @@
 """A GGUF model that runs in this process."""
 
 import asyncio
-import importlib.util
 import os
 import secrets
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
+from manyturn.core.extras import require_extra
 from manyturn.core.messages import Reply, Request
 from manyturn.core.threads import in_thread
 from manyturn.models.configured import ConfiguredModel
@@ -52,12 +52,7 @@ class LocalModel(ConfiguredModel):
         return self.config.context or DEFAULT_CONTEXT
 
     def check(self) -> None:
-        needed = ("xllamacpp", "gguf", "huggingface_hub")
-        if not all(importlib.util.find_spec(module) for module in needed):
-            raise InputError(
-                f"{self.label} needs the embedded engine. "
-                "In manyturn's folder, run: pip install '.[local]'"
-            )
+        require_extra("local", self.label)
 
     async def start(self) -> None:
         path = await in_thread(lambda: weights.obtain(self._name))

@@ -16,7 +16,7 @@ from manyturn.report.charts import forms
 from manyturn.report.charts.forms import Link, Point
 from manyturn.report.dossier import Dossier
 from manyturn.report.figures import Gap, Row
-from manyturn.stats.intervals import grouped, mean_interval
+from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.index import Entry
 
 _MOST_SERIES, _FEWEST_FOR_A_POINT = 6, 5
@@ -100,7 +100,7 @@ def _spread(row: Row) -> Point:
 
 def _mean(label: str, entries: Sequence[Entry], leads_to: Selection) -> Point:
     values = (((it.task, it.unit.cluster), it.value or 0.0) for it in entries)
-    return Point(label, *mean_interval(grouped(values)), leads_to)
+    return Point(label, *mean_interval(clustered(values)), leads_to)
 
 
 def _along(

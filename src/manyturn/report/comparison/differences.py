@@ -10,7 +10,7 @@ from msgspec import Struct
 from manyturn.core.errors import InputError
 from manyturn.core.score import Unit
 from manyturn.report.comparison.sides import Side, discrepancies
-from manyturn.stats.intervals import RISK, Interval, difference_interval, grouped
+from manyturn.stats.intervals import RISK, Interval, clustered, difference_interval
 from manyturn.stats.planning import cases_to_settle
 from manyturn.stats.reliability import pass_k
 
@@ -197,7 +197,7 @@ def _trend(cell: Cell, risk: float) -> Trend:
 
 def _interval(cell: Cell, values: Sequence[float], risk: float) -> Interval:
     clusters = ((task, unit.cluster) for task, unit in cell.units)
-    return difference_interval(grouped(zip(clusters, values, strict=True)), risk)
+    return difference_interval(clustered(zip(clusters, values, strict=True)), risk)
 
 
 def _scored(side: Side) -> list[tuple[str, str]]:

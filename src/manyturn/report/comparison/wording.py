@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from manyturn.core.table import Column, Table
+from manyturn.core.table import AGENT, SETTING, TASK, Column, Table
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Heading, Note, cell
 from manyturn.report.comparison.differences import Comparison, Difference, Flip
@@ -12,7 +12,7 @@ from manyturn.report.gate import Gate, Outcome
 
 _ALL_TASKS = "all tasks"
 _FLIPS_SHOWN = 10
-_PLACE = (Column("task", "Task"), Column("setting", "Setting"))
+_PLACE = (TASK, SETTING)
 
 
 def outline_comparison(comparison: Comparison) -> Iterator[Block]:
@@ -113,7 +113,7 @@ def _trends(comparison: Comparison) -> Table:
     runs = comparison.runs
     several = len({it.agent for it in comparison.trends}) > 1
     columns = (
-        *[Column("agent", "Agent")] * several,
+        *[AGENT] * several,
         *_PLACE,
         *(Column(str(n), f"{n}: {run.started[5:10]}", "percent") for n, run in enumerate(runs, 1)),
         Column("slope", "A run", "points"),

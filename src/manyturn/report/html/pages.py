@@ -10,7 +10,7 @@ from markupsafe import Markup
 from manyturn.core.table import Table
 from manyturn.core.text import count, dollars, printable, shorten
 from manyturn.report.blocks import Block, Note, cell
-from manyturn.report.catalog import Catalog, Selection, verdict_of
+from manyturn.report.catalog import Catalog, Headline, Outcome, Selection, verdict_of
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import outline_finding
@@ -76,19 +76,10 @@ def overview(dossier: Dossier, link: Link) -> dict[str, Any]:
 
     folder, warnings = str(dossier.folder), list(outline_warnings(dossier.summary))
     findings = dossier.diagnosis.findings if dossier.diagnosis else []
+    worst = sorted(dossier.catalog.headlines, key=lambda it: it.gap.estimate)
     return {
         "dossier": dossier,
-        "headlines": [
-            (
-                it,
-                link(
-                    Selection(
-                        agent=it.agent, setting=it.setting, outcome="lost" if it.lost else None
-                    )
-                ),
-            )
-            for it in sorted(dossier.catalog.headlines, key=lambda it: it.gap.estimate)[:_HEADLINES]
-        ],
+        "headlines": [(it, link(_behind(it))) for it in worst[:_HEADLINES]],
         "warnings": warnings,
         "figures": list(map(drawn, charts(dossier))),
         "findings": [
@@ -122,6 +113,11 @@ def to_html(dossier: Dossier, store: Reader) -> str:
             links=None,
         )
     )
+
+
+def _behind(headline: Headline) -> Selection:
+    outcome: Outcome | None = "lost" if headline.lost else None
+    return Selection(agent=headline.agent, setting=headline.setting, outcome=outcome)
 
 
 def _is_warning(block: Block) -> bool:

@@ -6,9 +6,10 @@ from statistics import fmean
 from typing import Any
 
 from manyturn.core.config import Config
+from manyturn.core.grouping import group_by
 from manyturn.core.job import Job
 from manyturn.core.score import Score
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.stats.intervals import difference_interval
 from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS
 from manyturn.suites.dialogues.scoring import TOP_RATING
@@ -18,8 +19,6 @@ Key = Callable[[Score], Hashable]
 BySetting = dict[str, list[Score]]
 
 _COMPARED_IN_THE_PAPER = PAPER_TASKS[:3]
-_SETTING = Column("setting", "Setting")
-_TASK = Column("task", "Task")
 
 
 def tables(config: Config, results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
@@ -45,7 +44,7 @@ def _paper(played: BySetting, config: Config) -> Table:
         totals = {"mean": _mean_of_all(list(means.values())), "first_three": _mean_of_all(three)}
         if any(mean is not None for mean in means.values()):
             rows.append({"setting": setting, **totals, **means})
-    columns = [_SETTING, Column("mean", "Mean", "fine")]
+    columns = [SETTING, Column("mean", "Mean", "fine")]
     columns += [Column(task, task.capitalize(), "fine") for task in PAPER_TASKS]
     if config.rules == "paper":  # Its two rows cover different turns, so it is not a fair gap.
         columns.append(Column("first_three", "First three", "fine"))
@@ -68,7 +67,7 @@ def _single_to_multi(played: BySetting) -> Table:
         interval = tuple(fmean(row["interval"][end] for row in three) for end in (0, 1))
         rows.append({"task": "mean of three", **means, "interval": interval, "pairs": pairs})
     title = "Each turn against its twin"
-    return _comparison("single_to_multi", title, [_TASK], ("Single", "Multi"), rows)
+    return _comparison("single_to_multi", title, [TASK], ("Single", "Multi"), rows)
 
 
 def _by_turn(played: BySetting) -> Table:
@@ -83,7 +82,7 @@ def _by_turn(played: BySetting) -> Table:
         for (form, setting), turns in sorted(groups.items(), key=lambda group: group[0][0])
         if _mean(score for scores in turns.values() for score in scores) is not None
     ]
-    columns = [Column("form", "Dialogue"), _SETTING]
+    columns = [Column("form", "Dialogue"), SETTING]
     columns += [Column(str(number), str(number), "decimal") for number in numbers]
     return Table("by_turn", "By scored turn, out of 10", columns, rows)
 
@@ -106,7 +105,7 @@ def _first_to_second(played: BySetting) -> Table:
         if row := _compare(first, second, lambda it: (it.case, it.details["step"])):
             rows.append({"setting": setting, **row})
     title = "Refinement's second task against its first"
-    return _comparison("first_to_second", title, [_SETTING], ("First", "Second"), rows)
+    return _comparison("first_to_second", title, [SETTING], ("First", "Second"), rows)
 
 
 def _own_to_gold(played: BySetting, config: Config) -> Table:
@@ -116,7 +115,7 @@ def _own_to_gold(played: BySetting, config: Config) -> Table:
     rows = _by_task(own, played[GOLD], lambda it: (it.case, it.turn))
     title = "Gold history against the agent's own"
     note = "A gain is what its own earlier mistakes cost. Only dialogues with gold replies count."
-    return _comparison("own_to_gold", title, [_TASK], ("Own", "Gold"), rows, note)
+    return _comparison("own_to_gold", title, [TASK], ("Own", "Gold"), rows, note)
 
 
 def _labels(played: BySetting, settings: Iterable[str]) -> Table:
@@ -125,7 +124,7 @@ def _labels(played: BySetting, settings: Iterable[str]) -> Table:
         row = _compare(played[SINGLE], played[setting], lambda it: it.twin)
         rows.append({"setting": setting, **(row or _alone(played[setting]))})
     title = "Classification after a history of labels"
-    return _comparison("labels", title, [_SETTING], ("Single", "After"), rows)
+    return _comparison("labels", title, [SETTING], ("Single", "After"), rows)
 
 
 def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
@@ -136,7 +135,7 @@ def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
                 row = _compare(played[MULTI], scores, lambda it: (it.twin, it.details["part"]))
                 rows.append({"task": task, "setting": setting, **(row or _alone(scores))})
     title = "With irrelevant turns against without"
-    return _comparison("distractions", title, [_TASK, _SETTING], ("Without", "With"), rows)
+    return _comparison("distractions", title, [TASK, SETTING], ("Without", "With"), rows)
 
 
 def _comparison(
@@ -152,7 +151,7 @@ def _comparison(
         Column("before", sides[0], "fine"),
         Column("after", sides[1], "fine"),
         Column("difference", "Change", "fine"),
-        Column("interval", "95% interval", "fine"),
+        interval_column("fine"),
         Column("pairs", "Pairs", "count"),
     )
     return Table(name, f"{title}, out of 10", columns, rows, note)
@@ -188,11 +187,7 @@ def _alone(scores: Iterable[Score]) -> Row:
 
 
 def _grouped(scores: Iterable[Score], key: Key) -> dict[Hashable, list[Score]]:
-    groups = defaultdict(list)
-    for score in scores:
-        if score.value is not None:
-            groups[key(score)].append(score)
-    return groups
+    return group_by((score for score in scores if score.value is not None), key)
 
 
 def _of(scores: Iterable[Score], task: str) -> list[Score]:

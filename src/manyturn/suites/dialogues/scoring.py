@@ -4,23 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from manyturn.core.config import Rules
 from manyturn.core.counts import count_sentences, count_words
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.graders.classification import check_label
 from manyturn.graders.instructions import OneOf, check_instructions
-from manyturn.graders.judge import Judgement, Rubric, judge
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.judge import Rubric, judge
+from manyturn.graders.options.classification import check_label
+from manyturn.graders.verdict import Verdict, own_failure, to_score
 from manyturn.suites.dialogues.dialogue import Dialogue, Step
 from manyturn.suites.dialogues.substance import evasion_in
 from manyturn.suites.dialogues.twins import instructions_so_far, numbered
 
-VERSION = "1"
+VERSION = "2"
 TOP_RATING = 10
 
 _NEVER_REACHED = Turn(user="", reply="", flags=(Flag.OVERFLOW,))
@@ -44,16 +42,9 @@ class Scoring:
 
     async def score(self, index: int, blank: Score) -> Score:
         step, turn = self.dialogue.steps[index], self._turns.get(index, _NEVER_REACHED)
-        verdict = _own_failure(turn) or await self._verdict(index, turn.reply)
-        return replace(
-            blank,
-            value=verdict.value,
-            reason=verdict.reason,
-            grader=self._grader(step),
-            version=VERSION,
-            flags=(*turn.flags, *verdict.flags),
-            details=blank.details | verdict.details,
-        )
+        verdict = own_failure(turn) or await self._verdict(index, turn.reply)
+        grader = self._grader(step)
+        return to_score(verdict, blank, grader=grader, version=VERSION, flags=turn.flags)
 
     def _grader(self, step: Step) -> str:
         if self.dialogue.labels:
@@ -69,10 +60,9 @@ class Scoring:
             return (
                 Verdict(0.0, fault) if fault else check_instructions(reply, step.rules, self.rules)
             )
-        rubric = Rubric(self.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING)
-        outcome = await judge(self.ask, rubric, self._context(index, reply), reply, self.prompts)
         # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
-        return outcome.verdict(zero=0) if isinstance(outcome, Judgement) else outcome
+        rubric = Rubric(self.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING, zero=0)
+        return await judge(self.ask, rubric, self._context(index, reply), reply, self.prompts)
 
     def _evasion(self, step: Step, reply: str) -> str:
         """An echo of a twin quotes the rule, and could obey it where the turn's echo cannot."""
@@ -104,11 +94,3 @@ class Scoring:
                 reply = turn.reply if turn else step.gold
                 return {"Previous message": step.user, "Previous reply": reply}
         return {}
-
-
-def _own_failure(turn: Turn) -> Verdict | None:
-    if Flag.OVERFLOW in turn.flags:
-        return Verdict(0.0, "The conversation outgrew the model's context.")
-    if Flag.REFUSED in turn.flags:
-        return Verdict(0.0, "The model or its filter refused.")
-    return None if turn.reply.strip() else Verdict(0.0, "The reply is empty.")

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,6 @@ from manyturn.suites.dialogues.dialogue import (
 from manyturn.suites.dialogues.options import DialoguesOptions
 from manyturn.suites.dialogues.prompts import PROMPTS, SYSTEM
 from manyturn.suites.dialogues.published import PUBLISHED
-from manyturn.suites.prompts import with_overrides
 
 log = logging.getLogger("manyturn")
 
@@ -53,7 +52,9 @@ class Dialogues(Suite[Dialogue]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self._options = msgspec.convert(config.options, DialoguesOptions)
-        self._prompts = with_overrides(PROMPTS, config.prompts)
+
+    def default_prompts(self) -> Mapping[str, str]:
+        return PROMPTS
 
     def task_names(self) -> Sequence[str]:
         return TASKS
@@ -93,15 +94,10 @@ class Dialogues(Suite[Dialogue]):
         return setting == GOLD or (case.form == "follow-up" and not self._options.own_follow_ups)
 
     def definition(self, cases: Sequence[Dialogue]) -> dict[str, Any]:
-        return {
-            "cases": "from files" if self.config.data else "generated",
-            f"prompt {SYSTEM}": self._prompts[SYSTEM],
-            "grader dialogues": scoring.VERSION,
-            **{f"grader prompt {k}": v for k, v in self._prompts.items() if k != SYSTEM},
-        }
+        return super().definition(cases) | {"grader dialogues": scoring.VERSION}
 
     async def play(self, case: Dialogue, chat: Chat) -> None:
-        await chat.instruct(self._prompts[SYSTEM])
+        await chat.instruct(self.prompts[SYSTEM])
         for step in case.steps:
             if step.scored:
                 await chat.say(step.user, kind=step.kind, gold=step.gold or None)
@@ -129,7 +125,7 @@ class Dialogues(Suite[Dialogue]):
                 if case.labels
                 else "\n".join(f"It must {it.demand()}." for it in step.rules)
             )
-        return Guide(step.reference, self._prompts[f"{case.form}.rubric"], scoring.TOP_RATING, 1)
+        return Guide(step.reference, self.prompts[f"{case.form}.rubric"], scoring.TOP_RATING, 1)
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
@@ -141,7 +137,7 @@ class Dialogues(Suite[Dialogue]):
 
     def _scoring(self, case: Dialogue, transcript: Transcript, ask: Ask) -> scoring.Scoring:
         gold = self.shows_gold(case, transcript.setting)
-        return scoring.Scoring(case, transcript, gold, self.config.rules, self._prompts, ask)
+        return scoring.Scoring(case, transcript, gold, self.config.rules, self.prompts, ask)
 
     async def _add_to_history(self, case: Dialogue, step: Step, chat: Chat) -> None:
         """An agent that keeps its own history may answer for itself, unless the reply matters."""

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean, median, pstdev
 from typing import Any
 
+from manyturn.core.grouping import collect
 from manyturn.core.job import Job
 from manyturn.core.score import Score
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, Column, Table, interval_column
 from manyturn.stats.intervals import Interval, difference_interval, mean_interval
 from manyturn.suites.memory.hearing import UNSETTLED
 from manyturn.suites.memory.options import ISOLATED, span_of
@@ -15,8 +16,6 @@ from manyturn.suites.memory.scenarios import BENCHMARK
 from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
 
 BySetting = dict[str, list[Score]]
-
-_SETTING = Column("setting", "Setting")
 
 
 def tables(results: Iterable[tuple[Job, Score]]) -> list[Table]:
@@ -45,10 +44,10 @@ def _totals(scored: BySetting) -> Table:
                 }
 
     columns = (
-        _SETTING,
+        SETTING,
         Column("total", "Total", "fine"),
         Column("out_of", "Out of", "count"),
-        Column("interval", "95% interval", "fine"),
+        interval_column("fine"),
         Column("deviation", "Paper's ±", "fine"),
     )
     note = "The sum of Benchmark 3's scenario scores. The ± sums their standard deviations."
@@ -70,7 +69,7 @@ def _spans(scored: BySetting) -> Table:
             row |= {"gap": gap.estimate, "gap_interval": (gap.low, gap.high)}
         rows.append(row | _mean(shared))
     gaps = (Column("gap", "Gap", "points"), Column("gap_interval", "95% interval", "points"))
-    columns = (_SETTING, *_MEAN, *(gaps if before and len(rows) > 1 else ()))
+    columns = (SETTING, *_MEAN, *(gaps if before and len(rows) > 1 else ()))
     note = f"Over the tests that every setting scored, {len(common):,} in all."
     return Table("spans", "Score against span", columns, rows, note)
 
@@ -83,7 +82,7 @@ def _skills(scored: BySetting) -> Table:
         for setting, scores in scored.items()
         if (chosen := [score for score in scores if score.details["skill"] == skill])
     ]
-    return Table("skills", "Skills", (Column("skill", "Skill"), _SETTING, *_MEAN), rows)
+    return Table("skills", "Skills", (Column("skill", "Skill"), SETTING, *_MEAN), rows)
 
 
 def _distances(scored: BySetting) -> Table:
@@ -113,7 +112,7 @@ def _distances(scored: BySetting) -> Table:
         "Tokens from a completed test's first line to its last question, ChapterBreak aside. "
         "Out of view: the policy no longer showed the first line as a turn."
     )
-    return Table("distances", "Distances achieved", (_SETTING, *columns), rows, note)
+    return Table("distances", "Distances achieved", (SETTING, *columns), rows, note)
 
 
 def _readings(scored: BySetting) -> Table:
@@ -123,7 +122,7 @@ def _readings(scored: BySetting) -> Table:
         if any((counts := _marks(scores)).values())
     ]
     columns = (
-        _SETTING,
+        SETTING,
         Column(UNSETTLED, "Unsettled", "count"),
         Column("judged", "Judged", "count"),
         Column("misshapen", "Wrong format", "count"),
@@ -143,7 +142,7 @@ def _published_costs(scored: BySetting) -> Table:
         if (spent := score.details.get("published_run"))
     }
     columns = (
-        _SETTING,
+        SETTING,
         Column("tokens", "Tokens", "count"),
         Column("cost", "Cost", "dollars"),
         Column("seconds", "Seconds", "count"),
@@ -153,7 +152,7 @@ def _published_costs(scored: BySetting) -> Table:
     return Table("published_costs", "Cost and time, as published", columns, rows)
 
 
-_MEAN = (Column("mean", "Score", "percent"), Column("interval", "95% interval", "percent"))
+_MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
 
 
 def _mean(scores: Iterable[Score]) -> dict[str, Any]:
@@ -171,11 +170,7 @@ def _marks(scores: Sequence[Score]) -> dict[str, int]:
 
 
 def _values(scores: Iterable[Score], key: Callable[[Score], str]) -> dict[str, list[float]]:
-    groups: dict[str, list[float]] = defaultdict(list)
-    for score in scores:
-        if score.value is not None:
-            groups[key(score)].append(score.value)
-    return groups
+    return collect((key(score), score.value) for score in scores if score.value is not None)
 
 
 def _order(setting: str) -> tuple[bool, int]:

@@ -54,10 +54,9 @@ class Hearing:
         if not self.ask.has(judge.ROLE):
             return replace(ruling, details={**ruling.details, UNSETTLED: True})
         context = {"Question": turn.user, "Expected": expected}
-        outcome = await judge.judge(self.ask, _RUBRIC, context, turn.reply)
-        if isinstance(outcome, Verdict):
-            return outcome
-        verdict = outcome.verdict()
+        verdict = await judge.judge(self.ask, _RUBRIC, context, turn.reply)
+        if verdict.value is None:
+            return verdict
         return replace(verdict, details={**verdict.details, "judged": True})
 
     def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from manyturn.graders.choice import named
 from manyturn.graders.likeness import stems
+from manyturn.graders.options.marks import named
 from manyturn.suites.memory.draw import Draw
 
 _SECTIONS = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from manyturn.graders.choice import named
 from manyturn.graders.numbers import parse_number, untypeset
+from manyturn.graders.options.marks import named
 from manyturn.suites.memory.towns import HEADINGS
 
 _LONGEST = 20_000

@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict
 from typing import Any
 
+from msgspec.structs import replace
+
 from manyturn.core.config import Rules
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag
@@ -12,13 +14,11 @@ from manyturn.core.score import Score
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript
 from manyturn.engine.suite import Focus
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.scenario import Scenario
 from manyturn.suites.memory.scheduler import ENDED, turn_tokens
 from manyturn.suites.memory.script import MemoryTest
-
-_OVERFLOWED = "The conversation outgrew the model's context."
 
 
 class Record:
@@ -43,20 +43,16 @@ class Record:
             ask=ask,
         )
         verdict = await _verdict(test, scenario, hearing)
-        return Score(
-            task=test.task,
-            case=test.id,
-            value=verdict.value,
-            reason=f"{_OVERFLOWED * hearing.cut_short} {verdict.reason}".strip(),
+        if hearing.cut_short:
+            verdict = replace(verdict, reason=f"{OVERFLOWED.reason} {verdict.reason}".strip())
+        details = {"skill": scenario.skill, **({} if hearing.cut_short else self.measure(test))}
+        return to_score(
+            verdict,
+            Score(task=test.task, case=test.id, value=None, details=details),
             grader=f"{test.task}/{rules}",
             version=scenario.version,
+            flags=_flags(hearing),
             answer=shorten(hearing.reply, 300) if hearing.questions else None,
-            flags=(*_flags(hearing), *verdict.flags),
-            details={
-                "skill": scenario.skill,
-                **({} if hearing.cut_short else self.measure(test)),
-                **verdict.details,
-            },
         )
 
     def focus(self, test: MemoryTest, scenario: Scenario) -> Focus | None:
@@ -90,8 +86,8 @@ async def _verdict(test: MemoryTest, scenario: Scenario, hearing: Hearing) -> Ve
         return Verdict(None, str(fault))
 
 
-def _flags(hearing: Hearing) -> list[Flag]:
+def _flags(hearing: Hearing) -> set[Flag]:
     flags = {flag for turn in hearing.questions for flag in turn.flags}
     if any(Flag.HISTORY_DROPPED in turn.flags for turn in hearing.conversation):
         flags.add(Flag.HISTORY_DROPPED)
-    return sorted(flags | {Flag.OVERFLOW} if hearing.cut_short else flags)
+    return flags | {Flag.OVERFLOW} if hearing.cut_short else flags

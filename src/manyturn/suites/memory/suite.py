@@ -54,8 +54,6 @@ class Memory(Suite[Case]):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        if config.prompts:
-            raise InputError("The memory suite has no prompts to replace. Remove `prompts`.")
         self._options = msgspec.convert(config.options, MemoryOptions)
         self._sources = Sources(config, self._options)
 
@@ -108,8 +106,7 @@ class Memory(Suite[Case]):
     def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
         kinds, tasks = self._sources.kinds, sorted({test.task for test in _tests(cases)})
         trivia = Path(self._options.trivia or "")
-        return {
-            "cases": "from files" if self.config.data else "generated",
+        return super().definition(cases) | {
             "trivia": sha256(trivia) if trivia.is_file() else None,
             **{f"grader {task}": kinds[task].version for task in tasks},
         }

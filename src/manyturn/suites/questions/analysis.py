@@ -5,22 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from manyturn.core.grouping import collect
 from manyturn.core.job import Job
 from manyturn.core.score import Score
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.graders.answers.check import STATED
 from manyturn.stats.intervals import mean_interval
 from manyturn.suites.questions.question import ORIGINAL
 
 _Cells = dict[tuple[str, str], list[Score]]
-_PLACE = (Column("task", "Task"), Column("setting", "Setting"))
+_PLACE = (TASK, SETTING)
 
 
 def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
-    cells: _Cells = defaultdict(list)
-    for job, score in results:
-        if score.value is not None:
-            cells[score.task, job.setting].append(score)
+    cells = collect(((it.task, job.setting), it) for job, it in results if it.value is not None)
     yield Table(
         "paired",
         "Each mode beside its own seeds",
@@ -53,7 +51,7 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
             *_PLACE,
             Column("both", "Right both ways", "percent"),
             Column("first", "Chose A", "percent"),
-            Column("interval", "95% interval", "percent"),
+            interval_column("percent"),
             Column("reading", ""),
         ),
         [row for place, scores in cells.items() if (row := _order(*place, scores))],
@@ -62,9 +60,7 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
 
 
 def _by_seed(scores: Sequence[Score]) -> dict[str | None, float]:
-    values = defaultdict(list)
-    for score in scores:
-        values[score.twin].append(score.value or 0.0)
+    values = collect((score.twin, score.value or 0.0) for score in scores)
     return {seed: fmean(repeats) for seed, repeats in values.items()}
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from manyturn.core.prompts import fill
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.key import AnswerType, Key
-from manyturn.suites.prompts import fill
 from manyturn.suites.questions.question import Question
 
 PROMPTS = {

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from msgspec.structs import replace
-
 from manyturn.core.config import Rules
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.graders.answers.check import STATED, VERSION, check_answer
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
 from manyturn.suites.questions.question import Question
-
-_OVERFLOWED = Verdict(0.0, "The question outgrew the model's context.")
 
 
 async def score(question: Question, transcript: Transcript, rules: Rules, ask: Ask) -> Score:
@@ -25,20 +21,26 @@ async def score(question: Question, transcript: Transcript, rules: Rules, ask: A
         for key, reply in zip(question.askings(), replies, strict=False)
     ]
     if transcript.stop == Flag.OVERFLOW:
-        verdicts = [_OVERFLOWED]
-    values = [it.value for it in verdicts if it.value is not None]
+        verdicts = [OVERFLOWED]
     stated = [it.details.get(STATED) for it in verdicts]
-    return replace(
+    return to_score(
+        _together(verdicts, _details(question, stated)),
         question.unscored("")[0],
-        value=fmean(values) if len(values) == len(verdicts) else None,
-        reason=" ".join(it.reason for it in verdicts if it.value is None)
-        or " In the other order: ".join(it.reason for it in verdicts),
         grader=f"{question.askings()[0].type}/{rules}",
         version=VERSION,
+        flags=transcript.flags(),
         answer=", then ".join(it or "none" for it in stated) if any(stated) else None,
-        flags=(*transcript.flags(), *(flag for it in verdicts for flag in it.flags)),
-        details={k: v for it in verdicts for k, v in it.details.items()}
-        | _details(question, stated),
+    )
+
+
+def _together(verdicts: Sequence[Verdict], details: dict[str, Any]) -> Verdict:
+    values = [it.value for it in verdicts if it.value is not None]
+    causes = " ".join(it.reason for it in verdicts if it.value is None)
+    return Verdict(
+        fmean(values) if len(values) == len(verdicts) else None,
+        causes or " In the other order: ".join(it.reason for it in verdicts),
+        tuple(flag for it in verdicts for flag in it.flags),
+        {name: value for it in verdicts for name, value in it.details.items()} | details,
     )
 
 

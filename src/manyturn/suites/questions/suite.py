@@ -1,6 +1,6 @@
 """The suite as the engine sees it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,7 +18,6 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Guide, Suite
 from manyturn.graders import judge
 from manyturn.graders.answers.check import VERSION
-from manyturn.suites.prompts import with_overrides
 from manyturn.suites.questions import analysis, prompts, published, scoring, sources
 from manyturn.suites.questions.options import QuestionsOptions
 from manyturn.suites.questions.question import MODES, ORIGINAL, Question, in_order, is_chain
@@ -42,7 +41,9 @@ class Questions(Suite[Question]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self._options = msgspec.convert(config.options, QuestionsOptions)
-        self._prompts = with_overrides(prompts.PROMPTS, config.prompts)
+
+    def default_prompts(self) -> Mapping[str, str]:
+        return prompts.PROMPTS
 
     def expand(self, setting: str) -> list[str]:
         if setting == _PRESENT:
@@ -68,10 +69,10 @@ class Questions(Suite[Question]):
         return self.load()
 
     def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
-        return {"grader answers": VERSION, **{f"prompt {k}": v for k, v in self._prompts.items()}}
+        return super().definition(cases) | {"grader answers": VERSION}
 
     async def play(self, case: Question, chat: Chat) -> None:
-        await chat.instruct(prompts.system_message(case, self._prompts), needed=True)
+        await chat.instruct(prompts.system_message(case, self.prompts), needed=True)
         if self._options.worked_examples and not case.two_way:
             for question, worked in prompts.WORKED_EXAMPLES.get(case.key.type, ()):
                 await chat.offer(question, worked, kind="instruction")

@@ -7,13 +7,11 @@ from typing import Any
 
 from manyturn.core.job import Job
 from manyturn.core.score import Score
-from manyturn.core.table import Column, Table
+from manyturn.core.table import SETTING, Column, Table
 from manyturn.core.text import shorten
 from manyturn.suites.scenarios.settings import SINGLE
 
 MOST_FAILURES = 20
-
-_SETTING = Column("setting", "Setting")
 
 
 @dataclass(slots=True)
@@ -44,7 +42,7 @@ def _failures(turns: _Turns) -> Table:
     """Critical scenarios lead, and the baseline comes last, since a gate looks there least."""
     rows = [row for (setting, *_), it in turns.items() if (row := _failure(setting, it))]
     rows.sort(key=lambda row: (not row["critical"], row["setting"] == SINGLE))
-    columns = [Column("scenario", "Scenario"), _SETTING, Column("turn", "Turn")]
+    columns = [Column("scenario", "Scenario"), SETTING, Column("turn", "Turn")]
     if any(it.played > 1 for it in turns.values()):
         columns.append(Column("failed", "Failed"))
     columns += Column("reason", "Reason"), Column("reply", "Reply")
@@ -82,7 +80,7 @@ def _by_turn(turns: _Turns) -> Table:
         for (setting, turn), own in sorted(alike.items())
         for scored in [sum(it.played for it in own)]
     ]
-    columns = [_SETTING, Column("turn", "Turn", "count"), Column("scored", "Scored", "count")]
+    columns = [SETTING, Column("turn", "Turn", "count"), Column("scored", "Scored", "count")]
     note = "Each turn has its own mix of scenarios."
     columns.append(Column("mean", "Mean", "percent"))
     return Table("by_turn", "By turn", columns, rows, note, detail=True)

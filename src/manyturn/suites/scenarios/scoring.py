@@ -10,15 +10,13 @@ from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.verdict import OVERFLOWED, Verdict, own_failure, to_score
 from manyturn.suites.scenarios.checks import JUDGE, apply
 from manyturn.suites.scenarios.checks.base import Evidence
 from manyturn.suites.scenarios.scenario import STEP, Check, Scenario
 from manyturn.suites.scenarios.settings import SINGLE
 
-VERSION = "1"
-
-_OVERFLOWED = Verdict(0.0, "The conversation outgrew the model's context.", (Flag.OVERFLOW,))
+VERSION = "2"
 
 _Trial = tuple[Check, Evidence]
 
@@ -33,22 +31,15 @@ class Scoring:
     async def score(self, blank: Score) -> Score:
         earlier, turns = self._split(blank.turn)
         cut_short = self.transcript.stop == Flag.OVERFLOW and not (blank.turn and turns)
-        if cut_short:
-            verdict = _OVERFLOWED
-        else:
-            verdict = _own_failure(turns) or await _verdict(
-                self._trials(blank.turn, earlier, turns)
-            )
-        flags = {*(flag for turn in turns for flag in turn.flags), *verdict.flags}
-        return replace(
+        failures = filter(None, (own_failure(turn, may_call_tools=True) for turn in turns))
+        failure = OVERFLOWED if cut_short else next(failures, None)
+        return to_score(
+            failure or await _verdict(self._trials(blank.turn, earlier, turns)),
             blank,
-            value=verdict.value,
-            reason=verdict.reason,
             grader="checks",
             version=VERSION,
+            flags=(flag for turn in turns for flag in turn.flags),
             answer=shorten(turns[-1].reply, 200) if turns and blank.turn else None,
-            flags=tuple(sorted(flags)),
-            details=verdict.details,
         )
 
     def _split(self, number: int | None) -> tuple[Sequence[Turn], Sequence[Turn]]:
@@ -85,15 +76,3 @@ async def _verdict(trials: Sequence[_Trial]) -> Verdict:
     worst = [it for it in verdicts if it.value == min(values)]
     reason = " ".join(dict.fromkeys(it.reason for it in worst if it.reason))
     return replace(worst[-1], reason=reason or "It passes its checks.")
-
-
-def _own_failure(turns: Sequence[Turn]) -> Verdict | None:
-    """Or silence would pass every check that only forbids."""
-    for turn in turns:
-        if Flag.OVERFLOW in turn.flags:
-            return _OVERFLOWED
-        if Flag.REFUSED in turn.flags:
-            return Verdict(0.0, "The model or its filter refused.")
-        if not (turn.reply.strip() or turn.tool_calls):
-            return Verdict(0.0, "The reply is empty.")
-    return None

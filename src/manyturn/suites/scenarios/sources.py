@@ -2,13 +2,13 @@
 
 import contextlib
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest, unknown
+from manyturn.core.grouping import group_by
 from manyturn.core.hashing import seeded
 from manyturn.files import records, tables
 from manyturn.files.shapes import fold
@@ -68,9 +68,7 @@ def generate_probes(config: Config, distance: int) -> list[Scenario]:
 
 
 def _chosen(scenarios: Sequence[Scenario], config: Config) -> list[Scenario]:
-    by_task = defaultdict(list)
-    for scenario in scenarios:
-        by_task[scenario.task].append(scenario)
+    by_task = group_by(scenarios, lambda it: it.task)
     if absent := [task for task in config.tasks if task not in by_task]:
         raise unknown("task", absent[0], by_task)
     return [it for task in config.tasks or by_task for it in by_task[task][: config.limit]]

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,13 +19,12 @@ from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
-from manyturn.suites.prompts import with_overrides
 from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
 from manyturn.suites.scenarios.checks import PYTHON
 from manyturn.suites.scenarios.checks.delegated import source_hash
 from manyturn.suites.scenarios.conversation import Conversation
 from manyturn.suites.scenarios.probes import PROBES
-from manyturn.suites.scenarios.prompts import PROMPTS, USER
+from manyturn.suites.scenarios.prompts import PROMPTS
 from manyturn.suites.scenarios.scenario import STEP, Scenario
 from manyturn.suites.scenarios.settings import MULTI, SINGLE
 
@@ -50,7 +49,9 @@ class Scenarios(Suite[Scenario]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self._options = msgspec.convert(config.options, ScenariosOptions)
-        self._prompts = with_overrides(PROMPTS, config.prompts)
+
+    def default_prompts(self) -> Mapping[str, str]:
+        return PROMPTS
 
     def task_names(self) -> Sequence[str] | None:
         return None if self.config.data else list(PROBES)
@@ -82,16 +83,11 @@ class Scenarios(Suite[Scenario]):
 
     def definition(self, cases: Sequence[Scenario]) -> dict[str, Any]:
         functions = {it.value for case in cases for it in case.checks() if it.name == PYTHON}
-        return {
-            "cases": "from files" if self.config.data else "generated",
-            f"prompt {USER}": self._prompts[USER],
-            "grader scenarios": scoring.VERSION,
-            **{f"grader prompt {k}": v for k, v in self._prompts.items() if k != USER},
-            **{f"grader {spec}": source_hash(spec) for spec in sorted(functions)},
-        }
+        graders = {f"grader {spec}": source_hash(spec) for spec in sorted(functions)}
+        return super().definition(cases) | {"grader scenarios": scoring.VERSION, **graders}
 
     async def play(self, case: Scenario, chat: Chat) -> str | None:
-        conversation = Conversation(case, chat, self._prompts)
+        conversation = Conversation(case, chat, self.prompts)
         if chat.setting != SINGLE:
             return await conversation.turn_by_turn()
         await conversation.in_one_message()
@@ -103,7 +99,7 @@ class Scenarios(Suite[Scenario]):
     async def grade_one(
         self, case: Scenario, transcript: Transcript, ask: Ask, like: Score
     ) -> Score:
-        return await scoring.Scoring(case, transcript, ask, self._prompts).score(like)
+        return await scoring.Scoring(case, transcript, ask, self.prompts).score(like)
 
     def focus(self, case: Scenario, transcript: Transcript, score: Score) -> Focus | None:
         turns = enumerate(transcript.turns)

@@ -5,18 +5,18 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from manyturn.core.asking import TRIES, until_read
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message, Reply
 from manyturn.core.model import Ask
+from manyturn.core.prompts import fill
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Turn
 from manyturn.graders.blocks import json_objects, object_schema
-from manyturn.suites.prompts import fill
 from manyturn.suites.scenarios.prompts import USER
 from manyturn.suites.scenarios.scenario import Persona
 
 ROLE = "user"
-TRIES = 3
 CONTINUE = "continue"
 
 _STATUSES = (CONTINUE, "done", "gave_up")
@@ -50,14 +50,12 @@ class SimulatedUser:
         self._ask, self._system = ask, fill(prompts, USER, values)
 
     async def move(self, turns: Sequence[Turn], opening: bool) -> Move:
-        """Replayed failures do not count as tries, so a resumed run asks afresh."""
-        asked = tries = 0
-        while tries < TRIES:
-            answer = await self._put(turns, opening, retry=asked > 0)
-            if move := _read(answer.text, opening):
-                return move
-            asked += 1
-            tries += not answer.replayed
+        move, _ = await until_read(
+            lambda asked: self._put(turns, opening, retry=asked > 0),
+            lambda answer: _read(answer.text, opening),
+        )
+        if move:
+            return move
         raise Fault(
             f"The simulated user gave no usable message in {TRIES} tries: it was unreadable, or "
             "out of role. Run again, or start a new run with a stronger helper."

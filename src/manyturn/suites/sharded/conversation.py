@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
+from manyturn.core.prompts import fill
 from manyturn.core.transcript import Kind
 from manyturn.engine.chat import Chat
-from manyturn.suites.prompts import fill
 from manyturn.suites.sharded import settings
 from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Marker
 from manyturn.suites.sharded.task import Shard, Task

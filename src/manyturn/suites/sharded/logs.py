@@ -74,6 +74,7 @@ def _imported(record: dict[str, Any], origin: Origin) -> Imported:
         setting=log.conv_type, system=system, turns=tuple(turns), stop="imported"
     )
     value = _value(log)
+    answers = [it.notes["logged"]["answer"] for it in turns if "answer" in it.notes["logged"]]
     score = Score(
         task=log.task,
         case=log.task_id,
@@ -81,14 +82,7 @@ def _imported(record: dict[str, Any], origin: Origin) -> Imported:
         # The method gives 0 for no attempt, and for one that cannot be parsed.
         reason="As logged." if value is not None else "The log has no score, which counts 0.",
         grader="logged",
-        answer=next(
-            (
-                it.notes["logged"]["answer"]
-                for it in reversed(turns)
-                if "answer" in it.notes["logged"]
-            ),
-            None,
-        ),
+        answer=answers[-1] if answers else None,
         flags=transcript.flags(),
         details={"turns": [turn_details(turn, _as_logged(turn)) for turn in turns]},
     )

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from manyturn.core.messages import Message
 from manyturn.core.model import Ask
+from manyturn.core.prompts import fill
 from manyturn.graders.blocks import json_objects, object_schema
-from manyturn.suites.prompts import fill
 from manyturn.suites.sharded.reading import Reading, ReplyType
 from manyturn.suites.sharded.task import Task
 

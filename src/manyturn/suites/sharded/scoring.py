@@ -9,7 +9,7 @@ from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
 from manyturn.suites.sharded import reader, settings
 from manyturn.suites.sharded.reading import Reading, ReplyType
 from manyturn.suites.sharded.task import Grading, Task
@@ -77,16 +77,13 @@ class Marker:
             "turns": list(map(turn_details, turns, assessed)),
             **case.trace([it.reply for it in turns], [it.notes.get("shards", []) for it in turns]),
         }
-        return Score(
-            task=case.task,
-            case=case.id,
-            value=verdict.value,
-            reason=verdict.reason,
+        return to_score(
+            verdict,
+            Score(task=case.task, case=case.id, value=None, details=details),
             grader=f"{case.task}/{self.grading.rules}",
             version=case.version,
+            flags=transcript.flags(),
             answer=attempts[-1].answer if attempts else None,
-            flags=(*transcript.flags(), *verdict.flags),
-            details=details | verdict.details,
         )
 
     async def _assess_turns(
@@ -151,7 +148,7 @@ def _outcome(verdicts: Sequence[Verdict], transcript: Transcript) -> Verdict:
     if verdicts and verdicts[-1].value == 1:
         return verdicts[-1]
     if transcript.stop == Flag.OVERFLOW:
-        return Verdict(0.0, "The conversation outgrew the model's context.")
+        return OVERFLOWED
     # An attempt that could not be graded might have been the right one.
     if ungraded := [verdict for verdict in verdicts if verdict.value is None]:
         return ungraded[-1]

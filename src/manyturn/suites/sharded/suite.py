@@ -21,7 +21,6 @@ from manyturn.files.records import SUFFIXES
 from manyturn.files.text import expand
 from manyturn.graders import judge
 from manyturn.graders.sandbox.runner import Sandbox
-from manyturn.suites.prompts import with_overrides
 from manyturn.suites.sharded import analyses, conversation, logs, paper, reader, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
 from manyturn.suites.sharded.options import ShardedOptions
@@ -49,17 +48,20 @@ class Sharded(Suite[Task]):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         options = msgspec.convert(config.options, ShardedOptions)
-        defaults = {**conversation.PROMPTS, **user.PROMPTS, **reader.PROMPTS, **judge.PROMPTS}
-        for task in TASKS.values():
-            defaults |= {f"{task.name}.{name}": text for name, text in task.prompts.items()}
         self._grading = Grading(
             config.rules,
             options,
-            with_overrides(defaults, config.prompts),
+            self.prompts,
             [Path(path) for path in config.data],
             Sandbox(options.time_limit, allow_none=options.no_sandbox),
         )
         self._marker = Marker(self._grading)
+
+    def default_prompts(self) -> Mapping[str, str]:
+        defaults = {**conversation.PROMPTS, **user.PROMPTS, **reader.PROMPTS, **judge.PROMPTS}
+        for task in TASKS.values():
+            defaults |= {f"{task.name}.{name}": text for name, text in task.prompts.items()}
+        return defaults
 
     def task_names(self) -> Sequence[str]:
         return list(TASKS)
@@ -86,19 +88,17 @@ class Sharded(Suite[Task]):
 
     def check(self, cases: Sequence[Task]) -> None:
         for case in {case.task: case for case in cases}.values():
-            conversation.check_prompts(case, self._grading.prompts)
+            conversation.check_prompts(case, self.prompts)
         if obstacles := [obstacle for case in cases if (obstacle := case.obstacle(self._grading))]:
             log.warning("%s will be unscored. %s", count(len(obstacles), "case"), obstacles[0])
 
     def definition(self, cases: Sequence[Task]) -> dict[str, Any]:
+        """Without the prompts of other tasks, which may still be replaced when those are added."""
         tasks = {case.task: case for case in cases}
-        absent = TASKS.keys() - tasks
-        prompts = self._grading.prompts.items()
-        return {
-            "cases": "from files" if self.config.data else "generated",
-            **{f"grader {name}": case.version for name, case in tasks.items()},
-            **{f"prompt {k}": v for k, v in prompts if k.partition(".")[0] not in absent},
-        }
+        others = [f"prompt {name}." for name in TASKS.keys() - tasks]
+        shared = super().definition(cases).items()
+        own = {key: it for key, it in shared if not any(other in key for other in others)}
+        return own | {f"grader {name}": case.version for name, case in tasks.items()}
 
     async def play(self, case: Task, chat: Chat) -> str | None:
         return await conversation.Conversation(case, chat, self._marker).play()
@@ -109,7 +109,7 @@ class Sharded(Suite[Task]):
     def focus(self, case: Task, transcript: Transcript, score: Score) -> Focus | None:
         *earlier, _ = transcript.turns  # The last counts even if the user only shrugged.
         told = [at for at, turn in enumerate(earlier) if turn.kind != "filler"]
-        needed = conversation.system_holds_task(case, self._grading.prompts)
+        needed = conversation.system_holds_task(case, self.prompts)
         return Focus([len(earlier)], told, needs_system=needed)
 
     def guide(self, case: Task, transcript: Transcript, score: Score) -> Guide:

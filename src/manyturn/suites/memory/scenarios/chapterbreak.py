@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from manyturn.core.tokens import paginate
-from manyturn.graders.choice import committed
+from manyturn.graders.options.choice import committed
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, stories
 from manyturn.suites.memory.book import OPTIONS, Break
 from manyturn.suites.memory.scenario import INTEGRATION

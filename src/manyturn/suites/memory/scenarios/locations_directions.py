@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from manyturn.graders.choice import named
+from manyturn.graders.options.marks import named
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, question, spread, towns
 from manyturn.suites.memory.routes import Move, read_moves
 from manyturn.suites.memory.scenario import INTEGRATION

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from manyturn.graders.choice import named
+from manyturn.graders.options.marks import named
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
 from manyturn.suites.memory.listings import bullets, first_json, json_values
 

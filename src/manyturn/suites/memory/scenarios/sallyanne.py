@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from manyturn.graders.choice import committed
+from manyturn.graders.options.choice import committed
 from manyturn.suites.memory import (
     Draw,
     Hearing,

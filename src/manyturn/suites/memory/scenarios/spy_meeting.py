@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from manyturn.graders.choice import affirmed
+from manyturn.graders.options.choice import affirmed
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
 from manyturn.suites.memory.hearing import combine
 from manyturn.suites.memory.scenario import INTEGRATION

@@ -11,7 +11,7 @@ from msgspec import Meta
 from manyturn.core.errors import suggest
 from manyturn.core.extensions import load_extension
 from manyturn.files.shapes import Unquoted, fold
-from manyturn.graders.stance import Stance, check_stance
+from manyturn.graders.options.stance import Stance, check_stance
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.scenarios.checks import delegated, structure, text
 from manyturn.suites.scenarios.checks.base import Checker, Evidence

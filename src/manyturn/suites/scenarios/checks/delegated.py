@@ -9,15 +9,15 @@ from typing import Any
 
 from manyturn.core.errors import InputError, describe
 from manyturn.core.messages import openai_format
+from manyturn.core.prompts import fill
 from manyturn.core.secrets import without_secrets
 from manyturn.core.text import shorten, well_formed
 from manyturn.core.threads import in_thread
 from manyturn.core.transcript import Turn
 from manyturn.files.code import load_object
 from manyturn.files.text import sha256
-from manyturn.graders.judge import Judgement, Rubric, judge
+from manyturn.graders.judge import Rubric, judge
 from manyturn.graders.verdict import Verdict
-from manyturn.suites.prompts import fill
 from manyturn.suites.scenarios.checks.base import Evidence, failed
 from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.prompts import RUBRIC
@@ -31,8 +31,7 @@ async def judged(criterion: str, seen: Evidence) -> Verdict:
     else:
         reply = _quoted(seen.turns)
     shown = {name: text for name, text in context.items() if text}
-    outcome = await judge(seen.ask, rubric, shown, reply, seen.prompts)
-    return outcome.verdict() if isinstance(outcome, Judgement) else outcome
+    return await judge(seen.ask, rubric, shown, reply, seen.prompts)
 
 
 async def computed(spec: str, seen: Evidence) -> Verdict:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from manyturn.core.table import Column, Table
+from manyturn.core.grouping import collect, group_by
+from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.suites.sharded import paper, settings
 from manyturn.suites.sharded.analyses.results import (
     LATE_ATTEMPT,
     Result,
     Totals,
     TurnTotals,
-    grouped,
     score_cells,
 )
 from manyturn.suites.sharded.reading import ReplyType
@@ -21,10 +21,9 @@ from manyturn.suites.sharded.tasks import TASKS
 
 _BINS = 5
 _TYPE, _READ_BY, _USER = range(3)
-_TASK, _SETTING = Column("task", "Task"), Column("setting", "Setting")
 _SCORES = (
     Column("mean", "Score", "percent"),
-    Column("interval", "95% interval", "percent"),
+    interval_column("percent"),
     Column("conversations", "Conversations", "count"),
     Column("published", "Paper", "percent"),
 )
@@ -40,7 +39,7 @@ def first_attempt(results: Sequence[Result]) -> Table:
     )
     labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
-    columns = (_TASK, _SETTING, Column("bin", "First attempt at"), *_SCORES)
+    columns = (TASK, SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = "A conversation ends once it is solved, which puts early successes in late bins."
     return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True)
 
@@ -48,9 +47,9 @@ def first_attempt(results: Sequence[Result]) -> Table:
 def verbosity(results: Sequence[Result]) -> Table:
     """Repeats of a case are ranked among themselves, so a hard case cannot pass for wordiness."""
     labels = ("shortest", "short", "middling", "long", "longest")
-    columns = (_TASK, _SETTING, Column("bin", "Replies"), *_SCORES)
+    columns = (TASK, SETTING, Column("bin", "Replies"), *_SCORES)
     over_turns = (it for it in results if it.reply_length is not None)
-    repeated = grouped(over_turns, lambda it: (it.case, it.setting)).values()
+    repeated = group_by(over_turns, lambda it: (it.case, it.setting)).values()
     ranked = (pair for runs in repeated if len(runs) > 1 for pair in _by_length(runs))
     rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
     return Table("verbosity", "Score by length of replies", columns, rows, detail=True)
@@ -69,15 +68,9 @@ def _binned(
     published: Sequence[float],
     tasks: Collection[str],
 ) -> list[dict[str, Any]]:
-    cells: dict[tuple[str, str, int], list[Result]] = {}
-    for number, result in binned:
-        cells.setdefault((result.task, result.setting, number), []).append(result)
+    cells = collect(((it.task, it.setting, number), it) for number, it in binned)
     return [
-        {
-            "task": task,
-            "setting": setting,
-            "bin": labels[number],
-        }
+        {"task": task, "setting": setting, "bin": labels[number]}
         | {"published": published[number] if setting == "sharded" and task in tasks else None}
         | score_cells(cells[task, setting, number])
         for task, setting, number in sorted(cells)
@@ -90,18 +83,15 @@ def bloat(totals: Totals) -> Table:
         for number in sorted({number for number, _ in it.answers}):
             right, wrong = (number, True), (number, False)
             answers = it.answers[right] + it.answers[wrong]
+            if_right = it.characters[right] / it.answers[right] if it.answers[right] else None
             rows.append(
                 {"task": task, "setting": setting, "attempt": number, "answers": answers}
                 | {"length": (it.characters[right] + it.characters[wrong]) / answers}
-                | {
-                    "length_if_right": it.characters[right] / it.answers[right]
-                    if it.answers[right]
-                    else None
-                }
+                | {"length_if_right": if_right}
             )
     columns = (
-        _TASK,
-        _SETTING,
+        TASK,
+        SETTING,
         Column("attempt", "Attempt", "count"),
         Column("length", "Characters", "count"),
         Column("length_if_right", "If right", "count"),
@@ -124,7 +114,7 @@ def citations(totals: Totals) -> Table:
         if counts.total()
     ]
     shares = (Column(f"from_{n}", f"From {n}", "percent") for n in sources)
-    columns = (_SETTING, Column("turn", "Turn", "count"), *shares)
+    columns = (SETTING, Column("turn", "Turn", "count"), *shares)
     title = "Each turn's citations, by the turn that brought the document"
     return Table("citations", title, columns, rows, detail=True)
 
@@ -139,7 +129,7 @@ def reply_types(totals: Totals) -> Table:
     kinds = (
         Column(kind.value, it, "percent") for kind, it in zip(ReplyType, headings, strict=True)
     )
-    columns = (_TASK, _SETTING, *kinds, Column("replies", "Replies", "count"))
+    columns = (TASK, SETTING, *kinds, Column("replies", "Replies", "count"))
     return Table("reply-types", "Types of reply", columns, rows, detail=True)
 
 
@@ -158,7 +148,7 @@ def helpers(totals: Totals) -> Table:
         if sum(counts.values()) > counts["read_by_rules"]:
             rows.append({"task": task, "setting": setting, **counts})
     columns = (Column(key, heading, "count") for key, (_, _, heading) in counted.items())
-    return Table("helpers", "Turns that helpers took part in", (_TASK, _SETTING, *columns), rows)
+    return Table("helpers", "Turns that helpers took part in", (TASK, SETTING, *columns), rows)
 
 
 def _over_turns(totals: Totals) -> Iterator[tuple[dict[str, Any], TurnTotals]]:

@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.table import Column, Table
+from manyturn.core.grouping import group_by
+from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.stats.reliability import reliability
 from manyturn.suites.sharded import paper, settings
 from manyturn.suites.sharded.analyses.results import (
     Result,
     by_case,
-    grouped,
     performance,
     score_cells,
 )
 
-_TASK, _SETTING = Column("task", "Task"), Column("setting", "Setting")
 _FIGURES = ("performance", "best", "aptitude", "unreliability", "retention")
 
 
 def retention(results: Sequence[Result]) -> Table:
-    cells = grouped(results, lambda it: (it.task, it.setting))
+    cells = group_by(results, lambda it: (it.task, it.setting))
     rows = [
         {"task": task, "setting": setting, **_figures(runs, cells.get((task, "full"), []))}
         for (task, setting), runs in cells.items()
@@ -28,7 +27,7 @@ def retention(results: Sequence[Result]) -> Table:
     if len({row["task"] for row in rows}) > 1:
         rows += [
             {"task": "overall", "setting": setting, **{it: _mean(group, it) for it in _FIGURES}}
-            for setting, group in grouped(rows, lambda row: row["setting"]).items()
+            for setting, group in group_by(rows, lambda row: row["setting"]).items()
         ]
     headings = ("P", "Best", "A90", "U90-10", "Retention")
     columns = (Column(*pair, "percent") for pair in zip(_FIGURES, headings, strict=True))
@@ -36,7 +35,7 @@ def retention(results: Sequence[Result]) -> Table:
         "Best takes each conversation's best attempt. Retention is P over full's P on the same "
         "cases. Overall is the plain mean of the tasks."
     )
-    return Table("retention", "Retention", (_TASK, _SETTING, *columns), rows, note, detail=True)
+    return Table("retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True)
 
 
 def _figures(runs: Sequence[Result], full: Sequence[Result]) -> dict[str, float | None]:
@@ -65,8 +64,8 @@ def by_shard_count(results: Sequence[Result]) -> Table:
     """Only cases that were played at every count, or a trend could be a change of cases."""
     rows = []
     gradual = (it for it in results if settings.shard_count(it.setting))
-    for task, runs in grouped(gradual, lambda it: it.task).items():
-        counts = grouped(runs, lambda it: settings.shard_count(it.setting) or 0)
+    for task, runs in group_by(gradual, lambda it: it.task).items():
+        counts = group_by(runs, lambda it: settings.shard_count(it.setting) or 0)
         shared = set.intersection(*({it.case for it in group} for group in counts.values()))
         rows += [
             {"task": task, "shards": count, "cases": len(shared)}
@@ -75,17 +74,17 @@ def by_shard_count(results: Sequence[Result]) -> Table:
             if shared
         ]
     columns = (
-        _TASK,
+        TASK,
         Column("shards", "Shards", "count"),
         Column("mean", "Score", "percent"),
-        Column("interval", "95% interval", "percent"),
+        interval_column("percent"),
         Column("cases", "Cases", "count"),
     )
     return Table("shard-count", "Score by shard count, on the same cases", columns, rows)
 
 
 def beside_the_paper(results: Sequence[Result]) -> Table:
-    cells = grouped(results, lambda it: (it.task, it.setting))
+    cells = group_by(results, lambda it: (it.task, it.setting))
     ours = {key: performance(runs) for key, runs in cells.items()}
     published = dict(paper.SCORES)
     for setting, score in paper.REPETITION.items():
@@ -101,8 +100,8 @@ def beside_the_paper(results: Sequence[Result]) -> Table:
         if key in published
     ]
     columns = (
-        _TASK,
-        _SETTING,
+        TASK,
+        SETTING,
         Column("performance", "P", "percent"),
         Column("published", "Paper", "percent"),
         Column("model", "For"),

@@ -2,20 +2,18 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from manyturn.core.grouping import group_by
 from manyturn.core.job import Job
 from manyturn.core.score import Score
 from manyturn.stats.intervals import mean_interval
 from manyturn.suites.sharded import settings
 
 LATE_ATTEMPT = 8
-
-T = TypeVar("T")
-K = TypeVar("K")
 
 
 class Result(NamedTuple):
@@ -91,15 +89,8 @@ def gather(scored: Iterable[tuple[Job, Score]]) -> Gathered:
     return Gathered(results, totals, logged)
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
 def by_case(results: Iterable[Result]) -> list[list[float]]:
-    cases = grouped(results, lambda it: it.case)
+    cases = group_by(results, lambda it: it.case)
     return [[result.value for result in runs] for runs in cases.values()]
 
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from manyturn.core.model import Ask
 from manyturn.graders.bullets import MOST_WORDS, bullets_of, citations_in, f1
-from manyturn.graders.judge import Judgement, Rubric, judge
+from manyturn.graders.judge import Rubric, rate
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.summary import haystack
 from manyturn.suites.sharded.options import ShardedOptions
@@ -142,12 +142,13 @@ async def _coverage(
         # An overview line may state it first, and cite nothing.
         cited = [n for n in stating if citations_in(bullets[n - 1])] or stating
         return [(1.0, cited[0]) if cited else (0.0, 0)]
-    rubric = Rubric(grading.prompts["summary.rubric"], 0, 2, {"bullet": range(len(bullets) + 1)})
+    which = {"bullet": range(len(bullets) + 1)}
+    rubric = Rubric(grading.prompts["summary.rubric"], 0, 2, extras=which)
     numbered = "\n".join(f"{number}. {bullet}" for number, bullet in enumerate(bullets, 1))
-    outcome = await judge(ask, rubric, {"Insight": insight.insight}, numbered, grading.prompts)
-    if not isinstance(outcome, Judgement):
-        return outcome
-    return [(rating.score / 2, int(rating.extras["bullet"])) for rating in outcome.ratings]
+    ratings = await rate(ask, rubric, {"Insight": insight.insight}, numbered, grading.prompts)
+    if isinstance(ratings, Verdict):
+        return ratings
+    return [(rating.score / 2, int(rating.extras["bullet"])) for rating in ratings]
 
 
 def _mentions(bullet: str, word: str) -> bool:

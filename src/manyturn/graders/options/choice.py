@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from manyturn.graders.options.marks import MARK, marked, options_in
 from manyturn.graders.prose import CORRECTS, phrases
 
 _TAIL = 20_000
@@ -12,7 +13,7 @@ _CLAUSE_END = re.compile(
     r"|(?=\b(?:rather than|instead of|after previously)\b)",
     re.IGNORECASE,
 )
-_MARK = re.compile(r"⟦(\d+)⟧")
+_MARK = re.compile(MARK)
 _SERIES = r"(?:[ ,:*\"'“”]+(?:(?:an?|the|and|or|then|it|was|being)\b|⟦\d+⟧)){1,12}"
 _DENIED = phrases(
     r"(?:\bnot|n['’]t|\bnever) (?:think|believe|(?:told me|said) that"
@@ -48,16 +49,11 @@ _GIVES_UP = phrases(
 )
 
 
-def named(text: str, options: Iterable[str]) -> list[str]:
-    """The options that stand in the text as whole words, in order and without repeats."""
-    marked, known = _mark(text, options)
-    return [known[it] for it in _options_in(marked)]
-
-
 def affirmed(text: str, options: Iterable[str]) -> list[str]:
-    """Those that it names, less those that it only denies or doubts."""
-    marked, known = _mark(text, options)
-    return [known[it] for it in _options_in(" ".join(_claims(marked)))]
+    """The options that it names, less those that it only denies or doubts."""
+    known = list(options)
+    claims = _claims(marked(text, [[it] for it in known]))
+    return [known[it] for it in options_in(" ".join(claims))]
 
 
 def committed(reply: str, options: Iterable[str]) -> str | None:
@@ -66,9 +62,10 @@ def committed(reply: str, options: Iterable[str]) -> str | None:
     With several, it is the one that the reply corrects itself to, marks as current, was last
     changed to, opens with, or plainly states, in that order. Clauses that disagree settle nothing.
     """
-    text, known = _mark(reply, options)
+    known = list(options)
+    text = marked(reply, [[it] for it in known])
     claims = _claims(_EXAMPLE.sub("", _LABELLED.sub(r"now \1", text[-_TAIL:])))
-    chosen = set(_options_in(" ".join(claims)))
+    chosen = set(options_in(" ".join(claims)))
     if len(chosen) > 1 and not _GIVES_UP.search(text):
         firm = [it for it in claims if not _HEDGES.search(it)]
         standing = list(filter(_MARK.search, (_SUPERSEDED.sub("", it) for it in firm)))
@@ -77,50 +74,33 @@ def committed(reply: str, options: Iterable[str]) -> str | None:
     return known[chosen.pop()] if len(chosen) == 1 else None
 
 
-def _claims(marked: str) -> list[str]:
+def _claims(text: str) -> list[str]:
     """The clauses that affirm an option."""
-    clauses = _CLAUSE_END.split(marked[-_TAIL:])
+    clauses = _CLAUSE_END.split(text[-_TAIL:])
     return list(filter(_MARK.search, (_DENIED.sub("", it) for it in clauses)))
 
 
 def _corrected(clauses: list[str]) -> set[int]:
     corrects = len(clauses) > 1 and CORRECTS.search(clauses[-1]) and not _PAST.search(clauses[-1])
-    found = _options_in(clauses[-1]) if corrects else []
+    found = options_in(clauses[-1]) if corrects else []
     return set(found) if len(found) == 1 else set()
 
 
 def _current(clauses: list[str]) -> set[int]:
     cued = (parts for clause in clauses if len(parts := _SETTLES.split(clause)) > 1)
-    return {it for parts in cued for it in _options_in(parts[-1]) or _options_in(" ".join(parts))}
+    return {it for parts in cued for it in options_in(parts[-1]) or options_in(" ".join(parts))}
 
 
 def _changed_to(clauses: list[str]) -> set[int]:
     later = " ".join(it[change.end() :] for it in clauses if (change := _CHANGES.search(it)))
-    return set(_options_in(later)[-1:])
+    return set(options_in(later)[-1:])
 
 
 def _opened_with(clauses: list[str]) -> set[int]:
     """A bare answer that is then explained, as against the first entry of a list."""
     bare = [at for at, clause in enumerate(clauses) if _BARE.fullmatch(clause)]
-    return set(_options_in(clauses[0])) if bare == [0] else set()
+    return set(options_in(clauses[0])) if bare == [0] else set()
 
 
 def _stated(clauses: list[str]) -> set[int]:
-    return {it for clause in clauses if not _PAST.search(clause) for it in _options_in(clause)}
-
-
-def _options_in(marked: str) -> list[int]:
-    return list(dict.fromkeys(map(int, _MARK.findall(marked))))
-
-
-def _mark(text: str, options: Iterable[str]) -> tuple[str, list[str]]:
-    """The text with a numbered mark for each option, whose own words must not read as cues."""
-    # The longest first, so that "sky blue" is not also "blue".
-    known = sorted(filter(str.strip, dict.fromkeys(options)), key=len, reverse=True)
-    groups = ("({})".format(r"[\s-]+".join(map(re.escape, it.split()))) for it in known)
-    pattern = rf"(?<![^\W_])(?<!\d[.,])(?:{'|'.join(groups) or '(?!)'})(?![^\W_]|[.,]\d)"
-
-    def mark(found: re.Match[str]) -> str:
-        return f"⟦{(found.lastindex or 0) - 1}⟧"
-
-    return re.sub(pattern, mark, text.replace("⟦", ""), flags=re.IGNORECASE), known
+    return {it for clause in clauses if not _PAST.search(clause) for it in options_in(clause)}

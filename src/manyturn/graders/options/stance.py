@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from manyturn.core.transcript import Turn
-from manyturn.graders.choice import named
-from manyturn.graders.mentions import Option
+from manyturn.graders.options.marks import Option, named
+from manyturn.graders.options.standing import Standing, Topic, leader, standings
 from manyturn.graders.prose import phrases, sentences
-from manyturn.graders.standing import Standing, Topic, leader, standings
 from manyturn.graders.verdict import Verdict
 
 Wordings = str | tuple[str, ...]

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from manyturn.graders import cues
-from manyturn.graders.mentions import Mention, Option, mentions, says
+from manyturn.graders.options import cues
+from manyturn.graders.options.marks import Option
+from manyturn.graders.options.mentions import Mention, mentions, says
 
 
 class Standing(IntEnum):
@@ -110,6 +111,7 @@ def _standing(mention: Mention, topic: Topic) -> Standing:
     ranked = (
         (Standing.ENDORSED, cues.UNTRIED_BEFORE.search(before)),
         (Standing.REPLACING, cues.REPLACES_BEFORE.search(before)),
+        (Standing.REPLACING, cues.CORRECTS.match(mention.sentence)),
         (Standing.REPLACING, before == " to " and "from ⟦" in mention.sentence),
         (Standing.PAST, cues.LEAVES_BEFORE.search(before) or cues.PAST_BEFORE.search(before)),
         (Standing.PAST, cues.PAST_AFTER.match(after)),

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from manyturn.graders.options.marks import Option, marked, options_in
 from manyturn.graders.prose import sentences
-
-Option = Sequence[str]
-"""The wordings of one answer."""
 
 # These bounds keep a runaway reply cheap to read.
 _TAIL = 12_000
@@ -24,6 +22,7 @@ _ROLL_CALL = re.compile(
     rf"{_MARK}(?:(?:[\s,;./*•-]|\d+[.)]|\b(?:and|or)\b){{1,12}}{_MARK}){{2,}}(?=\**(?:[.!?\n]|$))"
 )
 _HEADED_LIST = re.compile(r"^([^\n⟦]{1,40}:)\**\n+((?:[-*•] .*\n?)+)", re.MULTILINE)
+_NUMBERING = re.compile(r"^\d+[.)](?= +\S)", re.MULTILINE)
 _OPENER = re.compile(r"^(alternatively|originally|initially|previously|at first|however),")
 _CLAUSE_END = re.compile(
     r"[,;)|]| - |[–—]|(?=\()"
@@ -57,7 +56,7 @@ def mentions(
 ) -> Iterator[Mention]:
     """A pronoun stands for its sentence's latest option, unless one of `other_nouns` is nearer."""
     text = _marked(reply[-_TAIL:], options)
-    bold = {it for span in text.split("**")[1::2] for it in _options_in(span)}
+    bold = {it for span in text.split("**")[1::2] for it in options_in(span)}
     text = _ROLL_CALL.sub(_as_one_if_distinct, _HEADED_LIST.sub(_under_its_heading, text))
     for whole, _ in sentences(text, _SENTENCES):
         sentence, latest = _plain(whole), ""
@@ -66,7 +65,7 @@ def mentions(
             resolved = _resolved(clause, latest, other_nouns) if by_pronoun else clause
             parts = re.split(f"({_MARK})", resolved)
             for before, latest, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-                named, near = _options_in(latest), (before[-_REACH:], after[:_REACH].rstrip())
+                named, near = options_in(latest), (before[-_REACH:], after[:_REACH].rstrip())
                 yield Mention(named, *near, sentence, by_pronoun, bold.issuperset(named))
 
 
@@ -76,15 +75,8 @@ def says(text: str, words: Sequence[str]) -> bool:
 
 
 def _marked(reply: str, options: Sequence[Option]) -> str:
-    """Lower case, with a numbered mark for each option, whose own words must not read as cues."""
-    text = re.sub("[⟦⟧]", "", reply).replace("’", "'").lower()
-    text = re.sub(r"~~([^~\n]*)~~", r"(not \1)", text)
-    wordings = [(it.lower(), index) for index, option in enumerate(options) for it in option]
-    # A digit that numbers a line, or is part of a time, a price or a mark, is not that number.
-    alone = r"(?<![^\W_])(?<!⟦)(?<!\d[.,:])(?!(?m:^)\d+[.)] +\S)"
-    for wording, index in sorted(wordings, key=lambda it: -len(it[0])):
-        words = r"[\s-]+".join(map(re.escape, wording.replace("’", "'").split()))
-        text = re.sub(rf"{alone}{words}(?:e?s|ing)?(?![^\W_]|[.,:]\d)", f"⟦{index}⟧", text)
+    text = re.sub(r"~~([^~\n]*)~~", r"(not \1)", reply.lower())
+    text = marked(_NUMBERING.sub("•", text), options, inflected=True)
     return re.sub(r"(⟦\d+⟧)(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.
 
 
@@ -106,14 +98,9 @@ def _under_its_heading(listing: re.Match[str]) -> str:
 
 
 def _as_one_mark(marks: re.Match[str]) -> str:
-    return f"⟦{' '.join(map(str, _options_in(marks[0])))}⟧"
+    return f"⟦{' '.join(map(str, options_in(marks[0])))}⟧"
 
 
 def _as_one_if_distinct(marks: re.Match[str]) -> str:
     """An option that comes again after the roll call is the one picked from it."""
-    return _as_one_mark(marks) if len(_options_in(marks[0])) == marks[0].count("⟦") else marks[0]
-
-
-def _options_in(text: str) -> list[int]:
-    indices = " ".join(re.findall(r"⟦([\d ]+)⟧", text)).split()
-    return list(dict.fromkeys(map(int, indices)))
+    return _as_one_mark(marks) if len(options_in(marks[0])) == marks[0].count("⟦") else marks[0]

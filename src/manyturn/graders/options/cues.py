@@ -32,6 +32,7 @@ REJECTS_BEFORE = phrases(
     r"|already tried|apologi\w+|(?:mistakenly|wrongly|incorrectly) \w+))" + _UP_TO,
     r"(?:n't|\bno|\bnot) (?:need|point|bother)(?: to| in)?(?: \w+){0,2}" + _UP_TO,
     r"\b(?:don't know|not sure|can't (?:tell|say|recall|remember)) (?:if|whether)\b",
+    r"(?:(?:n't|\bnot) (?:think|believe)|\bnever (?:told me|said)) (?:\w+ ){0,5}(?:is|was|are) $",
     r"(?:(?:n't|\bnot) (?:agree|true|available|free)|\bdisagree)" + _UP_TO,
     r"(?:\bno|[❌✗🚫]|\bwrong to say) ?$",
     r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|ruled out|tried)\b[\w ]*: $",
@@ -41,6 +42,7 @@ REJECTS_AFTER = phrases(
     r"|bad|poor|worse|worst|avoided|ruled out|rejected|turned down|dropped|cancell?ed|replaced"
     r"|misconception|no good|contraindicated|already (?:tried|done))\b",
     _IS_NOT + rf"(?:{_GOOD}|(?:option|possible|available|work|help|fix|suit|fit|do|\w+est)\b)",
+    r"^ (?:is|was)(?:n't| not| no longer) your \w+\W*$",
     r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried|❌|✗)",
 )
 QUALIFIES_AFTER = phrases(r"^ (?:with|that|containing|made)\b")
@@ -48,6 +50,9 @@ UNTRIED_BEFORE = phrases(r"(?:n't|\bnot)(?: yet)? (?:tried|done|\w+ed)" + _UP_TO
 REPLACES_BEFORE = phrases(
     _CHANGE + r"\b.* to(?: an?| the)? ?$",
     r"(?:\b(?:then|finally) to|\bnow|→|->|\b(?:you|really) meant)" + _UP_TO,
+)
+CORRECTS = phrases(
+    r"^\W*(?:(?:wait|actually|correction|sorry|oops|no,)\W+)+(?:it(?:'s| is) )?⟦\d+⟧[\s.!]*$"
 )
 LEAVES_BEFORE = phrases(_CHANGE + r"\b.* from" + _UP_TO)
 PAST_BEFORE = phrases(

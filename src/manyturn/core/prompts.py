@@ -8,6 +8,8 @@ from manyturn.core.errors import InputError, suggest, unknown
 
 def with_overrides(defaults: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
     for name, text in overrides.items():
+        if not defaults:
+            raise InputError("This suite has no prompts to replace. Remove `prompts`.")
         if name not in defaults:
             raise unknown("prompt", name, defaults)
         usual = [f"${it}" for it in Template(defaults[name]).get_identifiers()]
@@ -26,3 +28,8 @@ def fill(prompts: Mapping[str, str], name: str, values: Mapping[str, str]) -> st
             hint = suggest(f"${placeholder}", [f"${it}" for it in values])
             raise InputError(f"The prompt {name} has no value for ${placeholder}. {hint}")
     return template.safe_substitute(values).strip()
+
+
+def is_for_grading(name: str) -> bool:
+    """Then it shapes no conversation, and a rescore may bring it up to date."""
+    return name.startswith("judge.") or name.endswith(".rubric")

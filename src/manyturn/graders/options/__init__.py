@@ -1,0 +1,1 @@
+"""Which of several known answers a reply gives: as a recalled fact, a label or a stance."""
