@@ -1,7 +1,7 @@
-"""Asking a helper until its answer can be read."""
+"""Asking a model for an answer that can be read."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from manyturn.core.messages import Flag, Reply
 
@@ -24,3 +24,9 @@ async def until_read(
         hopeless = tries == TRIES or (tries and Flag.OVERFLOW in reply.flags)
         if (found := read(reply)) or hopeless:
             return found, reply
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """A JSON Schema in the strict form that providers' structured output wants."""
+    required = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}

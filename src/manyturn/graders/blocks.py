@@ -75,12 +75,6 @@ def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:
                 yield text, value
 
 
-def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
-    """A JSON Schema in the strict form that providers' structured output wants."""
-    required = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **required}
-
-
 def parse_json(text: str) -> Any:
     """Forgives comments, trailing commas and Python's spelling. Raises `ValueError` otherwise."""
     try:

@@ -8,11 +8,10 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.asking import TRIES, until_read
+from manyturn.core.asking import TRIES, object_schema, until_read
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import Ask, seats
-from manyturn.graders.blocks import object_schema
 from manyturn.graders.ratings import Rating, read_rating
 from manyturn.graders.verdict import Verdict
 

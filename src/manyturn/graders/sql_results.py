@@ -104,9 +104,8 @@ def _column_orders(columns: Sequence[tuple[Any, ...]], expected: Rows) -> Iterat
             return
         free = (index for index in range(len(columns)) if index not in order)
         # Of columns that are the same throughout, any one will do.
-        for index in {
-            columns[it]: it for it in free if contents[it] == places[len(order)]
-        }.values():
+        fitting = {columns[it]: it for it in free if contents[it] == places[len(order)]}
+        for index in fitting.values():
             yield from extend((*order, index))
 
     yield from extend(())

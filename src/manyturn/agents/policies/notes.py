@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from manyturn.agents.policies.base import ROLE, History, section, sections
+from manyturn.core.asking import object_schema
 from manyturn.core.messages import Flag, Message
 from manyturn.core.model import Ask
 from manyturn.core.text import well_formed
@@ -42,12 +43,7 @@ async def fill_in(
 ) -> dict[str, Any]:
     """`blank` holds empty strings and lists of strings. What cannot be read stays blank."""
     text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
-    schema = {
-        "type": "object",
-        "properties": {name: texts if empty == [] else text for name, empty in blank.items()},
-        "required": list(blank),
-        "additionalProperties": False,
-    }
+    schema = object_schema({name: texts if empty == [] else text for name, empty in blank.items()})
     messages = [Message("system", instruction), Message("user", material)]
     reply = await ask(ROLE, messages, max_tokens=limit, schema=schema, example=json.dumps(blank))
     try:

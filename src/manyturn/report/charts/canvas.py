@@ -93,9 +93,8 @@ class Canvas:
     def text(
         self, on: ET.Element, x: float, y: float, text: str, tone: str = "muted", **rest: Any
     ) -> None:
-        _add(on, "text", x=x, y=y, dy="0.35em", **_paint("fill", tone), **rest).text = printable(
-            text
-        )
+        label = _add(on, "text", x=x, y=y, dy="0.35em", **_paint("fill", tone), **rest)
+        label.text = printable(text)
 
     def line(
         self,
@@ -106,34 +105,16 @@ class Canvas:
         **rest: Any,
     ) -> None:
         path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-        ends = {"stroke_linecap": "round", "stroke_linejoin": "round"}
-        _add(
-            on,
-            "polyline",
-            points=path,
-            fill="none",
-            stroke_width=width,
-            **ends,
-            **_paint("stroke", tone),
-            **rest,
-        )
+        stroke = {"stroke_width": width, "stroke_linecap": "round", "stroke_linejoin": "round"}
+        _add(on, "polyline", points=path, fill="none", **stroke, **_paint("stroke", tone), **rest)
 
     def dot(self, on: ET.Element, x: float, y: float, tone: str, radius: float = 4.5) -> None:
         _add(on, "circle", cx=x, cy=y, r=radius, **_paint("fill", tone))
 
     def target(self, on: ET.Element, x: float, y: float, width: float, height: float) -> None:
         """What a pointer can hit, which is more than is drawn."""
-        _add(
-            on,
-            "rect",
-            x=x,
-            y=y,
-            width=width,
-            height=height,
-            rx=4,
-            fill_opacity=0,
-            **{"class": "target"},
-        )
+        unseen = {"rx": 4, "fill_opacity": 0, "class": "target"}
+        _add(on, "rect", x=x, y=y, width=width, height=height, **unseen)
 
     def svg(self) -> str:
         return ET.tostring(self._root, encoding="unicode")
@@ -147,9 +128,8 @@ class Canvas:
             is_zero = line.get("stroke") == leather.theme.zero_color
             line.attrib |= _paint("stroke", "zero" if is_zero else "grid")
         for text in group.iter("text"):
-            text.attrib = {k: v for k, v in text.attrib.items() if "font" not in k} | _paint(
-                "fill", "muted"
-            )
+            placing = {name: it for name, it in text.attrib.items() if "font" not in name}
+            text.attrib = placing | _paint("fill", "muted")
         self.area.append(group)
 
 
@@ -158,13 +138,12 @@ def _paint(part: str, tone: str) -> dict[str, Any]:
 
 
 def _add(parent: ET.Element | None, tag: str, **attributes: Any) -> ET.Element:
-    spelt = {
-        name.replace("_", "-"): f"{value:.2f}"
-        if isinstance(value, float)
-        else printable(str(value))
-        for name, value in attributes.items()
-    }
+    spelt = {name.replace("_", "-"): _spelt(value) for name, value in attributes.items()}
     return ET.Element(tag, spelt) if parent is None else ET.SubElement(parent, tag, spelt)
+
+
+def _spelt(value: object) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else printable(str(value))
 
 
 def _exact(value: float) -> Decimal:

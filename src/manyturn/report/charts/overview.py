@@ -109,12 +109,8 @@ def _along(
     cells: dict[tuple[str, str], dict[int, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for it in catalog.entries:
         plotted = name == "shards" or it.setting != catalog.baseline  # A twin has no turns.
-        if (
-            plotted
-            and it.value is not None
-            and "gradual" not in it.setting
-            and (step := step_of(it))
-        ):
+        scored = it.value is not None and "gradual" not in it.setting
+        if plotted and scored and (step := step_of(it)):
             cells[it.agent, it.setting][step].append(it)
     series = {
         catalog.name_of(agent, setting): [
@@ -172,9 +168,8 @@ def _lines(
     name: str, title: str, note: str, series: Mapping[str, Sequence[Point]], steps: Sequence[str]
 ) -> Iterator[Chart]:
     shown = dict(list(series.items())[:_MOST_SERIES])
-    note += f" The first {len(shown)} of {len(series)} lines are drawn." * (
-        len(shown) < len(series)
-    )
+    if len(shown) < len(series):
+        note += f" The first {len(shown)} of {len(series)} lines are drawn."
     if shown:
         yield Chart(name, title, note, partial(forms.lines, title, shown, steps))
 
@@ -183,14 +178,8 @@ def _policies(dossier: Dossier) -> Iterator[Chart]:
     tables = (it.table for it in dossier.summary.analyses if it.table.name == "policies")
     for table in tables:
         rows = [row for row in table.rows if row["gain"] is not None]
-        measure = next(
-            (
-                it
-                for it in ("cost", "tokens", "seconds")
-                if all(row[it] is not None for row in rows)
-            ),
-            None,
-        )
+        costs = ("cost", "tokens", "seconds")
+        measure = next((it for it in costs if all(row[it] is not None for row in rows)), None)
         several = len({row["setting"] for row in rows}) > 1
         points = [
             Point(

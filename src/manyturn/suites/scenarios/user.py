@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from manyturn.core.asking import TRIES, until_read
+from manyturn.core.asking import TRIES, object_schema, until_read
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message, Reply
 from manyturn.core.model import Ask
 from manyturn.core.prompts import fill
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Turn
-from manyturn.graders.blocks import json_objects, object_schema
+from manyturn.graders.blocks import json_objects
 from manyturn.suites.scenarios.prompts import USER
 from manyturn.suites.scenarios.scenario import Persona
 

@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from manyturn.core.asking import object_schema
 from manyturn.core.messages import Message
 from manyturn.core.prompts import fill
 from manyturn.core.text import well_formed
 from manyturn.engine.chat import Chat
-from manyturn.graders.blocks import json_objects, object_schema
+from manyturn.graders.blocks import json_objects
 from manyturn.suites.sharded.fidelity import Fidelity
 from manyturn.suites.sharded.task import Grading, Task
 
