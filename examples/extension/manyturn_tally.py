@@ -15,7 +15,7 @@ class Tally(Suite[Sum]):
 
     name = "tally"
     case_type = Sum
-    settings = default_settings = ("together", "apart")
+    settings = ("together", "apart")
     baseline = "together"
 
     def load(self):
@@ -52,10 +52,6 @@ def goldfish(messages):
 
 class Abacus(Model):
     """The model `abacus/anything`, which adds up what it is told to."""
-
-    def __init__(self, config):
-        self.label = config.label or config.name
-        self.identity = {"name": config.name}
 
     async def complete(self, request):
         said = " ".join(it.content for it in request.messages if it.role == "user")

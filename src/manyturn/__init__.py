@@ -63,11 +63,13 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"manyturn.{home}"), name)
-    raise AttributeError(f"module 'manyturn' has no attribute {name!r}")
+if not TYPE_CHECKING:  # Or a type checker would accept any name.
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"manyturn.{home}"), name)
+        raise AttributeError(f"module 'manyturn' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

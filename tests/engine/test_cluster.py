@@ -15,7 +15,7 @@ from support.commands import manyturn_command, start, wait_until
 from support.minds import patchy, write_sums
 from support.runs import scores
 from support.server import Server
-from support.suites import SUITES, fickle, outcome
+from support.suites import EXAMPLES, SUITES, fickle, outcome
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -117,3 +117,12 @@ def test_with_no_address_it_starts_a_cluster_of_its_own(run_command, out, monkey
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     manyturn_command(*run_command, "--engine", "ray", "--workers", 1)
     assert set(scores(manyturn.open_run(out)).values()) == {1}
+
+
+def test_a_suite_of_ones_own_travels_as_a_plugin(on_ray, server):
+    page = (EXAMPLES.parent / "docs" / "extending.md").read_text()
+    Path("manners.py").write_text(page.partition("```python\n")[2].partition("```")[0])
+    model = ("--model", "vllm/any", "--base-url", server.url)
+    server.mind = fickle
+    manyturn_command("run", "manners", "--plugin", "manners.py", *model, *on_ray, "--out", "run")
+    assert [len(messages) for _, messages, _ in outcome("run").values()] == [2, 6]

@@ -96,7 +96,7 @@ def test_a_reply_is_in_the_store_before_the_benchmark_sees_it(out):
     assert stored == [("reply 1",)]
 
 
-texts = st.lists(st.sampled_from(["a", "b", "c"]), max_size=5)
+texts = st.lists(st.sampled_from(["a", "b", "c"]), min_size=1, max_size=5)
 
 
 @given(first=texts, second=texts)
@@ -178,9 +178,8 @@ def test_a_bug_in_a_suite_is_unscored_and_never_zero(out):
     async def script(chat):
         raise KeyError("oops")
 
-    assert summary(perform(script, Numbering(), out))["unscored"] == [
-        {"cause": "KeyError: 'oops'", "count": 1}
-    ]
+    (unscored,) = summary(perform(script, Numbering(), out))["unscored"]
+    assert unscored["cause"].startswith("KeyError: 'oops' (test_replay.py, line")
 
 
 @pytest.mark.parametrize("policy", ["all", "window:200"])

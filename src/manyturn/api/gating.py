@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from manyturn.api.runs import Run
+from manyturn.api.configure import Source
+from manyturn.api.runs import Run, open_run
 from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report import failures
@@ -16,10 +17,16 @@ from manyturn.store.reader import Reader
 _SHOWN = 5
 
 
-def assert_passes(run: Run, fail_under: float = 1.0, allow_unscored: float = 0.0) -> None:
-    """For pytest: the gate of `--fail-under`, with failed conversations in the message."""
+def assert_passes(
+    run: Source, fail_under: float | None = None, allow_unscored: float | None = None
+) -> None:
+    """For pytest: the gate of `--fail-under`, with failed conversations in the message.
+
+    What is not given comes from the run's own keys. With no bar there either, it is 1.
+    """
     __tracebackhide__ = True
-    gate = gate_of(run, fail_under, allow_unscored)
+    run = run if isinstance(run, Run) else open_run(run)
+    gate = gate_of(run, fail_under, allow_unscored) or gate_of(run, 1.0, allow_unscored)
     assert gate is not None
     if gate.outcome is not Outcome.PASSED:
         parts = [str(gate), run.stopped, *_examples(run), f"The run is in {run.path}."]

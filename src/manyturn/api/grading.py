@@ -1,9 +1,11 @@
 """Grading replies that were collected somewhere else."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.api.configure import for_grading
 from manyturn.core.errors import suggest
@@ -43,4 +45,12 @@ def grade_records(
         conversations.append(
             (cases[submission.case], Transcript(setting=suite.baseline, turns=(turn,)))
         )
-    return [scores[-1] for scores in block_on(grade_only(suite, cast, conversations))]
+    return list(map(_as_one, block_on(grade_only(suite, cast, conversations))))
+
+
+def _as_one(scores: Sequence[Score]) -> Score:
+    """A reply that earns several gets their mean, as a conversation does in an export."""
+    if len(scores) == 1 or any(it.value is None for it in scores):
+        return min(scores, key=lambda it: it.value is not None)
+    mean, reasons = fmean(it.value or 0.0 for it in scores), " ".join(it.reason for it in scores)
+    return replace(scores[-1], value=mean, reason=reasons.strip(), turn=None)

@@ -19,7 +19,7 @@ from manyturn.files.text import sha256
 from manyturn.review.labels import USER, Label, add_labels
 from manyturn.store import database
 from manyturn.store.writer import Writer
-from manyturn.suites.registry import find_suite, open_suite, suite_names
+from manyturn.suites.registry import BUILT_IN, find_suite, open_suite
 from manyturn.suites.scenarios.importing import (
     Checklist,
     as_played,
@@ -98,7 +98,7 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
 
 
 def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
-    for name in suite_names():
+    for name in BUILT_IN:
         if logs := find_suite(name).read_logs(path):
             if checks or mask:
                 raise InputError(f"--checks and --mask are for chat logs, and {path} is of {name}.")

@@ -4,17 +4,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from manyturn.api.configure import Setup, for_grading
+from manyturn.api.configure import Setup, configure, for_grading
 from manyturn.core.config import OF_THE_LAUNCH, Config
 from manyturn.core.errors import InputError
 from manyturn.engine.imports import is_imported
-from manyturn.files.code import load_module
 from manyturn.files.shapes import fold, normalise
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import find_suite
 
-_MAY_CHANGE = ("rules", "data", "helper", "helpers", "base_url", "options", *OF_THE_LAUNCH)
+_MAY_CHANGE = (
+    "rules",
+    "data",
+    "helper",
+    "helpers",
+    "base_url",
+    "options",
+    "plugins",
+    *OF_THE_LAUNCH,
+)
 
 
 def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:
@@ -23,8 +31,7 @@ def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:
     with database.reading(folder) as connection:
         store = Reader(connection)
         config, imported = store.config(), is_imported(store)
-    for plugin in config.plugins:  # One may hold the suite itself.
-        load_module(plugin)
+    configure(folder, {"plugins": options.get("plugins")})  # One may hold the suite itself.
     suite = find_suite(config.suite)
     changes = {name: value for name, value in options.items() if value is not None}
     if changes.get("data") and not imported:

@@ -44,6 +44,10 @@ class Run:
     stopped: str | None = None
     """Why it ended early, such as a refused key or a spent budget."""
 
+    def __fspath__(self) -> str:
+        """So that it can stand wherever a run's folder does."""
+        return str(self.path)
+
     def report(self) -> Report:
         with database.reading(self.path) as connection:
             return Report(summarise(Reader(connection), self.path))

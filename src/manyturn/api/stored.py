@@ -29,6 +29,12 @@ def stored_config(folder: Path) -> dict[str, Any]:
         name: list(dict.fromkeys(it for config in configs for it in _listed(config, name)))
         for name in _GATHERED
     }
+    # A plugin that has moved is known by where the latest launch found it.
+    gathered["plugins"] = [
+        it
+        for it in gathered["plugins"]
+        if it in latest.plugins or not it.endswith(".py") or Path(it).is_file()
+    ]
     whole = replace(
         latest,
         # One that never replied was a mistake, and has been corrected since.

@@ -17,7 +17,12 @@ Tasks = Annotated[list[str] | None, Option("--task", metavar="NAME", help="Only 
 Limit = Annotated[int | None, Option(metavar="N", help="Cases for each task.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds generated cases and every draw.")]
 Rules = Annotated[
-    str | None, Option(metavar="strict|paper", help="`paper` scores as the paper did, faults too.")
+    str | None,
+    Option(
+        metavar="strict|paper",
+        help="`paper` scores as the paper did, faults too.",
+        autocompletion=lambda: ["strict", "paper"],
+    ),
 ]
 Out = Annotated[
     str | None, Option(metavar="DIR", help="The run's folder. Naming it again resumes the run.")
@@ -53,7 +58,7 @@ Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]
 Summary = Annotated[Path | None, Option(metavar="FILE", help="Write Markdown for a pull request.")]
 Plugins = Annotated[
     list[str] | None,
-    Option("--plugin", metavar="MODULE", help="Python to load first, with tasks of your own."),
+    Option("--plugin", metavar="FILE", help="Python with suites, tasks or scenarios of your own."),
 ]
 Databases = Annotated[
     str | None, Option(metavar="DIR", help="Spider's databases, with one folder for each.")

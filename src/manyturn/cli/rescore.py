@@ -17,6 +17,7 @@ def rescore(
     base_url: shared.BaseUrl = None,
     databases: shared.Databases = None,
     no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
     options: shared.SuiteOptions = None,
     concurrency: shared.Concurrency = None,
     engine: shared.Engine = None,

@@ -7,10 +7,20 @@ from typer import Argument, Option
 from manyturn.cli import options as shared
 
 
+def _suites() -> list[str]:
+    from manyturn.suites.registry import suite_names
+
+    return suite_names()
+
+
 def run(
     source: Annotated[
         str,
-        Argument(metavar="SUITE|RUN.yaml|DIR", help="A suite, a run file, or a run to go on with."),
+        Argument(
+            metavar="SUITE|RUN.yaml|DIR",
+            help="A suite, a run file, or a run to go on with.",
+            autocompletion=_suites,
+        ),
     ],
     models: Annotated[
         list[str] | None,

@@ -13,7 +13,9 @@ def extensions(kind: Kind) -> dict[str, Any]:
     """By name, and not yet loaded. This reads every package's metadata, so try built-ins first."""
     from importlib.metadata import entry_points
 
-    return {it.name.lower(): it for it in entry_points(group=f"manyturn.{kind}")}
+    joint = "-" if kind == "policies" else "_"  # As the built-in ones of that kind are spelt.
+    points = entry_points(group=f"manyturn.{kind}")
+    return {it.name.lower().replace("_", joint): it for it in points}
 
 
 @functools.cache

@@ -15,7 +15,5 @@ _MODULES = {
 
 def require_extra(extra: str, wanted_by: str) -> None:
     if not all(map(importlib.util.find_spec, _MODULES[extra])):
-        raise InputError(
-            f"{wanted_by} needs the extra `{extra}`. "
-            f"In manyturn's folder, run: pip install '.[{extra}]'"
-        )
+        # pip adds it to the manyturn that is installed, wherever that came from.
+        raise InputError(f"{wanted_by} needs an extra. Run: pip install 'manyturn[{extra}]'")

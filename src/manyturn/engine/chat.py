@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
 from manyturn.agents.cast import Agent
-from manyturn.core.errors import Fault
+from manyturn.core.errors import Fault, suggest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 MAX_TURNS = 100_000
 MAX_TOOL_ROUNDS = 8
+_KINDS = get_args(Kind)
 
 
 class Overflowed(Exception):
@@ -74,6 +75,7 @@ class Chat:
         if self._system or self._turns:
             raise ValueError("the system message must come first, and only once")
         if system:
+            _require_sound(system, "instruction")
             self._system = system
             self._sampling = replace(self._sampling, needs_system=needed)
             await self._journal.put_system(self._job.id, system)
@@ -97,6 +99,7 @@ class Chat:
         """
         if self._gold_history and self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so it cannot have a gold one.")
+        _require_sound(text, kind)
         request = replace(self._sampling, time=self.time, example=example, tools=tools)
         rounds: list[Message] = []
         latency = 0.0
@@ -133,6 +136,8 @@ class Chat:
         notes: Mapping[str, Any] | None = None,
     ) -> None:
         """Puts a turn into the history without calling the agent."""
+        _require_sound(text, kind)
+        _require_sound(reply, kind)
         await self.adopt(
             Turn(user=text, reply=reply, kind=kind, case=case, notes={**(notes or {})})
         )
@@ -206,6 +211,14 @@ class Chat:
         await self._journal.put_turn(self._job.id, len(self._turns), turn)
         if len(self._turns) > MAX_TURNS:
             raise Fault(f"The conversation passed {MAX_TURNS:,} turns, the limit.")
+
+
+def _require_sound(text: object, kind: str) -> None:
+    """Anything else would be stored, and could not be read back."""
+    if not isinstance(text, str):
+        raise TypeError(f"a message must be text, not {type(text).__name__}")
+    if kind not in _KINDS:
+        raise ValueError(f"a turn's kind cannot be {kind!r}. {suggest(str(kind), _KINDS)}")
 
 
 def _answered(calls: Sequence[ToolCall], tools: Sequence[Tool]) -> tuple[ToolCall, ...]:

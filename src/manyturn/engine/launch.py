@@ -19,7 +19,7 @@ from manyturn.engine.admission import admit, enlist
 from manyturn.engine.definition import define, regraded
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
-from manyturn.engine.plan import Plan, make_plan, stored_plan
+from manyturn.engine.plan import Plan, make_plan, refuse_too_many, stored_plan
 from manyturn.engine.schedule import Watcher, run_jobs
 from manyturn.engine.stage import Performer, Stage
 from manyturn.engine.suite import Suite
@@ -43,6 +43,8 @@ class Production:
                 self.plan = stored_plan(Reader(connection), suite)
             self._loaded, self._data = list(self.plan.cases.values()), {}
         else:
+            if (config := suite.config).limit and not config.data:  # Before they are generated.
+                refuse_too_many(config.limit * config.repeats * len(cast.agents))
             self._loaded = suite.load()
             self.plan, self._data = make_plan(suite, cast, self._loaded), _hashes(suite)
 

@@ -32,11 +32,7 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
     if not cases:
         raise InputError(f"No case can be played in {', '.join(config.settings)}. Choose another.")
     agents: list[Agent | None] = [*cast.agents.values()] or [None]  # Helpers may work alone.
-    total = sum(map(len, settings.values())) * config.repeats * len(agents)
-    if total > MAX_JOBS:
-        raise InputError(
-            f"That is {total:,} conversations, and a run holds {MAX_JOBS:,}. Split it."
-        )
+    refuse_too_many(sum(map(len, settings.values())) * config.repeats * len(agents))
 
     jobs = [
         job
@@ -46,6 +42,14 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
         for job in _jobs(suite, agent, case, settings[case], repeat)
     ]
     return Plan(cases, jobs)
+
+
+def refuse_too_many(conversations: int) -> None:
+    if conversations > MAX_JOBS:
+        raise InputError(
+            f"That is {conversations:,} conversations or more, and a run holds {MAX_JOBS:,}. "
+            "Split it."
+        )
 
 
 def stored_plan(store: Reader, suite: Suite[Any]) -> Plan:

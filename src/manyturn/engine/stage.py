@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 from manyturn.agents.cast import Cast
 from manyturn.core.case import Case
-from manyturn.core.errors import Fault, InputError, Restart, RunStopped, describe
+from manyturn.core.errors import Fault, InputError, Restart, RunStopped
+from manyturn.core.guests import describe_with_place
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.messages import Flag, Request
@@ -85,7 +86,7 @@ class Stage:
             raise
         except Exception as error:  # A bug in a suite costs one conversation, and is never a 0.
             log.debug("Job %s failed", job.id, exc_info=True)
-            said = str(error) if isinstance(error, Fault) else describe(error)
+            said = str(error) if isinstance(error, Fault) else describe_with_place(error)
             fault = well_formed(without_secrets(said))
             scores = case.unscored(fault)
             status = Status.UNGRADED if played else Status.FAULTED

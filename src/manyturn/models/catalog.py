@@ -7,6 +7,7 @@ from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
 from manyturn.core.extensions import extensions, load_extension
 from manyturn.core.model import Model
+from manyturn.models.guest import GuestModel
 from manyturn.models.library import ANY, SHORT_NAMES, LibraryModel
 from manyturn.models.local.model import LocalModel
 from manyturn.models.prices import listed_models
@@ -35,7 +36,7 @@ class Catalog:
         elif provider in _PROVIDER_NAMES:
             model = LibraryModel(config, provider, name)
         else:
-            model = load_extension("providers", provider)(config)
+            model = GuestModel(config, load_extension("providers", provider))
         self._made.append((config, model))
         return model
 

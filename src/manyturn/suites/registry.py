@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.config import Config
-from manyturn.core.errors import unknown
+from manyturn.core.errors import InputError, unknown
 from manyturn.core.extensions import extensions, load_extension
 from manyturn.engine.suite import Preset, Suite
 from manyturn.files.downloads import DataSet
@@ -16,7 +16,7 @@ from manyturn.files.shapes import convert
 from manyturn.store.reader import Reader
 
 # Imported when named, so that a run pays only for its own suite.
-_BUILT_IN = {
+BUILT_IN = {
     "sharded": "manyturn.suites.sharded.suite:Sharded",
     "memory": "manyturn.suites.memory.suite:Memory",
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
@@ -28,16 +28,18 @@ _registered: dict[str, type[Suite[Any]]] = {}
 
 def register_suite(suite: type[Suite[Any]]) -> type[Suite[Any]]:
     """Makes a suite of your own known by its `name`. It works as a class decorator."""
-    _registered[suite.name] = suite
+    if (guest := _as_guest(suite)).name in BUILT_IN:
+        raise InputError(f"{guest.name} is a built-in suite. Give yours a `name` of its own.")
+    _registered[guest.name] = guest
     return suite
 
 
 def suite_names() -> list[str]:
-    return [*_BUILT_IN, *_registered, *extensions("suites")]
+    return [*BUILT_IN, *_registered, *extensions("suites")]
 
 
 def is_suite(name: str) -> bool:
-    return name.lower() in _BUILT_IN or name in _registered or name in extensions("suites")
+    return name.lower() in BUILT_IN or name in _registered or name in extensions("suites")
 
 
 def find_suite(name: str) -> type[Suite[Any]]:
@@ -45,9 +47,16 @@ def find_suite(name: str) -> type[Suite[Any]]:
         return _registered[name]
     if not is_suite(name):
         raise unknown("suite", name, suite_names())
-    path = _BUILT_IN.get(name.lower())
-    suite: type[Suite[Any]] = resolve_name(path) if path else load_extension("suites", name)
+    if not (path := BUILT_IN.get(name.lower())):
+        return _as_guest(load_extension("suites", name))
+    suite: type[Suite[Any]] = resolve_name(path)
     return suite
+
+
+def _as_guest(kind: Any) -> type[Suite[Any]]:
+    from manyturn.suites.guest import as_guest  # With it come graders that most runs never use.
+
+    return as_guest(kind)
 
 
 def suite_of(store: Reader) -> type[Suite[Any]]:
@@ -65,7 +74,7 @@ def find_preset(config: Config) -> Preset:
 
 
 def published_sets() -> dict[str, DataSet]:
-    return {it.name: it for name in _BUILT_IN for it in find_suite(name).published}
+    return {it.name: it for name in BUILT_IN for it in find_suite(name).published}
 
 
 def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = None) -> Suite[Any]:

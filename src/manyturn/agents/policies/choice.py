@@ -7,7 +7,7 @@ from functools import partial
 
 from manyturn.agents.policies.base import Policy
 from manyturn.agents.policies.embedding import DEFAULT_EMBEDDER, Dense, Embedder
-from manyturn.agents.policies.mitigating import Mitigating, Rewriting
+from manyturn.agents.policies.mitigating import GuestPolicy, Mitigating, Rewriting
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
 from manyturn.agents.policies.notes import DEFAULT_ROOM
 from manyturn.agents.policies.paged import Paged
@@ -71,7 +71,7 @@ class PolicyChoice:
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
         if self.name not in _BUILT_IN:
-            return Mitigating(load_extension("policies", self.name))
+            return GuestPolicy(self.name, load_extension("policies", self.name))
         return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
 
     def check(self, model: Model) -> None:

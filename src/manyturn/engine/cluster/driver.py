@@ -10,6 +10,7 @@ from ray.exceptions import RayError
 
 from manyturn.agents.cast import Cast
 from manyturn.core.case import Case
+from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Status
 from manyturn.core.messages import Reply, Request, Usage
 from manyturn.core.model import Model
@@ -121,6 +122,11 @@ class Cluster:
 
 @contextlib.asynccontextmanager
 async def on_a_cluster(stage: Stage) -> AsyncIterator[Cluster]:
+    if type(stage.suite).__module__ == "__main__":
+        raise InputError(
+            "Workers cannot load a suite that the script itself defines. "
+            "Put it in a file of its own, and name that in `plugins`."
+        )
     with joined(stage.suite.config.ray_address):
         cluster = Cluster(stage)
         async with contextlib.aclosing(cluster.crew):

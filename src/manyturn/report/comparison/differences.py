@@ -65,13 +65,13 @@ class Trend(Struct, frozen=True, kw_only=True):
     high: float
 
 
-class Run(Struct, frozen=True):
+class Compared(Struct, frozen=True):
     path: str
     started: str
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    runs: list[Run]
+    runs: list[Compared]
     """The last two are A and B."""
     tolerance: float
     differences: list[Difference]
@@ -103,7 +103,7 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
     over_time = [cell for line in lines if len(line) > 2 for cell in _cells(line)]
     steps = pairwise(side.run for side in lines[0])
     return Comparison(
-        runs=[Run(str(side.run.path), side.run.started) for side in lines[0]],
+        runs=[Compared(str(side.run.path), side.run.started) for side in lines[0]],
         tolerance=tolerance,
         differences=[_difference(cell, RISK / len(cells), tolerance) for cell in cells],
         flipped=[flip for cell in cells if cell.task for flip in _flips(cell)],

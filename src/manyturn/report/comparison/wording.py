@@ -83,7 +83,7 @@ def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
         | {
             "task": it.task or _ALL_TASKS,
             "interval": (it.low, it.high),
-            "reading": f"unclear: about {it.more_cases:,} more cases"
+            "reading": f"unclear: about {count(it.more_cases, 'more case')}"
             if it.more_cases
             else it.reading,
         }
