@@ -43,4 +43,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 def describe(error: BaseException) -> str:
     """One line for an exception from code that is not ours."""
+    if isinstance(error, ManyturnError):
+        return str(error)
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
