@@ -1,9 +1,12 @@
 """Digests and seeds that are the same in every process and release."""
 
+import functools
 import hashlib
 import random
 
 import msgspec
+
+from manyturn.core.messages import Message
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -14,3 +17,9 @@ def digest(*parts: object) -> bytes:
 
 def seeded(*parts: object) -> random.Random:
     return random.Random(digest(*parts))
+
+
+@functools.lru_cache(maxsize=256)
+def digest_of(message: Message) -> bytes:
+    """A new message is digested for its request, and again for the store."""
+    return digest(message)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from manyturn.core.hashing import digest
+from manyturn.core.hashing import digest_of
 from manyturn.core.job import Piece
 from manyturn.core.messages import Message
 
@@ -19,7 +19,7 @@ class RollingHash:
         if not extends(messages, self._messages):
             self._messages, self._state = (), hashlib.blake2b(digest_size=16)
         for message in messages[len(self._messages) :]:
-            self._state.update(digest(message))
+            self._state.update(digest_of(message))
         self._messages = messages
         return self._state.digest()
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from manyturn.graders.blocks import json_objects
+from manyturn.graders.prose import phrases
 
 _NUMBER = r"-?\d{1,4}(?:\.\d{1,4})?"
 _VALUE = (
@@ -27,7 +28,7 @@ _A_RATING_OF = rf"an? (?:\w+ )?{_RATING} of"
 
 
 def _leading_to_a_value(*leads: str) -> re.Pattern[str]:
-    return re.compile(f"(?:{'|'.join(leads)}){_VALUE}", re.IGNORECASE | re.MULTILINE)
+    return phrases(f"(?m)(?:{'|'.join(leads)}){_VALUE}")
 
 
 _BARE = _leading_to_a_value("")

@@ -1,10 +1,8 @@
 """Concurrency that finds a provider's rate limit, as TCP finds a link's."""
 
 import asyncio
-import contextlib
 import math
 from collections import deque
-from collections.abc import AsyncIterator
 
 
 class Limiter:
@@ -16,18 +14,17 @@ class Limiter:
         self._cuts = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
-    @contextlib.asynccontextmanager
-    async def slot(self) -> AsyncIterator[int]:
-        """Yields a ticket to pass to `throttled`."""
+    async def __aenter__(self) -> int:
+        """Waits for a slot, and gives a ticket to pass to `throttled`."""
         while self._active + 1 > self._limit:
             self._waiting.append(woken := asyncio.get_running_loop().create_future())
             await woken
         self._active += 1
-        try:
-            yield self._cuts
-        finally:
-            self._active -= 1
-            self._wake()
+        return self._cuts
+
+    async def __aexit__(self, *_: object) -> None:
+        self._active -= 1
+        self._wake()
 
     def succeeded(self) -> None:
         self._limit += 1 / self._limit

@@ -113,6 +113,10 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
 
 
 def _decode(raw: bytes) -> Any:
+    try:
+        return msgspec.json.decode(raw)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass  # Python's own reader is slower, and forgives more.
     text = raw.decode("utf-8-sig", errors="replace")
     try:
         return json.loads(text)

@@ -36,7 +36,7 @@ class Retrier:
         """The result and the number of retries. Raises the last `Failure` on giving up."""
         causes: list[Cause] = []
         while True:
-            async with self._limiter.slot() as ticket:
+            async with self._limiter as ticket:
                 try:
                     result = await attempt()
                 except Failure as failure:

@@ -9,7 +9,7 @@ import msgspec
 
 from manyturn.core.case import Case
 from manyturn.core.config import Config
-from manyturn.core.hashing import digest
+from manyturn.core.hashing import digest, digest_of
 from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message
 from manyturn.core.score import Score
@@ -173,7 +173,7 @@ class Writer(Reader):
     def _intern(self, message: Message) -> int:
         if known := self._message_ids.get(message):
             return known
-        key = digest(message)
+        key = digest_of(message)
         cursor = self._db.execute(
             "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?)",
             [
@@ -202,4 +202,6 @@ def _json(value: object) -> str:
 def _without(record: msgspec.Struct, *columns: str) -> str:
     """The JSON for a record's fields that have no column of their own."""
     fields = msgspec.to_builtins(record)
-    return _json({name: value for name, value in fields.items() if name not in columns})
+    for name in columns:
+        fields.pop(name, None)
+    return _json(fields)

@@ -53,7 +53,8 @@ class History:
         """The turns from `start` on, with `memory` at the end of the system message."""
         system = "\n\n".join(filter(None, (self.system, memory)))
         messages = [Message("system", system)] if system else []
-        messages += [message for exchange in self.past[start:] for message in exchange.messages]
+        for exchange in self.past[start:]:
+            messages += exchange.messages
         return View([*messages, Message("user", self.message)], start)
 
     def earliest(self, room: int, memory: str = "") -> int:
