@@ -136,7 +136,8 @@ def test_a_report_has_charts_scores_and_a_command_that_repeats_it(play, out, tmp
     manyturn_command("report", out, "--html", "r.html", "--csv", "s.csv", "--svg", "charts")
     drawings = {it.name: ET.parse(it).getroot() for it in (tmp_path / "charts").iterdir()}
     assert drawings.keys() == {"gaps.svg", "scores.svg", "by-gradual.svg"}
-    assert "gradual@4: 0.0" in "".join(drawings["gaps.svg"].itertext())
+    written = "".join(drawings["gaps.svg"].itertext())
+    assert all(it in written for it in ("gradual@4: 0.0", "Gap from full", "95% interval"))
     rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
     assert {(it["case"], it["setting"], 1): float(it["score"]) for it in rows} == scores(run)
     command = html.unescape(

@@ -46,5 +46,7 @@ def _drawings(dossier: Dossier, folder: Path) -> dict[Path, str]:
     for chart in (*charts(dossier), *filter(None, map(diagnosis_chart, findings))):
         seen[chart.name] += 1
         name = chart.name + f"-{seen[chart.name]}" * (seen[chart.name] > 1)
-        files[folder / f"{name}.svg"] = chart.draw(lambda selection: None)
+        canvas = chart.draw(lambda selection: None)
+        canvas.caption(chart.title, chart.note)
+        files[folder / f"{name}.svg"] = canvas.svg()
     return files

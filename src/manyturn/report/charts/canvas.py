@@ -1,5 +1,6 @@
 """A plot area with leather's scales and axes, and marks that can be links."""
 
+import textwrap
 import xml.etree.ElementTree as ET
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
@@ -12,6 +13,7 @@ from manyturn.core.text import printable
 WIDTH = 560
 LETTER = 7.0
 """About how wide a letter of a label is."""
+_LINE = 18
 
 # Plain attributes, so that the file needs no style sheet. A page's own overrides them by class.
 _TONES = {
@@ -61,11 +63,12 @@ class Canvas:
         top, right, bottom, left = margins
         self.width, self.height, self.left = width - left - right, height, left
         self._scales = [leather.Linear(_exact(it.low), _exact(it.high)) for it in (x, y)]
+        self._extent = (width, round(top + height + bottom))
         self._root = _add(
             None,
             "svg",
             xmlns="http://www.w3.org/2000/svg",
-            viewBox=f"0 0 {width} {top + height + bottom:.0f}",
+            viewBox="0 0 {} {}".format(*self._extent),
             role="group",
             aria_label=title,
             font_family="system-ui, Helvetica, Arial, sans-serif",
@@ -116,6 +119,16 @@ class Canvas:
         unseen = {"rx": 4, "fill_opacity": 0, "class": "target"}
         _add(on, "rect", x=x, y=y, width=width, height=height, **unseen)
 
+    def caption(self, title: str, note: str) -> None:
+        """Above the plot, for a file of its own. A page has its own headings."""
+        width, height = self._extent
+        lines = [(it, 600) for it in _wrapped(title, width)]
+        lines += [(it, 400) for it in _wrapped(note, width)]
+        top = _LINE * (len(lines) + 1)
+        self._root.set("viewBox", f"{-_LINE / 2} {-top} {width + _LINE} {top + height}")
+        for number, (line, weight) in enumerate(lines, 1):
+            self.text(self._root, 0, _LINE * (number - 0.3) - top, line, "ink", font_weight=weight)
+
     def svg(self) -> str:
         return ET.tostring(self._root, encoding="unicode")
 
@@ -131,6 +144,10 @@ class Canvas:
             placing = {name: it for name, it in text.attrib.items() if "font" not in name}
             text.attrib = placing | _paint("fill", "muted")
         self.area.append(group)
+
+
+def _wrapped(text: str, width: float) -> list[str]:
+    return textwrap.wrap(text, int(width / LETTER))
 
 
 def _paint(part: str, tone: str) -> dict[str, Any]:

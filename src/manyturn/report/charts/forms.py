@@ -32,7 +32,7 @@ class Point(NamedTuple):
         return f"{', '.join(filter(None, (within, self.label)))}: {figures}"
 
 
-def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: Link) -> str:
+def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: Link) -> Canvas:
     """A dot and a bar for each point. Several groups each get a heading."""
     points = [it for group in groups.values() for it in group]
     headed = len(groups) > 1
@@ -54,12 +54,12 @@ def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: 
             canvas.dot(mark, middle, y, it.tone)
             canvas.text(mark, canvas.width + 58, y, cell(it.value, style), "ink", text_anchor="end")
             y += _ROW
-    return canvas.svg()
+    return canvas
 
 
 def lines(
     title: str, series: Mapping[str, Sequence[Point]], steps: Sequence[str], link: Link
-) -> str:
+) -> Canvas:
     """Shares along named steps, each of which is some point's label."""
     sparse = steps[:: 1 + len(steps) // 16]
     across = Axis(0.5, len(steps) + 0.5, {steps.index(it) + 1: it for it in sparse})
@@ -79,10 +79,10 @@ def lines(
             y = canvas.height + 40 + 18 * number
             canvas.dot(canvas.area, 4, y, tone, 4)
             canvas.text(canvas.area, 14, y, shorten(name, 76), "ink")
-    return canvas.svg()
+    return canvas
 
 
-def scatter(title: str, points: Sequence[Point], across: str, link: Link) -> str:
+def scatter(title: str, points: Sequence[Point], across: str, link: Link) -> Canvas:
     """Gains in points against a change in per cent. Labels that would meet are moved apart."""
     spread = [0, 0.1, *(it.across for it in points)]
     x = round_axis(min(spread), max(spread), lambda it: cell(it, "change"))
@@ -101,7 +101,7 @@ def scatter(title: str, points: Sequence[Point], across: str, link: Link) -> str
         canvas.line(mark, [(left, low), (left, high)], it.tone, 2, stroke_opacity=0.35)
         canvas.dot(mark, left, middle, it.tone)
         canvas.text(mark, left + 9, taken[-1][1], shorten(it.label, 18), "ink")
-    return canvas.svg()
+    return canvas
 
 
 def _around_zero(points: Sequence[Point]) -> Axis:

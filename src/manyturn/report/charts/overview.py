@@ -13,6 +13,7 @@ from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.findings import Finding
 from manyturn.report.catalog import Catalog, Selection
 from manyturn.report.charts import forms
+from manyturn.report.charts.canvas import Canvas
 from manyturn.report.charts.forms import Link, Point
 from manyturn.report.dossier import Dossier
 from manyturn.report.figures import Gap, Row
@@ -27,7 +28,7 @@ class Chart(NamedTuple):
     name: str
     title: str
     note: str
-    draw: Callable[[Link], str]
+    draw: Callable[[Link], Canvas]
 
 
 def charts(dossier: Dossier) -> Iterator[Chart]:
@@ -57,7 +58,7 @@ def diagnosis_chart(finding: Finding) -> Chart | None:
         for it in finding.experiments
         if it.name != AGAIN and not (it.effect is None or it.low is None or it.high is None)
     ]
-    note = "In points, against the failures played again unchanged. Green cures."
+    note = f"In points, against {finding.agent}'s failures played again unchanged. Green cures."
     title = f"What cures {finding.task}"
     return _rows("diagnosis", title, note, {"": points}, "points") if points else None
 

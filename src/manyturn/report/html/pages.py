@@ -72,7 +72,7 @@ def overview(dossier: Dossier, link: Link) -> dict[str, Any]:
     """All of the template `overview.html` that labels do not change."""
 
     def drawn(chart: Chart | None) -> Figure | None:
-        return chart and Figure(chart, Markup(chart.draw(link)))
+        return chart and Figure(chart, Markup(chart.draw(link).svg()))
 
     folder, warnings = str(dossier.folder), list(outline_warnings(dossier.summary))
     findings = dossier.diagnosis.findings if dossier.diagnosis else []
