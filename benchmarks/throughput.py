@@ -8,7 +8,7 @@ from statistics import median
 from rig import HERE, MANYTURN, RIVALS, Taken, measure, run, served, write_cases
 
 CONCURRENCY = 64
-ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 3
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 9
 
 
 def inspect(data: str, url: str) -> Taken:
