@@ -12,7 +12,7 @@ from manyturn.core.text import count
 
 def author(
     data: Annotated[
-        list[str], Argument(metavar="PATH...", help="Documents: text files, JSON Lines or folders.")
+        list[str], Argument(metavar="PATH", help="Documents: text files, JSON Lines or folders.")
     ],
     out: shared.OutFile,
     helper: Annotated[str, Option(metavar="SPEC", help="The model that writes.")],

@@ -13,7 +13,7 @@ from manyturn.core.errors import InputError
 def compare(
     folders: Annotated[
         list[Path],
-        Argument(metavar="A [B]...", help="Runs: the old one first. One will do, with two agents."),
+        Argument(metavar="DIR", help="Runs: the old one first. One will do, with two agents."),
     ],
     agents: Annotated[
         list[str] | None,

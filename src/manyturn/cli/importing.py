@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 
 def import_logs(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Log files or folders.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Log files or folders.")],
     out: Annotated[
         Path, Option(metavar="DIR", help="The run's folder, or the file for --as-scenarios.")
     ],

@@ -83,7 +83,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Questions = Annotated[
     list[str],
-    Argument(metavar="PATH...", help="Questions and answers: JSON, CSV, xlsx or a folder."),
+    Argument(metavar="PATH", help="Questions and answers: JSON, CSV, xlsx or a folder."),
 ]
 FirstQuestions = Annotated[int | None, Option(metavar="N", help="Only the first N seeds.")]
 OutFile = Annotated[

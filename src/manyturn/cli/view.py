@@ -13,7 +13,7 @@ from manyturn.cli.console import say
 def view(
     paths: Annotated[
         list[Path],
-        Argument(metavar="DIR...", help="Runs, a folder of runs, or made cases to review."),
+        Argument(metavar="DIR", help="Runs, a folder of runs, or made cases to review."),
     ],
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs the token that is printed.")
