@@ -49,10 +49,8 @@ class Tariff:
             return _Rates(*(rate / 1e6 for rate in (own.input, cached, own.input, own.output)))
         if self._price_list is None:
             return _Rates(0, 0, 0, 0)
-        note, edition = (
-            cache_folder() / "prices" / digest(self._price_list, self._model).hex(),
-            _edition(),
-        )
+        note = cache_folder() / "prices" / digest(self._price_list, self._model).hex()
+        edition = _edition()
         with contextlib.suppress(OSError, msgspec.DecodeError):
             noted_for, noted = msgspec.json.decode(note.read_bytes(), type=tuple[str, _Rates])
             if noted_for == edition:

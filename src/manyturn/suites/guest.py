@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Case
 from manyturn.core.config import Config
-from manyturn.core.errors import Fault, InputError, unknown
-from manyturn.core.grouping import group_by
+from manyturn.core.errors import Fault, InputError
 from manyturn.core.guests import blaming, conforming
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag
@@ -24,6 +23,7 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
 from manyturn.graders import judge
 from manyturn.graders.verdict import OVERFLOWED
+from manyturn.suites.choosing import chosen
 
 
 @functools.cache
@@ -72,11 +72,7 @@ class _Guest(Suite[Any]):
             raise InputError(f"`load` of {self.name} gave no cases. Return a list of them.")
         if twice := [name for name, times in Counter(it.id for it in cases).items() if times > 1]:
             raise InputError(f"Two cases of {self.name} have the id {twice[0]!r}. Rename one.")
-        by_task = group_by(cases, lambda case: case.task.lower())
-        if others := [task for task in self.config.tasks if task not in by_task]:
-            raise unknown("task", others[0], by_task)
-        tasks = self.config.tasks or by_task
-        return [case for task in tasks for case in by_task[task][: self.config.limit]]
+        return chosen(cases, self.config)
 
     def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
         grading = (getattr(self, "version", None), _source(self.guest.grade))

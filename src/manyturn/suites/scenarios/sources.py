@@ -2,17 +2,17 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from manyturn.core.config import Config
-from manyturn.core.errors import InputError, suggest, unknown
-from manyturn.core.grouping import group_by
+from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import seeded
 from manyturn.files import records, tables
 from manyturn.files.shapes import fold
 from manyturn.files.text import expand
+from manyturn.suites.choosing import chosen
 from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.records import to_scenarios, typed
@@ -54,7 +54,7 @@ def read_scenarios(config: Config) -> list[Scenario]:
         raise InputError(
             f"{', '.join(config.data)} holds no scenario. Write one under `scenarios`."
         )
-    return _chosen([scenario for scenario, _ in found.values()], config)
+    return chosen([scenario for scenario, _ in found.values()], config)
 
 
 def generate_probes(config: Config, distance: int) -> list[Scenario]:
@@ -65,13 +65,6 @@ def generate_probes(config: Config, distance: int) -> list[Scenario]:
         for record in [PROBES[task](seeded(config.seed, task, number), distance)]
         for scenario in to_scenarios(record | {"id": f"{task}-{number}", "task": task}, Place())
     ]
-
-
-def _chosen(scenarios: Sequence[Scenario], config: Config) -> list[Scenario]:
-    by_task = group_by(scenarios, lambda it: it.task)
-    if absent := [task for task in config.tasks if task not in by_task]:
-        raise unknown("task", absent[0], by_task)
-    return [it for task in config.tasks or by_task for it in by_task[task][: config.limit]]
 
 
 def _records(path: Path) -> Found:
