@@ -173,6 +173,22 @@ def test_an_overflow_is_0_whatever_the_suite_makes_of_it(menu, offered):
     assert [(it["value"], it["flags"]) for it in scores] == [(0, ["overflow"])] * 4
 
 
+def test_a_stop_while_an_overflow_is_graded_leaves_it_for_later(menu, offered):
+    offered("mine", provider(Reply(flags=(Flag.OVERFLOW,))))
+    run = menu(f"return {SCORES}", "raise RunStopped('No credit.')", model="mine/a")
+    assert "No credit." in run.stopped
+    assert set(means(run).values()) == {None}
+
+
+@pytest.mark.parametrize(
+    "answer", [Reply(text="Yes.", reasoning="Hmm." * 1000), Reply(text="Hmm." * 1000, cost=0.0)]
+)
+def test_the_users_price_is_paid_on_all_that_a_provider_writes(menu, offered, answer):
+    offered("mine", provider(answer))
+    run = menu(model={"name": "mine/a", "price": {"input": 0, "output": 1000}})
+    assert summary(run)["spending"][0]["cost"] == pytest.approx(4, rel=0.01)
+
+
 @pytest.mark.parametrize(
     "answer", ["<think>Hm.</think>Yes.", Reply(text="Yes.", usage=Usage(1, 1))]
 )

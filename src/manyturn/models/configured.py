@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
-from manyturn.core.messages import Request, Usage
+from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.model import Model
 from manyturn.models.prices import Tariff
 
@@ -42,3 +42,10 @@ class ConfiguredModel(Model):
 
     def context(self) -> int | None:
         return self.config.context or self._tariff.context
+
+    def _cost(self, request: Request, reply: Reply) -> float | None:
+        if reply.cost is not None and not self.config.price:
+            return reply.cost
+        # Without the server's counts a rough cost is kept, so that a budget still holds.
+        output = rough_tokens(reply.text + reply.reasoning)
+        return self.price(reply.usage or rough_usage(request.messages, output))

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, RunStopped
 from manyturn.core.guests import blaming, conforming
-from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
+from manyturn.core.messages import Reply, Request, Usage
 from manyturn.core.model import Model
 from manyturn.core.replies import make_reply
 from manyturn.models.configured import ConfiguredModel
@@ -46,7 +46,4 @@ class GuestModel(ConfiguredModel):
         whole = Reply(text=given) if isinstance(given, str) else given
         fields = asdict(conforming(whole, Reply, f"The `Reply` of {self.label}"))
         reply = make_reply(fields.pop("text"), **fields)
-        if reply.cost is not None:
-            return reply
-        usage = reply.usage or rough_usage(request.messages, rough_tokens(reply.text))
-        return replace(reply, cost=self.price(usage))
+        return replace(reply, cost=self._cost(request, reply))

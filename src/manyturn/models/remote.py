@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
-from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
+from manyturn.core.messages import Reply, Request, Usage
 from manyturn.core.secrets import REAL_KEY_LENGTH
 from manyturn.core.text import shorten, well_formed
 from manyturn.models.configured import ConfiguredModel
@@ -95,13 +95,6 @@ class RemoteModel(ConfiguredModel):
             reply = replace(reply, text=text, reasoning=reasoning)
         served_by = response.body.get("model")
         return replace(reply, served_by=well_formed(str(served_by)) if served_by else None)
-
-    def _cost(self, request: Request, reply: Reply) -> float | None:
-        if reply.cost is not None and not self.config.price:
-            return reply.cost
-        # Without the server's counts a rough cost is kept, so that a budget still holds.
-        output = rough_tokens(reply.text + reply.reasoning)
-        return self.price(reply.usage or rough_usage(request.messages, output))
 
     def _saving(self, usage: Usage | None) -> float:
         if not (usage and (usage.cached or usage.cache_written)):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Case
 from manyturn.core.config import Config
-from manyturn.core.errors import Fault, InputError
+from manyturn.core.errors import Fault, InputError, RunStopped
 from manyturn.core.guests import blaming, conforming
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag
@@ -94,9 +94,12 @@ class _Guest(Suite[Any]):
             scores = await self._scores(case, transcript, ask)
         else:
             # They are graded for their names alone, which pair them with the baseline's.
-            scores = case.unscored("")
-            with contextlib.suppress(Exception):
+            try:
                 scores = await self._scores(case, transcript, ask)
+            except RunStopped:
+                raise
+            except Exception:  # Its author counted on a whole conversation.
+                scores = case.unscored("")
             scores = [replace(it, value=0.0, reason=OVERFLOWED.reason) for it in scores]
         unjudged = judge.ROLE in self.grading_roles and not ask.has(judge.ROLE)
 
