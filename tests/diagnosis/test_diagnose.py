@@ -31,7 +31,9 @@ def effects(finding):
 @pytest.mark.parametrize(("suite", "cause"), PLANTED)
 def test_a_planted_fault_is_named(suite, cause, tmp_path):
     count = 30 if cause == "noise" else 10
-    (finding,) = diagnosed(suite, faulty(cause), tmp_path, count, limit=10).findings
+    in_order = {"concurrency": 1}  # Or timing would decide which call meets which of its slips.
+    found = diagnosed(suite, faulty(cause), tmp_path, count, in_order, limit=10, **in_order)
+    (finding,) = found.findings
     assert finding.cause == cause
 
 
