@@ -1,7 +1,4 @@
-import json
-import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
 
@@ -9,7 +6,7 @@ import manyturn
 from manyturn.store import schema
 from manyturn.store.writer import Writer
 
-from support.runs import means, query, scores, summary
+from support.runs import means, query, scores
 
 
 def test_an_older_format_is_read_untouched_and_migrated_when_written(play, out, monkeypatch):
@@ -67,18 +64,3 @@ def test_a_full_disk_stops_the_run_which_then_resumes(play, server, monkeypatch)
     run = play(repeats=10)
     assert means(run) == {"full": 1, "concat": 1, "sharded": 1}
     assert {len(it["messages"]) for it in run.conversations()} == {3, 9}
-
-
-@pytest.mark.parametrize(
-    "stored",
-    sorted(Path(__file__).parent.glob("stored/*/*")),
-    ids=lambda it: f"{it.parent.name}-{it.name}",
-)
-def test_a_run_in_a_released_format_opens_whole_and_can_be_rescored(stored, out):
-    run = manyturn.open_run(shutil.copytree(stored, out))
-    found = [[it["setting"], it["score"], len(it["messages"])] for it in run.conversations()]
-    assert found == json.loads((stored / "expected.json").read_text())
-    assert run.report().gaps or stored.name == "questions"
-    calls = sum(it["calls"] for it in summary(run)["spending"])
-    assert [(calls,)] == query(out, "SELECT count(*) FROM steps WHERE model IS NOT NULL")
-    assert manyturn.rescore(out).complete

@@ -1,0 +1,83 @@
+"""Runs that a release stored still open, rescore and resume, and are not paid for again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import manyturn
+
+from support.runs import query, summary
+
+STORED = Path(__file__).with_name("stored")
+
+each_stored_run = pytest.mark.parametrize(
+    "stored", sorted(STORED.glob("*/*")), ids=lambda it: f"{it.parent.name}-{it.name}"
+)
+
+
+def parrot(messages):
+    raise AssertionError("a recorded reply was asked for again")
+
+
+parrot.__module__ = "__main__"  # The agent of the runs in format 1.
+
+
+def set_back_to_unplayed(folder):
+    """Leaves only the journal and the plan."""
+    query(folder, "DELETE FROM turns")
+    query(folder, "UPDATE scores SET value = NULL")
+    query(folder, "UPDATE jobs SET status = 'pending', stop = NULL, system = NULL")
+
+
+def same_agent(stored, server):
+    if stored.parent.name == "format-1":
+        return {"agent": parrot}
+    return {"base_url": server.url, "moved": True}
+
+
+def results(run):
+    return [(it["id"], it["messages"], it["turns"], it["score"]) for it in run.conversations()]
+
+
+@each_stored_run
+def test_it_opens_whole_and_can_be_rescored(stored, out):
+    run = manyturn.open_run(shutil.copytree(stored, out))
+    found = [[it["setting"], it["score"], len(it["messages"])] for it in run.conversations()]
+    assert found == json.loads((stored / "expected.json").read_text())
+    assert run.report().gaps or stored.name == "questions"
+    calls = sum(it["calls"] for it in summary(run)["spending"])
+    own_calls = """SELECT count(*) FROM steps JOIN jobs ON jobs.id = job
+                   WHERE model IS NOT NULL AND purpose != 'experiment'"""
+    assert [(calls,)] == query(out, own_calls)
+
+
+@each_stored_run
+def test_set_back_to_unplayed_it_resumes_with_no_call(stored, server, out):
+    shutil.copytree(stored, out)
+    judge = {"base_url": server.url, "moved": True} if stored.name == "judged" else {}
+    before = results(manyturn.run(out, **judge) if judge else manyturn.rescore(out))
+    set_back_to_unplayed(out)
+    assert not manyturn.open_run(out).complete
+
+    run = manyturn.run(out, **same_agent(stored, server))
+    assert run.complete
+    assert not server.calls
+    assert results(run) == before
+
+
+def test_its_experiments_resume_with_no_call(server, out):
+    stored = STORED / "format-2" / "diagnosed"
+    agent = same_agent(stored, server)
+    before = manyturn.diagnose(shutil.copytree(stored, out), repeats=1, **agent)
+    set_back_to_unplayed(out)
+    manyturn.run(out, **agent)
+    assert manyturn.diagnose(out, repeats=1, **agent) == before
+    assert before.complete and before.findings[0].diagnosed == 2
+    assert not server.calls
+
+
+def test_its_labels_still_count(out):
+    run = manyturn.open_run(shutil.copytree(STORED / "format-2" / "tools", out))
+    assert summary(run)["review"]
