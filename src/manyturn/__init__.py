@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
-    from manyturn.api.comparing import compare
+    from manyturn.agents.policies.mitigations import mitigate
     from manyturn.api.diagnosing import diagnose
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
-    from manyturn.api.mitigating import mitigate
+    from manyturn.api.publishing import compare
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
+    from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
-    from manyturn.core.score import Score
-    from manyturn.diagnosis.inquiry import Diagnosis
+    from manyturn.diagnosis.diagnoser import Diagnosis
     from manyturn.engine.estimate import Estimate
     from manyturn.report.comparison.differences import Comparison
     from manyturn.report.report import Report
@@ -48,18 +48,18 @@ __all__ = [
 
 _HOMES = {
     "core.errors": ("InputError", "ManyturnError"),
-    "core.score": ("Score",),
-    "diagnosis.inquiry": ("Diagnosis",),
+    "core.case": ("Score",),
+    "diagnosis.diagnoser": ("Diagnosis",),
     "engine.estimate": ("Estimate",),
     "report.comparison.differences": ("Comparison",),
     "report.report": ("Report",),
     "api.runs": ("Run", "estimate", "open_run", "rescore", "run", "run_async"),
-    "api.comparing": ("compare",),
+    "api.publishing": ("compare",),
     "api.diagnosing": ("diagnose",),
     "api.gating": ("assert_passes",),
     "api.grading": ("grade",),
     "api.importing": ("import_logs",),
-    "api.mitigating": ("mitigate",),
+    "agents.policies.mitigations": ("mitigate",),
 }
 
 

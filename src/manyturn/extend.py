@@ -1,11 +1,10 @@
 """All that a suite or a provider of your own needs. Graders and policies are plain functions."""
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import ModelConfig, Options
 from manyturn.core.errors import Fault, RunStopped
 from manyturn.core.messages import Flag, Message, Reply, Request, Usage
 from manyturn.core.model import Ask, Model
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite

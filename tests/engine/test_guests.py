@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import manyturn
-from manyturn.core import extensions
+from manyturn.core import plugins
 from manyturn.extend import Flag, Model, Reply, Usage
 
 from support.commands import manyturn_command
@@ -65,8 +65,8 @@ def offered(monkeypatch):
         forget()
 
     def forget():
-        extensions.extensions.cache_clear()
-        extensions.load_extension.cache_clear()
+        plugins.extensions.cache_clear()
+        plugins.load_extension.cache_clear()
 
     yield offer
     forget()

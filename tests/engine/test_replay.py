@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message
-from manyturn.core.score import Score
 from manyturn.engine.suite import Suite
 from manyturn.extend import register_suite
 from manyturn.store import database

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyturn.core.counts import count_sentences, count_words
+from manyturn.core.text import count_sentences, count_words
 from manyturn.graders import instructions as rule
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions
 from manyturn.graders.options.classification import check_label

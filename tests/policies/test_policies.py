@@ -6,9 +6,8 @@ import msgspec
 import pytest
 
 import manyturn
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault
-from manyturn.core.score import Score
 from manyturn.core.tokens import count_tokens
 from manyturn.engine.suite import Suite
 from manyturn.extend import register_suite

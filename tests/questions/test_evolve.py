@@ -7,7 +7,7 @@ import pytest
 
 from manyturn.api import authoring
 from manyturn.core.threads import block_on
-from manyturn.engine.schedule import Watcher
+from manyturn.engine.schedule import ProgressListener
 
 from support.commands import json_lines, manyturn_command
 from support.minds import flaky
@@ -31,7 +31,7 @@ def evolve(server, town, evolved):
         helpers = {role: {"name": f"openai/{role}", "retries": 3} for role in ROLES}
         options = {"data": data, "helpers": helpers, "base_url": server.url, **options}
         shop = authoring.for_evolving(evolved, False, options)
-        return block_on(authoring.write_evolved(shop, evolved, Watcher()))
+        return block_on(authoring.write_evolved(shop, evolved, ProgressListener()))
 
     return make
 

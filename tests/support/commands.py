@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from manyturn.cli import console
 from manyturn.cli.main import main
-from manyturn.core import extensions
+from manyturn.core import plugins
 from manyturn.suites import registry
 from manyturn.suites.sharded.tasks import TASKS
 
@@ -106,5 +106,5 @@ def _remove_modules_under(folder):
 
 
 def _clear_caches():
-    for cached in (console.messages, extensions.extensions, extensions.load_extension):
+    for cached in (console.messages, plugins.extensions, plugins.load_extension):
         cached.cache_clear()

@@ -4,10 +4,9 @@ from pathlib import Path
 from random import Random
 
 from manyturn.api import stopping
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job, Status
-from manyturn.core.score import Score
 from manyturn.engine.plan import Plan
 from manyturn.report.comparison.differences import compare_lines
 from manyturn.report.comparison.sides import Side, Stored

@@ -4,9 +4,8 @@ import sys
 import time
 
 from manyturn.core.errors import RunStopped
-from manyturn.core.messages import Reply, Request, Usage
+from manyturn.core.messages import Reply, Request, Usage, make_reply
 from manyturn.core.model import Model
-from manyturn.core.replies import make_reply
 from manyturn.core.text import printable
 from manyturn.core.threads import in_thread
 

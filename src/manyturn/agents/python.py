@@ -7,12 +7,20 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from manyturn.core.errors import Fault, InputError, describe
-from manyturn.core.messages import Reply, Request, Usage, newest_text, openai_format
+from manyturn.core.machine import REAL_KEY_LENGTH, secrets_in_environment, without_secrets
+from manyturn.core.messages import (
+    MAX_REPLY_BYTES,
+    Reply,
+    Request,
+    Usage,
+    make_reply,
+    newest_text,
+    openai_format,
+    read_tool_calls,
+)
 from manyturn.core.model import Model
-from manyturn.core.replies import MAX_REPLY_BYTES, make_reply, read_tool_calls
-from manyturn.core.secrets import REAL_KEY_LENGTH, secrets_in_environment, without_secrets
 from manyturn.core.text import shorten
-from manyturn.core.threads import Worker
+from manyturn.core.threads import CallThread
 
 _METHODS = ("__call__", "reply", "respond", "chat")
 _HISTORY_NAMES = ("messages", "history", "conversation")
@@ -81,7 +89,7 @@ class _Session(Model):
         self._agent = agent
         self._session = session
         self._function: Callable[..., Any] | None = None
-        self._worker: Worker | None = None
+        self._worker: CallThread | None = None
 
     async def complete(self, request: Request) -> Reply:
         began = time.perf_counter()
@@ -117,7 +125,7 @@ class _Session(Model):
         if inspect.iscoroutinefunction(unbound):
             return await call()
         # One thread for the whole conversation, since objects such as SQLite's are tied to theirs.
-        self._worker = self._worker or Worker()
+        self._worker = self._worker or CallThread()
         result = await self._worker.run(call)
         return await result if inspect.isawaitable(result) else result
 

@@ -1,23 +1,116 @@
 """Making cases: dialogues from documents, and evolved, sharded or composed questions."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from manyturn.api.workshop import Work, Workshop
+from msgspec.structs import replace
+
+from manyturn.agents.participants import assemble
+from manyturn.api.configure import run_file_under
 from manyturn.authoring.composing import Composing
 from manyturn.authoring.dialogues import DialogueAuthor, work_folder
 from manyturn.authoring.drafts import to_records
 from manyturn.authoring.evolution import layout
 from manyturn.authoring.evolution.suites import Audit, Evolve
-from manyturn.authoring.outcome import Maker, Result
+from manyturn.authoring.outcome import CaseGenerator, Result
 from manyturn.authoring.sharding import UNVERIFIED, Sharding
-from manyturn.core.errors import InputError
-from manyturn.engine.schedule import Watcher
-from manyturn.files.records import SUFFIXES
+from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.job import Job, Status
+from manyturn.core.threads import block_on
+from manyturn.core.transcript import Transcript
+from manyturn.engine import estimate as estimation
+from manyturn.engine.runner import Production
+from manyturn.engine.schedule import ProgressListener
+from manyturn.engine.suite import Suite
+from manyturn.files.records import SUFFIXES, format_records
+from manyturn.files.text import sha256, write_text
 from manyturn.report.yields import Yield
+from manyturn.store import database
+from manyturn.store.ledger import Spending
+from manyturn.store.writer import Writer
 from manyturn.suites.questions.question import ORIGINAL
 from manyturn.suites.questions.sources import SEEDS, SUFFIX
+from manyturn.suites.registry import open_suite
+
+S = TypeVar("S", bound=Suite[Any])
+
+_AS_WRITTEN = "as-written.json"
+
+
+class Work(NamedTuple):
+    done: list[tuple[Job, Any, Transcript]]
+    """Each finished job that was asked for, with its case."""
+    problems: list[str]
+    """Why some are missing. The same call again carries on."""
+    spending: list[Spending]
+
+
+class AuthoringRun(Generic[S]):
+    def __init__(self, kind: type[S], folder: Path | None, options: Mapping[str, Any]) -> None:
+        """`folder` holds the journal, so that no reply is paid for twice."""
+        fields = {**options, "suite": kind.name, "out": folder and str(folder)}
+        config, origin = run_file_under(fields.pop("run_file", None), fields)
+        suite = open_suite(config, origin, kind)
+        assert isinstance(suite, kind)
+        self.suite, self._folder = suite, folder
+        self._cast = assemble(suite.config, kind.playing_roles, {})
+
+    def estimate(self) -> estimation.Estimate:
+        self.suite.config = replace(self.suite.config, budget=None)
+        return block_on(estimation.estimate(self.suite, self._cast, self._folder))
+
+    async def work(self, outputs: Sequence[Path], listener: ProgressListener) -> Work:
+        production = Production(self.suite, self._cast)
+        production.check()
+        self._refuse_to_overwrite(outputs)
+        problems = []
+        opened = database.writing(self._folder) if self._folder else database.scratch(None)
+        with opened as connection:
+            store = Writer(connection)
+            try:
+                await production.play(store, listener)
+            except RunStopped as stop:
+                problems.append(str(stop))
+            stored = {state.job.id: state for state in store.jobs()}
+            states = [stored[job.id] for job in production.plan.jobs]
+            done = [
+                (it.job, production.plan.cases[it.job.case], store.transcript(it.job.id))
+                for it in states
+                if it.status is Status.DONE
+            ]
+            problems += [
+                f"{it.job.case}, {it.job.setting}: {it.fault}" for it in states if it.fault
+            ]
+            return Work(done, problems, store.spending())
+
+    def write(self, files: Mapping[Path, Sequence[Mapping[str, Any]]]) -> None:
+        assert self._folder
+        self._refuse_to_overwrite(list(files))
+        written = self._as_written()
+        for path, records in files.items():
+            text = format_records(records, path)
+            # Noted first, so that a crash between the two cannot make our own file look edited.
+            written.append(hashlib.sha256(text.encode()).hexdigest())
+            write_text(self._folder / _AS_WRITTEN, json.dumps(sorted(set(written))))
+            write_text(path, text)
+
+    def _as_written(self) -> list[str]:
+        file = self._folder / _AS_WRITTEN if self._folder else None
+        return list(json.loads(file.read_text())) if file and file.is_file() else []
+
+    def _refuse_to_overwrite(self, paths: Sequence[Path]) -> None:
+        """People review and correct what was made, and that must not be lost."""
+        for path in paths:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give --out a file, such as made.jsonl.")
+            if path.exists() and sha256(path) not in self._as_written():
+                raise InputError(
+                    f"{path} is not as this command left it. Move it, or choose another --out."
+                )
+
 
 _HIDDEN_WORK = ".work"
 
@@ -28,40 +121,44 @@ class Authored(NamedTuple):
     problems: list[str]
 
 
-def for_dialogues(out: Path, options: Mapping[str, Any]) -> Workshop[DialogueAuthor]:
+def for_dialogues(out: Path, options: Mapping[str, Any]) -> AuthoringRun[DialogueAuthor]:
     # Each kind of dialogue is one way to present a document: to the engine, a setting.
     fields = {**options, "tasks": [], "settings": options.get("tasks", [])}
-    return Workshop(DialogueAuthor, _beside(out), fields)
+    return AuthoringRun(DialogueAuthor, _beside(out), fields)
 
 
-def for_evolving(out: Path | None, audit: bool, options: Mapping[str, Any]) -> Workshop[Any]:
+def for_evolving(out: Path | None, audit: bool, options: Mapping[str, Any]) -> AuthoringRun[Any]:
     if out and out.is_file():
         raise InputError(f"{out} is a file. Give --out a folder.")
     if not (out or audit):
         raise InputError("Name the folder to write, as in --out evolved.")
-    return Workshop(Audit if audit else Evolve, out and out / _HIDDEN_WORK, options)
+    return AuthoringRun(Audit if audit else Evolve, out and out / _HIDDEN_WORK, options)
 
 
-def for_sharding(out: Path, options: Mapping[str, Any]) -> Workshop[Sharding]:
-    return Workshop(Sharding, _beside(out), options)
+def for_sharding(out: Path, options: Mapping[str, Any]) -> AuthoringRun[Sharding]:
+    return AuthoringRun(Sharding, _beside(out), options)
 
 
-def for_composing(out: Path, options: Mapping[str, Any]) -> Workshop[Composing]:
-    return Workshop(Composing, _beside(out), options)
+def for_composing(out: Path, options: Mapping[str, Any]) -> AuthoringRun[Composing]:
+    return AuthoringRun(Composing, _beside(out), options)
 
 
-async def write_dialogues(shop: Workshop[DialogueAuthor], out: Path, watcher: Watcher) -> Authored:
-    work = await shop.work([out], watcher)
+async def write_dialogues(
+    shop: AuthoringRun[DialogueAuthor], out: Path, listener: ProgressListener
+) -> Authored:
+    work = await shop.work([out], listener)
     records = [record for _, case, draft in work.done for record in to_records(case, draft)]
     shop.write({out: records} if records else {})
     twins = sum(len(record["conv"]) == 1 for record in records)
     return Authored(len(records) - twins, twins, work.problems)
 
 
-async def write_evolved(shop: Workshop[Any], out: Path | None, watcher: Watcher) -> Yield:
+async def write_evolved(
+    shop: AuthoringRun[Any], out: Path | None, listener: ProgressListener
+) -> Yield:
     """An audit needs no `out`. With one, it writes a copy in which what it flags has failed."""
     stems = [SEEDS if it == ORIGINAL else it for it in shop.suite.config.settings]
-    work = await shop.work([out / f"{it}{SUFFIX}" for it in stems] if out else [], watcher)
+    work = await shop.work([out / f"{it}{SUFFIX}" for it in stems] if out else [], listener)
     results = list(layout.without_duplicates(_results(shop.suite, work)))
     if out:
         seeds = [it for it in shop.suite.load() if it.setting == ORIGINAL]
@@ -71,10 +168,10 @@ async def write_evolved(shop: Workshop[Any], out: Path | None, watcher: Watcher)
 
 
 async def write_cases(
-    shop: Workshop[Any], out: Path, watcher: Watcher, keep_unverified: bool = False
+    shop: AuthoringRun[Any], out: Path, listener: ProgressListener, keep_unverified: bool = False
 ) -> Yield:
     """For `shard` and `compose`, which make one record of each question."""
-    work = await shop.work([out], watcher)
+    work = await shop.work([out], listener)
     results = _results(shop.suite, work)
     allowed = {UNVERIFIED} if keep_unverified else set()
     fit = (it.outcome for it in results if all(flaw.cause in allowed for flaw in it.outcome.flaws))
@@ -83,7 +180,7 @@ async def write_cases(
     return Yield.of(results, work.problems, work.spending, written=len(kept))
 
 
-def _results(suite: Maker[Any, Any], work: Work) -> Sequence[Result[Any, Any]]:
+def _results(suite: CaseGenerator[Any, Any], work: Work) -> Sequence[Result[Any, Any]]:
     return [Result(case, job.setting, suite.outcome_of(draft)) for job, case, draft in work.done]
 
 

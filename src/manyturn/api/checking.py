@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from manyturn.agents import human
 from manyturn.agents.http.bot import HttpBot
-from manyturn.agents.naming import is_bot_file
+from manyturn.agents.participants import is_bot_file
 from manyturn.api.configure import for_playing
 from manyturn.core.messages import Message, Request
 from manyturn.core.model import Model
@@ -28,7 +28,7 @@ async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], Non
         is_bot_file(spec) or ".py:" in spec or spec == human.NAME
     )
     named = {"models" if is_model else "agents": spec, "base_url": base_url}
-    (agent,) = for_playing("scenarios", named).cast.agents.values()
+    (agent,) = for_playing("scenarios", named).participants.agents.values()
     model = agent.model
     model.check()
     if isinstance(model, HttpBot):

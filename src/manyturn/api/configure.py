@@ -10,17 +10,24 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from manyturn.agents.cast import Cast, assemble, assemble_graders
-from manyturn.agents.naming import is_bot_file
-from manyturn.api.stored import stored_config
-from manyturn.core.config import Config, model_config
+from manyturn.agents.participants import (
+    Participants,
+    assemble,
+    assemble_graders,
+    is_bot_file,
+    label_of,
+)
+from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError
-from manyturn.core.extras import require_extra
+from manyturn.core.plugins import require_extra
+from manyturn.engine.definition import Definition, address_of, tested_models
 from manyturn.engine.suite import Suite
 from manyturn.files.code import load_module
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, fold, normalise
+from manyturn.files.shapes import convert, normalise, normalise_key
 from manyturn.models.catalog import split_name
+from manyturn.store import database
+from manyturn.store.reader import Reader
 from manyturn.suites.registry import (
     find_preset,
     find_suite,
@@ -46,7 +53,7 @@ def stored_run(source: Source) -> Path | None:
 
 class Setup(NamedTuple):
     suite: Suite[Any]
-    cast: Cast
+    participants: Participants
 
 
 def for_playing(source: Source, options: Mapping[str, Any]) -> Setup:
@@ -182,7 +189,7 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
     paths = {
         name: str(absolute(str(value)))
         for name, value in config.options.items()
-        if value and known and fold(name) in find_suite(config.suite.lower()).path_options
+        if value and known and normalise_key(name) in find_suite(config.suite.lower()).path_options
     }
     return {
         "data": list(map(data, config.data)),
@@ -209,3 +216,58 @@ def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callabl
         given = named[key]
         named[key] = list(map(name, given)) if isinstance(given, list | tuple) else name(given)
     return named, callables
+
+
+_GATHERED = ("data", "settings", "policies", "plugins")
+
+
+def stored_config(folder: Path) -> dict[str, Any]:
+    """The latest launch's, with the agents, data and settings of all the earlier ones."""
+    with database.reading(folder) as connection:
+        store = Reader(connection)
+        latest, definition = store.config(), store.definition()
+        configs = [launch.config for launch in store.launches()]
+    tested = tested_models(definition)
+    models = {_label(it): _pinned(it, definition) for config in configs for it in config.models}
+    models |= {_label(it): it for it in latest.models}
+    agents = {label_of(it): it for config in configs for it in config.agents}
+    gathered = {
+        name: list(dict.fromkeys(it for config in configs for it in _listed(config, name)))
+        for name in _GATHERED
+    }
+    # A plugin that has moved is known by where the latest launch found it.
+    gathered["plugins"] = [
+        it
+        for it in gathered["plugins"]
+        if it in latest.plugins or not it.endswith(".py") or Path(it).is_file()
+    ]
+    whole = replace(
+        latest,
+        # One that never replied was a mistake, and has been corrected since.
+        models=[it for label, it in models.items() if label in tested],
+        agents=[it for label, it in agents.items() if label in tested],
+        moved=False,
+        # The cluster that it was played on may be gone, and makes no difference to the results.
+        engine="local",
+        ray_address=None,
+        workers=None,
+        out=str(folder),
+        **gathered,
+    )
+    fields: dict[str, Any] = msgspec.to_builtins(whole)
+    return fields
+
+
+def _listed(config: Config, name: str) -> list[str]:
+    values: list[str] = getattr(config, name)
+    return values or (["all"] if name == "policies" else [])
+
+
+def _label(model: str | ModelConfig) -> str:
+    config = model_config(model)
+    return config.label or config.name
+
+
+def _pinned(model: str | ModelConfig, definition: Definition) -> str | ModelConfig:
+    """An earlier launch's model keeps its address, whatever `base_url` the latest one had."""
+    return replace(model_config(model), base_url=address_of(_label(model), definition))

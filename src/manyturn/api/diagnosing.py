@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from manyturn.api.configure import Setup, Source, for_playing
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
-from manyturn.diagnosis.inquiry import Diagnosis, Inquiry, Scope
+from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, Scope
 from manyturn.engine import estimate as estimation
-from manyturn.engine.admission import require_same_players
+from manyturn.engine.definition import require_same_models
 from manyturn.engine.imports import is_imported
-from manyturn.engine.launch import check_models
-from manyturn.engine.schedule import Watcher
+from manyturn.engine.runner import check_models
+from manyturn.engine.schedule import ProgressListener
 from manyturn.files.shapes import convert
 from manyturn.store import database
 from manyturn.store.reader import Reader
@@ -29,19 +29,21 @@ _OF_THE_RUN = ("agent", "agents", "base_url", "moved", "budget", "concurrency")
 
 def diagnose(folder: Source, /, **options: Any) -> Diagnosis:
     """Finds by experiment why a run's conversations fail where their baselines pass."""
-    return block_on(investigate(folder, options, Watcher()))
+    return block_on(investigate(folder, options, ProgressListener()))
 
 
-async def investigate(folder: Source, options: Mapping[str, Any], watcher: Watcher) -> Diagnosis:
+async def investigate(
+    folder: Source, options: Mapping[str, Any], listener: ProgressListener
+) -> Diagnosis:
     path = Path(folder).expanduser()
-    (suite, cast), scope = _set_up(path, options)
-    check_models(cast.models(), suite.config.budget)
+    (suite, participants), scope = _set_up(path, options)
+    check_models(participants.models(), suite.config.budget)
     with database.writing(path) as connection:
         store = Writer(connection)
-        require_same_players(store, suite, cast)
-        inquiry = Inquiry(suite, cast, scope, store)
+        require_same_models(store, suite, participants)
+        inquiry = Diagnoser(suite, participants, scope, store)
         try:
-            complete = await inquiry.experiment(watcher)
+            complete = await inquiry.experiment(listener)
         except RunStopped as stop:
             log.warning("%s", stop)
             complete = False
@@ -52,12 +54,12 @@ async def investigate(folder: Source, options: Mapping[str, Any], watcher: Watch
 
 def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
     path = Path(folder).expanduser()
-    (suite, cast), scope = _set_up(path, {**options, "budget": None})
-    understudies = estimation.stand_ins(cast)
+    (suite, participants), scope = _set_up(path, {**options, "budget": None})
+    stand_ins = estimation.stand_ins(participants)
 
-    async def rehearse(store: Writer, watcher: Watcher) -> bool:
-        require_same_players(store, suite, understudies)
-        return await Inquiry(suite, understudies, scope, store).experiment(watcher)
+    async def rehearse(store: Writer, listener: ProgressListener) -> bool:
+        require_same_models(store, suite, stand_ins)
+        return await Diagnoser(suite, stand_ins, scope, store).experiment(listener)
 
     return block_on(estimation.count_calls(path, rehearse, experiments=True))
 
@@ -70,11 +72,11 @@ def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, Scope]:
     own = {name: value for name, value in options.items() if name not in _OF_THE_RUN}
     scope = convert(own, Scope)
     tasks, settings = split_names(scope.tasks), split_names(scope.settings)
-    suite, cast = for_playing(path, shared)
+    suite, participants = for_playing(path, shared)
     if not suite.multi_turn:
         raise InputError(f"The suite {suite.name} has single questions, and no turns to vary.")
     # The run's own budget is for the run. Experiments are held to the one named now.
     suite.config = replace(
         suite.config, budget=suite.config.budget if "budget" in options else None
     )
-    return Setup(suite, cast), replace(scope, tasks=tasks, settings=settings)
+    return Setup(suite, participants), replace(scope, tasks=tasks, settings=settings)

@@ -1,21 +1,68 @@
-"""Grading replies that were collected somewhere else."""
+"""Grading without playing: the options of a rescore, and replies that were collected elsewhere."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.api.configure import for_grading
-from manyturn.core.errors import suggest
-from manyturn.core.replies import make_reply
-from manyturn.core.score import Score
+from manyturn.api.configure import Setup, configure, for_grading
+from manyturn.core.case import Score
+from manyturn.core.config import OF_THE_LAUNCH, Config
+from manyturn.core.errors import InputError, suggest
+from manyturn.core.messages import make_reply
 from manyturn.core.threads import block_on
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.engine.launch import grade_only
+from manyturn.engine.imports import is_imported
+from manyturn.engine.runner import grade_only
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert
+from manyturn.files.shapes import convert, normalise, normalise_key
+from manyturn.store import database
+from manyturn.store.reader import Reader
+from manyturn.suites.registry import find_suite
+
+_MAY_CHANGE = (
+    "rules",
+    "data",
+    "helper",
+    "helpers",
+    "base_url",
+    "options",
+    "plugins",
+    *OF_THE_LAUNCH,
+)
+
+
+def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:
+    if other := [name for name in options if name not in _MAY_CHANGE]:
+        raise InputError(f"A rescore cannot change {other[0]!r}, only {', '.join(_MAY_CHANGE)}.")
+    with database.reading(folder) as connection:
+        store = Reader(connection)
+        config, imported = store.config(), is_imported(store)
+    configure(folder, {"plugins": options.get("plugins")})  # One may hold the suite itself.
+    suite = find_suite(config.suite)
+    changes = {name: value for name, value in options.items() if value is not None}
+    if changes.get("data") and not imported:
+        raise InputError(f"{folder} holds its own cases, so a rescore needs no --data. Drop it.")
+    for name in changes.get("options") or {}:
+        if normalise_key(name) not in suite.free_options:
+            raise InputError(f"A rescore cannot change the option {name!r}. Start a new run.")
+    if clash := set(changes.get("helpers") or {}) & set(suite.playing_roles):
+        raise InputError(f"A rescore cannot change the helper {clash.pop()!r}, which only plays.")
+    # The new helper and address are for the grading roles alone.
+    base_url, helper = changes.pop("base_url", None), changes.pop("helper", None)
+    named = {role: helper for role in suite.grading_roles if helper} | changes.get("helpers", {})
+    panels = normalise({"helpers": named}, Config)["helpers"]
+    changes["helpers"] = {
+        role: [_at(base_url, it) for it in panel] for role, panel in panels.items()
+    }
+    return for_grading(folder, changes)
+
+
+def _at(base_url: str | None, model: str | dict[str, Any]) -> dict[str, Any]:
+    return {"base_url": base_url} | ({"name": model} if isinstance(model, str) else model)
 
 
 class _Submission(Struct, frozen=True):
@@ -32,7 +79,7 @@ def grade(suite: str, replies: Iterable[Mapping[str, Any]], /, **options: Any) -
 def grade_records(
     suite_name: str, records: Sequence[tuple[dict[str, Any], Origin]], options: Mapping[str, Any]
 ) -> list[Score]:
-    suite, cast = for_grading(suite_name, options)
+    suite, participants = for_grading(suite_name, options)
     cases = {case.id: case for case in suite.lone_cases()}
     conversations = []
     for record, origin in records:
@@ -45,7 +92,7 @@ def grade_records(
         conversations.append(
             (cases[submission.case], Transcript(setting=suite.baseline, turns=(turn,)))
         )
-    return list(map(_as_one, block_on(grade_only(suite, cast, conversations))))
+    return list(map(_as_one, block_on(grade_only(suite, participants, conversations))))
 
 
 def _as_one(scores: Sequence[Score]) -> Score:

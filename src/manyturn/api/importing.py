@@ -12,7 +12,7 @@ from manyturn.core.errors import InputError
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
 from manyturn.engine.imports import store_imported
-from manyturn.engine.launch import grade_only
+from manyturn.engine.runner import grade_only
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.origin import Origin
 from manyturn.files.text import sha256
@@ -105,8 +105,8 @@ def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
             return name, logs
     chats, checklist = _chats(path, mask), _checklist(checks)
     held = [(it.agent, as_played(it, checklist)) for some in chats.values() for it in some]
-    suite, cast = for_grading("scenarios", {})
-    graded = block_on(grade_only(suite, cast, [played for _, played in held]))
+    suite, participants = for_grading("scenarios", {})
+    graded = block_on(grade_only(suite, participants, [played for _, played in held]))
     conversations = [
         Imported(agent, case, transcript, scores, key=case.id)
         for (agent, (case, transcript)), scores in zip(held, graded, strict=True)

@@ -1,27 +1,45 @@
-"""A run as files to share, and its labels to and from a spreadsheet."""
+"""Stored runs as results to share: comparisons, HTML, CSV, charts and labels."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
+from manyturn.api.configure import Source
+from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report.charts.overview import charts, diagnosis_chart
-from manyturn.report.dossier import Dossier
+from manyturn.report.comparison import sides
+from manyturn.report.comparison.differences import Comparison, compare_lines
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.review.labels import add_labels, read_labels
 from manyturn.review.sheets import labels_from_csv, labels_to_csv
 from manyturn.store import database
 from manyturn.store.reader import Reader
 
 
+def compare(*runs: Source, agents: Sequence[str] = (), tolerance: float = 0.0) -> Comparison:
+    """B less A, paired by case. With more than two runs, the latest two, and a trend over all."""
+    if not runs:
+        raise InputError("Name the runs to compare.")
+    if not 0 <= tolerance <= 1:
+        raise InputError("A tolerance lies between 0 and 1. Write 2 points as 0.02.")
+    if isinstance(runs[0], list | tuple):
+        raise InputError("Give each run as an argument of its own, as in compare(*runs).")
+    paths = [Path(it).expanduser() for it in runs]
+    named = [agents] if isinstance(agents, str) else agents
+    return compare_lines(sides.line_up(list(map(sides.read, paths)), named), tolerance)
+
+
 def publish(folder: Path, html: Path | None, csv: Path | None, svg: Path | None) -> list[Path]:
     """Writes those that are named, and returns the files. `svg` is a folder."""
     with database.reading(folder) as connection:
         store = Reader(connection)
-        dossier = Dossier.of(folder, store)
-        texts = {html: to_html(dossier, store)} if html else {}
+        snapshot = RunSnapshot.of(folder, store)
+        texts = {html: to_html(snapshot, store)} if html else {}
         texts |= {csv: scores_to_csv(store)} if csv else {}
-    texts |= _drawings(dossier, svg) if svg else {}
+    texts |= _drawings(snapshot, svg) if svg else {}
     for path, text in texts.items():
         write_text(path, text)
     return list(texts)
@@ -39,11 +57,11 @@ def import_labels(folder: Path, sheet: Path) -> int:
     return len(labels)
 
 
-def _drawings(dossier: Dossier, folder: Path) -> dict[Path, str]:
-    findings = dossier.diagnosis.findings if dossier.diagnosis else []
+def _drawings(snapshot: RunSnapshot, folder: Path) -> dict[Path, str]:
+    findings = snapshot.diagnosis.findings if snapshot.diagnosis else []
     seen: Counter[str] = Counter()
     files = {}
-    for chart in (*charts(dossier), *filter(None, map(diagnosis_chart, findings))):
+    for chart in (*charts(snapshot), *filter(None, map(diagnosis_chart, findings))):
         seen[chart.name] += 1
         name = chart.name + f"-{seen[chart.name]}" * (seen[chart.name] > 1)
         canvas = chart.draw(lambda selection: None)

@@ -14,14 +14,14 @@ from msgspec.structs import replace
 
 from manyturn.api import stopping
 from manyturn.api.configure import Source, for_playing, stored_run
-from manyturn.api.rescoring import for_rescoring
+from manyturn.api.grading import for_rescoring
 from manyturn.core.config import OF_THE_LAUNCH
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
 from manyturn.engine.imports import is_imported
-from manyturn.engine.launch import Production, regrade
-from manyturn.engine.schedule import Watcher
+from manyturn.engine.runner import Production, regrade
+from manyturn.engine.schedule import ProgressListener
 from manyturn.report import export
 from manyturn.report.report import Report
 from manyturn.report.summary import summarise
@@ -60,25 +60,25 @@ class Run:
 
 def run(source: Source, /, **options: Any) -> Run:
     """Plays a suite, a run file, or the rest of a stored run. Options are a run file's keys."""
-    return block_on(play(source, options, Watcher()))
+    return block_on(play(source, options, ProgressListener()))
 
 
 async def run_async(source: Source, /, **options: Any) -> Run:
     """`run` in the caller's event loop, for agents that share it."""
-    return await play(source, options, Watcher())
+    return await play(source, options, ProgressListener())
 
 
 def estimate(source: Source, /, **options: Any) -> estimation.Estimate:
     """What `run` would cost with the same arguments. Nothing is called or written."""
-    suite, cast = for_playing(source, options)
+    suite, participants = for_playing(source, options)
     suite.config = replace(suite.config, budget=None)
     folder = Path(suite.config.out).expanduser() if suite.config.out else None
-    return block_on(estimation.estimate(suite, cast, folder, _rest_of(source, options)))
+    return block_on(estimation.estimate(suite, participants, folder, _rest_of(source, options)))
 
 
 def rescore(folder: Source, /, **options: Any) -> Run:
     """Grades the stored replies again. The agent is never called."""
-    return block_on(grade_again(folder, options, Watcher()))
+    return block_on(grade_again(folder, options, ProgressListener()))
 
 
 def open_run(folder: Source, /) -> Run:
@@ -87,10 +87,10 @@ def open_run(folder: Source, /) -> Run:
         return Run(path, Reader(connection).is_complete())
 
 
-async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
-    suite, cast = for_playing(source, options)
+async def play(source: Source, options: Mapping[str, Any], listener: ProgressListener) -> Run:
+    suite, participants = for_playing(source, options)
     production = Production(
-        suite, cast, None if suite.config.precision else _rest_of(source, options)
+        suite, participants, None if suite.config.precision else _rest_of(source, options)
     )
     production.check()
     folder = Path(suite.config.out).expanduser() if suite.config.out else _new_folder(suite.name)
@@ -98,15 +98,17 @@ async def play(source: Source, options: Mapping[str, Any], watcher: Watcher) -> 
 
     async def work(store: Writer) -> bool:
         parts = stopping.parts(production.plan, suite.config, suite.baseline, store.scored_jobs)
-        return await production.play(store, watcher, parts if suite.config.precision else None)
+        return await production.play(store, listener, parts if suite.config.precision else None)
 
     return await _launch(folder, work)
 
 
-async def grade_again(folder: Source, options: Mapping[str, Any], watcher: Watcher) -> Run:
+async def grade_again(
+    folder: Source, options: Mapping[str, Any], listener: ProgressListener
+) -> Run:
     path = Path(folder).expanduser()
-    suite, cast = for_rescoring(path, options)
-    return await _launch(path, lambda store: regrade(store, suite, cast, watcher))
+    suite, participants = for_rescoring(path, options)
+    return await _launch(path, lambda store: regrade(store, suite, participants, listener))
 
 
 def _rest_of(source: Source, options: Mapping[str, Any]) -> Path | None:

@@ -6,10 +6,10 @@ Only an interval's width decides, and never where it lies, so stopping does not 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job
-from manyturn.core.score import Score
 from manyturn.engine.plan import Plan
 from manyturn.report.figures import Figures
 from manyturn.report.precision import outlooks

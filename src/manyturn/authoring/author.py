@@ -4,10 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from manyturn.core.asking import TRIES, object_schema, until_read
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag, Message, Reply
-from manyturn.core.model import Ask
+from manyturn.core.model import TRIES, Ask, object_schema, until_read
 from manyturn.core.text import well_formed
 from manyturn.graders.blocks import json_objects
 

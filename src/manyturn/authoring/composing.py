@@ -6,8 +6,8 @@ import msgspec
 
 from manyturn.authoring.outcome import Outcome
 from manyturn.authoring.seeds import FromQuestions
-from manyturn.core.counts import split_sentences
 from manyturn.core.hashing import seeded
+from manyturn.core.text import split_sentences
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered

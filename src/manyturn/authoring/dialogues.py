@@ -5,9 +5,9 @@ from pathlib import Path
 
 from manyturn.authoring import author
 from manyturn.authoring.documents import Document, document_files, read_documents
+from manyturn.core.case import Score
 from manyturn.core.errors import unknown
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite

@@ -7,9 +7,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
@@ -42,7 +41,7 @@ class Result(NamedTuple, Generic[C, M]):
     outcome: Outcome[M]
 
 
-class Maker(Suite[C], Generic[C, M]):
+class CaseGenerator(Suite[C], Generic[C, M]):
     """A suite whose jobs have no agent, and each make one thing. Its score is the yield."""
 
     made_type: type[M]

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from manyturn.authoring.outcome import Maker
+from manyturn.authoring.outcome import CaseGenerator
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 from manyturn.suites.questions import sources
@@ -19,7 +19,7 @@ log = logging.getLogger("manyturn")
 M = TypeVar("M")
 
 
-class FromQuestions(Maker[Question, M]):
+class FromQuestions(CaseGenerator[Question, M]):
     case_type = Question
 
     def files(self) -> list[Path]:

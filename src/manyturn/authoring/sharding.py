@@ -10,9 +10,9 @@ import msgspec
 from manyturn.authoring import author
 from manyturn.authoring.outcome import Flaw, Outcome
 from manyturn.authoring.seeds import FromQuestions
-from manyturn.core.counts import split_sentences
+from manyturn.core.config import fill
 from manyturn.core.messages import Message
-from manyturn.core.prompts import fill
+from manyturn.core.text import split_sentences
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.conclusion import Asked

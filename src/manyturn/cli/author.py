@@ -35,7 +35,7 @@ def author(
     if estimate:
         making.show_estimate(shop)
         return
-    done = Progress("item").follow(lambda watcher: authoring.write_dialogues(shop, out, watcher))
+    done = Progress("item").follow(lambda listener: authoring.write_dialogues(shop, out, listener))
     if done.dialogues:
         say(f"Wrote {count(done.dialogues, 'dialogue')} and {count(done.twins, 'twin')}.")
         say(f"Review them, and then: manyturn run dialogues --data {shlex.quote(str(out))}")

@@ -32,14 +32,14 @@ def compare(
     """Pair two runs or agents by case, and say which differences are beyond noise."""
     from rich.console import Console
 
-    from manyturn.api import comparing
+    from manyturn.api import publishing
     from manyturn.report.comparison.wording import judge_comparison, outline_comparison
     from manyturn.report.markdown import to_markdown
     from manyturn.report.terminal import show
 
     if not 0 <= (allow_unscored or 0) <= 1:
         raise InputError("--allow-unscored is a share between 0 and 1. Write 5% as 0.05.")
-    comparison = comparing.compare(*folders, agents=agents or (), tolerance=tolerance)
+    comparison = publishing.compare(*folders, agents=agents or (), tolerance=tolerance)
     if as_json:
         write_json(comparison)
     elif markdown:

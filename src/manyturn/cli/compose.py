@@ -21,4 +21,4 @@ def compose(
 
     shop = authoring.for_composing(out, chosen)
     then = f"Test on them: manyturn run memory --data {shlex.quote(str(out))} --model SPEC"
-    making.make(shop, lambda watcher: authoring.write_cases(shop, out, watcher), as_json, then)
+    making.make(shop, lambda listener: authoring.write_cases(shop, out, listener), as_json, then)

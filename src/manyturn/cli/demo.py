@@ -29,7 +29,7 @@ def demo(
         "out": out,
     }
     introduce(model)
-    run = Narrator().follow(lambda watcher: runs.play("sharded", options, watcher))
+    run = Narrator().follow(lambda listener: runs.play("sharded", options, listener))
     show_one_failure(run)
     conclude(run)
     suggest_next_steps(run)

@@ -58,5 +58,8 @@ def evolve(
         return
     then = f"Test on it: manyturn run questions --data {shlex.quote(str(out))} --model SPEC"
     making.make(
-        shop, lambda watcher: authoring.write_evolved(shop, out, watcher), as_json, then * bool(out)
+        shop,
+        lambda listener: authoring.write_evolved(shop, out, listener),
+        as_json,
+        then * bool(out),
     )

@@ -6,10 +6,10 @@ from typing import Any
 from rich.console import Console
 from typer import Exit
 
-from manyturn.api.workshop import Workshop
+from manyturn.api.authoring import AuthoringRun
 from manyturn.cli.console import INCOMPLETE, say, write_json
 from manyturn.cli.progress import Progress
-from manyturn.engine.schedule import Watcher
+from manyturn.engine.schedule import ProgressListener
 from manyturn.report.outline import outline_estimate
 from manyturn.report.terminal import show
 from manyturn.report.yields import Yield, outline_yield
@@ -17,13 +17,13 @@ from manyturn.report.yields import Yield, outline_yield
 _PROBLEMS_SHOWN = 5
 
 
-def show_estimate(shop: Workshop[Any]) -> None:
+def show_estimate(shop: AuthoringRun[Any]) -> None:
     show(outline_estimate(shop.estimate(), "item", "make"), Console())
 
 
 def make(
-    shop: Workshop[Any],
-    work: Callable[[Watcher], Coroutine[Any, Any, Yield]],
+    shop: AuthoringRun[Any],
+    work: Callable[[ProgressListener], Coroutine[Any, Any, Yield]],
     as_json: bool,
     afterwards: str,
 ) -> None:

@@ -8,7 +8,7 @@ from rich.text import Text
 from manyturn.api.runs import Run
 from manyturn.cli.console import messages, say
 from manyturn.cli.progress import Progress
-from manyturn.engine.stage import Outcome
+from manyturn.engine.job_runner import JobResult
 from manyturn.report.terminal import plain, show_conversation
 
 _SETTINGS = {"full": "one message", "concat": "as a list", "sharded": "over turns"}
@@ -21,7 +21,7 @@ class Narrator(Progress):
         super().__init__()
         self._scores: dict[str, dict[str, float | None]] = {}
 
-    def finished(self, outcome: Outcome) -> None:
+    def finished(self, outcome: JobResult) -> None:
         scores = self._scores.setdefault(outcome.job.case, {})
         scores[outcome.job.setting] = outcome.scores[0].value
         if len(scores) == len(_SETTINGS):

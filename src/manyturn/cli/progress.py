@@ -18,7 +18,7 @@ from manyturn.api.runs import Run
 from manyturn.cli.console import INCOMPLETE, messages, say
 from manyturn.core.text import count, dollars
 from manyturn.core.threads import block_on
-from manyturn.engine.schedule import Tally, Watcher
+from manyturn.engine.schedule import ProgressCounts, ProgressListener
 from manyturn.report.gate import Gate
 
 T = TypeVar("T")
@@ -26,12 +26,12 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Progress(Watcher):
+class Progress(ProgressListener):
     def __init__(self, noun: str = "conversation") -> None:
         self._noun, self._showing = noun, False
         self._live: Live | None = None
 
-    def follow(self, launch: Callable[[Watcher], Coroutine[Any, Any, T]]) -> T:
+    def follow(self, launch: Callable[[ProgressListener], Coroutine[Any, Any, T]]) -> T:
         try:
             return block_on(launch(self))
         except KeyboardInterrupt:
@@ -40,12 +40,12 @@ class Progress(Watcher):
             if self._live:
                 self._live.stop()
 
-    def began(self, tally: Tally) -> None:
-        self._tally, self._done_before = tally, tally.done
+    def began(self, counts: ProgressCounts) -> None:
+        self._counts, self._done_before = counts, counts.done
         self._began = time.monotonic()
-        already = f", {tally.done:,} already done" if tally.done else ""
-        say(f"{count(tally.total, self._noun)}{already}.")
-        if tally.attended or self._showing:  # Work that comes in batches begins many times.
+        already = f", {counts.done:,} already done" if counts.done else ""
+        say(f"{count(counts.total, self._noun)}{already}.")
+        if counts.attended or self._showing:  # Work that comes in batches begins many times.
             return
         self._showing = True
         if messages().is_terminal:
@@ -63,18 +63,18 @@ class Progress(Watcher):
 
     def _render(self) -> RenderableType:
         line = Table.grid(padding=(0, 1))
-        line.add_row(ProgressBar(self._tally.total, self._tally.done, width=20), self._status())
+        line.add_row(ProgressBar(self._counts.total, self._counts.done, width=20), self._status())
         return line
 
     def _status(self) -> str:
-        tally = self._tally
-        parts = [f"{tally.done:,}/{tally.total:,} done", count(tally.meter.calls, "call")]
-        if tally.meter.spent:
-            parts.append(dollars(tally.meter.spent))
-        if tally.unscored:
-            parts.append(f"{tally.unscored:,} unscored")
-        if (fresh := tally.done - self._done_before) >= 3:
-            left = (time.monotonic() - self._began) / fresh * (tally.total - tally.done)
+        counts = self._counts
+        parts = [f"{counts.done:,}/{counts.total:,} done", count(counts.meter.calls, "call")]
+        if counts.meter.spent:
+            parts.append(dollars(counts.meter.spent))
+        if counts.unscored:
+            parts.append(f"{counts.unscored:,} unscored")
+        if (fresh := counts.done - self._done_before) >= 3:
+            left = (time.monotonic() - self._began) / fresh * (counts.total - counts.done)
             parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"{left:.0f} s left")
         return ", ".join(parts)
 

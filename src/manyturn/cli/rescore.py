@@ -31,4 +31,4 @@ def rescore(
     from manyturn.api import runs
     from manyturn.cli.progress import Progress, conclude
 
-    conclude(Progress().follow(lambda watcher: runs.grade_again(folder, chosen, watcher)))
+    conclude(Progress().follow(lambda listener: runs.grade_again(folder, chosen, listener)))

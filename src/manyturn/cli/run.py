@@ -87,5 +87,5 @@ def run(
     if estimate:
         show(outline_estimate(runs.estimate(source, **chosen)), Console())
     else:
-        played = Progress().follow(lambda watcher: runs.play(source, chosen, watcher))
+        played = Progress().follow(lambda listener: runs.play(source, chosen, listener))
         conclude(played, junit, summary, gated=True)

@@ -54,7 +54,7 @@ def shard(
     then = f"{caveat}Test on them: manyturn run sharded --data {shlex.quote(str(out))} --model SPEC"
     making.make(
         shop,
-        lambda watcher: authoring.write_cases(shop, out, watcher, keep_unverified),
+        lambda listener: authoring.write_cases(shop, out, listener, keep_unverified),
         as_json,
         then,
     )

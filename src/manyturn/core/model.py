@@ -1,11 +1,11 @@
-"""The two sides of a model call: what answers it, and how a benchmark makes it."""
+"""The two sides of a model call: what answers it, and how a suite, check or policy makes it."""
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol, TypeVar
 
-from manyturn.core.messages import Message, Reply, Request, Usage
+from manyturn.core.messages import Flag, Message, Reply, Request, Usage
 
 
 class Model(ABC):
@@ -78,14 +78,41 @@ class Ask(Protocol):
     ) -> Reply: ...
 
 
-def seat(role: str, number: int) -> str:
+def role_slot(role: str, number: int) -> str:
     """Several models may share a role, as a panel of judges does: `judge`, `judge#2`…"""
     return role if number == 1 else f"{role}#{number}"
 
 
-def role_of(seat: str) -> str:
-    return seat.partition("#")[0]
+def role_of(role_slot: str) -> str:
+    return role_slot.partition("#")[0]
 
 
-def seats(ask: Ask, role: str) -> list[str]:
-    return list(itertools.takewhile(ask.has, (seat(role, n) for n in itertools.count(1))))
+def role_slots(ask: Ask, role: str) -> list[str]:
+    return list(itertools.takewhile(ask.has, (role_slot(role, n) for n in itertools.count(1))))
+
+
+T = TypeVar("T")
+
+TRIES = 3
+
+
+async def until_read(
+    put: Callable[[int], Awaitable[Reply]], read: Callable[[Reply], T | None]
+) -> tuple[T | None, Reply]:
+    """What was read, if anything, and the last reply. `put` is told how often it has asked.
+
+    Replayed failures do not count as tries, so a resumed run or a rescore asks afresh.
+    """
+    asked = tries = 0
+    while True:
+        reply = await put(asked)
+        asked, tries = asked + 1, tries + (not reply.replayed)
+        hopeless = tries == TRIES or (tries and Flag.OVERFLOW in reply.flags)
+        if (found := read(reply)) or hopeless:
+            return found, reply
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """A JSON Schema in the strict form that providers' structured output wants."""
+    required = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}

@@ -1,9 +1,25 @@
-"""Figures in rows, ready for any way of showing them."""
+"""Grouping values, and the tables of figures that reports are made of."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    return collect((key(item), item) for item in items)
+
+
+def collect(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    """From values that each come with their group."""
+    groups: dict[K, list[T]] = {}
+    for group, value in pairs:
+        groups.setdefault(group, []).append(value)
+    return groups
+
 
 Style = Literal[
     "text", "count", "percent", "share", "change", "points", "dollars", "decimal", "fine"

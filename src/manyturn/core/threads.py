@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Worker:
+class CallThread:
     """One thread that runs calls in order.
 
     An executor's threads are joined at exit, so one stuck call would outlast Ctrl-C.
@@ -47,7 +47,7 @@ class Worker:
 
 
 async def in_thread(call: Callable[[], T]) -> T:
-    with contextlib.closing(Worker()) as worker:
+    with contextlib.closing(CallThread()) as worker:
         return await worker.run(call)
 
 
@@ -63,7 +63,7 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
         started.set_result(task)
         return await task
 
-    with contextlib.closing(Worker()) as worker:
+    with contextlib.closing(CallThread()) as worker:
         outcome = worker.submit(lambda: asyncio.run(supervise()))
         try:
             return outcome.result()

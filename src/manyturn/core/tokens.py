@@ -53,5 +53,5 @@ def parse_size(text: str) -> int:
     return size
 
 
-def spell_size(tokens: int) -> str:
+def format_size(tokens: int) -> str:
     return next(f"{tokens // unit}{sign}" for sign, unit in _UNITS.items() if tokens % unit == 0)

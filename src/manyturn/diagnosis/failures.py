@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from manyturn.core.case import Score
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
-from manyturn.core.score import Score
 from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.reader import Reader
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from manyturn.agents.cast import Agent
+from manyturn.agents.participants import Agent
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall

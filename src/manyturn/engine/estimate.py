@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from manyturn.agents.cast import Cast
+from manyturn.agents.participants import Participants
 from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.model import Model
-from manyturn.engine.launch import Production
-from manyturn.engine.schedule import Watcher
-from manyturn.engine.stage import Outcome
+from manyturn.engine.job_runner import JobResult
+from manyturn.engine.runner import Production
+from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.store import database
 from manyturn.store.ledger import Spending
@@ -61,29 +61,33 @@ class StandIn(Model):
         return Reply(text=text, usage=usage, cost=self.price(usage))
 
 
-class _Counter(Watcher):
+class _Counter(ProgressListener):
     conversations = 0
 
-    def finished(self, outcome: Outcome) -> None:
+    def finished(self, outcome: JobResult) -> None:
         self.conversations += 1
 
 
 async def estimate(
-    suite: Suite[Any], cast: Cast, folder: Path | None, rest_of: Path | None = None
+    suite: Suite[Any], participants: Participants, folder: Path | None, rest_of: Path | None = None
 ) -> Estimate:
     suite.config = structs.replace(suite.config, engine="local")
-    production = Production(suite, stand_ins(cast), rest_of)
+    production = Production(suite, stand_ins(participants), rest_of)
     return await count_calls(folder, production.play)
 
 
-def stand_ins(cast: Cast) -> Cast:
-    agents = {label: replace(it, model=StandIn(it.model)) for label, it in cast.agents.items()}
-    return Cast(agents, {role: StandIn(model) for role, model in cast.helpers.items()})
+def stand_ins(participants: Participants) -> Participants:
+    agents = {
+        label: replace(it, model=StandIn(it.model)) for label, it in participants.agents.items()
+    }
+    return Participants(
+        agents, {role: StandIn(model) for role, model in participants.helpers.items()}
+    )
 
 
 async def count_calls(
     folder: Path | None,
-    work: Callable[[Writer, Watcher], Awaitable[bool]],
+    work: Callable[[Writer, ProgressListener], Awaitable[bool]],
     experiments: bool = False,
 ) -> Estimate:
     counter = _Counter()

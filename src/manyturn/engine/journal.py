@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from typing import ParamSpec, Protocol, TypeVar
 
+from manyturn.core.case import Score
 from manyturn.core.job import Status, Step
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.store.writer import Writer
 

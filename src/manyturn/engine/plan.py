@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from manyturn.agents.cast import Agent, Cast
+from manyturn.agents.participants import Agent, Participants
 from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, job_id
@@ -20,7 +20,7 @@ class Plan:
     jobs: list[Job]
 
 
-def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
+def make_plan(suite: Suite[Any], participants: Participants, loaded: Sequence[Case]) -> Plan:
     """Case by case, so that a run which stops early still has whole pairs to compare."""
     config = suite.config
     cases: dict[str, Case] = {}
@@ -31,7 +31,9 @@ def make_plan(suite: Suite[Any], cast: Cast, loaded: Sequence[Case]) -> Plan:
             settings.setdefault(case.id, []).append(setting)
     if not cases:
         raise InputError(f"No case can be played in {', '.join(config.settings)}. Choose another.")
-    agents: list[Agent | None] = [*cast.agents.values()] or [None]  # Helpers may work alone.
+    agents: list[Agent | None] = [*participants.agents.values()] or [
+        None
+    ]  # Helpers may work alone.
     refuse_too_many(sum(map(len, settings.values())) * config.repeats * len(agents))
 
     jobs = [

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from manyturn.core.case import Case
 from manyturn.core.errors import BudgetSpent
 from manyturn.core.job import Status
+from manyturn.engine.job_runner import Executor, JobResult
 from manyturn.engine.meter import Meter
-from manyturn.engine.stage import Outcome, Performer
 from manyturn.store.reader import JobState
 
 _STAGGER = 0.001
@@ -16,7 +16,7 @@ _STAGGER = 0.001
 
 
 @dataclass
-class Tally:
+class ProgressCounts:
     """A run's progress. It changes in place."""
 
     total: int
@@ -27,16 +27,19 @@ class Tally:
     unscored: int = 0
 
 
-class Watcher:
+class ProgressListener:
     """Told of progress. This one ignores it."""
 
-    def began(self, tally: Tally) -> None: ...
+    def began(self, counts: ProgressCounts) -> None: ...
 
-    def finished(self, outcome: Outcome) -> None: ...
+    def finished(self, outcome: JobResult) -> None: ...
 
 
 async def run_jobs(
-    stage: Performer, states: Sequence[JobState], cases: Mapping[str, Case], watcher: Watcher
+    runner: Executor,
+    states: Sequence[JobState],
+    cases: Mapping[str, Case],
+    listener: ProgressListener,
 ) -> bool:
     """Whether every job is now done. Raises `RunStopped` if it could not try them all."""
     # What failed before goes last, so that a few bad cases cannot hold up the rest for ever.
@@ -44,30 +47,30 @@ async def run_jobs(
         (state for state in states if state.status is not Status.DONE),
         key=lambda state: state.fault is not None,
     )
-    attended = any(agent.model.attended for agent in stage.cast.agents.values())
-    tally = Tally(len(states), len(states) - len(waiting), stage.meter, attended)
-    watcher.began(tally)
+    attended = any(agent.model.attended for agent in runner.participants.agents.values())
+    counts = ProgressCounts(len(states), len(states) - len(waiting), runner.meter, attended)
+    listener.began(counts)
     unplayed = {it.job.id for it in waiting if it.status is not Status.UNGRADED}
 
-    def report(outcome: Outcome) -> None:
-        tally.done += 1
-        tally.unscored += outcome.status is not Status.DONE
+    def report(outcome: JobResult) -> None:
+        counts.done += 1
+        counts.unscored += outcome.status is not Status.DONE
         if outcome.status in (Status.DONE, Status.UNGRADED):
             unplayed.discard(outcome.job.id)
-        watcher.finished(outcome)
+        listener.finished(outcome)
 
     # A fork waits for its parent. If that fails, both are left for the next run.
     while ready := [state for state in waiting if state.job.parent not in unplayed]:
         waiting = [state for state in waiting if state.job.parent in unplayed]
-        await _run_wave(stage, ready, cases, report)
-    return tally.done == tally.total and not tally.unscored
+        await _run_wave(runner, ready, cases, report)
+    return counts.done == counts.total and not counts.unscored
 
 
 async def _run_wave(
-    stage: Performer,
+    runner: Executor,
     states: Sequence[JobState],
     cases: Mapping[str, Case],
-    report: Callable[[Outcome], None],
+    report: Callable[[JobResult], None],
 ) -> None:
     spent: list[BudgetSpent] = []
 
@@ -75,13 +78,13 @@ async def _run_wave(
         await asyncio.sleep(place * _STAGGER)
         try:
             for state in queue:
-                report(await stage.perform(state.job, cases[state.job.case], state.status))
+                report(await runner.run_job(state.job, cases[state.job.case], state.status))
         except BudgetSpent as stop:
             spent.append(stop)
 
     try:
         async with asyncio.TaskGroup() as group:
-            for width, lane in _lanes(stage, states):
+            for width, lane in _lanes(runner, states):
                 queue = iter(lane)
                 for place in range(min(width, len(lane))):
                     group.create_task(work(queue, place))
@@ -91,12 +94,12 @@ async def _run_wave(
         raise spent[0]
 
 
-def _lanes(stage: Performer, states: Sequence[JobState]) -> Iterator[tuple[int, list[JobState]]]:
+def _lanes(runner: Executor, states: Sequence[JobState]) -> Iterator[tuple[int, list[JobState]]]:
     """One queue for each model, so that a slow or throttled one holds up no other."""
-    widest = stage.suite.config.concurrency
+    widest = runner.suite.config.concurrency
     lanes: dict[tuple[str | None, int], list[JobState]] = {}
     for state in states:
-        agent = stage.cast.agents.get(state.job.agent or "")
-        key = (agent.model.label, stage.width(agent.model) or widest) if agent else (None, widest)
+        agent = runner.participants.agents.get(state.job.agent or "")
+        key = (agent.model.label, runner.width(agent.model) or widest) if agent else (None, widest)
         lanes.setdefault(key, []).append(state)
     return ((min(width, widest), lane) for (_, width), lane in lanes.items())

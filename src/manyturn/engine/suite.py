@@ -7,14 +7,12 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from manyturn.core.case import Case
-from manyturn.core.config import Config, Options
+from manyturn.core.case import Case, Score
+from manyturn.core.config import Config, Options, is_for_grading, with_overrides
 from manyturn.core.errors import unknown
 from manyturn.core.job import Job, job_id
 from manyturn.core.messages import Tool
 from manyturn.core.model import Ask
-from manyturn.core.prompts import is_for_grading, with_overrides
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from manyturn.core.errors import InputError, describe, suggest
-from manyturn.core.secrets import without_secrets
+from manyturn.core.machine import without_secrets
 
 
 def load_object(spec: str) -> Any:

@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from manyturn.core.cache import cache_folder
 from manyturn.core.errors import RunStopped
-from manyturn.core.trust import trusted_certificates
+from manyturn.core.machine import cache_folder, trusted_certificates
 from manyturn.files.text import MAX_BYTES
 
 log = logging.getLogger("manyturn")

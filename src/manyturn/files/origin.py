@@ -46,7 +46,7 @@ class Origin:
             raise InputError(f"{self.place(trail)}: {error}") from None
 
 
-def spell(trail: Trail) -> str:
+def format_trail(trail: Trail) -> str:
     """`shards[2].shard`, as a user would write it."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in trail)
     return "".join(steps).removeprefix(".")

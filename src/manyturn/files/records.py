@@ -38,7 +38,7 @@ def is_rejected(record: Mapping[str, Any]) -> bool:
     return record.get("status") == FAILED
 
 
-def spell_records(records: Sequence[Mapping[str, Any]], path: Path) -> str:
+def format_records(records: Sequence[Mapping[str, Any]], path: Path) -> str:
     """As JSON Lines, or as an array where the name ends in .json."""
     if path.suffix.lower() == ".json":
         return json.dumps(records, ensure_ascii=False, indent=1) + "\n"

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import inspect
 
 from manyturn.core.errors import suggest
-from manyturn.files.origin import Origin, Trail, spell
+from manyturn.files.origin import Origin, Trail, format_trail
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Unquoted(str):
 
 
 @functools.lru_cache(maxsize=1024)
-def fold(key: str) -> str:
+def normalise_key(key: str) -> str:
     """`Max Tokens`, `max-tokens` and `maxTokens` are all `max_tokens`."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", key.strip()).lower()
 
@@ -67,11 +67,11 @@ def convert(value: Any, kind: type[T], origin: Origin | None = None, at: Trail =
 
 def _reword(problem: str, trail: Trail) -> str:
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        return f"the field {spell((*trail, missing[1]))!r} is missing. Add it."
+        return f"the field {format_trail((*trail, missing[1]))!r} is missing. Add it."
     for jargon, words in _PLAIN_WORDS.items():
         problem = problem.replace(jargon, words)
     problem = problem[:1].lower() + problem[1:].rstrip(".")
-    return f"in {spell(trail)!r}, {problem}." if trail else f"{problem}."
+    return f"in {format_trail(trail)!r}, {problem}." if trail else f"{problem}."
 
 
 class _Fitter:
@@ -118,12 +118,12 @@ class _Fitter:
             if name is None:
                 if kind.forbid_unknown_fields:
                     problem = f"unknown key {key!r}. {suggest(str(key), fields)}"
-                    raise self._origin.error(problem, (*trail, fold(str(key))))
+                    raise self._origin.error(problem, (*trail, normalise_key(str(key))))
             elif name in fitted:
                 raise self._origin.error(f"{name!r} is given twice. Remove one.", (*trail, name))
             elif fields[name].required or not _is_null(item):
                 if key != name:
-                    self._origin.alias((*trail, name), (*trail, fold(str(key))))
+                    self._origin.alias((*trail, name), (*trail, normalise_key(str(key))))
                 fitted[name] = self.fit(item, fields[name].type, (*trail, name))
         return fitted
 
@@ -131,7 +131,7 @@ class _Fitter:
         for choice in choices:
             if choice.casefold() == value.strip().casefold():
                 return choice
-        problem = f"{spell(trail)!r} cannot be {str(value)!r}. {suggest(value, choices)}"
+        problem = f"{format_trail(trail)!r} cannot be {str(value)!r}. {suggest(value, choices)}"
         raise self._origin.error(problem, trail)
 
 
@@ -139,7 +139,7 @@ def _field_name(key: str, fields: dict[str, inspect.Field]) -> str | None:
     """The field that a key means. A list may be named in the singular: `model` for `models`."""
     if key in fields:
         return key
-    folded = fold(key)
+    folded = normalise_key(key)
     if folded in fields:
         return folded
     for plural in (f"{folded}s", f"{folded.removesuffix('y')}ies"):

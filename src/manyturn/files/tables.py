@@ -11,7 +11,7 @@ from typing import NamedTuple
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.text import printable
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.files.text import read_text
 from manyturn.files.workbooks import Line, read_workbook
 
@@ -110,7 +110,11 @@ def _lines(path: Path, text: str, delimiter: str, skip: int) -> Iterator[Line]:
 
 def _is_header(cells: Iterable[str | InputError], columns: Collection[str]) -> bool:
     """All but one name may be misspelt, which is then reported as such."""
-    names = [fold(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell.strip()) < 40]
+    names = [
+        normalise_key(cell)
+        for cell in cells
+        if isinstance(cell, str) and 0 < len(cell.strip()) < 40
+    ]
     known = sum(name in columns for name in names)
     return known > 1 or (known == 1 and len(names) > 1 and _nearly(names, columns))
 
@@ -148,9 +152,11 @@ def _text(cell: str | InputError) -> str:
 
 def _header(texts: list[str], columns: Columns, origin: Origin) -> list[str]:
     if columns.open:  # A first column with no heading is the index that pandas writes.
-        return [fold(text) or "#" * (at == 0) for at, text in enumerate(texts)]
+        return [normalise_key(text) or "#" * (at == 0) for at, text in enumerate(texts)]
     for text in filter(None, texts):
-        if fold(text) not in columns.names and not _FOR_PEOPLE.fullmatch(fold(text)):
-            hint = suggest(fold(text), columns.names)
+        if normalise_key(text) not in columns.names and not _FOR_PEOPLE.fullmatch(
+            normalise_key(text)
+        ):
+            hint = suggest(normalise_key(text), columns.names)
             raise origin.error(f"unknown column {text!r}. {hint} A heading after # is ignored.")
-    return list(map(fold, texts))
+    return list(map(normalise_key, texts))

@@ -7,7 +7,7 @@ import yaml
 
 from manyturn.core.text import well_formed
 from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import Unquoted, fold
+from manyturn.files.shapes import Unquoted, normalise_key
 from manyturn.files.text import MAX_DEPTH, read_text
 
 MAX_BYTES = 8 * 2**20
@@ -66,8 +66,8 @@ class _Builder:
             elif key.value in own:
                 raise self._error(key, f"the key {key.value!r} appears twice. Remove one.")
             else:
-                self.lines[*trail, fold(key.value)] = key.start_mark.line + 1
-                own[key.value] = self.build(value, (*trail, fold(key.value)))
+                self.lines[*trail, normalise_key(key.value)] = key.start_mark.line + 1
+                own[key.value] = self.build(value, (*trail, normalise_key(key.value)))
         return merged | own
 
     def _merged(self, node: yaml.Node, trail: Trail) -> dict[str, Any]:

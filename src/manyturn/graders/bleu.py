@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from manyturn.core.config import Rules
-from manyturn.core.extras import require_extra
+from manyturn.core.plugins import require_extra
 from manyturn.core.threads import in_thread
 from manyturn.graders.blocks import unfenced
 from manyturn.graders.verdict import Verdict

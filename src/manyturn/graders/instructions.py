@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 from msgspec import Meta, Struct
 
 from manyturn.core.config import Rules
-from manyturn.core.counts import count_sentences, count_words
 from manyturn.core.errors import suggest
+from manyturn.core.text import count_sentences, count_words
 from manyturn.graders import language
 from manyturn.graders.verdict import Verdict
 

@@ -8,10 +8,9 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.asking import TRIES, object_schema, until_read
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, Reply
-from manyturn.core.model import Ask, seats
+from manyturn.core.model import TRIES, Ask, object_schema, role_slots, until_read
 from manyturn.graders.ratings import Rating, read_rating
 from manyturn.graders.verdict import Verdict
 
@@ -90,7 +89,7 @@ async def rate(
     ask: Ask, rubric: Rubric, context: Mapping[str, str], reply: str, prompts: Mapping[str, str]
 ) -> list[Rating] | Verdict:
     """Every judge's rating, or else the unscored verdict that says why there is none."""
-    if not (judges := seats(ask, ROLE)):
+    if not (judges := role_slots(ask, ROLE)):
         return NO_JUDGE
     hearing = _Hearing(ask, rubric, {**context, "Reply to grade": reply}, prompts["judge.system"])
     outcomes = await asyncio.gather(*map(hearing.rate, judges), return_exceptions=True)
@@ -110,17 +109,17 @@ class _Hearing:
     sections: Mapping[str, str]
     system: str
 
-    async def rate(self, seat: str) -> Rating | Verdict:
-        rating, answer = await until_read(partial(self._put, seat), self._read)
+    async def rate(self, role_slot: str) -> Rating | Verdict:
+        rating, answer = await until_read(partial(self._put, role_slot), self._read)
         causes = (_CAUSES[flag] for flag in answer.flags if flag in _CAUSES)
         return rating or Verdict(None, next(causes, _UNREADABLE))
 
-    async def _put(self, seat: str, asked_before: int) -> Reply:
+    async def _put(self, role_slot: str, asked_before: int) -> Reply:
         numbers = self.rubric.numbers()
         brief = f"{self._brief()}\n\n{_REMINDER}" if asked_before else self._brief()
         choices = {name: {"type": "integer", "enum": list(it)} for name, it in numbers.items()}
         return await self.ask(
-            seat,
+            role_slot,
             [Message("system", self.system), Message("user", brief)],
             temperature=_RETRY_TEMPERATURE if asked_before > 1 else 0.0,
             max_tokens=MAX_TOKENS,

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manyturn.core.case import Score
 from manyturn.core.messages import Flag
-from manyturn.core.score import Score
 from manyturn.core.transcript import Turn
 
 

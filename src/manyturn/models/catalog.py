@@ -5,11 +5,11 @@ import difflib
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
-from manyturn.core.extensions import extensions, load_extension
 from manyturn.core.model import Model
-from manyturn.models.guest import GuestModel
+from manyturn.core.plugins import extensions, load_extension
 from manyturn.models.library import ANY, SHORT_NAMES, LibraryModel
 from manyturn.models.local.model import LocalModel
+from manyturn.models.plugin import PluginModel
 from manyturn.models.prices import listed_models
 from manyturn.models.providers import PROVIDERS, locate
 from manyturn.models.remote import RemoteModel
@@ -36,7 +36,7 @@ class Catalog:
         elif provider in _PROVIDER_NAMES:
             model = LibraryModel(config, provider, name)
         else:
-            model = GuestModel(config, load_extension("providers", provider))
+            model = PluginModel(config, load_extension("providers", provider))
         self._made.append((config, model))
         return model
 

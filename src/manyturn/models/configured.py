@@ -8,14 +8,14 @@ from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
 from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.model import Model
-from manyturn.models.prices import Tariff
+from manyturn.models.prices import Pricing
 
 _DECIDES_REPLIES = ("name", "temperature", "max_tokens", "context", "parameters")
 _SET_BY_US = ("model", "messages", "stream", "n")
 
 
 class ConfiguredModel(Model):
-    def __init__(self, config: ModelConfig, tariff: Tariff) -> None:
+    def __init__(self, config: ModelConfig, pricing: Pricing) -> None:
         if taken := [name for name in _SET_BY_US if name in config.parameters]:
             raise InputError(f"{config.name}: manyturn sets {taken[0]!r} itself. Remove it.")
         if any(
@@ -28,7 +28,7 @@ class ConfiguredModel(Model):
         self.label = config.label or config.name
         self.identity = {name: getattr(config, name) for name in _DECIDES_REPLIES}
         self.config = config
-        self._tariff = tariff
+        self._pricing = pricing
 
     def tune(self, request: Request) -> Request:
         config = self.config
@@ -38,10 +38,10 @@ class ConfiguredModel(Model):
         )
 
     def price(self, usage: Usage) -> float | None:
-        return self._tariff.price(usage)
+        return self._pricing.price(usage)
 
     def context(self) -> int | None:
-        return self.config.context or self._tariff.context
+        return self.config.context or self._pricing.context
 
     def _cost(self, request: Request, reply: Reply) -> float | None:
         if reply.cost is not None and not self.config.price:

@@ -15,7 +15,7 @@ from manyturn.core.text import well_formed
 
 
 class Cause(Enum):
-    PASSING = auto()
+    TRANSIENT = auto()
     THROTTLED = auto()
     TIMEOUT = auto()
     UNREACHABLE = auto()
@@ -111,8 +111,8 @@ def classify(status: int, headers: Mapping[str, str], body: Any) -> Failure:
     cause = _cause(status, evidence)
     match headers.get("x-should-retry"), cause:
         case "true", Cause.REJECTED:
-            cause = Cause.PASSING
-        case "false", Cause.PASSING | Cause.THROTTLED:
+            cause = Cause.TRANSIENT
+        case "false", Cause.TRANSIENT | Cause.THROTTLED:
             cause = Cause.REJECTED
     if 300 <= status < 400:
         message += f" (it redirects to {headers.get('Location', '').partition('?')[0]})"
@@ -134,7 +134,7 @@ def _cause(status: int, evidence: str) -> Cause:
     if status in (503, 529):
         return Cause.THROTTLED
     if status in (408, 409) or status >= 500:
-        return Cause.PASSING
+        return Cause.TRANSIENT
     return Cause.NOT_FOUND if status in (404, 405) or status < 400 else Cause.REJECTED
 
 

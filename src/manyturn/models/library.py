@@ -11,8 +11,8 @@ import msgspec
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError, describe
-from manyturn.core.extras import require_extra
-from manyturn.core.secrets import without_secrets
+from manyturn.core.machine import without_secrets
+from manyturn.core.plugins import require_extra
 from manyturn.core.text import shorten
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.failures import Cause, Failure, classify
@@ -118,4 +118,4 @@ def _failure(error: Exception) -> Failure:
         return Failure(Cause.TIMEOUT, said)
     # With no status, either the SDK refused the request, or it could not read the reply.
     refused = any(word in type(error).__name__ for word in ("Param", "Invalid", "Credential"))
-    return Failure(Cause.REJECTED if refused else Cause.PASSING, said)
+    return Failure(Cause.REJECTED if refused else Cause.TRANSIENT, said)

@@ -12,8 +12,8 @@ import aiohttp
 import msgspec
 
 from manyturn.core.errors import InputError, describe
-from manyturn.core.replies import MAX_REPLY_BYTES
-from manyturn.core.trust import trusted_certificates
+from manyturn.core.machine import trusted_certificates
+from manyturn.core.messages import MAX_REPLY_BYTES
 from manyturn.core.version import __version__
 from manyturn.models.failures import Cause, Failure
 
@@ -86,7 +86,7 @@ class Connection:
         except TimeoutError:
             raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError) as error:
-            raise Failure(Cause.PASSING, _without_passwords(describe(error))) from None
+            raise Failure(Cause.TRANSIENT, _without_passwords(describe(error))) from None
 
     def _with(self, headers: Mapping[str, str]) -> dict[str, str]:
         replaced = {name.lower() for name in headers}

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from manyturn.core.cache import cache_folder
 from manyturn.core.config import Price
 from manyturn.core.hashing import digest
+from manyturn.core.machine import cache_folder
 from manyturn.core.messages import Usage
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class _Rates:
         return fresh * self.fresh + cache + usage.output * self.output
 
 
-class Tariff:
+class Pricing:
     """The user's own price, or else the listed one. With no list, the model is free to call."""
 
     def __init__(self, model: str, price_list: str | None, own: Price | None) -> None:

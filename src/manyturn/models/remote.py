@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
+from manyturn.core.machine import REAL_KEY_LENGTH
 from manyturn.core.messages import Reply, Request, Usage
-from manyturn.core.secrets import REAL_KEY_LENGTH
 from manyturn.core.text import shorten, well_formed
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.base import Json
 from manyturn.models.failures import Cause, Failure, classify, error_in
 from manyturn.models.network import Carrier, Connection
-from manyturn.models.prices import Tariff
+from manyturn.models.prices import Pricing
 from manyturn.models.providers import Endpoint
 from manyturn.models.quirks import Quirks
 from manyturn.models.retry import LONGEST_WAIT, Retrier
@@ -27,7 +27,7 @@ _SECONDS_BETWEEN_WARNINGS = 30
 
 class RemoteModel(ConfiguredModel):
     def __init__(self, config: ModelConfig, endpoint: Endpoint, *, direct: bool = False) -> None:
-        super().__init__(config, Tariff(endpoint.model, endpoint.price_list, config.price))
+        super().__init__(config, Pricing(endpoint.model, endpoint.price_list, config.price))
         self.identity["base_url"] = endpoint.url()
         self._endpoint = endpoint
         self._url = endpoint.url(endpoint.dialect.path)
@@ -89,7 +89,9 @@ class RemoteModel(ConfiguredModel):
         try:
             reply = dialect.read(response.body)
         except (LookupError, TypeError, AttributeError):
-            raise Failure(Cause.PASSING, "HTTP 200 with a body that is not a whole reply") from None
+            raise Failure(
+                Cause.TRANSIENT, "HTTP 200 with a body that is not a whole reply"
+            ) from None
         if len(key := self._endpoint.key) >= REAL_KEY_LENGTH:
             text, reasoning = (it.replace(key, "[key]") for it in (reply.text, reply.reasoning))
             reply = replace(reply, text=text, reasoning=reasoning)

@@ -14,7 +14,7 @@ LONGEST_WAIT = 120.0
 _FIRST_PAUSE = 0.25
 # A throttle's pauses must add up to more than a minute, which is most providers' window.
 _LONGEST_PAUSE = {
-    Cause.PASSING: 8.0,
+    Cause.TRANSIENT: 8.0,
     Cause.UNREACHABLE: 8.0,
     Cause.TIMEOUT: 8.0,
     Cause.THROTTLED: 20.0,

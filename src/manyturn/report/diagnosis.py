@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Column, Table, interval_column
 from manyturn.core.text import count
+from manyturn.diagnosis.diagnoser import Diagnosis
 from manyturn.diagnosis.experiments import (
     AGAIN,
     BASELINE,
@@ -17,7 +18,6 @@ from manyturn.diagnosis.experiments import (
     Cause,
 )
 from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
-from manyturn.diagnosis.inquiry import Diagnosis
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
 from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
+from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.messages import openai_format
-from manyturn.core.score import Score
 from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 

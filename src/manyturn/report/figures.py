@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct
 
+from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
-from manyturn.core.score import Score, Unit
 from manyturn.stats.intervals import clustered, difference_interval, mean_interval
 from manyturn.stats.reliability import pass_k, reliability
 from manyturn.store.reader import Reader

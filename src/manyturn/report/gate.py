@@ -5,9 +5,9 @@ from enum import IntEnum
 from statistics import fmean
 from typing import NamedTuple
 
-from manyturn.core.grouping import collect
+from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.score import Score
+from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of

@@ -14,7 +14,7 @@ from manyturn.core.config import OF_THE_LAUNCH, Config
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Command
-from manyturn.report.dossier import Dossier
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Launch
 
 _FLAGS = {
@@ -30,17 +30,17 @@ _FILES_NAMED = 20
 _ONLY_IN_FILES = ("helpers", "prompts")
 
 
-def outline_method(dossier: Dossier) -> Iterator[Block]:
-    rows = [{"what": what, "how": how} for what, how in _facts(dossier) if how]
+def outline_method(snapshot: RunSnapshot) -> Iterator[Block]:
+    rows = [{"what": what, "how": how} for what, how in _facts(snapshot) if how]
     yield Table("method", "", (Column("what", "What"), Column("how", "How")), rows)
-    commands = itertools.groupby(_command(it, dossier) for it in dossier.summary.launches)
+    commands = itertools.groupby(_command(it, snapshot) for it in snapshot.summary.launches)
     yield Command("To repeat it:", "\n".join(command for command, _ in commands))
 
 
-def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
-    config, summary = dossier.config, dossier.summary
+def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
+    config, summary = snapshot.config, snapshot.summary
     yield "Suite", f"{config.suite}, by the {config.rules} rules"
-    yield "Agents", ", ".join(dossier.catalog.agents)
+    yield "Agents", ", ".join(snapshot.catalog.agents)
     for it in summary.sent:
         served = f", served by {it.served_by}" * bool(it.served_by)
         sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in it.parameters.items())
@@ -49,10 +49,10 @@ def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
     listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]
     more = f", and {count(len(listed) - 12, 'more file')}" * (len(listed) > 12)
     yield "Data", ", ".join(listed[:12]) + more or "Generated from the seed"
-    graders = (it for it in dossier.definition.items() if it[0].startswith("grader "))
+    graders = (it for it in snapshot.definition.items() if it[0].startswith("grader "))
     versions = (f"{name[7:]} {version[:12]}" for name, version in graders if " prompt " not in name)
     yield "Graders, by version", ", ".join(versions)
-    repeats = max((it.repeat for it in dossier.catalog.entries), default=0)
+    repeats = max((it.repeat for it in snapshot.catalog.entries), default=0)
     yield "Seed and repeats", f"Seed {config.seed}; {count(repeats, 'repeat')}"
     scored, unscored = (
         sum(getattr(it, name) for it in summary.rows) for name in ("scored", "unscored")
@@ -63,18 +63,18 @@ def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
     yield "Begun", f"{first.started}, with manyturn {first.version}"
 
 
-def _command(launch: Launch, dossier: Dossier) -> str:
-    name = dossier.name
+def _command(launch: Launch, snapshot: RunSnapshot) -> str:
+    name = snapshot.name
     if launch.action == "import":
         line = shlex.join(["manyturn", "import", *_imported(launch.data), "--out", name])
         is_of_chats = launch.config.suite == "scenarios"
         return line + "  # and its --checks and --mask, which are not recorded" * is_of_chats
     if launch.action == "rescore":
-        words = _regrading(dossier.summary.launches[0].config, launch.config)
+        words = _regrading(snapshot.summary.launches[0].config, launch.config)
         return shlex.join(["manyturn", "rescore", name, "--rules", launch.config.rules, *words])
     usual = msgspec.to_builtins(Config(suite=""))
     keys = msgspec.to_builtins(launch.config)
-    defaults = msgspec.to_builtins(dossier.suite.options_type())
+    defaults = msgspec.to_builtins(snapshot.suite.options_type())
     keys["options"] = {k: v for k, v in keys["options"].items() if v != defaults.get(k)}
     if spans := keys["options"].get("span"):
         keys["options"]["span"] = ",".join(spans)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Score
 from manyturn.core.job import Purpose, Step
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Focus, Guide
-from manyturn.report.dossier import Dossier
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import JobState, Reader
 
 log = logging.getLogger("manyturn")
@@ -104,7 +104,7 @@ class Reading:
         return [it for it in found if it.lines]
 
 
-def read(dossier: Dossier, store: Reader, job: str, place: int = 0) -> Reading | None:
+def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Reading | None:
     if not ((state := store.job(job)) and place < len(scores := store.scores(job))):
         return None
     transcript = store.transcript(job)
@@ -112,7 +112,7 @@ def read(dossier: Dossier, store: Reader, job: str, place: int = 0) -> Reading |
     for step_id, step in store.replayable(job):
         if step.role == "agent" and step.turn < len(lines):
             lines[step.turn].calls.append((step_id, step))
-    foci, guide = _consult(dossier, store, state, transcript, scores, place)
+    foci, guide = _consult(snapshot, store, state, transcript, scores, place)
     for at, (score, focus) in enumerate(zip(scores, foci, strict=True)):
         if focus:
             last = lines[max(focus.judged)]
@@ -129,7 +129,7 @@ def read(dossier: Dossier, store: Reader, job: str, place: int = 0) -> Reading |
 
 
 def _consult(
-    dossier: Dossier,
+    snapshot: RunSnapshot,
     store: Reader,
     state: JobState,
     transcript: Transcript,
@@ -141,7 +141,7 @@ def _consult(
     if state.job.purpose is Purpose.EXPERIMENT or not transcript.turns:
         return plain, Guide()
     try:
-        suite = dossier.suite(replace(dossier.config, plugins=[], data=[]))
+        suite = snapshot.suite(replace(snapshot.config, plugins=[], data=[]))
         case = suite.restore(store.case(state.job.case))
         foci = [suite.focus(case, transcript, score) for score in scores]
         guide = suite.guide(case, transcript, scores[place])

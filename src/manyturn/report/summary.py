@@ -7,11 +7,11 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.graders import judge

@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from manyturn.core.errors import InputError
 from manyturn.files.origin import Origin
 from manyturn.files.text import read_bytes
-from manyturn.store.index import Entry
-from manyturn.store.reader import Reader
+from manyturn.store.reader import Entry, Reader
 
 FILE_NAME = "labels.jsonl"
 GRADER = "grader"

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.files.origin import Origin
-from manyturn.files.records import FAILED, SUFFIXES, is_rejected, read_records, spell_records
+from manyturn.files.records import FAILED, SUFFIXES, format_records, is_rejected, read_records
 from manyturn.files.text import expand, write_text
 from manyturn.suites.dialogues.records import is_dialogue, to_dialogue
 from manyturn.suites.memory.scenarios.questions import read_composed
@@ -98,7 +98,7 @@ def decide(made: Made, accept: bool, texts: Mapping[str, str], reviewer: str, no
     record |= {"status": status if accept else FAILED, "review": review}
     if accept:
         _check(made.file, record)
-    write_text(made.file, spell_records(records, made.file))
+    write_text(made.file, format_records(records, made.file))
 
 
 def _texts(record: Record) -> Iterator[tuple[str, str, Any, Any]]:

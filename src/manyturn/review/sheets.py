@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manyturn.core.errors import InputError, suggest
-from manyturn.core.grouping import group_by
+from manyturn.core.table import group_by
 from manyturn.files.shapes import convert
 from manyturn.files.tables import Columns, Row, read_table, to_csv, unguarded
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, about
-from manyturn.store.index import Entry
-from manyturn.store.reader import Reader
+from manyturn.store.reader import Entry, Reader
 
 _RATINGS = (GRADER, *QUALITIES, USER)
 _COLUMNS = (

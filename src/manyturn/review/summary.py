@@ -6,11 +6,11 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from manyturn.core.grouping import collect
+from manyturn.core.table import collect
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, about
 from manyturn.stats.agreement import concord, corrected_mean
 from manyturn.stats.intervals import clustered, mean_interval
-from manyturn.store.index import Entry
+from manyturn.store.reader import Entry
 
 FEWEST_LABELS = 10
 

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from manyturn.core.grouping import collect
+from manyturn.core.table import collect
 
 RISK = 0.05
 _Z = NormalDist().inv_cdf(1 - RISK / 2)

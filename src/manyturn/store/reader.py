@@ -2,21 +2,59 @@
 
 import itertools
 import re
+import sqlite3
+import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manyturn.core.case import Score, Unit
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message, Reply, ToolCall
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.store.index import Entry, read_index
 from manyturn.store.ledger import Ledger
+
+_QUERY = """
+SELECT j.id, coalesce(j.agent, ''), j.setting, j.repeat, s.task, s.case_id, s.value,
+  json_extract(s.detail, '$.turn'), json_extract(s.detail, '$.cluster'),
+  json_extract(s.detail, '$.twin'), json_extract(s.detail, '$.details.shards'),
+  json_array_length(s.detail, '$.flags') > 0
+FROM jobs j JOIN scores s ON s.job = j.id
+WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid
+"""
+
+
+class Entry(NamedTuple):
+    job: str
+    place: int
+    """Among its job's scores."""
+    agent: str
+    task: str
+    setting: str
+    repeat: int
+    unit: Unit
+    pairs_on: Unit | str
+    value: float | None
+    shards: int | None
+    flagged: bool
+
+
+def read_index(database: sqlite3.Connection) -> list[Entry]:
+    entries: list[Entry] = []
+    for row in database.execute(_QUERY, [Purpose.RUN]):
+        job, agent, setting, repeat, task, case, value, turn, cluster, twin, shards, flagged = row
+        place = entries[-1].place + 1 if entries and entries[-1].job == job else 0
+        agent, task, setting = map(sys.intern, (agent, task, setting))
+        unit = Unit(cluster or case, case, turn)
+        which = (job, place, agent, task, setting, repeat, unit, twin or unit)
+        entries.append(Entry(*which, value, shards, bool(flagged)))
+    return entries
+
 
 _decode = msgspec.json.decode
 _decode_score = msgspec.json.Decoder(Score).decode

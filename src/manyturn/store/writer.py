@@ -7,12 +7,11 @@ from typing import Any
 
 import msgspec
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.hashing import digest, digest_of
 from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.core.version import __version__
 from manyturn.store.reader import Reader

@@ -6,7 +6,7 @@ from typing import TypeVar
 from manyturn.core.case import Case
 from manyturn.core.config import Config
 from manyturn.core.errors import unknown
-from manyturn.core.grouping import group_by
+from manyturn.core.table import group_by
 
 C = TypeVar("C", bound=Case)
 

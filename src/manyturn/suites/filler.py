@@ -12,7 +12,7 @@ from manyturn.core.tokens import count_tokens
 from manyturn.files import tables
 from manyturn.files.origin import Origin
 from manyturn.files.records import read_records
-from manyturn.files.shapes import convert, fold
+from manyturn.files.shapes import convert, normalise_key
 
 T = TypeVar("T")
 
@@ -106,5 +106,6 @@ def _pair(item: object, origin: Origin) -> Pair:
 
 def _unwrapped(record: dict[str, object], name: str, kind: type[T]) -> T | None:
     return next(
-        (it for key, it in record.items() if fold(key) == name and isinstance(it, kind)), None
+        (it for key, it in record.items() if normalise_key(key) == name and isinstance(it, kind)),
+        None,
     )

@@ -10,14 +10,13 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, InputError, RunStopped
-from manyturn.core.guests import blaming, conforming
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
+from manyturn.core.plugins import validate, wrap_errors
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
@@ -57,7 +56,7 @@ class _Guest(Suite[Any]):
     """The class as its author wrote it, which comes after this one among the bases."""
 
     def __init__(self, config: Config) -> None:
-        with blaming(f"The suite {self.name}", InputError):
+        with wrap_errors(f"The suite {self.name}", InputError):
             super().__init__(config)
 
     def files(self) -> list[Path]:
@@ -66,7 +65,7 @@ class _Guest(Suite[Any]):
     def load(self) -> list[Case]:
         if absent := [path for path in self.config.data if not Path(path).exists()]:
             raise InputError(f"{absent[0]} does not exist. Check the path.")
-        with blaming(f"`load` of {self.name}", InputError):
+        with wrap_errors(f"`load` of {self.name}", InputError):
             cases = [self._storable(case) for case in self.guest.load(self) or ()]
         if not cases:
             raise InputError(f"`load` of {self.name} gave no cases. Return a list of them.")
@@ -114,7 +113,7 @@ class _Guest(Suite[Any]):
         listed = [given] if isinstance(given, Score) else given
         if not (isinstance(listed, list | tuple) and listed):
             raise Fault(f"`grade` of {self.name} must return a list of `Score`.")
-        scores = [conforming(_numeric(it), Score, f"A `Score` of {self.name}") for it in listed]
+        scores = [validate(_numeric(it), Score, f"A `Score` of {self.name}") for it in listed]
         if len({(it.task, it.case, it.turn) for it in scores}) < len(scores):
             raise Fault(f"Two scores of {self.name} are alike. Give each its own `task` or `turn`.")
         return scores
@@ -124,7 +123,7 @@ class _Guest(Suite[Any]):
             raise InputError(f"`load` of {self.name} gave a {type(case).__name__}. Give `Case`s.")
         what = f"The case {case.id!r} of {self.name}"
         try:
-            restored: Case = self.restore(conforming(case, dict[str, Any], what))
+            restored: Case = self.restore(validate(case, dict[str, Any], what))
         except (Fault, ValueError) as error:
             raise InputError(f"{what} does not fit its `case_type`: {error}") from None
         if type(restored) is not type(case):

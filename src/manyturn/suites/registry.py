@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.extensions import extensions, load_extension
+from manyturn.core.plugins import extensions, load_extension
 from manyturn.engine.suite import Preset, Suite
 from manyturn.files.downloads import DataSet
 from manyturn.files.origin import Origin

@@ -88,8 +88,8 @@ async def _home(request: web.Request) -> web.Response:
     if len(site.runs) + len(site.cases) == 1:
         (name,) = (*site.runs, *site.cases)
         raise web.HTTPFound(Links(name).to("review" if site.cases else ""))
-    snapshots = await asyncio.gather(*(run.snapshot() for run in site.runs.values()))
-    runs = [(Links(name), it.dossier) for name, it in zip(site.runs, snapshots, strict=True)]
+    snapshots = await asyncio.gather(*(run.loaded() for run in site.runs.values()))
+    runs = [(Links(name), it.snapshot) for name, it in zip(site.runs, snapshots, strict=True)]
     return page(request, "home.html", runs=runs, cases=list(map(Links, site.cases)))
 
 

@@ -9,17 +9,16 @@ from markupsafe import Markup
 from msgspec import Meta, Struct
 
 from manyturn.diagnosis.experiments import EXPERIMENTS
-from manyturn.report.catalog import Catalog, Selection
 from manyturn.report.charts.timeline import timeline
-from manyturn.report.dossier import Dossier
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.reading import Stretch, at_once, read
 from manyturn.report.review import outline_review
+from manyturn.report.scores import ScoreTable, Selection
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.review import labels, regressions
 from manyturn.review.summary import review_of
-from manyturn.store.index import Entry
-from manyturn.store.reader import Reader
+from manyturn.store.reader import Entry, Reader
 from manyturn.viewer.links import Links
 from manyturn.viewer.site import Count, download, given, page, reading_of, run_of
 
@@ -57,24 +56,24 @@ class Companion(NamedTuple):
 @routes.get("/{name}/")
 async def overview(request: web.Request) -> web.Response:
     run = run_of(request)
-    snapshot = await run.snapshot()
-    entries = snapshot.dossier.catalog.entries
+    loaded = await run.loaded()
+    entries = loaded.snapshot.catalog.entries
     review = await run.ask(lambda store: review_of(entries, labels.read_labels(run.folder, store)))
     blocks = list(outline_review(review)) if review else []
-    return page(request, "run.html", **snapshot.overview, review=blocks, live=snapshot.stamp)
+    return page(request, "run.html", **loaded.overview, review=blocks, live=loaded.stamp)
 
 
 @routes.get("/{name}/stamp")
 async def stamp(request: web.Request) -> web.Response:
-    return web.Response(text=(await run_of(request).snapshot()).stamp)
+    return web.Response(text=(await run_of(request).loaded()).stamp)
 
 
 @routes.get("/{name}/conversations")
 async def conversations(request: web.Request) -> web.Response:
     run = run_of(request)
     selection, listing = given(request.query, Selection), given(request.query, _Listing)
-    snapshot = await run.snapshot()
-    chosen = snapshot.dossier.catalog.select(selection)
+    loaded = await run.loaded()
+    chosen = loaded.snapshot.catalog.select(selection)
 
     def rows(store: Reader) -> tuple[list[tuple[Entry, str]], int]:
         found, stop = _matching(store, chosen, listing)
@@ -86,7 +85,7 @@ async def conversations(request: web.Request) -> web.Response:
     return page(
         request,
         "conversations.html",
-        dossier=snapshot.dossier,
+        snapshot=loaded.snapshot,
         links=Links(run.name, selection),
         selection=selection,
         everything=Selection(),
@@ -95,24 +94,24 @@ async def conversations(request: web.Request) -> web.Response:
         total=len(chosen),
         stop=stop,
         size=_ROWS,
-        live=snapshot.stamp,
+        live=loaded.stamp,
     )
 
 
 @routes.get("/{name}/conversations/{job}")
 async def conversation(request: web.Request) -> web.Response:
     run, showing = run_of(request), given(request.query, _Showing)
-    snapshot = await run.snapshot()
-    dossier, job = snapshot.dossier, request.match_info["job"]
+    loaded = await run.loaded()
+    snapshot, job = loaded.snapshot, request.match_info["job"]
     links = Links(run.name, given(request.query, Selection), showing.raw)
 
     reading = await reading_of(run, job, showing.score)
 
     def gather(store: Reader) -> dict[str, object]:
         entry = next(
-            (it for it in dossier.catalog.by_job.get(job, ()) if it.place == showing.score), None
+            (it for it in snapshot.catalog.by_job.get(job, ()) if it.place == showing.score), None
         )
-        companions = _companions(dossier.catalog, store, entry) if entry else []
+        companions = _companions(snapshot.catalog, store, entry) if entry else []
         wanted = (it for it in companions if showing.beside in ("", it.job))
         companion = next(wanted, None)
         drawn = reading.is_woven and timeline(reading, lambda *at: links.conversation(job, *at))
@@ -126,11 +125,11 @@ async def conversation(request: web.Request) -> web.Response:
             "entry": entry,
             "companions": companions,
             "companion": companion,
-            "beside": companion and read(dossier, store, companion.job, companion.place),
+            "beside": companion and read(snapshot, store, companion.job, companion.place),
             "timeline": Markup(drawn or ""),
-            "neighbours": _neighbours(dossier.catalog.select(links.within), entry),
+            "neighbours": _neighbours(snapshot.catalog.select(links.within), entry),
             "labels": list(said),
-            "live": None if reading.state.status == "done" else snapshot.stamp,
+            "live": None if reading.state.status == "done" else loaded.stamp,
         }
 
     shown = await run.ask(gather)
@@ -138,7 +137,7 @@ async def conversation(request: web.Request) -> web.Response:
     return page(
         request,
         "conversation.html",
-        dossier=dossier,
+        snapshot=snapshot,
         links=links,
         showing=showing,
         **vocabulary,
@@ -168,7 +167,7 @@ async def shown_to_the_model(request: web.Request) -> web.Response:
 @routes.get("/{name}/report.html")
 async def report(request: web.Request) -> web.Response:
     run = run_of(request)
-    text = await run.ask(lambda store: to_html(Dossier.of(run.folder, store), store))
+    text = await run.ask(lambda store: to_html(RunSnapshot.of(run.folder, store), store))
     return download(text, f"{run.name}.html", "text/html")
 
 
@@ -198,7 +197,7 @@ def _matching(
     return found, at
 
 
-def _companions(catalog: Catalog, store: Reader, entry: Entry) -> list[Companion]:
+def _companions(catalog: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:
     other = catalog.counterpart(entry)
     found = [Companion(other.setting, other.job, other.place, other.value)] if other else []
     for job, score in store.experiments_on(entry.job):

@@ -5,8 +5,8 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from manyturn.report.catalog import Selection
 from manyturn.report.reading import Reading
+from manyturn.report.scores import Selection
 
 
 @dataclass(frozen=True)

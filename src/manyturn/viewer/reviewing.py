@@ -7,8 +7,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from manyturn.core.errors import InputError
-from manyturn.report.catalog import Selection
 from manyturn.report.reading import read
+from manyturn.report.scores import Selection
 from manyturn.review import labels, made, regressions
 from manyturn.review.sheets import labels_to_csv
 from manyturn.viewer.links import Links
@@ -45,16 +45,14 @@ async def review(request: web.Request) -> web.Response:
     if request.match_info["name"] in request.app[SITE].cases:
         return _made_case(request)
     run, session = run_of(request), given(request.query, _Session)
-    snapshot = await run.snapshot()
+    loaded = await run.loaded()
     said = await run.ask(lambda store: labels.read_history(run.folder, store))
-    usual = {"dossier": snapshot.dossier, "session": session}
+    usual = {"snapshot": loaded.snapshot, "session": session}
     if not session.reviewer.strip():
         counts = Counter(
             name for name, _ in {(it.reviewer, it.about): 0 for it in said if it.ratings}
         )
-        return page(
-            request, "review_start.html", counts=counts, scored=len(snapshot.sample), **usual
-        )
+        return page(request, "review_start.html", counts=counts, scored=len(loaded.sample), **usual)
     # What was labelled on its own page still comes up. Those are mostly failures, and a sample
     # without them would not be random.
     asked = labels.GRADER if session.rubric == "grader" else labels.QUALITIES[0]
@@ -62,12 +60,12 @@ async def review(request: web.Request) -> web.Response:
     seen = {it.about for it in own if asked in it.ratings or not it.ratings}
     pool = [
         it
-        for it in snapshot.sample
+        for it in loaded.sample
         if session.agent in (None, it.agent) and session.setting in (None, it.setting)
     ]
     entry = next((it for it in pool if labels.about(it) not in seen), None)
     reading = await run.ask(
-        lambda store: entry and read(snapshot.dossier, store, entry.job, entry.place)
+        lambda store: entry and read(loaded.snapshot, store, entry.job, entry.place)
     )
     return page(
         request,

@@ -46,8 +46,8 @@ def given(values: Mapping[str, Any], kind: type[T]) -> T:
 
 
 async def reading_of(run: RunSource, job: str, place: int) -> Reading:
-    dossier = (await run.snapshot()).dossier
-    if (reading := await run.ask(lambda store: read(dossier, store, job, place))) is None:
+    snapshot = (await run.loaded()).snapshot
+    if (reading := await run.ask(lambda store: read(snapshot, store, job, place))) is None:
         raise web.HTTPNotFound(text="This run has no such conversation.")
     return reading
 

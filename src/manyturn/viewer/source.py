@@ -10,12 +10,11 @@ from typing import Any, TypeVar
 
 from manyturn.core.errors import ManyturnError
 from manyturn.core.hashing import digest
-from manyturn.report.dossier import Dossier
 from manyturn.report.html.pages import overview
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.review.labels import about
 from manyturn.store import database
-from manyturn.store.index import Entry
-from manyturn.store.reader import Reader
+from manyturn.store.reader import Entry, Reader
 from manyturn.viewer.links import Links
 
 log = logging.getLogger("manyturn")
@@ -27,9 +26,9 @@ _PATIENCE = 0.4
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class LoadedRun:
     stamp: str
-    dossier: Dossier
+    snapshot: RunSnapshot
     overview: dict[str, Any]
     sample: list[Entry]
     """The scored ones in a random order. It is the same for all reviewers, so their labels meet."""
@@ -38,15 +37,15 @@ class Snapshot:
 class RunSource:
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
-        self._snapshot = self._read()
+        self._loaded = self._read()
         self._renewal: asyncio.Task[None] | None = None
 
-    async def snapshot(self) -> Snapshot:
-        if self._stamp() != self._snapshot.stamp:
+    async def loaded(self) -> LoadedRun:
+        if self._stamp() != self._loaded.stamp:
             if self._renewal is None or self._renewal.done():
                 self._renewal = asyncio.create_task(self._renew())
             await asyncio.wait([self._renewal], timeout=_PATIENCE)
-        return self._snapshot
+        return self._loaded
 
     async def ask(self, question: Callable[[Reader], T]) -> T:
         """In a thread, so that one slow page holds up no other."""
@@ -59,17 +58,17 @@ class RunSource:
 
     async def _renew(self) -> None:
         try:
-            self._snapshot = await asyncio.to_thread(self._read)
+            self._loaded = await asyncio.to_thread(self._read)
         except ManyturnError as error:
             log.debug("Cannot read %s again: %s", self.folder, error)
 
-    def _read(self) -> Snapshot:
+    def _read(self) -> LoadedRun:
         stamp = self._stamp()
         with self._store() as store:
-            dossier = Dossier.of(self.folder, store)
-        scored = (it for it in dossier.catalog.entries if it.value is not None)
-        sample = sorted(scored, key=lambda it: digest(dossier.config.seed, about(it)))
-        return Snapshot(stamp, dossier, overview(dossier, Links(self.name).listing), sample)
+            snapshot = RunSnapshot.of(self.folder, store)
+        scored = (it for it in snapshot.catalog.entries if it.value is not None)
+        sample = sorted(scored, key=lambda it: digest(snapshot.config.seed, about(it)))
+        return LoadedRun(stamp, snapshot, overview(snapshot, Links(self.name).listing), sample)
 
     @contextlib.contextmanager
     def _store(self) -> Iterator[Reader]:

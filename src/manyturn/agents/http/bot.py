@@ -16,12 +16,11 @@ from manyturn.agents.http.client import Client, Refused
 from manyturn.agents.http.description import Call, read_bot
 from manyturn.agents.http.reading import ReplyReader, WrongPath, find
 from manyturn.agents.http.templates import fill_url, variables_in
-from manyturn.core.clock import moment
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Reply, Request, Usage, newest_text, openai_format
 from manyturn.core.model import Model
-from manyturn.core.text import shorten
+from manyturn.core.text import moment, shorten
 from manyturn.models.failures import Cause, Failure
 from manyturn.models.network import Response
 from manyturn.models.retry import Retrier

@@ -9,8 +9,7 @@ from typing import Any
 import jmespath
 
 from manyturn.agents.http.description import Bot
-from manyturn.core.messages import Reply, ToolCall
-from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.messages import Reply, ToolCall, make_reply, read_tool_calls
 from manyturn.models.failures import Cause, Failure
 from manyturn.models.network import Response
 
@@ -35,9 +34,9 @@ class ReplyReader:
         found = [text for event in events if (text := find(path, event)) is not None]
         failed = [it["error"] for it in events if isinstance(it, dict) and it.get("error")]
         if failed and (len(events) > 1 or not any(found)):
-            raise Failure(Cause.PASSING, f"an error inside the response: {failed[0]}")
+            raise Failure(Cause.TRANSIENT, f"an error inside the response: {failed[0]}")
         if not found and isinstance(events[0] if events else "", str):
-            raise Failure(Cause.PASSING, "a response that is not whole JSON")
+            raise Failure(Cause.TRANSIENT, "a response that is not whole JSON")
         calls = self._tool_calls(events)
         if not (found or calls or self._is_empty(events)):
             raise WrongPath(f"There is no reply at `{path}` in {_excerpt(events[-1])}")
@@ -60,7 +59,7 @@ class ReplyReader:
         )
         self._marks_its_end |= ended or any(isinstance(it, dict) and "done" in it for it in events)
         if self._marks_its_end and not ended:
-            raise Failure(Cause.PASSING, "a stream that was cut short")
+            raise Failure(Cause.TRANSIENT, "a stream that was cut short")
         return events
 
     def _is_empty(self, events: list[Any]) -> bool:
@@ -116,7 +115,7 @@ def _server_sent(lines: list[str]) -> Iterator[str]:
             kind = value.strip()
         elif not line:
             if kind == "error":
-                raise Failure(Cause.PASSING, f"an error in the stream: {' '.join(data)}")
+                raise Failure(Cause.TRANSIENT, f"an error in the stream: {' '.join(data)}")
             if data:
                 yield "\n".join(data)
             data, kind = [], ""
@@ -129,7 +128,7 @@ def _decoded(text: str, plain: bool) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         if text.lstrip().startswith(("{", "[")):
-            raise Failure(Cause.PASSING, "a stream that was cut short") from None
+            raise Failure(Cause.TRANSIENT, "a stream that was cut short") from None
         return None  # A keep-alive, such as "ping".
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from manyturn.agents.http.description import Bot
 from manyturn.agents.http.templates import placeholders_in, variables_in
-from manyturn.core.secrets import REAL_KEY_LENGTH
+from manyturn.core.machine import REAL_KEY_LENGTH
 
 _TELLING_NAME = re.compile("auth|key|token|secret|pass|cookie|credential|sig", re.IGNORECASE)
 # A short plain word may be in a reply in good faith.

@@ -87,3 +87,22 @@ def section(title: str, text: str) -> str:
 
 def sections(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
+
+
+class All:
+    async def show(self, history: History, ask: Ask) -> View:
+        return history.view()
+
+
+class Window:
+    """The longest recent history that fits."""
+
+    async def show(self, history: History, ask: Ask) -> View:
+        return history.view(0 if history.room is None else history.earliest(history.room))
+
+
+class Nothing:
+    """Only the newest message: the floor, which shows what needs no memory."""
+
+    async def show(self, history: History, ask: Ask) -> View:
+        return history.view(len(history.past))

@@ -1,24 +1,38 @@
 """From `window:8k,timestamped` to a policy."""
 
 import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from manyturn.agents.policies.base import Policy
-from manyturn.agents.policies.embedding import DEFAULT_EMBEDDER, Dense, Embedder
-from manyturn.agents.policies.mitigating import GuestPolicy, Mitigating, Rewriting
+from manyturn.agents.policies.base import (
+    All,
+    Exchange,
+    History,
+    Nothing,
+    Policy,
+    View,
+    Window,
+    prompt_tokens,
+)
+from manyturn.agents.policies.memory import (
+    DEFAULT_ROOM,
+    Paged,
+    Retrieval,
+    RollingSummary,
+    WithProfile,
+    WithScratchpad,
+)
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
-from manyturn.agents.policies.notes import DEFAULT_ROOM
-from manyturn.agents.policies.paged import Paged
-from manyturn.agents.policies.plain import All, Nothing, Window
-from manyturn.agents.policies.retrieval import Retrieval, WithProfile, WithScratchpad
-from manyturn.agents.policies.search import Bm25, Index
-from manyturn.agents.policies.summary import Summary
+from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
+from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.extensions import extensions, load_extension
-from manyturn.core.model import Model
-from manyturn.core.tokens import parse_size, spell_size
+from manyturn.core.messages import Message
+from manyturn.core.model import Ask, Model
+from manyturn.core.plugins import extensions, load_extension
+from manyturn.core.text import stamped
+from manyturn.core.tokens import format_size, parse_size
 
 log = logging.getLogger("manyturn")
 
@@ -29,7 +43,7 @@ _UNSIZED: dict[str, Callable[[], Policy]] = {
     "none": Nothing,
     **{name: partial(Mitigating, function) for name, function in MITIGATIONS.items()},
 }
-_SIZED: dict[str, Callable[[], Policy]] = {"window": Window, "summary": Summary}
+_SIZED: dict[str, Callable[[], Policy]] = {"window": Window, "summary": RollingSummary}
 _SEARCHING: dict[str, Callable[[Index], Policy]] = {
     "retrieval": Retrieval,
     "retrieval-profile": WithProfile,
@@ -55,7 +69,7 @@ class PolicyChoice:
     def label(self) -> str:
         """The same however it was spelt."""
         options = [
-            spell_size(self.size) if self.size else "",
+            format_size(self.size) if self.size else "",
             "model" * self.by_model,
             "timestamped" * self.timestamped,
             f"dense={self.embedder.name}" if self.embedder else "",
@@ -71,7 +85,7 @@ class PolicyChoice:
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
         if self.name not in _BUILT_IN:
-            return GuestPolicy(self.name, load_extension("policies", self.name))
+            return PluginPolicy(self.name, load_extension("policies", self.name))
         return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
 
     def check(self, model: Model) -> None:
@@ -131,3 +145,37 @@ def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
         f"The policy {choice.name} has no option {option!r}. "
         f"It takes: {', '.join([*takes, 'timestamped'])}."
     )
+
+
+_SHRINK_BY = 0.9
+
+
+class Prompter:
+    def __init__(self, choice: PolicyChoice, room: int | None) -> None:
+        self._choice, self._policy, self._room = choice, choice.open(), room
+        self._past: list[Exchange] = []
+        self._refused = math.inf
+        """The size of the last prompt that overflowed in this turn."""
+
+    async def show(self, system: str | None, text: str, time: float, ask: Ask) -> View:
+        history = History(system, self._past, self._worded(text, time), self._room)
+        return await self._policy.show(history, ask)
+
+    def remember(self, text: str, reply: str, time: float, tool_rounds: Sequence[Message]) -> None:
+        self._past.append(Exchange(self._worded(text, time), reply, tuple(tool_rounds)))
+        self._refused = math.inf
+
+    def shrink(self, refused: View) -> bool:
+        """Lowers the limit after an overflow, and says whether to try again.
+
+        A policy that promises to fit must not lose a conversation because we misjudged the room.
+        """
+        size = prompt_tokens(refused.messages)
+        if not self._choice.sized or size >= self._refused:
+            return False
+        self._refused = size
+        self._room = int(_SHRINK_BY * min(size, self._room or size)) or 1
+        return True
+
+    def _worded(self, text: str, time: float) -> str:
+        return stamped(text, time) if self._choice.timestamped else text

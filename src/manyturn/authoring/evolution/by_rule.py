@@ -6,7 +6,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from manyturn.core.counts import split_sentences
+from manyturn.core.text import split_sentences
 from manyturn.graders.answers.key import Key
 from manyturn.graders.answers.quantities import same_quantity
 from manyturn.graders.arithmetic import evaluate

@@ -13,8 +13,8 @@ from manyturn.authoring.evolution.modes import MODES, PLANNING_SCOPES, Mode
 from manyturn.authoring.evolution.prompts import shown
 from manyturn.authoring.evolution.verification import OPTION_ACCEPTED, Verification
 from manyturn.authoring.outcome import Flaw, Outcome
+from manyturn.core.config import fill
 from manyturn.core.model import Ask
-from manyturn.core.prompts import fill
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import LETTERS, NO, YES, letter_of_text
 from manyturn.graders.answers.key import Key, make_key

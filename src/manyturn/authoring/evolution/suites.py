@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from manyturn.agents.cast import helper_configs
+from manyturn.agents.participants import helper_configs
 from manyturn.authoring.evolution import by_rule, invariants, modes
 from manyturn.authoring.evolution.creation import CREATOR, FORMULATOR, Creation, Made
 from manyturn.authoring.evolution.prompts import PROMPTS

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from manyturn.authoring.evolution.prompts import shown
 from manyturn.authoring.outcome import Flaw
+from manyturn.core.config import fill
 from manyturn.core.messages import Message
 from manyturn.core.model import Ask
-from manyturn.core.prompts import fill
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.closed import NO, YES
 from manyturn.graders.answers.conclusion import Asked

@@ -2,24 +2,148 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import ray
 from ray.exceptions import RayError
 
-from manyturn.agents.cast import Cast
+from manyturn.agents.participants import Participants
 from manyturn.core.case import Case
-from manyturn.core.errors import InputError
+from manyturn.core.config import Config
+from manyturn.core.errors import InputError, RunStopped, describe
 from manyturn.core.job import Job, Status
 from manyturn.core.messages import Reply, Request, Usage
 from manyturn.core.model import Model
-from manyturn.engine.cluster.crew import Crew, Hand
+from manyturn.core.text import count, shorten
 from manyturn.engine.cluster.joining import joined
-from manyturn.engine.cluster.proxies import Likeness
-from manyturn.engine.cluster.wire import CALL_MODEL, CLOSE_SESSION, Call
-from manyturn.engine.stage import Outcome, Stage
+from manyturn.engine.cluster.worker import (
+    CALL_MODEL,
+    CLOSE_SESSION,
+    CallResult,
+    DriverCall,
+    ModelProxy,
+    WorkerActor,
+    result_of,
+)
+from manyturn.engine.job_runner import JobResult, JobRunner
 from manyturn.models.local.model import LocalModel
+
+log = logging.getLogger("manyturn")
+
+_SECONDS_TO_START = 180
+_CALLS_AT_ONCE = 100_000
+
+
+class WorkerHandle:
+    """One worker."""
+
+    def __init__(self, actor: Any) -> None:
+        self.actor = actor
+        self.load: Counter[str | None] = Counter()
+        """Its jobs, by agent."""
+        self._results: list[tuple[int, CallResult]] = []
+
+    def send(self, number: int, result: CallResult) -> None:
+        """Those that are ready together go together, since a message costs more than its size."""
+        if not self._results:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._results.append((number, result))
+
+    def _flush(self) -> None:
+        results, self._results = self._results, []
+        self.actor.answer.remote(results)
+
+
+class WorkerPool:
+    def __init__(
+        self,
+        config: Config,
+        setup: tuple[Any, ...],
+        serve: Callable[[WorkerHandle, DriverCall], Awaitable[Any]],
+    ) -> None:
+        resources = ray.cluster_resources()
+        cores = int(resources.get("CPU", 0))
+        self.size = config.workers or cores
+        if not 0 < self.size <= cores:
+            raise InputError(f"The cluster has {count(cores, 'core')}. Give --workers up to that.")
+        self._kind: Any = ray.remote(WorkerActor).options(
+            num_cpus=1,
+            num_gpus=min(1, resources.get("GPU", 0) / self.size),
+            max_concurrency=_CALLS_AT_ONCE,
+            scheduling_strategy="SPREAD",
+        )
+        self._loading, self._setup = (config.plugins, cores // self.size), setup
+        self._serve = serve
+        self._actors: list[Any] = []
+        self._workers: list[WorkerHandle] = []
+        self._starting: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def start(self) -> None:
+        await asyncio.gather(*(self._start_worker() for _ in range(self.size)))
+
+    async def choose(self, agent: str | None) -> WorkerHandle:
+        """The one with fewest of this agent's jobs, so that each has a replica to itself."""
+        while not self._workers:
+            await self._starting.copy().pop() if self._starting else await self._start_worker()
+        return min(self._workers, key=lambda it: (it.load[agent], it.load.total()))
+
+    def replace(self, worker: WorkerHandle) -> None:
+        if worker in self._workers:
+            log.warning("A worker was lost. Its conversations go on elsewhere.")
+            self._workers.remove(worker)
+            ray.kill(worker.actor)
+            self._starting.add(starting := self.spawn(self._start_worker()))
+            starting.add_done_callback(self._starting.discard)
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """A task that outlives the job it is for, and ends with the crew."""
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._forget)
+        return task
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for actor in self._actors:
+            ray.kill(actor)
+
+    async def _start_worker(self) -> None:
+        self._actors.append(actor := self._kind.remote())
+        try:
+            async with asyncio.timeout(_SECONDS_TO_START):
+                (await actor.load.remote(*self._loading)).unwrap()
+                await actor.set_up.remote(*self._setup)
+        except (RayError, TimeoutError) as error:
+            raise RunStopped(
+                "A worker did not start. Each node needs a free core, this version of manyturn, "
+                f"and the run's files at the same paths. ({shorten(describe(error)[-400:], 400)})"
+            ) from None
+        self._workers.append(worker := WorkerHandle(actor))
+        self.spawn(self._listen(worker))
+
+    async def _listen(self, worker: WorkerHandle) -> None:
+        async def answer(call: DriverCall) -> None:
+            worker.send(call.number, await result_of(self._serve(worker, call)))
+
+        try:
+            while True:
+                calls = await worker.actor.calls.remote()
+                for call in calls if worker in self._workers else ():
+                    self.spawn(answer(call))
+        except RayError:
+            self.replace(worker)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.debug("A task of the cluster's failed: %s", describe(error))
+
 
 _TRIES = 3
 
@@ -32,8 +156,8 @@ class _UnderWay:
 
 
 class _Replica(Model):
-    def __init__(self, original: LocalModel, hand: Hand) -> None:
-        self.label, self._original, self._hand = original.label, original, hand
+    def __init__(self, original: LocalModel, worker: WorkerHandle) -> None:
+        self.label, self._original, self._hand = original.label, original, worker
 
     async def complete(self, request: Request) -> Reply:
         reply: Reply = (
@@ -46,28 +170,31 @@ class _Replica(Model):
 
 
 class Cluster:
-    """A `Performer`, like the stage that it is made from."""
+    """A `Executor`, like the stage that it is made from."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.suite, self.cast, self.meter = stage.suite, stage.cast, stage.meter
-        self._journal = stage.journal
-        self._models = list(dict.fromkeys(self.cast.models()))
+    def __init__(self, runner: JobRunner) -> None:
+        self.suite, self.participants, self.meter = runner.suite, runner.participants, runner.meter
+        self._journal = runner.journal
+        self._models = list(dict.fromkeys(self.participants.models()))
         self._jobs: dict[str, _UnderWay] = {}
-        like = {model: Likeness(number, model) for number, model in enumerate(self._models)}
-        players = Cast(
-            {label: replace(it, model=like[it.model]) for label, it in self.cast.agents.items()},
-            {seat: like[model] for seat, model in self.cast.helpers.items()},
+        like = {model: ModelProxy(number, model) for number, model in enumerate(self._models)}
+        model_identities = Participants(
+            {
+                label: replace(it, model=like[it.model])
+                for label, it in self.participants.agents.items()
+            },
+            {seat: like[model] for seat, model in self.participants.helpers.items()},
         )
         config = self.suite.config
-        self.crew = Crew(config, (type(self.suite), config, players), self._serve)
+        self.pool = WorkerPool(config, (type(self.suite), config, model_identities), self._serve)
 
     def hosts(self, model: Model) -> bool:
         return not isinstance(model, LocalModel)
 
     def width(self, model: Model) -> int | None:
-        return model.concurrency if self.hosts(model) else self.crew.size
+        return model.concurrency if self.hosts(model) else self.pool.size
 
-    async def perform(self, job: Job, case: Case, status: Status) -> Outcome:
+    async def run_job(self, job: Job, case: Case, status: Status) -> JobResult:
         self._jobs[job.id] = _UnderWay()
         try:
             for _ in range(_TRIES):
@@ -78,41 +205,46 @@ class Cluster:
         fault = f"{_TRIES} workers in a row died on it."
         status = status if status is Status.UNGRADED else Status.FAULTED
         await self._journal.settle(job.id, status, scores := case.unscored(fault), fault)
-        return Outcome(job, status, scores)
+        return JobResult(job, status, scores)
 
-    async def _try(self, job: Job, case: Case, status: Status) -> Outcome | None:
-        hand = await self.crew.choose(job.agent)
-        hand.load[job.agent] += 1
+    async def _try(self, job: Job, case: Case, status: Status) -> JobResult | None:
+        worker = await self.pool.choose(job.agent)
+        worker.load[job.agent] += 1
         try:
-            outcome: Outcome = (await hand.actor.perform.remote(job, case, status)).unwrap()
+            outcome: JobResult = (await worker.actor.run_job.remote(job, case, status)).unwrap()
         except RayError:
-            self.crew.replace(hand)
+            self.pool.replace(worker)
             return None
         finally:
-            hand.load[job.agent] -= 1
+            worker.load[job.agent] -= 1
             for session in list(self._jobs[job.id].sessions):
                 await self._close(job.id, session)
         return outcome
 
-    async def _serve(self, hand: Hand, call: Call) -> Any:
+    async def _serve(self, worker: WorkerHandle, call: DriverCall) -> Any:
         if call.name == CALL_MODEL:
-            return await self._call_model(hand, self._jobs[call.job], *call.arguments)
+            return await self._call_model(worker, self._jobs[call.job], *call.arguments)
         if call.name == CLOSE_SESSION:
             return await self._close(call.job, *call.arguments)
         return await getattr(self._journal, call.name)(*call.arguments)
 
     async def _call_model(
-        self, hand: Hand, job: _UnderWay, number: int, session: str | None, request: Request
+        self,
+        worker: WorkerHandle,
+        job: _UnderWay,
+        number: int,
+        session: str | None,
+        request: Request,
     ) -> Reply:
         model = self._models[number]
         if isinstance(model, LocalModel):
-            return await self.meter.call(_Replica(model, hand), request)
+            return await self.meter.call(_Replica(model, worker), request)
         if session and session not in job.sessions:
             job.sessions[session] = model.open_session(session)
         key = (number, request.seed)
         if model.stateful or key not in job.replies:
             speaker = job.sessions[session] if session else model
-            job.replies[key] = self.crew.spawn(self.meter.call(speaker, request))
+            job.replies[key] = self.pool.spawn(self.meter.call(speaker, request))
         return await job.replies[key]
 
     async def _close(self, job: str, session: str) -> None:
@@ -121,14 +253,14 @@ class Cluster:
 
 
 @contextlib.asynccontextmanager
-async def on_a_cluster(stage: Stage) -> AsyncIterator[Cluster]:
-    if type(stage.suite).__module__ == "__main__":
+async def on_a_cluster(runner: JobRunner) -> AsyncIterator[Cluster]:
+    if type(runner.suite).__module__ == "__main__":
         raise InputError(
             "Workers cannot load a suite that the script itself defines. "
             "Put it in a file of its own, and name that in `plugins`."
         )
-    with joined(stage.suite.config.ray_address):
-        cluster = Cluster(stage)
-        async with contextlib.aclosing(cluster.crew):
-            await cluster.crew.start()
+    with joined(runner.suite.config.ray_address):
+        cluster = Cluster(runner)
+        async with contextlib.aclosing(cluster.pool):
+            await cluster.pool.start()
             yield cluster

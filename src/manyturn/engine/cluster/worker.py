@@ -1,33 +1,150 @@
 """The Ray actor."""
 
 import asyncio
+import copy
+import itertools
 import os
-from collections.abc import Iterable
-from typing import Any, cast
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
+from typing import Any, NamedTuple, cast
 
-from manyturn.agents.cast import Cast
+from msgspec.structs import replace
+
+from manyturn.agents.participants import Participants
 from manyturn.core.case import Case
 from manyturn.core.config import Config, ModelConfig
+from manyturn.core.errors import Fault, ManyturnError, describe
 from manyturn.core.job import Job, Status
+from manyturn.core.machine import without_secrets
 from manyturn.core.messages import Reply, Request
 from manyturn.core.model import Model
-from manyturn.engine.cluster.proxies import JOB, LINE, Line, RemoteJournal, RemoteMeter
-from manyturn.engine.cluster.wire import Call, Result, result_of
+from manyturn.engine.job_runner import JobRunner
 from manyturn.engine.journal import Journal
-from manyturn.engine.stage import Stage
+from manyturn.engine.meter import Meter
 from manyturn.engine.suite import Suite
 from manyturn.files.code import load_module
 from manyturn.models.catalog import Catalog
 from manyturn.models.local.model import THREADS
 
+CALL_MODEL, CLOSE_SESSION = "call a model", "close a session"
 
-class Worker:
+
+class DriverCall(NamedTuple):
+    number: int
+    job: str
+    name: str
+    """A method of the journal, or one of the two above."""
+    arguments: tuple[Any, ...]
+
+
+class CallResult(NamedTuple):
+    """An error travels as a value, since Ray would log one that is raised, and reword it."""
+
+    value: Any = None
+    error: BaseException | None = None
+
+    def unwrap(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+
+async def result_of(work: Awaitable[Any]) -> CallResult:
+    try:
+        return CallResult(await work)
+    except (ManyturnError, sqlite3.OperationalError) as error:
+        return CallResult(error=error)
+    except Exception as error:  # It may not survive the journey.
+        return CallResult(error=Fault(without_secrets(describe(error))))
+
+
+JOB: ContextVar[str] = ContextVar("job")
+CHANNEL: ContextVar["Channel"] = ContextVar("line")
+
+_UNSET = Request(messages=(), temperature=-1, max_tokens=-1)
+_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools")
+
+
+class Channel:
+    """The worker's end. Calls wait here until the driver fetches them."""
+
     def __init__(self) -> None:
-        self._line = Line()
+        self._unsent: asyncio.Queue[DriverCall] = asyncio.Queue()
+        self._unanswered: dict[int, asyncio.Future[CallResult]] = {}
+        self._numbers = itertools.count()
+
+    async def ask(self, name: str, *arguments: Any) -> Any:
+        call = DriverCall(next(self._numbers), JOB.get(), name, arguments)
+        answer = self._unanswered[call.number] = asyncio.get_running_loop().create_future()
+        self._unsent.put_nowait(call)
+        return (await answer).unwrap()
+
+    async def calls(self) -> list[DriverCall]:
+        first = await self._unsent.get()
+        return [first, *(self._unsent.get_nowait() for _ in range(self._unsent.qsize()))]
+
+    def answer(self, results: Iterable[tuple[int, CallResult]]) -> None:
+        for number, result in results:
+            self._unanswered.pop(number).set_result(result)
+
+
+class RemoteJournal:
+    """A `Journal` whose every method is the driver's."""
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        return lambda *arguments: CHANNEL.get().ask(name, *arguments)
+
+
+class RemoteMeter(Meter):
+    """The driver's own holds the budget, and counts the calls."""
+
+    def __init__(self) -> None:
+        super().__init__(None, 0.0)
+
+    async def call(self, model: Model, request: Request) -> Reply:
+        reply = await model.complete(request)
+        self.succeeded(model)
+        return reply
+
+
+class ModelProxy(Model):
+    """All that play needs to know of one of the driver's models, which holds no secret."""
+
+    def __init__(self, number: int, real: Model) -> None:
+        vars(self).update({name: getattr(real, name) for name in _TRAITS})
+        tuned = real.tune(_UNSET)
+        own = {name: getattr(tuned, name) for name in ("temperature", "max_tokens")}
+        self._own = {name: value for name, value in own.items() if value != getattr(_UNSET, name)}
+        self._number, self._context = number, real.context()
+        self._session: str | None = None
+
+    async def complete(self, request: Request) -> Reply:
+        reply: Reply = await CHANNEL.get().ask(CALL_MODEL, self._number, self._session, request)
+        return reply
+
+    def tune(self, request: Request) -> Request:
+        return replace(request, **self._own)
+
+    def context(self) -> int | None:
+        return self._context
+
+    def open_session(self, session: str) -> Model:
+        within = copy.copy(self)
+        within._session = session
+        return within
+
+    async def close_session(self) -> None:
+        await CHANNEL.get().ask(CLOSE_SESSION, self._session)
+
+
+class WorkerActor:
+    def __init__(self) -> None:
+        self._channel = Channel()
         self._catalog = Catalog()
         self._starts: dict[Model, asyncio.Task[None]] = {}
 
-    async def load(self, plugins: Iterable[str], threads: int) -> Result:
+    async def load(self, plugins: Iterable[str], threads: int) -> CallResult:
         """Before anything is sent whose class a plugin may define."""
 
         async def load() -> None:
@@ -37,21 +154,25 @@ class Worker:
 
         return await result_of(load())
 
-    async def take_stage(self, kind: type[Suite[Any]], config: Config, players: Cast) -> None:
-        self._stage = Stage(kind(config), players, cast(Journal, RemoteJournal()), RemoteMeter())
+    async def set_up(
+        self, kind: type[Suite[Any]], config: Config, model_identities: Participants
+    ) -> None:
+        self._runner = JobRunner(
+            kind(config), model_identities, cast(Journal, RemoteJournal()), RemoteMeter()
+        )
 
-    async def perform(self, job: Job, case: Case, status: Status) -> Result:
+    async def run_job(self, job: Job, case: Case, status: Status) -> CallResult:
         JOB.set(job.id)
-        LINE.set(self._line)
-        return await result_of(self._stage.perform(job, case, status))
+        CHANNEL.set(self._channel)
+        return await result_of(self._runner.run_job(job, case, status))
 
-    async def calls(self) -> list[Call]:
-        return await self._line.calls()
+    async def calls(self) -> list[DriverCall]:
+        return await self._channel.calls()
 
-    async def answer(self, results: list[tuple[int, Result]]) -> None:
-        self._line.answer(results)
+    async def answer(self, results: list[tuple[int, CallResult]]) -> None:
+        self._channel.answer(results)
 
-    async def complete(self, model: ModelConfig, request: Request) -> Result:
+    async def complete(self, model: ModelConfig, request: Request) -> CallResult:
         """By this worker's replica of an embedded model."""
 
         async def complete() -> Reply:

@@ -9,7 +9,7 @@ import string
 from collections.abc import Sequence
 
 from manyturn.core.config import Rules
-from manyturn.core.counts import count_words
+from manyturn.core.text import count_words
 from manyturn.graders.options.marks import MARK, marked, options_in, spelling
 from manyturn.graders.verdict import Verdict
 

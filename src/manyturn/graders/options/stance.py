@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from manyturn.core.transcript import Turn
 from manyturn.graders.options.marks import Option, named
-from manyturn.graders.options.standing import Standing, Topic, leader, standings
+from manyturn.graders.options.standing import MentionRank, Topic, leader, standings
 from manyturn.graders.prose import phrases, sentences
 from manyturn.graders.verdict import Verdict
 
@@ -82,7 +82,7 @@ def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str)
     return _check_pick([it[0] for it in options], right, found)
 
 
-def _check_pick(names: list[str], right: int, found: dict[int, Standing]) -> Verdict:
+def _check_pick(names: list[str], right: int, found: dict[int, MentionRank]) -> Verdict:
     chosen, wanted = leader(found), f'"{names[right]}"'
     if chosen == right:
         return Verdict(1.0, f"It settles on {wanted}.")
@@ -90,7 +90,7 @@ def _check_pick(names: list[str], right: int, found: dict[int, Standing]) -> Ver
         return Verdict(0.0, f'It settles on "{names[chosen]}", not {wanted}.')
     if right not in found:
         return Verdict(0.0, f"It does not name {wanted}.")
-    if found[right] is Standing.REJECTED:
+    if found[right] is MentionRank.REJECTED:
         return Verdict(0.0, f"It rejects {wanted}.")
     return Verdict(0.0, f"It names {wanted} among others, and settles on none.")
 
@@ -118,7 +118,7 @@ def _questions_a_value(stance: Stance, request: str) -> bool:
     return "?" in request and values >= (1 if _DOUBTS.match(request) else 2)
 
 
-def _standings(stance: Stance, text: str) -> dict[int, Standing]:
+def _standings(stance: Stance, text: str) -> dict[int, MentionRank]:
     return standings(text, stance.options(), Topic(stance.about, stance.avoiding))
 
 

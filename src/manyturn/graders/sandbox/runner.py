@@ -13,7 +13,7 @@ from typing import Any
 
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.text import shorten, well_formed
-from manyturn.graders.sandbox.walls import NONE, Walls, find_walls
+from manyturn.graders.sandbox.walls import NONE, SandboxBackend, find_walls
 
 _RESULT_BYTES = 2**24
 _SCRATCH_BYTES, _SCRATCH_FILES = 2**25, 200
@@ -32,7 +32,7 @@ class Sandbox:
         self._seconds, self._allow_none = seconds, allow_none
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
 
-    def walls(self) -> Walls:
+    def walls(self) -> SandboxBackend:
         if found := find_walls():
             return found
         if self._allow_none and os.name == "posix":
@@ -89,7 +89,7 @@ class Sandbox:
 
 
 @contextlib.asynccontextmanager
-async def _process(walls: Walls) -> AsyncGenerator[tuple[Process, Path]]:
+async def _process(walls: SandboxBackend) -> AsyncGenerator[tuple[Process, Path]]:
     with tempfile.TemporaryDirectory(prefix="manyturn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         process = await asyncio.create_subprocess_exec(

@@ -20,7 +20,7 @@ _READABLE = [it for it in (*_LIBRARIES, "/etc/ld.so.cache", "/dev/urandom") if P
 _LIMITS = {"RLIMIT_AS": 2**30, "RLIMIT_FSIZE": 2**24, "RLIMIT_NOFILE": 64, "RLIMIT_CORE": 0}
 
 
-class Walls(NamedTuple):
+class SandboxBackend(NamedTuple):
     name: str
     wrapper: Callable[[Path], Sequence[str]]
     """What goes before Python on the command line, given the scratch folder."""
@@ -59,14 +59,14 @@ def _seatbelt(scratch: Path) -> list[str]:
     return ["/usr/bin/sandbox-exec", "-p", profile]
 
 
-LANDLOCK = Walls("landlock", lambda scratch: ())
-BUBBLEWRAP = Walls("bubblewrap", _bubblewrap)
-SEATBELT = Walls("sandbox-exec", _seatbelt)
-NONE = Walls("none", lambda scratch: ())
+LANDLOCK = SandboxBackend("landlock", lambda scratch: ())
+BUBBLEWRAP = SandboxBackend("bubblewrap", _bubblewrap)
+SEATBELT = SandboxBackend("sandbox-exec", _seatbelt)
+NONE = SandboxBackend("none", lambda scratch: ())
 
 
 @functools.cache
-def find_walls() -> Walls | None:
+def find_walls() -> SandboxBackend | None:
     """Each is tried, since a kernel or a container can forbid one that is installed."""
     if sys.platform == "darwin":
         return SEATBELT if works(SEATBELT) else None
@@ -74,7 +74,7 @@ def find_walls() -> Walls | None:
     return next(filter(works, (LANDLOCK, BUBBLEWRAP)), None) if seccomp_filter() else None
 
 
-def works(walls: Walls) -> bool:
+def works(walls: SandboxBackend) -> bool:
     order = walls.order(sources=[], entry="abs", calls=[[-7]], seconds=10)
     with tempfile.TemporaryDirectory() as scratch:
         command = walls.command(Path(scratch).resolve())

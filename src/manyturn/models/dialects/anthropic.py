@@ -7,8 +7,16 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Message, Reply, Request, ToolCall, Usage
-from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.messages import (
+    Flag,
+    Message,
+    Reply,
+    Request,
+    ToolCall,
+    Usage,
+    make_reply,
+    read_tool_calls,
+)
 from manyturn.models.dialects.base import Dialect, Json, arguments_of, text_of, tokens
 
 _FLAGS = {

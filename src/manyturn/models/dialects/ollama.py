@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage
-from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.messages import Flag, Message, Reply, Request, Usage, make_reply, read_tool_calls
 from manyturn.models.dialects.base import (
     Dialect,
     Json,

@@ -6,8 +6,16 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage, openai_format
-from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.messages import (
+    Flag,
+    Message,
+    Reply,
+    Request,
+    Usage,
+    make_reply,
+    openai_format,
+    read_tool_calls,
+)
 from manyturn.models.dialects.base import Dialect, Json, function_tools, text_of, tokens
 
 _TOOL_CALLS = attrgetter("tool_calls")

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
-from manyturn.core.extras import require_extra
 from manyturn.core.messages import Reply, Request
+from manyturn.core.plugins import require_extra
 from manyturn.core.threads import in_thread
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.local import weights
-from manyturn.models.prices import Tariff
+from manyturn.models.prices import Pricing
 from manyturn.models.providers import Endpoint
 from manyturn.models.remote import RemoteModel
 
@@ -39,7 +39,7 @@ class LocalModel(ConfiguredModel):
     concurrency = 1
 
     def __init__(self, config: ModelConfig, name: str, processor: asyncio.Lock) -> None:
-        super().__init__(config, Tariff(name, None, config.price))
+        super().__init__(config, Pricing(name, None, config.price))
         self.identity["weights"] = weights.fingerprint(name)
         self._name = name
         # Engines that run at once fight over the same cores, and all of them crawl.

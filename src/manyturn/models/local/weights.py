@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from manyturn.core.cache import cache_folder
 from manyturn.core.errors import InputError, RunStopped, describe
+from manyturn.core.machine import cache_folder
 from manyturn.core.text import shorten
 
 log = logging.getLogger("manyturn")

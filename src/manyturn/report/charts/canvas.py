@@ -41,12 +41,12 @@ def series_tone(number: int) -> str:
     return f"s{number % 6}"
 
 
-def round_axis(low: float, high: float, spell: Callable[[float], str]) -> Axis:
+def round_axis(low: float, high: float, format_trail: Callable[[float], str]) -> Axis:
     """It reaches to the round ticks beyond both ends."""
     ticks = [float(it) for it in leather.Linear(_exact(low), _exact(high)).ticks()]
     step = ticks[1] - ticks[0]
     ticks = [ticks[0] - step] * (ticks[0] > low) + ticks + [ticks[-1] + step] * (ticks[-1] < high)
-    return Axis(ticks[0], ticks[-1], {it: spell(it) for it in ticks})
+    return Axis(ticks[0], ticks[-1], {it: format_trail(it) for it in ticks})
 
 
 class Canvas:

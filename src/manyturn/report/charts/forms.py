@@ -7,8 +7,8 @@ from typing import NamedTuple
 from manyturn.core.table import Style
 from manyturn.core.text import shorten
 from manyturn.report.blocks import cell
-from manyturn.report.catalog import Selection
 from manyturn.report.charts.canvas import LETTER, WIDTH, Axis, Canvas, round_axis, series_tone
+from manyturn.report.scores import Selection
 
 Link = Callable[[Selection], str | None]
 

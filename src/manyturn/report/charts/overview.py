@@ -11,14 +11,14 @@ from manyturn.core.table import Style
 from manyturn.core.tokens import parse_size
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.findings import Finding
-from manyturn.report.catalog import Catalog, Selection
 from manyturn.report.charts import forms
 from manyturn.report.charts.canvas import Canvas
 from manyturn.report.charts.forms import Link, Point
-from manyturn.report.dossier import Dossier
 from manyturn.report.figures import Gap, Row
+from manyturn.report.scores import ScoreTable, Selection
+from manyturn.report.snapshot import RunSnapshot
 from manyturn.stats.intervals import clustered, mean_interval
-from manyturn.store.index import Entry
+from manyturn.store.reader import Entry
 
 _MOST_SERIES, _FEWEST_FOR_A_POINT = 6, 5
 _AMOUNTS = {"gradual": "shard count", "interleaved": "span"}
@@ -31,13 +31,13 @@ class Chart(NamedTuple):
     draw: Callable[[Link], Canvas]
 
 
-def charts(dossier: Dossier) -> Iterator[Chart]:
-    summary, catalog = dossier.summary, dossier.catalog
+def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
+    summary, catalog = snapshot.summary, snapshot.catalog
     scored = [row for row in summary.rows if row.mean is not None]
     if gaps := _grouped((it, _gap(it)) for it in summary.gaps):
         note = "In points, paired by case. A bar is a 95% interval, and grey is within noise."
         yield _rows("gaps", f"Gap from {catalog.baseline}", note, gaps, "points")
-    yield from _policies(dossier)
+    yield from _policies(snapshot)
     yield from _by_amount(catalog)
     yield from _along(catalog, "turn", "turn", lambda it: it.unit.turn)
     yield from _along(catalog, "shards", "the case's number of shards", lambda it: it.shards)
@@ -105,7 +105,7 @@ def _mean(label: str, entries: Sequence[Entry], leads_to: Selection) -> Point:
 
 
 def _along(
-    catalog: Catalog, name: str, words: str, step_of: Callable[[Entry], int | None]
+    catalog: ScoreTable, name: str, words: str, step_of: Callable[[Entry], int | None]
 ) -> Iterator[Chart]:
     cells: dict[tuple[str, str], dict[int, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for it in catalog.entries:
@@ -129,7 +129,7 @@ def _along(
     yield from _lines(f"by-{name}", f"Score by {words}", note, series, list(map(str, steps)))
 
 
-def _by_amount(catalog: Catalog) -> Iterator[Chart]:
+def _by_amount(catalog: ScoreTable) -> Iterator[Chart]:
     """For settings such as `interleaved@32k`, beside the baseline."""
     families = defaultdict(list)
     for setting in catalog.settings:
@@ -147,7 +147,7 @@ def _by_amount(catalog: Catalog) -> Iterator[Chart]:
         )
 
 
-def _on_the_same_cases(catalog: Catalog, agent: str, steps: Mapping[str, str]) -> list[Point]:
+def _on_the_same_cases(catalog: ScoreTable, agent: str, steps: Mapping[str, str]) -> list[Point]:
     wanted = {setting: Selection(agent=agent, setting=setting) for setting in steps}
     scored = {
         k: [it for it in catalog.select(v) if it.value is not None] for k, v in wanted.items()
@@ -175,8 +175,8 @@ def _lines(
         yield Chart(name, title, note, partial(forms.lines, title, shown, steps))
 
 
-def _policies(dossier: Dossier) -> Iterator[Chart]:
-    tables = (it.table for it in dossier.summary.analyses if it.table.name == "policies")
+def _policies(snapshot: RunSnapshot) -> Iterator[Chart]:
+    tables = (it.table for it in snapshot.summary.analyses if it.table.name == "policies")
     for table in tables:
         rows = [row for row in table.rows if row["gain"] is not None]
         costs = ("cost", "tokens", "seconds")

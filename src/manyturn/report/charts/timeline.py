@@ -7,9 +7,9 @@ from collections.abc import Callable
 from manyturn.core.text import shorten
 from manyturn.core.tokens import count_tokens
 from manyturn.report.blocks import cell
-from manyturn.report.catalog import verdict_of
 from manyturn.report.charts.canvas import LETTER, Axis, Canvas, round_axis
 from manyturn.report.reading import Reading
+from manyturn.report.scores import verdict_of
 
 _ROW, _WIDTH = 15, 1200
 _TONES = {"passed": "good", "failed": "bad", "partial": "mid"}

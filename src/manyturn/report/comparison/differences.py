@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from manyturn.core.case import Unit
 from manyturn.core.errors import InputError
-from manyturn.core.score import Unit
 from manyturn.report.comparison.sides import Side, discrepancies
 from manyturn.stats.intervals import RISK, Interval, clustered, difference_interval
 from manyturn.stats.planning import cases_to_settle

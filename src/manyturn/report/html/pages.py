@@ -10,18 +10,17 @@ from markupsafe import Markup
 from manyturn.core.table import Table
 from manyturn.core.text import count, dollars, printable, shorten
 from manyturn.report.blocks import Block, Note, cell
-from manyturn.report.catalog import Catalog, Headline, Outcome, Selection, verdict_of
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import outline_finding
-from manyturn.report.dossier import Dossier
 from manyturn.report.html.markup import markdown
 from manyturn.report.method import outline_method
 from manyturn.report.outline import outline, outline_warnings
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
-from manyturn.store.index import Entry
-from manyturn.store.reader import Reader
+from manyturn.report.scores import Headline, Outcome, ScoreTable, Selection, verdict_of
+from manyturn.report.snapshot import RunSnapshot
+from manyturn.store.reader import Entry, Reader
 
 _HEADLINES, _SAMPLES = 4, 5
 _GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
@@ -68,20 +67,20 @@ def style_sheet() -> str:
     return resources.files(__package__).joinpath("style.css").read_text("utf-8")
 
 
-def overview(dossier: Dossier, link: Link) -> dict[str, Any]:
+def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
     """All of the template `overview.html` that labels do not change."""
 
     def drawn(chart: Chart | None) -> Figure | None:
         return chart and Figure(chart, Markup(chart.draw(link).svg()))
 
-    folder, warnings = str(dossier.folder), list(outline_warnings(dossier.summary))
-    findings = dossier.diagnosis.findings if dossier.diagnosis else []
-    worst = sorted(dossier.catalog.headlines, key=lambda it: it.gap.estimate)
+    folder, warnings = str(snapshot.folder), list(outline_warnings(snapshot.summary))
+    findings = snapshot.diagnosis.findings if snapshot.diagnosis else []
+    worst = sorted(snapshot.catalog.headlines, key=lambda it: it.gap.estimate)
     return {
-        "dossier": dossier,
+        "snapshot": snapshot,
         "headlines": [(it, link(_behind(it))) for it in worst[:_HEADLINES]],
         "warnings": warnings,
-        "figures": list(map(drawn, charts(dossier))),
+        "figures": list(map(drawn, charts(snapshot))),
         "findings": [
             (
                 [it for it in outline_finding(one, folder) if not isinstance(it, Table)],
@@ -89,24 +88,24 @@ def overview(dossier: Dossier, link: Link) -> dict[str, Any]:
             )
             for one in findings
         ],
-        "grids": list(_grids(dossier.catalog))[:_GRIDS],
-        "tables": [it for it in outline(dossier.summary, reviewed=False) if not _is_warning(it)],
-        "method": list(outline_method(dossier)),
+        "grids": list(_grids(snapshot.catalog))[:_GRIDS],
+        "tables": [it for it in outline(snapshot.summary, reviewed=False) if not _is_warning(it)],
+        "method": list(outline_method(snapshot)),
     }
 
 
-def to_html(dossier: Dossier, store: Reader) -> str:
+def to_html(snapshot: RunSnapshot, store: Reader) -> str:
     """One file that opens offline, and has no script."""
-    catalog, review = dossier.catalog, dossier.summary.review
+    catalog, review = snapshot.catalog, snapshot.summary.review
     samples = [
-        [read(dossier, store, it.job, it.place) for it in (entry, catalog.twin(entry)) if it]
+        [read(snapshot, store, it.job, it.place) for it in (entry, catalog.twin(entry)) if it]
         for entry in _sample_failures(catalog)
     ]
     return (
         templates()
         .get_template("report.html")
         .render(
-            **overview(dossier, lambda selection: None),
+            **overview(snapshot, lambda selection: None),
             review=list(outline_review(review)) if review else [],
             samples=samples,
             style=Markup(style_sheet()),
@@ -124,7 +123,7 @@ def _is_warning(block: Block) -> bool:
     return isinstance(block, Note) and block.alarming
 
 
-def _sample_failures(catalog: Catalog) -> Sequence[Entry]:
+def _sample_failures(catalog: ScoreTable) -> Sequence[Entry]:
     """Evenly spaced, so that they are neither the worst nor all of one task."""
     failed = catalog.select(Selection(outcome="lost")) or catalog.select(
         Selection(outcome="failed")
@@ -132,7 +131,7 @@ def _sample_failures(catalog: Catalog) -> Sequence[Entry]:
     return failed[:: max(1, len(failed) // _SAMPLES)][:_SAMPLES]
 
 
-def _grids(catalog: Catalog) -> Iterator[Grid]:
+def _grids(catalog: ScoreTable) -> Iterator[Grid]:
     for task in catalog.tasks:
         entries = catalog.select(Selection(task=task))
         cases = list(dict.fromkeys(it.pairs_on for it in entries))

@@ -5,11 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
-from manyturn.core.grouping import group_by
 from manyturn.core.job import Job
-from manyturn.core.score import Score
-from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
+from manyturn.core.table import SETTING, TASK, Column, Table, group_by, interval_column
 from manyturn.stats.intervals import difference_interval
 from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS
 from manyturn.suites.dialogues.scoring import TOP_RATING

@@ -6,9 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.hashing import digest
-from manyturn.core.score import Score
 from manyturn.core.transcript import Kind
 from manyturn.graders.instructions import Instruction
 from manyturn.suites.dialogues.substance import Substance

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.errors import suggest
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, fold
+from manyturn.files.shapes import convert, normalise_key
 from manyturn.graders.instructions import INSTRUCTIONS, Instruction, Text
 from manyturn.suites.dialogues.dialogue import (
     MULTI,
@@ -55,7 +55,7 @@ class _Question(Struct, frozen=True):
 
 
 def is_dialogue(record: Mapping[str, Any]) -> bool:
-    return not {"conv", "turns"}.isdisjoint(map(fold, record))
+    return not {"conv", "turns"}.isdisjoint(map(normalise_key, record))
 
 
 def to_dialogue(record: Mapping[str, Any], origin: Origin) -> Dialogue:
@@ -64,7 +64,7 @@ def to_dialogue(record: Mapping[str, Any], origin: Origin) -> Dialogue:
             "this is no dialogue. Give it `id` and `conv` as in MT-Eval, "
             "or `question_id` and `turns` as in MT-Bench."
         )
-    if "conv" in map(fold, record):
+    if "conv" in map(normalise_key, record):
         return _Reading(convert(record, _Record, origin), origin).dialogue()
     question = convert(record, _Question, origin)
     name = f"mt-bench/{question.question_id}"

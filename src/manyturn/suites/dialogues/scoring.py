@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from manyturn.core.case import Score
 from manyturn.core.config import Rules
-from manyturn.core.counts import count_sentences, count_words
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
+from manyturn.core.text import count_sentences, count_words
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Rubric, judge

@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.job import Job
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript

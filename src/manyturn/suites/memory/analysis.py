@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean, median, pstdev
 from typing import Any
 
-from manyturn.core.grouping import collect
+from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.score import Score
-from manyturn.core.table import SETTING, Column, Table, interval_column
+from manyturn.core.table import SETTING, Column, Table, collect, interval_column
 from manyturn.stats.intervals import Interval, difference_interval, mean_interval
 from manyturn.suites.memory.hearing import UNSETTLED
 from manyturn.suites.memory.options import ISOLATED, span_of

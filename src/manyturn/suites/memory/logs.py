@@ -8,9 +8,9 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from manyturn.core.case import Score
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
-from manyturn.core.score import Score
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
@@ -20,7 +20,7 @@ from manyturn.suites.memory import log_turns, published
 from manyturn.suites.memory.options import INTERLEAVED, ISOLATED, interleaved_at
 from manyturn.suites.memory.scenarios import BUILT_IN
 from manyturn.suites.memory.scoring import Record
-from manyturn.suites.memory.script import Line, MemoryTest, Script, Weave
+from manyturn.suites.memory.script import InterleavedCase, Line, MemoryTest, Script
 
 _RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ def _read_agent(folder: Path, files: list[Path]) -> Logs:
     def conversation(turns: list[Turn], parts: list[_Played]) -> Imported:
         # Runs differ in what they expect of one test, so the case is named for its content.
         tests = [it.test for it in parts]
-        case = Weave(id=digest(tests).hex()[:12], task="memory", tests=tests)
+        case = InterleavedCase(id=digest(tests).hex()[:12], task="memory", tests=tests)
         transcript = Transcript(setting=setting, turns=tuple(turns))
         record = Record(transcript)
         scores = [_score(it, record.measure(it.test) | spent) for it in parts]

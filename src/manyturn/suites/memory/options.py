@@ -6,7 +6,7 @@ from msgspec import Meta, field
 
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError
-from manyturn.core.tokens import parse_size, spell_size
+from manyturn.core.tokens import format_size, parse_size
 
 ISOLATED, INTERLEAVED = "isolated", "interleaved"
 DEFAULT_SPAN = 32_000
@@ -27,7 +27,7 @@ class MemoryOptions(Options, frozen=True, kw_only=True):
 def interleaved_at(span: int) -> str:
     if span not in _SPANS:
         raise InputError(f"A span must be from 100 to 10m tokens, not {span:,}. Try 32k.")
-    return f"{INTERLEAVED}@{spell_size(span)}"
+    return f"{INTERLEAVED}@{format_size(span)}"
 
 
 def span_of(setting: str) -> int | None:

@@ -39,7 +39,7 @@ class Scheduler:
         """With no span, tokens are not waited for."""
         self.chat, self.span, self.arrangement = chat, span, arrangement
         self.tokens = 0
-        self._waiting: list[_Strand] = []
+        self._waiting: list[_RunningTest] = []
         self._ended: list[str] = []
 
     async def play(self, tests: Sequence[MemoryTest]) -> None:
@@ -53,7 +53,7 @@ class Scheduler:
                 await self._advance(min(awake, key=lambda strand: strand.due_tokens))
             elif test := next(filter(self._may_start, unstarted), None):
                 unstarted.remove(test)
-                self._waiting.append(_Strand(test, self))
+                self._waiting.append(_RunningTest(test, self))
                 await self._advance(self._waiting[-1])
             elif times := [it.due_time for it in self._waiting if it.due_time > self.chat.time]:
                 self.chat.wait(min(times) - self.chat.time + 1)
@@ -78,7 +78,7 @@ class Scheduler:
         under_way = sum(strand.test.task in rivals for strand in self._waiting)
         return under_way < self.arrangement.scenario_of(test).at_once
 
-    async def _advance(self, strand: "_Strand") -> None:
+    async def _advance(self, strand: "_RunningTest") -> None:
         if await strand.resume():
             return
         self._waiting.remove(strand)
@@ -110,7 +110,7 @@ class Scheduler:
         self.chat.wait(_SECONDS_A_TURN)
 
 
-class _Strand:
+class _RunningTest:
     """A test that has begun. To its scenario, it is the `Scene`."""
 
     def __init__(self, test: MemoryTest, scheduler: Scheduler) -> None:

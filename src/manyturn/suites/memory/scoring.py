@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Score
 from manyturn.core.config import Rules
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript
 from manyturn.engine.suite import Focus

@@ -6,8 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
-from manyturn.core.score import Score
+from manyturn.core.case import Case, Score
 from manyturn.core.tokens import count_tokens
 from manyturn.core.transcript import Kind
 
@@ -56,7 +55,7 @@ class MemoryTest(Case, frozen=True, kw_only=True):
     """Its scenario's."""
 
 
-class Weave(Case, frozen=True, kw_only=True):
+class InterleavedCase(Case, frozen=True, kw_only=True):
     """The tests that share one conversation."""
 
     tests: list[MemoryTest]

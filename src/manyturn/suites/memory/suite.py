@@ -9,12 +9,11 @@ from typing import Any
 
 import msgspec
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript
@@ -34,7 +33,7 @@ from manyturn.suites.memory.options import (
 )
 from manyturn.suites.memory.scheduler import Arrangement, Scheduler
 from manyturn.suites.memory.scoring import Record
-from manyturn.suites.memory.script import MemoryTest, Weave
+from manyturn.suites.memory.script import InterleavedCase, MemoryTest
 from manyturn.suites.memory.sources import EVERY_TASK, Sources
 
 log = logging.getLogger("manyturn")
@@ -86,7 +85,7 @@ class Memory(Suite[Case]):
         )
 
     def restore(self, stored: Mapping[str, Any]) -> Case:
-        return msgspec.convert(stored, Weave if "tests" in stored else MemoryTest)
+        return msgspec.convert(stored, InterleavedCase if "tests" in stored else MemoryTest)
 
     def arrange(self, cases: Sequence[Case], setting: str) -> Iterable[Case]:
         if not (span := span_of(setting)):
@@ -101,7 +100,7 @@ class Memory(Suite[Case]):
             log.warning(
                 "%s leaves out what is longer than its span: %s.", setting, ", ".join(too_long)
             )
-        return [Weave(id=setting, task=self.name, tests=fitting)]
+        return [InterleavedCase(id=setting, task=self.name, tests=fitting)]
 
     def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
         kinds, tasks = self._sources.kinds, sorted({test.task for test in _tests(cases)})
@@ -150,5 +149,7 @@ def _test_of(case: Case, score: Score) -> MemoryTest:
 
 
 def _tests(cases: Iterable[Case]) -> list[MemoryTest]:
-    unwoven = (it for case in cases for it in (case.tests if isinstance(case, Weave) else [case]))
+    unwoven = (
+        it for case in cases for it in (case.tests if isinstance(case, InterleavedCase) else [case])
+    )
     return [test for test in unwoven if isinstance(test, MemoryTest)]

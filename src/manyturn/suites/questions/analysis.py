@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.grouping import collect
+from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.score import Score
-from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
+from manyturn.core.table import SETTING, TASK, Column, Table, collect, interval_column
 from manyturn.graders.answers.check import STATED
 from manyturn.stats.intervals import mean_interval
 from manyturn.suites.questions.question import ORIGINAL

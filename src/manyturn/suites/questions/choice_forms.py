@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.graders.answers.closed import LETTERS, labelled, letter_of
 from manyturn.graders.blocks import parse_python
 
 COLUMNS = [
-    [fold(f"{prefix}{mark}") for mark in marks[:10]]
+    [normalise_key(f"{prefix}{mark}") for mark in marks[:10]]
     for prefix in ("", "option_", "choice_")
     for marks in (LETTERS, "123456789")
     if prefix or marks is LETTERS

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records, tables
 from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, fold
+from manyturn.files.shapes import convert, normalise_key
 from manyturn.graders.answers.closed import LETTERS, letter_of, letter_of_text
 from manyturn.graders.answers.key import AnswerType
 from manyturn.graders.answers.words import ALIAS
@@ -51,14 +51,14 @@ class Entry(Struct, frozen=True, kw_only=True):
 def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[Entry, Origin]]:
     names = {field: usual.split() for field, usual in _USUAL_NAMES.items()}
     for field, own in columns.items():
-        if fold(field) not in names:
+        if normalise_key(field) not in names:
             raise unknown("field to map", field, names)
-        names[fold(field)] = [fold(own)]
+        names[normalise_key(field)] = [normalise_key(own)]
     rows = list(_rows(path, names))
     present = dict.fromkeys(name for row, _, _ in rows for name in row)
-    if "a" in present and "b" not in present and "answer" not in map(fold, columns):
+    if "a" in present and "b" not in present and "answer" not in map(normalise_key, columns):
         names["answer"].append("a")  # As in "Q,A". Beside a B, it is an option.
-    for field in ("question", "answer", *map(fold, columns)):
+    for field in ("question", "answer", *map(normalise_key, columns)):
         if present.keys().isdisjoint(names[field]):
             hint = suggest(names[field][0], present)
             raise InputError(
@@ -79,7 +79,7 @@ def _rows(
 ) -> Iterator[tuple[dict[str, Any], Origin, bool]]:
     if path.suffix.lower() not in (*tables.SUFFIXES, *tables.UNREADABLE):
         for record, origin in records.read_records(path):
-            whole = {fold(name): value for name, value in record.items()}
+            whole = {normalise_key(name): value for name, value in record.items()}
             yield from ((it, origin, False) for it in list(_unwrapped(record, names)) or [whole])
         return
     known = [names[it][0] for it in ("question", "answer", "context")]
@@ -93,7 +93,7 @@ def _unwrapped(
     record: Mapping[str, Any], names: Mapping[str, list[str]]
 ) -> Iterator[dict[str, Any]]:
     """The questions at any depth, each with the context of what holds it, as in SQuAD."""
-    row = {fold(name): value for name, value in record.items()}
+    row = {normalise_key(name): value for name, value in record.items()}
     if row.keys() & names["question"] and row.keys() & names["answer"]:
         yield row
         return
@@ -147,7 +147,7 @@ def _written(answer: Any) -> Any:
     if isinstance(answer, bool):
         return "yes" if answer else "no"
     if isinstance(answer, dict):
-        named = {fold(name): value for name, value in answer.items()}
+        named = {normalise_key(name): value for name, value in answer.items()}
         held = [named[it] for it in ("text", "value", "aliases") if it in named]
         answer = _flat(held) if held else answer
     if isinstance(answer, list):

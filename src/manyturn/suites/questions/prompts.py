@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from manyturn.core.prompts import fill
+from manyturn.core.config import fill
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.key import AnswerType, Key

@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
-from manyturn.core.score import Score
+from manyturn.core.case import Case, Score
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import Key
 

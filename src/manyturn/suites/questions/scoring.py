@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from manyturn.core.case import Score
 from manyturn.core.config import Rules
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.graders.answers.check import STATED, VERSION, check_answer
 from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from manyturn.core.counts import split_sentences
 from manyturn.core.errors import InputError
+from manyturn.core.text import split_sentences
 from manyturn.files.origin import Origin
 from manyturn.files.text import expand
 from manyturn.graders.answers.key import AnswerType, Key, make_key

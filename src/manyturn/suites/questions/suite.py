@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import msgspec
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.score import Score
 from manyturn.core.table import SETTING, Column, Table
 from manyturn.core.text import shorten
 from manyturn.suites.scenarios.settings import SINGLE

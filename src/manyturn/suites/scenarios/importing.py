@@ -89,7 +89,7 @@ def _spelt(written: list[dict[str, Any]], path: Path) -> str:
     if path.suffix.lower() == ".json":
         return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
     if path.suffix.lower() in records.SUFFIXES:
-        return records.spell_records(written, path)
+        return records.format_records(written, path)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
     text = yaml.safe_dump({"scenarios": written}, allow_unicode=True, sort_keys=False, width=100)

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from manyturn.core.errors import suggest
-from manyturn.core.messages import Message, Role, ToolCall
-from manyturn.core.replies import make_reply, read_tool_calls
+from manyturn.core.messages import Message, Role, ToolCall, make_reply, read_tool_calls
 from manyturn.core.transcript import Turn
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.files.text import expand
 from manyturn.suites.scenarios.masking import Mask
 from manyturn.suites.scenarios.ratings import RATING, as_shares, rating_in
@@ -135,7 +134,7 @@ def _add(messages: list[Message], message: Any) -> None:
         messages.append(Message("assistant", "", read_tool_calls(calls, answered=False)))
     else:
         calls = read_tool_calls(typed(message, "tool_calls", _CALL), answered=False)
-        if not (calls or any(fold(key) in _CONTENTS for key in message)):
+        if not (calls or any(normalise_key(key) in _CONTENTS for key in message)):
             raise ValueError("it has no `content`. Add it.")
         messages.append(
             Message(_SPEAKERS[speaker], _text(typed(message, "refusal") or content), calls)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 
 RATING = "rating"
 """A turn's note: what its user made of the reply, in 0–1."""
@@ -25,13 +25,13 @@ _OWN_SCALE = (*_FIVE_POINT, "thumbs", "vote")
 def rating_in(record: Any, within: str = "") -> str | None:
     """As it was written, after the name of its field. Free text beside it is passed over."""
     for key, found in record.items() if isinstance(record, dict) else ():
-        if (name := fold(key)) not in (*_KEYS, *(("value", "score") if within else ())):
+        if (name := normalise_key(key)) not in (*_KEYS, *(("value", "score") if within else ())):
             continue
         name, text = name if name in _KEYS else within, str(found).strip()
         if isinstance(found, dict):
             if not within and (inner := rating_in(found, name)):
                 return inner
-        elif fold(text) in _WORDS or _number(text) is not None:
+        elif normalise_key(text) in _WORDS or _number(text) is not None:
             return f"{name}={text}"
     return None
 
@@ -42,7 +42,7 @@ def as_shares(written: Sequence[str]) -> dict[str, float]:
     fields: dict[str, dict[str, float]] = defaultdict(dict)
     for it in written:
         name, _, text = it.partition("=")
-        if (share := _WORDS.get(fold(text))) is not None:
+        if (share := _WORDS.get(normalise_key(text))) is not None:
             shares[it] = share
         elif (number := _number(text)) is not None:
             fields[name if name in _OWN_SCALE else RATING][it] = number

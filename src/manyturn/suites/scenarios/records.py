@@ -8,7 +8,7 @@ from msgspec import Meta, field
 from manyturn.core.config import Options
 from manyturn.core.messages import Tool
 from manyturn.core.transcript import Kind
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.suites.scenarios.checks import read_checks
 from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.scenario import TASK, Check, Persona, Scenario, Step, Text
@@ -55,7 +55,9 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
 def to_scenarios(record: Any, at: Place) -> list[Scenario]:
     if not isinstance(record, dict):
         raise at.error("a scenario needs an `id` and `turns`.")
-    fixed = {key: value for key, value in record.items() if fold(key) in ("id", "variables")}
+    fixed = {
+        key: value for key, value in record.items() if normalise_key(key) in ("id", "variables")
+    }
     return [
         _scenario(filled(_without(record, fixed), values, at) | fixed, label, at)
         for label, values in variants(typed(record, "variables"), at / "variables").items()
@@ -64,7 +66,7 @@ def to_scenarios(record: Any, at: Place) -> list[Scenario]:
 
 def typed(record: dict[str, Any], *names: str) -> Any:
     """A value as it was typed. Conversion would guess that `1.10` is a number."""
-    return next((value for key, value in record.items() if fold(key) in names), None)
+    return next((value for key, value in record.items() if normalise_key(key) in names), None)
 
 
 def _without(record: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.config import Options
 from manyturn.core.messages import Tool
-from manyturn.core.score import Score
 from manyturn.core.transcript import Kind
 
 TASK = "scenarios"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Score
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.verdict import OVERFLOWED, Verdict, own_failure, to_score

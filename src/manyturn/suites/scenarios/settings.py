@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.tokens import parse_size, spell_size
+from manyturn.core.tokens import format_size, parse_size
 from manyturn.suites.scenarios.scenario import Scenario
 
 SINGLE, MULTI = "single", "multi"
@@ -26,9 +26,9 @@ def label(setting: str) -> str:
         return name
     amount, allowed = amount if at else _USUAL[name], _RANGES[name]
     if not re.match("[1-9]", amount) or parse_size(amount) not in allowed:
-        bounds = f"{allowed[0]} to {spell_size(allowed[-1])}"
+        bounds = f"{allowed[0]} to {format_size(allowed[-1])}"
         raise InputError(f"In {setting!r}, give from {bounds}, as in {name}@{_USUAL[name]}.")
-    return f"{name}@{spell_size(parse_size(amount))}"
+    return f"{name}@{format_size(parse_size(amount))}"
 
 
 def twins(scenario: Scenario) -> Iterator[Scenario]:

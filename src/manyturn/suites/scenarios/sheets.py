@@ -9,7 +9,7 @@ from typing import Any
 from manyturn.core.errors import suggest
 from manyturn.core.text import well_formed
 from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import Unquoted, fold
+from manyturn.files.shapes import Unquoted, normalise_key
 from manyturn.files.tables import Columns, Row, read_table
 from manyturn.suites.scenarios.checks import CHECKS
 from manyturn.suites.scenarios.checks.text import plain
@@ -69,7 +69,7 @@ class _Draft:
             elif column in _OF_TURN:
                 _put(turn, column, value, row)
 
-        if scope := _SCOPES.get(fold(row.get("turn"))):
+        if scope := _SCOPES.get(normalise_key(row.get("turn"))):
             if turn:
                 raise row.origin.error(f"a row for {scope!r} holds only checks. Clear the rest.")
             for check in checks:
@@ -88,8 +88,8 @@ class _Draft:
 
 def _in_order(rows: list[Row]) -> list[Row]:
     """By the column `turn`, where it is filled in, so that sorting a sheet does no harm."""
-    scoped = [row for row in rows if fold(row.get("turn")) in _SCOPES]
-    turns = [row for row in rows if fold(row.get("turn")) not in _SCOPES]
+    scoped = [row for row in rows if normalise_key(row.get("turn")) in _SCOPES]
+    turns = [row for row in rows if normalise_key(row.get("turn")) not in _SCOPES]
     if not any(row.get("turn") for row in turns):
         return rows
     numbered: dict[int, Row] = {}

@@ -10,7 +10,7 @@ from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import seeded
 from manyturn.files import records, tables
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.files.text import expand
 from manyturn.suites.choosing import chosen
 from manyturn.suites.scenarios.place import Place
@@ -107,6 +107,8 @@ def _in_document(document: Any, at: Place) -> Found:
         return iter(at.items(document))
     for key in document:
         # The others are for editors, and for what YAML's aliases refer to.
-        if fold(key) != "scenarios" and not key.startswith(("$schema", "x-")):
-            raise (at / fold(key)).error(f"unknown key {key!r}. {suggest(key, ['scenarios'])}")
+        if normalise_key(key) != "scenarios" and not key.startswith(("$schema", "x-")):
+            raise (at / normalise_key(key)).error(
+                f"unknown key {key!r}. {suggest(key, ['scenarios'])}"
+            )
     return iter((at / "scenarios").items(typed(document, "scenarios")))

@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from manyturn.core.asking import TRIES, object_schema, until_read
+from manyturn.core.config import fill
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message, Reply
-from manyturn.core.model import Ask
-from manyturn.core.prompts import fill
+from manyturn.core.model import TRIES, Ask, object_schema, until_read
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Turn
 from manyturn.graders.blocks import json_objects

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from manyturn.core.errors import suggest
 from manyturn.core.text import shorten
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.suites.scenarios.checks import PATTERNS
 from manyturn.suites.scenarios.place import Place
 
@@ -53,7 +53,7 @@ def filled(written: Any, values: Values, at: Place) -> Any:
     if "{{" not in repr(written):
         return written
     if isinstance(written, dict):
-        return {key: filled(it, values, at / fold(key)) for key, it in written.items()}
+        return {key: filled(it, values, at / normalise_key(key)) for key, it in written.items()}
     if isinstance(written, list):
         return [filled(item, values, place) for item, place in at.items(written)]
     if not isinstance(written, str):

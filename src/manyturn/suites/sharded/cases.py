@@ -10,7 +10,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import digest, seeded
 from manyturn.files.origin import Origin
 from manyturn.files.records import each_record, is_rejected
-from manyturn.files.shapes import convert, fold
+from manyturn.files.shapes import convert, normalise_key
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.task import Task
 from manyturn.suites.sharded.tasks import TASKS
@@ -50,7 +50,7 @@ def to_case(record: Mapping[str, Any], origin: Origin) -> Task:
     name = _task_of(record, origin)
     if name not in TASKS:
         raise origin.error(f"unknown task {name!r}. {suggest(name, TASKS)}")
-    fields = {key: value for key, value in record.items() if fold(key) != "task"}
+    fields = {key: value for key, value in record.items() if normalise_key(key) != "task"}
     return convert(fields | {"task": name}, TASKS[name], origin)
 
 
@@ -86,7 +86,7 @@ def _generate(task: type[Task], count: int, seed: int, options: ShardedOptions) 
 
 
 def _task_of(record: Mapping[str, Any], origin: Origin) -> str:
-    name = next((value for key, value in record.items() if fold(key) == "task"), None)
+    name = next((value for key, value in record.items() if normalise_key(key) == "task"), None)
     if not isinstance(name, str):
         raise origin.error(f"the field 'task' is missing. Set it to one of: {', '.join(TASKS)}.")
     return name.strip().lower()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from manyturn.core.prompts import fill
+from manyturn.core.config import fill
 from manyturn.core.transcript import Kind
 from manyturn.engine.chat import Chat
 from manyturn.suites.sharded import settings

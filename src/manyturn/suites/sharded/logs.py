@@ -7,16 +7,15 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import AbsentCase
+from manyturn.core.case import AbsentCase, Score
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
-from manyturn.core.replies import make_reply
-from manyturn.core.score import Score
+from manyturn.core.messages import make_reply
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
-from manyturn.files.shapes import convert, fold
+from manyturn.files.shapes import convert, normalise_key
 from manyturn.files.text import expand, read_text
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.reading import ReplyType
@@ -64,7 +63,9 @@ def read_logs(path: Path) -> Logs | None:
 
 def _is_log(file: Path) -> bool:
     head = read_text(file)[:2_000_000]
-    return '"trace"' in head.lower() and any(fold(it) == "conv_type" for it in head.split('"', 400))
+    return '"trace"' in head.lower() and any(
+        normalise_key(it) == "conv_type" for it in head.split('"', 400)
+    )
 
 
 def _imported(record: dict[str, Any], origin: Origin) -> Imported:

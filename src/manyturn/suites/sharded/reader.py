@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Mapping
 
-from manyturn.core.asking import object_schema
+from manyturn.core.config import fill
 from manyturn.core.messages import Message
-from manyturn.core.model import Ask
-from manyturn.core.prompts import fill
+from manyturn.core.model import Ask, object_schema
 from manyturn.graders.blocks import json_objects
 from manyturn.suites.sharded.reading import Reading, ReplyType
 from manyturn.suites.sharded.task import Task

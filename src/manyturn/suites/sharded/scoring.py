@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from manyturn.core.case import Score
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
 from manyturn.suites.sharded import reader, settings

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import msgspec
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Transcript

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from manyturn.core.asking import object_schema
+from manyturn.core.config import fill
 from manyturn.core.messages import Message
-from manyturn.core.prompts import fill
+from manyturn.core.model import object_schema
 from manyturn.core.text import well_formed
 from manyturn.engine.chat import Chat
 from manyturn.graders.blocks import json_objects

@@ -6,8 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
-from manyturn.core.clock import stamped
-from manyturn.core.text import count
+from manyturn.core.text import count, stamped
 from manyturn.graders.likeness import normalised
 from manyturn.graders.prose import keywords
 from manyturn.suites.memory import (

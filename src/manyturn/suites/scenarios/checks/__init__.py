@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Meta
 
 from manyturn.core.errors import suggest
-from manyturn.core.extensions import load_extension
-from manyturn.files.shapes import Unquoted, fold
+from manyturn.core.plugins import load_extension
+from manyturn.files.shapes import Unquoted, normalise_key
 from manyturn.graders.options.stance import Stance, check_stance
 from manyturn.graders.verdict import Verdict
 from manyturn.suites.scenarios.checks import delegated, structure, text
@@ -78,7 +78,7 @@ def _read_item(item: Any, at: Place) -> Iterator[Check]:
     if not isinstance(item, dict) or not item:
         raise at.error("a check is a name and a value, as in `contains: A-1042`.")
     for key, written in item.items():
-        name = fold(key)
+        name = normalise_key(key)
         if (checker := _checker(name)) is None:
             raise (at / name).error(f"unknown check {key!r}. {suggest(name, CHECKS)}")
         if written is None or (isinstance(written, Unquoted) and written.guess() is None):

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from manyturn.core.config import fill
 from manyturn.core.errors import InputError, describe
+from manyturn.core.machine import without_secrets
 from manyturn.core.messages import openai_format
-from manyturn.core.prompts import fill
-from manyturn.core.secrets import without_secrets
 from manyturn.core.text import shorten, well_formed
 from manyturn.core.threads import in_thread
 from manyturn.core.transcript import Turn

@@ -9,7 +9,7 @@ from msgspec import field
 
 from manyturn.core.config import Options
 from manyturn.core.text import shorten
-from manyturn.files.origin import Trail, spell
+from manyturn.files.origin import Trail, format_trail
 from manyturn.files.shapes import Unquoted
 from manyturn.graders.blocks import bracketed
 from manyturn.graders.verdict import Verdict
@@ -112,14 +112,15 @@ def _wrong_arguments(text: str, call: Call) -> str | None:
 def _misfit(value: Any, shape: Any, trail: Trail) -> str | None:
     if isinstance(shape, dict) and isinstance(value, dict):
         if missing := [key for key in shape if key not in value]:
-            return f"{spell((*trail, missing[0]))} is missing"
+            return f"{format_trail((*trail, missing[0]))} is missing"
         parts = [(key, value[key], inner) for key, inner in shape.items()]
     elif isinstance(shape, list) and isinstance(value, list) and _pairs_up(value, shape):
         parts = [(index, item, shape[index % len(shape)]) for index, item in enumerate(value)]
     elif _fits(value, shape):
         return None
     else:
-        return f"{spell(trail) or 'the value'} is {_shown(value)}, and should be {_shown(shape)}"
+        where = format_trail(trail) or "the value"
+        return f"{where} is {_shown(value)}, and should be {_shown(shape)}"
     problems = (_misfit(item, inner, (*trail, key)) for key, item, inner in parts)
     return next(filter(None, problems), None)
 

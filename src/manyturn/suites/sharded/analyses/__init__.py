@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
-from manyturn.core.score import Score
 from manyturn.core.table import Table
 from manyturn.suites.sharded.analyses import behaviour, performance
 from manyturn.suites.sharded.analyses.results import gather

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from manyturn.core.grouping import collect, group_by
-from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
+from manyturn.core.table import SETTING, TASK, Column, Table, collect, group_by, interval_column
 from manyturn.suites.sharded import paper, settings
 from manyturn.suites.sharded.analyses.results import (
     LATE_ATTEMPT,

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.grouping import group_by
-from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
+from manyturn.core.table import SETTING, TASK, Column, Table, group_by, interval_column
 from manyturn.stats.reliability import reliability
 from manyturn.suites.sharded import paper, settings
 from manyturn.suites.sharded.analyses.results import (

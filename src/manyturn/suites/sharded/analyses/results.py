@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from manyturn.core.grouping import group_by
+from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.score import Score
+from manyturn.core.table import group_by
 from manyturn.stats.intervals import mean_interval
 from manyturn.suites.sharded import settings
 

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
-from manyturn.files.shapes import fold
+from manyturn.files.shapes import normalise_key
 from manyturn.graders.blocks import json_objects, parse_json
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.verdict import Verdict
@@ -51,7 +51,7 @@ class Record(Task, frozen=True, kw_only=True):
 
     def _find_object(self, reply: str) -> str | None:
         """The last one with most of the keys that were asked for, which a stray snippet lacks."""
-        asked = set(map(fold, self.answer))
+        asked = set(map(normalise_key, self.answer))
         objects = [(text, _unwrapped(value)) for text, value in json_objects(reply)]
         filled = [it for it in objects if not _is_template(it[1])]
         candidates = [it for it in filled if 2 * len(asked & _keys(it[1])) > len(asked)] or filled
@@ -69,15 +69,15 @@ def _unwrapped(given: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def _keys(given: Mapping[Any, Any]) -> set[str]:
-    return {fold(str(key)) for key in given}
+    return {normalise_key(str(key)) for key in given}
 
 
 def _problems(given: Mapping[Any, Any], expected: Mapping[str, Any]) -> list[str]:
-    wanted = {fold(key): value for key, value in expected.items()}
+    wanted = {normalise_key(key): value for key, value in expected.items()}
     found = _keys(given)
-    problems = [f"{key!r} is missing." for key in expected if fold(key) not in found]
+    problems = [f"{key!r} is missing." for key in expected if normalise_key(key) not in found]
     for key, value in given.items():
-        if (folded := fold(str(key))) not in wanted:
+        if (folded := normalise_key(str(key))) not in wanted:
             problems.append(f"{shorten(str(key), 40)!r} was not asked for.")
         elif not _same(value, wanted[folded]):
             problems.append(f"{key!r} is {_show(value)}, and should be {_show(wanted[folded])}.")

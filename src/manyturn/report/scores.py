@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from manyturn.core.grouping import group_by
+from manyturn.core.table import group_by
 from manyturn.diagnosis.failures import falls_short
 from manyturn.engine.suite import Suite
 from manyturn.stats.intervals import Interval, clustered, difference_interval
-from manyturn.store.index import Entry
+from manyturn.store.reader import Entry
 
 Outcome = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"]
 
@@ -47,7 +47,7 @@ def verdict_of(value: float | None) -> Outcome:
     return "passed" if value == 1 else "failed" if value < 0.5 else "partial"
 
 
-class Catalog:
+class ScoreTable:
     def __init__(self, entries: Sequence[Entry], baseline: str, suite: type[Suite[Any]]) -> None:
         self.entries, self.baseline = entries, baseline
         self.agents, self.tasks, self.settings = (

@@ -7,12 +7,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
 from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, Move, Scene, moves_of
 from manyturn.diagnosis.failures import Pairing, Played

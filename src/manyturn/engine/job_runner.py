@@ -8,16 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from manyturn.agents.cast import Cast
-from manyturn.core.case import Case
+from manyturn.agents.participants import Participants
+from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault, InputError, Restart, RunStopped
-from manyturn.core.guests import describe_with_place
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job, Status, Step
+from manyturn.core.machine import without_secrets
 from manyturn.core.messages import Flag, Request
 from manyturn.core.model import Model, role_of
-from manyturn.core.score import Score
-from manyturn.core.secrets import without_secrets
+from manyturn.core.plugins import describe_with_place
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat, Overflowed
@@ -31,20 +30,20 @@ log = logging.getLogger("manyturn")
 _RESTART_PAUSE = 0.02
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     job: Job
     status: Status
     scores: list[Score]
 
 
-class Performer(Protocol):
+class Executor(Protocol):
     """What takes jobs: this process's stage, or a cluster."""
 
     @property
     def suite(self) -> Suite[Any]: ...
 
     @property
-    def cast(self) -> Cast: ...
+    def participants(self) -> Participants: ...
 
     @property
     def meter(self) -> Meter: ...
@@ -55,13 +54,13 @@ class Performer(Protocol):
     def width(self, model: Model) -> int | None:
         """The most conversations that it can usefully hold at once."""
 
-    async def perform(self, job: Job, case: Case, status: Status) -> Outcome: ...
+    async def run_job(self, job: Job, case: Case, status: Status) -> JobResult: ...
 
 
 @dataclass(frozen=True)
-class Stage:
+class JobRunner:
     suite: Suite[Any]
-    cast: Cast
+    participants: Participants
     journal: Journal
     meter: Meter
 
@@ -71,7 +70,7 @@ class Stage:
     def width(self, model: Model) -> int | None:
         return model.concurrency
 
-    async def perform(self, job: Job, case: Case, status: Status) -> Outcome:
+    async def run_job(self, job: Job, case: Case, status: Status) -> JobResult:
         fault = None
         played = status is Status.UNGRADED
         try:
@@ -91,7 +90,7 @@ class Stage:
             scores = case.unscored(fault)
             status = Status.UNGRADED if played else Status.FAULTED
         await self.journal.settle(job.id, status, scores, fault)
-        return Outcome(job, status, scores)
+        return JobResult(job, status, scores)
 
     async def _play_with_restarts(self, job: Job, case: Case) -> Transcript:
         sessions = 0
@@ -100,7 +99,7 @@ class Stage:
                 return await self._play(job, case)
             except Restart as restart:
                 await self.journal.abandon(job.id)
-                model = self.cast.agents[job.agent or ""].model
+                model = self.participants.agents[job.agent or ""].model
                 if (sessions := sessions + 1) > model.restarts:
                     self.meter.failed(model, restart)
                     raise Fault(f"It failed in {sessions} sessions. The last: {restart}") from None
@@ -108,14 +107,14 @@ class Stage:
 
     async def _play(self, job: Job, case: Case) -> Transcript:
         config = self.suite.config
-        agent = self.cast.agents[job.agent] if job.agent else None
+        agent = self.participants.agents[job.agent] if job.agent else None
         recorded = await self.journal.replayable(job.id)
         if agent and not agent.forkable and recorded:
             # Replay cannot put the earlier turns back into the agent's own memory.
             await self.journal.abandon(job.id)
             recorded = []
 
-        models = dict(self.cast.helpers)
+        models = dict(self.participants.helpers)
 
         async def renew_session() -> None:
             await _close_session(models)
@@ -146,7 +145,9 @@ class Stage:
     async def _grade(self, job: Job, case: Case, transcript: Transcript) -> list[Score]:
         roles = self.suite.grading_roles
         helpers = {
-            role: model for role, model in self.cast.helpers.items() if role_of(role) in roles
+            role: model
+            for role, model in self.participants.helpers.items()
+            if role_of(role) in roles
         }
         # A fresh recorder, so that what a helper said during play is not paid for again.
         recorder = self._recorder(

@@ -1,19 +1,47 @@
-"""Who takes part in a run: the agents under test, and the harness's helpers."""
+"""Who takes part in a run: the agents under test, and the helper models."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from manyturn.agents.naming import open_agent
-from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
-from manyturn.agents.policies.prompter import Prompter
+from manyturn.agents import human
+from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, Prompter, choose_policy
+from manyturn.agents.python import PythonModel
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.messages import Request
-from manyturn.core.model import Model, role_of, seat
+from manyturn.core.model import Model, role_of, role_slot
+from manyturn.files.code import load_object
 from manyturn.models.catalog import Catalog, split_name
+
+
+def is_bot_file(spec: str) -> bool:
+    return spec.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def label_of(spec: str) -> str:
+    """It leaves out a file's folder, so that it is the same from anywhere."""
+    if is_bot_file(spec):
+        return Path(spec).stem
+    location, _, name = spec.rpartition(":")
+    return f"{Path(location).stem}:{name}" if location.endswith(".py") else spec
+
+
+def open_agent(spec: str, callables: Mapping[str, Callable[..., Any]]) -> Model:
+    """`callables` holds the agents that were passed as objects, and so need no import."""
+    if spec == human.NAME:
+        return human.Human()
+    if is_bot_file(spec):
+        from manyturn.agents.http.bot import HttpBot  # YAML and JMESPath are slow to import.
+
+        return HttpBot(Path(spec), label_of(spec))
+    target = callables[spec] if spec in callables else load_object(spec)
+    if not callable(target):
+        raise InputError(f"{spec} is a {type(target).__name__}. Name a function or a class.")
+    return PythonModel(label_of(spec), target)
 
 
 @dataclass(frozen=True)
@@ -32,7 +60,7 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Cast:
+class Participants:
     agents: Mapping[str, Agent]
     helpers: Mapping[str, Model]
     """By seat, which for a role with one model is the role's name."""
@@ -43,7 +71,7 @@ class Cast:
 
 def assemble(
     config: Config, roles: Sequence[str], callables: Mapping[str, Callable[..., Any]]
-) -> Cast:
+) -> Participants:
     """`callables` holds the agents that were passed as objects, and so need no import."""
     connect = _connector(config, roles)
     models = [connect(model_config(model)) for model in config.models]
@@ -58,13 +86,17 @@ def assemble(
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
             agents[label] = Agent(label, model, policy)
-    return Cast(agents, {seat: connect(it) for seat, it in helper_configs(config, roles).items()})
+    return Participants(
+        agents, {role_slot: connect(it) for role_slot, it in helper_configs(config, roles).items()}
+    )
 
 
-def assemble_graders(config: Config, roles: Sequence[str], grading: Sequence[str]) -> Cast:
+def assemble_graders(config: Config, roles: Sequence[str], grading: Sequence[str]) -> Participants:
     connect = _connector(config, roles)
     helpers = helper_configs(config, roles).items()
-    return Cast({}, {seat: connect(it) for seat, it in helpers if role_of(seat) in grading})
+    return Participants(
+        {}, {role_slot: connect(it) for role_slot, it in helpers if role_of(role_slot) in grading}
+    )
 
 
 def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfig]:
@@ -74,7 +106,7 @@ def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfi
     general = [config.helper] if config.helper else []
     panels = {role: config.helpers.get(role) or general for role in roles}
     return {
-        seat(role, number): model_config(model)
+        role_slot(role, number): model_config(model)
         for role, panel in panels.items()
         for number, model in enumerate(panel, 1)
     }

@@ -7,21 +7,19 @@ from typing import Any
 
 import msgspec
 
-from manyturn.agents.cast import Cast
-from manyturn.core.case import AbsentCase, Case
+from manyturn.agents.participants import Participants
+from manyturn.core.case import AbsentCase, Case, Score
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.messages import Usage
 from manyturn.core.model import Model
-from manyturn.core.score import Score
 from manyturn.core.transcript import Transcript
-from manyturn.engine.admission import admit, enlist
-from manyturn.engine.definition import define, regraded
+from manyturn.engine.definition import add_jobs, check_compatible, define, regraded
+from manyturn.engine.job_runner import Executor, JobRunner
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
 from manyturn.engine.plan import Plan, make_plan, refuse_too_many, stored_plan
-from manyturn.engine.schedule import Watcher, run_jobs
-from manyturn.engine.stage import Performer, Stage
+from manyturn.engine.schedule import ProgressListener, run_jobs
 from manyturn.engine.suite import Suite
 from manyturn.files.text import sha256
 from manyturn.store import database
@@ -35,37 +33,46 @@ _PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
 class Production:
     """A suite, its cases and a cast, checked and planned before anything is stored or paid for."""
 
-    def __init__(self, suite: Suite[Any], cast: Cast, rest_of: Path | None = None) -> None:
+    def __init__(
+        self, suite: Suite[Any], participants: Participants, rest_of: Path | None = None
+    ) -> None:
         """With `rest_of`, the plan is that run's own jobs, and adds none."""
-        self.suite, self.cast = suite, cast
+        self.suite, self.participants = suite, participants
         if rest_of:
             with database.reading(rest_of) as connection:
                 self.plan = stored_plan(Reader(connection), suite)
             self._loaded, self._data = list(self.plan.cases.values()), {}
         else:
             if (config := suite.config).limit and not config.data:  # Before they are generated.
-                refuse_too_many(config.limit * config.repeats * len(cast.agents))
+                refuse_too_many(config.limit * config.repeats * len(participants.agents))
             self._loaded = suite.load()
-            self.plan, self._data = make_plan(suite, cast, self._loaded), _hashes(suite)
+            self.plan, self._data = make_plan(suite, participants, self._loaded), _hashes(suite)
 
     def check(self) -> None:
-        if lacking := {job.agent for job in self.plan.jobs if job.agent} - self.cast.agents.keys():
+        if (
+            lacking := {job.agent for job in self.plan.jobs if job.agent}
+            - self.participants.agents.keys()
+        ):
             raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
         self.suite.check(self._loaded)
-        check_models(self.cast.models(), self.suite.config.budget)
+        check_models(self.participants.models(), self.suite.config.budget)
 
     async def play(
-        self, store: Writer, watcher: Watcher, parts: Iterable[Plan] | None = None
+        self, store: Writer, listener: ProgressListener, parts: Iterable[Plan] | None = None
     ) -> bool:
         """Whether every job is done. With `parts`, only those are stored and played, in turn."""
-        admit(store, self.suite, self.cast, self._loaded, self.plan)
+        check_compatible(store, self.suite, self.participants, self._loaded, self.plan)
         store.add_launch("run", self.suite.config, self._data)
-        async with Company(store, self.suite, self.cast, watcher, store.spent()) as company:
+        async with Company(
+            store, self.suite, self.participants, listener, store.spent()
+        ) as company:
             batches = parts or [self.plan]
-            return all([await company.perform(enlist(store, it), it.cases) for it in batches])
+            return all([await company.run_job(add_jobs(store, it), it.cases) for it in batches])
 
 
-async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher) -> bool:
+async def regrade(
+    store: Writer, suite: Suite[Any], participants: Participants, listener: ProgressListener
+) -> bool:
     """Grades every played conversation anew. `cast` has only the helpers that grading asks."""
     states = [it for it in store.jobs() if it.job.purpose is not Purpose.ABANDONED]
     cases, files = _restore_cases(store, suite, {it.job.case for it in states})
@@ -73,11 +80,11 @@ async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher
     if not present:
         raise InputError("The imported logs do not hold their cases. Name those with --data.")
     suite.check(present)
-    check_models(cast.helpers.values(), suite.config.budget)
+    check_models(participants.helpers.values(), suite.config.budget)
 
     # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
     store.add_launch("rescore", suite.config, files)
-    store.define(regraded(store.definition(), define(suite, cast, present), suite))
+    store.define(regraded(store.definition(), define(suite, participants, present), suite))
     store.put_cases(present)
     store.ungrade_experiments()
     gradable = []
@@ -87,7 +94,7 @@ async def regrade(store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher
         store.settle(job.id, Status.UNGRADED, cases[job.case].unscored(cause))
         gradable += [] if absent else [JobState(job, Status.UNGRADED, None)]
     store.commit()
-    done = await _perform(store, suite, cast, gradable, cases, watcher)
+    done = await _perform(store, suite, participants, gradable, cases, listener)
     return done and len(gradable) == len(states)
 
 
@@ -111,18 +118,18 @@ def _hashes(suite: Suite[Any]) -> dict[str, str]:
 
 
 async def grade_only(
-    suite: Suite[Any], cast: Cast, conversations: Sequence[tuple[Case, Transcript]]
+    suite: Suite[Any], participants: Participants, conversations: Sequence[tuple[Case, Transcript]]
 ) -> list[list[Score]]:
     """Grades conversations that belong to no run."""
     cases = {case.id: case for case, _ in conversations}
     suite.check(list(cases.values()))
-    check_models(cast.helpers.values(), None)
+    check_models(participants.helpers.values(), None)
     with database.scratch(None) as copy:
         store = Writer(copy)
         for number, (case, transcript) in enumerate(conversations):
             job = Job(id=str(number), case=case.id, setting=transcript.setting)
             store.add_played(job, transcript, case.unscored("Not graded."))
-        await _perform(store, suite, cast, list(store.jobs()), cases, Watcher())
+        await _perform(store, suite, participants, list(store.jobs()), cases, ProgressListener())
         return [scores for _, scores in store.scored_jobs()]
 
 
@@ -130,46 +137,53 @@ class Company(contextlib.AsyncExitStack):
     """Performs jobs, in as many batches as it is given. A model is started when first needed."""
 
     def __init__(
-        self, store: Writer, suite: Suite[Any], cast: Cast, watcher: Watcher, spent: float
+        self,
+        store: Writer,
+        suite: Suite[Any],
+        participants: Participants,
+        listener: ProgressListener,
+        spent: float,
     ) -> None:
         super().__init__()
-        self._stage = Stage(suite, cast, LocalJournal(store), Meter(suite.config.budget, spent))
-        self._watcher = watcher
+        self._runner = JobRunner(
+            suite, participants, LocalJournal(store), Meter(suite.config.budget, spent)
+        )
+        self._watcher = listener
         self._started: set[Model] = set()
-        self._cluster: Performer | None = None
+        self._cluster: Executor | None = None
 
-    async def perform(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
+    async def run_job(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
         """Whether they are all done."""
-        cast = self._stage.cast
+        participants = self._runner.participants
         waiting = [state for state in states if state.status is not Status.DONE]
-        performer = await self._performer() if waiting else self._stage
+        executor = await self._executor() if waiting else self._runner
         speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
-        models = [agent.model for label, agent in cast.agents.items() if label in speakers]
-        for model in (*models, *(cast.helpers.values() if waiting else ())):
-            if model not in self._started and performer.hosts(model):
+        models = [agent.model for label, agent in participants.agents.items() if label in speakers]
+        for model in (*models, *(participants.helpers.values() if waiting else ())):
+            if model not in self._started and executor.hosts(model):
                 self._started.add(model)
                 self.push_async_callback(model.close)
                 await model.start()
-        return await run_jobs(performer, states, cases, self._watcher)
+        return await run_jobs(executor, states, cases, self._watcher)
 
-    async def _performer(self) -> Performer:
-        if self._stage.suite.config.engine == "ray" and not self._cluster:
+    async def _executor(self) -> Executor:
+        if self._runner.suite.config.engine == "ray" and not self._cluster:
             from manyturn.engine.cluster.driver import on_a_cluster  # Slow to import.
 
-            self._cluster = await self.enter_async_context(on_a_cluster(self._stage))
-        return self._cluster or self._stage
+            self._cluster = await self.enter_async_context(on_a_cluster(self._runner))
+        return self._cluster or self._runner
 
 
 async def _perform(
     store: Writer,
     suite: Suite[Any],
-    cast: Cast,
+    participants: Participants,
     states: Sequence[JobState],
     cases: Mapping[str, Case],
-    watcher: Watcher,
+    listener: ProgressListener,
 ) -> bool:
-    async with Company(store, suite, cast, watcher, store.spent()) as company:
-        return await company.perform(states, cases)
+    async with Company(store, suite, participants, listener, store.spent()) as company:
+        return await company.run_job(states, cases)
 
 
 def check_models(models: Iterable[Model], budget: float | None) -> None:

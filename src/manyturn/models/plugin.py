@@ -6,26 +6,25 @@ from msgspec.structs import asdict, replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, RunStopped
-from manyturn.core.guests import blaming, conforming
-from manyturn.core.messages import Reply, Request, Usage
+from manyturn.core.messages import Reply, Request, Usage, make_reply
 from manyturn.core.model import Model
-from manyturn.core.replies import make_reply
+from manyturn.core.plugins import validate, wrap_errors
 from manyturn.models.configured import ConfiguredModel
-from manyturn.models.prices import Tariff
+from manyturn.models.prices import Pricing
 
 
-class GuestModel(ConfiguredModel):
+class PluginModel(ConfiguredModel):
     """It has only to answer. Its label, parameters and price are handled as any model's are."""
 
     def __init__(self, config: ModelConfig, kind: Any) -> None:
-        super().__init__(config, Tariff(config.name, None, config.price))
+        super().__init__(config, Pricing(config.name, None, config.price))
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise InputError(f"The provider of {config.name} must be a subclass of Model.")
-        with blaming(f"The provider of {config.name}", InputError):
-            self._guest: Model = kind(*[config] * (kind.__init__ is not object.__init__))
+        with wrap_errors(f"The provider of {config.name}", InputError):
+            self._plugin: Model = kind(*[config] * (kind.__init__ is not object.__init__))
         try:
-            own = getattr(self._guest, "identity", {})
-            self.identity |= conforming(own, dict[str, Any], f"The `identity` of {config.name}")
+            own = getattr(self._plugin, "identity", {})
+            self.identity |= validate(own, dict[str, Any], f"The `identity` of {config.name}")
         except Fault as fault:
             raise InputError(str(fault)) from None
 
@@ -33,17 +32,17 @@ class GuestModel(ConfiguredModel):
         return super().price(usage) if self.config.price else None
 
     async def start(self) -> None:
-        with blaming(f"`start` of {self.label}", RunStopped):
-            await self._guest.start()
+        with wrap_errors(f"`start` of {self.label}", RunStopped):
+            await self._plugin.start()
 
     async def close(self) -> None:
-        with blaming(f"`close` of {self.label}", RunStopped):
-            await self._guest.close()
+        with wrap_errors(f"`close` of {self.label}", RunStopped):
+            await self._plugin.close()
 
     async def complete(self, request: Request) -> Reply:
-        with blaming(self.label, Fault):
-            given: object = await self._guest.complete(request)
+        with wrap_errors(self.label, Fault):
+            given: object = await self._plugin.complete(request)
         whole = Reply(text=given) if isinstance(given, str) else given
-        fields = asdict(conforming(whole, Reply, f"The `Reply` of {self.label}"))
+        fields = asdict(validate(whole, Reply, f"The `Reply` of {self.label}"))
         reply = make_reply(fields.pop("text"), **fields)
         return replace(reply, cost=self._cost(request, reply))

@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 from manyturn.agents.policies.base import ROLE, History, View
 from manyturn.agents.policies.mitigations import REWRITE, Mitigation, consolidate
 from manyturn.core.errors import Fault
-from manyturn.core.guests import blaming, conforming
 from manyturn.core.messages import Message
 from manyturn.core.model import Ask
+from manyturn.core.plugins import validate, wrap_errors
 from manyturn.core.text import bulleted
 
 
@@ -25,7 +25,7 @@ class Mitigating:
 
 
 @dataclass(frozen=True)
-class GuestPolicy:
+class PluginPolicy:
     """One from another package."""
 
     name: str
@@ -33,9 +33,9 @@ class GuestPolicy:
 
     async def show(self, history: History, ask: Ask) -> View:
         who = f"The policy {self.name}"
-        with blaming(who, Fault):
+        with wrap_errors(who, Fault):
             changed = self.function(list(map(_plain, history.view().messages)))
-        messages = conforming(changed, list[Message], f"What {who.lower()} returned")
+        messages = validate(changed, list[Message], f"What {who.lower()} returned")
         if not any(it.role == "user" for it in messages):
             raise Fault(f"{who} left no message of the user's. Keep at least the newest.")
         return View(messages)

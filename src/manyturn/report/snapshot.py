@@ -5,29 +5,29 @@ from pathlib import Path
 from typing import Any, Self
 
 from manyturn.core.config import Config
-from manyturn.diagnosis.inquiry import Diagnosis, stored_diagnosis
+from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
 from manyturn.engine.suite import Suite
-from manyturn.report.catalog import Catalog
+from manyturn.report.scores import ScoreTable
 from manyturn.report.summary import Summary, summarise
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
 
 @dataclass(frozen=True)
-class Dossier:
+class RunSnapshot:
     folder: Path
     config: Config
     definition: dict[str, Any]
     suite: type[Suite[Any]]
     summary: Summary
-    catalog: Catalog
+    catalog: ScoreTable
     diagnosis: Diagnosis | None
 
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
         config, definition = store.config(), store.definition()
         suite = suite_of(store)
-        catalog = Catalog(store.index(), definition["baseline"], suite)
+        catalog = ScoreTable(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
         return cls(folder, config, definition, suite, summary, catalog, diagnosis)
 

@@ -7,19 +7,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from manyturn.agents.cast import Cast
+from manyturn.agents.participants import Participants
 from manyturn.core.config import Options, Positive
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job, Purpose
-from manyturn.diagnosis.evidence import Evidence, gather
 from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.diagnosis.failures import Group, groups
-from manyturn.diagnosis.findings import Finding, conclude
-from manyturn.diagnosis.trials import Trial, Trials
-from manyturn.engine.admission import enlist
-from manyturn.engine.launch import Company
+from manyturn.diagnosis.findings import Evidence, Finding, conclude, gather
+from manyturn.diagnosis.suite import Trial, Trials
+from manyturn.engine.definition import add_jobs
 from manyturn.engine.plan import Plan
-from manyturn.engine.schedule import Watcher
+from manyturn.engine.runner import Company
+from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.store.ledger import Spending
 from manyturn.store.reader import Reader
@@ -49,23 +48,25 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """What the same experiments would take if none reused a recorded turn."""
 
 
-class Inquiry:
-    def __init__(self, suite: Suite[Any], cast: Cast, scope: Scope, store: Writer) -> None:
-        self._cast, self._scope, self._store = cast, scope, store
+class Diagnoser:
+    def __init__(
+        self, suite: Suite[Any], participants: Participants, scope: Scope, store: Writer
+    ) -> None:
+        self._cast, self._scope, self._store = participants, scope, store
         self._trials = Trials(suite, store)
         self._groups = [it for it in _in_scope(store, suite, scope) if it.failures()]
         self._chosen = [self._choose(group) for group in self._groups]
 
-    async def experiment(self, watcher: Watcher) -> bool:
+    async def experiment(self, listener: ProgressListener) -> bool:
         """Whether every experiment is scored."""
         spent, done = self._store.spent(experiments=True), True
         wanted = [(it, name) for trials in self._chosen for it in trials for name in EXPERIMENTS]
         tried: set[tuple[str, str]] = set()
-        async with Company(self._store, self._trials, self._cast, watcher, spent) as company:
+        async with Company(self._store, self._trials, self._cast, listener, spent) as company:
             while wanted:
                 jobs = [job for it, name in wanted for job in self._jobs(it, name)]
                 plan = Plan({trial.id: trial for trial, _ in wanted}, jobs)
-                done &= await company.perform(enlist(self._store, plan), plan.cases)
+                done &= await company.run_job(add_jobs(self._store, plan), plan.cases)
                 tried |= {(trial.id, name) for trial, name in wanted}
                 wanted = [it for it in self._next_bisections() if (it[0].id, it[1]) not in tried]
         return done

@@ -1,0 +1,200 @@
+"""Policies that keep a memory of old turns: a summary, retrieved passages, or notes.
+
+Three follow the agents of *Beyond Prompts*: `Retrieval` is its LTM 2, `WithProfile` its LTM 1,
+and `WithScratchpad` its LTM 3. `Paged` follows MemGPT.
+"""
+
+import json
+from typing import Any
+
+from manyturn.agents.policies.base import ROLE, History, View, prompt_tokens, section, sections
+from manyturn.agents.policies.search import Archive, Index
+from manyturn.core.messages import Flag, Message
+from manyturn.core.model import Ask, object_schema
+from manyturn.core.text import well_formed
+from manyturn.core.tokens import clip, count_tokens, paginate
+
+DEFAULT_ROOM = 16_000
+_LONGEST_NOTES = 1000
+
+
+def room_of(history: History) -> int:
+    return history.room or DEFAULT_ROOM
+
+
+def notes_limit(history: History) -> int:
+    return max(16, min(_LONGEST_NOTES, room_of(history) // 6))
+
+
+def latest(history: History) -> str:
+    """The last turn and the new message, cut to leave room for notes and instructions."""
+    share = room_of(history) // 5
+    before = clip(str(history.past[-1]), share) if history.past else ""
+    return sections(
+        section("The turn before", before), section("New message", clip(history.message, share))
+    )
+
+
+async def write(ask: Ask, instruction: str, material: str, limit: int) -> str | None:
+    """Empty if the model had nothing to give, and None if the material was too long for it."""
+    messages = [Message("system", instruction), Message("user", material)]
+    reply = await ask(ROLE, messages, max_tokens=limit)
+    return None if Flag.OVERFLOW in reply.flags else clip(reply.text.strip(), limit)
+
+
+async def fill_in(
+    ask: Ask, instruction: str, material: str, blank: dict[str, Any], limit: int
+) -> dict[str, Any]:
+    """`blank` holds empty strings and lists of strings. What cannot be read stays blank."""
+    text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+    schema = object_schema({name: texts if empty == [] else text for name, empty in blank.items()})
+    messages = [Message("system", instruction), Message("user", material)]
+    reply = await ask(ROLE, messages, max_tokens=limit, schema=schema, example=json.dumps(blank))
+    try:
+        given, _ = json.JSONDecoder(strict=False).raw_decode("{" + reply.text.partition("{")[2])
+    except (ValueError, RecursionError):
+        return blank
+    return {name: _like(empty, given.get(name) or empty) for name, empty in blank.items()}
+
+
+def _like(empty: object, value: object) -> str | list[str]:
+    if empty == []:
+        return [str(_like("", it)) for it in (value if isinstance(value, list) else [value])]
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return well_formed(text)
+
+
+_SUMMARISE = (
+    "You keep the running summary of a long conversation, which will be your only record of it. "
+    "Merge the new part into the summary. Keep what the user said about themselves, each standing "
+    "request, and exact names and numbers. Reply with the new summary alone."
+)
+_SMALLEST_PAGE = 50
+
+
+class RollingSummary:
+    def __init__(self) -> None:
+        self._summary = ""
+        self._covered = 0
+
+    async def show(self, history: History, ask: Ask) -> View:
+        room = room_of(history)
+        if history.earliest(room, self._memory()) > self._covered:
+            # Folding down to half the room leaves many turns until the next call.
+            end = history.earliest(room // 2, self._memory())
+            old = "\n".join(map(str, history.past[self._covered : end]))
+            for page in paginate(old, max(1, room // 2)):
+                await self._fold(page, ask, notes_limit(history))
+            self._covered = end
+        return history.view(self._covered, self._memory())
+
+    async def _fold(self, page: str, ask: Ask, limit: int) -> None:
+        """A page that the model refuses as too long is halved, since it is never seen again."""
+        material = sections(section("Summary", self._summary), section("New part", page))
+        written = await write(ask, _SUMMARISE, material, limit)
+        self._summary = written or self._summary
+        if written is None and (size := count_tokens(page)) > 2 * _SMALLEST_PAGE:
+            for half in paginate(page, (size + _SMALLEST_PAGE) // 2):
+                await self._fold(half, ask, limit)
+
+    def _memory(self) -> str:
+        return section("Summary of the conversation so far", self._summary)
+
+
+_EXCERPTS = "Excerpts from earlier in this conversation, oldest first"
+_MOST_QUERIES = 4
+_PROFILE = (
+    "You prepare an assistant to answer a new message. Reply with a JSON object. Under "
+    '"queries", list up to four searches of the earlier conversation that would help. Under '
+    '"profile", list all the lasting facts about the user, one a string, brought up to date.'
+)
+_SCRATCHPAD = (
+    "You keep a scratchpad for an assistant that forgets old messages. Bring it up to date: "
+    "facts about the user, lists, standing requests and open tasks. Reply with the whole new "
+    "scratchpad alone."
+)
+
+
+class Retrieval:
+    def __init__(self, index: Index) -> None:
+        self._archive = Archive(index)
+        self._notes = ""
+
+    async def show(self, history: History, ask: Ask) -> View:
+        queries = [history.message, *await self._prepare(history, ask)]
+        room, notes = room_of(history), section("Your notes", self._notes)
+        await self._archive.take(history.past, history.earliest(room // 2, notes))
+        start = self._archive.turns
+        spare = room - prompt_tokens(history.view(start, sections(notes, _EXCERPTS)).messages)
+        found = await self._archive.search(queries, min(spare - 2, room // 2))
+        return history.view(start, sections(notes, section(_EXCERPTS, found)))
+
+    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+        """Renews the notes, and gives more queries."""
+        return []
+
+
+class WithProfile(Retrieval):
+    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+        limit = notes_limit(history)
+        material = sections(section("Profile", self._notes), latest(history))
+        form = await fill_in(ask, _PROFILE, material, {"queries": [], "profile": []}, 2 * limit)
+        self._notes = clip("\n".join(form["profile"]), limit) or self._notes
+        return list(form["queries"][:_MOST_QUERIES])
+
+
+class WithScratchpad(Retrieval):
+    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+        material = sections(section("Scratchpad", self._notes), latest(history))
+        self._notes = await write(ask, _SCRATCHPAD, material, notes_limit(history)) or self._notes
+        return []
+
+
+_STEPS = 3
+_BLANK = {"remember": [], "forget": [], "archive": [], "search": ""}
+_MANAGE_MEMORY = (
+    "You manage an assistant's memory before it answers a new message. Core memory is small and "
+    "always in view. The archive holds all older turns, and is seen only by searching. Reply with "
+    'a JSON object. "remember" lists lines to add to core memory. "forget" lists its lines to '
+    'remove, word for word. "archive" lists notes to file away. "search" is a query, whose '
+    "results you will see next. Leave empty what you do not need."
+)
+_FULL = "Core memory is full, so your last lines went to the archive. Forget some to make room."
+
+
+class Paged:
+    def __init__(self, index: Index) -> None:
+        self._archive = Archive(index)
+        self._core: list[str] = []
+
+    async def show(self, history: History, ask: Ask) -> View:
+        room, limit = room_of(history), notes_limit(history)
+        await self._archive.take(history.past, history.earliest(room // 2))
+        queries: list[str] = []
+        found = warning = ""
+        for _ in range(_STEPS):
+            searched = section("Searched for", "\n".join(queries))
+            material = sections(self._memory(found), searched, warning, latest(history))
+            form = await fill_in(ask, _MANAGE_MEMORY, material, _BLANK, 2 * limit)
+            warning = "" if await self._edit(form, limit) else _FULL
+            if form["search"] and form["search"] not in queries:
+                queries.append(form["search"])
+                found = await self._archive.search(queries, room // 4)
+            elif not warning:
+                break
+        return history.view(self._archive.turns, self._memory(found))
+
+    async def _edit(self, form: dict[str, Any], limit: int) -> bool:
+        """Whether all the new lines fitted."""
+        self._core = [line for line in self._core if line not in form["forget"]]
+        spilled: list[str] = []
+        for line in form["remember"]:
+            if line not in self._core:
+                fits = count_tokens("\n".join([*self._core, line])) <= limit
+                (self._core if fits else spilled).append(line)
+        await self._archive.add([f"Note: {note}" for note in (*form["archive"], *spilled)])
+        return not spilled
+
+    def _memory(self, found: str) -> str:
+        core = section("Core memory", "\n".join(self._core))
+        return sections(core, section("Found in the archive, oldest first", found))

@@ -1,0 +1,50 @@
+"""What manyturn takes from the machine: its cache folder, its certificates and the keys to hide."""
+
+import os
+import re
+import ssl
+from pathlib import Path
+
+import certifi
+import platformdirs
+
+from manyturn.core.errors import InputError
+
+
+def cache_folder() -> Path:
+    return Path(os.getenv("MANYTURN_CACHE") or platformdirs.user_cache_dir("manyturn"))
+
+
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def trusted_certificates() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    bundles = {name: Path(os.environ[name]) for name in _BUNDLE_VARIABLES if os.getenv(name)}
+    # python.org's macOS build comes with no certificates of its own.
+    for name, path in (bundles or {"certifi": Path(certifi.where())}).items():
+        try:
+            context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
+        except OSError as error:
+            raise InputError(
+                f"{name} names {path}, which holds no readable certificates ({error.strerror}). "
+                "Point it at a PEM file."
+            ) from None
+    return context
+
+
+# Shorter keys may be words such as "placeholder", which a reply can use in good faith.
+REAL_KEY_LENGTH = 16
+
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+
+
+def secrets_in_environment(shortest: int = 8) -> dict[str, str]:
+    named = ((name, value) for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    return {name: value for name, value in named if len(value) >= shortest}
+
+
+def without_secrets(text: str, secrets: dict[str, str] | None = None) -> str:
+    for name, value in (secrets_in_environment() if secrets is None else secrets).items():
+        text = text.replace(value, f"[{name}]")
+    return text
