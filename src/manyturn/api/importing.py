@@ -51,8 +51,9 @@ def import_logs(
     conversations = [it for _, logs in found for it in logs.conversations]
     files = {str(file.absolute()): sha256(file) for _, logs in found for file in logs.files}
     with database.writing(folder) as connection:
-        added = store_imported(Writer(connection), suite, conversations, files)
-    if rated := [label for it in conversations for label in _users_labels(it)]:
+        added = store_imported(store := Writer(connection), suite, conversations, files)
+        rated = [label for it in conversations for label in _users_labels(it, store)]
+    if rated:
         add_labels(folder, rated)
         log.info("Kept %s that users gave, as labels.", count(len(rated), "rating"))
     skipped = len(conversations) - added
@@ -73,7 +74,7 @@ def logs_to_scenarios(
     log.info("Wrote %s to %s.", count(len(logs), "scenario"), out)
 
 
-def _users_labels(it: Imported) -> Iterator[Label]:
+def _users_labels(it: Imported, store: Writer) -> Iterator[Label]:
     """Each goes with its turn's score, or else with that of the whole conversation."""
     by_turn = {score.turn: score for score in it.scores}
     for number, turn in enumerate(it.transcript.turns, 1):
@@ -84,7 +85,7 @@ def _users_labels(it: Imported) -> Iterator[Label]:
                 turn=score.turn,
                 reviewer=USER,
                 ratings={USER: turn.notes[RATING]},
-                said=it.transcript.said(),
+                said=store.transcript(it.job).text_digest(),
             )
 
 

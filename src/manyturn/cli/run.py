@@ -55,6 +55,12 @@ def run(
     seed: shared.Seed = None,
     temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="The cap on a reply.")] = None,
+    max_tool_rounds: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="A turn that needs more rounds of tool calls fails. 100 if unset."
+        ),
+    ] = None,
     rules: shared.Rules = None,
     databases: shared.Databases = None,
     no_sandbox: shared.NoSandbox = None,

@@ -60,6 +60,7 @@ class Config(Options, frozen=True, kw_only=True):
     rules: Rules = "strict"
     temperature: Temperature | None = None
     max_tokens: Positive | None = None
+    max_tool_rounds: Annotated[int, Meta(ge=1, le=10_000)] = 100
     options: dict[str, Any] = {}
     prompts: dict[str, str] = {}
     plugins: list[str] = []

@@ -1,5 +1,6 @@
 """The engine's unit of work, and the steps that it leaves in the journal."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, TypeAlias
 
@@ -50,12 +51,15 @@ def job_id(agent: str | None, case: str, setting: str, repeat: int | str) -> str
     return digest(agent, case, setting, repeat).hex()[:20]
 
 
+DECISION = "decision"
+"""The role of the steps that `chat.decide` records."""
+
 Piece: TypeAlias = Message | tuple[int, int]
 """Part of a request: a message, or a slice of the messages in an earlier request."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """One outside effect: a model's reply, or a decision that steered play."""
+    """One effect in the journal: a model's `reply`, or the `result` of anything else."""
 
     role: str
     turn: int
@@ -67,4 +71,25 @@ class Step(Struct, frozen=True, kw_only=True):
     """The step that the slices in `pieces` refer to."""
     pieces: tuple[Piece, ...] = ()
     reply: Reply | None = None
-    decision: Any = None
+    result: Any = None
+
+
+def extends(messages: Sequence[Message], earlier: Sequence[Message]) -> bool:
+    return messages[: len(earlier)] == earlier
+
+
+def as_pieces(messages: tuple[Message, ...], earlier: tuple[Message, ...]) -> tuple[Piece, ...]:
+    """`messages` as slices of `earlier`, and whatever is new."""
+    if earlier and extends(messages, earlier):
+        return ((0, len(earlier)), *messages[len(earlier) :])
+    positions = {message: index for index, message in enumerate(earlier)}
+    pieces: list[Piece] = []
+    for message in messages:
+        last = pieces[-1] if pieces else None
+        if isinstance(last, tuple) and earlier[last[1] : last[1] + 1] == (message,):
+            pieces[-1] = (last[0], last[1] + 1)
+        elif message in positions:
+            pieces.append((positions[message], positions[message] + 1))
+        else:
+            pieces.append(message)
+    return tuple(pieces)

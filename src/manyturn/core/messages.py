@@ -14,7 +14,7 @@ Role = Literal["system", "user", "assistant"]
 
 
 class Tool(Struct, frozen=True):
-    """A function that a model may call, and what it is told when it does."""
+    """A function that a model may call. Each call gets `result`, unless the suite computes one."""
 
     name: str
     description: str = ""
@@ -53,6 +53,8 @@ class Flag(StrEnum):
     HISTORY_DROPPED = "history-dropped"
     STALE = "stale"
     NO_JUDGE = "no-judge"
+    TOOL_LIMIT = "tool-limit"
+    UNSURE = "unsure"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -113,7 +115,9 @@ def openai_format(messages: Sequence[Message]) -> list[dict[str, Any]]:
         if calls := message.tool_calls:
             written[-1]["tool_calls"] = list(map(_openai_call, calls))
             written += (
-                {"role": "tool", "tool_call_id": it.id, "content": it.result or ""} for it in calls
+                {"role": "tool", "tool_call_id": call.id, "content": call.result}
+                for call in calls
+                if call.result is not None
             )
     return written
 

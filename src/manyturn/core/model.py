@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar
 
 from manyturn.core.messages import Flag, Message, Reply, Request, Usage
 
+T = TypeVar("T")
+
 
 class Model(ABC):
     """Anything that answers a request: a provider's model, the embedded one, a user's function."""
@@ -78,6 +80,15 @@ class Ask(Protocol):
     ) -> Reply: ...
 
 
+class Effects(Ask, Protocol):
+    """`Ask`, and the same recording for outside work that is not a model's call."""
+
+    async def effect(
+        self, role: str, about: object, run: Callable[[], Awaitable[T]], kind: type[T]
+    ) -> T:
+        """The recorded result of the work that `about` describes, or else that of `run`."""
+
+
 def role_slot(role: str, number: int) -> str:
     """Several models may share a role, as a panel of judges does: `judge`, `judge#2`…"""
     return role if number == 1 else f"{role}#{number}"
@@ -90,8 +101,6 @@ def role_of(role_slot: str) -> str:
 def role_slots(ask: Ask, role: str) -> list[str]:
     return list(itertools.takewhile(ask.has, (role_slot(role, n) for n in itertools.count(1))))
 
-
-T = TypeVar("T")
 
 TRIES = 3
 

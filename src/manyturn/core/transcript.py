@@ -1,34 +1,100 @@
-"""A conversation as it was played."""
+"""The record of a conversation: its turns, and all that the agent did in each."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypeVar
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, ToolCall
 
+N = TypeVar("N")
+
 Kind = Literal["fact", "question", "instruction", "filler"]
 
 
+class Round(Struct, frozen=True):
+    """One response of the agent within a turn: what it thought, said and called, in that order."""
+
+    reasoning: str = ""
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    def message(self) -> Message:
+        return Message("assistant", self.text, self.tool_calls)
+
+
+class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the engine adds to a turn's notes."""
+
+    dropped: int = 0
+    """How many of the oldest turns the policy left out of the prompt."""
+    history: Literal["gold"] | None = None
+    """Set if later prompts show the turn's gold reply in place of the agent's own."""
+    afresh: bool = False
+    """The agent began a new conversation with this turn."""
+
+
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A user's message and the reply to it."""
+    """A user's message, and all that the agent did until the user could speak again."""
 
     user: str
     reply: str
+    """All the text that the user would see, including what was said between tool calls."""
     kind: Kind = "question"
     case: str | None = None
     """The case that the turn belongs to. Filler has none."""
     time: float = 0.0
     """Virtual seconds since the conversation began."""
     gold: str | None = None
+    """A right reply, if the suite knows one."""
     inserted: bool = False
     """The reply was put into the history, and the agent did not write it."""
     tool_calls: tuple[ToolCall, ...] = ()
+    """The calls of all rounds, in order."""
+    rounds: tuple[Round, ...] = ()
+    """The agent's responses in order. It is empty if the agent only gave one text."""
     latency: float = 0.0
     """Real seconds that the agent took."""
     flags: tuple[Flag, ...] = ()
     notes: dict[str, Any] = {}
-    """Whatever else the suite wants to remember, such as the shard that was revealed."""
+    """What the suite and the engine noted, as JSON data. `read_notes` gives it a type."""
+
+    def with_rounds(self, rounds: Sequence[Round]) -> Self:
+        """A copy in which these responses make up `reply`, `tool_calls` and `rounds`."""
+        first, *others = rounds
+        if not (others or first.reasoning or first.tool_calls):
+            return replace(self, reply=first.text, tool_calls=(), rounds=())
+        return replace(
+            self,
+            reply="\n\n".join(each.text for each in rounds if each.text.strip()),
+            tool_calls=tuple(call for each in rounds for call in each.tool_calls),
+            rounds=tuple(rounds),
+        )
+
+    def all_rounds(self) -> Sequence[Round]:
+        """`rounds`, or what `tool_calls` and `reply` amount to if it is empty."""
+        return self.rounds or rounds_of(self.reply, self.tool_calls)
+
+    @property
+    def last_text(self) -> str:
+        """The text of the agent's last response."""
+        return self.rounds[-1].text if self.rounds else self.reply
+
+    def read_notes(self, kind: type[N]) -> N:
+        """The notes as a `Struct` of this type. Notes that it has no field for are ignored."""
+        return msgspec.convert(self.notes, kind)
+
+    @property
+    def engine_notes(self) -> EngineNotes:
+        return self.read_notes(EngineNotes)
+
+
+def rounds_of(text: str, calls: tuple[ToolCall, ...] = (), reasoning: str = "") -> list[Round]:
+    """The rounds of an agent that runs its own tools, and reports the calls with its answer."""
+    return [Round(reasoning, "", calls), Round(text=text)] if calls else [Round(reasoning, text)]
 
 
 class Transcript(Struct, frozen=True, kw_only=True):
@@ -38,16 +104,23 @@ class Transcript(Struct, frozen=True, kw_only=True):
     stop: str | None = None
     """Why the conversation ended."""
 
+    @property
+    def overflowed(self) -> bool:
+        """Whether it ended because the history no longer fitted the agent's context."""
+        return self.stop == Flag.OVERFLOW
+
     def messages(self) -> list[Message]:
         messages = [Message("system", self.system)] if self.system else []
         for turn in self.turns:
-            calls = [Message("assistant", "", turn.tool_calls)] if turn.tool_calls else []
-            messages += Message("user", turn.user), *calls, Message("assistant", turn.reply)
+            messages += Message("user", turn.user), *map(Round.message, turn.all_rounds())
         return messages
 
-    def said(self) -> str:
-        """A digest of the words alone."""
-        return digest([(turn.user, turn.reply) for turn in self.turns]).hex()
+    def text_digest(self) -> str:
+        """A digest of each message of the user and the last text of each reply.
+
+        Labels and diagnoses store it, to notice a conversation that has been played again since.
+        """
+        return digest([(turn.user, turn.last_text) for turn in self.turns]).hex()
 
     def flags(self) -> tuple[Flag, ...]:
         return tuple(sorted({flag for turn in self.turns for flag in turn.flags}))

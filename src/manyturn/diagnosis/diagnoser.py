@@ -103,7 +103,7 @@ def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None
     """From all the experiments that a run holds on conversations that still fail. Calls nothing."""
     if not (found := list(gather(store).values())):
         return None
-    current = [it for it in found if it.trial.said == store.said(it.trial.failure.job)]
+    current = [it for it in found if it.trial.said == store.text_digest(it.trial.failure.job)]
     findings = []
     for group in groups(store, lambda job: suite.is_under_test(job.setting)):
         failing = {(it.tested.job.id, it.tested.score.unit) for it in group.failures()}

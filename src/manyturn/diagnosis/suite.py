@@ -12,7 +12,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.transcript import Transcript
+from manyturn.core.transcript import Round, Transcript
 from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, Move, Scene, moves_of
 from manyturn.diagnosis.failures import Pairing, Played
 from manyturn.engine.chat import Chat
@@ -27,7 +27,7 @@ ECHOED = "echoed"
 GOLDEN = "golden"
 """In a score's details: gold replies stood in the place of the agent's own."""
 _OF = "of"
-_OF_A_REPLY = ("reply", "tool_calls", "flags", "latency")
+_OF_A_REPLY = ("reply", "tool_calls", "rounds", "flags", "latency")
 _SCENES_AT_HAND = 64
 
 
@@ -74,7 +74,7 @@ class Trials(Suite[Trial]):
         scene = self._scene(failure)
         if not (scene and self._scene(baseline)) or Flag.OVERFLOW in pairing.tested.score.flags:
             return None
-        said = scene.transcript.said()
+        said = scene.transcript.text_digest()
         return Trial(
             id=f"failure {digest(failure.job, failure.score.unit, said).hex()[:20]}",
             task=failure.score.task,
@@ -127,8 +127,8 @@ class Trials(Suite[Trial]):
                     tools=tools,
                 )
             else:
-                kept = replace(turn, reply=move.shown, tool_calls=()) if move.shown else turn
-                await chat.adopt(replace(kept, notes=notes))
+                kept = turn.with_rounds([Round(text=move.shown)]) if move.shown else turn
+                await chat.adopt(kept, notes)
 
     async def grade(self, case: Trial, transcript: Transcript, ask: Ask) -> list[Score]:
         """The recorded conversation with the new replies in it is what the suite grades."""

@@ -1,29 +1,52 @@
-"""How a benchmark talks to an agent."""
+"""`Chat`, through which a suite talks to the agent."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from random import Random
-from typing import Any, TypeVar, get_args
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar, get_args
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.agents.participants import Agent
+from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
-from manyturn.core.job import Job
+from manyturn.core.hashing import seeded
+from manyturn.core.job import DECISION, Job
 from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
-from manyturn.core.transcript import Kind, Transcript, Turn
+from manyturn.core.transcript import EngineNotes, Kind, Round, Transcript, Turn, rounds_of
 from manyturn.engine.journal import Journal
 from manyturn.engine.recorder import Recorder
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
+Notes: TypeAlias = Struct | Mapping[str, Any]
+CallTool: TypeAlias = Callable[[Tool, ToolCall], Awaitable[str]]
+
 MAX_TURNS = 100_000
-MAX_TOOL_ROUNDS = 8
 _KINDS = get_args(Kind)
 
 
 class Overflowed(Exception):
-    """The history no longer fits the agent, which ends the conversation."""
+    """The history no longer fits the agent's context, which ends the conversation."""
+
+
+def _must_be_awaited(
+    method: Callable[Concatenate["Chat", P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Chat", P], Coroutine[Any, Any, T]]:
+    """Makes a forgotten `await` an error. It would otherwise drop a turn in silence."""
+
+    @functools.wraps(method)
+    def call(chat: "Chat", /, *args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:
+        chat.require_idle()
+        chat._latest_call = coroutine = method(chat, *args, **kwargs)
+        return coroutine
+
+    return call
 
 
 class Chat:
@@ -31,55 +54,59 @@ class Chat:
 
     setting: str
     random: Random
-    """Seeded by the run, case and repeat, so every agent and setting meets the same draws."""
+    """Seeded by the run, case and repeat, so every agent and setting gets the same draws."""
     time: float
     """Virtual seconds since the conversation began."""
     ask: Ask
+    """Calls a helper model."""
 
     def __init__(
         self,
         job: Job,
         agent: Agent | None,
+        config: Config,
         recorder: Recorder,
         journal: Journal,
-        sampling: Request,
-        draws: Random,
-        renew_session: Callable[[], Awaitable[None]],
-        gold_history: bool = False,
+        *,
+        new_session: Callable[[], Awaitable[None]],
+        call_tool: CallTool,
+        gold_history: bool,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
-        self._gold_history, self._renew_session = gold_history, renew_session
-        self._afresh = False
-        self.setting, self.random, self.time, self.ask = job.setting, draws, 0.0, recorder
+        self.setting, self.time, self.ask = job.setting, 0.0, recorder
+        self.random = seeded(config.seed, job.case, job.repeat)
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
-        self._sampling = sampling
-        self._prompter = agent.prompter(sampling) if agent else None
+        self._new_session, self._call_tool = new_session, call_tool
+        self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
+        assert config.temperature is not None and config.max_tokens is not None
+        self._sampling = Request(
+            messages=(), temperature=config.temperature, max_tokens=config.max_tokens
+        )
+        self._prompter = agent.prompter(self._sampling) if agent else None
         self._system: str | None = None
         self._turns: list[Turn] = []
+        self._afresh = False
+        self._latest_call: Coroutine[Any, Any, Any] | None = None
 
     @property
     def turns(self) -> Sequence[Turn]:
         return self._turns
 
-    def require_tool_calls(self) -> None:
-        """For a case that checks them: an agent that cannot report any would pass unseen."""
-        if self._agent and not self._agent.model.reports_tools:
-            cure = "Add `tool_calls` to its file, and use a new --out."
-            raise Fault(f"This checks tool calls, and {self._agent.label} reports none. {cure}")
-
+    @_must_be_awaited
     async def instruct(self, system: str, *, needed: bool = False) -> None:
         """Sets the system message, before anything is said.
 
-        A bot that takes none has its own. If this one is `needed`, it heads the first message.
+        Some bots take no system message. For them, a `needed` one goes before the first message.
         """
         if self._system or self._turns:
             raise ValueError("the system message must come first, and only once")
         if system:
-            _require_sound(system, "instruction")
+            _require_text(system, "instruction")
             self._system = system
             self._sampling = replace(self._sampling, needs_system=needed)
             await self._journal.put_system(self._job.id, system)
 
+    @_must_be_awaited
     async def say(
         self,
         text: str,
@@ -87,45 +114,37 @@ class Chat:
         kind: Kind = "question",
         case: str | None = None,
         gold: str | None = None,
-        notes: Mapping[str, Any] | None = None,
+        notes: Notes | None = None,
         example: str | None = None,
         tools: Sequence[Tool] = (),
     ) -> Reply:
-        """Sends the user's next message.
+        """Sends the user's next message, runs the tools that the agent calls, and gives the reply.
 
-        `case` is for conversations that carry several. `example` is the reply to assume when the
-        run is estimated. If the policy left turns out, their count is noted as `dropped`.
-        A model's calls to `tools` are answered with their canned results.
+        `case` is for a conversation that holds several cases. `example` is the reply to assume
+        when the run is estimated.
         """
         if self._gold_history and self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so it cannot have a gold one.")
-        _require_sound(text, kind)
+        _require_text(text, kind)
         request = replace(self._sampling, time=self.time, example=example, tools=tools)
-        rounds: list[Message] = []
-        latency = 0.0
+        answered: list[Round] = []
+        replies: list[Reply] = []
         while True:
-            reply, dropped = await self._prompt(text, request, rounds)
-            latency += reply.latency
-            awaits = any(call.result is None for call in reply.tool_calls)
-            if not awaits or len(rounds) == MAX_TOOL_ROUNDS:
+            reply, dropped = await self._prompt(text, request, answered)
+            replies.append(reply)
+            if not _awaits_results(reply) or len(answered) == self._max_tool_rounds:
                 break
-            rounds.append(Message("assistant", reply.text, _answered(reply.tool_calls, tools)))
-        turn = Turn(
-            user=text,
-            reply=reply.text,
-            kind=kind,
-            gold=gold,
-            tool_calls=(*(call for it in rounds for call in it.tool_calls), *reply.tool_calls),
-            latency=latency,
-            flags=reply.flags,
-        )
-        await self._append(
-            turn, case, {**(notes or {}), "dropped": dropped} if dropped else notes, rounds
-        )
+            calls = [await self._run_tool(call, tools) for call in reply.tool_calls]
+            answered.append(Round(reply.reasoning, reply.text, tuple(calls)))
+
+        turn = Turn(user=text, reply="", kind=kind, case=case, gold=gold, notes=_as_json(notes))
+        turn = _with_replies(turn, answered, replies)
+        await self._append(turn, answered, dropped)
         if Flag.OVERFLOW in reply.flags:
             raise Overflowed
-        return reply
+        return replace(reply, text=turn.reply, tool_calls=turn.tool_calls, flags=turn.flags)
 
+    @_must_be_awaited
     async def insert(
         self,
         text: str,
@@ -133,94 +152,133 @@ class Chat:
         *,
         kind: Kind = "question",
         case: str | None = None,
-        notes: Mapping[str, Any] | None = None,
+        notes: Notes | None = None,
     ) -> None:
         """Puts a turn into the history without calling the agent."""
-        _require_sound(text, kind)
-        _require_sound(reply, kind)
-        await self.adopt(
-            Turn(user=text, reply=reply, kind=kind, case=case, notes={**(notes or {})})
-        )
+        _require_text(text, kind)
+        _require_text(reply, kind)
+        await self.adopt(Turn(user=text, reply=reply, kind=kind, case=case), notes)
 
-    async def adopt(self, turn: Turn) -> None:
-        """`insert` for a whole turn, such as one of another conversation with its tool calls."""
+    async def adopt(self, turn: Turn, notes: Notes | None = None) -> None:
+        """`insert` for a whole turn, such as one from another conversation with its tool calls."""
         if self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so no turn can be inserted.")
-        answered = tuple(call for call in turn.tool_calls if call.result is not None)
-        rounds = [Message("assistant", "", answered)] if answered else []
-        await self._append(replace(turn, inserted=True, gold=None), turn.case, turn.notes, rounds)
+        inserted = replace(turn, inserted=True, gold=None, notes=_as_json(notes))
+        await self._append(inserted, turn.all_rounds()[:-1])
 
-    async def offer(
-        self, text: str, reply: str, *, kind: Kind, notes: Mapping[str, Any] | None = None
-    ) -> None:
-        """Inserts a turn whose reply does not matter, or says it if the agent cannot adopt one."""
+    async def offer(self, text: str, reply: str, *, kind: Kind, notes: Notes | None = None) -> None:
+        """Inserts a turn whose reply does not matter. An agent with its own history is asked it."""
         if self._agent and self._agent.forkable:
             await self.insert(text, reply, kind=kind, notes=notes)
         else:
             await self.say(text, kind=kind, notes=notes, example=reply)
 
     async def start_over(self) -> None:
-        """From here on the agent knows nothing of the turns so far. The next is noted `afresh`."""
-        await self._renew_session()
+        """Makes the agent forget the turns so far. They stay in the transcript."""
+        await self._new_session()
         self._prompter = self._agent.prompter(self._sampling) if self._agent else None
         self._afresh = True
 
     def wait(self, seconds: float) -> None:
+        """Moves the virtual clock on."""
         self.time += seconds
 
     async def decide(self, about: object, compute: Callable[[], Awaitable[T]], kind: type[T]) -> T:
-        """Journals a verdict that steers play, so that a resumed run takes the same path.
+        """Computes a value that steers play, once. A resumed run gets the recorded value.
 
-        `about` is plain data that holds all that the verdict depends on.
+        `about` is JSON data that holds all that the value depends on, and `kind` is its type.
         """
-        return await self._recorder.decide(about, compute, kind)
+        return await self._recorder.effect(DECISION, about, compute, kind)
+
+    def require_tool_calls(self) -> None:
+        """Leaves the conversation unscored if the agent has no way to report its tool calls."""
+        if self._agent and not self._agent.model.reports_tools:
+            cure = "Add `tool_calls` to its file, and use a new --out."
+            raise Fault(f"This checks tool calls, and {self._agent.label} reports none. {cure}")
+
+    def require_idle(self) -> None:
+        """Raises `Fault` if the latest `say`, `instruct` or `insert` was not awaited to its end."""
+        call = self._latest_call
+        if call and inspect.getcoroutinestate(call) != inspect.CORO_CLOSED:
+            raise Fault("A call to `chat` lacks its `await`. Each must end before the next.")
+
+    def close(self) -> None:
+        """Discards a call that was never awaited, about which Python would warn."""
+        if self._latest_call:
+            self._latest_call.close()
 
     def transcript(self, stop: str | None = None) -> Transcript:
         turns = tuple(self._turns)
         return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
 
     async def _prompt(
-        self, text: str, request: Request, rounds: Sequence[Message]
+        self, text: str, request: Request, answered: Sequence[Round]
     ) -> tuple[Reply, int]:
+        """The agent's next response, and how many turns the policy left out of the prompt."""
         if self._prompter is None:
             raise ValueError("this job has no agent to talk to")
         while True:
-            view = await self._prompter.show(self._system, text, self.time, self.ask)
-            shown = replace(request, messages=[*view.messages, *rounds])
+            view = await self._prompter.show(self._system, text, self.time, self._recorder)
+            shown = replace(request, messages=[*view.messages, *map(Round.message, answered)])
             reply = await self._recorder.send("agent", shown)
             if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
                 return reply, view.dropped
 
-    async def _append(
-        self,
-        turn: Turn,
-        case: str | None,
-        notes: Mapping[str, Any] | None,
-        rounds: Sequence[Message] = (),
-    ) -> None:
-        owner = None if turn.kind == "filler" else case or self._job.case
+    async def _run_tool(self, call: ToolCall, tools: Sequence[Tool]) -> ToolCall:
+        tool = next((tool for tool in tools if tool.name == call.name), None)
+        if tool is None:
+            return replace(call, result="There is no such tool.")
+        run = functools.partial(self._call_tool, tool, call)
+        result = await self._recorder.effect("tool", (call.name, call.arguments), run, str)
+        return replace(call, result=result)
+
+    async def _append(self, turn: Turn, answered: Sequence[Round], dropped: int = 0) -> None:
+        """Adds a turn to the transcript, and to the history with its `answered` tool rounds."""
         gold = turn.gold if self._gold_history else None
-        noted = dict(notes or {}) | ({"history": "gold"} if gold else {})
-        if self._afresh:
-            noted["afresh"], self._afresh = True, False
-        turn = replace(turn, case=owner, time=self.time, notes=noted)
+        notes = turn.notes
+        if dropped or gold or self._afresh:
+            own = EngineNotes(
+                dropped=dropped, history="gold" if gold else None, afresh=self._afresh
+            )
+            notes, self._afresh = notes | _as_json(own), False
+        case = None if turn.kind == "filler" else turn.case or self._job.case
+        turn = replace(turn, case=case, time=self.time, notes=notes)
         self._turns.append(turn)
         if self._prompter:
-            self._prompter.remember(turn.user, gold or turn.reply, turn.time, rounds)
+            rounds: list[Message] = list(map(Round.message, answered))
+            self._prompter.remember(turn.user, gold or turn.last_text, turn.time, rounds)
         self._recorder.turn = len(self._turns)
         await self._journal.put_turn(self._job.id, len(self._turns), turn)
         if len(self._turns) > MAX_TURNS:
             raise Fault(f"The conversation passed {MAX_TURNS:,} turns, the limit.")
 
 
-def _require_sound(text: object, kind: str) -> None:
-    """Anything else would be stored, and could not be read back."""
+def _awaits_results(reply: Reply) -> bool:
+    return any(call.result is None for call in reply.tool_calls)
+
+
+def _with_replies(turn: Turn, answered: Sequence[Round], replies: Sequence[Reply]) -> Turn:
+    """The turn with the agent's responses in it. `answered` holds all of them but the last."""
+    last = replies[-1]
+    flags = [flag for reply in replies for flag in reply.flags]
+    if _awaits_results(last):
+        turn = turn.with_rounds([*answered, Round(last.reasoning, last.text, last.tool_calls)])
+        flags.append(Flag.TOOL_LIMIT)
+    else:
+        turn = turn.with_rounds([*answered, *rounds_of(last.text, last.tool_calls, last.reasoning)])
+    kept = (
+        flag for flag in dict.fromkeys(flags) if flag is not Flag.EMPTY or not turn.reply.strip()
+    )
+    return replace(turn, flags=tuple(kept), latency=sum(reply.latency for reply in replies))
+
+
+def _as_json(notes: Notes | None) -> dict[str, Any]:
+    return dict(msgspec.to_builtins(notes) if isinstance(notes, Struct) else notes or {})
+
+
+def _require_text(text: object, kind: str) -> None:
+    """Refuses a message or kind that could be stored, and then not be read back."""
     if not isinstance(text, str):
         raise TypeError(f"a message must be text, not {type(text).__name__}")
     if kind not in _KINDS:
         raise ValueError(f"a turn's kind cannot be {kind!r}. {suggest(str(kind), _KINDS)}")
-
-
-def _answered(calls: Sequence[ToolCall], tools: Sequence[Tool]) -> tuple[ToolCall, ...]:
-    results = {tool.name: tool.result for tool in tools}
-    return tuple(replace(it, result=results.get(it.name, "There is no such tool.")) for it in calls)

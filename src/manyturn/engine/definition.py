@@ -20,7 +20,7 @@ from manyturn.store.writer import Writer
 
 Definition = dict[str, Any]
 
-_FIXED = ("suite", "seed", "rules", "temperature", "max_tokens")
+_FIXED = ("suite", "seed", "rules", "temperature", "max_tokens", "max_tool_rounds")
 
 
 def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> Definition:

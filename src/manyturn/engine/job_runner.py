@@ -1,6 +1,7 @@
 """Takes one job from wherever it stands to its scores."""
 
 import asyncio
+import functools
 import logging
 import sqlite3
 import uuid
@@ -11,10 +12,9 @@ from typing import Any, NamedTuple, Protocol
 from manyturn.agents.participants import Participants
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault, InputError, Restart, RunStopped
-from manyturn.core.hashing import seeded
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.machine import without_secrets
-from manyturn.core.messages import Flag, Request
+from manyturn.core.messages import Flag
 from manyturn.core.model import Model, role_of
 from manyturn.core.plugins import describe_with_place
 from manyturn.core.text import well_formed
@@ -106,7 +106,6 @@ class JobRunner:
                 await asyncio.sleep(sessions * _RESTART_PAUSE)
 
     async def _play(self, job: Job, case: Case) -> Transcript:
-        config = self.suite.config
         agent = self.participants.agents[job.agent] if job.agent else None
         recorded = await self.journal.replayable(job.id)
         if agent and not agent.forkable and recorded:
@@ -116,21 +115,22 @@ class JobRunner:
 
         models = dict(self.participants.helpers)
 
-        async def renew_session() -> None:
+        async def new_session() -> None:
             await _close_session(models)
             if agent:
                 models["agent"] = models["policy"] = agent.model.open_session(uuid.uuid4().hex)
 
-        await renew_session()
+        await new_session()
         recorder = self._recorder(job, models, recorded)
-        assert config.temperature is not None and config.max_tokens is not None
-        sampling = Request(
-            messages=(), temperature=config.temperature, max_tokens=config.max_tokens
-        )
-        draws = seeded(config.seed, job.case, job.repeat)
-        gold_history = self.suite.shows_gold(case, job.setting)
         chat = Chat(
-            job, agent, recorder, self.journal, sampling, draws, renew_session, gold_history
+            job,
+            agent,
+            self.suite.config,
+            recorder,
+            self.journal,
+            new_session=new_session,
+            call_tool=functools.partial(self.suite.call_tool, case),
+            gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:
             stop = await self.suite.play(case, chat)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import ParamSpec, Protocol, TypeVar
 
 from manyturn.core.case import Score
-from manyturn.core.job import Status, Step
+from manyturn.core.job import DECISION, Status, Step
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.store.writer import Writer
 
@@ -20,7 +20,7 @@ class Journal(Protocol):
     async def transcript(self, job: str) -> Transcript: ...
 
     async def record(self, job: str, step: Step) -> int:
-        """Returns the step's id. A reply is durable by then."""
+        """Returns the step's id. Any step but a decision is committed by then."""
 
     async def put_system(self, job: str, text: str) -> None: ...
 
@@ -38,8 +38,8 @@ class Journal(Protocol):
 class LocalJournal:
     """Writes in the event loop itself, since a commit takes less time than a hop to a thread.
 
-    Only what was paid for, or ends a job, waits for a commit. The rest can be derived again by
-    replay, and rides along with the next one.
+    Only an outside effect and the end of a job wait for a commit. The rest can be derived again
+    by replay, so it is saved with the next commit.
     """
 
     def __init__(self, store: Writer) -> None:
@@ -55,7 +55,7 @@ class LocalJournal:
 
     async def record(self, job: str, step: Step) -> int:
         step_id = self._write(self._store.add_step, job, step)
-        if step.reply:
+        if step.role != DECISION:
             await self._commit()
         return step_id
 

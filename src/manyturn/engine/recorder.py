@@ -1,4 +1,4 @@
-"""One job's way to the outside: from the journal if it is there, and otherwise live, into it."""
+"""Records each effect of one job in the journal, or replays it from there."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from manyturn.core.errors import Fault
 from manyturn.core.hashing import digest, digest_of
-from manyturn.core.job import Piece, Step
+from manyturn.core.job import Step, as_pieces, extends
 from manyturn.core.messages import Flag, Message, Reply, Request, Usage
 from manyturn.core.model import Model
+from manyturn.core.plugins import validate
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 
@@ -34,30 +35,7 @@ class RollingHash:
         return self._state.digest()
 
 
-def extends(messages: Sequence[Message], earlier: Sequence[Message]) -> bool:
-    return messages[: len(earlier)] == earlier
-
-
-def as_pieces(messages: tuple[Message, ...], earlier: tuple[Message, ...]) -> tuple[Piece, ...]:
-    """`messages` as slices of `earlier`, and whatever is new."""
-    if earlier and extends(messages, earlier):
-        return ((0, len(earlier)), *messages[len(earlier) :])
-    positions = {message: index for index, message in enumerate(earlier)}
-    pieces: list[Piece] = []
-    for message in messages:
-        last = pieces[-1] if pieces else None
-        if isinstance(last, tuple) and earlier[last[1] : last[1] + 1] == (message,):
-            pieces[-1] = (last[0], last[1] + 1)
-        elif message in positions:
-            pieces.append((positions[message], positions[message] + 1))
-        else:
-            pieces.append(message)
-    return tuple(pieces)
-
-
 T = TypeVar("T")
-
-_DECISION = "decision"
 
 
 @dataclass
@@ -71,7 +49,7 @@ class _Thread:
 
 
 class Recorder:
-    """The journalled `Ask`.
+    """The one way out of a job: to models, tools and a user's policy. It implements `Effects`.
 
     The nth time that a role makes a given request, it gets the nth reply recorded for exactly that
     request. So a changed request is never answered from the journal, a retry or a second sample is
@@ -157,14 +135,16 @@ class Recorder:
         thread.step, thread.messages, thread.usage = step_id, messages, step.reply.usage
         return replace(step.reply, replayed=True) if found else step.reply
 
-    async def decide(self, about: object, compute: Callable[[], Awaitable[T]], kind: type[T]) -> T:
+    async def effect(
+        self, role: str, about: object, run: Callable[[], Awaitable[T]], kind: type[T]
+    ) -> T:
         fingerprint = digest(about)
-        if found := self._replay(_DECISION, fingerprint):
-            return msgspec.convert(found[1].decision, kind)
-        decision = await compute()
-        step = Step(role=_DECISION, turn=self.turn, fingerprint=fingerprint, decision=decision)
+        if found := self._replay(role, fingerprint):
+            return msgspec.convert(found[1].result, kind)
+        result = validate(await run(), kind, f"The {role}'s result")
+        step = Step(role=role, turn=self.turn, fingerprint=fingerprint, result=result)
         await self._journal.record(self._job, step)
-        return decision
+        return result
 
     def _replay(self, role: str, fingerprint: bytes) -> tuple[int, Step] | None:
         key = (role, fingerprint)

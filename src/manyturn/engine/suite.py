@@ -11,7 +11,7 @@ from manyturn.core.case import Case, Score
 from manyturn.core.config import Config, Options, is_for_grading, with_overrides
 from manyturn.core.errors import unknown
 from manyturn.core.job import Job, job_id
-from manyturn.core.messages import Tool
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
@@ -112,6 +112,10 @@ class Suite(ABC, Generic[C]):
 
     @abstractmethod
     async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]: ...
+
+    async def call_tool(self, case: C, tool: Tool, call: ToolCall) -> str:
+        """The result of a call to a tool that `chat.say` offered. The engine records it."""
+        return tool.result
 
     def default_prompts(self) -> Mapping[str, str]:
         """By name. `self.prompts` has them with a run file's replacements."""

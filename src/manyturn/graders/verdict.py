@@ -28,6 +28,8 @@ def own_failure(turn: Turn, *, may_call_tools: bool = False) -> Verdict | None:
         return OVERFLOWED
     if Flag.REFUSED in turn.flags:
         return Verdict(0.0, "The model or its filter refused.")
+    if Flag.TOOL_LIMIT in turn.flags:
+        return Verdict(0.0, "The model was still calling tools at the limit of rounds.")
     acted = turn.reply.strip() or (may_call_tools and turn.tool_calls)
     return None if acted else Verdict(0.0, "The reply is empty.")
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.messages import openai_format
+from manyturn.core.transcript import Turn
 from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 
@@ -20,7 +21,6 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
         job = state.job
         transcript = store.transcript(job.id)
         values = [score.value for score in scores if score.value is not None]
-        turns = _plain([asdict(turn) for turn in transcript.turns])
         yield {
             "id": job.id,
             "agent": job.agent,
@@ -34,11 +34,14 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
             "score": fmean(values) if values else None,
             "scores": _plain(scores),
             "messages": openai_format(transcript.messages()),
-            "turns": [
-                {name: value for name, value in turn.items() if name not in ("user", "reply")}
-                for turn in turns
-            ],
+            "turns": _plain(list(map(_annotations, transcript.turns))),
         }
+
+
+def _annotations(turn: Turn) -> dict[str, Any]:
+    """All of a turn but its two texts, which `messages` has."""
+    fields = asdict(turn) | {"rounds": turn.all_rounds() if turn.tool_calls else turn.rounds}
+    return {name: value for name, value in fields.items() if name not in ("user", "reply")}
 
 
 def scores_to_csv(store: Reader) -> str:

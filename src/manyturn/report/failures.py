@@ -51,7 +51,7 @@ def written_out(conversation: Conversation) -> str:
 def _gist(message: dict[str, Any]) -> str:
     functions = (call["function"] for call in message.get("tool_calls", ()))
     calls = ", ".join(f"{it['name']}({it['arguments']})" for it in functions)
-    return shorten(message["content"] or calls, _LONGEST_MESSAGE)
+    return shorten(f"{message['content']} {calls}", _LONGEST_MESSAGE)
 
 
 def fenced(text: str) -> str:

@@ -37,12 +37,6 @@ class Line:
     calls: list[tuple[int, Step]] = field(default_factory=list)
 
     @property
-    def reasoning(self) -> str:
-        return "\n\n".join(
-            it.reply.reasoning for _, it in self.calls if it.reply and it.reply.reasoning
-        )
-
-    @property
     def tokens(self) -> tuple[int, int] | None:
         used = [it.reply.usage for _, it in self.calls if it.reply and it.reply.usage]
         return (sum(it.input for it in used), sum(it.output for it in used)) if used else None

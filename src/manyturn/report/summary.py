@@ -34,6 +34,8 @@ _WARNINGS = {
     "count stalled or fell as the conversation grew. That looks like forgetting, and is not. "
     "Raise the server's context size.",
     Flag.REFUSED: "The model or its filter refused a reply behind {scores}.",
+    Flag.TOOL_LIMIT: "The model was still calling tools at the limit of rounds in {scores}. Such "
+    "a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
     Flag.EMPTY: "The model gave an empty reply behind {scores}.",
 }
 

@@ -98,7 +98,7 @@ def read_history(folder: Path, store: Reader) -> list[Label]:
             raise Origin(path, number).error(f"{error}. Mend or remove the line.") from None
         except msgspec.DecodeError:  # Blank, or torn by a crash.
             continue
-    said = {job: store.said(job) for job in {it.conversation for it in found}}
+    said = {job: store.text_digest(job) for job in {it.conversation for it in found}}
     return [it for it in found if it.said == said[it.conversation]]
 
 

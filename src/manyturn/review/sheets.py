@@ -72,7 +72,7 @@ def _entry(row: Row, by_job: dict[str, list[Entry]]) -> Entry:
 
 
 def _label(row: Row, entry: Entry, store: Reader) -> Label:
-    said = store.transcript(entry.job).said()
+    said = store.transcript(entry.job).text_digest()
     if row.get("said") not in ("", said):
         raise row.origin.error("that conversation has been played again since. Remove the row.")
     if (sampled := _share(row, "sampled") if row.get("sampled") else 0) not in (0, 1):

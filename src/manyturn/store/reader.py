@@ -16,7 +16,7 @@ from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message, Reply, ToolCall
-from manyturn.core.transcript import Transcript, Turn
+from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.store.ledger import Ledger
 
 _QUERY = """
@@ -159,9 +159,12 @@ class Reader(Ledger):
     def jobs_saying(self, text: str, among: Iterable[str]) -> set[str]:
         """Those with the text in some message, whatever the case of its ASCII letters."""
         rows = self._db.execute(
-            r"""SELECT value FROM json_each(?) WHERE EXISTS (
+            r"""SELECT chosen.value FROM json_each(?1) chosen WHERE EXISTS (
                   SELECT 1 FROM turns JOIN messages m ON m.id IN (user, reply)
-                  WHERE job = value AND content LIKE ? ESCAPE '\')""",
+                  WHERE job = chosen.value AND content LIKE ?2 ESCAPE '\'
+                ) OR EXISTS (
+                  SELECT 1 FROM turns, json_each(rounds) round WHERE job = chosen.value
+                  AND json_extract(round.value, '$.text') LIKE ?2 ESCAPE '\')""",
             [
                 msgspec.json.encode(list(among)).decode(),
                 "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%",
@@ -169,9 +172,9 @@ class Reader(Ledger):
         )
         return {job for (job,) in rows}
 
-    def said(self, job_id: str) -> str | None:
+    def text_digest(self, job_id: str) -> str | None:
         """A digest of the conversation, if the run holds it."""
-        return self.transcript(job_id).said() if self.job(job_id) else None
+        return self.transcript(job_id).text_digest() if self.job(job_id) else None
 
     def transcript(self, job_id: str) -> Transcript:
         setting, stop, system = self._db.execute(
@@ -180,12 +183,12 @@ class Reader(Ledger):
             [job_id],
         ).fetchone()
         rows = self._db.execute(
-            """SELECT u.content, r.content, annotations FROM turns
+            """SELECT u.content, r.content, annotations, rounds FROM turns
                JOIN messages u ON u.id = user JOIN messages r ON r.id = reply
                WHERE job = ? ORDER BY number""",
             [job_id],
         )
-        turns = tuple(_merge(Turn, rest, user=user, reply=reply) for user, reply, rest in rows)
+        turns = tuple(itertools.starmap(_turn, rows))
         return Transcript(setting=setting, system=system, turns=turns, stop=stop)
 
     def steps(self, job_id: str) -> list[tuple[int, Step]]:
@@ -198,14 +201,14 @@ class Reader(Ledger):
         steps = []
         for step_id, role, turn, fingerprint, model, text, detail in rows:
             reply = _merge(Reply, detail, text=text) if model else None
-            decision = None if model else _decode(detail)
+            result = None if model else _decode(detail)
             step = Step(
                 role=role,
                 turn=turn,
                 fingerprint=fingerprint,
                 model=model,
                 reply=reply,
-                decision=decision,
+                result=result,
             )
             steps.append((step_id, step))
         return steps
@@ -240,7 +243,8 @@ class Reader(Ledger):
     def agents_with_turns(self) -> set[str | None]:
         """The agents that the run holds anything for, which can no longer be redefined."""
         rows = self._db.execute(
-            """SELECT DISTINCT agent FROM jobs j WHERE EXISTS (SELECT 1 FROM steps WHERE job = j.id)
+            """SELECT DISTINCT agent FROM jobs j
+               WHERE EXISTS (SELECT 1 FROM steps WHERE job = j.id AND model IS NOT NULL)
                OR EXISTS (SELECT 1 FROM turns WHERE job = j.id)"""
         )
         return {agent for (agent,) in rows}
@@ -259,6 +263,14 @@ def _job_state(row: tuple[Any, ...]) -> JobState:
         fork=fork,
     )
     return JobState(job, Status(status), fault)
+
+
+def _turn(user: str, last_text: str, annotations: str, rounds: str | None) -> Turn:
+    turn: Turn = _merge(Turn, annotations, user=user, reply=last_text)
+    if rounds is None:
+        return turn
+    *earlier, last = _decode(rounds, type=list[Round])
+    return turn.with_rounds([*earlier, replace(last, text=last_text)])
 
 
 def _score(task: str, case: str, value: float | None, detail: str) -> Score:

@@ -5,6 +5,9 @@ of the outgoing format to the tests.
 """
 
 import sqlite3
+from collections.abc import Callable
+
+from manyturn.store.rebuild_rounds import rebuild_rounds
 
 APPLICATION_ID = int.from_bytes(b"mtrn")
 
@@ -55,11 +58,11 @@ CREATE TABLE steps (
     role TEXT NOT NULL,
     turn INTEGER NOT NULL,
     fingerprint BLOB NOT NULL,
-    model TEXT,  -- null for a decision
+    model TEXT,  -- null for any other effect
     base INTEGER REFERENCES steps,
     request TEXT,  -- message ids, and [start, stop] slices of the base step's request
     reply INTEGER REFERENCES messages,
-    detail TEXT NOT NULL  -- the rest of the reply (usage, cost, latency, …), or the decision
+    detail TEXT NOT NULL  -- the rest of the reply (usage, cost, latency, …), or the effect's result
 );
 CREATE INDEX steps_by_job ON steps (job);
 
@@ -138,7 +141,20 @@ CREATE TRIGGER enter_step AFTER INSERT ON steps
 BEGIN {_ENTER.format(which="steps.id = NEW.id")}; END
 """
 
-MIGRATIONS = [_FIRST, _LEDGER]
+
+def _third(database: sqlite3.Connection) -> None:
+    # A JSON list of the turn's rounds, or null for one plain text. The last one's text is `reply`.
+    database.execute("ALTER TABLE turns ADD COLUMN rounds TEXT")
+    # What each experiment of a diagnosis changes in a recorded conversation, as a JSON list.
+    database.execute(
+        """CREATE TABLE experiments (
+               case_id TEXT NOT NULL REFERENCES cases, name TEXT NOT NULL, edits TEXT NOT NULL,
+               PRIMARY KEY (case_id, name))"""
+    )
+    rebuild_rounds(database)
+
+
+MIGRATIONS: list[str | Callable[[sqlite3.Connection], None]] = [_FIRST, _LEDGER, _third]
 
 
 def format_of(database: sqlite3.Connection) -> int:
@@ -148,7 +164,10 @@ def format_of(database: sqlite3.Connection) -> int:
 def migrate(database: sqlite3.Connection) -> None:
     """Each migration is one transaction, so an interrupted one leaves the format before it."""
     for done in range(format_of(database), len(MIGRATIONS)):
-        database.executescript(
-            f"BEGIN; {MIGRATIONS[done]}; PRAGMA application_id = {APPLICATION_ID};"
-            f"PRAGMA user_version = {done + 1}; COMMIT;"
-        )
+        migration = MIGRATIONS[done]
+        database.executescript(f"BEGIN; {'' if callable(migration) else migration};")
+        if callable(migration):
+            migration(database)
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {done + 1}")
+        database.commit()

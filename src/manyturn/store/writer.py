@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.hashing import digest, digest_of
-from manyturn.core.job import Job, Purpose, Status, Step
+from manyturn.core.job import DECISION, Job, Purpose, Status, Step
 from manyturn.core.messages import Message
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.core.version import __version__
@@ -87,15 +88,16 @@ class Writer(Reader):
 
     def forget_agent(self, agent: str | None) -> None:
         """Drops the jobs of an agent that never replied."""
-        self._db.execute(
-            "DELETE FROM scores WHERE job IN (SELECT id FROM jobs WHERE agent IS ?)", [agent]
-        )
+        for table in ("scores", "steps"):
+            self._db.execute(
+                f"DELETE FROM {table} WHERE job IN (SELECT id FROM jobs WHERE agent IS ?)", [agent]
+            )
         self._db.execute("DELETE FROM jobs WHERE agent IS ?", [agent])
         self._db.execute("DELETE FROM cases WHERE id NOT IN (SELECT case_id FROM jobs)")
 
     def add_step(self, job_id: str, step: Step) -> int:
         request = reply = None
-        detail = _json(step.decision)
+        detail = _json(step.result)
         if step.reply:
             pieces = [self._intern(it) if isinstance(it, Message) else it for it in step.pieces]
             request = _json(pieces)
@@ -116,10 +118,14 @@ class Writer(Reader):
 
     def put_turn(self, job_id: str, number: int, turn: Turn) -> None:
         user = self._intern(Message("user", turn.user))
-        reply = self._intern(Message("assistant", turn.reply))
+        reply = self._intern(Message("assistant", turn.last_text))
+        rounds, derived = None, ["user", "reply"]
+        if turn.rounds:
+            rounds = _json([*turn.rounds[:-1], replace(turn.rounds[-1], text="")])
+            derived += "rounds", "tool_calls"
         self._db.execute(
-            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?)",
-            [job_id, number, user, reply, _without(turn, "user", "reply")],
+            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?)",
+            [job_id, number, user, reply, _without(turn, *derived), rounds],
         )
 
     def end_play(self, job_id: str, transcript: Transcript) -> None:
@@ -138,7 +144,7 @@ class Writer(Reader):
             "UPDATE jobs SET status = ?, fault = ? WHERE id = ?", [status, fault, job_id]
         )
         if status is Status.STALE:  # Or replay would stop on the same verdict again.
-            self._db.execute("DELETE FROM steps WHERE job = ? AND model IS NULL", [job_id])
+            self._db.execute("DELETE FROM steps WHERE job = ? AND role = ?", [job_id, DECISION])
         self._db.execute("DELETE FROM scores WHERE job = ? AND value IS NULL", [job_id])
         self._db.execute(
             """UPDATE scores SET replaced_in = (SELECT max(id) FROM launches)

@@ -129,7 +129,7 @@ async def _label(run: RunSource, form: Any, sampled: bool) -> None:
     ratings = {name: form[name] for name in named if form.get(name)}
     place = {"conversation": fields.job, "case": reading.score.case, "turn": reading.score.turn}
     written = {"reviewer": fields.reviewer.strip(), "tag": fields.tag, "note": fields.note.strip()}
-    rest = {"ratings": ratings, "sampled": sampled, "said": reading.transcript.said()}
+    rest = {"ratings": ratings, "sampled": sampled, "said": reading.transcript.text_digest()}
     labels.add_labels(run.folder, [given(place | written | rest, labels.Label)])
 
 

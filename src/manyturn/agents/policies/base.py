@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from manyturn.core.messages import Message
-from manyturn.core.model import Ask
+from manyturn.core.model import Effects
 from manyturn.core.tokens import count_tokens
 
 ROLE = "policy"
@@ -73,7 +73,7 @@ class Policy(Protocol):
     state without ever saving it. It reaches the agent's own model in the role `policy`.
     """
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         """It is not called for inserted turns, and is called again if its view overflows."""
 
 
@@ -90,19 +90,19 @@ def sections(*parts: str) -> str:
 
 
 class All:
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         return history.view()
 
 
 class Window:
     """The longest recent history that fits."""
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         return history.view(0 if history.room is None else history.earliest(history.room))
 
 
 class Nothing:
     """Only the newest message: the floor, which shows what needs no memory."""
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         return history.view(len(history.past))

@@ -29,7 +29,7 @@ from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriti
 from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.messages import Message
-from manyturn.core.model import Ask, Model
+from manyturn.core.model import Effects, Model
 from manyturn.core.plugins import extensions, load_extension
 from manyturn.core.text import stamped
 from manyturn.core.tokens import format_size, parse_size
@@ -157,7 +157,7 @@ class Prompter:
         self._refused = math.inf
         """The size of the last prompt that overflowed in this turn."""
 
-    async def show(self, system: str | None, text: str, time: float, ask: Ask) -> View:
+    async def show(self, system: str | None, text: str, time: float, ask: Effects) -> View:
         history = History(system, self._past, self._worded(text, time), self._room)
         return await self._policy.show(history, ask)
 

@@ -10,7 +10,7 @@ from typing import Any
 from manyturn.agents.policies.base import ROLE, History, View, prompt_tokens, section, sections
 from manyturn.agents.policies.search import Archive, Index
 from manyturn.core.messages import Flag, Message
-from manyturn.core.model import Ask, object_schema
+from manyturn.core.model import Effects, object_schema
 from manyturn.core.text import well_formed
 from manyturn.core.tokens import clip, count_tokens, paginate
 
@@ -35,7 +35,7 @@ def latest(history: History) -> str:
     )
 
 
-async def write(ask: Ask, instruction: str, material: str, limit: int) -> str | None:
+async def write(ask: Effects, instruction: str, material: str, limit: int) -> str | None:
     """Empty if the model had nothing to give, and None if the material was too long for it."""
     messages = [Message("system", instruction), Message("user", material)]
     reply = await ask(ROLE, messages, max_tokens=limit)
@@ -43,7 +43,7 @@ async def write(ask: Ask, instruction: str, material: str, limit: int) -> str | 
 
 
 async def fill_in(
-    ask: Ask, instruction: str, material: str, blank: dict[str, Any], limit: int
+    ask: Effects, instruction: str, material: str, blank: dict[str, Any], limit: int
 ) -> dict[str, Any]:
     """`blank` holds empty strings and lists of strings. What cannot be read stays blank."""
     text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
@@ -77,7 +77,7 @@ class RollingSummary:
         self._summary = ""
         self._covered = 0
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         room = room_of(history)
         if history.earliest(room, self._memory()) > self._covered:
             # Folding down to half the room leaves many turns until the next call.
@@ -88,7 +88,7 @@ class RollingSummary:
             self._covered = end
         return history.view(self._covered, self._memory())
 
-    async def _fold(self, page: str, ask: Ask, limit: int) -> None:
+    async def _fold(self, page: str, ask: Effects, limit: int) -> None:
         """A page that the model refuses as too long is halved, since it is never seen again."""
         material = sections(section("Summary", self._summary), section("New part", page))
         written = await write(ask, _SUMMARISE, material, limit)
@@ -120,7 +120,7 @@ class Retrieval:
         self._archive = Archive(index)
         self._notes = ""
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         queries = [history.message, *await self._prepare(history, ask)]
         room, notes = room_of(history), section("Your notes", self._notes)
         await self._archive.take(history.past, history.earliest(room // 2, notes))
@@ -129,13 +129,13 @@ class Retrieval:
         found = await self._archive.search(queries, min(spare - 2, room // 2))
         return history.view(start, sections(notes, section(_EXCERPTS, found)))
 
-    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+    async def _prepare(self, history: History, ask: Effects) -> list[str]:
         """Renews the notes, and gives more queries."""
         return []
 
 
 class WithProfile(Retrieval):
-    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+    async def _prepare(self, history: History, ask: Effects) -> list[str]:
         limit = notes_limit(history)
         material = sections(section("Profile", self._notes), latest(history))
         form = await fill_in(ask, _PROFILE, material, {"queries": [], "profile": []}, 2 * limit)
@@ -144,7 +144,7 @@ class WithProfile(Retrieval):
 
 
 class WithScratchpad(Retrieval):
-    async def _prepare(self, history: History, ask: Ask) -> list[str]:
+    async def _prepare(self, history: History, ask: Effects) -> list[str]:
         material = sections(section("Scratchpad", self._notes), latest(history))
         self._notes = await write(ask, _SCRATCHPAD, material, notes_limit(history)) or self._notes
         return []
@@ -167,7 +167,7 @@ class Paged:
         self._archive = Archive(index)
         self._core: list[str] = []
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         room, limit = room_of(history), notes_limit(history)
         await self._archive.take(history.past, history.earliest(room // 2))
         queries: list[str] = []

@@ -1,5 +1,7 @@
-"""A mitigation as a policy."""
+"""Policies that rewrite the messages: the mitigations, and a user's own function."""
 
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +11,9 @@ from msgspec.structs import asdict
 from manyturn.agents.policies.base import ROLE, History, View
 from manyturn.agents.policies.mitigations import REWRITE, Mitigation, consolidate
 from manyturn.core.errors import Fault
+from manyturn.core.job import Piece, as_pieces
 from manyturn.core.messages import Message
-from manyturn.core.model import Ask
+from manyturn.core.model import Effects
 from manyturn.core.plugins import validate, wrap_errors
 from manyturn.core.text import bulleted
 
@@ -19,26 +22,40 @@ from manyturn.core.text import bulleted
 class Mitigating:
     mitigation: Mitigation
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         changed = self.mitigation(list(map(asdict, history.view().messages)))
         return View([Message(**message) for message in changed])
 
 
-@dataclass(frozen=True)
+@dataclass
 class PluginPolicy:
-    """One from another package."""
+    """A user's function from messages to messages, sync or async.
+
+    It need not give the same result twice, so each result is recorded, and replayed on resume.
+    """
 
     name: str
-    function: Mitigation
+    function: Callable[[list[dict[str, Any]]], Any]
+    _latest: tuple[Sequence[Message], View] | None = None
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
+        whole = tuple(history.view().messages)
+        if self._latest is None or self._latest[0] != whole:  # Tool rounds share their turn's.
+            pieces = await ask.effect("view", whole, lambda: self._call(whole), list[Piece])
+            parts = ([it] if isinstance(it, Message) else whole[slice(*it)] for it in pieces)
+            self._latest = whole, View([message for part in parts for message in part])
+        return self._latest[1]
+
+    async def _call(self, whole: tuple[Message, ...]) -> list[Piece]:
+        """Its result in terms of the history, so that the journal does not store that each turn."""
         who = f"The policy {self.name}"
         with wrap_errors(who, Fault):
-            changed = self.function(list(map(_plain, history.view().messages)))
-        messages = validate(changed, list[Message], f"What {who.lower()} returned")
-        if not any(it.role == "user" for it in messages):
+            result = self.function(list(map(_plain, whole)))
+            result = await result if inspect.isawaitable(result) else result
+        messages = validate(result, tuple[Message, ...], f"What {who.lower()} returned")
+        if not any(message.role == "user" for message in messages):
             raise Fault(f"{who} left no message of the user's. Keep at least the newest.")
-        return View(messages)
+        return list(as_pieces(messages, whole))
 
 
 def _plain(message: Message) -> dict[str, Any]:
@@ -49,7 +66,7 @@ def _plain(message: Message) -> dict[str, Any]:
 class Rewriting:
     """`consolidate`, with the agent's own model as the writer. If it fails, the list stands."""
 
-    async def show(self, history: History, ask: Ask) -> View:
+    async def show(self, history: History, ask: Effects) -> View:
         request = ""
         if history.past:
             said = bulleted([*(it.user for it in history.past), history.message])

@@ -48,7 +48,7 @@ def read_checklist(path: Path) -> Checklist:
 
 def as_played(log: Log, checks: Checklist) -> tuple[Scenario, Transcript]:
     # A log's own id need not be unique, and a stored case must never stand for other turns.
-    unrated = [replace(it, notes={}) for it in log.turns]
+    unrated = [replace(turn, notes={}, rounds=()) for turn in log.turns]
     name = f"{log.name} {digest(log.system, unrated, checks).hex()[:8]}"
     steps = tuple(Step(user=turn.user, each=checks.every_turn) for turn in log.turns)
     scenario = Scenario(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.errors import suggest
 from manyturn.core.messages import Message, Role, ToolCall, make_reply, read_tool_calls
-from manyturn.core.transcript import Turn
+from manyturn.core.transcript import Round, Turn
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import normalise_key
@@ -48,14 +48,13 @@ class Log(NamedTuple):
         def call(it: ToolCall) -> ToolCall:
             return replace(it, arguments=mask.json(it.arguments), result=mask.json(it.result or ""))
 
+        def masked(each: Round) -> Round:
+            calls = tuple(map(call, each.tool_calls))
+            return Round(mask.text(each.reasoning), mask.text(each.text), calls)
+
         turns = [
-            replace(
-                it,
-                user=mask.text(it.user),
-                reply=mask.text(it.reply),
-                tool_calls=tuple(map(call, it.tool_calls)),
-            )
-            for it in self.turns
+            replace(turn, user=mask.text(turn.user)).with_rounds([*map(masked, turn.all_rounds())])
+            for turn in self.turns
         ]
         return Log(mask.text(self.name), mask.text(self.agent), mask.text(self.system), turns)
 
@@ -170,13 +169,20 @@ def _turns(messages: Sequence[Message], ratings: Mapping[int, str]) -> Iterator[
         if asked[0].role == "user":
             calls = tuple(call for message in answered for call in message.tool_calls)
             reply = make_reply(_joined(answered), tool_calls=calls)
-            yield Turn(
+            turn = Turn(
                 user=_joined(asked) or "[empty]",
-                reply=reply.text,
+                reply="",
                 flags=reply.flags,
-                tool_calls=calls,
                 notes=_noted(next(filter(None, map(ratings.get, reversed(pair[1]))), None)),
             )
+            yield turn.with_rounds(
+                list(map(_round, answered)) if calls else [Round(reply.reasoning, reply.text)]
+            )
+
+
+def _round(message: Message) -> Round:
+    reply = make_reply(message.content)
+    return Round(reply.reasoning, reply.text, message.tool_calls)
 
 
 def _noted(rating: str | float | None) -> dict[str, Any]:

@@ -93,11 +93,14 @@ def _safe(text: str) -> str:
 
 def _quoted(turns: Sequence[Turn]) -> str:
     """As JSON, so that no reply can pass for another speaker's line."""
-    lines = []
+    lines: list[dict[str, str | None]] = []
     for turn in turns:
-        calls = [
-            {"tool": it.name, "arguments": it.arguments, "result": it.result}
-            for it in turn.tool_calls
-        ]
-        lines += [{"user": turn.user}, *calls, {"assistant": turn.reply}]
+        lines.append({"user": turn.user})
+        for each in turn.all_rounds():
+            if each.text.strip() or not each.tool_calls:
+                lines.append({"assistant": each.text})
+            lines += (
+                {"tool": call.name, "arguments": call.arguments, "result": call.result}
+                for call in each.tool_calls
+            )
     return "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
