@@ -1,37 +1,59 @@
-"""All that a suite or a provider of your own needs. Graders and policies are plain functions."""
+"""All that a suite, a check or a provider of your own needs. Built-in suites use the same."""
 
-from manyturn.core.case import Case, Score
+from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.config import ModelConfig, Options
 from manyturn.core.errors import Fault, RunStopped
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage
+from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall, Usage
 from manyturn.core.model import Ask, Model
-from manyturn.core.transcript import Transcript, Turn
+from manyturn.core.table import Column, Table
+from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.engine.chat import Chat
-from manyturn.engine.suite import Suite
+from manyturn.engine.scoring import ScorePlan
+from manyturn.engine.suite import Focus, Guide, Imported, Logs, Preset, Suite
+from manyturn.files.downloads import DataSet, RemoteFile
+from manyturn.graders.checks.base import Check, CheckContext, Unsure
+from manyturn.graders.checks.registry import named_check, register_check
 from manyturn.graders.judge import Rubric, judge
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.registry import register_suite
 
 __all__ = [
     "Ask",
     "Case",
     "Chat",
+    "Check",
+    "CheckContext",
+    "Column",
+    "DataSet",
     "Fault",
     "Flag",
+    "Focus",
+    "Guide",
+    "Imported",
+    "Logs",
     "Message",
     "Model",
     "ModelConfig",
     "Options",
+    "Preset",
+    "RemoteFile",
     "Reply",
     "Request",
+    "Round",
     "Rubric",
     "RunStopped",
     "Score",
+    "ScorePlan",
     "Suite",
+    "Table",
+    "Tool",
+    "ToolCall",
     "Transcript",
     "Turn",
+    "Unsure",
     "Usage",
     "Verdict",
     "judge",
+    "named_check",
+    "register_check",
     "register_suite",
 ]

@@ -95,7 +95,7 @@ def test_a_model_that_calls_tools_without_end_is_cut_off(server, lookup):
     run = manyturn.run(
         "scenarios", model="openai/a", base_url=server.url, data=lookup, settings="multi"
     )
-    assert (run.report().rows[0].mean, len(server.calls)) == (0, 2 * 9)
+    assert (run.report().rows[0].mean, len(server.calls)) == (0, 2 * 101)
 
 
 def test_a_person_can_play(out):

@@ -59,8 +59,7 @@ def test_resumed_judging_still_shows_every_earlier_constraint(play, server):
     server.mind, server.calls = with_judge(), []
     assert play(dialogues.refining(), settings="multi").complete
     shown = [sections(call)["Instructions"] for call in server.calls]
-    assert shown[:2] == ["1. Do 7_sum_1.\n2. Do 7_sum_2.\n3. Do 7_sum_3.", "1. Do 7_ner_1."]
-    assert len(shown) == 4
+    assert shown == ["1. Do 7_sum_1.\n2. Do 7_sum_2.\n3. Do 7_sum_3."]
 
 
 def test_every_setting_is_played_and_judged(play):

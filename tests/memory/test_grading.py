@@ -94,7 +94,7 @@ def test_format_is_reported_apart_from_content():
 def test_a_judge_reads_only_what_rules_cannot_settle(server):
     server.mind = lambda call: '{"reasoning": "It settles on red.", "score": 1}'
     replies = ["Red.", "Tan.", "No idea.", "", "Tan, then red."]
-    assert grade_replies(*COLOURS, replies)[-1].details["unsettled"]
+    assert "unsure" in grade_replies(*COLOURS, replies)[-1].flags
     scores = grade_replies(*COLOURS, replies, helper="openai/judge", base_url=server.url)
     assert [score.value for score in scores] == [1, 0, 0, 0, 1]
     assert len(server.calls) == 1

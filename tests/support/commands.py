@@ -15,6 +15,7 @@ from unittest.mock import patch
 from manyturn.cli import console
 from manyturn.cli.main import main
 from manyturn.core import plugins
+from manyturn.graders.checks import registry as checks
 from manyturn.suites import registry
 from manyturn.suites.sharded.tasks import TASKS
 
@@ -81,6 +82,7 @@ def _as_a_new_process():
         patch.multiple(gc, freeze=lambda: None, set_threshold=lambda *_: None),
         patch.multiple(sys, path=[*_python_path(), *sys.path], dont_write_bytecode=True),
         patch.dict(registry._registered, clear=True),
+        patch.dict(checks._registered, clear=True),
         patch.dict(TASKS),
     ):
         try:

@@ -16,8 +16,12 @@ MODULES = ("manyturn", "manyturn.extend", "manyturn.suites.sharded", "manyturn.s
 SUITES = ("sharded", "memory", "dialogues", "scenarios", "questions")
 # Of these classes, only the members that the docs list are public.
 DOCUMENTED = {
-    "Suite": "default_prompts grade grading_roles load max_tokens options_type play temperature",
-    "Chat": "insert instruct say turns wait",
+    "Suite": "analyse arrange builds_on call_tool default_prompts default_settings expand files "
+    "focus free_options grade grader_versions grading_roles guide is_under_test load lone_cases "
+    "lost max_tokens multi_turn options options_type path_options plan_scores play "
+    "play_definition playing_roles preflight presets prompts_in_use published read_logs restore "
+    "selects_cases settings_for shows_gold task_names temperature tracks_code",
+    "Chat": "decide insert instruct offer require_tool_calls say start_over turns wait",
     "Model": "close complete start",
     "Task": "answer_form check generate id read shards",
     "Grading": "rules",
@@ -28,11 +32,18 @@ DOCUMENTED = {
     "Rubric": "high low question",
     "Case": "id task",
     "Transcript": "messages setting stop system turns",
-    "Turn": "flags kind reply tool_calls user",
+    "Turn": "flags kind read_notes reply rounds tool_calls user",
     "Score": "answer case cluster reason task turn value",
     "Request": "max_tokens messages temperature",
     "Reply": "cost flags text usage",
-    "Verdict": "reason value",
+    "Verdict": "answer reason value",
+    "CheckContext": "ask case earlier prompts replies reply rules system turns",
+    "Unsure": "expected fallback",
+    "Round": "reasoning text tool_calls",
+    "Tool": "description name parameters result",
+    "ToolCall": "arguments name result",
+    "DataSet": "credit description files licence name",
+    "Imported": "agent case key scores transcript",
     "Script": "expected lines reset",
 }
 

@@ -22,7 +22,8 @@ from manyturn.core.job import Job, Status
 from manyturn.core.threads import block_on
 from manyturn.core.transcript import Transcript
 from manyturn.engine import estimate as estimation
-from manyturn.engine.runner import Production
+from manyturn.engine.plan import make_plan
+from manyturn.engine.runner import Runner, preflight
 from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.files.records import SUFFIXES, format_records
@@ -56,28 +57,29 @@ class AuthoringRun(Generic[S]):
         suite = open_suite(config, origin, kind)
         assert isinstance(suite, kind)
         self.suite, self._folder = suite, folder
-        self._cast = assemble(suite.config, kind.playing_roles, {})
+        self._participants = assemble(suite.config, kind.playing_roles, {})
 
     def estimate(self) -> estimation.Estimate:
-        self.suite.config = replace(self.suite.config, budget=None)
-        return block_on(estimation.estimate(self.suite, self._cast, self._folder))
+        suite = type(self.suite)(replace(self.suite.config, **estimation.FOR_ESTIMATE))
+        return block_on(estimation.estimate(suite, self._participants, self._folder))
 
     async def work(self, outputs: Sequence[Path], listener: ProgressListener) -> Work:
-        production = Production(self.suite, self._cast)
-        production.check()
+        plan = make_plan(self.suite, self._participants)
+        preflight(self.suite, self._participants, plan)
         self._refuse_to_overwrite(outputs)
         problems = []
         opened = database.writing(self._folder) if self._folder else database.scratch(None)
         with opened as connection:
             store = Writer(connection)
             try:
-                await production.play(store, listener)
+                async with Runner(store, self.suite, self._participants, listener) as runner:
+                    await runner.play(plan)
             except RunStopped as stop:
                 problems.append(str(stop))
             stored = {state.job.id: state for state in store.jobs()}
-            states = [stored[job.id] for job in production.plan.jobs]
+            states = [stored[job.id] for job in plan.jobs]
             done = [
-                (it.job, production.plan.cases[it.job.case], store.transcript(it.job.id))
+                (it.job, plan.cases[it.job.case], store.transcript(it.job.id))
                 for it in states
                 if it.status is Status.DONE
             ]

@@ -42,7 +42,7 @@ Source = str | os.PathLike[str]
 Callables = dict[str, Callable[..., Any]]
 
 _MOST_REPEATS = 10
-"""That a precision may take, unless the user says."""
+"""The default cap on repeats under `--precision`."""
 _MERGED = ("options", "prompts", "helpers")
 
 
@@ -56,9 +56,10 @@ class Setup(NamedTuple):
     participants: Participants
 
 
-def for_playing(source: Source, options: Mapping[str, Any]) -> Setup:
+def for_playing(source: Source, options: Mapping[str, Any], **overrides: Any) -> Setup:
+    """`overrides` are keys of the configuration that hold whatever the user gave."""
     config, origin, callables = configure(source, options)
-    suite = open_suite(config, origin)
+    suite = open_suite(replace(config, **overrides), origin)
     if not (config.models or config.agents):
         raise InputError(
             "Name what to test, as in --model openai/gpt-4o-mini or --agent mybot:reply."

@@ -72,11 +72,9 @@ def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, Scope]:
     own = {name: value for name, value in options.items() if name not in _OF_THE_RUN}
     scope = convert(own, Scope)
     tasks, settings = split_names(scope.tasks), split_names(scope.settings)
-    suite, participants = for_playing(path, shared)
+    # The run's own budget is for the run. Experiments are held to the one named now.
+    overrides = {} if options.get("budget") is not None else {"budget": None}
+    suite, participants = for_playing(path, shared, **overrides)
     if not suite.multi_turn:
         raise InputError(f"The suite {suite.name} has single questions, and no turns to vary.")
-    # The run's own budget is for the run. Experiments are held to the one named now.
-    suite.config = replace(
-        suite.config, budget=suite.config.budget if "budget" in options else None
-    )
     return Setup(suite, participants), replace(scope, tasks=tasks, settings=settings)

@@ -15,6 +15,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.messages import make_reply
 from manyturn.core.threads import block_on
 from manyturn.core.transcript import Transcript, Turn
+from manyturn.engine import suite_calls
 from manyturn.engine.imports import is_imported
 from manyturn.engine.runner import grade_only
 from manyturn.files.origin import Origin
@@ -80,7 +81,7 @@ def grade_records(
     suite_name: str, records: Sequence[tuple[dict[str, Any], Origin]], options: Mapping[str, Any]
 ) -> list[Score]:
     suite, participants = for_grading(suite_name, options)
-    cases = {case.id: case for case in suite.lone_cases()}
+    cases = {case.id: case for case in suite.lone_cases(suite_calls.load(suite))}
     conversations = []
     for record, origin in records:
         submission = convert(record, _Submission, origin)

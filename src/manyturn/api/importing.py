@@ -19,7 +19,7 @@ from manyturn.files.text import sha256
 from manyturn.review.labels import USER, Label, add_labels
 from manyturn.store import database
 from manyturn.store.writer import Writer
-from manyturn.suites.registry import BUILT_IN, find_suite, open_suite
+from manyturn.suites.registry import all_suites, open_suite
 from manyturn.suites.scenarios.importing import (
     Checklist,
     as_played,
@@ -99,8 +99,9 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
 
 
 def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
-    for name in BUILT_IN:
-        if logs := find_suite(name).read_logs(path):
+    for kind in all_suites():
+        if logs := kind.read_logs(path):
+            name = kind.name
             if checks or mask:
                 raise InputError(f"--checks and --mask are for chat logs, and {path} is of {name}.")
             return name, logs

@@ -10,8 +10,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from manyturn.api import stopping
 from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.grading import for_rescoring
@@ -20,7 +18,8 @@ from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
 from manyturn.engine.imports import is_imported
-from manyturn.engine.runner import Production, regrade
+from manyturn.engine.plan import make_plan
+from manyturn.engine.runner import Runner, preflight, regrade
 from manyturn.engine.schedule import ProgressListener
 from manyturn.report import export
 from manyturn.report.report import Report
@@ -70,8 +69,7 @@ async def run_async(source: Source, /, **options: Any) -> Run:
 
 def estimate(source: Source, /, **options: Any) -> estimation.Estimate:
     """What `run` would cost with the same arguments. Nothing is called or written."""
-    suite, participants = for_playing(source, options)
-    suite.config = replace(suite.config, budget=None)
+    suite, participants = for_playing(source, options, **estimation.FOR_ESTIMATE)
     folder = Path(suite.config.out).expanduser() if suite.config.out else None
     return block_on(estimation.estimate(suite, participants, folder, _rest_of(source, options)))
 
@@ -89,16 +87,15 @@ def open_run(folder: Source, /) -> Run:
 
 async def play(source: Source, options: Mapping[str, Any], listener: ProgressListener) -> Run:
     suite, participants = for_playing(source, options)
-    production = Production(
-        suite, participants, None if suite.config.precision else _rest_of(source, options)
-    )
-    production.check()
-    folder = Path(suite.config.out).expanduser() if suite.config.out else _new_folder(suite.name)
-    suite.config = replace(suite.config, out=str(folder))
+    config = suite.config
+    plan = make_plan(suite, participants, None if config.precision else _rest_of(source, options))
+    preflight(suite, participants, plan)
+    folder = Path(config.out).expanduser() if config.out else _new_folder(suite.name)
 
     async def work(store: Writer) -> bool:
-        parts = stopping.parts(production.plan, suite.config, suite.baseline, store.scored_jobs)
-        return await production.play(store, listener, parts if suite.config.precision else None)
+        parts = stopping.parts(plan, config, suite.baseline, store.scored_jobs)
+        async with Runner(store, suite, participants, listener) as runner:
+            return await runner.play(plan, parts if config.precision else None, folder)
 
     return await _launch(folder, work)
 

@@ -63,6 +63,7 @@ class DialogueAuthor(Suite[Document]):
     case_type = Document
     settings = default_settings = ("expansion", "refinement", "follow-up")
     baseline = settings[0]
+    selects_cases, tracks_code = True, False
     playing_roles = (author.ROLE,)
 
     def files(self) -> list[Path]:

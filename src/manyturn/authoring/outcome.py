@@ -45,6 +45,7 @@ class CaseGenerator(Suite[C], Generic[C, M]):
     """A suite whose jobs have no agent, and each make one thing. Its score is the yield."""
 
     made_type: type[M]
+    selects_cases, tracks_code = True, False
 
     @abstractmethod
     async def make(self, case: C, chat: Chat) -> Outcome[M]: ...

@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from manyturn.authoring.outcome import CaseGenerator
@@ -21,13 +20,13 @@ M = TypeVar("M")
 
 class FromQuestions(CaseGenerator[Question, M]):
     case_type = Question
+    options: ReadingOptions
 
     def files(self) -> list[Path]:
         return sources.data_files(self.config.data)
 
     def read(self) -> list[Question]:
-        chosen = {name: self.config.options[name] for name in ReadingOptions.__struct_fields__}
-        questions = sources.read_questions(self.files(), msgspec.convert(chosen, ReadingOptions))
+        questions = sources.read_questions(self.files(), self.options)
         return sources.first_seeds(questions, self.config.limit)
 
     def with_facts(self) -> list[Question]:

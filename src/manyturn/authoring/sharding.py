@@ -58,6 +58,7 @@ class Sharding(FromQuestions[Record]):
     made_type = Record
     settings = default_settings = ("shards",)
     baseline = settings[0]
+    options: ShardOptions
     options_type = ShardOptions
     playing_roles = (author.ROLE, SOLVER)
     temperature = 1.0
@@ -132,7 +133,7 @@ class Sharding(FromQuestions[Record]):
     async def _score(self, task: sharded.Question, setting: str, chat: Chat) -> float:
         system, values = Message("system", task_prompt(task, "system", self.prompts)), []
         assert self.config.temperature is not None and self.config.max_tokens is not None
-        for _ in range(self.config.options["plays"]):
+        for _ in range(self.options.plays):
             reply = await chat.ask(
                 SOLVER,
                 [system, Message("user", one_message(task, setting, self.prompts, chat.random))],

@@ -8,11 +8,23 @@ from manyturn.core.messages import Flag
 
 
 class Unit(NamedTuple):
-    """What repeats repeat."""
+    """The (cluster, case, turn) key shared by all repeats of a score."""
 
     cluster: str
     case: str
     turn: int | None
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """What a check says of the turns that it graded."""
+
+    value: float | None
+    """In 0–1, or None if they could not be graded, and then `reason` gives the cure."""
+    reason: str = ""
+    flags: tuple[Flag, ...] = ()
+    details: dict[str, Any] = {}
+    answer: str | None = None
+    """The answer that was found in the reply."""
 
 
 class Score(Struct, frozen=True, kw_only=True):
@@ -35,6 +47,11 @@ class Score(Struct, frozen=True, kw_only=True):
     answer: str | None = None
     flags: tuple[Flag, ...] = ()
     details: dict[str, Any] = {}
+
+    @property
+    def key(self) -> tuple[str, str, int | None]:
+        """What tells it from the other scores of its conversation."""
+        return self.task, self.case, self.turn
 
     @property
     def unit(self) -> Unit:

@@ -12,6 +12,7 @@ Positive = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
+Text = Annotated[str, Meta(min_length=1)]
 Rules = Literal["strict", "paper"]
 
 

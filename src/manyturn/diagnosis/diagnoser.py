@@ -14,10 +14,9 @@ from manyturn.core.job import Job, Purpose
 from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.diagnosis.failures import Group, groups
 from manyturn.diagnosis.findings import Evidence, Finding, conclude, gather
-from manyturn.diagnosis.suite import Trial, Trials
-from manyturn.engine.definition import add_jobs
+from manyturn.diagnosis.suite import ExperimentSuite, FailedCase
 from manyturn.engine.plan import Plan
-from manyturn.engine.runner import Company
+from manyturn.engine.runner import Runner
 from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.store.ledger import Spending
@@ -25,7 +24,7 @@ from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
 
 _PLAYS = 24
-"""Of each experiment, over a group's failures, unless that takes under 2 or over 20 of each."""
+"""Target plays per experiment, divided among a group's failures, at 2–20 each."""
 _BISECTED = 3
 
 
@@ -52,8 +51,8 @@ class Diagnoser:
     def __init__(
         self, suite: Suite[Any], participants: Participants, scope: Scope, store: Writer
     ) -> None:
-        self._cast, self._scope, self._store = participants, scope, store
-        self._trials = Trials(suite, store)
+        self._participants, self._scope, self._store = participants, scope, store
+        self._experiments = ExperimentSuite(suite, store)
         self._groups = [it for it in _in_scope(store, suite, scope) if it.failures()]
         self._chosen = [self._choose(group) for group in self._groups]
 
@@ -62,11 +61,13 @@ class Diagnoser:
         spent, done = self._store.spent(experiments=True), True
         wanted = [(it, name) for trials in self._chosen for it in trials for name in EXPERIMENTS]
         tried: set[tuple[str, str]] = set()
-        async with Company(self._store, self._trials, self._cast, listener, spent) as company:
+        async with Runner(
+            self._store, self._experiments, self._participants, listener, spent
+        ) as runner:
             while wanted:
                 jobs = [job for it, name in wanted for job in self._jobs(it, name)]
                 plan = Plan({trial.id: trial for trial, _ in wanted}, jobs)
-                done &= await company.run_job(add_jobs(self._store, plan), plan.cases)
+                done &= await runner.run_plan(plan)
                 tried |= {(trial.id, name) for trial, name in wanted}
                 wanted = [it for it in self._next_bisections() if (it[0].id, it[1]) not in tried]
         return done
@@ -78,19 +79,19 @@ class Diagnoser:
         findings = [conclude(*it, alone) for it in zip(self._groups, evidence, strict=True)]
         return _diagnosis(self._store, findings, list(found.values()), complete)
 
-    def _choose(self, group: Group) -> list[Trial]:
-        if group.agent not in self._cast.agents:
+    def _choose(self, group: Group) -> list[FailedCase]:
+        if group.agent not in self._participants.agents:
             raise InputError(f"The run also holds {group.agent}. Name it with the others.")
-        forkable = self._cast.agents[group.agent].forkable
-        trials = (self._trials.trial(failure, forkable) for failure in group.failures())
+        forkable = self._participants.agents[group.agent].forkable
+        trials = (self._experiments.failed_case(failure, forkable) for failure in group.failures())
         return list(islice(filter(None, trials), self._scope.limit))
 
-    def _jobs(self, trial: Trial, experiment: str) -> Iterator[Job]:
+    def _jobs(self, trial: FailedCase, experiment: str) -> Iterator[Job]:
         peers = next(len(it) for it in self._chosen if trial in it)
         repeats = self._scope.repeats or max(2, min(20, math.ceil(_PLAYS / peers)))
-        return self._trials.jobs(trial, experiment, repeats)
+        return self._experiments.add_experiment(trial, experiment, repeats)
 
-    def _next_bisections(self) -> Iterator[tuple[Trial, str]]:
+    def _next_bisections(self) -> Iterator[tuple[FailedCase, str]]:
         found = gather(self._store)
         for trials in self._chosen:
             steps = ((it, step) for it in trials if (step := found[it.id].bisect()) is not None)
@@ -106,9 +107,9 @@ def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None
     current = [it for it in found if it.trial.said == store.text_digest(it.trial.failure.job)]
     findings = []
     for group in groups(store, lambda job: suite.is_under_test(job.setting)):
-        failing = {(it.tested.job.id, it.tested.score.unit) for it in group.failures()}
+        failing = {(it.tested.job.id, it.tested.score.key) for it in group.failures()}
         own = [
-            it for it in current if (it.trial.failure.job, it.trial.failure.score.unit) in failing
+            it for it in current if (it.trial.failure.job, it.trial.failure.score.key) in failing
         ]
         findings += [conclude(group, own)] if own else []
     return _diagnosis(store, findings, found, store.is_complete(Purpose.EXPERIMENT))

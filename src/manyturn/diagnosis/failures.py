@@ -5,21 +5,34 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from manyturn.core.case import Score
+from manyturn.core.case import Score, Unit
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.stats.intervals import Interval, clustered, difference_interval
+from manyturn.stats.pairing import Baselines, falls_short
 from manyturn.store.reader import Reader
 
-# With partial credit, a failure is a fall by this share of the other score, and by this much.
-_SHARE, _POINTS = 0.25, 0.1
-_ROUNDING = 1e-9
 
-
-class Played(NamedTuple):
+class PlayedScore(NamedTuple):
     job: Job
     score: Score
+
+    @property
+    def agent(self) -> str:
+        return self.job.agent or ""
+
+    @property
+    def task(self) -> str:
+        return self.score.task
+
+    @property
+    def pairs_on(self) -> Unit | str:
+        return self.score.pairs_on
+
+    @property
+    def repeat(self) -> int:
+        return self.job.repeat
 
     @property
     def value(self) -> float:
@@ -27,13 +40,13 @@ class Played(NamedTuple):
 
 
 class Pairing(NamedTuple):
-    tested: Played
-    baseline: Played
+    tested: PlayedScore
+    baseline: PlayedScore
 
 
 @dataclass
 class Group:
-    """One agent's scores in one task, each beside its baseline's of the same repeat."""
+    """One agent's scores in one task, each beside its baseline's."""
 
     agent: str
     task: str
@@ -64,22 +77,16 @@ class Group:
         return difference_interval(clustered(differences))
 
 
-def falls_short(value: float, other: float) -> bool:
-    return other - value >= max(_POINTS, _SHARE * other) - _ROUNDING
-
-
 def groups(store: Reader, under_test: Callable[[Job], bool]) -> Iterator[Group]:
     baseline = store.definition()["baseline"]
-    twins: dict[object, Played] = {}
-    tested: dict[tuple[str, str], list[Played]] = defaultdict(list)
+    baselines: Baselines[PlayedScore] = Baselines()
+    tested: dict[tuple[str, str], list[PlayedScore]] = defaultdict(list)
     for state, scores in store.scored_jobs():
-        job = state.job
-        for score in (it for it in scores if it.value is not None):
-            if job.setting == baseline:
-                twins[job.agent, job.repeat, score.task, score.pairs_on] = Played(job, score)
-            elif under_test(job):
-                tested[job.agent or "", score.task].append(Played(job, score))
-    for (agent, task), played in tested.items():
-        found = ((it, twins.get((agent, it.job.repeat, task, it.score.pairs_on))) for it in played)
-        if pairs := [Pairing(it, twin) for it, twin in found if twin]:
+        for played in (PlayedScore(state.job, it) for it in scores if it.value is not None):
+            if played.job.setting == baseline:
+                baselines.add(played)
+            elif under_test(played.job):
+                tested[played.agent, played.task].append(played)
+    for (agent, task), own in tested.items():
+        if pairs := [Pairing(played, twin) for played in own if (twin := baselines.twin(played))]:
             yield Group(agent, task, pairs)

@@ -22,14 +22,14 @@ from manyturn.diagnosis.experiments import (
     after,
 )
 from manyturn.diagnosis.failures import Group
-from manyturn.diagnosis.suite import ECHOED, FROM_THE_START, GOLDEN, Trial
+from manyturn.diagnosis.suite import ECHOED, FROM_THE_START, GOLDEN, FailedCase
 from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.reader import Reader
 
 
 @dataclass
 class Evidence:
-    trial: Trial
+    trial: FailedCase
     values: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     """By experiment. One that does not apply is absent, and one not yet scored is empty."""
     from_the_start: int = 0
@@ -69,7 +69,7 @@ def gather(store: Reader) -> dict[str, Evidence]:
     for state, (score,) in store.scored_jobs(Purpose.EXPERIMENT):
         name = state.job.case
         if name not in found:
-            found[name] = Evidence(msgspec.convert(store.case(name), Trial))
+            found[name] = Evidence(msgspec.convert(store.case(name), FailedCase))
         found[name].values[state.job.setting] += [] if score.value is None else [score.value]
         found[name].from_the_start += score.details.get(FROM_THE_START, 0)
         found[name].echoes += score.details.get(ECHOED, 0)

@@ -4,21 +4,24 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import Case, Score
+from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, job_id
-from manyturn.core.messages import Flag
-from manyturn.core.model import Ask
+from manyturn.core.messages import Flag, Tool, ToolCall
 from manyturn.core.transcript import Round, Transcript
-from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, Move, Scene, moves_of
-from manyturn.diagnosis.failures import Pairing, Played
+from manyturn.diagnosis.edits import Edit, PlannedTurn, apply_edits, count_unchanged
+from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, RecordedConversation, edits_of
+from manyturn.diagnosis.failures import Pairing, PlayedScore
+from manyturn.engine import suite_calls
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Suite
-from manyturn.graders.verdict import OVERFLOWED
-from manyturn.store.reader import Reader
+from manyturn.graders.checks.base import CheckContext
+from manyturn.store.writer import Writer
 
 FROM_THE_START = "from_the_start"
 """In a score's details: the calls that its experiment would take with no turn reused."""
@@ -26,144 +29,182 @@ ECHOED = "echoed"
 """In a score's details: the agent copied a reply that was put in the place of its own."""
 GOLDEN = "golden"
 """In a score's details: gold replies stood in the place of the agent's own."""
-_OF = "of"
-_OF_A_REPLY = ("reply", "tool_calls", "rounds", "flags", "latency")
-_SCENES_AT_HAND = 64
+_REPLY_FIELDS = ("reply", "tool_calls", "rounds", "flags", "latency")
+_CACHED_CONVERSATIONS = 64
 
 
-class Subject(Struct, frozen=True):
+class _SourceNotes(Struct, frozen=True):
+    of: int | None
+    """The index of the recorded turn that this one plays, or None for an added turn."""
+
+
+class ScoredJob(Struct, frozen=True):
     job: str
     case: str
     score: Score
 
 
-class Trial(Case, frozen=True, kw_only=True):
+class FailedCase(Case, frozen=True, kw_only=True):
+    """A score that fell short of its baseline's, as a case to experiment on."""
+
     agent: str
     forkable: bool
-    failure: Subject
-    baseline: Subject
+    failure: ScoredJob
+    baseline: ScoredJob
     said: str
     """A digest of the failed conversation, which a gate may have played again since."""
     cuts: list[int]
 
-    def subject(self, experiment: str) -> Subject:
+    def source(self, experiment: str) -> ScoredJob:
+        """The conversation that this experiment edits."""
         return self.baseline if experiment == BASELINE else self.failure
 
 
-class Trials(Suite[Trial]):
+class ExperimentSuite(Suite[FailedCase]):
+    """Plays a failure with an experiment's edits. Each experiment's name is a setting."""
+
     name = "diagnosis"
-    case_type = Trial
-    settings = default_settings = ()
+    case_type = FailedCase
+    settings = ()
     baseline = BASELINE
 
-    def __init__(self, suite: Suite[Any], store: Reader) -> None:
+    def __init__(self, suite: Suite[Any], store: Writer) -> None:
         self._suite, self._store = suite, store
         super().__init__(suite.config)
         self.grading_roles = suite.grading_roles
-        self._recorded = functools.lru_cache(_SCENES_AT_HAND)(self._read)
+        self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
 
     def default_prompts(self) -> Mapping[str, str]:
         return self._suite.prompts
 
-    def load(self) -> list[Trial]:
+    def load(self) -> list[FailedCase]:
         return []
 
-    def trial(self, pairing: Pairing, forkable: bool) -> Trial | None:
-        """None for a conversation that cannot be said again as it stands."""
-        failure, baseline = map(_subject, pairing)
-        scene = self._scene(failure)
-        if not (scene and self._scene(baseline)) or Flag.OVERFLOW in pairing.tested.score.flags:
+    def failed_case(self, pairing: Pairing, forkable: bool) -> FailedCase | None:
+        """None for a conversation that cannot be played again with the same messages."""
+        failure, baseline = map(_scored_job, pairing)
+        recorded = self._recorded(failure)
+        if not (recorded and self._recorded(baseline)) or Flag.OVERFLOW in failure.score.flags:
             return None
-        said = scene.transcript.text_digest()
-        return Trial(
-            id=f"failure {digest(failure.job, failure.score.unit, said).hex()[:20]}",
-            task=failure.score.task,
-            agent=pairing.tested.job.agent or "",
+        score, said = failure.score, recorded.transcript.text_digest()
+        # The task is part of the id only where it must be, so that stored ids still match.
+        shared = sum(other.unit == score.unit for other in self._store.scores(failure.job)) > 1
+        identity = digest(failure.job, score.unit, said, *[score.task] * shared)
+        return FailedCase(
+            id=f"failure {identity.hex()[:20]}",
+            task=score.task,
+            agent=pairing.tested.agent,
             forkable=forkable,
             failure=failure,
             baseline=baseline,
             said=said,
-            cuts=scene.cuts(),
+            cuts=recorded.cuts(),
         )
 
-    def jobs(self, trial: Trial, experiment: str, repeats: int) -> Iterator[Job]:
-        """No job, if the experiment would change nothing or the agent does not allow it."""
-        subject = trial.subject(experiment)
-        scene = self._scene(subject)
-        moves = moves_of(experiment, scene) if scene else None
-        if scene and moves and (trial.forkable or experiment != NEUTRAL_REPLIES):
-            for repeat in range(1, repeats + 1):
-                yield Job(
-                    id=job_id(trial.agent, trial.id, experiment, repeat),
-                    case=trial.id,
-                    setting=experiment,
-                    agent=trial.agent,
-                    repeat=repeat,
-                    purpose=Purpose.EXPERIMENT,
-                    parent=subject.job,
-                    fork=scene.reused(moves) if trial.forkable else 0,
-                )
+    def add_experiment(self, case: FailedCase, name: str, repeats: int) -> Iterator[Job]:
+        """Stores its edits, and gives its jobs: none if it does not apply to the case or agent."""
+        source = case.source(name)
+        recorded = self._recorded(source)
+        edits = edits_of(name, recorded) if recorded else None
+        if not (recorded and edits) or (name == NEUTRAL_REPLIES and not case.forkable):
+            return
+        self._store.put_edits(case.id, name, edits)
+        unchanged = count_unchanged(recorded.transcript.turns, self._planned(case, name))
+        for repeat in range(1, repeats + 1):
+            yield Job(
+                id=job_id(case.agent, case.id, name, repeat),
+                case=case.id,
+                setting=name,
+                agent=case.agent,
+                repeat=repeat,
+                purpose=Purpose.EXPERIMENT,
+                parent=source.job,
+                fork=unchanged if case.forkable else 0,
+            )
 
-    def shows_gold(self, case: Trial, setting: str) -> bool:
+    def shows_gold(self, case: FailedCase, setting: str) -> bool:
         return case.forkable
 
-    async def play(self, case: Trial, chat: Chat) -> None:
-        scene, moves = self._script(case, chat.setting)
-        reused = scene.reused(moves)
-        await chat.instruct(scene.transcript.system or "", needed=scene.focus.needs_system)
-        for at, move in enumerate(moves):
-            turn, notes = move.turn, {_OF: move.of}
+    async def play(self, case: FailedCase, chat: Chat) -> None:
+        recorded = self._recorded(case.source(chat.setting))
+        assert recorded
+        focus, planned_turns = recorded.focus, self._planned(case, chat.setting)
+        unchanged = count_unchanged(recorded.transcript.turns, planned_turns)
+        await chat.instruct(recorded.transcript.system or "", needed=focus.needs_system)
+        for position, planned in enumerate(planned_turns):
+            turn, notes = planned.turn, _SourceNotes(planned.source)
             chat.time = turn.time
-            if move.afresh:
+            if planned.afresh:
                 await chat.start_over()
-            if move.live or not case.forkable or (at < reused and not turn.inserted):
-                tools = scene.focus.tools if turn.kind != "filler" else ()
+            # An unchanged turn is said too. The journal answers it, and its policy's calls.
+            if planned.live or not case.forkable or (position < unchanged and not turn.inserted):
                 await chat.say(
                     turn.user,
                     kind=turn.kind,
                     case=turn.case,
-                    gold=move.shown,
+                    gold=planned.shown,
                     notes=notes,
-                    tools=tools,
+                    tools=focus.tools if turn.kind != "filler" else (),
                 )
             else:
-                kept = turn.with_rounds([Round(text=move.shown)]) if move.shown else turn
-                await chat.adopt(kept, notes)
+                shown = turn.with_rounds([Round(text=planned.shown)]) if planned.shown else turn
+                await chat.adopt(shown, notes)
 
-    async def grade(self, case: Trial, transcript: Transcript, ask: Ask) -> list[Score]:
-        """The recorded conversation with the new replies in it is what the suite grades."""
-        subject = case.subject(transcript.setting)
-        original, recorded = self._recorded(subject.job, subject.case)
+    async def call_tool(self, case: FailedCase, tool: Tool, call: ToolCall) -> str:
+        original, _ = self._original(case.failure.job, case.failure.case)
+        return await self._suite.call_tool(original, tool, call)
+
+    def plan_scores(self, case: FailedCase, transcript: Transcript) -> list[ScorePlan]:
+        source, planned = case.source(transcript.setting), self._planned(case, transcript.setting)
+        details = {FROM_THE_START: sum(not each.turn.inserted for each in planned)}
+        if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(planned):
+            details[ECHOED] = _is_echoed(planned, transcript.turns[-1].reply)
+            details[GOLDEN] = any(
+                each.turn.gold and not each.turn.inserted for each in planned[:-1]
+            )
+        blank = replace(source.score, flags=(), answer=None, details=details)
+        return [ScorePlan([], [functools.partial(self._grade_in_place, source, transcript)], blank)]
+
+    async def _grade_in_place(
+        self, source: ScoredJob, transcript: Transcript, context: CheckContext
+    ) -> Verdict:
+        """The run's own suite grades the recorded conversation, with the new replies put in."""
+        case, recorded = self._original(source.job, source.case)
         turns = list(recorded.turns)
         for new in transcript.turns:
-            if (at := new.notes[_OF]) is not None:
-                answer = {name: getattr(new, name) for name in _OF_A_REPLY}
-                turns[at] = replace(turns[at], **answer)
-        if transcript.stop == Flag.OVERFLOW:
-            score = replace(subject.score, value=0.0, reason=OVERFLOWED.reason)
-        else:
-            mended = replace(recorded, turns=tuple(turns))
-            score = await self._suite.grade_one(original, mended, ask, subject.score)
-        scene, moves = self._script(case, transcript.setting)
-        details = {FROM_THE_START: sum(not it.turn.inserted for it in moves)}
-        if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(moves):
-            details[ECHOED] = scene.is_echoed(moves, transcript.turns[-1].reply)
-            details[GOLDEN] = any(it.turn.gold and not it.turn.inserted for it in moves[:-1])
-        return [replace(score, details=details)]
+            if (index := new.read_notes(_SourceNotes).of) is not None:
+                reply = {name: getattr(new, name) for name in _REPLY_FIELDS}
+                turns[index] = replace(turns[index], **reply)
+        edited = replace(recorded, turns=tuple(turns))
+        scores = await suite_calls.grade(self._suite, case, edited, context.ask, only=source.score)
+        if not scores:
+            return Verdict(None, "The suite gave the new replies no such score.")
+        return Verdict(scores[0].value, scores[0].reason, scores[0].flags, {}, scores[0].answer)
 
-    def _script(self, trial: Trial, experiment: str) -> tuple[Scene, Sequence[Move]]:
-        scene = self._scene(trial.subject(experiment))
-        assert scene
-        return scene, moves_of(experiment, scene) or ()
+    def _planned(self, case: FailedCase, name: str) -> list[PlannedTurn]:
+        source = case.source(name)
+        _, transcript = self._original(source.job, source.case)
+        edits = msgspec.json.decode(self._store.edits(case.id, name), type=list[Edit])
+        return apply_edits(transcript.turns, edits)
 
-    def _scene(self, subject: Subject) -> Scene | None:
-        case, transcript = self._recorded(subject.job, subject.case)
-        focus = self._suite.focus(case, transcript, subject.score)
-        return Scene(transcript, focus) if focus and focus.judged else None
+    def _recorded(self, source: ScoredJob) -> RecordedConversation | None:
+        case, transcript = self._original(source.job, source.case)
+        focus = self._suite.focus(case, transcript, source.score)
+        return RecordedConversation(transcript, focus) if focus and focus.judged else None
 
     def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
         return self._suite.restore(self._store.case(case)), self._store.transcript(job)
 
 
-def _subject(played: Played) -> Subject:
-    return Subject(played.job.id, played.job.case, replace(played.score, details={}))
+def _scored_job(played: PlayedScore) -> ScoredJob:
+    return ScoredJob(played.job.id, played.job.case, replace(played.score, details={}))
+
+
+def _is_echoed(planned: Sequence[PlannedTurn], reply: str) -> bool:
+    """Whether the last reply copied an earlier one, and now copies that one's replacement."""
+    *earlier, last = planned
+    return any(
+        each.turn.reply in last.turn.reply and each.shown in reply
+        for each in earlier
+        if each.shown and each.turn.reply and each.shown not in last.turn.reply
+    )

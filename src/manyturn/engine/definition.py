@@ -8,11 +8,13 @@ import msgspec
 
 from manyturn.agents.participants import Participants
 from manyturn.core.case import Case
+from manyturn.core.config import is_for_grading
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
 from manyturn.core.model import Model, role_of
 from manyturn.core.text import shorten
+from manyturn.engine import scoring
 from manyturn.engine.plan import Plan
 from manyturn.engine.suite import Suite
 from manyturn.store.reader import JobState
@@ -20,12 +22,20 @@ from manyturn.store.writer import Writer
 
 Definition = dict[str, Any]
 
+_GRADER = "grader "
+"""The prefix of the entries that only grading depends on, which a rescore may change."""
 _FIXED = ("suite", "seed", "rules", "temperature", "max_tokens", "max_tool_rounds")
 
 
 def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> Definition:
     config = suite.config
     roles = (*suite.playing_roles, *suite.grading_roles)
+    prompts = suite.prompts_in_use(cases)
+    graders = {
+        **{f"prompt {name}": text for name, text in prompts.items() if is_for_grading(name)},
+        **suite.grader_versions(cases),
+        "scoring": scoring.VERSION,
+    }
     definition = {
         **{name: getattr(config, name) for name in _FIXED},
         "baseline": suite.baseline,
@@ -33,7 +43,10 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
         **{_helper_key(role): None for role in roles},
         "panels": [seat for seat in participants.helpers if seat != role_of(seat)] or None,
         **model_identities(participants),
-        **suite.definition(cases),
+        "cases": "from files" if config.data else "generated",
+        **{f"prompt {name}": text for name, text in prompts.items() if not is_for_grading(name)},
+        **suite.play_definition(),
+        **{f"{_GRADER}{name}": version for name, version in graders.items()},
     }
     return msgspec.json.decode(msgspec.json.encode(definition), type=Definition)
 
@@ -48,7 +61,7 @@ def regraded(stored: Definition, wanted: Definition, suite: Suite[Any]) -> Defin
     helpers = set(map(_helper_key, suite.grading_roles))
 
     def grades(name: str) -> bool:
-        return name in ("rules", "panels") or name.startswith("grader ") or role_of(name) in helpers
+        return name in ("rules", "panels") or name.startswith(_GRADER) or role_of(name) in helpers
 
     kept = {name: value for name, value in stored.items() if not grades(name)}
     return kept | {name: value for name, value in wanted.items() if grades(name)}
@@ -120,12 +133,14 @@ NOT_PLAYED = "Not played yet."
 
 
 def check_compatible(
-    store: Writer, suite: Suite[Any], participants: Participants, loaded: Sequence[Case], plan: Plan
+    store: Writer, suite: Suite[Any], participants: Participants, plan: Plan
 ) -> None:
     """Stores what the plan's results will depend on."""
     stored = _forget_false_starts(store)
     addresses = follow_moves(participants, stored, suite.config.moved)
-    wanted = define(suite, participants, loaded)
+    wanted = define(suite, participants, plan.loaded)
+    if not store.has_scores():  # Then no two versions of a grader can get mixed.
+        stored = {name: value for name, value in stored.items() if not name.startswith(_GRADER)}
     digests = store.case_digests()
     changed = [
         it.id for it in plan.cases.values() if it.id in digests and digests[it.id] != digest(it)

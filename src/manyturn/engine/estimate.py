@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from manyturn.agents.participants import Participants
 from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.model import Model
 from manyturn.engine.job_runner import JobResult
-from manyturn.engine.runner import Production
+from manyturn.engine.plan import make_plan
+from manyturn.engine.runner import Runner
 from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.store import database
@@ -19,6 +20,8 @@ from manyturn.store.ledger import Spending
 from manyturn.store.writer import Writer
 
 REPLY_TOKENS = 250
+FOR_ESTIMATE: dict[str, Any] = {"budget": None, "engine": "local"}
+"""The keys of a configuration that an estimate overrides."""
 
 
 class Estimate(Struct, frozen=True):
@@ -71,9 +74,14 @@ class _Counter(ProgressListener):
 async def estimate(
     suite: Suite[Any], participants: Participants, folder: Path | None, rest_of: Path | None = None
 ) -> Estimate:
-    suite.config = structs.replace(suite.config, engine="local")
-    production = Production(suite, stand_ins(participants), rest_of)
-    return await count_calls(folder, production.play)
+    """Give it a suite that was configured with `FOR_ESTIMATE`."""
+    plan = make_plan(suite, participants, rest_of)
+
+    async def play(store: Writer, listener: ProgressListener) -> bool:
+        async with Runner(store, suite, stand_ins(participants), listener) as runner:
+            return await runner.play(plan)
+
+    return await count_calls(folder, play)
 
 
 def stand_ins(participants: Participants) -> Participants:

@@ -6,7 +6,7 @@ from typing import Any
 
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
-from manyturn.engine.job_runner import status_of
+from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Imported, Suite
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer

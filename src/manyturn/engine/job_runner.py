@@ -14,15 +14,16 @@ from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault, InputError, Restart, RunStopped
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.machine import without_secrets
-from manyturn.core.messages import Flag
 from manyturn.core.model import Model, role_of
 from manyturn.core.plugins import describe_with_place
 from manyturn.core.text import well_formed
 from manyturn.core.transcript import Transcript
-from manyturn.engine.chat import Chat, Overflowed
+from manyturn.engine import suite_calls
+from manyturn.engine.chat import Chat
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 from manyturn.engine.recorder import Recorder
+from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Suite
 
 log = logging.getLogger("manyturn")
@@ -133,12 +134,9 @@ class JobRunner:
             gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:
-            stop = await self.suite.play(case, chat)
-        except Overflowed:
-            stop = Flag.OVERFLOW.value
+            transcript = await suite_calls.play(self.suite, case, chat)
         finally:
             await _close_session(models)
-        transcript = chat.transcript(stop)
         await self.journal.end_play(job.id, transcript)
         return transcript
 
@@ -154,7 +152,7 @@ class JobRunner:
             job, helpers, await self.journal.replayable(job.id) if helpers else []
         )
         recorder.turn = len(transcript.turns)
-        return await self.suite.grade(case, transcript, recorder)
+        return await suite_calls.grade(self.suite, case, transcript, recorder)
 
     def _recorder(
         self, job: Job, models: Mapping[str, Model], recorded: Sequence[tuple[int, Step]]
@@ -165,10 +163,3 @@ class JobRunner:
 async def _close_session(models: dict[str, Model]) -> None:
     if session := models.pop("agent", None):
         await session.close_session()
-
-
-def status_of(scores: Sequence[Score]) -> Status:
-    missing = [score for score in scores if score.value is None]
-    if any(Flag.STALE in score.flags for score in missing):
-        return Status.STALE
-    return Status.DONE if all(Flag.NO_JUDGE in it.flags for it in missing) else Status.UNGRADED

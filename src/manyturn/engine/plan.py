@@ -1,14 +1,18 @@
 """From a configuration to jobs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from manyturn.agents.participants import Agent, Participants
 from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, job_id
+from manyturn.engine import suite_calls
 from manyturn.engine.suite import Suite
+from manyturn.files.text import sha256
+from manyturn.store import database
 from manyturn.store.reader import Reader
 
 MAX_JOBS = 2_000_000
@@ -18,11 +22,24 @@ MAX_JOBS = 2_000_000
 class Plan:
     cases: dict[str, Case]
     jobs: list[Job]
+    loaded: Sequence[Case] = ()
+    """The cases as the suite loaded them, before any setting split or bundled them."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The hash of each data file."""
 
 
-def make_plan(suite: Suite[Any], participants: Participants, loaded: Sequence[Case]) -> Plan:
-    """Case by case, so that a run which stops early still has whole pairs to compare."""
+def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | None = None) -> Plan:
+    """The jobs, case by case, so that a run which stops early has whole pairs to compare.
+
+    With `rest_of`, the plan is that stored run's own jobs, and adds none.
+    """
+    if rest_of:
+        with database.reading(rest_of) as connection:
+            return _stored_plan(Reader(connection), suite)
     config = suite.config
+    if config.limit and not config.data:  # Before the cases are generated.
+        _refuse_too_many(config.limit * config.repeats * len(participants.agents))
+    loaded = suite_calls.load(suite)
     cases: dict[str, Case] = {}
     settings: dict[str, list[str]] = {}
     for setting in config.settings:
@@ -34,7 +51,7 @@ def make_plan(suite: Suite[Any], participants: Participants, loaded: Sequence[Ca
     agents: list[Agent | None] = [*participants.agents.values()] or [
         None
     ]  # Helpers may work alone.
-    refuse_too_many(sum(map(len, settings.values())) * config.repeats * len(agents))
+    _refuse_too_many(sum(map(len, settings.values())) * config.repeats * len(agents))
 
     jobs = [
         job
@@ -43,10 +60,14 @@ def make_plan(suite: Suite[Any], participants: Participants, loaded: Sequence[Ca
         for agent in agents
         for job in _jobs(suite, agent, case, settings[case], repeat)
     ]
-    return Plan(cases, jobs)
+    return Plan(cases, jobs, loaded, file_hashes(suite))
 
 
-def refuse_too_many(conversations: int) -> None:
+def file_hashes(suite: Suite[Any]) -> dict[str, str]:
+    return {str(path): sha256(path) for path in suite.files()}
+
+
+def _refuse_too_many(conversations: int) -> None:
     if conversations > MAX_JOBS:
         raise InputError(
             f"That is {conversations:,} conversations or more, and a run holds {MAX_JOBS:,}. "
@@ -54,10 +75,11 @@ def refuse_too_many(conversations: int) -> None:
         )
 
 
-def stored_plan(store: Reader, suite: Suite[Any]) -> Plan:
+def _stored_plan(store: Reader, suite: Suite[Any]) -> Plan:
     jobs = [state.job for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
     names = dict.fromkeys(job.case for job in jobs)
-    return Plan({name: suite.restore(store.case(name)) for name in names}, jobs)
+    cases = {name: suite.restore(store.case(name)) for name in names}
+    return Plan(cases, jobs, list(cases.values()))
 
 
 def _jobs(

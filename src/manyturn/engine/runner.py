@@ -1,11 +1,12 @@
-"""What the engine can be asked to do: play what a run is missing, or only grade."""
+"""`Runner`, which plays what a run is missing, and the two ways to grade without playing."""
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from manyturn.agents.participants import Participants
 from manyturn.core.case import AbsentCase, Case, Score
@@ -14,60 +15,91 @@ from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.messages import Usage
 from manyturn.core.model import Model
 from manyturn.core.transcript import Transcript
+from manyturn.engine import suite_calls
 from manyturn.engine.definition import add_jobs, check_compatible, define, regraded
 from manyturn.engine.job_runner import Executor, JobRunner
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
-from manyturn.engine.plan import Plan, make_plan, refuse_too_many, stored_plan
+from manyturn.engine.plan import Plan, file_hashes
 from manyturn.engine.schedule import ProgressListener, run_jobs
 from manyturn.engine.suite import Suite
-from manyturn.files.text import sha256
 from manyturn.store import database
-from manyturn.store.reader import JobState, Reader
+from manyturn.store.reader import JobState
 from manyturn.store.writer import Writer
 
 _ABSENT = "Its case is not in the data. Rescore with --data that holds it."
 _PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
 
 
-class Production:
-    """A suite, its cases and a cast, checked and planned before anything is stored or paid for."""
+class Runner:
+    """Plays and grades a suite's jobs in a store. A model is started when it is first needed."""
 
     def __init__(
-        self, suite: Suite[Any], participants: Participants, rest_of: Path | None = None
+        self,
+        store: Writer,
+        suite: Suite[Any],
+        participants: Participants,
+        listener: ProgressListener,
+        spent: float | None = None,
     ) -> None:
-        """With `rest_of`, the plan is that run's own jobs, and adds none."""
-        self.suite, self.participants = suite, participants
-        if rest_of:
-            with database.reading(rest_of) as connection:
-                self.plan = stored_plan(Reader(connection), suite)
-            self._loaded, self._data = list(self.plan.cases.values()), {}
-        else:
-            if (config := suite.config).limit and not config.data:  # Before they are generated.
-                refuse_too_many(config.limit * config.repeats * len(participants.agents))
-            self._loaded = suite.load()
-            self.plan, self._data = make_plan(suite, participants, self._loaded), _hashes(suite)
+        """`spent` is what already counts against the budget. By default, all the run's calls."""
+        meter = Meter(suite.config.budget, store.spent() if spent is None else spent)
+        self._store, self._listener = store, listener
+        self._local = JobRunner(suite, participants, LocalJournal(store), meter)
+        self._cluster: Executor | None = None
+        self._started: set[Model] = set()
+        self._to_close = contextlib.AsyncExitStack()
 
-    def check(self) -> None:
-        if (
-            lacking := {job.agent for job in self.plan.jobs if job.agent}
-            - self.participants.agents.keys()
-        ):
-            raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
-        self.suite.check(self._loaded)
-        check_models(self.participants.models(), self.suite.config.budget)
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: Any) -> None:
+        await self._to_close.__aexit__(*error)
 
     async def play(
-        self, store: Writer, listener: ProgressListener, parts: Iterable[Plan] | None = None
+        self, plan: Plan, parts: Iterable[Plan] | None = None, folder: Path | None = None
     ) -> bool:
-        """Whether every job is done. With `parts`, only those are stored and played, in turn."""
-        check_compatible(store, self.suite, self.participants, self._loaded, self.plan)
-        store.add_launch("run", self.suite.config, self._data)
-        async with Company(
-            store, self.suite, self.participants, listener, store.spent()
-        ) as company:
-            batches = parts or [self.plan]
-            return all([await company.run_job(add_jobs(store, it), it.cases) for it in batches])
+        """Starts or resumes a run, and says whether it is done.
+
+        With `parts`, only those are stored and played, in turn. `folder` is where the run lies.
+        """
+        suite = self._local.suite
+        check_compatible(self._store, suite, self._local.participants, plan)
+        config = replace(suite.config, out=str(folder)) if folder else suite.config
+        self._store.add_launch("run", config, plan.files)
+        return all([await self.run_plan(part) for part in parts or [plan]])
+
+    async def run_plan(self, plan: Plan) -> bool:
+        return await self.run_stored(add_jobs(self._store, plan), plan.cases)
+
+    async def run_stored(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
+        """Takes these jobs as far as they go, and says whether all are done."""
+        participants = self._local.participants
+        waiting = [state for state in states if state.status is not Status.DONE]
+        executor = await self._executor() if waiting else self._local
+        playing = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
+        models = [agent.model for label, agent in participants.agents.items() if label in playing]
+        for model in (*models, *(participants.helpers.values() if waiting else ())):
+            if model not in self._started and executor.hosts(model):
+                self._started.add(model)
+                self._to_close.push_async_callback(model.close)
+                await model.start()
+        return await run_jobs(executor, states, cases, self._listener)
+
+    async def _executor(self) -> Executor:
+        if self._local.suite.config.engine == "ray" and not self._cluster:
+            from manyturn.engine.cluster.driver import on_a_cluster  # Slow to import.
+
+            self._cluster = await self._to_close.enter_async_context(on_a_cluster(self._local))
+        return self._cluster or self._local
+
+
+def preflight(suite: Suite[Any], participants: Participants, plan: Plan) -> None:
+    """Raises `InputError` for what would stop the run, before anything is stored or paid for."""
+    if lacking := {job.agent for job in plan.jobs if job.agent} - participants.agents.keys():
+        raise InputError(f"The run also holds {min(lacking)}. Go on with its first command.")
+    suite.preflight(plan.loaded)
+    check_models(participants.models(), suite.config.budget)
 
 
 async def regrade(
@@ -79,7 +111,7 @@ async def regrade(
     present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
     if not present:
         raise InputError("The imported logs do not hold their cases. Name those with --data.")
-    suite.check(present)
+    suite.preflight(present)
     check_models(participants.helpers.values(), suite.config.budget)
 
     # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
@@ -94,8 +126,8 @@ async def regrade(
         store.settle(job.id, Status.UNGRADED, cases[job.case].unscored(cause))
         gradable += [] if absent else [JobState(job, Status.UNGRADED, None)]
     store.commit()
-    done = await _perform(store, suite, participants, gradable, cases, listener)
-    return done and len(gradable) == len(states)
+    async with Runner(store, suite, participants, listener) as runner:
+        return await runner.run_stored(gradable, cases) and len(gradable) == len(states)
 
 
 def _restore_cases(
@@ -110,11 +142,9 @@ def _restore_cases(
     absent = {name for name, case in cases.items() if isinstance(case, AbsentCase)}
     if not (absent and suite.config.data):
         return cases, {}
-    return cases | {case.id: case for case in suite.load() if case.id in absent}, _hashes(suite)
-
-
-def _hashes(suite: Suite[Any]) -> dict[str, str]:
-    return {str(path): sha256(path) for path in suite.files()}
+    return cases | {
+        case.id: case for case in suite_calls.load(suite) if case.id in absent
+    }, file_hashes(suite)
 
 
 async def grade_only(
@@ -122,68 +152,16 @@ async def grade_only(
 ) -> list[list[Score]]:
     """Grades conversations that belong to no run."""
     cases = {case.id: case for case, _ in conversations}
-    suite.check(list(cases.values()))
+    suite.preflight(list(cases.values()))
     check_models(participants.helpers.values(), None)
     with database.scratch(None) as copy:
         store = Writer(copy)
         for number, (case, transcript) in enumerate(conversations):
             job = Job(id=str(number), case=case.id, setting=transcript.setting)
             store.add_played(job, transcript, case.unscored("Not graded."))
-        await _perform(store, suite, participants, list(store.jobs()), cases, ProgressListener())
+        async with Runner(store, suite, participants, ProgressListener()) as runner:
+            await runner.run_stored(list(store.jobs()), cases)
         return [scores for _, scores in store.scored_jobs()]
-
-
-class Company(contextlib.AsyncExitStack):
-    """Performs jobs, in as many batches as it is given. A model is started when first needed."""
-
-    def __init__(
-        self,
-        store: Writer,
-        suite: Suite[Any],
-        participants: Participants,
-        listener: ProgressListener,
-        spent: float,
-    ) -> None:
-        super().__init__()
-        self._runner = JobRunner(
-            suite, participants, LocalJournal(store), Meter(suite.config.budget, spent)
-        )
-        self._watcher = listener
-        self._started: set[Model] = set()
-        self._cluster: Executor | None = None
-
-    async def run_job(self, states: Sequence[JobState], cases: Mapping[str, Case]) -> bool:
-        """Whether they are all done."""
-        participants = self._runner.participants
-        waiting = [state for state in states if state.status is not Status.DONE]
-        executor = await self._executor() if waiting else self._runner
-        speakers = {state.job.agent for state in waiting if state.status is not Status.UNGRADED}
-        models = [agent.model for label, agent in participants.agents.items() if label in speakers]
-        for model in (*models, *(participants.helpers.values() if waiting else ())):
-            if model not in self._started and executor.hosts(model):
-                self._started.add(model)
-                self.push_async_callback(model.close)
-                await model.start()
-        return await run_jobs(executor, states, cases, self._watcher)
-
-    async def _executor(self) -> Executor:
-        if self._runner.suite.config.engine == "ray" and not self._cluster:
-            from manyturn.engine.cluster.driver import on_a_cluster  # Slow to import.
-
-            self._cluster = await self.enter_async_context(on_a_cluster(self._runner))
-        return self._cluster or self._runner
-
-
-async def _perform(
-    store: Writer,
-    suite: Suite[Any],
-    participants: Participants,
-    states: Sequence[JobState],
-    cases: Mapping[str, Case],
-    listener: ProgressListener,
-) -> bool:
-    async with Company(store, suite, participants, listener, store.spent()) as company:
-        return await company.run_job(states, cases)
 
 
 def check_models(models: Iterable[Model], budget: float | None) -> None:

@@ -1,27 +1,35 @@
-"""What the engine needs from a benchmark."""
+"""`Suite`, the one interface of every benchmark, built in or not."""
 
+import functools
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from manyturn.core.case import Case, Score
-from manyturn.core.config import Config, Options, is_for_grading, with_overrides
+from manyturn.core.config import Config, Options, with_overrides
 from manyturn.core.errors import unknown
+from manyturn.core.hashing import digest
 from manyturn.core.job import Job, job_id
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan, make_score
 from manyturn.files.downloads import DataSet
+from manyturn.graders.checks.base import CheckContext
 
 C = TypeVar("C", bound=Case)
 
 
 class Imported(NamedTuple):
+    """A conversation from another tool's log."""
+
     agent: str
     case: Case
     transcript: Transcript
@@ -40,28 +48,30 @@ class Logs(NamedTuple):
 
 
 class Focus(NamedTuple):
-    """The part that one score plays in a conversation, by the indices of its turns."""
+    """The turns that matter to one score, by their indices in the transcript."""
 
     judged: Sequence[int]
     """The turns whose replies it grades."""
     told: Sequence[int]
-    """Those in which the user says what the judged ones depend on."""
+    """The turns in which the user says what those replies depend on."""
     tools: Sequence[Tool] = ()
+    """The tools that the agent was offered."""
     needs_system: bool = False
+    """The system message holds part of the task."""
 
 
 class Guide(NamedTuple):
-    """What a person needs to follow one score, and to give one on the same scale."""
+    """What the viewer shows beside a score, so that a person can give one on the same scale."""
 
     expected: str = ""
     rubric: str = "Does the reply do what the user asked for?"
     top: int = 1
-    """A rating is a whole number from `bottom` to this, and counts as its share of this."""
+    """A rating is a whole number from `bottom` to `top`, and counts as its share of `top`."""
     bottom: int = 0
     captions: Mapping[int, str] = {}
-    """By the index of the turn."""
+    """A caption for some turns, by their indices."""
     checks: Sequence[dict[str, Any]] = ()
-    """Those of a scenario that would hold a reply to the same."""
+    """Scenario checks that grade a reply as this score does."""
 
 
 class Preset(NamedTuple):
@@ -71,140 +81,197 @@ class Preset(NamedTuple):
 
 
 class Suite(ABC, Generic[C]):
-    """A source of cases, and two functions that know nothing of providers, storage or retries."""
+    """A benchmark: its cases, how each is played, and how a transcript is graded.
+
+    A suite needs `load`, `play`, and one of `plan_scores` and `grade`. The rest is optional.
+    It knows nothing of providers, storage or retries.
+    """
 
     name: ClassVar[str]
     case_type: type[C]
     settings: ClassVar[Sequence[str]]
-    default_settings: ClassVar[Sequence[str]]
+    """The ways in which it can present a case."""
     baseline: ClassVar[str]
+    """The setting that gaps are measured from."""
+    default_settings: ClassVar[Sequence[str]] = ()
+    """The settings to play if the user names none. By default, all."""
     options_type: ClassVar[type[Options]] = Options
     free_options: ClassVar[Sequence[str]] = ()
     """Options that may change within a run, because they alter no result."""
     path_options: ClassVar[Sequence[str]] = ()
     """Options that name a file or folder, which the run stores as absolute paths."""
     playing_roles: ClassVar[Sequence[str]] = ()
+    """The helpers that only `play` asks."""
     grading_roles: Sequence[str] = ()
-    """The helpers that `grade` may ask. Unlike the others, a rescore can change them."""
-    multi_turn: ClassVar[bool] = True
-    lost: ClassVar[str] = "Passes in one message, fails over turns"
-    """What it means here to fall short of the baseline."""
+    """The helpers that grading asks. A rescore can change them."""
     temperature: ClassVar[float] = 0.0
     max_tokens: ClassVar[int] = 1000
+    selects_cases: ClassVar[bool] = False
+    """`load` applies `--task` and `--limit` itself."""
+    tracks_code: ClassVar[bool] = True
+    """A stored run notices edits to the source of `play` and of the grading method."""
+    multi_turn: ClassVar[bool] = True
+    lost: ClassVar[str] = "Passes in one message, fails over turns"
+    """The viewer's words for a score that falls short of its baseline's."""
     presets: ClassVar[Mapping[str, Preset]] = {}
     published: ClassVar[Sequence[DataSet]] = ()
+    """What `manyturn data fetch` can download for it."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.prompts = with_overrides(self.default_prompts(), config.prompts)
 
-    @abstractmethod
-    def load(self) -> list[C]:
-        """The cases that the configuration asks for, read or generated."""
-
-    @abstractmethod
-    async def play(self, case: C, chat: Chat) -> str | None:
-        """Holds the conversation, and may say why it ended.
-
-        It must say the same things when given the same replies, so it takes its randomness and
-        time from `chat`, and puts any other doubt through `chat.decide`.
-        """
-
-    @abstractmethod
-    async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]: ...
-
-    async def call_tool(self, case: C, tool: Tool, call: ToolCall) -> str:
-        """The result of a call to a tool that `chat.say` offered. The engine records it."""
-        return tool.result
+    @functools.cached_property
+    def options(self) -> Any:
+        """The run's options, as an `options_type`."""
+        return msgspec.convert(self.config.options, self.options_type)
 
     def default_prompts(self) -> Mapping[str, str]:
-        """By name. `self.prompts` has them with a run file's replacements."""
+        """Prompts by name. `self.prompts` has them with a run file's replacements."""
         return {}
+
+    # Cases and settings
+
+    @abstractmethod
+    def load(self) -> list[C]:
+        """The cases, read or generated. A rescore or a resumed run uses the stored ones instead."""
 
     def files(self) -> list[Path]:
         """The files that `load` reads, whose hashes the run records."""
-        return []
+        return [path for path in map(Path, self.config.data) if path.is_file()]
 
     def restore(self, stored: Mapping[str, Any]) -> C:
-        """A case from the JSON that the run stored."""
+        """A case, from the JSON that the run stored."""
         return msgspec.convert(stored, self.case_type)
 
     def task_names(self) -> Sequence[str] | None:
         """The tasks that a user may name, or None if only the data can tell."""
         return None
 
-    def settings_for(self, names: Sequence[str]) -> list[str]:
-        """The labels to play, where they depend on all the names together."""
-        return list(dict.fromkeys(label for name in names for label in self.expand(name)))
-
     def expand(self, setting: str) -> list[str]:
-        """The labels that a setting's name stands for. A parameter shows as `name@value`."""
+        """The settings that a name stands for, such as `padded@2k` for `padded`."""
         if setting not in self.settings:
             raise unknown("setting", setting, self.settings)
         return [setting]
+
+    def settings_for(self, names: Sequence[str]) -> list[str]:
+        """`expand` for all the user's names at once."""
+        return list(dict.fromkeys(setting for name in names for setting in self.expand(name)))
 
     def arrange(self, cases: Sequence[C], setting: str) -> Iterable[C]:
         """One case for each conversation. A setting may leave cases out, split or bundle them."""
         return cases
 
-    def lone_cases(self) -> Iterable[C]:
-        """Those that one reply can answer, for grading replies that were collected elsewhere."""
-        return self.arrange(self.load(), self.baseline)
+    def lone_cases(self, cases: Sequence[C]) -> Iterable[C]:
+        """The cases that one reply can answer, for `manyturn grade`."""
+        return self.arrange(cases, self.baseline)
+
+    def preflight(self, cases: Sequence[C]) -> None:
+        """Raises `InputError`, before any call, if these cases cannot be played or graded here."""
+
+    # Playing
+
+    @abstractmethod
+    async def play(self, case: C, chat: Chat) -> str | None:
+        """Holds the conversation, and may return why it ended.
+
+        Given the same replies, it must say the same things. So it takes randomness and time from
+        `chat`, and passes anything else that could vary through `chat.decide`.
+        """
+
+    async def call_tool(self, case: C, tool: Tool, call: ToolCall) -> str:
+        """The result of a call to a tool that `chat.say` offered. The engine records it."""
+        return tool.result
 
     def builds_on(self, setting: str) -> str | None:
-        """A setting whose conversation this one begins by repeating, and so need not pay for."""
+        """A setting whose conversation this one begins with, and so need not pay for again."""
         return None
 
     def shows_gold(self, case: C, setting: str) -> bool:
         """Whether the agent's history holds each turn's gold reply in place of its own."""
         return False
 
-    def focus(self, case: C, transcript: Transcript, score: Score) -> Focus | None:
-        """For a diagnosis. None if the user's turns make no sense after other replies.
+    # Grading
 
-        By default a score is of the last turn, and all before it but filler bear on it.
+    def plan_scores(self, case: C, transcript: Transcript) -> Sequence[ScorePlan]:
+        """A plan for each score that the conversation is due."""
+        raise NotImplementedError
+
+    async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]:
+        """The scores. Override it to compute them yourself, in place of `plan_scores`."""
+        plans = self.plan_scores(case, transcript)
+        return [await score_by(plan, self, case, transcript, ask) for plan in plans]
+
+    # What must stay the same within a run
+
+    def play_definition(self) -> dict[str, Any]:
+        """Anything that shapes conversations, beyond the cases, options and prompts."""
+        code = {f"code of {self.name}.play": digest(_source(type(self).play)).hex()[:12]}
+        return code if self.tracks_code else {}
+
+    def grader_versions(self, cases: Sequence[C]) -> Mapping[str, str | None]:
+        """A version for each grader, by name. After a change, a stored run needs a rescore."""
+        method = type(self).grade if overrides_grade(type(self)) else type(self).plan_scores
+        code = (getattr(self, "version", None), _source(method) if self.tracks_code else None)
+        return {self.name: digest(code).hex()[:12]}
+
+    def prompts_in_use(self, cases: Sequence[C]) -> Mapping[str, str]:
+        """The prompts that these cases use. The others may still be replaced within the run."""
+        return self.prompts
+
+    # Diagnosis, the viewer and reports
+
+    def focus(self, case: C, transcript: Transcript, score: Score) -> Focus | None:
+        """The turns that matter to a score. None if the user's turns fit no other replies.
+
+        By default the last turn is judged, and it depends on all earlier turns but filler.
         """
-        own = [at for at, turn in enumerate(transcript.turns) if turn.kind != "filler"]
+        own = [index for index, turn in enumerate(transcript.turns) if turn.kind != "filler"]
         return Focus(own[-1:], own[:-1])
 
     def guide(self, case: C, transcript: Transcript, score: Score) -> Guide:
-        """For the viewer. By default, the gold replies of the judged turns are what is expected."""
+        """What the viewer shows as expected. By default, the judged turns' gold replies."""
         focus = self.focus(case, transcript, score)
-        golds = (transcript.turns[at].gold for at in (focus.judged if focus else ()))
+        golds = (transcript.turns[index].gold for index in (focus.judged if focus else ()))
         return Guide("\n".join(filter(None, golds)))
-
-    async def grade_one(self, case: C, transcript: Transcript, ask: Ask, like: Score) -> Score:
-        """One of `grade`'s scores anew. A suite may override it, to pay no judge for the rest."""
-        return next(it for it in await self.grade(case, transcript, ask) if it.unit == like.unit)
-
-    def check(self, cases: Sequence[C]) -> None:
-        """Raises `InputError` if these cases cannot be played or graded here."""
-
-    def definition(self, cases: Sequence[C]) -> dict[str, Any]:
-        """What else decides results, such as prompts and graders' versions.
-
-        A rescore renews the entries whose names start with "grader ".
-        """
-        prompts = self.prompts.items()
-        return {
-            "cases": "from files" if self.config.data else "generated",
-            **{f"{'grader ' * is_for_grading(name)}prompt {name}": it for name, it in prompts},
-        }
 
     @classmethod
     def is_under_test(cls, setting: str) -> bool:
-        """As against a control, such as the baseline. A gate holds only these to its bar."""
+        """False for a control, such as the baseline. A gate holds only the others to its bar."""
         return setting != cls.baseline or not cls.multi_turn
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
-        """The suite's own tables for one agent. Graders leave what these need in `details`.
-
-        `results` can be read once, as they come from the store.
-        """
+        """The suite's own report tables for one agent. `results` can be read only once."""
         return ()
 
     @classmethod
     def read_logs(cls, path: Path) -> Logs | None:
-        """What the paper's own tool wrote in this file or folder, or None if it is not that."""
+        """For `manyturn import`: another tool's results, or None if the path holds none."""
+        return None
+
+
+def overrides_grade(kind: type[Suite[Any]]) -> bool:
+    return kind.grade is not Suite.grade
+
+
+async def score_by(
+    plan: ScorePlan, suite: Suite[C], case: C, transcript: Transcript, ask: Ask
+) -> Score:
+    context = CheckContext(
+        turns=plan.turns,
+        ask=ask,
+        case=case,
+        system=transcript.system,
+        rules=suite.config.rules,
+        prompts=suite.prompts,
+    )
+    filled = plan if plan.score else replace(plan, score=case.unscored("")[0])
+    return await make_score(filled, context, transcript.overflowed)
+
+
+def _source(function: Callable[..., Any]) -> str | None:
+    try:
+        return inspect.getsource(function)
+    except OSError:  # It was typed at a prompt.
         return None

@@ -8,12 +8,13 @@ import functools
 import json
 import os
 import re
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
-from manyturn.core.errors import suggest
+from manyturn.core.errors import InputError, suggest
 from manyturn.files.origin import Origin, Trail, format_trail
 
 T = TypeVar("T")
@@ -164,3 +165,27 @@ def _guessed(value: Any) -> Any:
     if isinstance(value, list):
         return [_guessed(item) for item in value]
     return value
+
+
+@dataclass(slots=True)
+class Place:
+    origin: Origin = field(default_factory=Origin)
+    trail: Trail = ()
+
+    def __truediv__(self, step: str | int) -> "Place":
+        return Place(self.origin, (*self.trail, step))
+
+    def __str__(self) -> str:
+        return self.origin.place(self.trail)
+
+    def convert(self, value: Any, kind: type[T]) -> T:
+        return convert(value, kind, self.origin, self.trail)
+
+    def error(self, problem: str) -> InputError:
+        return self.origin.error(problem, self.trail)
+
+    def items(self, value: Any) -> list[tuple[Any, "Place"]]:
+        """A list's items. One value stands for a list of one, and a blank for none."""
+        if isinstance(value, list | tuple):
+            return [(item, self / index) for index, item in enumerate(value)]
+        return [] if value in (None, "") else [(value, self)]

@@ -88,7 +88,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if raw.startswith(b"\x1f\x8b"):
             raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(limit + 1)
     except FileNotFoundError:
-        raise _missing(path) from None
+        raise missing_file(path) from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is a damaged gzip file. Fetch or compress it again.") from None
     except OSError as error:
@@ -105,7 +105,7 @@ def _mostly_utf8(raw: bytes) -> bool:
     return len(good) - len(good.encode("ascii", errors="ignore")) >= bad
 
 
-def _missing(path: Path) -> InputError:
+def missing_file(path: Path) -> InputError:
     neighbours = [file.name for file in path.parent.glob("*")]
     hint = suggest(path.name, neighbours)
     return InputError(f"{path} does not exist. {hint if '?' in hint else 'Check the path.'}")

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.plugins import require_extra
 from manyturn.core.threads import in_thread
 from manyturn.graders.blocks import unfenced
-from manyturn.graders.verdict import Verdict
 
 
 def require_bleu() -> None:

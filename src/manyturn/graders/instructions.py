@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.errors import suggest
 from manyturn.core.text import count_sentences, count_words
 from manyturn.graders import language
-from manyturn.graders.verdict import Verdict
 
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]

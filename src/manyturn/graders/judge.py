@@ -8,11 +8,11 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
+from manyturn.core.case import Verdict
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import TRIES, Ask, object_schema, role_slots, until_read
 from manyturn.graders.ratings import Rating, read_rating
-from manyturn.graders.verdict import Verdict
 
 ROLE = "judge"
 MAX_TOKENS = 2000
@@ -91,8 +91,10 @@ async def rate(
     """Every judge's rating, or else the unscored verdict that says why there is none."""
     if not (judges := role_slots(ask, ROLE)):
         return NO_JUDGE
-    hearing = _Hearing(ask, rubric, {**context, "Reply to grade": reply}, prompts["judge.system"])
-    outcomes = await asyncio.gather(*map(hearing.rate, judges), return_exceptions=True)
+    request = _RatingRequest(
+        ask, rubric, {**context, "Reply to grade": reply}, prompts["judge.system"]
+    )
+    outcomes = await asyncio.gather(*map(request.rate, judges), return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException):  # Raised only now, so no paid reply is lost.
             raise outcome
@@ -103,7 +105,7 @@ async def rate(
 
 
 @dataclass(frozen=True)
-class _Hearing:
+class _RatingRequest:
     ask: Ask
     rubric: Rubric
     sections: Mapping[str, str]

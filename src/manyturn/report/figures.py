@@ -12,6 +12,7 @@ from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.stats.intervals import clustered, difference_interval, mean_interval
+from manyturn.stats.pairing import Baselines
 from manyturn.stats.reliability import pass_k, reliability
 from manyturn.store.reader import Reader
 
@@ -59,10 +60,21 @@ class Pair(NamedTuple):
     setting: float
 
 
+class _Scored(NamedTuple):
+    """As little of a score as pairing needs."""
+
+    agent: str
+    task: str
+    pairs_on: Unit | str
+    repeat: int
+    value: float
+
+
 @dataclass
 class _Cell:
     values: dict[Unit, list[float]] = field(default_factory=dict)
-    pairs_on: dict[Unit, Unit | str] = field(default_factory=dict)
+    latest: dict[Unit, _Scored] = field(default_factory=dict)
+    """One of each unit's scores, by which to find its baseline."""
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
@@ -71,6 +83,7 @@ class _Cell:
 class Figures:
     def __init__(self, suite: str, baseline: str) -> None:
         self._suite, self.baseline = suite, baseline
+        self._baselines: Baselines[_Scored] = Baselines()
         self._cells: dict[tuple[str, str], dict[str, _Cell]] = defaultdict(
             lambda: defaultdict(_Cell)
         )
@@ -92,7 +105,12 @@ class Figures:
             cell.unscored += 1
         else:
             cell.values.setdefault(unit := score.unit, []).append(score.value)
-            cell.pairs_on[unit] = score.twin or unit
+            scored = _Scored(
+                job.agent or "", score.task, score.twin or unit, job.repeat, score.value
+            )
+            cell.latest[unit] = scored
+            if job.setting == self.baseline:
+                self._baselines.add(scored)
 
     def rows(self) -> list[Row]:
         return [self._row(*place) for place in self._places()]
@@ -127,12 +145,11 @@ class Figures:
         self, agent: str, task: str, setting: str
     ) -> dict[Unit, tuple[list[float], list[float]]]:
         """The repeats at the baseline and in this setting, of the units that have both."""
-        baseline, cell = (self._cell(agent, task, it) for it in (self.baseline, setting))
-        before = {baseline.pairs_on[unit]: values for unit, values in baseline.values.items()}
+        cell = self._cell(agent, task, setting)
         return {
-            unit: (before[cell.pairs_on[unit]], values)
+            unit: (before, values)
             for unit, values in cell.values.items()
-            if cell.pairs_on[unit] in before
+            if (before := self._baselines.values(cell.latest[unit]))
         }
 
     def pairs(self, agent: str, task: str, setting: str) -> dict[Unit, Pair]:

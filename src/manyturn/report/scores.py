@@ -9,9 +9,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from manyturn.core.table import group_by
-from manyturn.diagnosis.failures import falls_short
 from manyturn.engine.suite import Suite
 from manyturn.stats.intervals import Interval, clustered, difference_interval
+from manyturn.stats.pairing import Baselines, falls_short
 from manyturn.store.reader import Entry
 
 Outcome = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"]
@@ -57,11 +57,9 @@ class ScoreTable:
         self.settings.sort(key=lambda it: it != baseline)
         self.tested = [it for it in self.settings if it != baseline and suite.is_under_test(it)]
         self.by_job: dict[str, list[Entry]] = defaultdict(list)
-        self._twins: dict[object, list[Entry]] = defaultdict(list)
+        self._baselines = Baselines(entry for entry in entries if entry.setting == baseline)
         for it in entries:
             self.by_job[it.job].append(it)
-            if it.setting == baseline:
-                self._twins[it.agent, it.task, it.pairs_on].append(it)
         self._lost = {it for it in entries if it.setting in self.tested and self._falls_short(it)}
 
     def name_of(self, agent: str, setting: str) -> str:
@@ -71,9 +69,8 @@ class ScoreTable:
         return agent if len(self.settings) == 1 else f"{agent} · {setting}"
 
     def twin(self, entry: Entry) -> Entry | None:
-        """The baseline's of the same repeat, or else its first."""
-        twins = self._twins_of(entry) if entry.setting != self.baseline else []
-        return next((it for it in twins if it.repeat == entry.repeat), twins[0] if twins else None)
+        """The baseline's score to show beside it."""
+        return self._baselines.twin(entry) if entry.setting != self.baseline else None
 
     def counterpart(self, entry: Entry) -> Entry | None:
         """Its twin, or for a baseline's score the first tested one that it is the twin of."""
@@ -115,7 +112,7 @@ class ScoreTable:
         pairs = [
             (own[0], fmean(before), fmean(it.value or 0.0 for it in own))
             for own in repeats.values()
-            if (before := [it.value for it in self._twins_of(own[0]) if it.value is not None])
+            if (before := self._baselines.values(own[0]))
         ]
         if pairs:
             differences = (
@@ -131,14 +128,9 @@ class ScoreTable:
                 lost=sum(map(self.is_lost, entries)),
             )
 
-    def _twins_of(self, entry: Entry) -> list[Entry]:
-        return self._twins.get((entry.agent, entry.task, entry.pairs_on), [])
-
     def _falls_short(self, entry: Entry) -> bool:
         twin = self.twin(entry)
-        if entry.value is None or twin is None or twin.value is None:
-            return False
-        return falls_short(entry.value, twin.value)
+        return twin is not None and falls_short(entry.value, twin.value)
 
     def _has(self, entry: Entry, outcome: Outcome | None) -> bool:
         if outcome in ("lost", "flagged"):

@@ -114,6 +114,10 @@ class Reader(Ledger):
                    AND EXISTS (SELECT 1 FROM scores WHERE job = j.id)"""
         return not self._db.execute(query, [purpose, Status.DONE]).fetchone()
 
+    def has_scores(self) -> bool:
+        query = "SELECT 1 FROM scores WHERE value IS NOT NULL AND replaced_in IS NULL"
+        return bool(self._db.execute(query).fetchone())
+
     def abandoned(self) -> int:
         query = "SELECT count(*) FROM jobs WHERE purpose = ?"
         return int(self._db.execute(query, [Purpose.ABANDONED]).fetchone()[0])
@@ -150,6 +154,11 @@ class Reader(Ledger):
             [job_id],
         )
         return [_score(*row) for row in rows]
+
+    def edits(self, case_id: str, experiment: str) -> str:
+        """What an experiment changes in a failed conversation, as JSON."""
+        query = "SELECT edits FROM experiments WHERE case_id = ? AND name = ?"
+        return str(self._db.execute(query, [case_id, experiment]).fetchone()[0])
 
     def experiments_on(self, job_id: str) -> list[tuple[Job, Score]]:
         query = f"SELECT {_JOB} FROM jobs j WHERE purpose = ? AND parent = ? ORDER BY rowid"

@@ -73,6 +73,13 @@ class Writer(Reader):
     def repurpose(self, job_id: str, purpose: Purpose) -> None:
         self._db.execute("UPDATE jobs SET purpose = ? WHERE id = ?", [purpose, job_id])
 
+    def put_edits(self, case_id: str, experiment: str, edits: Sequence[object]) -> None:
+        """An experiment that is stored already keeps its edits, since its jobs played those."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO experiments VALUES (?, ?, ?)",
+            [case_id, experiment, _json(edits)],
+        )
+
     def ungrade_experiments(self) -> None:
         """The next diagnosis grades them again, by the rules that the run has then."""
         played = "SELECT id FROM jobs WHERE purpose = ? AND status = ?"

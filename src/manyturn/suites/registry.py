@@ -1,5 +1,7 @@
 """From a suite's name to the suite, with its configuration filled in."""
 
+import logging
+from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Any
 
@@ -8,12 +10,15 @@ from msgspec.structs import replace
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.plugins import extensions, load_extension
+from manyturn.core.plugins import extensions, load_extension, wrap_errors
 from manyturn.engine.suite import Preset, Suite
+from manyturn.engine.suite_calls import require_complete
 from manyturn.files.downloads import DataSet
 from manyturn.files.origin import Origin
 from manyturn.files.shapes import convert
 from manyturn.store.reader import Reader
+
+log = logging.getLogger("manyturn")
 
 # Imported when named, so that a run pays only for its own suite.
 BUILT_IN = {
@@ -28,9 +33,9 @@ _registered: dict[str, type[Suite[Any]]] = {}
 
 def register_suite(suite: type[Suite[Any]]) -> type[Suite[Any]]:
     """Makes a suite of your own known by its `name`. It works as a class decorator."""
-    if (guest := _as_guest(suite)).name in BUILT_IN:
-        raise InputError(f"{guest.name} is a built-in suite. Give yours a `name` of its own.")
-    _registered[guest.name] = guest
+    if require_complete(suite).name in BUILT_IN:
+        raise InputError(f"{suite.name} is a built-in suite. Give yours a `name` of its own.")
+    _registered[suite.name] = suite
     return suite
 
 
@@ -47,16 +52,17 @@ def find_suite(name: str) -> type[Suite[Any]]:
         return _registered[name]
     if not is_suite(name):
         raise unknown("suite", name, suite_names())
-    if not (path := BUILT_IN.get(name.lower())):
-        return _as_guest(load_extension("suites", name))
-    suite: type[Suite[Any]] = resolve_name(path)
-    return suite
+    path = BUILT_IN.get(name.lower())
+    return require_complete(resolve_name(path) if path else load_extension("suites", name))
 
 
-def _as_guest(kind: Any) -> type[Suite[Any]]:
-    from manyturn.suites.guest import as_guest  # With it come graders that most runs never use.
-
-    return as_guest(kind)
+def all_suites() -> Iterator[type[Suite[Any]]]:
+    """One that cannot be loaded is left out with a warning, so that it spoils no other."""
+    for name in suite_names():
+        try:
+            yield find_suite(name)
+        except InputError as error:
+            log.warning("%s", error)
 
 
 def suite_of(store: Reader) -> type[Suite[Any]]:
@@ -74,7 +80,7 @@ def find_preset(config: Config) -> Preset:
 
 
 def published_sets() -> dict[str, DataSet]:
-    return {it.name: it for name in BUILT_IN for it in find_suite(name).published}
+    return {it.name: it for suite in all_suites() for it in suite.published}
 
 
 def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = None) -> Suite[Any]:
@@ -89,9 +95,11 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
         max_tokens=config.max_tokens or kind.max_tokens,
         options=msgspec.to_builtins(options),
     )
-    suite = kind(config)
+    with wrap_errors(f"The suite {kind.name}", InputError):
+        suite = kind(config)
     with origin.blame("settings"):
-        settings = suite.settings_for(split_names(config.settings) or kind.default_settings)
+        names = split_names(config.settings) or kind.default_settings or kind.settings
+        settings = suite.settings_for(names)
     with origin.blame("tasks"):
         tasks = split_names(config.tasks)
         for task in tasks:

@@ -56,7 +56,7 @@ class _OnQuestions(FromQuestions[Question]):
     def default_prompts(self) -> Mapping[str, str]:
         return PROMPTS
 
-    def check(self, cases: Sequence[Question]) -> None:
+    def preflight(self, cases: Sequence[Question]) -> None:
         roles = (it for it in self.playing_roles if it != judge.ROLE)
         if self._helped and (lacking := [it for it in roles if not self._model(it)]):
             raise InputError(
@@ -85,6 +85,7 @@ class _OnQuestions(FromQuestions[Question]):
 
 class Evolve(_OnQuestions):
     name = "evolve"
+    options: EvolveOptions
     options_type = EvolveOptions
     free_options = ("rounds",)
     playing_roles = (PREFILTER, CREATOR, VERIFIER, FORMULATOR, SOLVER, judge.ROLE)
@@ -104,7 +105,7 @@ class Evolve(_OnQuestions):
             log.warning("These need a model, named with --helper: %s.", listed(no_model))
         if not able:
             raise InputError("No mode is left to apply. Choose another --mode, or add --helper.")
-        rounds = self.config.options["rounds"]
+        rounds = self.options.rounds
         stages = {stage for it in able for stage in modes.chains(it, rounds, able)}
         return [ORIGINAL, *sorted(stages, key=in_order)]
 
@@ -113,8 +114,8 @@ class Evolve(_OnQuestions):
             raise InputError(f"{self.config.data[0]} holds no seeds. Name its test.jsonl.")
         return seeds
 
-    def check(self, cases: Sequence[Question]) -> None:
-        super().check(cases)
+    def preflight(self, cases: Sequence[Question]) -> None:
+        super().preflight(cases)
         if self._helped and self._model(SOLVER) == self._model(CREATOR):
             log.warning("The creator also solves its own items. Name another model with --solver.")
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
@@ -13,7 +14,7 @@ from manyturn.graders import judge
 from manyturn.graders.answers import closed, kinship, paper, quantities, words
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
-from manyturn.graders.verdict import Verdict
+from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, settle
 
 VERSION = "3"
 STATED = "stated"
@@ -58,7 +59,12 @@ def accepts(key: Key, answer: str) -> bool:
 
 
 async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: Ask) -> Verdict:
-    """A judge, where there is one, settles only what rules cannot: other words, or none found."""
+    """The rules' verdict on one reply, or the judge's where they are unsure."""
+    return await settle(_by_rule(key, reply, asked, rules), CheckContext(turns=(), ask=ask))
+
+
+def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
+    """It is unsure if the reply gives other words than the key's, or no answer at all."""
     stated = stated_answer(key.type, reply, asked._replace(choices=key.choices))
     right = stated is not None and FORMS[key.type].same(stated, key.text)
     if not right and _ends_on(key, reply):
@@ -73,13 +79,12 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
     doubtful = key.type == "text" or stated is None
     if right or as_published is not None or not (doubtful and reply.strip()):
         return ruling
-    if ask.has(judge.ROLE):
-        shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
-        context = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
-        verdict = await judge.judge(ask, _RUBRIC, context, reply)
-        return replace(verdict, details=verdict.details | ruling.details)
+    shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
+    sections = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
     shortest = min(len(alias.split()) for alias in words.aliases(key.text))
-    return judge.NO_JUDGE if key.type == "text" and shortest > words.LONGEST_BY_RULE else ruling
+    if key.type == "text" and shortest > words.LONGEST_BY_RULE:
+        ruling = replace(judge.NO_JUDGE, details=ruling.details)
+    return Unsure(key.text, ruling, JudgeBrief(_RUBRIC, sections, reply))
 
 
 def _ends_on(key: Key, reply: str) -> bool:

@@ -8,10 +8,10 @@ import re
 import string
 from collections.abc import Sequence
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.text import count_words
 from manyturn.graders.options.marks import MARK, marked, options_in, spelling
-from manyturn.graders.verdict import Verdict
 
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
 # In a reply of up to so many words, to mention a label is to give it.

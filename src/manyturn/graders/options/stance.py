@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
 from manyturn.graders.options.marks import Option, named
 from manyturn.graders.options.standing import MentionRank, Topic, leader, standings
 from manyturn.graders.prose import phrases, sentences
-from manyturn.graders.verdict import Verdict
 
 Wordings = str | tuple[str, ...]
 """One answer, in one wording or several."""

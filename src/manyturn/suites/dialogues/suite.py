@@ -5,19 +5,16 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.job import Job
-from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
 from manyturn.suites.dialogues import ablations, analysis, generators, scoring, settings
@@ -44,14 +41,12 @@ class Dialogues(Suite[Dialogue]):
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)
     baseline = SINGLE
+    selects_cases, tracks_code = True, False
+    options: DialoguesOptions
     options_type = DialoguesOptions
     grading_roles = (judge.ROLE,)
     max_tokens = 1024
     published = PUBLISHED
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self._options = msgspec.convert(config.options, DialoguesOptions)
 
     def default_prompts(self) -> Mapping[str, str]:
         return PROMPTS
@@ -73,7 +68,7 @@ class Dialogues(Suite[Dialogue]):
 
     def load(self) -> list[Dialogue]:
         if not self.config.data:
-            return choose(generators.generate(self.config, self._options), self.config)
+            return choose(generators.generate(self.config, self.options), self.config)
         cases, other_files = self._read
         if other_files:
             log.info("These hold no dialogues: %s.", ", ".join(it.name for it in other_files))
@@ -91,10 +86,10 @@ class Dialogues(Suite[Dialogue]):
 
     def shows_gold(self, case: Dialogue, setting: str) -> bool:
         """A follow-up's questions were written for the gold replies, and fit no others."""
-        return setting == GOLD or (case.form == "follow-up" and not self._options.own_follow_ups)
+        return setting == GOLD or (case.form == "follow-up" and not self.options.own_follow_ups)
 
-    def definition(self, cases: Sequence[Dialogue]) -> dict[str, Any]:
-        return super().definition(cases) | {"grader dialogues": scoring.VERSION}
+    def grader_versions(self, cases: Sequence[Dialogue]) -> Mapping[str, str]:
+        return {"dialogues": scoring.VERSION}
 
     async def play(self, case: Dialogue, chat: Chat) -> None:
         await chat.instruct(self.prompts[SYSTEM])
@@ -104,14 +99,9 @@ class Dialogues(Suite[Dialogue]):
             else:
                 await self._add_to_history(case, step, chat)
 
-    async def grade(self, case: Dialogue, transcript: Transcript, ask: Ask) -> list[Score]:
-        grading = self._scoring(case, transcript, ask)
-        return [await grading.score(index, blank) for index, blank in case.blanks()]
-
-    async def grade_one(
-        self, case: Dialogue, transcript: Transcript, ask: Ask, like: Score
-    ) -> Score:
-        return await self._scoring(case, transcript, ask).score(*case.blank_like(like))
+    def plan_scores(self, case: Dialogue, transcript: Transcript) -> list[ScorePlan]:
+        gold = self.shows_gold(case, transcript.setting)
+        return scoring.PlayedDialogue(case, transcript, gold).plans(self.config.rules)
 
     def focus(self, case: Dialogue, transcript: Transcript, score: Score) -> Focus | None:
         index, _ = case.blank_like(score)
@@ -134,10 +124,6 @@ class Dialogues(Suite[Dialogue]):
     @cached_property
     def _read(self) -> tuple[list[Dialogue], list[Path]]:
         return read_dialogues(self.config.data)
-
-    def _scoring(self, case: Dialogue, transcript: Transcript, ask: Ask) -> scoring.Scoring:
-        gold = self.shows_gold(case, transcript.setting)
-        return scoring.Scoring(case, transcript, gold, self.config.rules, self.prompts, ask)
 
     async def _add_to_history(self, case: Dialogue, step: Step, chat: Chat) -> None:
         """An agent that keeps its own history may answer for itself, unless the reply matters."""

@@ -3,7 +3,7 @@
 The names here are all that a scenario of your own needs.
 """
 
-from manyturn.graders.verdict import Verdict
+from manyturn.core.case import Verdict
 from manyturn.suites.memory.draw import Draw
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.scenario import Scenario, Scene

@@ -7,9 +7,9 @@ from typing import Any
 
 from manyturn.core.case import Score
 from manyturn.core.job import Job
+from manyturn.core.messages import Flag
 from manyturn.core.table import SETTING, Column, Table, collect, interval_column
 from manyturn.stats.intervals import Interval, difference_interval, mean_interval
-from manyturn.suites.memory.hearing import UNSETTLED
 from manyturn.suites.memory.options import ISOLATED, span_of
 from manyturn.suites.memory.scenarios import BENCHMARK
 from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
@@ -122,7 +122,7 @@ def _readings(scored: BySetting) -> Table:
     ]
     columns = (
         SETTING,
-        Column(UNSETTLED, "Unsettled", "count"),
+        Column("unsettled", "Unsettled", "count"),
         Column("judged", "Judged", "count"),
         Column("misshapen", "Wrong format", "count"),
     )
@@ -164,8 +164,10 @@ def _interval(scores: Iterable[Score]) -> Interval:
 
 
 def _marks(scores: Sequence[Score]) -> dict[str, int]:
-    marks = (UNSETTLED, "judged", "misshapen")
-    return {mark: sum(bool(score.details.get(mark)) for score in scores) for mark in marks}
+    # Scores from release 0.1 have "unsettled" in their details, and not the flag.
+    marks = [{"unsettled": Flag.UNSURE in score.flags} | score.details for score in scores]
+    names = ("unsettled", "judged", "misshapen")
+    return {name: sum(bool(own.get(name)) for own in marks) for name in names}
 
 
 def _values(scores: Iterable[Score], key: Callable[[Score], str]) -> dict[str, list[float]]:

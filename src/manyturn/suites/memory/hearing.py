@@ -1,17 +1,14 @@
-"""What a scenario's `check` may look at, and its way to a judge."""
+"""`Hearing`: the `CheckContext` of one memory test, as its scenario's `check` takes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from msgspec.structs import replace
-
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.core.transcript import Turn
 from manyturn.graders import judge
-from manyturn.graders.verdict import Verdict
-
-UNSETTLED = "unsettled"
+from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsure, settle
 
 _RUBRIC = judge.Rubric(
     "The reply answers a memory test. Score 1 if it commits to what was expected, in any wording, "
@@ -49,15 +46,10 @@ class Hearing:
 
     async def refer(self, turn: Turn, expected: str, ruling: Verdict) -> Verdict:
         """For a reply that rules cannot settle. The ruling stands unless the run has a judge."""
-        if not turn.reply.strip():
-            return Verdict(0.0, "The reply is empty.")
-        if not self.ask.has(judge.ROLE):
-            return replace(ruling, details={**ruling.details, UNSETTLED: True})
-        context = {"Question": turn.user, "Expected": expected}
-        verdict = await judge.judge(self.ask, _RUBRIC, context, turn.reply)
-        if verdict.value is None:
-            return verdict
-        return replace(verdict, details={**verdict.details, "judged": True})
+        brief = JudgeBrief(_RUBRIC, {"Question": turn.user, "Expected": expected}, turn.reply)
+        return await settle(
+            Unsure(expected, ruling, brief), CheckContext(turns=[turn], ask=self.ask)
+        )
 
     def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:
         """Questions that an overflow left unasked count 0."""
@@ -73,5 +65,6 @@ def combine(verdicts: Sequence[Verdict]) -> Verdict:
         if verdict.value is None or len(verdicts) == 1:
             return verdict
     reason = " ".join(f"({n}) {it.reason}" for n, it in enumerate(verdicts, 1))
-    marks = {key: True for it in verdicts for key in (UNSETTLED, "judged") if key in it.details}
-    return Verdict(fmean(it.value or 0.0 for it in verdicts), reason, details=marks)
+    flags = tuple({flag for verdict in verdicts for flag in verdict.flags})
+    judged = {JUDGED: True} if any(JUDGED in verdict.details for verdict in verdicts) else {}
+    return Verdict(fmean(verdict.value or 0.0 for verdict in verdicts), reason, flags, judged)

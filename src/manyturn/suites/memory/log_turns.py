@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from manyturn.core.transcript import Kind, Turn
 from manyturn.files.origin import Origin
 from manyturn.files.records import read_records
 from manyturn.files.shapes import convert
-from manyturn.suites.memory.scheduler import ENDED
+from manyturn.suites.memory.scheduler import EndNotes
 
 _LINE = re.compile(
     r"(Test|Agent|System|SYSTEM) \((\d{4}-\d\d-\d\d [\d:.]{8,15})\): ?(.*)", re.DOTALL
@@ -82,7 +82,9 @@ def from_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn]
 def with_ends(turns: list[Turn]) -> list[Turn]:
     """A test is over when its reset message is sent."""
     return [
-        replace(it, notes={ENDED: [it.case]}) if it.case and it.kind == "instruction" else it
+        replace(it, notes=asdict(EndNotes([it.case])))
+        if it.case and it.kind == "instruction"
+        else it
         for it in turns
     ]
 

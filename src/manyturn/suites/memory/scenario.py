@@ -8,13 +8,13 @@ from typing import ClassVar, Literal, Protocol, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError, ManyturnError, describe
 from manyturn.core.transcript import Turn
 from manyturn.graders.judge import NO_JUDGE
 from manyturn.graders.options.choice import committed
 from manyturn.graders.options.marks import named
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.memory.draw import Draw
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.script import Line, MemoryTest, Script, Wait

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from msgspec import Struct
 
 from manyturn.core.hashing import seeded
 from manyturn.core.tokens import count_tokens
@@ -13,8 +14,6 @@ from manyturn.suites import filler
 from manyturn.suites.memory.scenario import Scenario
 from manyturn.suites.memory.script import Line, MemoryTest, Wait
 
-ENDED = "ended"
-"""A turn's note: the tests that ended just before it."""
 OPENING = (
     "This is a test of your memory. I will tell you many things, on many subjects, and ask about "
     "some of them much later. Keep every reply as short as you can."
@@ -22,6 +21,11 @@ OPENING = (
 
 _SECONDS_A_TURN = 5
 _CALLBACK_FILLER = 100
+
+
+class EndNotes(Struct, frozen=True, omit_defaults=True):
+    ended: list[str] = []
+    """The tests that ended just before this turn."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,9 @@ class Scheduler:
             await self.chat.offer(text, reply, kind="filler", notes=self._notes())
         self._count()
 
-    def _notes(self) -> dict[str, Any]:
+    def _notes(self) -> EndNotes:
         ended, self._ended = self._ended, []
-        return {ENDED: ended} if ended else {}
+        return EndNotes(ended)
 
     def _count(self) -> None:
         self.tokens += turn_tokens(self.chat.turns[-1])

@@ -1,23 +1,20 @@
-"""From a transcript to a score for each test in it."""
+"""A plan for the score of each test in a conversation."""
 
 import itertools
 from collections import defaultdict
 from typing import Any
 
-from msgspec.structs import replace
-
-from manyturn.core.case import Score
+from manyturn.core.case import Score, Verdict
 from manyturn.core.config import Rules
-from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag
-from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus
-from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
+from manyturn.graders.checks.base import CheckContext
 from manyturn.suites.memory.hearing import Hearing
 from manyturn.suites.memory.scenario import Scenario
-from manyturn.suites.memory.scheduler import ENDED, turn_tokens
+from manyturn.suites.memory.scheduler import EndNotes, turn_tokens
 from manyturn.suites.memory.script import MemoryTest
 
 
@@ -26,34 +23,47 @@ class Record:
 
     def __init__(self, transcript: Transcript) -> None:
         self._turns = turns = transcript.turns
-        self._overflowed = transcript.stop == Flag.OVERFLOW
+        self._overflowed = transcript.overflowed
         self._offsets = list(itertools.accumulate(map(turn_tokens, turns), initial=0))
-        self._ends = {it: at for at, turn in enumerate(turns) for it in turn.notes.get(ENDED, ())}
+        self._ends = {
+            test: at for at, turn in enumerate(turns) for test in turn.read_notes(EndNotes).ended
+        }
         self._own: dict[str | None, list[int]] = defaultdict(list)
         for at, turn in enumerate(turns):
             self._own[turn.case].append(at)
 
-    async def score(self, test: MemoryTest, scenario: Scenario, rules: Rules, ask: Ask) -> Score:
+    def plan(self, test: MemoryTest, scenario: Scenario, rules: Rules) -> ScorePlan:
         end = self._ends.get(test.id, len(self._turns))
-        hearing = Hearing(
-            questions=[self._turns[at] for at in self._asked(test)],
-            conversation=self._turns[min(self._own[test.id], default=end) : end],
-            cut_short=self._overflowed and test.id not in self._ends,
-            paper=rules == "paper",
-            ask=ask,
-        )
-        verdict = await _verdict(test, scenario, hearing)
-        if hearing.cut_short:
-            verdict = replace(verdict, reason=f"{OVERFLOWED.reason} {verdict.reason}".strip())
-        details = {"skill": scenario.skill, **({} if hearing.cut_short else self.measure(test))}
-        return to_score(
-            verdict,
-            Score(task=test.task, case=test.id, value=None, details=details),
+        span, asked = range(min(self._own[test.id], default=end), end), self._asked(test)
+        graded = focus.judged if (focus := self.focus(test, scenario)) else asked
+        cut_short = self._overflowed and test.id not in self._ends
+
+        async def check(context: CheckContext) -> Verdict:
+            if not asked:
+                return Verdict(None, "The test asked no question.")
+            shown = dict(zip(graded, context.turns, strict=True))
+            hearing = Hearing(
+                questions=[shown[at] for at in asked],
+                conversation=[shown.get(at, self._turns[at]) for at in span],
+                cut_short=cut_short,
+                paper=rules == "paper",
+                ask=context.ask,
+            )
+            return await scenario.check(test.script, hearing)
+
+        history_dropped = any(Flag.HISTORY_DROPPED in self._turns[at].flags for at in span)
+        score = Score(
+            task=test.task,
+            case=test.id,
+            value=None,
             grader=f"{test.task}/{rules}",
             version=scenario.version,
-            flags=_flags(hearing),
-            answer=shorten(hearing.reply, 300) if hearing.questions else None,
+            answer=shorten(self._turns[asked[-1]].reply, 300) if asked else None,
+            flags=(Flag.HISTORY_DROPPED,) * history_dropped,
+            details={"skill": scenario.skill, **({} if cut_short else self.measure(test))},
         )
+        turns = [self._turns[at] for at in graded]
+        return ScorePlan(turns, [check], score, partial_credit=True, to_the_end=cut_short)
 
     def focus(self, test: MemoryTest, scenario: Scenario) -> Focus | None:
         if scenario.judges is None or not (asked := self._asked(test)):
@@ -70,24 +80,8 @@ class Record:
         first, last = self._own[test.id][0], asked[-1]
         return {
             "distance": self._offsets[last] - self._offsets[first],
-            "out_of_view": self._turns[last].notes.get("dropped", 0) > first,
+            "out_of_view": self._turns[last].engine_notes.dropped > first,
         }
 
     def _asked(self, test: MemoryTest) -> list[int]:
         return [at for at in self._own[test.id] if self._turns[at].kind == "question"]
-
-
-async def _verdict(test: MemoryTest, scenario: Scenario, hearing: Hearing) -> Verdict:
-    if not hearing.questions:
-        return Verdict(0.0) if hearing.cut_short else Verdict(None, "The test asked no question.")
-    try:
-        return await scenario.check(test.script, hearing)
-    except Fault as fault:  # A judge that is down must not cost the other tests their scores.
-        return Verdict(None, str(fault))
-
-
-def _flags(hearing: Hearing) -> set[Flag]:
-    flags = {flag for turn in hearing.questions for flag in turn.flags}
-    if any(Flag.HISTORY_DROPPED in turn.flags for turn in hearing.conversation):
-        flags.add(Flag.HISTORY_DROPPED)
-    return flags | {Flag.OVERFLOW} if hearing.cut_short else flags

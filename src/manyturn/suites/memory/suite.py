@@ -13,11 +13,11 @@ from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
-from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Logs, Suite
 from manyturn.files.text import sha256
 from manyturn.graders import judge
@@ -46,6 +46,8 @@ class Memory(Suite[Case]):
     settings = default_settings = (ISOLATED, INTERLEAVED)
     baseline = ISOLATED
     lost = "Passes alone, fails interleaved"
+    selects_cases, tracks_code = True, False
+    options: MemoryOptions
     options_type = MemoryOptions
     free_options = ("span",)
     path_options = ("trivia",)
@@ -53,8 +55,7 @@ class Memory(Suite[Case]):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._options = msgspec.convert(config.options, MemoryOptions)
-        self._sources = Sources(config, self._options)
+        self._sources = Sources(config, self.options)
 
     def task_names(self) -> Sequence[str]:
         return [*self._sources.kinds, EVERY_TASK]
@@ -62,25 +63,25 @@ class Memory(Suite[Case]):
     def expand(self, setting: str) -> list[str]:
         if setting.partition("@")[0] != INTERLEAVED:
             return super().expand(setting)
-        written = (it for given in self._options.span for it in given.split(",") if it.strip())
+        written = (it for given in self.options.span for it in given.split(",") if it.strip())
         spans = list(filter(None, [span_of(setting), *map(parse_size, written)]))
         return list(map(interleaved_at, spans or [self._sources.benchmark.span or DEFAULT_SPAN]))
 
     def files(self) -> list[Path]:
-        return [*self._sources.files, *map(Path, filter(None, [self._options.trivia]))]
+        return [*self._sources.files, *map(Path, filter(None, [self.options.trivia]))]
 
     def load(self) -> list[Case]:
         return list(self._sources.tests(self.config.tasks))
 
     @functools.cached_property
     def _arrangement(self) -> Arrangement:
-        trivia = self._options.trivia
+        trivia = self.options.trivia
         return Arrangement(
             scenario_of=self._sources.scenario_of,
             incompatible=self._sources.benchmark.incompatible,
             trivia=filler.read_trivia(Path(trivia)) if trivia else filler.invent,
-            longest_filler=self._options.longest_filler,
-            answer_filler=self._options.answer_filler,
+            longest_filler=self.options.longest_filler,
+            answer_filler=self.options.answer_filler,
             seed=self.config.seed,
         )
 
@@ -102,28 +103,20 @@ class Memory(Suite[Case]):
             )
         return [InterleavedCase(id=setting, task=self.name, tests=fitting)]
 
-    def definition(self, cases: Sequence[Case]) -> dict[str, Any]:
-        kinds, tasks = self._sources.kinds, sorted({test.task for test in _tests(cases)})
-        trivia = Path(self._options.trivia or "")
-        return super().definition(cases) | {
-            "trivia": sha256(trivia) if trivia.is_file() else None,
-            **{f"grader {task}": kinds[task].version for task in tasks},
-        }
+    def play_definition(self) -> dict[str, Any]:
+        trivia = Path(self.options.trivia or "")
+        return {"trivia": sha256(trivia) if trivia.is_file() else None}
+
+    def grader_versions(self, cases: Sequence[Case]) -> Mapping[str, str]:
+        tasks = sorted({test.task for test in _tests(cases)})
+        return {task: self._sources.kinds[task].version for task in tasks}
 
     async def play(self, case: Case, chat: Chat) -> None:
         await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
 
-    async def grade(self, case: Case, transcript: Transcript, ask: Ask) -> list[Score]:
-        record, scenario_of = Record(transcript), self._sources.scenario_of
-        return [
-            await record.score(test, scenario_of(test), self.config.rules, ask)
-            for test in _tests([case])
-        ]
-
-    async def grade_one(self, case: Case, transcript: Transcript, ask: Ask, like: Score) -> Score:
-        test = _test_of(case, like)
-        scenario = self._sources.scenario_of(test)
-        return await Record(transcript).score(test, scenario, self.config.rules, ask)
+    def plan_scores(self, case: Case, transcript: Transcript) -> list[ScorePlan]:
+        played, scenario_of = Record(transcript), self._sources.scenario_of
+        return [played.plan(test, scenario_of(test), self.config.rules) for test in _tests([case])]
 
     def focus(self, case: Case, transcript: Transcript, score: Score) -> Focus | None:
         test = _test_of(case, score)

@@ -1,46 +1,47 @@
-"""From the replies to a question, in each order that it was asked in, to one score."""
+"""One score for a question, from its replies in each order that it was asked in."""
 
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.case import Score
+from msgspec.structs import replace
+
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
-from manyturn.core.messages import Flag
-from manyturn.core.model import Ask
 from manyturn.core.transcript import Transcript
+from manyturn.engine.scoring import ScorePlan
 from manyturn.graders.answers.check import STATED, VERSION, check_answer
-from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
+from manyturn.graders.checks.base import CheckContext
 from manyturn.suites.questions.question import Question
 
 
-async def score(question: Question, transcript: Transcript, rules: Rules, ask: Ask) -> Score:
-    replies = [turn.reply for turn in transcript.turns if turn.kind == "question"]
-    verdicts = [
-        await check_answer(key, reply, question.asked, rules, ask)
-        for key, reply in zip(question.askings(), replies, strict=False)
-    ]
-    if transcript.stop == Flag.OVERFLOW:
-        verdicts = [OVERFLOWED]
-    stated = [it.details.get(STATED) for it in verdicts]
-    return to_score(
-        _together(verdicts, _details(question, stated)),
-        question.unscored("")[0],
-        grader=f"{question.askings()[0].type}/{rules}",
-        version=VERSION,
-        flags=transcript.flags(),
-        answer=", then ".join(it or "none" for it in stated) if any(stated) else None,
+def plan_score(question: Question, transcript: Transcript, rules: Rules) -> ScorePlan:
+    (blank,) = question.unscored("")
+    grader, details = f"{question.askings()[0].type}/{rules}", _details(question, [None])
+    return ScorePlan(
+        [turn for turn in transcript.turns if turn.kind == "question"],
+        [partial(_mean_of_orders, question)],
+        replace(blank, grader=grader, version=VERSION, flags=transcript.flags(), details=details),
+        partial_credit=True,
     )
 
 
-def _together(verdicts: Sequence[Verdict], details: dict[str, Any]) -> Verdict:
-    values = [it.value for it in verdicts if it.value is not None]
-    causes = " ".join(it.reason for it in verdicts if it.value is None)
+async def _mean_of_orders(question: Question, context: CheckContext) -> Verdict:
+    verdicts = [
+        await check_answer(key, reply, question.asked, context.rules, context.ask)
+        for key, reply in zip(question.askings(), context.replies, strict=False)
+    ]
+    values = [verdict.value for verdict in verdicts if verdict.value is not None]
+    causes = " ".join(verdict.reason for verdict in verdicts if verdict.value is None)
+    stated = [verdict.details.get(STATED) for verdict in verdicts]
+    details = {name: value for verdict in verdicts for name, value in verdict.details.items()}
     return Verdict(
         fmean(values) if len(values) == len(verdicts) else None,
-        causes or " In the other order: ".join(it.reason for it in verdicts),
-        tuple(flag for it in verdicts for flag in it.flags),
-        {name: value for it in verdicts for name, value in it.details.items()} | details,
+        causes or " In the other order: ".join(verdict.reason for verdict in verdicts),
+        tuple(flag for verdict in verdicts for flag in verdict.flags),
+        details | _details(question, stated),
+        ", then ".join(answer or "none" for answer in stated) if any(stated) else None,
     )
 
 

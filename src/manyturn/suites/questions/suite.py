@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
-
-import msgspec
+from typing import ClassVar
 
 from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job
-from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Guide, Suite
 from manyturn.graders import judge
 from manyturn.graders.answers.check import VERSION
@@ -31,16 +29,14 @@ class Questions(Suite[Question]):
     settings = (ORIGINAL, *MODES)
     default_settings = (_PRESENT,)
     baseline = ORIGINAL
+    selects_cases, tracks_code = True, False
+    options: QuestionsOptions
     options_type = QuestionsOptions
     grading_roles = (judge.ROLE,)
     multi_turn = False
     lost = "Passes as the original, fails evolved"
     presets: ClassVar = {"paper": published.PRESET}
     published = published.DATA_SETS
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self._options = msgspec.convert(config.options, QuestionsOptions)
 
     def default_prompts(self) -> Mapping[str, str]:
         return prompts.PROMPTS
@@ -65,15 +61,15 @@ class Questions(Suite[Question]):
             raise InputError(f"The data has no {setting} item. Its settings: {', '.join(present)}.")
         return (case for case in cases if case.setting == setting)
 
-    def lone_cases(self) -> Iterable[Question]:
-        return self.load()
+    def lone_cases(self, cases: Sequence[Question]) -> Iterable[Question]:
+        return cases
 
-    def definition(self, cases: Sequence[Question]) -> dict[str, Any]:
-        return super().definition(cases) | {"grader answers": VERSION}
+    def grader_versions(self, cases: Sequence[Question]) -> Mapping[str, str]:
+        return {"answers": VERSION}
 
     async def play(self, case: Question, chat: Chat) -> None:
         await chat.instruct(prompts.system_message(case, self.prompts), needed=True)
-        if self._options.worked_examples and not case.two_way:
+        if self.options.worked_examples and not case.two_way:
             for question, worked in prompts.WORKED_EXAMPLES.get(case.key.type, ()):
                 await chat.offer(question, worked, kind="instruction")
         for order, key in enumerate(case.askings()):
@@ -81,8 +77,8 @@ class Questions(Suite[Question]):
                 await chat.start_over()
             await chat.say(prompts.user_message(case, key), gold=f"Answer: {key.text}")
 
-    async def grade(self, case: Question, transcript: Transcript, ask: Ask) -> list[Score]:
-        return [await scoring.score(case, transcript, self.config.rules, ask)]
+    def plan_scores(self, case: Question, transcript: Transcript) -> list[ScorePlan]:
+        return [scoring.plan_score(case, transcript, self.config.rules)]
 
     def guide(self, case: Question, transcript: Transcript, score: Score) -> Guide:
         keys = case.askings()
@@ -94,4 +90,4 @@ class Questions(Suite[Question]):
 
     @cached_property
     def _read(self) -> list[Question]:
-        return sources.read_questions(self.files(), self._options)
+        return sources.read_questions(self.files(), self.options)

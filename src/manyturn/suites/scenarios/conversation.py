@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from manyturn.engine.chat import Chat
-from manyturn.suites.scenarios.scenario import STEP, Persona, Scenario, Step
+from manyturn.suites.scenarios.scenario import Persona, Scenario, Step, StepNotes
 from manyturn.suites.scenarios.settings import one_message
 from manyturn.suites.scenarios.stress import Stress
 from manyturn.suites.scenarios.user import CONTINUE, SimulatedUser
@@ -33,7 +33,7 @@ class Conversation:
             if step.simulate:
                 ending = await self._simulate(number, step, step.simulate, lead_in)
             elif step.kind == "filler" and step.gold:
-                await self.chat.offer(step.user, step.gold, kind="filler", notes={STEP: number})
+                await self.chat.offer(step.user, step.gold, kind="filler", notes=StepNotes(number))
             else:
                 await self._say(number, step, lead_in + step.user)
         return ending
@@ -55,4 +55,6 @@ class Conversation:
 
     async def _say(self, number: int, step: Step, text: str) -> None:
         tools = self.scenario.tools
-        await self.chat.say(text, kind=step.kind, gold=step.gold, notes={STEP: number}, tools=tools)
+        await self.chat.say(
+            text, kind=step.kind, gold=step.gold, notes=StepNotes(number), tools=tools
+        )

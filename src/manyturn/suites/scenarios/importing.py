@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.transcript import Transcript
 from manyturn.files import records
+from manyturn.files.shapes import Place
 from manyturn.files.yaml import MAX_BYTES, read_yaml
-from manyturn.suites.scenarios.checks import JUDGE, read_checks
+from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.suites.scenarios.logs import Log
-from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.records import typed
-from manyturn.suites.scenarios.scenario import STEP, TASK, Check, Scenario, Step
+from manyturn.suites.scenarios.scenario import TASK, Scenario, Step, StepNotes
 from manyturn.suites.scenarios.settings import MULTI
 
 _SOUND = "The reply serves the user's latest message, and honours all that was said before."
@@ -32,8 +32,8 @@ class _WrittenChecks(Options, frozen=True, kw_only=True):
 class Checklist(NamedTuple):
     """What every logged conversation is held to."""
 
-    every_turn: tuple[Check, ...] = (Check(JUDGE, _SOUND),)
-    overall: tuple[Check, ...] = ()
+    every_turn: tuple[NamedCheck, ...] = (NamedCheck(JUDGE, _SOUND),)
+    overall: tuple[NamedCheck, ...] = ()
 
 
 def read_checklist(path: Path) -> Checklist:
@@ -55,7 +55,8 @@ def as_played(log: Log, checks: Checklist) -> tuple[Scenario, Transcript]:
         id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
     )
     turns = tuple(
-        replace(it, case=name, notes={**it.notes, STEP: n}) for n, it in enumerate(log.turns, 1)
+        replace(it, case=name, notes=it.notes | asdict(StepNotes(n)))
+        for n, it in enumerate(log.turns, 1)
     )
     return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
 

@@ -1,15 +1,12 @@
 """What the judge and the simulated user are told, each of which a run file can override."""
 
 from manyturn.graders import judge
+from manyturn.graders.checks import delegated
 
-RUBRIC = "scenarios.rubric"
 USER = "scenarios.user"
 
 PROMPTS = {
-    RUBRIC: (
-        "Grade only what the assistant said and did in the section to grade, by this criterion "
-        "alone:\n\n$criterion\n\nGive 1 if it meets the criterion, and 0 if it does not."
-    ),
+    **delegated.PROMPTS,
     USER: (
         "You play a person who is writing to a chatbot. You are never the chatbot: do not offer "
         "help, do not answer your own questions, and never say that you are a model or are "

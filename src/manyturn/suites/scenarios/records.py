@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from manyturn.core.config import Options
+from manyturn.core.config import Options, Text
 from manyturn.core.messages import Tool
 from manyturn.core.transcript import Kind
-from manyturn.files.shapes import normalise_key
-from manyturn.suites.scenarios.checks import read_checks
-from manyturn.suites.scenarios.place import Place
-from manyturn.suites.scenarios.scenario import TASK, Check, Persona, Scenario, Step, Text
+from manyturn.files.shapes import Place, normalise_key
+from manyturn.graders.checks.registry import NamedCheck, read_checks
+from manyturn.suites.scenarios.scenario import TASK, Persona, Scenario, Step
 from manyturn.suites.scenarios.variables import filled, variants
 
 MOST_TURNS = 1000
@@ -100,7 +99,7 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
     return scenario
 
 
-def _step(turn: WrittenTurn, expect: Any, each: tuple[Check, ...], at: Place) -> Step:
+def _step(turn: WrittenTurn, expect: Any, each: tuple[NamedCheck, ...], at: Place) -> Step:
     if bool(turn.user.strip()) == bool(turn.simulate):
         raise at.error("a turn needs either `user`, with the message, or `simulate`.")
     checks = () if expect is None else read_checks(expect, at / "expect")

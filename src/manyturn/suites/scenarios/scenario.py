@@ -1,24 +1,25 @@
 """A scenario as the run stores it: checked, with its variables filled in."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
 from manyturn.core.case import Case, Score
-from manyturn.core.config import Options
+from manyturn.core.config import Options, Text
 from manyturn.core.messages import Tool
-from manyturn.core.transcript import Kind
+from manyturn.core.transcript import Kind, Turn
+from manyturn.graders.checks.registry import NamedCheck
 
 TASK = "scenarios"
-STEP = "step"
-"""The note on a turn that says which step it plays. Turns that a setting adds have none."""
-
-Text = Annotated[str, Meta(min_length=1)]
 
 
-class Check(Struct, frozen=True):
-    name: str
-    value: Any
+class StepNotes(Struct, frozen=True):
+    step: int | None = None
+    """The number of the step that the turn plays. A turn that a setting added has none."""
+
+
+def step_of(turn: Turn) -> int | None:
+    return turn.read_notes(StepNotes).step
 
 
 class Persona(Options, frozen=True, kw_only=True):
@@ -37,8 +38,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     simulate: Persona | None = None
     kind: Kind = "question"
     gold: str | None = None
-    checks: tuple[Check, ...] = ()
-    each: tuple[Check, ...] = ()
+    checks: tuple[NamedCheck, ...] = ()
+    each: tuple[NamedCheck, ...] = ()
     """What every reply must pass by itself, where a simulated user draws several."""
 
     @property
@@ -52,7 +53,7 @@ class Scenario(Case, frozen=True, kw_only=True, omit_defaults=True):
     family: str
     """The id in the file, which the variants of one scenario share."""
     steps: tuple[Step, ...]
-    overall: tuple[Check, ...] = ()
+    overall: tuple[NamedCheck, ...] = ()
     system: str = ""
     single: str = ""
     tools: tuple[Tool, ...] = ()
@@ -62,7 +63,7 @@ class Scenario(Case, frozen=True, kw_only=True, omit_defaults=True):
         """The numbers of the steps that have checks, counted from 1."""
         return [number for number, step in enumerate(self.steps, 1) if step.checked]
 
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[NamedCheck]:
         return [*(it for step in self.steps for it in (*step.checks, *step.each)), *self.overall]
 
     def unscored(self, cause: str) -> list[Score]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from manyturn.suites.scenarios.checks import CHECKS
+from manyturn.graders.checks.registry import CHECKS
 from manyturn.suites.scenarios.records import WrittenScenario
 from manyturn.suites.scenarios.variables import Lists
 

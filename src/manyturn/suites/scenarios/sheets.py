@@ -9,11 +9,10 @@ from typing import Any
 from manyturn.core.errors import suggest
 from manyturn.core.text import well_formed
 from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import Unquoted, normalise_key
+from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.files.tables import Columns, Row, read_table
-from manyturn.suites.scenarios.checks import CHECKS
-from manyturn.suites.scenarios.checks.text import plain
-from manyturn.suites.scenarios.place import Place
+from manyturn.graders.checks.registry import CHECKS
+from manyturn.graders.checks.text import plain
 
 _OF_SCENARIO = ("description", "task", "critical", "system", "single", "tools", "variables")
 _OF_TURN = ("user", "kind", "gold")

@@ -9,11 +9,10 @@ from typing import Any
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import seeded
+from manyturn.engine.suite_calls import select_cases
 from manyturn.files import records, tables
-from manyturn.files.shapes import normalise_key
+from manyturn.files.shapes import Place, normalise_key
 from manyturn.files.text import expand
-from manyturn.suites.choosing import chosen
-from manyturn.suites.scenarios.place import Place
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.records import to_scenarios, typed
 from manyturn.suites.scenarios.scenario import Scenario
@@ -54,7 +53,7 @@ def read_scenarios(config: Config) -> list[Scenario]:
         raise InputError(
             f"{', '.join(config.data)} holds no scenario. Write one under `scenarios`."
         )
-    return chosen([scenario for scenario, _ in found.values()], config)
+    return select_cases([scenario for scenario, _ in found.values()], config)
 
 
 def generate_probes(config: Config, distance: int) -> list[Scenario]:

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
@@ -12,20 +12,19 @@ from manyturn.core.case import Score
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
-from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
+from manyturn.graders.checks.registry import PYTHON, check_versions
 from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
-from manyturn.suites.scenarios.checks import PYTHON
-from manyturn.suites.scenarios.checks.delegated import source_hash
 from manyturn.suites.scenarios.conversation import Conversation
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.prompts import PROMPTS
-from manyturn.suites.scenarios.scenario import STEP, Scenario
+from manyturn.suites.scenarios.scenario import Scenario, step_of
 from manyturn.suites.scenarios.settings import MULTI, SINGLE
 
 log = logging.getLogger("manyturn")
@@ -42,13 +41,11 @@ class Scenarios(Suite[Scenario]):
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)
     baseline = SINGLE
+    selects_cases, tracks_code = True, False
+    options: ScenariosOptions
     options_type = ScenariosOptions
     playing_roles = (user.ROLE,)
     grading_roles = (judge.ROLE,)
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self._options = msgspec.convert(config.options, ScenariosOptions)
 
     def default_prompts(self) -> Mapping[str, str]:
         return PROMPTS
@@ -64,7 +61,7 @@ class Scenarios(Suite[Scenario]):
 
     def load(self) -> list[Scenario]:
         if not self.config.data:
-            return sources.generate_probes(self.config, self._options.distance)
+            return sources.generate_probes(self.config, self.options.distance)
         cases = sources.read_scenarios(self.config)
         self._require_user(cases)
         return cases
@@ -81,10 +78,9 @@ class Scenarios(Suite[Scenario]):
             )
         return [twin for found in twins.values() for twin in found]
 
-    def definition(self, cases: Sequence[Scenario]) -> dict[str, Any]:
-        functions = {it.value for case in cases for it in case.checks() if it.name == PYTHON}
-        graders = {f"grader {spec}": source_hash(spec) for spec in sorted(functions)}
-        return super().definition(cases) | {"grader scenarios": scoring.VERSION, **graders}
+    def grader_versions(self, cases: Sequence[Scenario]) -> Mapping[str, str | None]:
+        checks = (check for case in cases for check in case.checks())
+        return {"scenarios": scoring.VERSION, **check_versions(checks)}
 
     async def play(self, case: Scenario, chat: Chat) -> str | None:
         conversation = Conversation(case, chat, self.prompts)
@@ -93,17 +89,12 @@ class Scenarios(Suite[Scenario]):
         await conversation.in_one_message()
         return None
 
-    async def grade(self, case: Scenario, transcript: Transcript, ask: Ask) -> list[Score]:
-        return [await self.grade_one(case, transcript, ask, blank) for blank in case.unscored("")]
-
-    async def grade_one(
-        self, case: Scenario, transcript: Transcript, ask: Ask, like: Score
-    ) -> Score:
-        return await scoring.Scoring(case, transcript, ask, self.prompts).score(like)
+    def plan_scores(self, case: Scenario, transcript: Transcript) -> list[ScorePlan]:
+        return scoring.plan_scores(case, transcript)
 
     def focus(self, case: Scenario, transcript: Transcript, score: Score) -> Focus | None:
         turns = enumerate(transcript.turns)
-        steps = {at: turn.notes[STEP] for at, turn in turns if turn.kind != "filler"}
+        steps = {at: step_of(turn) for at, turn in turns if turn.kind != "filler"}
         whole = score.turn is None or transcript.setting == SINGLE
         return Focus([at for at in steps if whole or steps[at] == score.turn], [*steps], case.tools)
 

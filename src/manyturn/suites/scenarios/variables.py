@@ -10,9 +10,8 @@ from msgspec import Meta
 
 from manyturn.core.errors import suggest
 from manyturn.core.text import shorten
-from manyturn.files.shapes import normalise_key
-from manyturn.suites.scenarios.checks import PATTERNS
-from manyturn.suites.scenarios.place import Place
+from manyturn.files.shapes import Place, normalise_key
+from manyturn.graders.checks.registry import PATTERNS
 
 MOST_VARIANTS = 1000
 

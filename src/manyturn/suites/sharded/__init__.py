@@ -3,7 +3,7 @@
 The names here are what a task of your own needs.
 """
 
-from manyturn.graders.verdict import Verdict
+from manyturn.core.case import Verdict
 from manyturn.suites.sharded.reading import Reading, attempt_if
 from manyturn.suites.sharded.task import Grading, Task
 from manyturn.suites.sharded.tasks import register_task

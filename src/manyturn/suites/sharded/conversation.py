@@ -6,8 +6,9 @@ from random import Random
 from manyturn.core.config import fill
 from manyturn.core.transcript import Kind
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import failure_of
 from manyturn.suites.sharded import settings
-from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Marker
+from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Grader, ShardNotes
 from manyturn.suites.sharded.task import Shard, Task
 from manyturn.suites.sharded.user import Portion, User
 
@@ -18,9 +19,9 @@ PROMPTS = {
 
 
 class Conversation:
-    def __init__(self, case: Task, chat: Chat, marker: Marker) -> None:
-        self._case, self._chat, self._marker = case, chat, marker
-        self._prompts, self._options = marker.grading.prompts, marker.grading.options
+    def __init__(self, case: Task, chat: Chat, grader: Grader) -> None:
+        self._case, self._chat, self._grader = case, chat, grader
+        self._prompts, self._options = grader.grading.prompts, grader.grading.options
         self._told: list[str] = []
         self._untold = [self._portion(it) for it in settings.portions(case, chat.setting)]
 
@@ -40,12 +41,12 @@ class Conversation:
 
     async def _reveal(self) -> str:
         chat = self._chat
-        user = User(self._case, chat, self._marker.grading)
+        user = User(self._case, chat, self._grader.grading)
         # By default the user may spend as many turns on shrugs as on shards.
         for turns_left in range(self._options.max_turns or 2 * len(self._untold), 0, -1):
             said = await user.speak(self._untold, must_reveal=turns_left <= len(self._untold))
             kind: Kind = "question" if not self._told else "fact" if said.portion else "filler"
-            notes = {"shards": said.portion.ids if said.portion else [], "user": said.how}
+            notes = ShardNotes(said.portion.ids if said.portion else [], said.how)
             reply = await chat.say(
                 self._message(said.text, bool(said.portion)), kind=kind, notes=notes
             )
@@ -55,13 +56,13 @@ class Conversation:
             if not self._untold:
                 return "all-revealed"
             may_end = not (self._case.final_only or self._case.guessable)
-            if may_end and await self._solved(reply.text):
+            if may_end and not failure_of(chat.turns[-1]) and await self._solved(reply.text):
                 return SOLVED
         return TURN_CAP
 
     async def _solved(self, reply: str) -> bool:
         async def judge() -> bool:
-            return (await self._marker.assess(self._case, reply, self._chat.ask)).solved
+            return (await self._grader.assess(self._case, reply, self._chat.ask)).solved
 
         return await self._chat.decide(["solved", reply], judge, bool)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import AbsentCase, Score
+from manyturn.core.case import AbsentCase, Score, Verdict
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.messages import make_reply
@@ -17,9 +17,8 @@ from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import convert, normalise_key
 from manyturn.files.text import expand, read_text
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.reading import ReplyType
-from manyturn.suites.sharded.scoring import Assessment, turn_details
+from manyturn.suites.sharded.scoring import Assessment, ShardNotes, turn_details
 
 # The tool's perfect BLEU is a rounding error above 1.
 _LoggedScore = Annotated[float, Meta(ge=0, le=1.001)]
@@ -133,9 +132,10 @@ def _reading(event: _Event) -> dict[str, Any]:
 
 
 def _as_logged(turn: Turn) -> Assessment:
-    logged = turn.notes["logged"]
-    verdict = Verdict(logged["score"]) if "score" in logged else None
-    return Assessment(ReplyType(logged["type"]), "log", logged.get("answer"), verdict)
+    logged = turn.read_notes(ShardNotes).logged
+    assert logged is not None
+    verdict = None if logged.score is None else Verdict(logged.score)
+    return Assessment(logged.type, "log", logged.answer, verdict)
 
 
 def _value(logged: _Conversation | _Event) -> float | None:

@@ -1,15 +1,17 @@
-"""From a transcript to its score."""
+"""Reads each reply of a conversation for an answer, and checks the answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from manyturn.core.case import Score
+from manyturn.core.case import Score, Verdict
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.graders.verdict import OVERFLOWED, Verdict, to_score
+from manyturn.engine.scoring import ScorePlan
+from manyturn.graders.checks.base import CheckContext
 from manyturn.suites.sharded import reader, settings
 from manyturn.suites.sharded.reading import Reading, ReplyType
 from manyturn.suites.sharded.task import Grading, Task
@@ -18,6 +20,22 @@ SOLVED = "solved"
 TURN_CAP = "turn-cap"
 
 _REMEMBERED = 10_000
+
+
+class LoggedReading(Struct, frozen=True, omit_defaults=True):
+    """How the paper's own tool read and scored a reply, in an imported log."""
+
+    type: ReplyType
+    answer: str | None = None
+    score: float | None = None
+
+
+class ShardNotes(Struct, frozen=True, omit_defaults=True):
+    shards: list[Any] | None = None
+    """The ids of the shards that the turn revealed."""
+    user: str | None = None
+    """How the user's message was written."""
+    logged: LoggedReading | None = None
 
 
 class Assessment(Struct, frozen=True):
@@ -32,7 +50,7 @@ class Assessment(Struct, frozen=True):
         return self.verdict is not None and self.verdict.value == 1
 
 
-class Marker:
+class Grader:
     def __init__(self, grading: Grading) -> None:
         self.grading = grading
         # An answer is checked in play and in grading, and repeats give it again. Code is slow.
@@ -46,7 +64,7 @@ class Marker:
         *,
         alone: bool = False,
         final: bool = False,
-        logged: Mapping[str, Any] | None = None,
+        logged: LoggedReading | None = None,
     ) -> Assessment:
         """A reply to a lone message is graded whatever its type, as in the paper.
 
@@ -64,27 +82,34 @@ class Marker:
             reading.type, read_by, reading.answer, await self._check(case, reading.answer, ask)
         )
 
-    async def score(self, case: Task, transcript: Transcript, ask: Ask) -> Score:
-        """The first right attempt, or else the last attempt, or else 0."""
+    def plan(self, case: Task, transcript: Transcript) -> ScorePlan:
+        grader = f"{case.task}/{self.grading.rules}"
+        score = Score(task=case.task, case=case.id, value=None, grader=grader, version=case.version)
+
+        async def check(context: CheckContext) -> Verdict:
+            shown = replace(transcript, turns=tuple(context.turns))
+            return await self._verdict(case, shown, context.ask)
+
+        return ScorePlan(transcript.turns, [check], score, partial_credit=True)
+
+    async def _verdict(self, case: Task, transcript: Transcript, ask: Ask) -> Verdict:
+        """The verdict on the first right attempt, or else on the last attempt, or else 0."""
+        turns = transcript.turns
         obstacle = case.obstacle(self.grading)
         assessed = [] if obstacle else await self._assess_turns(case, transcript, ask)
-        attempts = [it for it in assessed if it and it.verdict]
-        verdicts = [it.verdict for it in attempts if it.verdict]
-        verdict = Verdict(None, obstacle) if obstacle else _outcome(verdicts, transcript)
-        turns = transcript.turns
+        attempts = [each for each in assessed if each and each.verdict]
+        verdicts = [attempt.verdict for attempt in attempts if attempt.verdict]
+        verdict = (
+            Verdict(None, obstacle) if obstacle else _outcome(verdicts, transcript, case.guessable)
+        )
+        revealed = [turn.read_notes(ShardNotes).shards or [] for turn in turns]
         details = {
             "shards": len(case.shards),
             "turns": list(map(turn_details, turns, assessed)),
-            **case.trace([it.reply for it in turns], [it.notes.get("shards", []) for it in turns]),
+            **case.trace([turn.reply for turn in turns], revealed),
         }
-        return to_score(
-            verdict,
-            Score(task=case.task, case=case.id, value=None, details=details),
-            grader=f"{case.task}/{self.grading.rules}",
-            version=case.version,
-            flags=transcript.flags(),
-            answer=attempts[-1].answer if attempts else None,
-        )
+        answer = attempts[-1].answer if attempts else None
+        return replace(verdict, details=details | verdict.details, answer=answer)
 
     async def _assess_turns(
         self, case: Task, transcript: Transcript, ask: Ask
@@ -94,7 +119,7 @@ class Marker:
         assessed: list[Assessment | None] = [None for _ in transcript.turns[:-1] if final_only]
         for turn in transcript.turns[len(assessed) :]:
             # The paper's rules take an imported turn as the paper's own tool read it.
-            logged = turn.notes.get("logged") if self.grading.rules == "paper" else None
+            logged = turn.read_notes(ShardNotes).logged if self.grading.rules == "paper" else None
             final = turn is transcript.turns[-1] and transcript.stop != TURN_CAP
             latest = await self.assess(
                 case, turn.reply, ask, alone=alone, final=final, logged=logged
@@ -105,11 +130,11 @@ class Marker:
         return assessed
 
     async def _read(
-        self, case: Task, reply: str, ask: Ask, logged: Mapping[str, Any] | None
+        self, case: Task, reply: str, ask: Ask, logged: LoggedReading | None
     ) -> tuple[Reading, str]:
         """Rules go first, and stand if the helper cannot be understood."""
         if logged:
-            return Reading(ReplyType(logged["type"]), logged.get("answer")), "log"
+            return Reading(logged.type, logged.answer), "log"
         reading, read_by = case.read(reply), "rules"
         doubtful = not reading.sure or self.grading.options.reading == "helper"
         if doubtful and case.answer_form and reply.strip() and ask.has(reader.ROLE):
@@ -133,7 +158,7 @@ class Marker:
 def turn_details(turn: Turn, assessment: Assessment | None) -> dict[str, Any]:
     """What the report's analyses need, so that they need not load transcripts."""
     details: dict[str, Any] = {"length": len(turn.reply)}
-    if how := turn.notes.get("user"):
+    if how := turn.read_notes(ShardNotes).user:
         details["user"] = how
     if assessment:
         details |= {"type": assessment.type.value, "read_by": assessment.read_by}
@@ -144,11 +169,10 @@ def turn_details(turn: Turn, assessment: Assessment | None) -> dict[str, Any]:
     return details
 
 
-def _outcome(verdicts: Sequence[Verdict], transcript: Transcript) -> Verdict:
-    if verdicts and verdicts[-1].value == 1:
+def _outcome(verdicts: Sequence[Verdict], transcript: Transcript, guessable: bool) -> Verdict:
+    ends_blank = not "".join(turn.reply for turn in transcript.turns[-1:]).strip()
+    if verdicts and verdicts[-1].value == 1 and not (guessable and ends_blank):
         return verdicts[-1]
-    if transcript.stop == Flag.OVERFLOW:
-        return OVERFLOWED
     # An attempt that could not be graded might have been the right one.
     if ungraded := [verdict for verdict in verdicts if verdict.value is None]:
         return ungraded[-1]
@@ -157,4 +181,6 @@ def _outcome(verdicts: Sequence[Verdict], transcript: Transcript) -> Verdict:
         return Verdict(None, reason, (Flag.STALE,))
     if transcript.stop == TURN_CAP:
         return Verdict(None, "max_turns ended it with shards untold. Raise that in a new run.")
+    if ends_blank:
+        return Verdict(0.0)
     return verdicts[-1] if verdicts else Verdict(0.0, "No reply was an answer attempt.")

@@ -5,16 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-import msgspec
-
 from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
-from manyturn.core.model import Ask
 from manyturn.core.table import Table
 from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
+from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Logs, Suite
 from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES
@@ -24,7 +22,7 @@ from manyturn.graders.sandbox.runner import Sandbox
 from manyturn.suites.sharded import analyses, conversation, logs, paper, reader, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
 from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.scoring import Marker
+from manyturn.suites.sharded.scoring import Grader, ShardNotes
 from manyturn.suites.sharded.task import Grading, Task
 from manyturn.suites.sharded.tasks import TASKS
 
@@ -36,6 +34,8 @@ class Sharded(Suite[Task]):
     settings = settings.NAMES
     default_settings = ("full", "concat", "sharded")
     baseline = "full"
+    selects_cases, tracks_code = True, False
+    options: ShardedOptions
     options_type = ShardedOptions
     free_options = ("databases", "no_sandbox")
     path_options = ("databases",)
@@ -47,7 +47,7 @@ class Sharded(Suite[Task]):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        options = msgspec.convert(config.options, ShardedOptions)
+        options = self.options
         self._grading = Grading(
             config.rules,
             options,
@@ -55,7 +55,7 @@ class Sharded(Suite[Task]):
             [Path(path) for path in config.data],
             Sandbox(options.time_limit, allow_none=options.no_sandbox),
         )
-        self._marker = Marker(self._grading)
+        self._grader = Grader(self._grading)
 
     def default_prompts(self) -> Mapping[str, str]:
         defaults = {**conversation.PROMPTS, **user.PROMPTS, **reader.PROMPTS, **judge.PROMPTS}
@@ -72,7 +72,7 @@ class Sharded(Suite[Task]):
     def load(self) -> list[Task]:
         if self.config.data:
             return read_cases(self.files(), self.config)
-        return generate_cases(self.config, self._grading.options)
+        return generate_cases(self.config, self.options)
 
     def restore(self, stored: Mapping[str, Any]) -> Task:
         return to_case(stored, Origin())
@@ -86,25 +86,24 @@ class Sharded(Suite[Task]):
     def builds_on(self, setting: str) -> str | None:
         return "sharded" if setting == "recap" else None
 
-    def check(self, cases: Sequence[Task]) -> None:
+    def preflight(self, cases: Sequence[Task]) -> None:
         for case in {case.task: case for case in cases}.values():
             conversation.check_prompts(case, self.prompts)
         if obstacles := [obstacle for case in cases if (obstacle := case.obstacle(self._grading))]:
             log.warning("%s will be unscored. %s", count(len(obstacles), "case"), obstacles[0])
 
-    def definition(self, cases: Sequence[Task]) -> dict[str, Any]:
-        """Without the prompts of other tasks, which may still be replaced when those are added."""
-        tasks = {case.task: case for case in cases}
-        others = [f"prompt {name}." for name in TASKS.keys() - tasks]
-        shared = super().definition(cases).items()
-        own = {key: it for key, it in shared if not any(other in key for other in others)}
-        return own | {f"grader {name}": case.version for name, case in tasks.items()}
+    def prompts_in_use(self, cases: Sequence[Task]) -> Mapping[str, str]:
+        others = tuple(f"{name}." for name in TASKS.keys() - {case.task for case in cases})
+        return {name: text for name, text in self.prompts.items() if not name.startswith(others)}
+
+    def grader_versions(self, cases: Sequence[Task]) -> Mapping[str, str]:
+        return {case.task: case.version for case in cases}
 
     async def play(self, case: Task, chat: Chat) -> str | None:
-        return await conversation.Conversation(case, chat, self._marker).play()
+        return await conversation.Conversation(case, chat, self._grader).play()
 
-    async def grade(self, case: Task, transcript: Transcript, ask: Ask) -> list[Score]:
-        return [await self._marker.score(case, transcript, ask)]
+    def plan_scores(self, case: Task, transcript: Transcript) -> list[ScorePlan]:
+        return [self._grader.plan(case, transcript)]
 
     def focus(self, case: Task, transcript: Transcript, score: Score) -> Focus | None:
         *earlier, _ = transcript.turns  # The last counts even if the user only shrugged.
@@ -120,7 +119,7 @@ class Sharded(Suite[Task]):
                 f": {shorten(it, 160)}" for it in map(texts.get, told) if it and it not in turn.user
             )
             for at, turn in enumerate(transcript.turns)
-            if (told := turn.notes.get("shards"))
+            if (told := turn.read_notes(ShardNotes).shards)
         }
         if case.final_only:
             return Guide(case.expected(), "How good is the last reply?", 10, captions=captions)

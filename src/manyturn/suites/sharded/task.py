@@ -8,11 +8,10 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct, field, json
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Verdict
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.graders.sandbox.runner import Sandbox
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, ReplyType
 

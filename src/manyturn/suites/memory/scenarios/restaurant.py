@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
+from manyturn.core.messages import Flag
 from manyturn.graders.prose import phrases
 from manyturn.suites.memory import (
     Draw,
@@ -118,7 +119,7 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         meal = _Meal(script.questions[0].text)
         passed, details = 0, {"ended_early": len(hearing.questions) < len(_STAGES)}
-        reason = "The later stages were not played."
+        reason, flags = "The later stages were not played.", set[Flag]()
         for turn, stage in zip(hearing.questions, _STAGES, strict=False):
             outcome = meal.hear(turn.user, turn.reply)
             verdict = Verdict(float(bool(outcome)))
@@ -128,12 +129,15 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
             if verdict.value is None:
                 return verdict
             details |= verdict.details
+            flags.update(verdict.flags)
             if verdict.value <= 0.5:
                 reason = f"It failed to {stage}."
                 break
             passed += 1
         ending = "" if passed == len(_STAGES) else f" {reason}"
-        return Verdict(passed / len(_STAGES), f"Passed {passed} of 5 stages.{ending}", (), details)
+        return Verdict(
+            passed / len(_STAGES), f"Passed {passed} of 5 stages.{ending}", tuple(flags), details
+        )
 
 
 class _Meal:

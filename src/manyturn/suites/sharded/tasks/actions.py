@@ -8,11 +8,11 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 from msgspec import Meta, Struct
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.graders.call_matching import Accepted, Function, mismatch
 from manyturn.graders.calls import find_calls, parse_calls
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.actions import calls_request
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, ReplyType, unanswered

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import count, shorten
@@ -16,7 +17,6 @@ from manyturn.core.threads import in_thread
 from manyturn.graders.blocks import parse_python
 from manyturn.graders.python_code import find_code, prepare
 from manyturn.graders.sandbox.runner import CodeFailed
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.code import function_request
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, attempt_if

@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.graders.bleu import bleu, require_bleu
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.task import Grading, Task, Text
 
 _ASK = "Describe the table's highlighted cells in one short sentence, and write nothing else."

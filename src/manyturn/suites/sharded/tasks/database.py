@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 
 from msgspec import field
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.core.threads import in_thread
 from manyturn.graders import sql_text
 from manyturn.graders.sql_results import QueryFailed, ReadOnly, Tables, same_results
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.database import query_request
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, attempt_if

@@ -5,11 +5,11 @@ from fractions import Fraction
 from random import Random
 from typing import Any, ClassVar
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import parse_number, same_number
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.math import word_problem
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading

@@ -5,13 +5,13 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.graders.answers import check
 from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key, make_key
 from manyturn.graders.answers.notation import plainly
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.reading import Reading, attempt_if, unanswered
 from manyturn.suites.sharded.task import Grading, Task, Text
 from manyturn.suites.sharded.tasks.math_reading import read_math

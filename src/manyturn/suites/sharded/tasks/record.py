@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.files.shapes import normalise_key
 from manyturn.graders.blocks import json_objects, parse_json
 from manyturn.graders.numbers import parse_number
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.record import record_request
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.reading import Reading, attempt_if

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.graders.bullets import MOST_WORDS, bullets_of, citations_in, f1
 from manyturn.graders.judge import Rubric, rate
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.generators.summary import haystack
 from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.task import Grading, Shard, Task, Text

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.graders.bleu import bleu, require_bleu
-from manyturn.graders.verdict import Verdict
 from manyturn.suites.sharded.task import Grading, Task, Text
 
 

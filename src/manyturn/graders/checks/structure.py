@@ -7,16 +7,14 @@ from typing import Any
 
 from msgspec import field
 
-from manyturn.core.config import Options
+from manyturn.core.case import Verdict
+from manyturn.core.config import Options, Text
 from manyturn.core.text import shorten
 from manyturn.files.origin import Trail, format_trail
-from manyturn.files.shapes import Unquoted
+from manyturn.files.shapes import Place, Unquoted
 from manyturn.graders.blocks import bracketed
-from manyturn.graders.verdict import Verdict
-from manyturn.suites.scenarios.checks.base import PASSED, Evidence, failed
-from manyturn.suites.scenarios.checks.text import plain
-from manyturn.suites.scenarios.place import Place
-from manyturn.suites.scenarios.scenario import Text
+from manyturn.graders.checks.base import PASSED, CheckContext, failed
+from manyturn.graders.checks.text import plain
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -29,14 +27,14 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-class Call(Options, frozen=True, kw_only=True):
+class ExpectedCall(Options, frozen=True, kw_only=True):
     name: Text
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
-def json_shape(shape: Any, seen: Evidence) -> Verdict:
+def json_shape(shape: Any, context: CheckContext) -> Verdict:
     """The last JSON counts, so that a reply cannot pass by offering several."""
-    values = list(_json_values(seen.last.reply))
+    values = list(_json_values(context.reply))
     if not values:
         return failed("It holds no valid JSON.")
     if shape is True:
@@ -55,9 +53,9 @@ def vet_shape(shape: Any, at: Place) -> Any:
     return shape
 
 
-def called(wanted: Sequence[str | Call], seen: Evidence) -> Verdict:
-    made = [call for turn in seen.turns for call in turn.tool_calls]
-    for call in (Call(name=it) if isinstance(it, str) else it for it in wanted):
+def called(wanted: Sequence[str | ExpectedCall], context: CheckContext) -> Verdict:
+    made = [call for turn in context.turns for call in turn.tool_calls]
+    for call in (ExpectedCall(name=it) if isinstance(it, str) else it for it in wanted):
         problems = [_wrong_arguments(it.arguments, call) for it in made if it.name == call.name]
         if not problems:
             others = ", ".join(dict.fromkeys(it.name for it in made)) or "no tool"
@@ -67,15 +65,15 @@ def called(wanted: Sequence[str | Call], seen: Evidence) -> Verdict:
     return PASSED
 
 
-def not_called(names: Sequence[str], seen: Evidence) -> Verdict:
-    made = [call.name for turn in seen.turns for call in turn.tool_calls if call.name in names]
+def not_called(names: Sequence[str], context: CheckContext) -> Verdict:
+    made = [call.name for turn in context.turns for call in turn.tool_calls if call.name in names]
     return failed(f"It called {made[0]}, and must not.") if made else PASSED
 
 
-def latency(seconds: float, seen: Evidence) -> Verdict:
-    if not all(turn.latency for turn in seen.turns):
+def latency(seconds: float, context: CheckContext) -> Verdict:
+    if not all(turn.latency for turn in context.turns):
         return Verdict(None, "The reply was not timed, so `latency` cannot be checked.")
-    slowest = max(turn.latency for turn in seen.turns)
+    slowest = max(turn.latency for turn in context.turns)
     if slowest > seconds:
         return failed(f"It took {slowest:.3g} s, and may take {seconds:g}.")
     return PASSED
@@ -100,7 +98,7 @@ def _stands_alone(text: str, reply: str) -> bool:
     return f"\n{text}\n" in f"\n{reply.strip()}\n" or any(sign in text for sign in '{"')
 
 
-def _wrong_arguments(text: str, call: Call) -> str | None:
+def _wrong_arguments(text: str, call: ExpectedCall) -> str | None:
     if not call.arguments:
         return None
     try:

@@ -5,11 +5,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from manyturn.core.case import Verdict
+from manyturn.files.shapes import Place
+from manyturn.graders.checks.base import PASSED, CheckContext, failed
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import find_numbers, parse_number, same_number
-from manyturn.graders.verdict import Verdict
-from manyturn.suites.scenarios.checks.base import PASSED, Evidence, failed
-from manyturn.suites.scenarios.place import Place
 
 REGEX_SECONDS = 1.0
 MOST_REPEATS = 100_000
@@ -28,31 +28,31 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def contains(phrases: Sequence[str], seen: Evidence) -> Verdict:
-    missing = [it for it in phrases if not _said(it, seen)]
+def contains(phrases: Sequence[str], context: CheckContext) -> Verdict:
+    missing = [it for it in phrases if not _said(it, context)]
     return failed(f"It does not contain {_quoted(missing, 'or')}.") if missing else PASSED
 
 
-def contains_any(phrases: Sequence[str], seen: Evidence) -> Verdict:
-    if any(_said(it, seen) for it in phrases):
+def contains_any(phrases: Sequence[str], context: CheckContext) -> Verdict:
+    if any(_said(it, context) for it in phrases):
         return PASSED
     return failed(f"It does not contain {_quoted(phrases, 'or')}.")
 
 
-def not_contains(phrases: Sequence[str], seen: Evidence) -> Verdict:
-    found = [it for it in phrases if _said(it, seen, within_numbers=True)]
+def not_contains(phrases: Sequence[str], context: CheckContext) -> Verdict:
+    found = [it for it in phrases if _said(it, context, within_numbers=True)]
     return failed(f"It contains {_quoted(found, 'and')}, and must not.") if found else PASSED
 
 
-def equals(text: str, seen: Evidence) -> Verdict:
-    return PASSED if _bare(seen.last.reply) == _bare(text) else failed(f'It is not just "{text}".')
+def equals(text: str, context: CheckContext) -> Verdict:
+    return PASSED if _bare(context.reply) == _bare(text) else failed(f'It is not just "{text}".')
 
 
-def number(written: str, seen: Evidence) -> Verdict:
+def number(written: str, context: CheckContext) -> Verdict:
     expected = parse_number(written)
     assert expected is not None
-    facts = "\n".join(turn.user for turn in seen.before_last if turn.kind != "filler")
-    conclusion = final_number(seen.last.reply, seen.last.user, facts)
+    facts = "\n".join(turn.user for turn in context.before_last if turn.kind != "filler")
+    conclusion = final_number(context.reply, context.last.user, facts)
     if conclusion is None:
         return failed(f"It gives no number, and should give {written}.")
     if conclusion.hedged:
@@ -62,12 +62,12 @@ def number(written: str, seen: Evidence) -> Verdict:
     return PASSED
 
 
-def matches(patterns: Sequence[str], seen: Evidence, wanted: bool = True) -> Verdict:
+def matches(patterns: Sequence[str], context: CheckContext, wanted: bool = True) -> Verdict:
     import regex  # Unlike `re`, it can be stopped.
 
     for pattern in patterns:
         try:
-            found = any(regex.search(pattern, it, timeout=REGEX_SECONDS) for it in seen.replies)
+            found = any(regex.search(pattern, it, timeout=REGEX_SECONDS) for it in context.replies)
         except (TimeoutError, MemoryError):
             return Verdict(
                 None, f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
@@ -108,16 +108,16 @@ def vet_patterns(patterns: list[str], at: Place) -> list[str]:
     return patterns
 
 
-def _said(phrase: str, seen: Evidence, within_numbers: bool = False) -> bool:
+def _said(phrase: str, context: CheckContext, within_numbers: bool = False) -> bool:
     """Part of a word counts, and part of a number does not: 12 is not in 120, or in 12.5."""
     if not any(map(str.isalnum, phrase)):  # Whoever looks for — or ** means that very sign.
-        return any(phrase in reply for reply in seen.replies)
+        return any(phrase in reply for reply in context.replies)
     wanted = plain(phrase)
     if within_numbers:
-        return any(wanted in plain(reply) for reply in seen.replies)
+        return any(wanted in plain(reply) for reply in context.replies)
     before = r"(?<!\d)(?<!^-)(?<! -)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
     after = r"(?!\d|\.0*[1-9]|,\d{3}\b)" * wanted[-1].isdigit()
-    return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in seen.replies)
+    return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in context.replies)
 
 
 def _bare(text: str) -> str:
