@@ -98,7 +98,7 @@ def test_a_malformed_record_is_named_before_any_call(play, server, out, tmp_path
         (ARRAY[:-1].encode(), "cut short"),
         (b"PK\x03\x04\0\0", "not a text file"),
         (gzip.compress(LINES.encode(), mtime=0)[:-20], "damaged gzip"),
-        (LINES.encode() + b"\n\xff", "line 3: unreadable bytes"),
+        (LINES.encode() + b"\n\xc3", "line 3: unreadable bytes"),
     ],
     ids=range(6),
 )

@@ -205,7 +205,7 @@ _CELL = st.text('ab éü,;\t|"\n', min_size=1).map(str.strip).filter(bool)
 @given(st.lists(st.tuples(_CELL, _CELL), min_size=1, max_size=4), st.sampled_from(",;\t|"))
 def test_any_cells_survive_any_delimiter(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    write(path, as_csv([["One", "Two"], *rows], delimiter, "\r\n"), "cp1252")
+    write(path, as_csv([["One", "Two"], *rows], delimiter, "\r\n"), "utf-8-sig")
     assert [
         (it.get("one"), it.get("two")) for it in read_table(path, Columns(["one", "two"]))
     ] == rows

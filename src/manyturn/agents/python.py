@@ -41,8 +41,12 @@ class PythonModel(Model):
         first, *others = self._parameters()
         self.takes_history = _takes_history(first, default=self.method is None)
         self.extras = [other.name for other in others if other.name in _EXTRAS]
-        # What is given only the newest message must keep the rest somewhere.
-        self.stateful = self.method is not None or not self.takes_history
+        declared = getattr(target, "stateful", None)
+        if declared is False and not self.takes_history:
+            raise InputError(f"{label} has `stateful = False`, so it must take `messages`.")
+        # An object may keep state, and what is given only the newest message must keep some.
+        assumed = self.method is not None or not self.takes_history
+        self.stateful = declared if isinstance(declared, bool) else assumed
 
     async def complete(self, request: Request) -> Reply:
         raise NotImplementedError("a Python agent answers within a session")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import TRIES, Ask, object_schema, until_read
-from manyturn.core.text import well_formed
 from manyturn.graders.blocks import json_objects
 
 ROLE = "author"
@@ -68,7 +67,7 @@ def _as_text(value: object) -> str:
     """A model that is not held to the schema writes a number as a number, and lines as a list."""
     if isinstance(value, list):
         return "\n".join(map(_as_text, value))
-    return well_formed(str(value)).strip() if isinstance(value, str | int | float) else ""
+    return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
 def _is_written(text: str) -> bool:

@@ -9,6 +9,7 @@ import certifi
 import platformdirs
 
 from manyturn.core.errors import InputError
+from manyturn.core.text import well_formed
 
 
 def cache_folder() -> Path:
@@ -45,6 +46,7 @@ def secrets_in_environment(shortest: int = 8) -> dict[str, str]:
 
 
 def without_secrets(text: str, secrets: dict[str, str] | None = None) -> str:
+    """Text from a user's code, made safe to store: with no key, and `well_formed`."""
     for name, value in (secrets_in_environment() if secrets is None else secrets).items():
         text = text.replace(value, f"[{name}]")
-    return text
+    return str(well_formed(text))

@@ -202,10 +202,10 @@ def read_tool_calls(written: Any, *, answered: bool) -> tuple[ToolCall, ...]:
         result = call.get("result", call.get("output", ""))
         calls.append(
             ToolCall(
-                well_formed(inner["name"]),
+                _as_text(inner["name"]),
                 _as_text(arguments),
                 result=_as_text(result) if answered else None,
-                id=well_formed(str(call.get("id") or f"call_{number}")),
+                id=_as_text(str(call.get("id") or f"call_{number}")),
                 echo=_as_text(call["extra_content"]) if "extra_content" in call else "",
             )
         )
@@ -213,9 +213,8 @@ def read_tool_calls(written: Any, *, answered: bool) -> tuple[ToolCall, ...]:
 
 
 def _as_text(value: Any) -> str:
-    return well_formed(
-        value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
-    )
+    text = value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+    return str(well_formed(text))
 
 
 def make_reply(raw: str, reasoning: str = "", flags: Iterable[Flag] = (), **rest: Any) -> Reply:

@@ -1,18 +1,33 @@
 """Small tools for text: making it safe to store and show, formatting it, and counting it."""
 
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
+from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def well_formed(text: str) -> str:
-    """Replaces half characters, which JSON allows and UTF-8 cannot hold."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+def well_formed(value: Any) -> Any:
+    """Text or JSON data without lone surrogates, which JSON allows and UTF-8 cannot hold.
+
+    Apply it wherever text enters: from JSON, from YAML, or from a user's code.
+    """
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {well_formed(key): well_formed(item) for key, item in value.items()}
+    return list(map(well_formed, value)) if isinstance(value, list) else value
+
+
+def read_json(text: str, **options: Any) -> Any:
+    """`json.loads`, with a result that is `well_formed`."""
+    value = json.loads(text, **options)
+    return well_formed(value) if "\\ud" in text or "\\uD" in text else value
 
 
 def printable(text: str) -> str:

@@ -16,7 +16,6 @@ from manyturn.core.job import Job, Status, Step
 from manyturn.core.machine import without_secrets
 from manyturn.core.model import Model, role_of
 from manyturn.core.plugins import describe_with_place
-from manyturn.core.text import well_formed
 from manyturn.core.transcript import Transcript
 from manyturn.engine import suite_calls
 from manyturn.engine.chat import Chat
@@ -87,7 +86,7 @@ class JobRunner:
         except Exception as error:  # A bug in a suite costs one conversation, and is never a 0.
             log.debug("Job %s failed", job.id, exc_info=True)
             said = str(error) if isinstance(error, Fault) else describe_with_place(error)
-            fault = well_formed(without_secrets(said))
+            fault = without_secrets(said)
             scores = case.unscored(fault)
             status = Status.UNGRADED if played else Status.FAULTED
         await self.journal.settle(job.id, status, scores, fault)

@@ -1,43 +1,56 @@
 """Files as text, however they were saved."""
 
-import codecs
+import functools
 import gzip
 import hashlib
 import io
+import logging
 import sys
 import zlib
 from pathlib import Path
 
 from manyturn.core.errors import InputError, suggest
 
+log = logging.getLogger("manyturn")
+
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
 STANDARD_INPUT = Path("standard input")
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# What editors and spreadsheets save. With rarer ones in the list, such as the DOS code pages and
+# UTF-7, chardet misreads more short files.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp125{number}" for number in range(9)),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+    *("euc_jis_2004", "iso8859-2", "koi8-r", "mac-roman"),
 )
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """Reads UTF-8, -16, -32 or Windows-1252, gzipped or not, with any line ending."""
+    """Reads a file in any usual encoding, gzipped or not, with any line ending."""
+    import chardet  # Slow to import.
+
     raw = read_bytes(path, limit)
-    marked = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    not_text = InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+    if encoding is None:
+        raise not_text
     try:
-        text = raw.decode(marked or "utf-8-sig")
+        text = raw.decode(encoding)
     except UnicodeDecodeError as error:
-        # Mostly UTF-8 with a few bad bytes is damage, which Windows-1252 would turn to nonsense.
-        if marked or _mostly_utf8(raw):
-            line = raw.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}, line {line}: unreadable bytes. Save it as UTF-8.") from None
-        text = raw.decode("cp1252", errors="replace")
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: unreadable bytes. Save it as UTF-8.") from None
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise not_text
+    if not encoding.lower().startswith(("ascii", "utf")):
+        _warn_of_encoding(path.absolute(), encoding)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@functools.cache  # Some commands read a file twice.
+def _warn_of_encoding(path: Path, encoding: str) -> None:
+    log.warning("%s is read as %s. If its letters look wrong, save it as UTF-8.", path, encoding)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -96,13 +109,6 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if len(raw) > limit:
         raise too_large
     return raw
-
-
-def _mostly_utf8(raw: bytes) -> bool:
-    """Windows-1252 holds a valid pair now and then by chance, as at the end of „Gruß“."""
-    good = raw.decode(errors="ignore")
-    bad = len(raw) - len(good.encode())
-    return len(good) - len(good.encode("ascii", errors="ignore")) >= bad
 
 
 def missing_file(path: Path) -> InputError:

@@ -2,12 +2,13 @@
 
 import ast
 import contextlib
-import json
 import re
 import textwrap
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from manyturn.core.text import read_json, well_formed
 
 # Bounds on the search through a runaway reply.
 _TAIL = 200_000
@@ -78,10 +79,10 @@ def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:
 def parse_json(text: str) -> Any:
     """Forgives comments, trailing commas and Python's spelling. Raises `ValueError` otherwise."""
     try:
-        return json.loads(_STRING_OR_SLIP.sub(lambda found: found[1] or "", text), strict=False)
+        return read_json(_STRING_OR_SLIP.sub(lambda found: found[1] or "", text), strict=False)
     except (ValueError, RecursionError):
         try:
-            return ast.literal_eval(parse_python(text, "eval"))
+            return well_formed(ast.literal_eval(parse_python(text, "eval")))
         except (TypeError, RecursionError) as error:
             raise ValueError("not JSON") from error
 

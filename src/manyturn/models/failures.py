@@ -11,7 +11,6 @@ from enum import Enum, auto
 from typing import Any
 
 from manyturn.core.messages import Flag
-from manyturn.core.text import well_formed
 
 
 class Cause(Enum):
@@ -154,9 +153,7 @@ def _message(error: Any) -> str:
         upstream = metadata.get("raw", "") if isinstance(metadata, dict) else ""
         error = f"{error.get('message') or error.get('detail') or json.dumps(error)} {upstream}"
     text = str(error).strip()
-    return (
-        "a web page, not an API's reply" if text.startswith("<") else well_formed(text) or "empty"
-    )
+    return "a web page, not an API's reply" if text.startswith("<") else text or "empty"
 
 
 def _wait(headers: Mapping[str, str], evidence: str) -> float | None:

@@ -13,7 +13,7 @@ from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError, describe
 from manyturn.core.machine import without_secrets
 from manyturn.core.plugins import require_extra
-from manyturn.core.text import shorten
+from manyturn.core.text import shorten, well_formed
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Response
@@ -92,7 +92,7 @@ class _Carrier:
         for message in (choice["message"] for choice in reply["choices"] or ()):
             if isinstance(thought := message.get("reasoning"), dict):
                 message["reasoning"] = thought.get("content")
-        return Response(200, {}, reply)
+        return Response(200, {}, well_formed(reply))
 
     async def close(self) -> None:
         """The library has no way to, but each provider keeps its SDK's client under one name."""

@@ -1,7 +1,6 @@
 """HTTP, with proxies found as other Python tools find them."""
 
 import io
-import json
 import re
 import urllib.request
 from collections.abc import Mapping
@@ -14,6 +13,7 @@ import msgspec
 from manyturn.core.errors import InputError, describe
 from manyturn.core.machine import trusted_certificates
 from manyturn.core.messages import MAX_REPLY_BYTES
+from manyturn.core.text import read_json
 from manyturn.core.version import __version__
 from manyturn.models.failures import Cause, Failure
 
@@ -48,8 +48,6 @@ class Connection:
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-        # aiohttp would quietly send a GET or PUT again, and only we know when that is safe.
-        self._session._retry_connection = False
         # Not on the session, whose headers aiohttp also sends to a proxy.
         self._headers = {
             "User-Agent": f"manyturn/{__version__}",
@@ -72,9 +70,10 @@ class Connection:
                 data=None if body is None else _encode(body),
                 headers=self._with(headers) if headers else self._headers,
                 proxy=self._proxy,
+                middlewares=() if method == "POST" else (_send_once,),
                 allow_redirects=False,  # The key would follow to wherever it points.
             ) as response:
-                return Response(response.status, response.headers, _decode(await _read(response)))
+                return Response(response.status, response.headers, await _read(response))
         except aiohttp.ClientConnectorCertificateError as error:
             raise Failure(Cause.UNTRUSTED, str(error.certificate_error)) from None
         except (
@@ -102,26 +101,35 @@ def _encode(body: Any) -> bytes | io.BytesIO:
     return encoded if len(encoded) < 2**19 else io.BytesIO(encoded)
 
 
-async def _read(response: aiohttp.ClientResponse) -> bytes:
+async def _read(response: aiohttp.ClientResponse) -> Any:
+    """The body as JSON data, or as text if it is no JSON."""
     raw = bytearray()
     async for chunk in response.content.iter_any():
         raw += chunk
         if len(raw) > MAX_REPLY_BYTES:
             limit = MAX_REPLY_BYTES // 2**20
             raise Failure(Cause.REJECTED, f"the reply is larger than {limit} MiB, the limit")
-    return bytes(raw)
-
-
-def _decode(raw: bytes) -> Any:
     try:
-        return msgspec.json.decode(raw)
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        pass  # Python's own reader is slower, and forgives more.
-    text = raw.decode("utf-8-sig", errors="replace")
+        # An error page may be in any encoding, and its status must still get through.
+        text = raw.decode("utf-8-sig", "strict" if response.ok else "backslashreplace")
+    except UnicodeDecodeError:
+        raise Failure(Cause.TRANSIENT, "a response that is not UTF-8") from None
     try:
-        return json.loads(text)
+        return read_json(text)
     except (ValueError, RecursionError):
         return text
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp sends a GET or PUT again if the connection drops. Only we know when that is safe."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise Failure(Cause.TRANSIENT, _without_passwords(describe(error))) from None
 
 
 def _proxy_for(url: str) -> str | None:

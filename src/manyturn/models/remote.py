@@ -10,7 +10,7 @@ from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
 from manyturn.core.machine import REAL_KEY_LENGTH
 from manyturn.core.messages import Reply, Request, Usage
-from manyturn.core.text import shorten, well_formed
+from manyturn.core.text import shorten
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.base import Json
 from manyturn.models.failures import Cause, Failure, classify, error_in
@@ -96,7 +96,7 @@ class RemoteModel(ConfiguredModel):
             text, reasoning = (it.replace(key, "[key]") for it in (reply.text, reply.reasoning))
             reply = replace(reply, text=text, reasoning=reasoning)
         served_by = response.body.get("model")
-        return replace(reply, served_by=well_formed(str(served_by)) if served_by else None)
+        return replace(reply, served_by=str(served_by) if served_by else None)
 
     def _saving(self, usage: Usage | None) -> float:
         if not (usage and (usage.cached or usage.cache_written)):

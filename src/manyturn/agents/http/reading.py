@@ -10,6 +10,7 @@ import jmespath
 
 from manyturn.agents.http.description import Bot
 from manyturn.core.messages import Reply, ToolCall, make_reply, read_tool_calls
+from manyturn.core.text import read_json
 from manyturn.models.failures import Cause, Failure
 from manyturn.models.network import Response
 
@@ -125,7 +126,7 @@ def _decoded(text: str, plain: bool) -> Any:
     if plain:
         return text
     try:
-        return json.loads(text)
+        return read_json(text)
     except (ValueError, RecursionError):
         if text.lstrip().startswith(("{", "[")):
             raise Failure(Cause.TRANSIENT, "a stream that was cut short") from None

@@ -54,14 +54,15 @@ async def fill_in(
         given, _ = json.JSONDecoder(strict=False).raw_decode("{" + reply.text.partition("{")[2])
     except (ValueError, RecursionError):
         return blank
-    return {name: _like(empty, given.get(name) or empty) for name, empty in blank.items()}
+    return {
+        name: _like(empty, well_formed(given.get(name)) or empty) for name, empty in blank.items()
+    }
 
 
 def _like(empty: object, value: object) -> str | list[str]:
     if empty == []:
         return [str(_like("", it)) for it in (value if isinstance(value, list) else [value])]
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return well_formed(text)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 _SUMMARISE = (

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import signal
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.core.errors import Fault, InputError
-from manyturn.core.text import shorten, well_formed
+from manyturn.core.text import read_json, shorten
 from manyturn.graders.sandbox.walls import NONE, SandboxBackend, find_walls
 
 _RESULT_BYTES = 2**24
@@ -67,9 +66,9 @@ class Sandbox:
                 raise CodeFailed(f"took over {self._seconds:g} s")
             if not line.result():
                 raise CodeFailed(await self._cause_of_death(process))
-            report = json.loads(line.result())
+            report = read_json(line.result().decode())
             if "error" in report:
-                raise CodeFailed(f"raised {shorten(well_formed(str(report['error'])), 200)}")
+                raise CodeFailed(f"raised {shorten(str(report['error']), 200)}")
             return report["value"]
         except (ValueError, RecursionError, LookupError, TypeError):
             raise CodeFailed("returned something too large or too strange to read") from None

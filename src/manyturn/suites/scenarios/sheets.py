@@ -1,13 +1,12 @@
 """Scenarios from a table, in which a row is a turn."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from manyturn.core.errors import suggest
-from manyturn.core.text import well_formed
+from manyturn.core.text import read_json
 from manyturn.files.origin import Origin, Trail
 from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.files.tables import Columns, Row, read_table
@@ -117,7 +116,7 @@ def _value(column: str, text: str, row: Row) -> Any:
         return _with_point(text, row)
     if column in _STRUCTURED and text.startswith(("{", "[")) and not text.startswith("{{"):
         try:
-            return json.loads(well_formed(text), parse_float=Unquoted, parse_constant=str)
+            return read_json(text, parse_float=Unquoted, parse_constant=str)
         except (ValueError, RecursionError):
             raise row.origin.error(f"{column!r} is not valid JSON. Quote its keys.") from None
     return text

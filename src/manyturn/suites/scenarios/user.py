@@ -9,7 +9,6 @@ from manyturn.core.config import fill
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Message, Reply
 from manyturn.core.model import TRIES, Ask, object_schema, until_read
-from manyturn.core.text import well_formed
 from manyturn.core.transcript import Turn
 from manyturn.graders.blocks import json_objects
 from manyturn.suites.scenarios.prompts import USER
@@ -91,4 +90,4 @@ def _read(text: str, opening: bool) -> Move | None:
         return Move(status, "") if status in _STATUSES and not opening else None
     if not isinstance(message, str) or not message.strip() or _OUT_OF_ROLE.search(message):
         return None
-    return Move(status, well_formed(message.strip()))
+    return Move(status, message.strip())

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 from manyturn.core.config import fill
 from manyturn.core.messages import Message
 from manyturn.core.model import object_schema
-from manyturn.core.text import well_formed
 from manyturn.engine.chat import Chat
 from manyturn.graders.blocks import json_objects
 from manyturn.suites.sharded.fidelity import Fidelity
@@ -118,7 +117,7 @@ def _parse(written: str) -> tuple[int | None, str]:
     for _, fields in json_objects(written):
         shard_id, text = str(fields.get("shard_id")), fields.get("response")
         if isinstance(text, str) and shard_id.isascii() and shard_id.removeprefix("-").isdigit():
-            return int(shard_id[:18]), well_formed(text).strip()
+            return int(shard_id[:18]), text.strip()
     return None, ""
 
 
