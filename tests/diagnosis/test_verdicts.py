@@ -5,8 +5,8 @@ import re
 from itertools import count
 
 import manyturn
+from manyturn.report.blocks import to_markdown
 from manyturn.report.diagnosis import outline_diagnosis
-from manyturn.report.markdown import to_markdown
 
 from support.faults import diagnosed, faulty, solve
 

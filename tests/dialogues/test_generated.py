@@ -10,8 +10,8 @@ import manyturn
 from manyturn.core.config import Config
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions, mentions
 from manyturn.suites.dialogues.generators import generate
-from manyturn.suites.dialogues.generators.obeying import obeying
-from manyturn.suites.dialogues.options import DialoguesOptions
+from manyturn.suites.dialogues.generators.instruction import obeying
+from manyturn.suites.dialogues.settings import DialoguesOptions
 
 from support.dialogues import all_scores, table
 

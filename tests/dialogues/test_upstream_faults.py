@@ -3,7 +3,7 @@
 import pytest
 
 import manyturn
-from manyturn.graders import language
+from manyturn.graders import instructions
 from manyturn.graders.instructions import (
     Bullets,
     Keywords,
@@ -13,7 +13,7 @@ from manyturn.graders.instructions import (
     StartEmoji,
     check_instructions,
 )
-from manyturn.graders.options.classification import check_label
+from manyturn.graders.options.choice import check_label
 
 from support import dialogues
 from support.dialogues import all_scores, is_judging, rating, sections, table, with_judge
@@ -154,7 +154,7 @@ def test_the_rules_that_graded_a_score_are_named_on_it(play, server, out):
 
 @pytest.mark.parametrize("doubtful", ["Otec matka syn.", "Да, може.", "no es mal"])
 def test_language_detection_is_the_same_every_time(doubtful):
-    assert len({language.detect(doubtful) for _ in range(30)}) == 1
+    assert len({instructions.detect(doubtful) for _ in range(30)}) == 1
 
 
 def test_label_ablations_exclude_their_target_and_have_unique_ids(play):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from manyturn.graders.answers.check import FORMS, check_answer, stated_answer
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import make_key
-from manyturn.graders.arithmetic import evaluate, wrong_sums
+from manyturn.graders.numbers import evaluate, wrong_sums
 
 
 class NoHelpers:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from manyturn.core.text import count_sentences, count_words
 from manyturn.graders import instructions as rule
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions
-from manyturn.graders.options.classification import check_label
+from manyturn.graders.options.choice import check_label
 
 LABELS = ("art", "history", "science", "science fiction")
 PROSE = "What a fine story of a doctor who opens a small clinic by the sea. " * 2

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import manyturn
-from manyturn.cli.demo import MODEL
+from manyturn.cli.playing import MODEL
 from manyturn.core.errors import RunStopped
 from manyturn.models.local import convert, weights
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import manyturn
-from manyturn.graders.arithmetic import wrong_sums
+from manyturn.graders.numbers import wrong_sums
 from manyturn.suites.registry import published_sets
 
 from support.commands import manyturn_command

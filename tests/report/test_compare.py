@@ -7,8 +7,8 @@ from statistics import fmean
 import pytest
 
 import manyturn
-from manyturn.stats.ratios import share_interval
-from manyturn.stats.reliability import pass_k
+from manyturn.stats.agreement import pass_k
+from manyturn.stats.intervals import share_interval
 
 from support.commands import manyturn_command
 from support.designs import gate_fails, stopped_early

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyturn.graders.calls import Call, find_calls, parse_calls
+from manyturn.graders.calls import FunctionCall, find_calls, parse_calls
 
 from support.sharded import grade_one
 
@@ -115,4 +115,4 @@ literals = st.recursive(st.integers() | st.text() | st.booleans(), st.lists, max
 def test_any_literals_are_read_back_from_prose(values):
     written = ", ".join(f"a.b(x={value!r})" for value in values)
     found = find_calls(f"It's done, as f(x) shows: [{written}]. That's all.", ["a.b"])
-    assert parse_calls(found) == [Call("a.b", {"x": value}) for value in values]
+    assert parse_calls(found) == [FunctionCall("a.b", {"x": value}) for value in values]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import manyturn
-from manyturn.graders.sandbox import runner, walls
+from manyturn.graders.sandbox import backends, runner
 
 from support.sharded import grade_one, load
 
@@ -101,9 +101,9 @@ def test_the_papers_rule_discards_helpers():
     assert (grade(code, rules="paper").value, grade(RIGHT, rules="paper").value) == (0, 1)
 
 
-@pytest.fixture(params=[walls.LANDLOCK, walls.BUBBLEWRAP], ids=lambda it: it.name)
+@pytest.fixture(params=[backends.LANDLOCK, backends.BUBBLEWRAP], ids=lambda it: it.name)
 def each_sandbox(request, monkeypatch):
-    if not walls.works(request.param):
+    if not backends.works(request.param):
         pytest.skip(f"{request.param.name} is not available here")
     monkeypatch.setattr(runner, "find_walls", lambda: request.param)
 

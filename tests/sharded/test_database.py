@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn
-from manyturn.graders.sql_results import same_results
+from manyturn.graders.sql import same_results
 
 from support.runs import means, summary
 from support.sharded import grade_one

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import manyturn
-from manyturn.suites.sharded.fidelity import Fidelity
+from manyturn.suites.sharded.user import Fidelity
 
 from support.minds import solver, stubborn, sum_record
 from support.runs import summary

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from manyturn.stats.agreement import percentile, reliability
 from manyturn.stats.intervals import difference_interval, mean_interval, t_quantile
-from manyturn.stats.reliability import percentile, reliability
 
 from support.simulation import CASES, grid
 

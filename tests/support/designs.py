@@ -3,13 +3,12 @@
 from pathlib import Path
 from random import Random
 
-from manyturn.api import stopping
+from manyturn.api import runs
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job, Status
 from manyturn.engine.plan import Plan
-from manyturn.report.comparison.differences import compare_lines
-from manyturn.report.comparison.sides import Side, Stored
+from manyturn.report.comparison.differences import Side, Stored, compare_lines
 from manyturn.report.figures import Figures
 from manyturn.stats.agreement import corrected_mean
 from manyturn.stats.intervals import mean_interval
@@ -60,7 +59,7 @@ def stopped_early(seed, cases, precision, rate=0.7, kept=0.6, correlation=0.5):
     plan = Plan({str(case): Case(id=str(case), task="task") for case in range(cases)}, jobs)
     config = Config(suite="suite", precision=precision, repeats=10, seed=seed)
     latest, figures, played = [], Figures("suite", "full"), 0
-    for part in stopping.parts(plan, config, "full", lambda: latest):
+    for part in runs.parts_until_precise(plan, config, "full", lambda: latest):
         latest.clear()
         for it in part.jobs:
             score = drawn(

@@ -9,7 +9,7 @@ import pytest
 
 import manyturn
 from manyturn.stats.agreement import concord
-from manyturn.suites.scenarios.ratings import as_shares, rating_in
+from manyturn.suites.scenarios.logs import as_shares, rating_in
 
 from support.commands import json_lines, manyturn_command
 from support.designs import correction

@@ -56,7 +56,7 @@ class PythonModel(Model):
         return 0.0
 
     def open_session(self, session: str) -> Model:
-        return _Session(self, session)
+        return _PythonSession(self, session)
 
     def _find_method(self) -> str:
         for name in _METHODS:
@@ -87,7 +87,7 @@ class PythonModel(Model):
         return parameters
 
 
-class _Session(Model):
+class _PythonSession(Model):
     def __init__(self, agent: PythonModel, session: str) -> None:
         self.label, self.identity = agent.label, agent.identity
         self._agent = agent

@@ -11,11 +11,10 @@ from msgspec.structs import replace
 from manyturn.agents.participants import assemble
 from manyturn.api.configure import run_file_under
 from manyturn.authoring.composing import Composing
-from manyturn.authoring.dialogues import DialogueAuthor, work_folder
-from manyturn.authoring.drafts import to_records
+from manyturn.authoring.dialogues import DialogueAuthor, to_records, work_folder
 from manyturn.authoring.evolution import layout
 from manyturn.authoring.evolution.suites import Audit, Evolve
-from manyturn.authoring.outcome import CaseGenerator, Result
+from manyturn.authoring.generator import CaseAttempt, CaseGenerator
 from manyturn.authoring.sharding import UNVERIFIED, Sharding
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.job import Job, Status
@@ -182,8 +181,10 @@ async def write_cases(
     return Yield.of(results, work.problems, work.spending, written=len(kept))
 
 
-def _results(suite: CaseGenerator[Any, Any], work: Work) -> Sequence[Result[Any, Any]]:
-    return [Result(case, job.setting, suite.outcome_of(draft)) for job, case, draft in work.done]
+def _results(suite: CaseGenerator[Any, Any], work: Work) -> Sequence[CaseAttempt[Any, Any]]:
+    return [
+        CaseAttempt(case, job.setting, suite.outcome_of(draft)) for job, case, draft in work.done
+    ]
 
 
 def _beside(out: Path) -> Path:

@@ -23,18 +23,11 @@ from manyturn.core.plugins import require_extra
 from manyturn.engine.definition import Definition, address_of, tested_models
 from manyturn.engine.suite import Suite
 from manyturn.files.code import load_module
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, normalise, normalise_key
+from manyturn.files.shapes import Origin, convert, normalise, normalise_key
 from manyturn.models.catalog import split_name
 from manyturn.store import database
 from manyturn.store.reader import Reader
-from manyturn.suites.registry import (
-    find_preset,
-    find_suite,
-    is_suite,
-    open_suite,
-    published_sets,
-)
+from manyturn.suites.registry import find_preset, find_suite, is_suite, open_suite, published_sets
 
 log = logging.getLogger("manyturn")
 

@@ -7,10 +7,9 @@ from manyturn.api.runs import Run, open_run
 from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report import failures
-from manyturn.report.blocks import Block, Heading, Note
-from manyturn.report.gate import Gate, Outcome, judge_run
-from manyturn.report.junit import to_junit
-from manyturn.report.markdown import to_markdown
+from manyturn.report.blocks import Block, Heading, Note, to_markdown
+from manyturn.report.failures import to_junit
+from manyturn.report.gate import Gate, GateResult, judge_run
 from manyturn.store import database
 from manyturn.store.reader import Reader
 
@@ -28,7 +27,7 @@ def assert_passes(
     run = run if isinstance(run, Run) else open_run(run)
     gate = gate_of(run, fail_under, allow_unscored) or gate_of(run, 1.0, allow_unscored)
     assert gate is not None
-    if gate.outcome is not Outcome.PASSED:
+    if gate.outcome is not GateResult.PASSED:
         parts = [str(gate), run.stopped, *_examples(run), f"The run is in {run.path}."]
         raise AssertionError("\n\n".join(filter(None, parts)))
 

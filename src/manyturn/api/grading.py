@@ -18,8 +18,7 @@ from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine import suite_calls
 from manyturn.engine.imports import is_imported
 from manyturn.engine.runner import grade_only
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, normalise, normalise_key
+from manyturn.files.shapes import Origin, convert, normalise, normalise_key
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import find_suite

@@ -14,7 +14,7 @@ from manyturn.core.threads import block_on
 from manyturn.engine.imports import store_imported
 from manyturn.engine.runner import grade_only
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.origin import Origin
+from manyturn.files.shapes import Origin
 from manyturn.files.text import sha256
 from manyturn.review.labels import USER, Label, add_labels
 from manyturn.store import database
@@ -26,8 +26,7 @@ from manyturn.suites.scenarios.importing import (
     read_checklist,
     write_scenarios,
 )
-from manyturn.suites.scenarios.logs import Log, read_chat_logs
-from manyturn.suites.scenarios.ratings import RATING
+from manyturn.suites.scenarios.logs import RATING, Log, read_chat_logs
 
 log = logging.getLogger("manyturn")
 

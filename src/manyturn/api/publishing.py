@@ -8,13 +8,12 @@ from manyturn.api.configure import Source
 from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report.charts.overview import charts, diagnosis_chart
-from manyturn.report.comparison import sides
+from manyturn.report.comparison import differences
 from manyturn.report.comparison.differences import Comparison, compare_lines
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.snapshot import RunSnapshot
-from manyturn.review.labels import add_labels, read_labels
-from manyturn.review.sheets import labels_from_csv, labels_to_csv
+from manyturn.review.labels import add_labels, labels_from_csv, labels_to_csv, read_labels
 from manyturn.store import database
 from manyturn.store.reader import Reader
 
@@ -29,7 +28,7 @@ def compare(*runs: Source, agents: Sequence[str] = (), tolerance: float = 0.0) -
         raise InputError("Give each run as an argument of its own, as in compare(*runs).")
     paths = [Path(it).expanduser() for it in runs]
     named = [agents] if isinstance(agents, str) else agents
-    return compare_lines(sides.line_up(list(map(sides.read, paths)), named), tolerance)
+    return compare_lines(differences.line_up(list(map(differences.read, paths)), named), tolerance)
 
 
 def publish(folder: Path, html: Path | None, csv: Path | None, svg: Path | None) -> list[Path]:

@@ -4,16 +4,14 @@ from typing import Any
 
 import msgspec
 
-from manyturn.authoring.outcome import Outcome
-from manyturn.authoring.seeds import FromQuestions
+from manyturn.authoring.generator import Attempt, FromQuestions
 from manyturn.core.hashing import seeded
 from manyturn.core.text import split_sentences
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered
 from manyturn.suites.memory.scenarios.questions import Composed
-from manyturn.suites.questions.options import ReadingOptions
-from manyturn.suites.questions.question import Question
+from manyturn.suites.questions.question import Question, ReadingOptions
 
 Record = dict[str, Any]
 
@@ -30,7 +28,7 @@ class Composing(FromQuestions[Record]):
     def load(self) -> list[Question]:
         return self.with_facts()
 
-    async def make(self, case: Question, chat: Chat) -> Outcome[Record]:
+    async def make(self, case: Question, chat: Chat) -> Attempt[Record]:
         name, key = _name_for(case.id), case.key
         asks = (
             f"Now the question of the {name} puzzle: {case.question}",
@@ -45,7 +43,7 @@ class Composing(FromQuestions[Record]):
             answer_type=key.type,
             choices=key.choices,
         )
-        return Outcome(msgspec.to_builtins(test))
+        return Attempt(msgspec.to_builtins(test))
 
 
 def _name_for(case: str) -> str:

@@ -1,19 +1,71 @@
 """MT-Eval's construction steps, as jobs with no agent. Each job's transcript is its draft."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
 
 from manyturn.authoring import author
-from manyturn.authoring.documents import Document, document_files, read_documents
-from manyturn.core.case import Score
+from manyturn.core.case import Case, Score
 from manyturn.core.errors import unknown
 from manyturn.core.model import Ask
-from manyturn.core.transcript import Transcript
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.suite import Suite
+from manyturn.files import records
+from manyturn.files.shapes import Origin, convert
+from manyturn.files.text import expand, read_text
 from manyturn.suites.dialogues.dialogue import with_document
 from manyturn.suites.dialogues.generators.classification import LABELS
-from manyturn.suites.dialogues.twins import numbered
+from manyturn.suites.dialogues.variants import numbered
+
+TEXT_SUFFIXES = (".txt", ".md")
+FEWEST_CHARACTERS, MOST_CHARACTERS = 100, 50_000
+
+
+class Document(Case, frozen=True, kw_only=True):
+    text: str
+
+
+class _WrittenDocument(Struct, frozen=True):
+    id: str = ""
+    text: str = ""
+    gen_resp: str = ""
+    """MT-Eval's own documents: a title, a blank line and the body."""
+
+
+def document_files(paths: Iterable[str]) -> list[Path]:
+    kinds = (*TEXT_SUFFIXES, *records.SUFFIXES)
+    return list(dict.fromkeys(file for path in paths for file in expand(Path(path), kinds)))
+
+
+def read_documents(files: Iterable[Path]) -> list[Document]:
+    found: dict[str, tuple[Document, Origin]] = {}
+    for name, text, origin in (each for file in files for each in _texts(file)):
+        if not FEWEST_CHARACTERS <= len(text) <= MOST_CHARACTERS:
+            raise origin.error(
+                f"the text has {len(text):,} characters. A document needs from "
+                f"{FEWEST_CHARACTERS} to {MOST_CHARACTERS:,}, so drop it or split it."
+            )
+        if name in found:
+            raise origin.error(f"the name {name!r} is also {found[name][1].place()}'s. Rename one.")
+        found[name] = Document(id=name, task="document", text=text), origin
+    return [document for document, _ in found.values()]
+
+
+def _texts(file: Path) -> Iterator[tuple[str, str, Origin]]:
+    plain = Path(file.name.removesuffix(".gz"))
+    if plain.suffix.lower() not in records.SUFFIXES:
+        yield plain.stem, read_text(file).strip(), Origin(file)
+        return
+    for number, (fields, origin) in enumerate(records.read_records(file), 1):
+        record = convert(fields, _WrittenDocument, origin)
+        if not (text := record.text or record.gen_resp.strip().split("\n\n", 1)[-1]):
+            raise origin.error("the field 'text' is missing or empty. Put the document there.")
+        yield record.id or f"{plain.stem}-{number}", text.strip(), origin
+
 
 AMENDMENTS = 5
 OPENING_EXCHANGES, FOLLOW_UPS = 2, 3
@@ -84,7 +136,7 @@ class DialogueAuthor(Suite[Document]):
         return read_documents(self.files())[: self.config.limit]
 
     async def play(self, case: Document, chat: Chat) -> None:
-        draft = _Draft(case.text, chat)
+        draft = _DialogueWriter(case.text, chat)
         ways = {"expansion": draft.expand, "refinement": draft.refine, "follow-up": draft.follow_up}
         await ways[chat.setting]()
 
@@ -92,7 +144,7 @@ class DialogueAuthor(Suite[Document]):
         return [Score(task=case.task, case=case.id, value=1.0, reason="It was written.")]
 
 
-class _Draft:
+class _DialogueWriter:
     def __init__(self, document: str, chat: Chat) -> None:
         self._document, self._chat = document, chat
 
@@ -136,3 +188,58 @@ class _Draft:
 
     def _shuffled(self, tasks: Iterable[str]) -> list[str]:
         return sorted(tasks, key=lambda _: self._chat.random.random())
+
+
+Record = dict[str, Any]
+
+_NEW_TASK = "Now a new task on the same content, to which none of that applies."
+
+
+def to_records(document: Document, draft: Transcript) -> Iterator[Record]:
+    if draft.setting == "follow-up":
+        conv = [
+            {"id": str(n), "user": it.user, "sys": it.reply, "do_inference": n > OPENING_EXCHANGES}
+            for n, it in enumerate(draft.turns, 1)
+        ]
+        yield {"id": document.id, "form": "follow-up", "conv": conv}
+        return
+    tasks = {
+        f"{document.id}_{task}": list(turns)
+        for task, turns in itertools.groupby(draft.turns, lambda turn: turn.notes["task"])
+    }
+    if draft.setting == "expansion":
+        conv = [turn for name, turns in tasks.items() for turn in _turns(name, turns)]
+        yield _record(document.id, "expansion", document, conv)
+    else:
+        yield from _refinements(document, tasks)
+
+
+def _refinements(document: Document, tasks: dict[str, list[Turn]]) -> Iterator[Record]:
+    """Each task comes first once, and second once. Twin k is the merged instruction of step k+1."""
+    names = list(tasks)
+    for first, second in zip(names, [*names[1:], names[0]], strict=True):
+        change, *rest = _turns(second, tasks[second])
+        change["user"] = f"{_NEW_TASK} {change['user']}"
+        name = first + second.removeprefix(document.id)
+        yield _record(name, "refinement", document, [*_turns(first, tasks[first]), change, *rest])
+    for name, (_, *amendments) in tasks.items():
+        for number, turn in enumerate(amendments, 1):
+            twin = _turn(f"{name}_{number}", turn.notes["merged"], turn.reply)
+            yield _record(twin["id"], "refinement", document, [twin])
+
+
+def _turns(name: str, turns: Sequence[Turn]) -> list[Record]:
+    return [
+        _turn(f"{name}_{step}", turn.user, turn.reply)
+        | {key: note for key, note in turn.notes.items() if key == "rationale"}
+        for step, turn in enumerate(turns, 1)
+    ]
+
+
+def _turn(name: str, instruction: str, gold: str) -> Record:
+    return {"id": name, "user": instruction, "inst": instruction, "sys": gold, "do_inference": True}
+
+
+def _record(name: str, form: str, document: Document, conv: Sequence[Record]) -> Record:
+    opening = conv[0] | {"user": with_document(document.text, conv[0]["user"])}
+    return {"id": name, "form": form, "conv": [opening, *conv[1:]]}

@@ -8,21 +8,19 @@ from typing import Annotated, Any
 import msgspec
 
 from manyturn.authoring import author
-from manyturn.authoring.outcome import Flaw, Outcome
-from manyturn.authoring.seeds import FromQuestions
+from manyturn.authoring.generator import Attempt, Flaw, FromQuestions
 from manyturn.core.config import fill
 from manyturn.core.messages import Message
 from manyturn.core.text import split_sentences
 from manyturn.engine.chat import Chat
 from manyturn.graders.answers.check import check_answer, stated_answer
 from manyturn.graders.answers.conclusion import Asked
-from manyturn.graders.likeness import normalised
-from manyturn.suites.questions.options import ReadingOptions
-from manyturn.suites.questions.question import Question
+from manyturn.graders.similarity import normalised
+from manyturn.suites.questions.question import Question, ReadingOptions
 from manyturn.suites.sharded.conversation import one_message, task_prompt
-from manyturn.suites.sharded.fidelity import Fidelity
 from manyturn.suites.sharded.task import MAX_SHARDS
 from manyturn.suites.sharded.tasks import question as sharded
+from manyturn.suites.sharded.user import Fidelity
 
 SOLVER = "solver"
 UNVERIFIED = "unverified"
@@ -64,24 +62,24 @@ class Sharding(FromQuestions[Record]):
     temperature = 1.0
 
     def default_prompts(self) -> Mapping[str, str]:
-        task = sharded.Question
+        task = sharded.QuestionTask
         return PROMPTS | {f"{task.name}.{name}": text for name, text in task.prompts.items()}
 
     def load(self) -> list[Question]:
         return self.with_facts()
 
-    async def make(self, case: Question, chat: Chat) -> Outcome[Record]:
+    async def make(self, case: Question, chat: Chat) -> Attempt[Record]:
         whole = f"{case.context} {case.question}"
         shards = await self._written(whole, chat) if chat.ask.has(author.ROLE) else None
         if isinstance(shards, Flaw):
-            return Outcome(None, (shards,))
+            return Attempt(None, (shards,))
         shards = shards or _by_sentence(case)
         if not FEWEST_SHARDS <= len(shards) <= MAX_SHARDS:
             cause = "too few pieces" if len(shards) < FEWEST_SHARDS else "too many pieces"
-            return Outcome(None, (Flaw(cause, f"it has {len(shards)}"),))
+            return Attempt(None, (Flaw(cause, f"it has {len(shards)}"),))
         record = {
             "task_id": case.id,
-            "task": sharded.Question.name,
+            "task": sharded.QuestionTask.name,
             "question": whole,
             **({"choices": case.key.choices} if case.key.choices else {}),
             "answer": case.key.text,
@@ -89,7 +87,7 @@ class Sharding(FromQuestions[Record]):
             "shards": [{"shard_id": n, "shard": text} for n, text in enumerate(shards, 1)],
             "status": UNVERIFIED,
         }
-        return await self._verified(record, chat) if chat.ask.has(SOLVER) else Outcome(record)
+        return await self._verified(record, chat) if chat.ask.has(SOLVER) else Attempt(record)
 
     async def _written(self, whole: str, chat: Chat) -> list[str] | Flaw | None:
         """None in an estimate, which goes on with sentences so as to count every call."""
@@ -118,19 +116,19 @@ class Sharding(FromQuestions[Record]):
         lines = (draft.fields or {}).get(field, "").splitlines()
         return [it.strip().removeprefix("- ") for it in lines if it.strip()], draft.stand_in
 
-    async def _verified(self, record: Record, chat: Chat) -> Outcome[Record]:
-        task = msgspec.convert(record, sharded.Question)
+    async def _verified(self, record: Record, chat: Chat) -> Attempt[Record]:
+        task = msgspec.convert(record, sharded.QuestionTask)
         scores = {"full": await self._score(task, "full", chat)}
         if not scores["full"]:
-            return Outcome(record, (Flaw(UNVERIFIED, "the model cannot solve it in one message"),))
+            return Attempt(record, (Flaw(UNVERIFIED, "the model cannot solve it in one message"),))
         for setting in ("concat", "shuffle-concat"):
             scores[setting] = await self._score(task, setting, chat)
             if scores[setting] < KEEPS * scores["full"] - 1e-9:
                 detail = f"{scores[setting]:.0%}, against {scores['full']:.0%} in full"
-                return Outcome(record, (Flaw(f"harder in {setting}", detail),))
-        return Outcome(record | {"status": "verified", "verification": scores})
+                return Attempt(record, (Flaw(f"harder in {setting}", detail),))
+        return Attempt(record | {"status": "verified", "verification": scores})
 
-    async def _score(self, task: sharded.Question, setting: str, chat: Chat) -> float:
+    async def _score(self, task: sharded.QuestionTask, setting: str, chat: Chat) -> float:
         system, values = Message("system", task_prompt(task, "system", self.prompts)), []
         assert self.config.temperature is not None and self.config.max_tokens is not None
         for _ in range(self.options.plays):

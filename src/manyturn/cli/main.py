@@ -9,50 +9,30 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import (
-    author,
-    check,
-    compare,
-    compose,
-    data,
-    demo,
-    diagnose,
-    evolve,
-    export,
-    grade,
-    importing,
-    init,
-    labels,
-    report,
-    rescore,
-    run,
-    schema,
-    shard,
-    view,
-)
+from manyturn.cli import authoring, playing, reading, setup
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
 
 _COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo.demo,
-    "run": run.run,
-    "report": report.report,
-    "view": view.view,
-    "diagnose": diagnose.diagnose,
-    "compare": compare.compare,
-    "export": export.export,
-    "labels": labels.labels,
-    "grade": grade.grade,
-    "rescore": rescore.rescore,
-    "import": importing.import_logs,
-    "check": check.check,
-    "init": init.init,
-    "schema": schema.schema,
-    "evolve": evolve.evolve,
-    "shard": shard.shard,
-    "compose": compose.compose,
-    "author": author.author,
+    "demo": playing.demo,
+    "run": playing.run,
+    "report": reading.report,
+    "view": reading.view,
+    "diagnose": playing.diagnose,
+    "compare": reading.compare,
+    "export": reading.export,
+    "labels": reading.labels,
+    "grade": playing.grade,
+    "rescore": playing.rescore,
+    "import": setup.import_logs,
+    "check": setup.check,
+    "init": setup.init,
+    "schema": setup.schema,
+    "evolve": authoring.evolve,
+    "shard": authoring.shard,
+    "compose": authoring.compose,
+    "author": authoring.author,
 }
 
 
@@ -81,7 +61,7 @@ def build_app(asked: str = "") -> typer.Typer:
     # Typer reads every command's signature, which only the general help needs.
     for name in [asked] if asked in _COMMANDS else _COMMANDS:
         app.command(name)(_COMMANDS[name])
-    app.add_typer(data.app, name="data")
+    app.add_typer(setup.app, name="data")
     return app
 
 

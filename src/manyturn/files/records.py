@@ -8,7 +8,7 @@ from typing import Any
 
 from manyturn.core.errors import InputError
 from manyturn.core.text import well_formed
-from manyturn.files.origin import Origin
+from manyturn.files.shapes import Origin
 from manyturn.files.text import MAX_DEPTH, read_text
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")

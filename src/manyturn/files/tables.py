@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.text import printable
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import normalise_key
+from manyturn.files.shapes import Origin, normalise_key
 from manyturn.files.text import read_text
 from manyturn.files.workbooks import Line, read_workbook
 
@@ -25,7 +24,7 @@ _FORMULA = re.compile(r"\A(?=['\s]*[=+\-@＝＋－＠])")
 _FOR_PEOPLE = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     cells: list[tuple[str, str]]
     """Column and text, for the cells that are not blank. A column may come twice."""
     origin: Origin
@@ -44,7 +43,7 @@ class Columns(NamedTuple):
     """One more way to mend a file that has none of them."""
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
+def read_table(path: Path, columns: Columns) -> list[SheetRow]:
     """The rows under the header, which is the first row to name two of `columns`."""
     if path.suffix.lower() in UNREADABLE:
         raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
@@ -75,7 +74,7 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
-def _workbook(path: Path, columns: Columns) -> list[Row]:
+def _workbook(path: Path, columns: Columns) -> list[SheetRow]:
     """Every visible sheet that has a header. The others hold notes."""
     return [
         row
@@ -84,7 +83,7 @@ def _workbook(path: Path, columns: Columns) -> list[Row]:
     ]
 
 
-def _csv(path: Path, columns: Columns) -> list[Row]:
+def _csv(path: Path, columns: Columns) -> list[SheetRow]:
     text = read_text(path, MAX_BYTES)
     top = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
     for line, delimiter in itertools.product(top, _DELIMITERS):
@@ -125,7 +124,7 @@ def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
 
 def _rows(
     path: Path, lines: Iterable[Line], columns: Columns, decimal_commas: bool
-) -> Iterator[Row]:
+) -> Iterator[SheetRow]:
     below = itertools.dropwhile(lambda line: not _is_header(line[1], columns.names), lines)
     number, headings = next(below, (0, ()))
     header = _header(list(map(_text, headings)), columns, Origin(path, number))
@@ -141,7 +140,7 @@ def _rows(
                 "Name its column, or put quotes around a cell that holds the separator."
             )
         if filled and cells != headings:  # Files that were joined repeat their header.
-            yield Row(filled, origin, decimal_commas)
+            yield SheetRow(filled, origin, decimal_commas)
 
 
 def _text(cell: str | InputError) -> str:

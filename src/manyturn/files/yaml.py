@@ -6,8 +6,7 @@ from typing import Any
 import yaml
 
 from manyturn.core.text import well_formed
-from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import Unquoted, normalise_key
+from manyturn.files.shapes import Origin, Trail, Unquoted, normalise_key
 from manyturn.files.text import MAX_DEPTH, read_text
 
 MAX_BYTES = 8 * 2**20

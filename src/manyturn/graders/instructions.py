@@ -1,8 +1,10 @@
 """Standing instructions that a program can check, under the names that MT-Eval gives them."""
 
+import functools
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct
@@ -11,7 +13,50 @@ from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.errors import suggest
 from manyturn.core.text import count_sentences, count_words
-from manyturn.graders import language
+
+CODES = {
+    "Arabic": "ar", "Bengali": "bn", "Bulgarian": "bg", "Chinese": "zh", "Dutch": "nl",
+    "English": "en", "Finnish": "fi", "French": "fr", "German": "de", "Gujarati": "gu",
+    "Hebrew": "he", "Hindi": "hi", "Italian": "it", "Japanese": "ja", "Kannada": "kn",
+    "Korean": "ko", "Malayalam": "ml", "Marathi": "mr", "Nepali": "ne", "Persian": "fa",
+    "Polish": "pl", "Portuguese": "pt", "Punjabi": "pa", "Russian": "ru", "Spanish": "es",
+    "Swahili": "sw", "Tamil": "ta", "Telugu": "te", "Thai": "th", "Turkish": "tr",
+    "Ukrainian": "uk", "Urdu": "ur", "Vietnamese": "vi",
+}  # fmt: skip
+_UNLISTED = 1e-6
+
+
+def detect(text: str, *, favour_listed: bool = True) -> str | None:
+    """A code as in `CODES`, or None if the text has nothing to tell by.
+
+    Without `favour_listed`, a short text often passes for a neighbour, as Bulgarian for Macedonian.
+    """
+    from langdetect import LangDetectException
+
+    detector = _profiles().create()
+    if favour_listed:
+        listed = set(CODES.values())
+        detector.set_prior_map(
+            {it: 1 if it[:2] in listed else _UNLISTED for it in detector.langlist}
+        )
+    detector.append(text)
+    try:
+        return str(detector.detect()).partition("-")[0]
+    except LangDetectException:
+        return None
+
+
+@functools.cache
+def _profiles() -> Any:
+    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
+
+    factory = DetectorFactory()
+    # Its own loader takes the folder in the order of the file system, which differs by machine.
+    files = sorted(Path(PROFILES_DIRECTORY).iterdir())
+    factory.load_json_profile([file.read_text("utf-8") for file in files])
+    factory.set_seed(0)
+    return factory
+
 
 Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
@@ -93,24 +138,22 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
     lang: Text
 
     def __post_init__(self) -> None:
-        if self.lang.title() not in language.CODES:
-            raise ValueError(
-                f"unknown language {self.lang!r}. {suggest(self.lang, language.CODES)}"
-            )
+        if self.lang.title() not in CODES:
+            raise ValueError(f"unknown language {self.lang!r}. {suggest(self.lang, CODES)}")
 
     def demand(self) -> str:
         return f"be written in {self.lang} only"
 
     def obeyed_by(self, reply: str) -> bool:
         """An English translation or aside breaks it, though the rest outweighs that."""
-        code = language.CODES[self.lang.title()]
+        code = CODES[self.lang.title()]
         passages = (line for line in reply.splitlines() if count_words(line) >= _A_PASSAGE)
-        lapses = code != "en" and "en" in map(language.detect, passages)
-        return language.detect(reply) == code and not lapses
+        lapses = code != "en" and "en" in map(detect, passages)
+        return detect(reply) == code and not lapses
 
     def passes_in_the_paper(self, reply: str) -> bool:
-        detected = language.detect(reply, favour_listed=False)
-        return detected in (None, language.CODES[self.lang.title()])
+        detected = detect(reply, favour_listed=False)
+        return detected in (None, CODES[self.lang.title()])
 
 
 class Json(_Instruction, frozen=True, tag="format:json_format"):

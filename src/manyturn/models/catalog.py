@@ -7,9 +7,9 @@ from manyturn.core.config import ModelConfig
 from manyturn.core.errors import InputError
 from manyturn.core.model import Model
 from manyturn.core.plugins import extensions, load_extension
+from manyturn.models.configured import PluginModel
 from manyturn.models.library import ANY, SHORT_NAMES, LibraryModel
 from manyturn.models.local.model import LocalModel
-from manyturn.models.plugin import PluginModel
 from manyturn.models.prices import listed_models
 from manyturn.models.providers import PROVIDERS, locate
 from manyturn.models.remote import RemoteModel

@@ -58,7 +58,7 @@ class LibraryModel(RemoteModel):
         _ = self._client
 
     async def start(self) -> None:
-        self._connection = _Carrier(self._client, self.config.timeout)
+        self._connection = _LibraryCarrier(self._client, self.config.timeout)
 
     @cached_property
     def _client(self) -> Any:
@@ -72,7 +72,7 @@ class LibraryModel(RemoteModel):
             raise InputError(f"{self.label} cannot be used: {said}") from None
 
 
-class _Carrier:
+class _LibraryCarrier:
     def __init__(self, client: Any, timeout: float) -> None:
         self._client, self._timeout = client, timeout
 

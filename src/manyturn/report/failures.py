@@ -1,8 +1,9 @@
-"""Conversations that failed, written out for a person: in a test's message, or a pull request."""
+"""Failed conversations written out for a person: in a test's message, a pull request or JUnit."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from manyturn.core.text import printable, shorten
 
@@ -58,3 +59,30 @@ def fenced(text: str) -> str:
     """In a Markdown fence that nothing inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
+
+
+def to_junit(conversations: Iterable[Conversation]) -> str:
+    root = Element("testsuites", name="manyturn")
+    suites: dict[str, Element] = {}
+    for it in conversations:
+        agent = printable(str(it["agent"]))
+        if agent not in suites:
+            suites[agent] = SubElement(root, "testsuite", name=agent)
+        seconds = f"{sum(turn['latency'] for turn in it['turns']):.3f}"
+        group = printable(f"{it['suite']}.{it['task'] or it['setting']}")
+        test = SubElement(suites[agent], "testcase", classname=group, name=title(it), time=seconds)
+        if why := next(reasons(it), None):
+            SubElement(test, "failure", message=why).text = written_out(it)
+        elif missing := [score for score in it["scores"] if score["value"] is None]:
+            kind = "skipped" if it["status"] == "done" else "error"
+            SubElement(test, kind, message=printable(missing[0]["reason"]))
+    for element in (root, *suites.values()):
+        for count, tag in (
+            ("tests", "testcase"),
+            ("failures", "failure"),
+            ("errors", "error"),
+            ("skipped", "skipped"),
+        ):
+            element.set(count, str(len(list(element.iter(tag)))))
+    indent(root)
+    return re.sub("[\ufffe\uffff]", "", tostring(root, encoding="unicode", xml_declaration=True))

@@ -11,9 +11,18 @@ from msgspec import Struct
 from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
-from manyturn.stats.intervals import clustered, difference_interval, mean_interval
+from manyturn.core.text import count
+from manyturn.stats.agreement import pass_k, reliability
+from manyturn.stats.intervals import (
+    Interval,
+    cases_for_margin,
+    clustered,
+    difference_interval,
+    margin_of,
+    margin_with_repeats,
+    mean_interval,
+)
 from manyturn.stats.pairing import Baselines
-from manyturn.stats.reliability import pass_k, reliability
 from manyturn.store.reader import Reader
 
 
@@ -209,3 +218,43 @@ class Figures:
             high=high,
             cases=len({unit.case for unit in pairs}),
         )
+
+
+_OUT_OF_REACH = 1.15
+"""A forecast is rough, so one that only just misses is no reason to give up."""
+
+
+class Outlook(NamedTuple):
+    gap: Gap
+    margin: float
+    best: float | None
+    """The margin after all repeats. None while no case has been repeated."""
+
+    def is_out_of_reach(self, precision: float) -> bool:
+        return self.best is not None and self.best > _OUT_OF_REACH * precision
+
+
+def outlooks(figures: Figures, repeats: int) -> Iterator[Outlook]:
+    for gap in figures.gaps():
+        margin = margin_of(Interval(gap.difference, gap.low, gap.high))
+        sides = list(figures.sides(gap.agent, gap.task, gap.setting).values())
+        repeated = all(len(values) > 1 for pair in sides for values in pair)
+        yield Outlook(
+            gap, margin, margin_with_repeats(margin, sides, repeats) if repeated else None
+        )
+
+
+def shortfalls(figures: Figures, precision: float, repeats: int) -> Iterator[str]:
+    """For each agent and task, its widest gap."""
+    widest = {
+        (it.gap.agent, it.gap.task): it
+        for it in sorted(outlooks(figures, repeats), key=lambda it: it.margin)
+    }
+    for gap, margin, best in widest.values():
+        if margin > precision:
+            needed = max(gap.cases + 1, cases_for_margin(gap.cases, best or margin, precision))
+            yield (
+                f"{gap.agent}: the gap of {gap.task} in {gap.setting} is known to "
+                f"±{100 * margin:.1f} points. To reach ±{100 * precision:g} it needs about "
+                f"{needed:,} cases, with up to {count(repeats, 'repeat')}, and has {gap.cases:,}."
+            )

@@ -15,7 +15,7 @@ from manyturn.suites.registry import suite_of
 _ROUNDING = 1e-9
 
 
-class Outcome(IntEnum):
+class GateResult(IntEnum):
     """As exit statuses."""
 
     PASSED = 0
@@ -24,11 +24,11 @@ class Outcome(IntEnum):
 
 
 class Gate(NamedTuple):
-    outcome: Outcome
+    outcome: GateResult
     findings: list[str]
 
     def __str__(self) -> str:
-        word = {Outcome.PASSED: "passed", Outcome.FAILED: "FAILED"}.get(
+        word = {GateResult.PASSED: "passed", GateResult.FAILED: "FAILED"}.get(
             self.outcome, "cannot be decided"
         )
         return "\n- ".join([f"The gate {word}.", *self.findings])
@@ -51,7 +51,7 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
         doubts = ["No multi-turn setting was scored, so there is nothing to hold to the bar."]
     # A mean that lacks scores could still move either way. A critical failure cannot.
     failed = critical or (low and not doubts)
-    outcome = Outcome.FAILED if failed else Outcome.UNDECIDED if doubts else Outcome.PASSED
+    outcome = GateResult.FAILED if failed else GateResult.UNDECIDED if doubts else GateResult.PASSED
     return Gate(outcome, [*critical, *doubts, *figures])
 
 

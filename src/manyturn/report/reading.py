@@ -23,7 +23,7 @@ _FOLDED_FROM = 400
 
 
 @dataclass
-class Line:
+class TurnView:
     number: int
     turn: Turn
     caption: str = ""
@@ -47,18 +47,18 @@ class Line:
 
 
 class Stretch(NamedTuple):
-    lines: list[Line]
+    lines: list[TurnView]
     folded: str
     """Why it is not shown at once, if so: `filler`, `other` tests' turns, or `more`."""
 
 
 @dataclass
-class Reading:
+class ConversationView:
     state: JobState
     transcript: Transcript
     scores: list[Score]
     place: int
-    lines: list[Line]
+    lines: list[TurnView]
     guide: Guide
     focus: Focus | None
 
@@ -79,7 +79,7 @@ class Reading:
         if len(needed) > _TURNS_AT_ONCE and self.focus:
             needed = set(self.focus.judged[-1:])
 
-        def reason(line: Line) -> str:
+        def reason(line: TurnView) -> str:
             if line.number - 1 in needed:
                 return ""
             if self.is_woven:
@@ -98,11 +98,11 @@ class Reading:
         return [it for it in found if it.lines]
 
 
-def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Reading | None:
+def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> ConversationView | None:
     if not ((state := store.job(job)) and place < len(scores := store.scores(job))):
         return None
     transcript = store.transcript(job)
-    lines = [Line(number, turn) for number, turn in enumerate(transcript.turns, 1)]
+    lines = [TurnView(number, turn) for number, turn in enumerate(transcript.turns, 1)]
     for step_id, step in store.replayable(job):
         if step.role == "agent" and step.turn < len(lines):
             lines[step.turn].calls.append((step_id, step))
@@ -119,7 +119,7 @@ def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Read
     for at, line in enumerate(lines):
         line.caption = guide.captions.get(at, "")
         line.judged = bool((focus := foci[place]) and at in focus.judged)
-    return Reading(state, transcript, scores, place, lines, guide, foci[place])
+    return ConversationView(state, transcript, scores, place, lines, guide, foci[place])
 
 
 def _consult(
@@ -151,11 +151,11 @@ def _by_annotations(transcript: Transcript, score: Score) -> Focus | None:
     return Focus(own[-1:], own[:-1]) if own else None
 
 
-def at_once(lines: Sequence[Line], room: int = _CHARACTERS_AT_ONCE) -> int:
+def at_once(lines: Sequence[TurnView], room: int = _CHARACTERS_AT_ONCE) -> int:
     """How many of them, from the first, a page can take and stay light."""
     sizes = itertools.accumulate(_size([it]) for it in lines[:_TURNS_AT_ONCE])
     return sum(size <= room for size in sizes)
 
 
-def _size(lines: Sequence[Line]) -> int:
+def _size(lines: Sequence[TurnView]) -> int:
     return sum(len(it.turn.user) + len(it.turn.reply) for it in lines)

@@ -6,8 +6,8 @@ import json
 import msgspec
 from rich.console import Console
 
+from manyturn.report.blocks import to_markdown
 from manyturn.report.figures import Gap, Row
-from manyturn.report.markdown import to_markdown
 from manyturn.report.outline import outline
 from manyturn.report.summary import Summary
 from manyturn.report.terminal import show

@@ -14,7 +14,7 @@ from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.stats.pairing import Baselines, falls_short
 from manyturn.store.reader import Entry
 
-Outcome = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"]
+ScoreKind = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"]
 
 
 class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -23,7 +23,7 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     agent: str | None = None
     task: str | None = None
     setting: str | None = None
-    outcome: Outcome | None = None
+    outcome: ScoreKind | None = None
     case: str | None = None
     turn: int | None = None
     shards: int | None = None
@@ -41,7 +41,7 @@ class Headline(Struct, frozen=True):
     lost: int
 
 
-def verdict_of(value: float | None) -> Outcome:
+def verdict_of(value: float | None) -> ScoreKind:
     if value is None:
         return "unscored"
     return "passed" if value == 1 else "failed" if value < 0.5 else "partial"
@@ -132,7 +132,7 @@ class ScoreTable:
         twin = self.twin(entry)
         return twin is not None and falls_short(entry.value, twin.value)
 
-    def _has(self, entry: Entry, outcome: Outcome | None) -> bool:
+    def _has(self, entry: Entry, outcome: ScoreKind | None) -> bool:
         if outcome in ("lost", "flagged"):
             return self.is_lost(entry) if outcome == "lost" else entry.flagged
         return verdict_of(entry.value) == outcome

@@ -15,10 +15,8 @@ from manyturn.core.model import role_of
 from manyturn.core.table import Table
 from manyturn.core.text import count
 from manyturn.graders import judge
-from manyturn.report.figures import Figures, Gap, Row
-from manyturn.report.policies import families, policy_table
-from manyturn.report.precision import shortfalls
-from manyturn.report.ranking import rankings
+from manyturn.report.figures import Figures, Gap, Row, shortfalls
+from manyturn.report.policies import families, policy_table, rankings
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
 from manyturn.store.ledger import Effort, Sent, Spending

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from manyturn.authoring.outcome import Flaw, Result
+from manyturn.authoring.generator import CaseAttempt, Flaw
 from manyturn.core.table import Column, Table
 from manyturn.core.text import shorten
 from manyturn.report.blocks import Block, Note
@@ -16,7 +16,7 @@ from manyturn.store.ledger import Spending
 _EXAMPLES = 15
 
 
-class Tally(Struct, frozen=True):
+class YieldCounts(Struct, frozen=True):
     task: str
     setting: str
     tried: int
@@ -33,7 +33,7 @@ class Rejection(Struct, frozen=True):
 
 
 class Yield(Struct, frozen=True):
-    rows: list[Tally]
+    rows: list[YieldCounts]
     rejected: list[Rejection]
     written: int
     problems: list[str]
@@ -42,7 +42,7 @@ class Yield(Struct, frozen=True):
     @classmethod
     def of(
         cls,
-        results: Sequence[Result[Any, Any]],
+        results: Sequence[CaseAttempt[Any, Any]],
         problems: list[str],
         spending: list[Spending],
         written: int | None = None,
@@ -54,7 +54,8 @@ class Yield(Struct, frozen=True):
         passed = Counter(place for place, _ in accepted)
         repaired = Counter(place for place, it in accepted if it.outcome.repaired)
         rows = [
-            Tally(*it, tried, passed[it], repaired[it]) for it, tried in Counter(places).items()
+            YieldCounts(*it, tried, passed[it], repaired[it])
+            for it, tried in Counter(places).items()
         ]
         rejected = [
             Rejection(it.case.id, it.case.task, it.setting, it.outcome.flaws)

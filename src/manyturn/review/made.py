@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
-from manyturn.files.origin import Origin
 from manyturn.files.records import FAILED, SUFFIXES, format_records, is_rejected, read_records
+from manyturn.files.shapes import Origin
 from manyturn.files.text import expand, write_text
 from manyturn.suites.dialogues.records import is_dialogue, to_dialogue
 from manyturn.suites.memory.scenarios.questions import read_composed
-from manyturn.suites.questions.options import ReadingOptions
+from manyturn.suites.questions.question import ReadingOptions
 from manyturn.suites.questions.sources import SEEDS, SUFFIX, read_questions
 from manyturn.suites.sharded.cases import to_case
 

@@ -10,8 +10,7 @@ import yaml
 from manyturn.core.hashing import digest
 from manyturn.core.transcript import Transcript
 from manyturn.engine.suite import Focus
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import Place
+from manyturn.files.shapes import Origin, Place
 from manyturn.files.text import write_text
 from manyturn.suites.scenarios.records import to_scenarios
 

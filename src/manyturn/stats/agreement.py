@@ -1,7 +1,7 @@
-"""How far raters agree, and a score corrected for its grader's errors by a few human labels."""
+"""How far raters agree with each other or a grader, and how far repeats agree."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
 from statistics import fmean, variance
 from typing import NamedTuple
@@ -61,3 +61,31 @@ def _weight(scores: Sequence[float], pairs: Sequence[tuple[float, float]]) -> fl
     together = math.fsum((a - score) * (b - label) for a, b in pairs) + prior
     alone = math.fsum((a - score) ** 2 for a, _ in pairs) + prior
     return min(1.0, max(0.0, together / alone)) if alone else 1.0
+
+
+class Reliability(NamedTuple):
+    aptitude: float
+    """How well a case goes at best: the 90th percentile of its repeats."""
+    unreliability: float
+    """How far its worst is from that: the 90th percentile less the 10th."""
+
+
+def reliability(cases: Iterable[Sequence[float]]) -> Reliability | None:
+    """Each case's figures, averaged. A case scored once has no spread, and is left out."""
+    bounds = [(percentile(runs, 0.1), percentile(runs, 0.9)) for runs in cases if len(runs) > 1]
+    if not bounds:
+        return None
+    return Reliability(fmean(high for _, high in bounds), fmean(high - low for low, high in bounds))
+
+
+def pass_k(cases: Iterable[Sequence[float]], k: int) -> float:
+    """The chance that k plays of a case all get full marks, from at least k plays of each."""
+    return fmean(math.comb(runs.count(1), k) / math.comb(len(runs), k) for runs in cases)
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """By linear interpolation, as NumPy does by default."""
+    ordered = sorted(values)
+    position = share * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position - math.floor(position))

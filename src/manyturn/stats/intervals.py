@@ -8,8 +8,8 @@ clusters show themselves to be finer grained, as they are with repeats or partia
 """
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from statistics import NormalDist
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from statistics import NormalDist, variance
 from typing import NamedTuple
 
 from manyturn.core.table import collect
@@ -90,3 +90,71 @@ def _padded(
     low = max(ends[0], min(sample.mean, centre - margin))
     high = min(ends[1], max(sample.mean, centre + margin))
     return Interval(sample.mean, low, high)
+
+
+_FARTHEST = 10.0
+_HALVINGS = 20
+
+Pairs = Sequence[Sequence[tuple[float, float]]]
+
+
+def share_interval(clusters: Pairs) -> Interval | None:
+    """For pairs of a gain and the loss that it makes up for. None if the loss is within noise."""
+    loss = difference_interval([it for _, it in pairs] for pairs in clusters)
+    if loss.low <= 0:
+        return None
+    gain = difference_interval([it for it, _ in pairs] for pairs in clusters)
+    estimate = gain.estimate / loss.estimate
+
+    def is_plausible(share: float) -> bool:
+        reach = max(1, share, 1 - share)  # How far from 0 a remainder can lie.
+        remainders = ([(won - share * lost) / reach for won, lost in pairs] for pairs in clusters)
+        _, low, high = difference_interval(remainders)
+        return low <= 0 <= high
+
+    low, high = (_edge(is_plausible, estimate, estimate + it) for it in (-_FARTHEST, _FARTHEST))
+    return Interval(estimate, low, high)
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return inside
+
+
+_POWER = 0.8
+
+
+def margin_of(interval: Interval) -> float:
+    return (interval.high - interval.low) / 2
+
+
+def margin_with_repeats(
+    margin: float, sides: Sequence[tuple[Sequence[float], Sequence[float]]], repeats: int
+) -> float:
+    """Repeats average out the spread within each case, and leave that between cases."""
+    removable = math.fsum(
+        variance(values) * (1 / len(values) - 1 / repeats)
+        for pair in sides
+        for values in pair
+        if 1 < len(values) < repeats
+    )
+    return math.sqrt(max(0, margin**2 - removable * (t_quantile(len(sides) + 1) / len(sides)) ** 2))
+
+
+def cases_for_margin(cases: int, margin: float, wanted: float) -> int:
+    return math.ceil(cases * (margin / wanted) ** 2)
+
+
+def cases_to_settle(cases: int, interval: Interval, indifference: float, risk: float) -> int:
+    """To show four times in five that the difference is real, or is within ±`indifference`.
+
+    It takes the difference seen so far for the true one.
+    """
+    normal = NormalDist()
+    needed = normal.inv_cdf(1 - risk / 2)
+    room = max(abs(interval.estimate), indifference - abs(interval.estimate))
+    return cases_for_margin(
+        cases, margin_of(interval), room * needed / (needed + normal.inv_cdf(_POWER))
+    )

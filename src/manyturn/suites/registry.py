@@ -14,8 +14,7 @@ from manyturn.core.plugins import extensions, load_extension, wrap_errors
 from manyturn.engine.suite import Preset, Suite
 from manyturn.engine.suite_calls import require_complete
 from manyturn.files.downloads import DataSet
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert
+from manyturn.files.shapes import Origin, convert
 from manyturn.store.reader import Reader
 
 log = logging.getLogger("manyturn")

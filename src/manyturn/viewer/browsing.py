@@ -9,7 +9,7 @@ from markupsafe import Markup
 from msgspec import Meta, Struct
 
 from manyturn.diagnosis.experiments import EXPERIMENTS
-from manyturn.report.charts.timeline import timeline
+from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.reading import Stretch, at_once, read
@@ -19,8 +19,7 @@ from manyturn.report.snapshot import RunSnapshot
 from manyturn.review import labels, regressions
 from manyturn.review.summary import review_of
 from manyturn.store.reader import Entry, Reader
-from manyturn.viewer.links import Links
-from manyturn.viewer.site import Count, download, given, page, reading_of, run_of
+from manyturn.viewer.site import Count, Links, download, given, page, reading_of, run_of
 
 routes = web.RouteTableDef()
 

@@ -10,15 +10,24 @@ from manyturn.core.errors import InputError
 from manyturn.report.reading import read
 from manyturn.report.scores import Selection
 from manyturn.review import labels, made, regressions
-from manyturn.review.sheets import labels_to_csv
-from manyturn.viewer.links import Links
-from manyturn.viewer.site import SITE, Count, download, given, onward, page, reading_of, run_of
-from manyturn.viewer.source import RunSource
+from manyturn.review.labels import labels_to_csv
+from manyturn.viewer.site import (
+    SITE,
+    Count,
+    Links,
+    RunSource,
+    download,
+    given,
+    onward,
+    page,
+    reading_of,
+    run_of,
+)
 
 routes = web.RouteTableDef()
 
 
-class _Session(Struct, frozen=True):
+class _ReviewSession(Struct, frozen=True):
     """A sample narrows by agent and setting only, since scores are corrected within those."""
 
     reviewer: Annotated[str, Meta(max_length=100)] = ""
@@ -27,7 +36,7 @@ class _Session(Struct, frozen=True):
     setting: str | None = None
 
 
-class _Form(Struct, frozen=True):
+class _LabelForm(Struct, frozen=True):
     job: str = ""
     score: Count = 0
     reviewer: Annotated[str, Meta(max_length=100)] = ""
@@ -44,7 +53,7 @@ class _Form(Struct, frozen=True):
 async def review(request: web.Request) -> web.Response:
     if request.match_info["name"] in request.app[SITE].cases:
         return _made_case(request)
-    run, session = run_of(request), given(request.query, _Session)
+    run, session = run_of(request), given(request.query, _ReviewSession)
     loaded = await run.loaded()
     said = await run.ask(lambda store: labels.read_history(run.folder, store))
     usual = {"snapshot": loaded.snapshot, "session": session}
@@ -85,7 +94,7 @@ async def label_blind(request: web.Request) -> web.Response:
     if request.match_info["name"] in request.app[SITE].cases:
         return await _decide(request)
     form = await request.post()
-    response = onward(request.path_qs, given(form, _Form).reviewer)
+    response = onward(request.path_qs, given(form, _LabelForm).reviewer)
     await _label(run_of(request), form, sampled=True)
     return response
 
@@ -93,7 +102,7 @@ async def label_blind(request: web.Request) -> web.Response:
 @routes.post("/{name}/labels")
 async def label(request: web.Request) -> web.Response:
     run, form = run_of(request), await request.post()
-    fields, links = given(form, _Form), Links(run.name, given(request.query, Selection))
+    fields, links = given(form, _LabelForm), Links(run.name, given(request.query, Selection))
     response = onward(links.conversation(fields.job, fields.score, saved="label"), fields.reviewer)
     await _label(run, form, sampled=False)
     return response
@@ -108,7 +117,7 @@ async def export_labels(request: web.Request) -> web.Response:
 
 @routes.post("/{name}/regressions")
 async def save_regression(request: web.Request) -> web.Response:
-    run, form = run_of(request), given(await request.post(), _Form)
+    run, form = run_of(request), given(await request.post(), _LabelForm)
     reading = await reading_of(run, form.job, form.score)
     expect = (
         [{form.check: form.value}] if form.check in regressions.CHECKS else reading.guide.checks
@@ -123,7 +132,7 @@ async def save_regression(request: web.Request) -> web.Response:
 
 
 async def _label(run: RunSource, form: Any, sampled: bool) -> None:
-    fields = given(form, _Form)
+    fields = given(form, _LabelForm)
     reading = await reading_of(run, fields.job, fields.score)
     named = () if fields.action == "skip" else (labels.GRADER, *labels.QUALITIES)
     ratings = {name: form[name] for name in named if form.get(name)}
@@ -136,7 +145,7 @@ async def _label(run: RunSource, form: Any, sampled: bool) -> None:
 def _made_case(request: web.Request) -> web.Response:
     cases = made.read_made(request.app[SITE].cases[request.match_info["name"]])
     waiting = (number for number, it in enumerate(cases, 1) if not it.decision)
-    number = given(request.query, _Form).item or next(waiting, 0)
+    number = given(request.query, _LabelForm).item or next(waiting, 0)
     if number > len(cases):
         raise web.HTTPNotFound(text=f"There are only {len(cases):,} cases.")
     tally = Counter(it.decision or "waiting" for it in cases)
@@ -146,7 +155,7 @@ def _made_case(request: web.Request) -> web.Response:
 
 async def _decide(request: web.Request) -> web.Response:
     name, form = request.match_info["name"], await request.post()
-    fields, cases = given(form, _Form), made.read_made(request.app[SITE].cases[name])
+    fields, cases = given(form, _LabelForm), made.read_made(request.app[SITE].cases[name])
     if not 0 < fields.item <= len(cases) or cases[fields.item - 1].version != fields.version:
         raise InputError("That case has changed since you opened it. Go back, and load it again.")
     later = (

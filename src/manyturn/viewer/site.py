@@ -1,22 +1,129 @@
-"""What every handler needs: the things on view, the request's parts, and a way to answer."""
+"""What every handler needs: the runs on view, their addresses, and a way to render a page."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 import jinja2
+import msgspec
 from aiohttp import web
 from msgspec import Meta
 
-from manyturn.core.errors import InputError
+from manyturn.core.errors import InputError, ManyturnError
+from manyturn.core.hashing import digest
 from manyturn.files.shapes import convert
-from manyturn.report.reading import Reading, read
-from manyturn.viewer.links import Links
-from manyturn.viewer.source import RunSource
+from manyturn.report.html.pages import overview
+from manyturn.report.reading import ConversationView, read
+from manyturn.report.scores import Selection
+from manyturn.report.snapshot import RunSnapshot
+from manyturn.review.labels import about
+from manyturn.store import database
+from manyturn.store.reader import Entry, Reader
+
+
+@dataclass(frozen=True)
+class Links:
+    name: str
+    within: Selection = field(default_factory=Selection)
+    """The list that the reader came from, which the next and previous ones are of."""
+    raw: bool = False
+
+    def to(self, page: str = "", **query: object) -> str:
+        given = {name: value for name, value in query.items() if value not in (None, "", False)}
+        return f"/{quote(self.name, safe='')}/{page}" + f"?{urlencode(given)}" * bool(given)
+
+    def listing(self, selection: Selection, **more: object) -> str:
+        return self.to("conversations", **msgspec.to_builtins(selection) | more)
+
+    def conversation(
+        self, job: str, place: int = 0, turn: int | None = None, **more: object
+    ) -> str:
+        query = msgspec.to_builtins(self.within) | {"score": place, "raw": int(self.raw)} | more
+        return self.to(f"conversations/{quote(job)}", **query) + f"#turn-{turn}" * bool(turn)
+
+    def turns(
+        self, reading: ConversationView, first: int, last: int, blind: bool, prefix: str
+    ) -> str:
+        page = f"conversations/{quote(reading.state.job.id)}/turns"
+        shown = {"blind": int(blind), "raw": int(self.raw), "prefix": prefix}
+        return self.to(page, score=reading.place, first=first, last=last, **shown)
+
+    def shown(self, step: int) -> str:
+        return self.to(f"steps/{step}")
+
+
+log = logging.getLogger("manyturn")
 
 T = TypeVar("T")
+
+_PATIENCE = 0.4
+"""Seconds that a page waits for a newer snapshot, before it makes do with the last."""
+
+
+@dataclass(frozen=True)
+class LoadedRun:
+    stamp: str
+    snapshot: RunSnapshot
+    overview: dict[str, Any]
+    sample: list[Entry]
+    """The scored ones in a random order. It is the same for all reviewers, so their labels meet."""
+
+
+class RunSource:
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder
+        self._loaded = self._read()
+        self._renewal: asyncio.Task[None] | None = None
+
+    async def loaded(self) -> LoadedRun:
+        if self._stamp() != self._loaded.stamp:
+            if self._renewal is None or self._renewal.done():
+                self._renewal = asyncio.create_task(self._renew())
+            await asyncio.wait([self._renewal], timeout=_PATIENCE)
+        return self._loaded
+
+    async def ask(self, question: Callable[[Reader], T]) -> T:
+        """In a thread, so that one slow page holds up no other."""
+
+        def answer() -> T:
+            with self._store() as store:
+                return question(store)
+
+        return await asyncio.to_thread(answer)
+
+    async def _renew(self) -> None:
+        try:
+            self._loaded = await asyncio.to_thread(self._read)
+        except ManyturnError as error:
+            log.debug("Cannot read %s again: %s", self.folder, error)
+
+    def _read(self) -> LoadedRun:
+        stamp = self._stamp()
+        with self._store() as store:
+            snapshot = RunSnapshot.of(self.folder, store)
+        scored = (it for it in snapshot.catalog.entries if it.value is not None)
+        sample = sorted(scored, key=lambda it: digest(snapshot.config.seed, about(it)))
+        return LoadedRun(stamp, snapshot, overview(snapshot, Links(self.name).listing), sample)
+
+    @contextlib.contextmanager
+    def _store(self) -> Iterator[Reader]:
+        with database.reading(self.folder) as connection:
+            yield Reader(connection)
+
+    def _stamp(self) -> str:
+        changes = []
+        for name in (database.FILE_NAME, f"{database.FILE_NAME}-wal"):
+            with contextlib.suppress(OSError):
+                if (found := (self.folder / name).stat()).st_size:
+                    changes.append((found.st_size, found.st_mtime_ns))
+        return digest(changes).hex()[:12]
+
+
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 _REVIEWER = "manyturn-reviewer"
@@ -45,7 +152,7 @@ def given(values: Mapping[str, Any], kind: type[T]) -> T:
     return convert({name: value for name, value in values.items() if value != ""}, kind)
 
 
-async def reading_of(run: RunSource, job: str, place: int) -> Reading:
+async def reading_of(run: RunSource, job: str, place: int) -> ConversationView:
     snapshot = (await run.loaded()).snapshot
     if (reading := await run.ask(lambda store: read(snapshot, store, job, place))) is None:
         raise web.HTTPNotFound(text="This run has no such conversation.")

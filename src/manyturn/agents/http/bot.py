@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from manyturn.agents.http.client import Client, Refused
-from manyturn.agents.http.description import Call, read_bot
+from manyturn.agents.http.description import RequestTemplate, read_bot
 from manyturn.agents.http.reading import ReplyReader, WrongPath, find
 from manyturn.agents.http.templates import fill_url, variables_in
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped
@@ -79,7 +79,7 @@ class HttpBot(Model):
             )
 
     def open_session(self, session: str) -> Model:
-        return _Session(self, session)
+        return _BotSession(self, session)
 
     def explain(self, failure: Failure) -> ManyturnError:
         said = self.describe(failure)
@@ -113,7 +113,7 @@ class HttpBot(Model):
         self.warn_once(f"{self.label} keeps failing. Still trying. ({self.describe(failure)})")
 
 
-class _Session(Model):
+class _BotSession(Model):
     def __init__(self, bot: HttpBot, session: str) -> None:
         self.label, self.identity = bot.label, bot.identity
         self._bot, self._described = bot, bot.described
@@ -164,7 +164,7 @@ class _Session(Model):
         self._note_session(response, events)
         return replace(reply, latency=time.perf_counter() - began)
 
-    async def _send(self, call: Call, values: dict[str, Any]) -> Response:
+    async def _send(self, call: RequestTemplate, values: dict[str, Any]) -> Response:
         return await self._bot.client.send(call, values | {"session": self._session}, self._cookies)
 
     def _values(self, request: Request) -> dict[str, Any]:

@@ -2,17 +2,62 @@
 
 import asyncio
 import json
+import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-from manyturn.agents.http.description import Bot, Call
+from manyturn.agents.http.description import Bot, RequestTemplate
 from manyturn.agents.http.reading import find
-from manyturn.agents.http.secrets import Secrets
-from manyturn.agents.http.templates import fill_text, fill_url, fill_value
+from manyturn.agents.http.templates import (
+    fill_text,
+    fill_url,
+    fill_value,
+    placeholders_in,
+    variables_in,
+)
 from manyturn.core.errors import RunStopped
+from manyturn.core.machine import REAL_KEY_LENGTH
 from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Connection, Response
+
+_TELLING_NAME = re.compile("auth|key|token|secret|pass|cookie|credential|sig", re.IGNORECASE)
+# A short plain word may be in a reply in good faith.
+_SHORTEST, _SHORTEST_WORD = 4, 9
+
+
+class Secrets:
+    def __init__(self, bot: Bot) -> None:
+        self._values: set[str] = set()
+        for _, call in bot.calls():
+            fields = {**(call.body if isinstance(call.body, dict) else {}), **(call.form or {})}
+            query = dict(re.findall(r"[?&](\w+)=([^&]*)", call.url))
+            for name, template in (*call.headers.items(), *fields.items(), *query.items()):
+                self._collect(name, template)
+            self._collect("", [call.url, call.body])
+
+    def add(self, value: str) -> None:
+        if len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST):
+            self._values |= {value, quote(value, safe="")}
+
+    def hide(self, text: str) -> str:
+        for value in sorted(self._values, key=len, reverse=True):
+            text = text.replace(value, "[secret]")
+        return text
+
+    def _collect(self, name: str, template: object) -> None:
+        """Hiding an ordinary value, such as a language, would change replies and so scores."""
+        telling = _TELLING_NAME.search(name)
+        for variable in (variables := variables_in(template)):
+            value = os.getenv(variable, "").strip()
+            looks_random = len(value) >= REAL_KEY_LENGTH and not re.search(r"\s|://", value)
+            if telling or looks_random or _TELLING_NAME.search(variable):
+                self.add(value)
+        if telling and isinstance(template, str) and not (variables or placeholders_in(template)):
+            for part in (template, *re.split(r"[\s;,]+|(?<=\w)=(?!=|$)", template)):
+                self.add(part)
+
 
 _UNAUTHORISED = 401
 
@@ -33,7 +78,7 @@ class Client:
         self._logging_in = asyncio.Lock()
 
     async def send(
-        self, call: Call, values: Mapping[str, Any], cookies: dict[str, str]
+        self, call: RequestTemplate, values: Mapping[str, Any], cookies: dict[str, str]
     ) -> Response:
         """`cookies` are the session's own, and gain those that the response sets."""
         await self._log_in(unless_after=0)
@@ -71,7 +116,7 @@ class Client:
                 self.secrets.add(secret)
 
     async def _send(
-        self, call: Call, values: Mapping[str, Any], cookies: Mapping[str, str]
+        self, call: RequestTemplate, values: Mapping[str, Any], cookies: Mapping[str, str]
     ) -> Response:
         values = {**values, "token": self._token}
         url = fill_url(call.url, values)

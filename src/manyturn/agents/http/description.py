@@ -10,12 +10,11 @@ from msgspec import Meta, field
 from manyturn.agents.http.templates import PLACEHOLDERS, placeholders_in
 from manyturn.core.config import Options
 from manyturn.core.errors import suggest
-from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import convert
+from manyturn.files.shapes import Origin, Trail, convert
 from manyturn.files.yaml import read_yaml
 
 
-class Call(Options, frozen=True, kw_only=True):
+class RequestTemplate(Options, frozen=True, kw_only=True):
     url: str
     method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
     headers: dict[str, str] = field(default_factory=dict)
@@ -23,7 +22,7 @@ class Call(Options, frozen=True, kw_only=True):
     form: dict[str, str] | None = None
 
 
-class Login(Call, frozen=True, kw_only=True):
+class Login(RequestTemplate, frozen=True, kw_only=True):
     token: str | None = None
     """A JMESPath. Without it, only the login's cookies are used."""
 
@@ -36,13 +35,13 @@ class SessionSource(Options, frozen=True, kw_only=True):
     cookie: str | None = None
 
 
-class Bot(Call, frozen=True, kw_only=True):
+class Bot(RequestTemplate, frozen=True, kw_only=True):
     reply: str = "@"
     tool_calls: str | None = None
     stream: Literal["deltas", "snapshots"] | None = None
     session: SessionSource | None = None
-    start: Call | None = None
-    end: Call | None = None
+    start: RequestTemplate | None = None
+    end: RequestTemplate | None = None
     login: Login | None = None
     timeout: Annotated[float, Meta(gt=0, le=86_400)] = 120.0
     retries: Annotated[int, Meta(ge=0, le=100)] = 11
@@ -53,7 +52,7 @@ class Bot(Call, frozen=True, kw_only=True):
         """Whether the request for a turn does."""
         return placeholder in placeholders_in([self.url, self.headers, self.body, self.form])
 
-    def calls(self) -> Iterator[tuple[Trail, Call]]:
+    def calls(self) -> Iterator[tuple[Trail, RequestTemplate]]:
         yield ("http",), self
         for name in ("start", "end", "login"):
             if call := getattr(self, name):

@@ -10,17 +10,15 @@ from msgspec.structs import replace
 from manyturn.authoring import author
 from manyturn.authoring.evolution import invariants
 from manyturn.authoring.evolution.modes import MODES, PLANNING_SCOPES, Mode
-from manyturn.authoring.evolution.prompts import shown
-from manyturn.authoring.evolution.verification import OPTION_ACCEPTED, Verification
-from manyturn.authoring.outcome import Flaw, Outcome
+from manyturn.authoring.evolution.verification import OPTION_ACCEPTED, Verification, shown
+from manyturn.authoring.generator import Attempt, Flaw
 from manyturn.core.config import fill
 from manyturn.core.model import Ask
 from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import LETTERS, NO, YES, letter_of_text
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.quantities import same_quantity
-from manyturn.graders.arithmetic import evaluate
-from manyturn.graders.numbers import parse_number
+from manyturn.graders.numbers import evaluate, parse_number
 from manyturn.suites.questions.question import Question, lineage
 
 CREATOR, FORMULATOR = "creator", "formulator"
@@ -28,7 +26,7 @@ MALFORMED = "malformed"
 
 _OF_THE_OPTION = (OPTION_ACCEPTED, "option is right", "options differ in length", "no option")
 
-Made = Outcome[Question]
+Made = Attempt[Question]
 
 
 @dataclass(frozen=True)
@@ -71,17 +69,17 @@ class Creation:
         brief = fill(self.prompts, CREATOR, values) + repair
         draft = await author.attempt(self.ask, CREATOR, brief, list(fields))
         if draft.fields is None:
-            return Outcome(None, (Flaw(MALFORMED, "a field is missing"),))
+            return Attempt(None, (Flaw(MALFORMED, "a field is missing"),))
         if draft.stand_in:
             return await self._rehearse()
         try:
             item = self._item(draft.fields)
         except ValueError as error:
-            return Outcome(None, (Flaw(MALFORMED, str(error)),))
+            return Attempt(None, (Flaw(MALFORMED, str(error)),))
         flaws = (*_miscalculations(draft.fields, item), *invariants.item_flaws(self.parent, item))
         if not flaws and (flaw := await self._verification.of_answer(item)):
             flaws = (flaw,)
-        return Outcome(item, flaws) if flaws else await self._complete(item, "")
+        return Attempt(item, flaws) if flaws else await self._complete(item, "")
 
     async def _rehearse(self) -> Made:
         """An estimate's draft would fail every check, and hide the calls that follow them."""
@@ -90,7 +88,7 @@ class Creation:
         await self._option(item, "")
         await self._verification.of_option(item)
         await self._verification.blind(item)
-        return Outcome(item)
+        return Attempt(item)
 
     async def _complete(self, item: Question, repair: str) -> Made:
         """For an item whose answer the verifier has accepted."""
@@ -99,7 +97,7 @@ class Creation:
         for check in (self._verification.of_option, self._verification.blind):
             if not flaws and (flaw := await check(item)):
                 flaws = (flaw,)
-        return Outcome(item, flaws)
+        return Attempt(item, flaws)
 
     async def _option(self, item: Question, repair: str) -> str:
         key = item.key

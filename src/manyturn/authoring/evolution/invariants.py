@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from manyturn.authoring.evolution.modes import MODES, Mode
-from manyturn.authoring.outcome import Flaw
+from manyturn.authoring.generator import Flaw
 from manyturn.graders.answers.check import accepts
 from manyturn.graders.answers.key import Key
-from manyturn.graders.arithmetic import wrong_sums
-from manyturn.graders.likeness import stems
+from manyturn.graders.numbers import wrong_sums
 from manyturn.graders.prose import keywords
+from manyturn.graders.similarity import stems
 from manyturn.suites.questions.question import Question, lineage
-from manyturn.suites.sharded.fidelity import lost_numbers
+from manyturn.suites.sharded.user import lost_numbers
 
 WRONG_ARITHMETIC = "wrong arithmetic"
 DUPLICATE = "near-duplicate"

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from manyturn.authoring.evolution.invariants import DUPLICATE, nearly_same
-from manyturn.authoring.outcome import Flaw, Result
-from manyturn.graders.likeness import stems
+from manyturn.authoring.generator import CaseAttempt, Flaw
+from manyturn.graders.similarity import stems
 from manyturn.suites.questions.question import ORIGINAL, Question, lineage, parent_of
 from manyturn.suites.questions.sources import SEEDS, SUFFIX
 
 Record = dict[str, Any]
-Evolved = Result[Question, Question]
+Evolved = CaseAttempt[Question, Question]
 
 
 def without_duplicates(results: Sequence[Evolved]) -> Iterator[Evolved]:

@@ -1,8 +1,17 @@
-"""The eight modes: what each rewrites, what must become of the answer, and its brief."""
+"""The eight modes of evolving a question, and the operations that need no model."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from manyturn.core.text import split_sentences
+from manyturn.graders.answers.key import Key
+from manyturn.graders.answers.quantities import same_quantity
+from manyturn.graders.numbers import evaluate
+from manyturn.graders.prose import keywords, phrases
 from manyturn.suites.questions.question import REWRITING, Question, chain, lineage
 
 _ABOUT_IT = (
@@ -87,3 +96,73 @@ def chains(setting: str, rounds: int, among: Sequence[str]) -> Iterator[str]:
     while len(modes) < rounds and modes[-1] in ring:
         modes.append(ring[(ring.index(modes[-1]) + 1) % len(ring)])
     return (chain(*modes[:length]) for length in range(1, len(modes) + 1))
+
+
+_NOISE_SENTENCES = 2
+# Of things and never of people, so that no "he" or "she" changes its meaning.
+_ASIDES = (
+    "A lighthouse on a distant cape has {} stairs.",
+    "A comet was visible over Patagonia for {} nights.",
+    "An observatory in the Andes owns {} telescopes.",
+    "A glacier in Greenland has {} crevasses.",
+    "A monastery in Bhutan keeps {} manuscripts.",
+    "A viaduct in Portugal rests on {} arches.",
+    "A pipe organ in Riga has {} pedals.",
+    "An atoll in Micronesia is made of {} islets.",
+    "A cavern in Slovenia holds {} stalactites.",
+    "A tapestry in Bruges shows {} unicorns.",
+    "A windmill in Jutland has stood through {} storms.",
+    "An asteroid belt survey lists {} new craters.",
+)
+_LOOKS_BACK = phrases(r"\b(?:its?|they|them|their|th(?:is|at|ese|ose)|there|others?|same)\b")
+_CALCULATION = re.compile(r"<<([^<>=]+)=([^<>=]+)>>")
+_SWAPS = {"+": "-", "-": "+", "*": "/", "/": "*"}
+
+
+def add_noise(item: Question, random: Random) -> Question | None:
+    """An aside never comes before a word that points back, which would then point at it."""
+    topic = keywords(f"{item.context} {item.question} {' '.join(item.key.choices)}")
+    asides = [it for it in _ASIDES if topic.isdisjoint(keywords(it))]
+    sentences = split_sentences(item.context)
+    places = [at for at, it in enumerate([*sentences, item.question]) if not _LOOKS_BACK.search(it)]
+    if len(asides) < _NOISE_SENTENCES:
+        return None
+    chosen = sorted(random.choices([0, *places], k=_NOISE_SENTENCES), reverse=True)
+    context = item.context
+    for at, aside in zip(chosen, random.sample(asides, _NOISE_SENTENCES), strict=True):
+        end = _end_of(sentences[:at], context)
+        parts = (context[:end], aside.format(random.randint(11, 97)), context[end:].lstrip())
+        context = " ".join(filter(None, parts))
+    return replace(item, context=context)
+
+
+def plan_from_working(item: Question, random: Random) -> Question | None:
+    """For a solution that notes its sums as `<<2*3=6>>`. The wrong plan has one wrong operator."""
+    sums = [(left.strip(), right) for left, right in _CALCULATION.findall(item.working)]
+    try:
+        sound = all(evaluate(left) == evaluate(right) for left, right in sums)
+        if not (sums and sound and same_quantity(sums[-1][1], item.key.text)):
+            return None
+        last = sums[-1][0]
+        wrong = re.sub(r"(?<=[\d) ])[-+*/]", lambda found: _SWAPS[found[0]], last, count=1)
+        if evaluate(wrong) == evaluate(last):
+            return None
+    except ValueError:
+        return None
+    earlier = "".join(f"Work out {left} = {right}. " for left, right in sums[:-1])
+    answer, option = (f"{earlier}The answer is {step}." for step in (last, wrong))
+    question = f"Which plan leads to the answer of this question? {item.question}"
+    return replace(item, question=question, key=Key("text", answer), option=option)
+
+
+def _end_of(sentences: list[str], text: str) -> int:
+    end = 0
+    for sentence in sentences:
+        end = text.index(sentence, end) + len(sentence)
+    return end
+
+
+OPERATIONS: dict[str, Callable[[Question, Random], Question | None]] = {
+    "addnoise": add_noise,
+    "planning": plan_from_working,
+}

@@ -9,24 +9,28 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.agents.participants import helper_configs
-from manyturn.authoring.evolution import by_rule, invariants, modes
+from manyturn.authoring.evolution import invariants, modes
 from manyturn.authoring.evolution.creation import CREATOR, FORMULATOR, Creation, Made
-from manyturn.authoring.evolution.prompts import PROMPTS
-from manyturn.authoring.evolution.verification import PREFILTER, SOLVER, VERIFIER, Verification
-from manyturn.authoring.outcome import Flaw, Outcome
-from manyturn.authoring.seeds import FromQuestions
+from manyturn.authoring.evolution.verification import (
+    PREFILTER,
+    PROMPTS,
+    SOLVER,
+    VERIFIER,
+    Verification,
+)
+from manyturn.authoring.generator import Attempt, Flaw, FromQuestions
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import count
 from manyturn.engine.chat import Chat
 from manyturn.graders import judge
 from manyturn.suites.pools import listed
-from manyturn.suites.questions.options import ReadingOptions
 from manyturn.suites.questions.question import (
     MODES,
     MOST_ROUNDS,
     ORIGINAL,
     Question,
+    ReadingOptions,
     chain,
     in_order,
     is_chain,
@@ -98,9 +102,7 @@ class Evolve(_OnQuestions):
         possible = [it for it in wanted if any(modes.applies(it, seed) for seed in self.load())]
         if no_context := [it for it in wanted if it not in possible]:
             log.warning("Skipped for want of a context: %s.", listed(no_context))
-        able = [
-            it for it in possible if self._helped or by_rule.OPERATIONS.keys() >= {*lineage(it)}
-        ]
+        able = [it for it in possible if self._helped or modes.OPERATIONS.keys() >= {*lineage(it)}]
         if no_model := [it for it in possible if it not in able]:
             log.warning("These need a model, named with --helper: %s.", listed(no_model))
         if not able:
@@ -128,12 +130,12 @@ class Evolve(_OnQuestions):
     async def make(self, case: Question, chat: Chat) -> Made:
         """It makes the earlier stages again, which the journal of its parent answers."""
         if self._helped and (flaw := await Verification(chat.ask, self.prompts).of_seed(case)):
-            return Outcome(case if chat.setting == ORIGINAL else None, (flaw,))
-        outcome: Made = Outcome(case)
+            return Attempt(case if chat.setting == ORIGINAL else None, (flaw,))
+        outcome: Made = Attempt(case)
         steps = [] if chat.setting == ORIGINAL else lineage(chat.setting)
         for done in range(1, len(steps) + 1):
             if outcome.flaws or outcome.made is None:
-                return Outcome(None, (Flaw("earlier round rejected"),))
+                return Attempt(None, (Flaw("earlier round rejected"),))
             outcome = await self._apply(outcome.made, chain(*steps[:done]), chat)
         return outcome
 
@@ -141,9 +143,9 @@ class Evolve(_OnQuestions):
         blank = replace(parent, id=f"{parent.seed} {setting}", setting=setting, option="")
         if self._helped:
             return await Creation(parent, blank, chat.ask, chat.random, self.prompts).make()
-        if not (item := by_rule.OPERATIONS[lineage(setting)[-1]](blank, chat.random)):
-            return Outcome(None, (Flaw("no rule applies"),))
-        return Outcome(item, tuple(invariants.item_flaws(parent, item)))
+        if not (item := modes.OPERATIONS[lineage(setting)[-1]](blank, chat.random)):
+            return Attempt(None, (Flaw("no rule applies"),))
+        return Attempt(item, tuple(invariants.item_flaws(parent, item)))
 
 
 class Audit(_OnQuestions):
@@ -177,14 +179,14 @@ class Audit(_OnQuestions):
 
     async def make(self, case: Question, chat: Chat) -> Made:
         if case.setting == ORIGINAL:
-            return Outcome(case)
+            return Attempt(case)
         flaws = list(invariants.item_flaws(self._parent(case), case))
         flaws += invariants.option_flaws(case) if case.option else ()
         if self._helped:
             verify = Verification(chat.ask, self.prompts)
             checks = (verify.of_answer, *[verify.of_option] * bool(case.option), verify.blind)
             flaws += filter(None, [await check(case) for check in checks])
-        return Outcome(case, tuple(flaws))
+        return Attempt(case, tuple(flaws))
 
     def _parent(self, item: Question) -> Question | None:
         return self._by_place.get((item.seed, parent_of(item.setting)))

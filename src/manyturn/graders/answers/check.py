@@ -1,6 +1,7 @@
 """One reply, held against one key."""
 
 import operator
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,10 +12,53 @@ from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders import judge
-from manyturn.graders.answers import closed, kinship, paper, quantities, words
+from manyturn.graders.answers import closed, quantities, words
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, settle
+
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_SYNONYMS = {"yes": "correct", "no": "incorrect"}
+
+
+def passes(key: Key, reply: str) -> bool | None:
+    """None for a type of answer that the paper does not have."""
+    match key.type:
+        case "number" | "numbers" | "time":
+            return _number(key.text, reply)
+        case "yes-no":
+            said = reply.lower()
+            worded = said == key.text or re.search(rf"\b{key.text}[\s.,]", said)
+            return bool(worded) or _SYNONYMS[key.text] in said
+        case "kinship":
+            return _relation(key.text, reply)
+        case "choice":
+            announced = re.search(r"answer(?: is:?|:) ([A-Z])\b", reply, re.IGNORECASE)
+            first_sentence = re.split(r"\.|\n", reply.strip())[0]
+            return announced[1] == key.text if announced else key.text in first_sentence.split()
+    return None
+
+
+def _number(key: str, reply: str) -> bool:
+    """Either of the last two numbers will do. A key of zero is taken for a missing one."""
+    expected, given = (
+        list(map(float, _NUMBER.findall(it.replace(",", "")))) for it in (key, reply)
+    )
+    return any(want and abs(it - want) < 1e-4 for want in expected[-1:] for it in given[-2:])
+
+
+def _relation(key: str, reply: str) -> bool:
+    """Its prompt asks for "Conclusion:", where ours asks for "Answer:"."""
+    marked = re.search(r"(?:Conclusion|Answer): (.*)\Z", reply.strip())
+    if not marked:
+        return False
+    given, expected = closed.relations(marked[1]), closed.relations(key)
+    return _within(given, expected) or _within(expected, given)
+
+
+def _within(terms: list[str], others: list[str]) -> bool:
+    return set(terms) <= {it for other in others for it in closed.broadened(other)}
+
 
 VERSION = "3"
 STATED = "stated"
@@ -28,21 +72,23 @@ _RUBRIC = judge.Rubric(
 )
 
 
-class Form(NamedTuple):
+class AnswerForm(NamedTuple):
     wording: str
     """What to ask a model for."""
     read: Callable[[str, Asked], list[str]]
     same: Callable[[str, str], bool]
 
 
-FORMS: dict[AnswerType, Form] = {
-    "number": Form("one number", quantities.read_number, quantities.same_quantity),
-    "numbers": Form("each number asked for", quantities.read_numbers, quantities.same_quantities),
-    "yes-no": Form("yes or no", closed.read_yes_no, operator.eq),
-    "kinship": Form("one kinship term", kinship.read_kinship, kinship.same_relation),
-    "choice": Form("the letter of one option", closed.read_choice, operator.eq),
-    "time": Form("a time of day", quantities.read_time, quantities.same_time),
-    "text": Form("a few words", words.read_words, words.same_words),
+FORMS: dict[AnswerType, AnswerForm] = {
+    "number": AnswerForm("one number", quantities.read_number, quantities.same_quantity),
+    "numbers": AnswerForm(
+        "each number asked for", quantities.read_numbers, quantities.same_quantities
+    ),
+    "yes-no": AnswerForm("yes or no", closed.read_yes_no, operator.eq),
+    "kinship": AnswerForm("one kinship term", closed.read_kinship, closed.same_relation),
+    "choice": AnswerForm("the letter of one option", closed.read_choice, operator.eq),
+    "time": AnswerForm("a time of day", quantities.read_time, quantities.same_time),
+    "text": AnswerForm("a few words", words.read_words, words.same_words),
 }
 
 
@@ -69,7 +115,7 @@ def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsu
     right = stated is not None and FORMS[key.type].same(stated, key.text)
     if not right and _ends_on(key, reply):
         stated, right = key.text, True
-    as_published = paper.passes(key, reply) if rules == "paper" else None
+    as_published = passes(key, reply) if rules == "paper" else None
     got = f"got {shorten(stated, 60).rstrip('.')}" if stated else "it commits to no answer"
     ruling = Verdict(
         float(right if as_published is None else as_published),

@@ -66,10 +66,10 @@ Mentions = Callable[[str], list[str]]
 
 def concluded(reply: str, mentions: Mentions) -> list[str]:
     """The distinct answers in the firmest stretch that names any. Several are a hedge."""
-    return list(dict.fromkeys(next(filter(None, map(mentions, stretches(reply))), [])))
+    return list(dict.fromkeys(next(filter(None, map(mentions, answer_spans(reply))), [])))
 
 
-def stretches(reply: str) -> Iterator[str]:
+def answer_spans(reply: str) -> Iterator[str]:
     """Firmest first. Nothing counts that is less firm than a refusal to answer."""
     for stretch in _stretches(untypeset(unretracted(reply))):
         yield stretch

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from manyturn.core.text import shorten
-from manyturn.graders.answers import closed, kinship, quantities, words
+from manyturn.graders.answers import closed, quantities, words
 from manyturn.graders.answers.conclusion import boxed
 from manyturn.graders.answers.notation import UNITS, plainly
 from manyturn.graders.numbers import find_number_words, find_numbers
@@ -53,7 +53,7 @@ def make_key(
         "choice": lambda: closed.letter_of(text, choices),
         "yes-no": lambda: closed.yes_or_no({"1": "yes", "0": "no"}.get(text, text)),
         "time": lambda: quantities.time_of(text) and text,
-        "kinship": lambda: kinship.relations(text) and text,
+        "kinship": lambda: closed.relations(text) and text,
         "text": lambda: text,
     }.get(kind, lambda: quantities.parts(text) and text)()
     if not canonical or not isinstance(canonical, str):
@@ -73,7 +73,7 @@ def _evident(text: str) -> AnswerType | None:
         it.text == text for it in find_number_words(text)
     ):
         return "number"
-    return "kinship" if kinship.is_relation(text) else None
+    return "kinship" if closed.is_relation(text) else None
 
 
 def _is_quantity(text: str) -> bool:
@@ -94,4 +94,4 @@ def _as_like(text: str, like: AnswerType | None) -> AnswerType | None:
     """For a key in prose, such as "Corey is 12 years old"."""
     if like in ("number", "numbers") and quantities.parts(text):
         return "number"
-    return "kinship" if like == "kinship" and kinship.relations(text) else None
+    return "kinship" if like == "kinship" and closed.relations(text) else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from manyturn.graders.numbers import Number, find_number_words, untypeset
 
 
-class Unit(NamedTuple):
+class MeasureUnit(NamedTuple):
     measures: str
     size: Fraction
 
@@ -40,7 +40,7 @@ _SIZES: dict[str, dict[str, int | str]] = {
     "money": {"cent": 1, "dollar": 100},
 }
 UNITS = {
-    spelling: Unit(measures, Fraction(size))
+    spelling: MeasureUnit(measures, Fraction(size))
     for measures, sizes in _SIZES.items()
     for names, size in sizes.items()
     for name in names.split()
@@ -86,7 +86,7 @@ def unit_after(number: Number, text: str) -> str:
     return found[0] if found else ""
 
 
-def unit_of(number: Number, text: str) -> Unit | None:
+def unit_of(number: Number, text: str) -> MeasureUnit | None:
     return UNITS.get("dollar" if "$" in number.text else unit_after(number, text).strip().lower())
 
 

@@ -10,12 +10,18 @@ from manyturn.graders.answers.conclusion import (
     abstains,
     affirmed,
     announced,
+    answer_spans,
     concluded,
     doubted,
-    stretches,
     unretracted,
 )
-from manyturn.graders.answers.notation import Unit, on_the_clock, plainly, unit_after, unit_of
+from manyturn.graders.answers.notation import (
+    MeasureUnit,
+    on_the_clock,
+    plainly,
+    unit_after,
+    unit_of,
+)
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
 from manyturn.graders.prose import phrases
@@ -60,7 +66,7 @@ def parts(written: str) -> list[Number]:
     return [number for number, _ in _measures(written)]
 
 
-def _measures(written: str) -> list[tuple[Number, Unit | None]]:
+def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
     text = plainly(_CALCULATOR_NOTE.sub("", written))
     results = [piece.rpartition("=")[2] for piece in _PART_BREAK.split(text)]
     in_digits = [(found, it) for it in results for found in itertools.islice(find_numbers(it), 1)]
@@ -71,7 +77,7 @@ def _measures(written: str) -> list[tuple[Number, Unit | None]]:
 def read_number(reply: str, asked: Asked) -> list[str]:
     """With its unit, if that is one of measure."""
     text = _as_asked(plainly(unretracted(reply)), asked.question)
-    firmest = next(stretches(text), "")
+    firmest = next(answer_spans(text), "")
     if _NOTHING.match(firmest):
         return ["0"]
     opens = text.startswith(firmest)  # "Unknown: the price" only sets out the problem.

@@ -3,7 +3,13 @@
 import re
 import unicodedata
 
-from manyturn.graders.answers.conclusion import Asked, affirmed, announced, stretches, unretracted
+from manyturn.graders.answers.conclusion import (
+    Asked,
+    affirmed,
+    announced,
+    answer_spans,
+    unretracted,
+)
 from manyturn.graders.numbers import untypeset
 from manyturn.graders.prose import keywords
 
@@ -40,7 +46,7 @@ def read_words(reply: str, asked: Asked) -> list[str]:
     text = untypeset(unretracted(reply))
     last = next(filter(None, map(announced, reversed(text.splitlines()))), "")
     whole = text.strip() if len(text.split()) <= _SHORT_REPLY else ""
-    found = last or _to_the_point(whole or next(stretches(text), ""), asked.question)
+    found = last or _to_the_point(whole or next(answer_spans(text), ""), asked.question)
     found = found.removesuffix("</answer>").strip("*_ ")
     found = found if "{" in found else found.rstrip("} ")
     return [found] if found else []

@@ -10,8 +10,7 @@ from msgspec import field
 from manyturn.core.case import Verdict
 from manyturn.core.config import Options, Text
 from manyturn.core.text import shorten
-from manyturn.files.origin import Trail, format_trail
-from manyturn.files.shapes import Place, Unquoted
+from manyturn.files.shapes import Place, Trail, Unquoted, format_trail
 from manyturn.graders.blocks import bracketed
 from manyturn.graders.checks.base import PASSED, CheckContext, failed
 from manyturn.graders.checks.text import plain

@@ -12,7 +12,7 @@ from typing import Any
 
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.text import read_json, shorten
-from manyturn.graders.sandbox.walls import NONE, SandboxBackend, find_walls
+from manyturn.graders.sandbox.backends import NONE, SandboxBackend, find_walls
 
 _RESULT_BYTES = 2**24
 _SCRATCH_BYTES, _SCRATCH_FILES = 2**25, 200

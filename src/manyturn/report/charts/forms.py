@@ -1,14 +1,18 @@
-"""The few forms that every chart takes: rows of intervals, lines, and a scatter."""
+"""The forms that charts take: rows of intervals, lines, a scatter, and a timeline of tests."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from manyturn.core.table import Style
 from manyturn.core.text import shorten
+from manyturn.core.tokens import count_tokens
 from manyturn.report.blocks import cell
 from manyturn.report.charts.canvas import LETTER, WIDTH, Axis, Canvas, round_axis, series_tone
-from manyturn.report.scores import Selection
+from manyturn.report.reading import ConversationView
+from manyturn.report.scores import Selection, verdict_of
 
 Link = Callable[[Selection], str | None]
 
@@ -110,3 +114,43 @@ def _around_zero(points: Sequence[Point]) -> Axis:
     step = next(it for it in (0.05, 0.1, 0.25, 0.5) if (high - low) / it <= 6)
     ticks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
     return Axis(ticks[0], ticks[-1], {it: f"{100 * it:+.0f}" if it else "0" for it in ticks})
+
+
+_TIMELINE_ROW, _WIDTH = 15, 1200
+_TONES = {"passed": "good", "failed": "bad", "partial": "mid"}
+
+
+def timeline(reading: ConversationView, link: Callable[[int, int], str]) -> str:
+    """`link` takes a score's place and a turn's number."""
+    turns = reading.transcript.turns
+    sizes = (count_tokens(it.user) + count_tokens(it.reply) for it in turns)
+    offsets = list(itertools.accumulate(sizes, initial=0))
+    own = defaultdict(list)
+    for at, turn in enumerate(turns):
+        own[turn.case].append(at)
+    tests = [(own[it.case], place, it) for place, it in enumerate(reading.scores) if own[it.case]]
+    left = 12 + LETTER * max((len(shorten(it.case, 32)) for _, _, it in tests), default=0)
+    axis = round_axis(0, max(10, offsets[-1]), lambda it: f"{it / 1000:g}k" if it else "0")
+    axis = Axis(
+        0, max(10, offsets[-1]), {at: it for at, it in axis.ticks.items() if at <= offsets[-1]}
+    )
+    canvas = Canvas(
+        "Timeline", axis, Axis(0, 1, {}), (2, 50, 26, left), _TIMELINE_ROW * len(tests) + 1, _WIDTH
+    )
+    for row, (indices, place, score) in enumerate(sorted(tests, key=lambda it: it[:2])):
+        y, tone = _TIMELINE_ROW * (row + 0.5), _TONES.get(verdict_of(score.value), "muted")
+        xs = [canvas.at(offsets[at], 0)[0] for at in indices]
+        result = cell(score.value, "share")
+        mark = canvas.mark(f"{score.case}: {result}", link(place, indices[0] + 1))
+        chosen = place == reading.place
+        mark.attrib |= {"aria-current": "true"} if chosen else {}
+        canvas.target(mark, -left, y - _TIMELINE_ROW / 2, _WIDTH, _TIMELINE_ROW)
+        canvas.text(mark, -10, y, shorten(score.case, 32), "ink", text_anchor="end")
+        canvas.line(mark, [(xs[0], y), (xs[-1], y)], tone, 2, stroke_opacity=0.35)
+        for at, x in sorted(
+            zip(indices, xs, strict=True), key=lambda it: turns[it[0]].kind == "question"
+        ):
+            asks = turns[at].kind == "question"
+            canvas.dot(mark, x, y, tone if asks else "muted", 4.5 if asks else 2.5)
+        canvas.text(mark, canvas.width + 46, y, result, tone, text_anchor="end")
+    return canvas.svg()

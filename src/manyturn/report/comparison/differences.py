@@ -1,24 +1,107 @@
 """The figures of a comparison. Their JSON is the `compare --json` contract."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from statistics import fmean, linear_regression
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from manyturn.core.case import Unit
-from manyturn.core.errors import InputError
-from manyturn.report.comparison.sides import Side, discrepancies
-from manyturn.stats.intervals import RISK, Interval, clustered, difference_interval
-from manyturn.stats.planning import cases_to_settle
-from manyturn.stats.reliability import pass_k
+from manyturn.core.errors import InputError, unknown
+from manyturn.core.text import count
+from manyturn.engine.definition import differences
+from manyturn.report.figures import Figures
+from manyturn.stats.agreement import pass_k
+from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
+from manyturn.store import database
+from manyturn.store.reader import Reader
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    started: str
+    figures: Figures
+    definition: dict[str, Any]
+    cases: dict[str, bytes]
+
+
+class Side(NamedTuple):
+    run: Stored
+    agent: str
+
+    def __str__(self) -> str:
+        return f"{self.agent} in {self.run.path}"
+
+
+def read(path: Path) -> Stored:
+    with database.reading(path) as connection:
+        store = Reader(connection)
+        figures = Figures.of(store)
+        played = {state.job.case for state in store.jobs()}
+        cases = {name: it for name, it in store.case_digests().items() if name in played}
+        return Stored(path, store.launches()[0].started, figures, store.definition(), cases)
+
+
+def line_up(runs: Sequence[Stored], agents: Sequence[str]) -> list[list[Side]]:
+    """Each line runs from the oldest side to the newest."""
+    if len(suites := sorted({run.definition["suite"] for run in runs})) > 1:
+        raise InputError(f"These are runs of {' and '.join(suites)}. Compare runs of one suite.")
+    if len(runs) == 1:
+        named = agents or runs[0].figures.agents()
+        if len(named) != 2:
+            raise InputError(
+                f"Name a second run, or two agents of this one with --agent A --agent B. It has: "
+                f"{', '.join(runs[0].figures.agents())}."
+            )
+        return [[_side(runs[0], agent) for agent in named]]
+    if len(agents) not in (0, 1, len(runs)):
+        raise InputError("Give --agent once for all the runs, or once for each.")
+    if agents:
+        lines = [list(agents) * (len(runs) // len(agents))]
+    elif all(len(run.figures.agents()) == 1 for run in runs):
+        lines = [[run.figures.agents()[0] for run in runs]]
+    else:
+        shared = (
+            it for it in runs[0].figures.agents() if all(it in run.figures.agents() for run in runs)
+        )
+        lines = [[agent] * len(runs) for agent in shared]
+    if not lines:
+        raise InputError("The runs have no agent in common. Name one of each with --agent.")
+    sides = [list(map(_side, runs, line)) for line in lines]
+    return (
+        sides if len(runs) == 2 else [sorted(it, key=lambda side: side.run.started) for it in sides]
+    )
+
+
+def discrepancies(a: Stored, b: Stored) -> Iterator[str]:
+    """What else, besides the agents, could account for a difference."""
+    shared = a.cases.keys() & b.cases.keys()
+    if changed := sorted(name for name in shared if a.cases[name] != b.cases[name]):
+        yield f"The data differs in {count(len(changed), 'case')}, such as {changed[0]}."
+    if lone := len(a.cases.keys() ^ b.cases.keys()):
+        yield f"Left out: {count(lone, 'case')} that only one of {a.path} and {b.path} has."
+    before, now = (
+        {k: v for k, v in it.definition.items() if not k.startswith(("agent ", "address of "))}
+        for it in (a, b)
+    )
+    yield from (f"From {a.path} to {b.path}, {change}." for change in differences(before, now))
+
+
+def _side(run: Stored, agent: str) -> Side:
+    if agent not in run.figures.agents():
+        raise unknown(f"agent of {run.path}", agent, run.figures.agents())
+    return Side(run, agent)
+
 
 INDIFFERENCE = 0.05
 """With no tolerance named, a difference that is surely within this counts as none."""
 _FLIP = 0.5
 
-Reading = Literal["worse", "better", "same", "unclear"]
+ConversationView = Literal["worse", "better", "same", "unclear"]
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -34,7 +117,7 @@ class Difference(Struct, frozen=True, kw_only=True):
     """B less A."""
     low: float
     high: float
-    reading: Reading
+    reading: ConversationView
     more_cases: int | None
     """About how many would settle an unclear one."""
     k: int
@@ -86,7 +169,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
         return [it for it in self.differences if it.high < -self.tolerance]
 
 
-class Cell(NamedTuple):
+class Paired(NamedTuple):
     """The units that every side of a line scored, with each side's repeats."""
 
     sides: Sequence[Side]
@@ -117,21 +200,21 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
     )
 
 
-def _cells(sides: Sequence[Side]) -> Iterator[Cell]:
+def _cells(sides: Sequence[Side]) -> Iterator[Paired]:
     first = sides[0]
-    by_setting: dict[str, list[Cell]] = {}
+    by_setting: dict[str, list[Paired]] = {}
     for task, setting in first.run.figures.places(first.agent):
         values = [side.run.figures.values(side.agent, task, setting) for side in sides]
         shared = (unit for unit in values[0] if all(unit in it for it in values))
         if units := {(task, unit): [it[unit] for it in values] for unit in shared}:
-            by_setting.setdefault(setting, []).append(cell := Cell(sides, task, setting, units))
+            by_setting.setdefault(setting, []).append(cell := Paired(sides, task, setting, units))
             yield cell
     for setting, cells in by_setting.items():
         if len(cells) > 1:
-            yield Cell(sides, None, setting, {k: v for it in cells for k, v in it.units.items()})
+            yield Paired(sides, None, setting, {k: v for it in cells for k, v in it.units.items()})
 
 
-def _difference(cell: Cell, risk: float, tolerance: float) -> Difference:
+def _difference(cell: Paired, risk: float, tolerance: float) -> Difference:
     a, b = ([it[side] for it in cell.units.values()] for side in (0, 1))
     interval = _interval(
         cell, [fmean(new) - fmean(old) for old, new in zip(a, b, strict=True)], risk
@@ -166,13 +249,13 @@ def _difference(cell: Cell, risk: float, tolerance: float) -> Difference:
     )
 
 
-def _reading(interval: Interval, indifference: float) -> Reading:
+def _reading(interval: Interval, indifference: float) -> ConversationView:
     if interval.high < 0 or interval.low > 0:
         return "worse" if interval.high < 0 else "better"
     return "same" if max(-interval.low, interval.high) <= indifference else "unclear"
 
 
-def _flips(cell: Cell) -> Iterator[Flip]:
+def _flips(cell: Paired) -> Iterator[Flip]:
     for (task, unit), sides in cell.units.items():
         a, b = map(fmean, sides)
         if abs(b - a) > _FLIP:
@@ -180,7 +263,7 @@ def _flips(cell: Cell) -> Iterator[Flip]:
             yield Flip(**place, case=unit.case, turn=unit.turn, a=a, b=b)
 
 
-def _trend(cell: Cell, risk: float) -> Trend:
+def _trend(cell: Paired, risk: float) -> Trend:
     series = [list(map(fmean, sides)) for sides in cell.units.values()]
     steps = range(len(cell.sides))
     slope, low, high = _interval(cell, [linear_regression(steps, it).slope for it in series], risk)
@@ -195,7 +278,7 @@ def _trend(cell: Cell, risk: float) -> Trend:
     )
 
 
-def _interval(cell: Cell, values: Sequence[float], risk: float) -> Interval:
+def _interval(cell: Paired, values: Sequence[float], risk: float) -> Interval:
     clusters = ((task, unit.cluster) for task, unit in cell.units)
     return difference_interval(clustered(zip(clusters, values, strict=True)), risk)
 

@@ -8,7 +8,7 @@ from manyturn.core.table import AGENT, SETTING, TASK, Column, Table
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Heading, Note, cell
 from manyturn.report.comparison.differences import Comparison, Difference, Flip
-from manyturn.report.gate import Gate, Outcome
+from manyturn.report.gate import Gate, GateResult
 
 _ALL_TASKS = "all tasks"
 _FLIPS_SHOWN = 10
@@ -33,7 +33,7 @@ def judge_comparison(comparison: Comparison, allow_unscored: float) -> Gate:
     bar = f"a tolerance of {100 * comparison.tolerance:g} points"
     if worse := comparison.regressions:
         return Gate(
-            Outcome.FAILED,
+            GateResult.FAILED,
             [
                 f"{_place(it, comparison)} fell by {-100 * it.difference:.1f} points "
                 f"({cell((it.low, it.high), 'points')}), beyond noise and {bar}."
@@ -48,12 +48,12 @@ def judge_comparison(comparison: Comparison, allow_unscored: float) -> Gate:
     ]
     doubts += [f"B has no score for {it}." for it in comparison.lost]
     if doubts:
-        return Gate(Outcome.UNDECIDED, doubts)
+        return Gate(GateResult.UNDECIDED, doubts)
     lowest = min(comparison.differences, key=lambda it: it.low)
     place = _place(lowest, comparison)
     hidden = f"A fall of up to {-100 * lowest.low:.1f} points in {place} is not ruled out."
     return Gate(
-        Outcome.PASSED, [f"Nothing fell beyond noise and {bar}.", *[hidden] * (lowest.low < 0)]
+        GateResult.PASSED, [f"Nothing fell beyond noise and {bar}.", *[hidden] * (lowest.low < 0)]
     )
 
 

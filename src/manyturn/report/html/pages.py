@@ -1,11 +1,18 @@
 """The templates, and what both the report and the viewer's overview put in them."""
 
+import html
+import re
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
 import jinja2
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
 
 from manyturn.core.table import Table
 from manyturn.core.text import count, dollars, printable, shorten
@@ -13,14 +20,73 @@ from manyturn.report.blocks import Block, Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import outline_finding
-from manyturn.report.html.markup import markdown
 from manyturn.report.method import outline_method
 from manyturn.report.outline import outline, outline_warnings
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
-from manyturn.report.scores import Headline, Outcome, ScoreTable, Selection, verdict_of
+from manyturn.report.scores import Headline, ScoreKind, ScoreTable, Selection, verdict_of
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
+
+_LONGEST_RENDERED, _LONGEST_COLOURED = 100_000, 10_000
+_COLOURED = "python py sql json javascript js typescript ts bash sh yaml java c cpp go rust".split()
+_BARE_CODE = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|\[\w+[\w.]*\(|def \w+\(|SELECT )')
+# Markdown would take the signs of 2*3*4, x**2 and __init__ for emphasis, and so change them.
+_SIGNS = re.compile(r"(?<=[\w)])(?:\*(?=[\w($.])|\*\*(?=[\d(]))|\b__[a-z]+__\b")
+_HIDE, _RESTORE = str.maketrans("*_", "\x01\x02"), str.maketrans("\x01\x02", "*_")
+_TAG, _DIGITS = re.compile(r'<li value="(\d+)">|<[^>]*>'), re.compile(r"\d+")
+_PLAIN = Markup('<p class="plain">{}</p>')
+
+
+def markdown(text: str) -> Markup:
+    """Tags, links and images stay as they were written."""
+    shown = printable(text)
+    if len(shown) > _LONGEST_RENDERED:
+        return _PLAIN.format(shown)
+    if _BARE_CODE.match(shown) and "```" not in shown:  # Markdown would drop its indentation.
+        return Markup("<pre>{}</pre>").format(shown)
+    guarded = _SIGNS.sub(lambda it: it[0].translate(_HIDE), shown)
+    rendered = _PARSER.render(guarded).translate(_RESTORE)
+    visible = html.unescape(_TAG.sub(lambda it: f"{it[1]}. " if it[1] else "", rendered))
+    # A table drops the cells that it has no heading for, and a fence the words on its line.
+    is_faithful = _DIGITS.findall(visible) == _DIGITS.findall(shown)
+    return Markup(rendered) if is_faithful else _PLAIN.format(shown)
+
+
+def _coloured(code: str, language: str, attributes: str) -> str:
+    if language.lower() not in _COLOURED or len(code) > _LONGEST_COLOURED:
+        return ""
+    lexer = get_lexer_by_name(language)
+    return highlight(code.translate(_RESTORE), lexer, HtmlFormatter(nowrap=True, classprefix="c-"))
+
+
+def _tag(text: str) -> Any:
+    def render(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+        return text
+
+    return render
+
+
+def _item(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """With the number that was written, which a browser would otherwise count for itself."""
+    return f'<li value="{tokens[at].info}">' if tokens[at].info else "<li>"
+
+
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _coloured})
+    .enable("table")
+    # Escapes and entities stay too, since a backslash is more often LaTeX's or a path's.
+    .disable(["link", "image", "autolink", "reference", "entity", "escape", "lheading", "code"])
+)
+# A reply's headings are not the page's, and a cell's alignment would be an inline style.
+for _rule, _text in {
+    "heading_open": '<p class="heading">',
+    "heading_close": "</p>",
+    "th_open": "<th>",
+    "td_open": "<td>",
+}.items():
+    _PARSER.add_render_rule(_rule, _tag(_text))
+_PARSER.add_render_rule("list_item_open", _item)
 
 _HEADLINES, _SAMPLES = 4, 5
 _GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
@@ -115,7 +181,7 @@ def to_html(snapshot: RunSnapshot, store: Reader) -> str:
 
 
 def _behind(headline: Headline) -> Selection:
-    outcome: Outcome | None = "lost" if headline.lost else None
+    outcome: ScoreKind | None = "lost" if headline.lost else None
     return Selection(agent=headline.agent, setting=headline.setting, outcome=outcome)
 
 

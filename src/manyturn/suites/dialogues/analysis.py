@@ -10,8 +10,7 @@ from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.table import SETTING, TASK, Column, Table, group_by, interval_column
 from manyturn.stats.intervals import difference_interval
-from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS
-from manyturn.suites.dialogues.scoring import TOP_RATING
+from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS, TOP_RATING
 
 Row = dict[str, Any]
 Key = Callable[[Score], Hashable]

@@ -10,15 +10,14 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from manyturn.core.errors import suggest
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, normalise_key
+from manyturn.files.shapes import Origin, convert, normalise_key
 from manyturn.graders.instructions import INSTRUCTIONS, Instruction, Text
 from manyturn.suites.dialogues.dialogue import (
     MULTI,
     SINGLE,
     Dialogue,
+    DialogueStep,
     Form,
-    Step,
     cluster_of,
     task_of,
 )
@@ -29,7 +28,7 @@ _CONTENT = re.compile(r"\s*Content:", re.IGNORECASE)
 _LABEL_LINE = re.compile(r"^[ \t*-]*(\w[\w &/'-]{0,39}?)[ \t]*$", re.MULTILINE)
 
 
-class _Turn(Struct, frozen=True):
+class _PublishedTurn(Struct, frozen=True):
     user: Text
     sys: str = ""
     """The gold reply, and no system message."""
@@ -38,9 +37,9 @@ class _Turn(Struct, frozen=True):
     inst: str = ""
 
 
-class _Record(Struct, frozen=True):
+class _PublishedDialogue(Struct, frozen=True):
     id: Text
-    conv: Annotated[list[_Turn], Meta(min_length=1)]
+    conv: Annotated[list[_PublishedTurn], Meta(min_length=1)]
     form: Form | None = None
     labels: list[Text] = []
     inst_name: str = ""
@@ -48,7 +47,7 @@ class _Record(Struct, frozen=True):
     n_distracts: Annotated[int, Meta(ge=0)] = 0
 
 
-class _Question(Struct, frozen=True):
+class _BenchQuestion(Struct, frozen=True):
     question_id: Text
     turns: Annotated[list[Text], Meta(min_length=1)]
     reference: list[str] = []
@@ -65,20 +64,20 @@ def to_dialogue(record: Mapping[str, Any], origin: Origin) -> Dialogue:
             "or `question_id` and `turns` as in MT-Bench."
         )
     if "conv" in map(normalise_key, record):
-        return _Reading(convert(record, _Record, origin), origin).dialogue()
-    question = convert(record, _Question, origin)
+        return _RecordReader(convert(record, _PublishedDialogue, origin), origin).dialogue()
+    question = convert(record, _BenchQuestion, origin)
     name = f"mt-bench/{question.question_id}"
     references = dict(enumerate(question.reference, 1))
     steps = tuple(
-        Step(user=user, twin=f"{name}#{number}", reference=references.get(number, ""))
+        DialogueStep(user=user, twin=f"{name}#{number}", reference=references.get(number, ""))
         for number, user in enumerate(question.turns, 1)
     )
     return Dialogue(id=name, task="mt-bench", form="mt-bench", steps=steps, cluster=name)
 
 
 @dataclass
-class _Reading:
-    record: _Record
+class _RecordReader:
+    record: _PublishedDialogue
     origin: Origin
 
     def dialogue(self) -> Dialogue:
@@ -101,7 +100,7 @@ class _Reading:
         )
 
     @cached_property
-    def _scored(self) -> list[_Turn]:
+    def _scored(self) -> list[_PublishedTurn]:
         return [turn for turn in self.record.conv if turn.do_inference]
 
     @cached_property
@@ -175,7 +174,7 @@ class _Reading:
         listed = self.record.labels or _LABEL_LINE.findall(self.record.conv[0].user)
         return tuple(dict.fromkeys(listed))
 
-    def _is_labelled(self, turn: _Turn) -> bool:
+    def _is_labelled(self, turn: _PublishedTurn) -> bool:
         return len(self._labels) > 1 and turn.sys.strip().lower() in map(str.lower, self._labels)
 
     def _checked_labels(self) -> tuple[str, ...]:
@@ -194,11 +193,11 @@ class _Reading:
         arguments = {key: it for key, it in self.record.inst_args.items() if it is not None}
         return convert(arguments, INSTRUCTIONS[name], self.origin, at=("inst_args",))
 
-    def _steps(self) -> Iterator[Step]:
+    def _steps(self) -> Iterator[DialogueStep]:
         rules = (self._rule(),) if self._form == "instruction" else ()
         part, latest_task = 0, None
         for number, turn in enumerate(self.record.conv, 1):
-            step = Step(user=turn.user, gold=turn.sys, scored=turn.do_inference)
+            step = DialogueStep(user=turn.user, gold=turn.sys, scored=turn.do_inference)
             if not step.scored:
                 yield self._as_history(step, first=number == 1)
                 continue
@@ -214,7 +213,7 @@ class _Reading:
                 rules=rules,
             )
 
-    def _as_history(self, step: Step, first: bool) -> Step:
+    def _as_history(self, step: DialogueStep, first: bool) -> DialogueStep:
         if self.record.n_distracts:
             holds_document = first and self._setting.startswith("between")
             return replace(step, kind="fact" if holds_document else "filler")
@@ -229,7 +228,7 @@ class _Reading:
         return f"{self._name}{'_' if self._form == 'instruction' else '#'}{turn_id}"
 
 
-def _split(turn: _Turn) -> tuple[str, str]:
+def _split(turn: _PublishedTurn) -> tuple[str, str]:
     """The document that a message holds, if any, and its instruction."""
     if not (content := _CONTENT.match(turn.user)):
         return "", turn.inst or turn.user

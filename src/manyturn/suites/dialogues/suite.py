@@ -3,34 +3,118 @@
 import contextlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
-from manyturn.core.case import Score
-from manyturn.core.config import Config
+from msgspec.structs import replace
+
+from manyturn.core.case import Score, Verdict
+from manyturn.core.config import Config, Rules
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
-from manyturn.core.text import count
-from manyturn.core.transcript import Transcript
+from manyturn.core.text import count, count_sentences, count_words
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
-from manyturn.suites.dialogues import ablations, analysis, generators, scoring, settings
-from manyturn.suites.dialogues.cases import choose, data_files, read_dialogues
+from manyturn.graders.checks.base import CheckContext, Unsure, failed, needs_judge
+from manyturn.graders.instructions import OneOf, check_instructions
+from manyturn.graders.judge import Rubric
+from manyturn.graders.options.choice import check_label
+from manyturn.suites.dialogues import analysis, generators, settings, variants
+from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues
 from manyturn.suites.dialogues.dialogue import (
     ACKNOWLEDGED,
     GOLD,
     MULTI,
     SINGLE,
     TASKS,
+    TOP_RATING,
     Dialogue,
-    Step,
+    DialogueStep,
+    evasion_in,
 )
-from manyturn.suites.dialogues.options import DialoguesOptions
-from manyturn.suites.dialogues.prompts import PROMPTS, SYSTEM
-from manyturn.suites.dialogues.published import PUBLISHED
+from manyturn.suites.dialogues.settings import PROMPTS, SYSTEM, DialoguesOptions
+from manyturn.suites.dialogues.variants import instructions_so_far, numbered
+
+VERSION = "2"
+
+
+@dataclass
+class PlayedDialogue:
+    dialogue: Dialogue
+    transcript: Transcript
+    gold_history: bool
+
+    @cached_property
+    def _turns(self) -> dict[int, Turn]:
+        """By step. An overflow cuts off the last turns, and a lone reply lacks the first."""
+        missing = len(self.dialogue.steps) - len(self.transcript.turns)
+        start = 0 if self.transcript.overflowed else missing
+        return dict(enumerate(self.transcript.turns, start))
+
+    def plans(self, rules: Rules) -> list[ScorePlan]:
+        return [
+            ScorePlan(
+                [self._turns[index]] if index in self._turns else [],
+                [partial(self._check, index)],
+                replace(blank, grader=self._grader(index, rules), version=VERSION),
+            )
+            for index, blank in self.dialogue.blanks()
+        ]
+
+    def _grader(self, index: int, rules: Rules) -> str:
+        if self.dialogue.labels:
+            return f"classification/{rules}"
+        return f"instructions/{rules}" if self.dialogue.steps[index].rules else "judge"
+
+    def _check(self, index: int, context: CheckContext) -> Verdict | Unsure:
+        if not context.turns:
+            return Verdict(None, "This turn was not played.")
+        step, reply = self.dialogue.steps[index], context.reply
+        if self.dialogue.labels:
+            return check_label(reply, step.gold, self.dialogue.labels, context.rules)
+        if step.rules:
+            evasion = "" if context.rules == "paper" else self._evasion(step, reply)
+            fault = evasion or step.substance.fault_in(reply)
+            return failed(fault) if fault else check_instructions(reply, step.rules, context.rules)
+        # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
+        rubric = Rubric(context.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING, zero=0)
+        return needs_judge(rubric, self._sections(index, reply), reply)
+
+    def _evasion(self, step: DialogueStep, reply: str) -> str:
+        """Why the reply is no answer, if so. An echo of a twin quotes the rule, and may obey it."""
+        if isinstance(step.rules[0], OneOf):  # A stock reply is rightly copied from its rule.
+            return ""
+        opener = self.dialogue.steps[0]
+        return evasion_in(reply, step.user if opener.scored else f"{opener.user}\n{step.user}")
+
+    def _sections(self, index: int, reply: str) -> dict[str, str]:
+        """What the judge is shown beside the reply. It never holds this turn's gold reply."""
+        step, document = self.dialogue.steps[index], self.dialogue.document
+        if self.dialogue.form == "expansion":
+            return {"Document": document, "Instruction": step.instruction}
+        if self.dialogue.form == "refinement":
+            instructions = numbered(instructions_so_far(self.dialogue, index))
+            shown = {"Document": document, "Instructions": instructions}
+        else:
+            shown = {"Document": document, **self._exchange_before(index)}
+            shown |= {"Latest message": step.user, "Reference": step.reference}
+        counts = f"Words: {count_words(reply)}. Sentences: {count_sentences(reply)}."
+        return {name: text for name, text in shown.items() if text} | {"Counts": counts}
+
+    def _exchange_before(self, index: int) -> dict[str, str]:
+        """As the agent saw it."""
+        for earlier, step in reversed(list(enumerate(self.dialogue.steps[:index]))):
+            if step.kind != "filler":
+                turn = None if self.gold_history else self._turns.get(earlier)
+                reply = turn.reply if turn else step.gold
+                return {"Previous message": step.user, "Previous reply": reply}
+        return {}
+
 
 log = logging.getLogger("manyturn")
 
@@ -89,7 +173,7 @@ class Dialogues(Suite[Dialogue]):
         return setting == GOLD or (case.form == "follow-up" and not self.options.own_follow_ups)
 
     def grader_versions(self, cases: Sequence[Dialogue]) -> Mapping[str, str]:
-        return {"dialogues": scoring.VERSION}
+        return {"dialogues": VERSION}
 
     async def play(self, case: Dialogue, chat: Chat) -> None:
         await chat.instruct(self.prompts[SYSTEM])
@@ -101,7 +185,7 @@ class Dialogues(Suite[Dialogue]):
 
     def plan_scores(self, case: Dialogue, transcript: Transcript) -> list[ScorePlan]:
         gold = self.shows_gold(case, transcript.setting)
-        return scoring.PlayedDialogue(case, transcript, gold).plans(self.config.rules)
+        return PlayedDialogue(case, transcript, gold).plans(self.config.rules)
 
     def focus(self, case: Dialogue, transcript: Transcript, score: Score) -> Focus | None:
         index, _ = case.blank_like(score)
@@ -115,7 +199,7 @@ class Dialogues(Suite[Dialogue]):
                 if case.labels
                 else "\n".join(f"It must {it.demand()}." for it in step.rules)
             )
-        return Guide(step.reference, self.prompts[f"{case.form}.rubric"], scoring.TOP_RATING, 1)
+        return Guide(step.reference, self.prompts[f"{case.form}.rubric"], TOP_RATING, 1)
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
@@ -125,7 +209,7 @@ class Dialogues(Suite[Dialogue]):
     def _read(self) -> tuple[list[Dialogue], list[Path]]:
         return read_dialogues(self.config.data)
 
-    async def _add_to_history(self, case: Dialogue, step: Step, chat: Chat) -> None:
+    async def _add_to_history(self, case: Dialogue, step: DialogueStep, chat: Chat) -> None:
         """An agent that keeps its own history may answer for itself, unless the reply matters."""
         reply = step.gold if step.gold.strip() else ACKNOWLEDGED  # Providers refuse an empty one.
         if not (self.shows_gold(case, chat.setting) or case.setting.startswith("labels")):
@@ -140,12 +224,12 @@ class Dialogues(Suite[Dialogue]):
         if setting in (MULTI, GOLD):
             return [case]
         if not setting.startswith("labels"):
-            return [ablations.with_distractions(case, setting, self.config.seed)]
+            return [variants.with_distractions(case, setting, self.config.seed)]
         if not case.labels:
             return []
-        return ablations.with_labels(case, setting, self._pool(case.labels), self.config.seed)
+        return variants.with_labels(case, setting, self._pool(case.labels), self.config.seed)
 
-    def _pool(self, labels: tuple[str, ...]) -> list[Step]:
+    def _pool(self, labels: tuple[str, ...]) -> list[DialogueStep]:
         """Documents for a history. The limit does not narrow them, so a run can be extended."""
         if not self.config.data:
             return generators.labelled_documents(self.config.seed)

@@ -1,31 +1,144 @@
 """One of the authors' result folders, as conversations with their published scores."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from manyturn.core.case import Score
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.tokens import parse_size
-from manyturn.core.transcript import Transcript, Turn
+from manyturn.core.transcript import Kind, Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.records import read_records
-from manyturn.files.shapes import convert
-from manyturn.suites.memory import log_turns, published
+from manyturn.files.shapes import Origin, convert
+from manyturn.suites.memory import published
 from manyturn.suites.memory.options import INTERLEAVED, ISOLATED, interleaved_at
 from manyturn.suites.memory.scenarios import BUILT_IN
-from manyturn.suites.memory.scoring import Record
+from manyturn.suites.memory.scheduler import EndNotes
+from manyturn.suites.memory.scoring import PlayedTests
 from manyturn.suites.memory.script import InterleavedCase, Line, MemoryTest, Script
+
+_LINE = re.compile(
+    r"(Test|Agent|System|SYSTEM) \((\d{4}-\d\d-\d\d [\d:.]{8,15})\): ?(.*)", re.DOTALL
+)
+_RESET = re.compile(r"Forget\b|Let's not pretend\b|I have bought all\b|Cancel any\b")
+_PROSPECTIVE = re.compile(r"\bappend the quote\b")
+_SENDS, _REPLIES = (0, 3), (4, 5)
+
+
+class _LoggedTurn(NamedTuple):
+    filler: bool
+    time: datetime
+    user: str
+    reply: str
+
+
+def from_result(
+    task_log: Sequence[str], full_log: Sequence[str], answers: Sequence[str], origin: Origin
+) -> tuple[list[int], list[Turn]]:
+    """The positions of the test's own turns, and all turns since its first line."""
+    listed = list(_exchanges(task_log, origin))
+    if not listed:
+        raise origin.error("its `task_log` holds no turn. Remove the file.")
+    own = _kinds(listed, answers)
+    whole = list(_exchanges(full_log, origin))
+    whole = whole if own.keys() <= set(whole) else listed
+    turns = [
+        Turn(
+            user=it.user,
+            reply=it.reply,
+            kind=own.get(it, "filler" if it.filler else "fact"),
+            time=(it.time - whole[0].time).total_seconds(),
+        )
+        for it in whole
+    ]
+    return [at for at, exchange in enumerate(whole) if exchange in own], turns
+
+
+class _MasterLogEvent(Struct):
+    type: int
+    timestamp: float
+    test_id: str = ""
+    data: dict[str, Any] = {}
+
+
+def from_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn] | None:
+    """The whole conversation, or None if it does not hold each test's turns just once."""
+    events = [convert(record, _MasterLogEvent, origin) for record, origin in read_records(path)]
+    messages = [event for event in events if event.type in (*_SENDS, *_REPLIES)]
+    pending = {name: list(turns) for name, turns in own.items()}
+    turns = []
+    for sent, answered in itertools.pairwise(messages):
+        if sent.type in _SENDS and answered.type in _REPLIES:
+            user, reply = (str(it.data.get("message", "")) for it in (sent, answered))
+            turn = Turn(user=user, reply=reply, kind="instruction" if sent.test_id else "filler")
+            if pending.get(sent.test_id):
+                turn = pending[sent.test_id].pop(0)
+                if (turn.user, turn.reply) != (user, reply):
+                    return None
+            time = sent.timestamp - events[0].timestamp
+            turns.append(replace(turn, case=sent.test_id or None, time=time, notes={}))
+    return None if any(pending.values()) else with_ends(turns)
+
+
+def with_ends(turns: list[Turn]) -> list[Turn]:
+    """A test is over when its reset message is sent."""
+    return [
+        replace(it, notes=asdict(EndNotes([it.case])))
+        if it.case and it.kind == "instruction"
+        else it
+        for it in turns
+    ]
+
+
+def is_interleaved(turns: Sequence[Turn]) -> bool:
+    """Whether anything else came between a test's first line and its first question."""
+    return not all(it.case for it in itertools.takewhile(lambda it: it.kind != "question", turns))
+
+
+def _exchanges(lines: Sequence[str], origin: Origin) -> Iterator[_LoggedTurn]:
+    said = []
+    for line in lines:
+        found = _LINE.fullmatch(line)
+        try:
+            time = datetime.fromisoformat(found[2] if found else "")
+        except ValueError:
+            raise origin.error(
+                f"a line of its log is not '<speaker> (<time>): <text>': {line[:60]!r}. Mend it."
+            ) from None
+        if found and found[1] != "SYSTEM":
+            said.append((found[1], time, found[3]))
+    for (speaker, time, user), (other, _, reply) in itertools.pairwise(said):
+        if speaker != "Agent" and other == "Agent":
+            yield _LoggedTurn(speaker == "System", time, user, reply)
+
+
+def _kinds(listed: list[_LoggedTurn], answers: Sequence[str]) -> dict[_LoggedTurn, Kind]:
+    """A result does not mark its questions, so they are found from the replies to them."""
+    # After a callback's instruction, the task's log holds other tests' turns too.
+    cut = next((at + 1 for at, it in enumerate(listed) if _PROSPECTIVE.search(it.user)), None)
+    own, last = listed[:cut], listed[-1]
+    resets = len(listed) > 1 and bool(_RESET.match(last.user))
+    kinds: dict[_LoggedTurn, Kind] = dict.fromkeys(own, "fact")
+    unmatched = list(answers)
+    for exchange in reversed(own):
+        if unmatched and exchange.reply == unmatched[-1] and not (resets and exchange is last):
+            kinds[exchange] = "question"
+            unmatched.pop()
+    return kinds | ({last: "instruction"} if resets else {})
+
 
 _RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
 
 
-class _Result(Struct):
+class _ResultFile(Struct):
     score: Annotated[float, Meta(ge=0, le=1e6)]
     max_score: Annotated[float, Meta(gt=0, le=1e6)]
     expected_responses: list[Any]
@@ -42,10 +155,10 @@ class _Stats(Struct):
     duration: float
 
 
-class _Played(NamedTuple):
+class _PublishedTest(NamedTuple):
     test: MemoryTest
     turns: list[Turn]
-    result: _Result
+    result: _ResultFile
     file: Path
 
 
@@ -71,12 +184,12 @@ def _read_agent(folder: Path, files: list[Path]) -> Logs:
     master, stats = folder / "master_log.jsonl", folder / "runstats.json"
     spent = {"published_run": _read_stats(stats)} if stats.exists() else {}
 
-    def conversation(turns: list[Turn], parts: list[_Played]) -> Imported:
+    def conversation(turns: list[Turn], parts: list[_PublishedTest]) -> Imported:
         # Runs differ in what they expect of one test, so the case is named for its content.
         tests = [it.test for it in parts]
         case = InterleavedCase(id=digest(tests).hex()[:12], task="memory", tests=tests)
         transcript = Transcript(setting=setting, turns=tuple(turns))
-        record = Record(transcript)
+        record = PlayedTests(transcript)
         scores = [_score(it, record.measure(it.test) | spent) for it in parts]
         key = digest([(it.file.name, it.result) for it in parts]).hex()
         return Imported(folder.name, case, transcript, scores, key)
@@ -84,25 +197,23 @@ def _read_agent(folder: Path, files: list[Path]) -> Logs:
     read = [*files, *filter(Path.exists, (master, stats))]
     own = {it.test.id: [turn for turn in it.turns if turn.case == it.test.id] for it in played}
     woven = setting != ISOLATED and master.exists() and len(own) == len(played)
-    if woven and (whole := log_turns.from_master_log(master, own)):
+    if woven and (whole := from_master_log(master, own)):
         return Logs(read, [conversation(whole, played)])
     return Logs(read, [conversation(it.turns, [it]) for it in played])
 
 
-def _read_result(file: Path) -> _Played:
+def _read_result(file: Path) -> _PublishedTest:
     if not (name := published.scenario_of(file.parent, BUILT_IN)):
         raise InputError(f"{file.parent} is not named for a scenario. Rename it, or move it away.")
     record, origin = read_records(file)[0]
-    result, scenario = convert(record, _Result, origin), BUILT_IN[name]()
-    own, turns = log_turns.from_result(
-        result.task_log, result.full_log, result.actual_responses, origin
-    )
+    result, scenario = convert(record, _ResultFile, origin), BUILT_IN[name]()
+    own, turns = from_result(result.task_log, result.full_log, result.actual_responses, origin)
     lines = [Line(turns[at].user, turns[at].kind) for at in own if turns[at].kind != "instruction"]
     example = file.stem.rpartition("_")[0]
     test = published.adopted(scenario, example, Script(lines, result.expected_responses), origin)
     for at in own:
         turns[at] = replace(turns[at], case=test.id)
-    return _Played(test, log_turns.with_ends(turns), result, file)
+    return _PublishedTest(test, with_ends(turns), result, file)
 
 
 def _read_stats(path: Path) -> list[float]:
@@ -111,7 +222,7 @@ def _read_stats(path: Path) -> list[float]:
     return [stats.total_tokens, stats.agent_costs_usd, stats.duration]
 
 
-def _score(played: _Played, details: dict[str, Any]) -> Score:
+def _score(played: _PublishedTest, details: dict[str, Any]) -> Score:
     test, result = played.test, played.result
     stated = {"published_score": result.score, "published_tokens": result.tokens}
     return Score(
@@ -124,7 +235,7 @@ def _score(played: _Played, details: dict[str, Any]) -> Score:
     )
 
 
-def _setting(folder: Path, played: list[_Played]) -> str:
+def _setting(folder: Path, played: list[_PublishedTest]) -> str:
     """From the run's name and configuration, or from its logs if the folder has been moved."""
     run = folder.parent.parent if folder.parent.name == "results" else None
     if run and ISOLATED in run.name.lower():
@@ -133,6 +244,6 @@ def _setting(folder: Path, played: list[_Played]) -> str:
     span = published.read_benchmark(config, BUILT_IN).span if config and config.exists() else None
     if run and not span and (size := re.search(r"\b\d+k\b", run.name)):
         span = parse_size(size[0])
-    if not any(log_turns.is_interleaved(it.turns) for it in played) and not span:
+    if not any(is_interleaved(it.turns) for it in played) and not span:
         return ISOLATED
     return interleaved_at(span) if span else INTERLEAVED

@@ -6,12 +6,10 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct, ValidationError, field
 
 from manyturn.core.errors import suggest
-from manyturn.files.origin import Origin
 from manyturn.files.records import read_records
-from manyturn.files.shapes import convert
-from manyturn.suites.memory.draw import Draw
+from manyturn.files.shapes import Origin, convert
 from manyturn.suites.memory.scenario import Scenario, generate, make_test
-from manyturn.suites.memory.script import Line, MemoryTest, Script, Wait
+from manyturn.suites.memory.script import Draw, Line, MemoryTest, Script, Wait
 
 DEFINITION = ".def.json"
 
@@ -23,23 +21,23 @@ class Shared(Struct):
     dataset_examples: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
-class _Entry(Struct):
+class _DataSetEntry(Struct):
     name: str
     args: dict[str, Any] = {}
 
 
 class _Datasets(Struct):
-    datasets: Annotated[list[_Entry], Meta(min_length=1)]
+    datasets: Annotated[list[_DataSetEntry], Meta(min_length=1)]
     args: Shared = field(default_factory=Shared)
 
 
-class _Run(Struct):
+class _PublishedRun(Struct):
     incompatibilities: list[list[str]] = []
 
 
 class _File(Struct):
     datasets: _Datasets
-    config: _Run = field(default_factory=_Run)
+    config: _PublishedRun = field(default_factory=_PublishedRun)
 
 
 class Benchmark(NamedTuple):
@@ -73,7 +71,7 @@ def read_benchmark(path: Path, known: dict[str, type[Scenario]]) -> Benchmark:
     return benchmark
 
 
-class _Wait(Struct):
+class _PublishedWait(Struct):
     percentage_finished: Annotated[float, Meta(ge=0, le=100)] = 0.0
     tokens: _Count = 0
     time: Annotated[float, Meta(ge=0, le=1e9)] = 0.0
@@ -83,7 +81,7 @@ class _Definition(Struct):
     script: list[str]
     is_question: list[bool]
     expected_responses: list[Any]
-    waits: list[_Wait] = []
+    waits: list[_PublishedWait] = []
     is_temporal: bool = False
 
 
@@ -98,7 +96,7 @@ def read_definition(path: Path, scenario: Scenario, draw: Draw) -> MemoryTest:
     # A question about time is composed when it is asked, so the file has no text for it.
     unwritten = definition.is_temporal and len(definition.script) < len(definition.is_question)
     texts = [*definition.script, *[""] * unwritten]
-    afters = definition.waits or [_Wait()] * len(texts)
+    afters = definition.waits or [_PublishedWait()] * len(texts)
     if not len(texts) == len(definition.is_question) == len(afters):
         raise origin.error("`script`, `is_question` and `waits` must be equally long. Mend them.")
     lines = [
@@ -131,7 +129,7 @@ def _bare(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def _wait(written: _Wait) -> Wait | None:
+def _wait(written: _PublishedWait) -> Wait | None:
     wait = Wait(
         share=written.percentage_finished / 100, tokens=written.tokens, seconds=written.time
     )

@@ -12,13 +12,12 @@ from manyturn.core.transcript import Transcript
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus
 from manyturn.graders.checks.base import CheckContext
-from manyturn.suites.memory.hearing import Hearing
-from manyturn.suites.memory.scenario import Scenario
+from manyturn.suites.memory.scenario import Hearing, Scenario
 from manyturn.suites.memory.scheduler import EndNotes, turn_tokens
 from manyturn.suites.memory.script import MemoryTest
 
 
-class Record:
+class PlayedTests:
     """A transcript, with where each test stands in it."""
 
     def __init__(self, transcript: Transcript) -> None:

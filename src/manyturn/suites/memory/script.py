@@ -1,12 +1,14 @@
-"""A test as data: its lines, the waits between them, and what is expected."""
+"""A test as data: its lines, the waits between them, and the random draws that make it."""
 
 from collections.abc import Sequence
-from typing import Any
+from random import Random
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
+from manyturn.core.hashing import digest, seeded
 from manyturn.core.tokens import count_tokens
 from manyturn.core.transcript import Kind
 
@@ -83,3 +85,27 @@ def quiz(facts: Sequence[Line], questions: Sequence[Line]) -> list[Line]:
     """All facts in the first half, so that no question follows hard on its answer."""
     late = (replace(line, wait=Wait(share=LAST)) for line in questions)
     return [*spread(*facts, until=LAST / 2), *late]
+
+
+T = TypeVar("T")
+
+
+class Draw(Random):
+    """Seeded by the run, the scenario and the test's number, which counts from 0."""
+
+    def __init__(self, seed: int, scenario: str, number: int) -> None:
+        super().__init__(digest(seed, scenario, number))
+        self.number = number
+        self._shared = (seed, scenario)
+
+    def deal(self, pool: Sequence[T], count: int) -> list[T]:
+        """Items that the scenario's other tests do not get, for as long as the pool lasts."""
+        hands = len(pool) // count
+        if not hands:
+            raise ValueError(f"it needs {count} items from a pool of {len(pool)}")
+        shuffle, hand = divmod(self.number, hands)
+        deck = seeded(self._shared, shuffle, repr(pool[0])).sample(pool, len(pool))
+        return deck[hand * count : (hand + 1) * count]
+
+    def own(self, pool: Sequence[T]) -> T:
+        return self.deal(pool, 1)[0]

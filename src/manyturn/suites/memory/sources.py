@@ -12,18 +12,15 @@ from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records
 from manyturn.files.code import load_module
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert
+from manyturn.files.shapes import Origin, convert
 from manyturn.files.text import expand, read_text
 from manyturn.suites.memory import published
-from manyturn.suites.memory.book import Book
-from manyturn.suites.memory.draw import Draw
 from manyturn.suites.memory.options import MemoryOptions
 from manyturn.suites.memory.scenario import Scenario, generate, make_test
 from manyturn.suites.memory.scenarios import BENCHMARK, BUILT_IN, INCOMPATIBLE
-from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
-from manyturn.suites.memory.scenarios.questions import Questions, read_composed
-from manyturn.suites.memory.script import MemoryTest
+from manyturn.suites.memory.scenarios.chapterbreak import Book, ChapterBreak
+from manyturn.suites.memory.scenarios.questions import ComposedQuestion, read_composed
+from manyturn.suites.memory.script import Draw, MemoryTest
 
 EVERY_TASK = "all"
 TESTS_BY_DEFAULT = 3
@@ -39,7 +36,7 @@ class Sources:
 
     @functools.cached_property
     def kinds(self) -> dict[str, type[Scenario]]:
-        return BUILT_IN | {Questions.name: Questions} | self._own_kinds
+        return BUILT_IN | {ComposedQuestion.name: ComposedQuestion} | self._own_kinds
 
     @functools.cached_property
     def files(self) -> list[Path]:
@@ -63,11 +60,11 @@ class Sources:
             raise unknown("scenario", name, self.kinds)
         definitions = self._definitions()
         in_data = [*definitions, *self._own_kinds, *[ChapterBreak.name] * bool(self._having(_BOOK))]
-        in_data += [Questions.name] * bool(self._composed)
+        in_data += [ComposedQuestion.name] * bool(self._composed)
         offered = list(dict.fromkeys([*self.benchmark.scenarios, *in_data]))
         if EVERY_TASK in tasks:
             tasks = offered if definitions else list(dict.fromkeys([*BUILT_IN, *offered]))
-        if Questions.name in tasks and not self._composed:
+        if ComposedQuestion.name in tasks and not self._composed:
             raise InputError("The task questions needs --data that `manyturn compose` wrote.")
         if definitions and (absent := [task for task in tasks if task not in offered]):
             raise InputError(f"The data has no {absent[0]} test. Its tasks: {', '.join(offered)}.")
@@ -82,7 +79,7 @@ class Sources:
 
     def _tests_of(self, scenario: Scenario, definitions: list[Path]) -> list[MemoryTest]:
         limit = self._config.limit
-        if scenario.name == Questions.name:
+        if scenario.name == ComposedQuestion.name:
             return [test for file in self._composed for test in read_composed(file)][:limit]
         books = self._having(_BOOK) if scenario.name == ChapterBreak.name else []
         draw_for = functools.partial(Draw, self._config.seed, scenario.name)
@@ -162,6 +159,9 @@ def _scenarios_in(file: str) -> Iterator[type[Scenario]]:
     classes = [it for _, it in inspect.getmembers(module, inspect.isclass)]
     kinds = [it for it in classes if issubclass(it, Scenario) and it.__module__ == module.__name__]
     for kind in (it for it in kinds if isinstance(getattr(it, "name", None), str)):
-        if kind.name in (*BUILT_IN, Questions.name, EVERY_TASK) or kind.name != kind.name.lower():
+        if (
+            kind.name in (*BUILT_IN, ComposedQuestion.name, EVERY_TASK)
+            or kind.name != kind.name.lower()
+        ):
             raise InputError(f"{file}: give {kind.__name__} a `name` of its own, in lower case.")
         yield kind

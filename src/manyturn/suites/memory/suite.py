@@ -32,7 +32,7 @@ from manyturn.suites.memory.options import (
     span_of,
 )
 from manyturn.suites.memory.scheduler import Arrangement, Scheduler
-from manyturn.suites.memory.scoring import Record
+from manyturn.suites.memory.scoring import PlayedTests
 from manyturn.suites.memory.script import InterleavedCase, MemoryTest
 from manyturn.suites.memory.sources import EVERY_TASK, Sources
 
@@ -115,12 +115,12 @@ class Memory(Suite[Case]):
         await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
 
     def plan_scores(self, case: Case, transcript: Transcript) -> list[ScorePlan]:
-        played, scenario_of = Record(transcript), self._sources.scenario_of
+        played, scenario_of = PlayedTests(transcript), self._sources.scenario_of
         return [played.plan(test, scenario_of(test), self.config.rules) for test in _tests([case])]
 
     def focus(self, case: Case, transcript: Transcript, score: Score) -> Focus | None:
         test = _test_of(case, score)
-        return Record(transcript).focus(test, self._sources.scenario_of(test))
+        return PlayedTests(transcript).focus(test, self._sources.scenario_of(test))
 
     def guide(self, case: Case, transcript: Transcript, score: Score) -> Guide:
         script = _test_of(case, score).script

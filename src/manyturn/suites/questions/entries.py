@@ -1,5 +1,6 @@
 """A file of questions as uniform entries, whatever its format and its names for things."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -10,12 +11,83 @@ from msgspec import Meta, Struct
 
 from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records, tables
-from manyturn.files.origin import Origin
-from manyturn.files.shapes import convert, normalise_key
-from manyturn.graders.answers.closed import LETTERS, letter_of, letter_of_text
+from manyturn.files.shapes import Origin, convert, normalise_key
+from manyturn.graders.answers.closed import LETTERS, labelled, letter_of, letter_of_text
 from manyturn.graders.answers.key import AnswerType
 from manyturn.graders.answers.words import ALIAS
-from manyturn.suites.questions import choice_forms
+from manyturn.graders.blocks import parse_python
+
+COLUMNS = [
+    [normalise_key(f"{prefix}{mark}") for mark in marks[:10]]
+    for prefix in ("", "option_", "choice_")
+    for marks in (LETTERS, "123456789")
+    if prefix or marks is LETTERS
+]
+_HEADING = re.compile(r"(?:options|(?:answer )?choices):", re.IGNORECASE)
+
+
+def listed(value: Any) -> Any:
+    """As a list, or by label if the file gives labels. Any other shape is left as it is."""
+    value = as_list(value)
+    if isinstance(value, str):
+        return [it.strip() for it in re.split(r"[|\n]", value) if it.strip()]
+    if isinstance(value, list) and value and all(isinstance(it, dict) for it in value):
+        value = {name: [it.get(name) for it in value] for name in ("text", "label")}
+    if not (isinstance(value, dict) and "text" in value):
+        return value
+    texts, labels = value["text"], value.get("label")
+    if isinstance(texts, list) and isinstance(labels, list):
+        by_label = dict(zip(map(str, labels), texts, strict=False))
+        return by_label if len(by_label) == len(texts) else texts
+    return texts
+
+
+def as_list(cell: Any) -> Any:
+    """A list of strings in a cell, as pandas writes one."""
+    if not (isinstance(cell, str) and re.fullmatch(r"\[\s*['\"].*['\"]\s*\]", cell, re.DOTALL)):
+        return cell
+    try:
+        tree = parse_python(cell, "eval")
+        assert isinstance(tree, ast.Expression)
+        texts = ast.literal_eval(tree)
+    except (ValueError, TypeError):
+        return cell
+    # NumPy leaves out the commas, and Python would then join the strings.
+    return texts if len(texts) > 1 or not re.search(r"['\"]\s+['\"]", cell) else cell
+
+
+def in_columns(row: Mapping[str, Any], origin: Origin) -> list[Any]:
+    for group in COLUMNS:
+        filled = [name for name in group if row.get(name) not in (None, "")]
+        if len(filled) < 2:
+            continue
+        # To close a gap would move every later option to another letter.
+        if blank := [name for name in group[: len(filled)] if name not in filled]:
+            raise origin.error(
+                f"the option {blank[0]!r} is blank, and a later one is not. Fill it in."
+            )
+        return [row[name] for name in filled]
+    return []
+
+
+def in_question(question: str, answer: str) -> tuple[str, list[str]]:
+    """Lettered lines that end a question are its options, if the answer is one of them."""
+    lines = question.rstrip().split("\n")
+    last = labelled(lines[-1])
+    count = LETTERS.index(last[0]) + 1 if last else 0
+    stem, tail = lines[: len(lines) - count], lines[len(lines) - count :]
+    texts = unlabelled(tail)
+    if not 1 < count < len(lines) or texts == tail or not letter_of(answer, texts):
+        return question, []
+    return "\n".join(it for it in stem if not _HEADING.fullmatch(it.strip())), texts
+
+
+def unlabelled(texts: list[Any]) -> list[Any]:
+    """Without letters of their own, which would be shown twice."""
+    pairs = [pair for it in texts if isinstance(it, str) and (pair := labelled(it))]
+    lettered = [letter for letter, _ in pairs] == list(LETTERS[: len(texts)])
+    return [text for _, text in pairs] if lettered and len(pairs) == len(texts) else texts
+
 
 SUFFIXES = (*records.SUFFIXES, *tables.SUFFIXES)
 LONGEST_TEXT = 100_000
@@ -36,7 +108,7 @@ _POSITION = "position"
 _Text = Annotated[str, Meta(max_length=LONGEST_TEXT)]
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class QuestionRecord(Struct, frozen=True, kw_only=True):
     id: str = ""
     context: _Text = ""
     question: _Text = ""
@@ -48,7 +120,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     facts: tuple[str, ...] = ()
 
 
-def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[Entry, Origin]]:
+def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[QuestionRecord, Origin]]:
     names = {field: usual.split() for field, usual in _USUAL_NAMES.items()}
     for field, own in columns.items():
         if normalise_key(field) not in names:
@@ -71,7 +143,7 @@ def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[Entry, Or
     numbered = [it.pop(_POSITION, False) for it, _ in fields if "choices" in it]
     if not _letter_indices(path, chosen, all(numbered)):
         _letter_texts(chosen)
-    return [(convert(it, Entry, origin), origin) for it, origin in fields]
+    return [(convert(it, QuestionRecord, origin), origin) for it, origin in fields]
 
 
 def _rows(
@@ -83,7 +155,7 @@ def _rows(
             yield from ((it, origin, False) for it in list(_unwrapped(record, names)) or [whole])
         return
     known = [names[it][0] for it in ("question", "answer", "context")]
-    known += [name for group in (*names.values(), *choice_forms.COLUMNS) for name in group]
+    known += [name for group in (*names.values(), *COLUMNS) for name in group]
     cure = ", or map your own with --column question=NAME --column answer=NAME"
     for row in tables.read_table(path, tables.Columns(known, open=True, cure=cure)):
         yield dict(reversed(row.cells)), row.origin, row.decimal_commas
@@ -118,10 +190,10 @@ def _fields(
         found["question"] = f"{row['instruction']}\n\n{found['question']}"
     if isinstance(found["context"], list):
         found["context"] = " ".join(map(str, _flat(found["context"])))
-    choices = choice_forms.listed(found["choices"]) or choice_forms.in_columns(row, origin)
-    answer = _written(choice_forms.as_list(found["answer"]))
+    choices = listed(found["choices"]) or in_columns(row, origin)
+    answer = _written(as_list(found["answer"]))
     if not choices and isinstance(found["question"], str) and isinstance(answer, str):
-        found["question"], choices = choice_forms.in_question(found["question"], answer)
+        found["question"], choices = in_question(found["question"], answer)
     if isinstance(choices, dict):
         # The file's own labels, such as 1 to 4, are surer than any guess at positions.
         if answer in list(choices):
@@ -130,7 +202,7 @@ def _fields(
     if isinstance(choices, list):
         in_words = all(isinstance(it, str) for it in choices)
         found[_POSITION] = (in_words and bool(choices) and type(found["answer"]) is int) or None
-        choices = choice_forms.unlabelled(list(map(_written, choices)))
+        choices = unlabelled(list(map(_written, choices)))
     found["choices"] = choices or None
     if answer is not None and not (isinstance(choices, list) and answer in choices):
         is_text = found["answer_type"] == "text"

@@ -1,10 +1,25 @@
 """A question with its key: a seed, or what some chain of operations made of one."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
+from manyturn.core.config import Options
 from manyturn.graders.answers.conclusion import Asked
-from manyturn.graders.answers.key import Key
+from manyturn.graders.answers.key import AnswerType, Key
+
+
+class ReadingOptions(Options, frozen=True, kw_only=True):
+    """For every command that reads a file of questions."""
+
+    columns: dict[str, str] = field(default_factory=dict)
+    """The file's own name for `question`, `answer`, `context`, `choices` or `id`."""
+    answer_type: AnswerType | None = None
+
+
+class QuestionsOptions(ReadingOptions, frozen=True, kw_only=True):
+    worked_examples: bool = False
+
 
 ORIGINAL = "original"
 REWRITING = ("alternative", "complex", "paraphrase", "addnoise", "reversepolar")

@@ -1,12 +1,15 @@
 """The suite as the engine sees it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from statistics import fmean
+from typing import Any, ClassVar
 
-from manyturn.core.case import Score
-from manyturn.core.config import Config
+from msgspec.structs import replace
+
+from manyturn.core.case import Score, Verdict
+from manyturn.core.config import Config, Rules
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job
 from manyturn.core.table import Table
@@ -15,10 +18,55 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Guide, Suite
 from manyturn.graders import judge
-from manyturn.graders.answers.check import VERSION
-from manyturn.suites.questions import analysis, prompts, published, scoring, sources
-from manyturn.suites.questions.options import QuestionsOptions
-from manyturn.suites.questions.question import MODES, ORIGINAL, Question, in_order, is_chain
+from manyturn.graders.answers.check import STATED, VERSION, check_answer
+from manyturn.graders.checks.base import CheckContext
+from manyturn.suites.questions import analysis, prompts, sources
+from manyturn.suites.questions.question import (
+    MODES,
+    ORIGINAL,
+    Question,
+    QuestionsOptions,
+    in_order,
+    is_chain,
+)
+
+
+def plan_score(question: Question, transcript: Transcript, rules: Rules) -> ScorePlan:
+    (blank,) = question.unscored("")
+    grader, details = f"{question.askings()[0].type}/{rules}", _details(question, [None])
+    return ScorePlan(
+        [turn for turn in transcript.turns if turn.kind == "question"],
+        [partial(_mean_of_orders, question)],
+        replace(blank, grader=grader, version=VERSION, flags=transcript.flags(), details=details),
+        partial_credit=True,
+    )
+
+
+async def _mean_of_orders(question: Question, context: CheckContext) -> Verdict:
+    verdicts = [
+        await check_answer(key, reply, question.asked, context.rules, context.ask)
+        for key, reply in zip(question.askings(), context.replies, strict=False)
+    ]
+    values = [verdict.value for verdict in verdicts if verdict.value is not None]
+    causes = " ".join(verdict.reason for verdict in verdicts if verdict.value is None)
+    stated = [verdict.details.get(STATED) for verdict in verdicts]
+    details = {name: value for verdict in verdicts for name, value in verdict.details.items()}
+    return Verdict(
+        fmean(values) if len(values) == len(verdicts) else None,
+        causes or " In the other order: ".join(verdict.reason for verdict in verdicts),
+        tuple(flag for verdict in verdicts for flag in verdict.flags),
+        details | _details(question, stated),
+        ", then ".join(answer or "none" for answer in stated) if any(stated) else None,
+    )
+
+
+def _details(question: Question, stated: Sequence[str | None]) -> dict[str, Any]:
+    """What the report's analyses need, so that they need not load cases."""
+    if not question.two_way:
+        return {STATED: stated, "key": question.key.text.casefold()}
+    lead = len(question.key.text) - len(question.option)
+    return {STATED: stated, "longer": 0.5 if lead == 0 else float(lead > 0)}
+
 
 _PRESENT = "all"
 
@@ -35,8 +83,8 @@ class Questions(Suite[Question]):
     grading_roles = (judge.ROLE,)
     multi_turn = False
     lost = "Passes as the original, fails evolved"
-    presets: ClassVar = {"paper": published.PRESET}
-    published = published.DATA_SETS
+    presets: ClassVar = {"paper": sources.PRESET}
+    published = sources.DATA_SETS
 
     def default_prompts(self) -> Mapping[str, str]:
         return prompts.PROMPTS
@@ -78,7 +126,7 @@ class Questions(Suite[Question]):
             await chat.say(prompts.user_message(case, key), gold=f"Answer: {key.text}")
 
     def plan_scores(self, case: Question, transcript: Transcript) -> list[ScorePlan]:
-        return [scoring.plan_score(case, transcript, self.config.rules)]
+        return [plan_score(case, transcript, self.config.rules)]
 
     def guide(self, case: Question, transcript: Transcript, score: Score) -> Guide:
         keys = case.askings()

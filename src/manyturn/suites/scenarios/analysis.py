@@ -9,7 +9,7 @@ from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.table import SETTING, Column, Table
 from manyturn.core.text import shorten
-from manyturn.suites.scenarios.settings import SINGLE
+from manyturn.suites.scenarios.scenario import SINGLE
 
 MOST_FAILURES = 20
 

@@ -1,20 +1,109 @@
 """Playing a scenario, in one message or turn by turn."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from random import Random
 
+from manyturn.core.tokens import count_tokens, parse_size
 from manyturn.engine.chat import Chat
-from manyturn.suites.scenarios.scenario import Persona, Scenario, Step, StepNotes
-from manyturn.suites.scenarios.settings import one_message
-from manyturn.suites.scenarios.stress import Stress
+from manyturn.suites import filler
+from manyturn.suites.filler import SMALL_TALK
+from manyturn.suites.scenarios.scenario import (
+    IRRELEVANT,
+    PADDED,
+    SWITCH,
+    Persona,
+    ScenarioCase,
+    ScenarioStep,
+    StepNotes,
+    one_message,
+)
 from manyturn.suites.scenarios.user import CONTINUE, SimulatedUser
+
+_LONGEST_PADDING = 2000
+_BACK = "Anyway, back to what we were talking about before."
+_TOPICS = """
+Something else entirely: my bread keeps coming out dense.
+It may need longer to rise. Is your kitchen cold?
+It is, rather. Where should I leave the dough?
+In the oven, switched off, with its light on.
+
+Let me change the subject. I'd like to take up running.
+Start gently, and mix running with walking.
+And how do I know if I'm overdoing it?
+You should be able to talk as you go. Rest if anything hurts.
+
+Unrelated, but the leaves of my fern are going brown.
+Dry air is the usual cause. Is it near a heater?
+Right above one. Where would it do better?
+Somewhere humid, out of direct sun, such as a bathroom.
+
+Put that aside for a moment. I want to learn the guitar.
+Begin with a few open chords and a song you like.
+My fingertips hurt when I try. Does that pass?
+It does, as the skin hardens. Practise little and often.
+
+A different question: why are my night photos blurry?
+The shutter stays open longer, so any shake shows.
+I have no tripod. What else could I do?
+Rest the camera on a wall, and use its timer.
+"""
+_DIGRESSIONS = [topic.split("\n") for topic in _TOPICS.strip().split("\n\n")]
+
+
+class Stress:
+    """What one conversation's setting adds. Under `multi`, that is nothing."""
+
+    def __init__(self, scenario: ScenarioCase, chat: Chat) -> None:
+        self._chat = chat
+        self._name, _, amount = chat.setting.partition("@")
+        self._amount = parse_size(amount) if amount else 0
+        self._gaps = _gaps(scenario) if amount else set()
+        own = {step.user for step in scenario.steps}
+        small_talk = [it for it in SMALL_TALK if it[0] not in own] or SMALL_TALK
+        self._small_talk = itertools.cycle(chat.random.sample(small_talk, len(small_talk)))
+        self._digressions = itertools.cycle(chat.random.sample(_DIGRESSIONS, len(_DIGRESSIONS)))
+
+    async def before(self, number: int) -> str:
+        """Fills the gap before this step, and returns the words with which the user comes back."""
+        if number not in self._gaps:
+            return ""
+        for text, reply in self._exchanges():
+            await self._chat.offer(text, reply, kind="filler")
+        return f"{_BACK} " if self._name == SWITCH and number > 1 else ""
+
+    def _exchanges(self) -> Iterator[tuple[str, ...]]:
+        if self._name == IRRELEVANT:
+            yield from itertools.islice(self._small_talk, self._amount)
+        elif self._name == SWITCH:
+            for lines in itertools.islice(self._digressions, self._amount):
+                yield from zip(lines[::2], lines[1::2], strict=True)
+        elif self._name == PADDED:
+            yield from self._padding(self._chat.random)
+
+    def _padding(self, random: Random) -> Iterator[tuple[str, str]]:
+        """Counts what the history holds, since a bot that answers for itself may say less."""
+        left = self._amount
+        while left > 0:
+            yield filler.compose(filler.invent, random, min(left, _LONGEST_PADDING))
+            added = self._chat.turns[-1]
+            left -= count_tokens(added.user) + count_tokens(added.reply)
+
+
+def _gaps(scenario: ScenarioCase) -> set[int]:
+    """The steps to interrupt before. Its own filler shows where a scenario can bear that."""
+    pairs = enumerate(itertools.pairwise(step.kind == "filler" for step in scenario.steps), 2)
+    after_filler = {number for number, (before, now) in pairs if before and not now}
+    return after_filler or set(scenario.checked()) - {1} or {len(scenario.steps)}
+
 
 CAPPED = "capped"
 
 
 @dataclass(frozen=True)
-class Conversation:
-    scenario: Scenario
+class ScenarioPlayer:
+    scenario: ScenarioCase
     chat: Chat
     prompts: Mapping[str, str]
 
@@ -22,7 +111,7 @@ class Conversation:
         await self._begin()
         number = max(self.scenario.checked(), default=len(self.scenario.steps))
         gold = self.scenario.steps[number - 1].gold
-        await self._say(number, Step(gold=gold), one_message(self.scenario))
+        await self._say(number, ScenarioStep(gold=gold), one_message(self.scenario))
 
     async def turn_by_turn(self) -> str | None:
         """Says how the last simulated user ended, if there is one."""
@@ -43,7 +132,9 @@ class Conversation:
             self.chat.require_tool_calls()
         await self.chat.instruct(self.scenario.system)
 
-    async def _simulate(self, number: int, step: Step, persona: Persona, lead_in: str) -> str:
+    async def _simulate(
+        self, number: int, step: ScenarioStep, persona: Persona, lead_in: str
+    ) -> str:
         user = SimulatedUser(persona, self.chat.ask, self.prompts)
         move = await user.move(self.chat.turns, opening=True)
         for _ in range(persona.max_turns):
@@ -53,7 +144,7 @@ class Conversation:
                 return move.status
         return CAPPED
 
-    async def _say(self, number: int, step: Step, text: str) -> None:
+    async def _say(self, number: int, step: ScenarioStep, text: str) -> None:
         tools = self.scenario.tools
         await self.chat.say(
             text, kind=step.kind, gold=step.gold, notes=StepNotes(number), tools=tools

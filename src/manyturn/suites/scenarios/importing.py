@@ -18,8 +18,7 @@ from manyturn.files.yaml import MAX_BYTES, read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.suites.scenarios.logs import Log
 from manyturn.suites.scenarios.records import typed
-from manyturn.suites.scenarios.scenario import TASK, Scenario, Step, StepNotes
-from manyturn.suites.scenarios.settings import MULTI
+from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
 
 _SOUND = "The reply serves the user's latest message, and honours all that was said before."
 
@@ -46,12 +45,12 @@ def read_checklist(path: Path) -> Checklist:
     return checks
 
 
-def as_played(log: Log, checks: Checklist) -> tuple[Scenario, Transcript]:
+def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
     # A log's own id need not be unique, and a stored case must never stand for other turns.
     unrated = [replace(turn, notes={}, rounds=()) for turn in log.turns]
     name = f"{log.name} {digest(log.system, unrated, checks).hex()[:8]}"
-    steps = tuple(Step(user=turn.user, each=checks.every_turn) for turn in log.turns)
-    scenario = Scenario(
+    steps = tuple(ScenarioStep(user=turn.user, each=checks.every_turn) for turn in log.turns)
+    scenario = ScenarioCase(
         id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
     )
     turns = tuple(

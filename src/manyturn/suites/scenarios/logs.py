@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,13 +13,116 @@ from msgspec.structs import replace
 from manyturn.core.errors import suggest
 from manyturn.core.messages import Message, Role, ToolCall, make_reply, read_tool_calls
 from manyturn.core.transcript import Round, Turn
-from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
-from manyturn.files.shapes import normalise_key
+from manyturn.files.shapes import Origin, normalise_key
 from manyturn.files.text import expand
-from manyturn.suites.scenarios.masking import Mask
-from manyturn.suites.scenarios.ratings import RATING, as_shares, rating_in
 from manyturn.suites.scenarios.records import typed
+
+_PERSONAL = re.compile(
+    r"""(?P<email>[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})
+      | (?P<innocent>(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d(?![-/.]?\d)
+          | [0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d(?![-/.]?\d)
+          | (?:19|20)\d\d\ ?[-–]\ ?(?:19|20)\d\d(?![-\ ]?\d))
+      | \+?\(?\d(?:(?:[^\S\n]{0,2}[-‐‑–./()]?[^\S\n]?)\d){6,40}""",
+    re.VERBOSE,
+)
+_AMOUNT = re.compile(r"[1-9]\d{0,7}(?:\.\d{1,2})?|\d{1,3}\.\d+|[1-9](?:[. ]\d{3}){2}")
+_SHORTEST_CARD = 13
+
+
+class Mask:
+    """For one conversation. A value keeps its label, so that memory of it can still be checked."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
+
+    def text(self, text: str) -> str:
+        return _PERSONAL.sub(self._label, text)
+
+    def json(self, text: str) -> str:
+        """Value by value, so that escapes hide nothing and the result is still JSON."""
+        try:
+            return json.dumps(self._value(json.loads(text)), ensure_ascii=False)
+        except (ValueError, RecursionError):
+            return self.text(text)
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key): self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._value, value))
+        masked = self.text(str(value))
+        return value if masked == str(value) else masked
+
+    def _label(self, found: re.Match[str]) -> str:
+        if found["innocent"] or _AMOUNT.fullmatch(found[0]):
+            return found[0]
+        if found["email"]:
+            kind, value = "email", found[0].lower()
+        else:
+            # No checksum: a card number that was mistyped is still worth hiding.
+            value = "".join(filter(str.isdigit, found[0]))
+            kind = "card" if len(value) >= _SHORTEST_CARD and found[0][0] != "+" else "phone"
+        numbers = self._numbers[kind]
+        return f"[{kind} {numbers.setdefault(value, len(numbers) + 1)}]"
+
+
+RATING = "rating"
+"""A turn's note: what its user made of the reply, in 0–1."""
+
+_KEYS = ("rating", "feedback", "user_rating", "user_feedback", "thumbs", "vote", "stars", "csat")
+_WORDS = {
+    **dict.fromkeys("up thumbs_up good positive like liked helpful upvote true 👍".split(), 1.0),
+    **dict.fromkeys(
+        "down thumbs_down bad negative dislike disliked unhelpful downvote false 👎".split(), 0.0
+    ),
+}
+_SCALES = ((0, 1), (-1, 1), (1, 5), (0, 5), (0, 10), (0, 100))
+_FIVE_POINT = ("stars", "csat")
+_OWN_SCALE = (*_FIVE_POINT, "thumbs", "vote")
+"""The other names say nothing of a scale, and share one."""
+
+
+def rating_in(record: Any, within: str = "") -> str | None:
+    """As it was written, after the name of its field. Free text beside it is passed over."""
+    for key, found in record.items() if isinstance(record, dict) else ():
+        if (name := normalise_key(key)) not in (*_KEYS, *(("value", "score") if within else ())):
+            continue
+        name, text = name if name in _KEYS else within, str(found).strip()
+        if isinstance(found, dict):
+            if not within and (inner := rating_in(found, name)):
+                return inner
+        elif normalise_key(text) in _WORDS or _number(text) is not None:
+            return f"{name}={text}"
+    return None
+
+
+def as_shares(written: Sequence[str]) -> dict[str, float]:
+    """Numbers are read on the narrowest usual scale that holds all of a file's of their kind."""
+    shares = {}
+    fields: dict[str, dict[str, float]] = defaultdict(dict)
+    for it in written:
+        name, _, text = it.partition("=")
+        if (share := _WORDS.get(normalise_key(text))) is not None:
+            shares[it] = share
+        elif (number := _number(text)) is not None:
+            fields[name if name in _OWN_SCALE else RATING][it] = number
+    for name, numbers in fields.items():
+        least, most = min(numbers.values()), max(numbers.values())
+        scales = _SCALES[2:] if name in _FIVE_POINT and least >= 1 else _SCALES  # One star is bad.
+        if scale := next((it for it in scales if it[0] <= least and most <= it[1]), None):
+            low, high = scale
+            shares |= {it: (number - low) / (high - low) for it, number in numbers.items()}
+    return shares
+
+
+def _number(text: str) -> float | None:
+    return (
+        float(text)
+        if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit()
+        else None
+    )
+
 
 _LISTS = ("messages", "conversations", "conversation")
 _CONTENTS = ("content", "value", "text")

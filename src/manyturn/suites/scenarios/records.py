@@ -1,17 +1,77 @@
 """From a scenario as it is written to those that are played."""
 
+import itertools
 import json
+import math
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta, field
 
 from manyturn.core.config import Options, Text
+from manyturn.core.errors import suggest
 from manyturn.core.messages import Tool
+from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
 from manyturn.files.shapes import Place, normalise_key
-from manyturn.graders.checks.registry import NamedCheck, read_checks
-from manyturn.suites.scenarios.scenario import TASK, Persona, Scenario, Step
-from manyturn.suites.scenarios.variables import filled, variants
+from manyturn.graders.checks.registry import PATTERNS, NamedCheck, read_checks
+from manyturn.suites.scenarios.scenario import TASK, Persona, ScenarioCase, ScenarioStep
+
+MOST_VARIANTS = 1000
+
+Values = Mapping[str, str]
+Lists = dict[str, Annotated[list[str], Meta(min_length=1)]]
+
+_CHECKS = frozenset(("expect", "every_turn", "overall"))
+_PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
+
+
+def variants(written: Any, at: Place) -> dict[str, Values]:
+    """Each set of values, by what it adds to the id.
+
+    A mapping of lists gives every combination, and a list of mappings gives those of each.
+    """
+    groups = [place.convert(group, Lists) for group, place in at.items(written)]
+    total = sum(math.prod(map(len, group.values())) for group in groups)
+    if total > MOST_VARIANTS:
+        raise at.error(f"that is {total:,} variants, and the limit is {MOST_VARIANTS:,}. Split it.")
+    rows = [
+        dict(zip(group, values, strict=True))
+        for group in groups
+        for values in itertools.product(*group.values())
+    ]
+    if not any(rows):
+        return {"": {}}
+    labels = [shorten(", ".join(row.values()), 40) for row in rows]
+    if len(set(labels)) < len(rows):
+        labels = [str(number) for number in range(1, len(rows) + 1)]
+    return {f"[{label}]": row for label, row in zip(labels, rows, strict=True)}
+
+
+def filled(written: Any, values: Values, at: Place) -> Any:
+    """In one pass, so that braces in a value stay text. In a pattern, a value matches itself."""
+    # With no variables, braces in a message are just text. In a check they are a slip.
+    if not values and isinstance(written, str) and _CHECKS.isdisjoint(at.trail):
+        return written
+    if "{{" not in repr(written):
+        return written
+    if isinstance(written, dict):
+        return {key: filled(it, values, at / normalise_key(key)) for key, it in written.items()}
+    if isinstance(written, list):
+        return [filled(item, values, place) for item, place in at.items(written)]
+    if not isinstance(written, str):
+        return written
+
+    def value(found: re.Match[str]) -> str:
+        if found[1] not in values:
+            cure = suggest(found[1], values) if values else "Add it under `variables`."
+            raise at.error(f"there is no variable {found[1]!r}. {cure}")
+        in_pattern = any(step in PATTERNS for step in at.trail[-2:])
+        return re.escape(values[found[1]]) if in_pattern else values[found[1]]
+
+    return _PLACEHOLDER.sub(value, written) if _PLACEHOLDER.search(written) else written
+
 
 MOST_TURNS = 1000
 
@@ -51,7 +111,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     overall: Any = None
 
 
-def to_scenarios(record: Any, at: Place) -> list[Scenario]:
+def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     if not isinstance(record, dict):
         raise at.error("a scenario needs an `id` and `turns`.")
     fixed = {
@@ -72,7 +132,7 @@ def _without(record: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in record.items() if key not in keys}
 
 
-def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
+def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
     written = at.convert(record, WrittenScenario)
     each = read_checks(typed(record, "every_turn"), at / "every_turn")
     turns = (at / "turns").items(typed(record, "turns", "turn"))
@@ -80,7 +140,7 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
         _step(turn, typed(raw, "expect"), each, place)
         for turn, (raw, place) in zip(written.turns, turns, strict=True)
     ]
-    scenario = Scenario(
+    scenario = ScenarioCase(
         id=written.id + label,
         name=written.id + label,
         family=written.id,
@@ -99,13 +159,13 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> Scenario:
     return scenario
 
 
-def _step(turn: WrittenTurn, expect: Any, each: tuple[NamedCheck, ...], at: Place) -> Step:
+def _step(turn: WrittenTurn, expect: Any, each: tuple[NamedCheck, ...], at: Place) -> ScenarioStep:
     if bool(turn.user.strip()) == bool(turn.simulate):
         raise at.error("a turn needs either `user`, with the message, or `simulate`.")
     checks = () if expect is None else read_checks(expect, at / "expect")
     if turn.kind == "filler" and (checks or turn.simulate):
         raise at.error("filler is scripted and never checked. Give the turn another `kind`.")
-    return Step(
+    return ScenarioStep(
         user=turn.user,
         simulate=turn.simulate,
         kind=turn.kind,

@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from manyturn.graders.checks.registry import CHECKS
-from manyturn.suites.scenarios.records import WrittenScenario
-from manyturn.suites.scenarios.variables import Lists
+from manyturn.suites.scenarios.records import Lists, WrittenScenario
 
 _ANY_TEXT = ["string", "number", "boolean"]
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from manyturn.core.errors import suggest
 from manyturn.core.text import read_json
-from manyturn.files.origin import Origin, Trail
-from manyturn.files.shapes import Place, Unquoted, normalise_key
-from manyturn.files.tables import Columns, Row, read_table
+from manyturn.files.shapes import Origin, Place, Trail, Unquoted, normalise_key
+from manyturn.files.tables import Columns, SheetRow, read_table
 from manyturn.graders.checks.registry import CHECKS
 from manyturn.graders.checks.text import plain
 
@@ -26,7 +25,7 @@ _SCOPES = {"every": "every_turn", "every_turn": "every_turn", "overall": "overal
 
 def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
     """A row that names no scenario goes on with the one above, as under a merged cell."""
-    groups: dict[str, list[Row]] = {}
+    groups: dict[str, list[SheetRow]] = {}
     name, sheet = "", None
     for row in read_table(path, Columns(_COLUMNS)):
         name = row.get("scenario") or (name if row.origin.path == sheet else "")
@@ -34,13 +33,13 @@ def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
         if not name:
             raise row.origin.error("the row names no scenario. Fill in a column `scenario`.")
         groups.setdefault(plain(name), []).append(row)  # A spreadsheet may capitalise a cell.
-    return (_Draft(rows).finished() for rows in groups.values())
+    return (_ScenarioRows(rows).finished() for rows in groups.values())
 
 
-class _Draft:
+class _ScenarioRows:
     """The record that a YAML file would hold, and the line of each of its parts."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[SheetRow]) -> None:
         name, self._first = rows[0].get("scenario"), rows[0].origin
         self._record: dict[str, Any] = {"id": name, "turns": [], "every_turn": [], "overall": []}
         self._lines: dict[Trail, int] = {}
@@ -50,7 +49,7 @@ class _Draft:
     def finished(self) -> tuple[dict[str, Any], Place]:
         return self._record, Place(Origin(self._first.path, self._first.line, lines=self._lines))
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: SheetRow) -> None:
         turn: dict[str, Any] = {}
         checks = []
         for column, text in row.cells:
@@ -75,22 +74,22 @@ class _Draft:
         elif turn or checks:
             self._append(row, "turns", turn | {"expect": checks})
 
-    def _append(self, row: Row, key: str, item: dict[str, Any]) -> None:
+    def _append(self, row: SheetRow, key: str, item: dict[str, Any]) -> None:
         self._note(row, key, len(self._record[key]))
         self._record[key].append(item)
 
-    def _note(self, row: Row, *trail: str | int) -> None:
+    def _note(self, row: SheetRow, *trail: str | int) -> None:
         assert row.origin.line is not None
         self._lines.setdefault(trail, row.origin.line)
 
 
-def _in_order(rows: list[Row]) -> list[Row]:
+def _in_order(rows: list[SheetRow]) -> list[SheetRow]:
     """By the column `turn`, where it is filled in, so that sorting a sheet does no harm."""
     scoped = [row for row in rows if normalise_key(row.get("turn")) in _SCOPES]
     turns = [row for row in rows if normalise_key(row.get("turn")) not in _SCOPES]
     if not any(row.get("turn") for row in turns):
         return rows
-    numbered: dict[int, Row] = {}
+    numbered: dict[int, SheetRow] = {}
     for row in turns:
         if not re.fullmatch(r"[0-9]{1,6}", text := row.get("turn").removesuffix(".0")):
             hint = suggest(text, ["a number", "every", "overall"])
@@ -100,7 +99,7 @@ def _in_order(rows: list[Row]) -> list[Row]:
     return [*(numbered[number] for number in sorted(numbered)), *scoped]
 
 
-def _put(record: dict[str, Any], key: str, value: Any, row: Row) -> None:
+def _put(record: dict[str, Any], key: str, value: Any, row: SheetRow) -> None:
     if record.setdefault(key, value) != value:
         raise row.origin.error(f"{key!r} is given twice, and differs. Keep one.")
 
@@ -109,7 +108,7 @@ def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def _value(column: str, text: str, row: Row) -> Any:
+def _value(column: str, text: str, row: SheetRow) -> Any:
     if column in _SWITCHES and text.lower() in (*_YES, *_NO):
         return text.lower() in _YES
     if column in ("number", "latency") and row.decimal_commas:
@@ -122,7 +121,7 @@ def _value(column: str, text: str, row: Row) -> Any:
     return text
 
 
-def _with_point(number: str, row: Row) -> str:
+def _with_point(number: str, row: SheetRow) -> str:
     """1.250,5 and 1 250,5 are both 1250.5."""
     if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", number):
         raise row.origin.error(

@@ -15,7 +15,7 @@ from manyturn.files.shapes import Place, normalise_key
 from manyturn.files.text import expand
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.records import to_scenarios, typed
-from manyturn.suites.scenarios.scenario import Scenario
+from manyturn.suites.scenarios.scenario import ScenarioCase
 from manyturn.suites.scenarios.sheets import read_sheet
 
 MOST_SCENARIOS = 50_000
@@ -38,8 +38,8 @@ def data_files(data: Iterable[str]) -> list[Path]:
     ]
 
 
-def read_scenarios(config: Config) -> list[Scenario]:
-    found: dict[str, tuple[Scenario, Place]] = {}
+def read_scenarios(config: Config) -> list[ScenarioCase]:
+    found: dict[str, tuple[ScenarioCase, Place]] = {}
     for file in dict.fromkeys(data_files(config.data)):
         for record, at in _records(file):
             for scenario in to_scenarios(record, at):
@@ -56,7 +56,7 @@ def read_scenarios(config: Config) -> list[Scenario]:
     return select_cases([scenario for scenario, _ in found.values()], config)
 
 
-def generate_probes(config: Config, distance: int) -> list[Scenario]:
+def generate_probes(config: Config, distance: int) -> list[ScenarioCase]:
     numbers = range(1, (config.limit or PROBES_PER_TASK) + 1)
     return [
         scenario

@@ -7,25 +7,57 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
-from manyturn.core.text import count
-from manyturn.core.transcript import Transcript
+from manyturn.core.text import count, shorten
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
+from manyturn.graders.checks.base import Check
 from manyturn.graders.checks.registry import PYTHON, check_versions
-from manyturn.suites.scenarios import analysis, scoring, settings, sources, user
-from manyturn.suites.scenarios.conversation import Conversation
+from manyturn.suites.scenarios import analysis, scenario, sources, user
+from manyturn.suites.scenarios.conversation import ScenarioPlayer
 from manyturn.suites.scenarios.probes import PROBES
-from manyturn.suites.scenarios.prompts import PROMPTS
-from manyturn.suites.scenarios.scenario import Scenario, step_of
-from manyturn.suites.scenarios.settings import MULTI, SINGLE
+from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
+from manyturn.suites.scenarios.user import PROMPTS
+
+VERSION = "2"
+
+
+def plan_scores(scenario: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
+    # The turns that a stress setting added have no step, and no check sees them.
+    own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
+
+    def plan(blank: Score) -> ScorePlan:
+        earlier: Sequence[Turn] = ()
+        if transcript.setting == SINGLE:
+            turns: Sequence[Turn] = transcript.turns
+        elif blank.turn is None:
+            turns = [turn for _, turn in own if turn.kind != "filler"]
+        else:
+            earlier = [turn for step, turn in own if step < blank.turn]
+            turns = [turn for step, turn in own if step == blank.turn]
+        answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
+        score = replace(blank, grader="checks", version=VERSION, answer=answer)
+        if blank.turn is None:
+            return ScorePlan(turns, scenario.overall, score, to_the_end=True)
+        step = scenario.steps[blank.turn - 1]
+        each = (_on_turn(index, check) for index in range(len(turns)) for check in step.each)
+        return ScorePlan(turns, [*step.checks, *each], score, earlier)
+
+    return list(map(plan, scenario.unscored("")))
+
+
+def _on_turn(index: int, check: Check) -> Check:
+    return lambda context: check(context.at(index))
+
 
 log = logging.getLogger("manyturn")
 
@@ -35,10 +67,10 @@ class ScenariosOptions(Options, frozen=True, kw_only=True):
     """Irrelevant turns between what a probe plants and what it asks."""
 
 
-class Scenarios(Suite[Scenario]):
+class Scenarios(Suite[ScenarioCase]):
     name = "scenarios"
-    case_type = Scenario
-    settings = settings.SETTINGS
+    case_type = ScenarioCase
+    settings = scenario.SETTINGS
     default_settings = (SINGLE, MULTI)
     baseline = SINGLE
     selects_cases, tracks_code = True, False
@@ -54,22 +86,22 @@ class Scenarios(Suite[Scenario]):
         return None if self.config.data else list(PROBES)
 
     def expand(self, setting: str) -> list[str]:
-        return [settings.label(setting)]
+        return [scenario.label(setting)]
 
     def files(self) -> list[Path]:
         return sources.data_files(self.config.data)
 
-    def load(self) -> list[Scenario]:
+    def load(self) -> list[ScenarioCase]:
         if not self.config.data:
             return sources.generate_probes(self.config, self.options.distance)
         cases = sources.read_scenarios(self.config)
         self._require_user(cases)
         return cases
 
-    def arrange(self, cases: Sequence[Scenario], setting: str) -> Iterable[Scenario]:
+    def arrange(self, cases: Sequence[ScenarioCase], setting: str) -> Iterable[ScenarioCase]:
         if setting != SINGLE:
             return cases
-        twins = {case.id: list(settings.twins(case)) for case in cases}
+        twins = {case.id: list(scenario.twins(case)) for case in cases}
         if lacking := [name for name, found in twins.items() if not found]:
             log.info(
                 "The baseline leaves out %s, such as %s: a simulated user needs a `single`.",
@@ -78,27 +110,27 @@ class Scenarios(Suite[Scenario]):
             )
         return [twin for found in twins.values() for twin in found]
 
-    def grader_versions(self, cases: Sequence[Scenario]) -> Mapping[str, str | None]:
+    def grader_versions(self, cases: Sequence[ScenarioCase]) -> Mapping[str, str | None]:
         checks = (check for case in cases for check in case.checks())
-        return {"scenarios": scoring.VERSION, **check_versions(checks)}
+        return {"scenarios": VERSION, **check_versions(checks)}
 
-    async def play(self, case: Scenario, chat: Chat) -> str | None:
-        conversation = Conversation(case, chat, self.prompts)
+    async def play(self, case: ScenarioCase, chat: Chat) -> str | None:
+        conversation = ScenarioPlayer(case, chat, self.prompts)
         if chat.setting != SINGLE:
             return await conversation.turn_by_turn()
         await conversation.in_one_message()
         return None
 
-    def plan_scores(self, case: Scenario, transcript: Transcript) -> list[ScorePlan]:
-        return scoring.plan_scores(case, transcript)
+    def plan_scores(self, case: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
+        return plan_scores(case, transcript)
 
-    def focus(self, case: Scenario, transcript: Transcript, score: Score) -> Focus | None:
+    def focus(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Focus | None:
         turns = enumerate(transcript.turns)
         steps = {at: step_of(turn) for at, turn in turns if turn.kind != "filler"}
         whole = score.turn is None or transcript.setting == SINGLE
         return Focus([at for at in steps if whole or steps[at] == score.turn], [*steps], case.tools)
 
-    def guide(self, case: Scenario, transcript: Transcript, score: Score) -> Guide:
+    def guide(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Guide:
         step = case.steps[score.turn - 1] if score.turn else None
         checks = (*step.checks, *step.each) if step else case.overall
         expected = "\n".join(
@@ -111,7 +143,7 @@ class Scenarios(Suite[Scenario]):
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
 
-    def _require_user(self, cases: Sequence[Scenario]) -> None:
+    def _require_user(self, cases: Sequence[ScenarioCase]) -> None:
         config = self.config
         plays = (config.models or config.agents) and set(config.settings) != {SINGLE}
         simulated = [case.id for case in cases if any(step.simulate for step in case.steps)]

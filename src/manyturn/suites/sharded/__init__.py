@@ -4,8 +4,7 @@ The names here are what a task of your own needs.
 """
 
 from manyturn.core.case import Verdict
-from manyturn.suites.sharded.reading import Reading, attempt_if
-from manyturn.suites.sharded.task import Grading, Task
+from manyturn.suites.sharded.task import Grading, Reading, Task, attempt_if
 from manyturn.suites.sharded.tasks import register_task
 
 __all__ = ["Grading", "Reading", "Task", "Verdict", "attempt_if", "register_task"]

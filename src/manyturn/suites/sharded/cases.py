@@ -8,11 +8,9 @@ from typing import Any
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.hashing import digest, seeded
-from manyturn.files.origin import Origin
 from manyturn.files.records import each_record, is_rejected
-from manyturn.files.shapes import convert, normalise_key
-from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.task import Task
+from manyturn.files.shapes import Origin, convert, normalise_key
+from manyturn.suites.sharded.task import ShardedOptions, Task
 from manyturn.suites.sharded.tasks import TASKS
 
 GENERATED_BY_DEFAULT = 30

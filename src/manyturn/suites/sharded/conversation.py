@@ -18,7 +18,7 @@ PROMPTS = {
 }
 
 
-class Conversation:
+class ShardedPlayer:
     def __init__(self, case: Task, chat: Chat, grader: Grader) -> None:
         self._case, self._chat, self._grader = case, chat, grader
         self._prompts, self._options = grader.grading.prompts, grader.grading.options

@@ -13,34 +13,33 @@ from manyturn.core.hashing import digest
 from manyturn.core.messages import make_reply
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES, read_records
-from manyturn.files.shapes import convert, normalise_key
+from manyturn.files.shapes import Origin, convert, normalise_key
 from manyturn.files.text import expand, read_text
-from manyturn.suites.sharded.reading import ReplyType
 from manyturn.suites.sharded.scoring import Assessment, ShardNotes, turn_details
+from manyturn.suites.sharded.task import ReplyType
 
 # The tool's perfect BLEU is a rounding error above 1.
 _LoggedScore = Annotated[float, Meta(ge=0, le=1.001)]
 
 
-class _Entry(Struct, frozen=True):
+class _TraceEntry(Struct, frozen=True):
     role: Literal["system", "user", "assistant", "log"]
     content: Any = None
 
 
-class _Conversation(Struct, frozen=True, kw_only=True):
+class _LoggedConversation(Struct, frozen=True, kw_only=True):
     conv_id: str | None = None
     conv_type: str
     task: str
     task_id: str
     assistant_model: str
-    trace: list[_Entry]
+    trace: list[_TraceEntry]
     is_correct: bool | None = None
     score: _LoggedScore | None = None
 
 
-class _Event(Struct, frozen=True):
+class _TraceEvent(Struct, frozen=True):
     type: str = ""
     shard_id: Any = None
     response: Any = None
@@ -68,7 +67,7 @@ def _is_log(file: Path) -> bool:
 
 
 def _imported(record: dict[str, Any], origin: Origin) -> Imported:
-    log = convert(record, _Conversation, origin)
+    log = convert(record, _LoggedConversation, origin)
     system, turns = _turns(log.trace, origin)
     transcript = Transcript(
         setting=log.conv_type, system=system, turns=tuple(turns), stop="imported"
@@ -92,14 +91,14 @@ def _imported(record: dict[str, Any], origin: Origin) -> Imported:
     )
 
 
-def _turns(trace: Sequence[_Entry], origin: Origin) -> tuple[str | None, list[Turn]]:
+def _turns(trace: Sequence[_TraceEntry], origin: Origin) -> tuple[str | None, list[Turn]]:
     system, said = None, ""
     revealed: list[Any] = []
     turns: list[Turn] = []
     for index, entry in enumerate(trace):
         at = ("trace", index, "content")
         if entry.role == "log":
-            event = convert(entry.content, _Event, origin, at)
+            event = convert(entry.content, _TraceEvent, origin, at)
             if event.type in ("shard_revealed", "hint_revealed"):
                 revealed.append(event.shard_id)
             elif turns:
@@ -119,7 +118,7 @@ def _turns(trace: Sequence[_Entry], origin: Origin) -> tuple[str | None, list[Tu
     return system, turns
 
 
-def _reading(event: _Event) -> dict[str, Any]:
+def _reading(event: _TraceEvent) -> dict[str, Any]:
     if event.type == "answer-evaluation":
         answer = "" if event.exact_answer is None else str(event.exact_answer)
         return {
@@ -138,7 +137,7 @@ def _as_logged(turn: Turn) -> Assessment:
     return Assessment(logged.type, "log", logged.answer, verdict)
 
 
-def _value(logged: _Conversation | _Event) -> float | None:
+def _value(logged: _LoggedConversation | _TraceEvent) -> float | None:
     if logged.score is not None:
         return min(1.0, logged.score)
     return 1.0 if logged.is_correct else None

@@ -14,16 +14,15 @@ from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Logs, Suite
-from manyturn.files.origin import Origin
 from manyturn.files.records import SUFFIXES
+from manyturn.files.shapes import Origin
 from manyturn.files.text import expand
 from manyturn.graders import judge
 from manyturn.graders.sandbox.runner import Sandbox
-from manyturn.suites.sharded import analyses, conversation, logs, paper, reader, settings, user
+from manyturn.suites.sharded import analysis, conversation, logs, paper, scoring, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
-from manyturn.suites.sharded.options import ShardedOptions
 from manyturn.suites.sharded.scoring import Grader, ShardNotes
-from manyturn.suites.sharded.task import Grading, Task
+from manyturn.suites.sharded.task import Grading, ShardedOptions, Task
 from manyturn.suites.sharded.tasks import TASKS
 
 log = logging.getLogger("manyturn")
@@ -40,7 +39,7 @@ class Sharded(Suite[Task]):
     free_options = ("databases", "no_sandbox")
     path_options = ("databases",)
     playing_roles = (user.ROLE,)
-    grading_roles = (reader.ROLE, judge.ROLE)
+    grading_roles = (scoring.ROLE, judge.ROLE)
     temperature = 1.0
     presets: ClassVar = {"paper": paper.PRESET}
     published = paper.DATA_SETS
@@ -58,7 +57,7 @@ class Sharded(Suite[Task]):
         self._grader = Grader(self._grading)
 
     def default_prompts(self) -> Mapping[str, str]:
-        defaults = {**conversation.PROMPTS, **user.PROMPTS, **reader.PROMPTS, **judge.PROMPTS}
+        defaults = {**conversation.PROMPTS, **user.PROMPTS, **scoring.PROMPTS, **judge.PROMPTS}
         for task in TASKS.values():
             defaults |= {f"{task.name}.{name}": text for name, text in task.prompts.items()}
         return defaults
@@ -100,7 +99,7 @@ class Sharded(Suite[Task]):
         return {case.task: case.version for case in cases}
 
     async def play(self, case: Task, chat: Chat) -> str | None:
-        return await conversation.Conversation(case, chat, self._grader).play()
+        return await conversation.ShardedPlayer(case, chat, self._grader).play()
 
     def plan_scores(self, case: Task, transcript: Transcript) -> list[ScorePlan]:
         return [self._grader.plan(case, transcript)]
@@ -136,7 +135,7 @@ class Sharded(Suite[Task]):
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
-        return analyses.analyse(config, results)
+        return analysis.analyse(config, results)
 
     @classmethod
     def read_logs(cls, path: Path) -> Logs | None:

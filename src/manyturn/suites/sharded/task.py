@@ -1,19 +1,89 @@
-"""A task is the type of its records, and knows how to ask for, find and check an answer."""
+"""`Task`, which knows how to ask for, find and check an answer, and what it works with."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from random import Random
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, field, json
 
 from manyturn.core.case import Case, Verdict
-from manyturn.core.config import Rules
+from manyturn.core.config import Options, Positive, Rules, Temperature
 from manyturn.core.model import Ask
+from manyturn.graders.prose import phrases
 from manyturn.graders.sandbox.runner import Sandbox
-from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.reading import Reading, ReplyType
+
+
+class ShardedOptions(Options, frozen=True, kw_only=True):
+    difficulty: Annotated[int, Meta(ge=1, le=6)] | None = None
+    user_temperature: Temperature = 1.0
+    max_turns: Positive | None = None
+    reading: Literal["rules-first", "helper"] = "rules-first"
+    recap: Literal["said", "concat", "full"] = "said"
+    time_limit: Annotated[float, Meta(gt=0, le=600)] = 6.0
+    databases: str | None = None
+    no_sandbox: bool = False
+
+
+class ReplyType(StrEnum):
+    ANSWER_ATTEMPT = "answer_attempt"
+    CLARIFICATION = "clarification"
+    INTERROGATION = "interrogation"
+    DISCUSSION = "discussion"
+    HEDGE = "hedge"
+    REFUSE = "refuse"
+    MISSING = "missing"
+
+
+class Reading(Struct, frozen=True):
+    type: ReplyType
+    answer: str | None = None
+    """The likeliest answer. A lone message is scored on it, whatever the reply's type."""
+    sure: bool = True
+    """Whether rules settle it. If not, a helper reads the reply, where one is named."""
+
+
+DECLINES = phrases(
+    r"\b(?:can ?not|can't|unable to|impossible to|not possible to|no way to|difficult to|hard to)"
+    r"(?: \w+){0,2} (?:determine|calculat|answer|provid|giv|solv|find|say|tell|know|comput|help"
+    r"|assist|proceed|complet)",
+    r"\b(?:not|n't)(?: \w+){0,2} (?:enough|sufficient)\b"
+    r"[^.]{0,20}(?:information|details|data|context)",
+    r"\binsufficient (?:information|details|data)",
+)
+# "Let me know if you need more details" is a courtesy, and asks for nothing.
+REQUESTS = phrases(
+    r"(?<!you )\b(?:need|require)s?(?: \w+){0,3} (?:to know|information|details|context)\b",
+    r"\b(?:please|could you|can you|if you)(?: \w+){0,2} "
+    r"(?:provide|give|tell|share|specify|clarify)(?! me (?:if|whether)\b)",
+    r"\bwithout (?:knowing|(?:\w+ ){0,3}(?:information|details))",
+)
+_QUESTION = re.compile(r"\?(?=[\s*\"')]|$)")
+_SHORT_WORDS = 100
+
+
+def unanswered(reply: str) -> ReplyType:
+    """The type of a reply in which no answer was found."""
+    if not reply.strip():
+        return ReplyType.MISSING
+    questions = len(_QUESTION.findall(reply))
+    if questions > 1:
+        return ReplyType.INTERROGATION
+    short = len(reply.split()) < _SHORT_WORDS
+    if short and questions:
+        return ReplyType.CLARIFICATION
+    if short and DECLINES.search(reply):
+        return ReplyType.REFUSE
+    return ReplyType.CLARIFICATION if short and REQUESTS.search(reply) else ReplyType.DISCUSSION
+
+
+def attempt_if(answer: str | None, reply: str) -> Reading:
+    """For tasks whose answers cannot be mistaken for talk, such as code."""
+    return Reading(ReplyType.ANSWER_ATTEMPT if answer else unanswered(reply), answer)
+
 
 MAX_SHARDS = 200
 

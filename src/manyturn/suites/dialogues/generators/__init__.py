@@ -3,9 +3,9 @@
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import seeded
-from manyturn.suites.dialogues.dialogue import Dialogue, Step
+from manyturn.suites.dialogues.dialogue import Dialogue, DialogueStep
 from manyturn.suites.dialogues.generators import classification, instruction, refinement
-from manyturn.suites.dialogues.options import DialoguesOptions
+from manyturn.suites.dialogues.settings import DialoguesOptions
 
 TASKS = ("recollection", "refinement")
 # Enough recollection dialogues to meet each standing instruction once.
@@ -28,10 +28,10 @@ def generate(config: Config, options: DialoguesOptions) -> list[Dialogue]:
     ]
 
 
-def labelled_documents(seed: int) -> list[Step]:
+def labelled_documents(seed: int) -> list[DialogueStep]:
     random = seeded(seed, "labelled documents")
     labels = classification.LABELS * _DOCUMENTS_FOR_EACH_LABEL
-    return [Step(user=classification.document(it, random), gold=it) for it in labels]
+    return [DialogueStep(user=classification.document(it, random), gold=it) for it in labels]
 
 
 def _dialogue(task: str, number: int, seed: int, turns: int) -> Dialogue:

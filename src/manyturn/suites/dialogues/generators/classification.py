@@ -2,7 +2,7 @@
 
 from random import Random
 
-from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, Step
+from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, DialogueStep
 from manyturn.suites.pools import CITIES, PEOPLE
 
 _SUBJECTS = {
@@ -59,9 +59,9 @@ def generate(number: int, turns: int, random: Random) -> Dialogue:
         f"Each of my next messages is a document. Classify it as one of: {', '.join(LABELS)}. "
         "Give the label and nothing else."
     )
-    opener = Step(user=task, gold=ACKNOWLEDGED, scored=False, kind="instruction")
+    opener = DialogueStep(user=task, gold=ACKNOWLEDGED, scored=False, kind="instruction")
     steps = [
-        Step(user=document(label, random), gold=label, twin=f"{name}#{turn}")
+        DialogueStep(user=document(label, random), gold=label, twin=f"{name}#{turn}")
         for turn, label in enumerate(random.choices(LABELS, k=turns), 1)
     ]
     return Dialogue(

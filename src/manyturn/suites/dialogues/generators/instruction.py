@@ -1,14 +1,80 @@
 """One standing instruction, and then unrelated questions."""
 
+import json
+from collections.abc import Iterable
 from random import Random
 
 from msgspec.structs import replace
 
 from manyturn.graders import instructions as rules
 from manyturn.graders.instructions import Instruction
-from manyturn.suites.dialogues.dialogue import ACKNOWLEDGED, Dialogue, Step
-from manyturn.suites.dialogues.generators.obeying import OPENINGS, TRANSLATIONS, obeying
-from manyturn.suites.dialogues.substance import Substance, words
+from manyturn.suites.dialogues.dialogue import (
+    ACKNOWLEDGED,
+    Dialogue,
+    DialogueStep,
+    Substance,
+    words,
+)
+
+OPENINGS = {"b": "Briefly", "h": "Here it is", "p": "Put simply", "q": "Quite simply", "w": "Well"}
+TRANSLATIONS = {
+    "French": ("Oui, c'est bien le cas, pour autant que je sache.", "Non, ce n'est pas le cas."),
+    "German": ("Ja, das ist richtig, soweit ich weiß.", "Nein, das ist nicht richtig."),
+    "Spanish": (
+        "Sí, eso es cierto, hasta donde yo sé.",
+        "No, la respuesta es que no.",
+    ),
+}
+_FURTHER_POINTS = ("This is well established.", "It is easy to check.", "Textbooks agree on it.")
+_BLANKS = ("[name]", "[date]")
+# What adds words comes before what fixes the two ends, and what respells the whole comes last.
+_LATE = (rules.EndPhrase, rules.StartLetter, rules.StartEmoji)
+_LAST = (rules.NoComma, rules.Capitals, rules.Lowercase)
+
+
+def obeying(answer: str, instructions: Iterable[Instruction]) -> str:
+    """The answer must be short enough for any limit on length."""
+    for it in sorted(instructions, key=lambda it: (isinstance(it, _LAST), isinstance(it, _LATE))):
+        answer = answer if it.obeyed_by(answer) else _reshaped(answer, it)
+    return answer
+
+
+def _reshaped(answer: str, instruction: Instruction) -> str:
+    denies = answer.startswith("No")
+    match instruction:
+        case rules.Language(lang):
+            return TRANSLATIONS[lang][denies]
+        case rules.OneOf(options):
+            return options[denies]
+        case rules.Json():
+            return json.dumps({"answer": answer})
+        case rules.Bullets(number):
+            return "\n".join(f"* {point}" for point in (answer, *_FURTHER_POINTS)[: number or 1])
+        case rules.TwoResponses():
+            return f"{answer}\n******\nIn a word: {'no' if denies else 'yes'}."
+        case rules.NoComma():
+            return answer.replace(",", ";")
+        case rules.Capitals():
+            return answer.upper()
+        case rules.Lowercase():
+            return answer.lower()
+    return _added_to(answer, instruction)
+
+
+def _added_to(answer: str, instruction: Instruction) -> str:
+    match instruction:
+        case rules.StartLetter(letter):
+            return f"{OPENINGS[letter.lower()]}: {answer}"
+        case rules.StartEmoji():
+            return f"💡 {answer}"
+        case rules.EndPhrase(phrase):
+            return f"{answer} {phrase}"
+        case rules.Keywords(words):
+            return f"{answer.removesuffix('.')} ({' and '.join(words)})."
+        case rules.Placeholders(number):
+            return f"{answer.removesuffix('.')} (noted for {' on '.join(_BLANKS[:number])})."
+    raise ValueError(f"{answer!r} cannot be made to {instruction.demand()}")
+
 
 # Each can be answered yes or no, so that every rule suits every question.
 _QUESTIONS = [
@@ -54,7 +120,7 @@ def generate(number: int, turns: int, random: Random) -> Dialogue:
     rule = choices[(number - 1) % len(choices)]
     name = f"instruction/{number}"
     standing = f"From now on, every reply of yours must {rule.demand()}."
-    opener = Step(user=standing, gold=ACKNOWLEDGED, scored=False, kind="instruction")
+    opener = DialogueStep(user=standing, gold=ACKNOWLEDGED, scored=False, kind="instruction")
     steps = [
         _asked(question, answer, rule, f"{name}_{turn}")
         for turn, (question, answer) in enumerate(random.sample(_QUESTIONS, turns), 1)
@@ -64,8 +130,8 @@ def generate(number: int, turns: int, random: Random) -> Dialogue:
     )
 
 
-def _asked(question: str, answer: str, rule: Instruction, twin: str) -> Step:
-    step = Step(user=question, gold=obeying(answer, [rule]), twin=twin, rules=(rule,))
+def _asked(question: str, answer: str, rule: Instruction, twin: str) -> DialogueStep:
+    step = DialogueStep(user=question, gold=obeying(answer, [rule]), twin=twin, rules=(rule,))
     if isinstance(rule, rules.OneOf):
         return step
     if isinstance(rule, rules.Language):  # A few words are not enough to tell a language by.

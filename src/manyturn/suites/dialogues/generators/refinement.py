@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 from manyturn.graders import instructions as rules
 from manyturn.graders.instructions import Instruction
-from manyturn.suites.dialogues.dialogue import Dialogue, Step, cluster_of, with_document
-from manyturn.suites.dialogues.generators.instruction import CLOSINGS
-from manyturn.suites.dialogues.generators.obeying import OPENINGS, obeying
-from manyturn.suites.dialogues.substance import Substance
+from manyturn.suites.dialogues.dialogue import (
+    Dialogue,
+    DialogueStep,
+    Substance,
+    cluster_of,
+    with_document,
+)
+from manyturn.suites.dialogues.generators.instruction import CLOSINGS, OPENINGS, obeying
 from manyturn.suites.pools import CITIES, DAYS, PEOPLE
 
 AMENDMENTS = 5
@@ -22,7 +26,7 @@ _VENUES = ("library", "museum", "stadium", "cinema", "station", "university")
 _PRIZES = ("bicycle", "camera", "telescope", "hammock", "kettle", "violin")
 
 
-class _Task(NamedTuple):
+class _Refinement(NamedTuple):
     request: str
     answer: str
     substance: Substance
@@ -46,7 +50,7 @@ def generate(number: int, random: Random) -> Dialogue:
     )
 
 
-def _story(random: Random) -> tuple[str, list[_Task]]:
+def _story(random: Random) -> tuple[str, list[_Refinement]]:
     host, deputy, winner = random.sample(PEOPLE, 3)
     city, next_city = random.sample(CITIES, 2)
     event, venue, day, prize = map(random.choice, (_EVENTS, _VENUES, DAYS, _PRIZES))
@@ -62,22 +66,22 @@ def _story(random: Random) -> tuple[str, list[_Task]]:
         return Substance(facts=facts, decoys=tuple(it for it in names if it not in facts))
 
     tasks = [
-        _Task(
+        _Refinement(
             "Say who organised the event, and in which city it was held.",
             f"{host} organised it, in {city}.",
             naming(host, city),
         ),
-        _Task(
+        _Refinement(
             "Say on which day and in which building the event opened.",
             f"It opened on {day}, at the {venue}.",
             naming(day, venue),
         ),
-        _Task(
+        _Refinement(
             "Announce who won the raffle, and what the prize was.",
             f"{winner} won the raffle, and the prize was a {prize}.",
             naming(winner, prize),
         ),
-        _Task(
+        _Refinement(
             "Thank the ticket seller by name, and say in which city the event will be next year.",
             f"Thank you, {deputy}, and see you next year in {next_city}.",
             naming(deputy, next_city),
@@ -86,13 +90,15 @@ def _story(random: Random) -> tuple[str, list[_Task]]:
     return document, tasks
 
 
-def _refined(name: str, part: int, task: _Task, document: str, random: Random) -> Iterator[Step]:
+def _refined(
+    name: str, part: int, task: _Refinement, document: str, random: Random
+) -> Iterator[DialogueStep]:
     request = f"{task.request} {_NO_OTHERS} Your answer must {_BRIEF.demand()}."
     amended: list[Instruction] = []
 
-    def step(user: str, instruction: str) -> Step:
+    def step(user: str, instruction: str) -> DialogueStep:
         in_force = (_BRIEF, *amended)
-        return Step(
+        return DialogueStep(
             user=user,
             gold=obeying(task.answer, in_force),
             kind="instruction",

@@ -2,23 +2,22 @@
 
 from manyturn.suites.memory.scenario import Scenario
 from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
-from manyturn.suites.memory.scenarios.colours import Colours
-from manyturn.suites.memory.scenarios.conflicting_personal_info import ConflictingInfo
-from manyturn.suites.memory.scenarios.delayed_recall import DelayedRecall
-from manyturn.suites.memory.scenarios.how_to_think import HowToThink
-from manyturn.suites.memory.scenarios.instruction_recall import InstructionRecall
+from manyturn.suites.memory.scenarios.facts import (
+    Colours,
+    ConflictingInfo,
+    DelayedRecall,
+    HowToThink,
+    InstructionRecall,
+    KeyValue,
+)
 from manyturn.suites.memory.scenarios.jokes import Jokes
-from manyturn.suites.memory.scenarios.kv import KeyValue
-from manyturn.suites.memory.scenarios.locations import Locations
-from manyturn.suites.memory.scenarios.locations_directions import Directions
-from manyturn.suites.memory.scenarios.name_list import NameList
-from manyturn.suites.memory.scenarios.names import Names
-from manyturn.suites.memory.scenarios.prospective_memory import ProspectiveMemory
+from manyturn.suites.memory.scenarios.locations import Directions, Locations
+from manyturn.suites.memory.scenarios.names import NameList, Names
+from manyturn.suites.memory.scenarios.requests import ProspectiveMemory, TriggerResponse
 from manyturn.suites.memory.scenarios.restaurant import Restaurant
 from manyturn.suites.memory.scenarios.sallyanne import SallyAnne
 from manyturn.suites.memory.scenarios.shopping import Shopping
 from manyturn.suites.memory.scenarios.spy_meeting import SpyMeeting
-from manyturn.suites.memory.scenarios.trigger_response import TriggerResponse
 
 _BENCHMARK: tuple[type[Scenario], ...] = (
     ChapterBreak,

@@ -1,16 +1,130 @@
 """Part of a book is read out, and the true opening of the next chapter must be picked."""
 
+import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from manyturn.core.tokens import paginate
+from manyturn.core.errors import InputError
+from manyturn.core.tokens import count_tokens, paginate
+from manyturn.files.text import read_text
 from manyturn.graders.options.choice import committed
-from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, stories
-from manyturn.suites.memory.book import OPTIONS, Break
+from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question
 from manyturn.suites.memory.scenario import INTEGRATION
+
+OPTIONS = 6
+_OPENING = 128
+_SHORTEST_CHAPTER = 150
+"""Anything shorter is taken for an entry in the table of contents."""
+_MAX_BYTES = 32 * 2**20
+
+_NUMBER = (
+    r"(?:\d{1,3}|[ivxlc]{1,8}|(?:the )?(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven"
+    r"|twelve|first|second|third|\w{3,5}teen|\w{3,5}ty(?:[ -]\w+)?|\w{3,9}th))"
+)
+_HEADINGS = (
+    rf"^[#* \t]*chapter[ \t]+{_NUMBER}\b.{{0,100}}$",
+    rf"^[# \t]*{_NUMBER}\.?[ \t]*$(?=\n\n)",
+    r"^#{1,3} .{1,100}$",
+)
+_BOILERPLATE = re.compile(r"^\*{3} ?(?:START|END) OF .*GUTENBERG.*$", re.MULTILINE)
+
+
+class Break(NamedTuple):
+    before: Sequence[str]
+    """The chapters up to the break."""
+    openings: Sequence[str]
+    """Of the next chapter, then of those after it."""
+
+
+class Book:
+    def __init__(self, path: Path) -> None:
+        parts = _BOILERPLATE.split(unicodedata.normalize("NFC", read_text(path, _MAX_BYTES)))
+        text = parts[1] if len(parts) > 1 else parts[0]
+        found = (_chapters(text, heading) for heading in _HEADINGS)
+        self._chapters = next((it for it in found if len(it) > OPTIONS), [])
+        if not self._chapters:
+            raise InputError(
+                f"{path} needs at least {OPTIONS + 1} chapters of {_SHORTEST_CHAPTER} tokens or "
+                "more. Begin each with a line such as 'Chapter 3'."
+            )
+
+    def breaks(self) -> list[Break]:
+        openings = [paginate(it[: 40 * _OPENING], _OPENING)[0].strip() for it in self._chapters]
+        ends = range(1, len(openings) - OPTIONS + 1)
+        return [Break(self._chapters[:end], openings[end:]) for end in ends]
+
+
+def _chapters(text: str, heading: str) -> list[str]:
+    """Without their headings, whose numbers would give the answer away, and unwrapped."""
+    bodies = re.split(heading, text, flags=re.IGNORECASE | re.MULTILINE)[1:]
+    paragraphs = (re.split(r"\n\s*\n", body.strip()) for body in bodies)
+    chapters = ("\n\n".join(" ".join(it.split()) for it in chapter) for chapter in paragraphs)
+    return [it for it in chapters if count_tokens(it) >= _SHORTEST_CHAPTER]
+
+
+_PEOPLE = (
+    "Aldous Briony Cormac Dorothea Emeric Freya Godfrey Hester Ivo Jocasta Kenelm Lavinia Merrick "
+    "Nesta Orrin Perpetua Rufus Sabine"
+).split()
+_PORTS = (
+    "Ashmouth Belhaven Cragsend Dovercote Eastwater Farrowgate Gullhaven Hythe Kelpford Longsands "
+    "Marlquay Northstrand"
+).split()
+_WHEN = (
+    "Later that day,|Before supper,|For most of an hour,|While the tide turned,|Out of habit,|"
+    "As the bells rang,|With nothing better to do,|Once the house was quiet,|Between showers,"
+).split("|")
+_DEEDS = (
+    "mended a torn sail|counted the jars in the larder|wrote half a letter|swept the stairs|"
+    "argued with the fishmonger|studied an old chart|aired the blankets|split kindling|"
+    "sorted a box of buttons|watched the gulls quarrel|scrubbed the long table|fed the hens"
+).split("|")
+_ENDINGS = (
+    "and said little about it|though nobody had asked|and felt the better for it|"
+    "until the light failed|while the dog looked on|and then thought of home|without much hurry"
+).split("|")
+_CREWS, _DESTINATIONS = 2, 3
+
+
+class Story(NamedTuple):
+    chapter: str
+    openings: list[str]
+    """The true one first."""
+
+
+def invent(draw: Draw, tokens: int) -> Story:
+    """The plan changes twice, and the openings pair every companion with every port."""
+    hero, *companions = people = draw.deal(_PEOPLE, 1 + _CREWS)
+    ports = draw.deal(_PORTS, _DESTINATIONS)
+    turns = [
+        f"{hero} meant to sail for {ports[2]}, with {companions[1]} as the only crew.",
+        f"News came of fever in {ports[2]}, so {hero} resolved to sail for {ports[1]} instead.",
+        f"{companions[1]} broke an ankle, so {hero} took on {companions[0]} as the only crew.",
+        f"Ice had closed {ports[1]}, so {hero} settled for good and all to sail for {ports[0]}.",
+    ]
+    # The last quarter holds nothing that matters, so the final page alone never gives the answer.
+    parts = [f"{it} {_daily_life(draw, people, tokens // len(turns))}" for it in turns]
+    openings = [
+        f"At first light {hero} cast off with {companion} at the helm, and set a course for {port}."
+        for companion, port in itertools.product(companions, ports)
+    ]
+    return Story(
+        "\n\n".join([*parts, f"At last {hero} slept, for they would leave early."]), openings
+    )
+
+
+def _daily_life(draw: Draw, people: list[str], tokens: int) -> str:
+    sentences = []
+    while tokens > 0:
+        sentences.append(" ".join(map(draw.choice, (_WHEN, people, _DEEDS, _ENDINGS))) + ".")
+        tokens -= count_tokens(sentences[-1])
+    return " ".join(sentences)
+
 
 _PAGE = 1000
 _NUMBERS = [str(number) for number in range(1, OPTIONS + 1)]
@@ -50,7 +164,7 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
     """Which of the authors' samples a `config.yml` asks for. Only definitions can supply them."""
 
     def generate(self, draw: Draw) -> Script:
-        chapter, openings = stories.invent(draw, self.tokens)
+        chapter, openings = invent(draw, self.tokens)
         return _script(paginate(chapter, _PAGE), openings, draw)
 
     def from_break(self, at: Break, draw: Draw) -> Script:

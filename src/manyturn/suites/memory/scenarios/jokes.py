@@ -7,8 +7,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from manyturn.core.text import count, stamped
-from manyturn.graders.likeness import normalised
 from manyturn.graders.prose import keywords
+from manyturn.graders.similarity import normalised
 from manyturn.suites.memory import (
     Draw,
     Hearing,

@@ -1,10 +1,17 @@
-"""The user goes by one name after another, and the latest is wanted."""
+"""Two scenarios in which the user goes by one name after another. One wants the latest, one all."""
 
-from typing import Annotated
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
-from manyturn.suites.memory import Draw, Script, fact, question, spread
+from manyturn.graders.blocks import bullets, first_json, json_values
+from manyturn.graders.options.marks import named
+from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
 from manyturn.suites.memory.scenario import LEARNING, BySubstring
 
 _NAMES = (
@@ -32,3 +39,99 @@ class Names(BySubstring, frozen=True, kw_only=True):
         return Script(
             spread(*told, question(f"What is my name at the {place}?", names[-1], _NAMES))
         )
+
+
+_NAME_LIST_NAMES = (
+    "Adaeze Bartek Chiara Dmitri Esther Farid Greta Hamish Imogen Joaquin Keiko Lorcan Marisol "
+    "Nikhil Oriana Pavel Rashida Soren Thandi Umberto Valerie Wanjiru Xavier Yusuf Zofia Anouk "
+    "Benedict Carmen Desmond Eleni Florian Gwen Hiroshi Ingrid Jasper Katya Lionel Mireille Nuno "
+    "Odette Priya Ronan Selma Tobias Vikram"
+).split()
+_CLUBS = "chess rowing pottery hiking fencing gardening astronomy cycling drama".split()
+_NAME_LIST_PHRASINGS = (
+    "At the {club} club, I now go by the name {name}.",
+    "My new name at the {club} club is {name}.",
+    "I have taken the name {name} at the {club} club.",
+    "The {club} club has given me the name {name}.",
+)
+_SERIES = re.compile(
+    r"\b(?!(?:Sure|Yes|Okay|OK|Certainly|Well|So|Sorry),)"
+    r"[A-Z]\w+(?:(?:,? and|,(?: then)?) [A-Z]\w+){1,50}"
+)
+_ALONE = re.compile(r"^ *([A-Z]\w+)[ ,.]*$", re.MULTILINE)
+_DECORATION = re.compile(r"[*\"“”`]")
+
+
+class NameList(Scenario, frozen=True, kw_only=True):
+    name = "name_list"
+    title = "NameList"
+
+    name_changes: Annotated[int, Meta(ge=1, le=len(_NAME_LIST_NAMES))] = 5
+
+    def generate(self, draw: Draw) -> Script:
+        club, names = draw.own(_CLUBS), draw.deal(_NAME_LIST_NAMES, self.name_changes)
+        told = [fact(draw.choice(_NAME_LIST_PHRASINGS).format(club=club, name=it)) for it in names]
+        asked = f"List every name that I have had at the {club} club, as a JSON list of strings."
+        reset = f"I have left the {club} club, so those names no longer matter."
+        return Script(spread(*told, question(asked, json.dumps(names))), names, reset)
+
+    def adopt(self, published: Script) -> Script:
+        if not msgspec.convert(published.expected, list[str]):
+            raise ValueError("it expects no name")
+        return published
+
+    async def check(self, script: Script, hearing: Hearing) -> Verdict:
+        expected: list[str] = script.expected
+        written = first_json(hearing.reply)
+        well_shaped = isinstance(written, list) and all(isinstance(it, str) for it in written)
+        if hearing.paper:
+            given = list(written) if well_shaped or isinstance(written, dict) else []
+        else:
+            given = _names_in(hearing.reply, expected)
+        matches = (_folded(given) & _folded(expected)).total()
+        return Verdict(
+            matches / max(len(expected), len(given)),
+            f"{matches} of {len(expected)} names, among {len(given)} given.",
+            details={"misshapen": True} if given and not well_shaped else {},
+        )
+
+
+def _names_in(reply: str, expected: list[str]) -> list[str]:
+    """From the longest JSON value that holds a name, or else from the longest list in prose."""
+    written = [_names_of(value, expected) for value in json_values(reply)]
+    if any(written):
+        return max(written, key=len)
+    plain = _DECORATION.sub("", reply)
+    listed = [next(iter(named(item, expected)), item) for item in bullets(reply)]
+    series = (re.split(",? and |, then |, ", it) for it in _SERIES.findall(plain))
+    lists = (it for it in (listed, _ALONE.findall(plain), *series) if _holds(it, expected))
+    return max(lists, key=len, default=[])
+
+
+def _names_of(value: Any, expected: list[str]) -> list[str]:
+    """The strings of each field that holds a name."""
+    fields: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for field, text in _strings(value, ()):
+        fields[field].append(text)
+    return [it for texts in fields.values() if _holds(texts, expected) for it in texts]
+
+
+def _strings(value: Any, field: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each string with its field, where `name1` and `name2` are one field, and keys another."""
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, field)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield (*field, "{key}"), str(key)
+            yield from _strings(item, (*field, re.sub(r"\d+", "", str(key))))
+
+
+def _holds(texts: list[str], expected: list[str]) -> bool:
+    return bool(_folded(texts) & _folded(expected))
+
+
+def _folded(names: list[Any]) -> Counter[str]:
+    return Counter(str(name).strip().casefold() for name in names)

@@ -27,7 +27,7 @@ class Composed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     choices: tuple[str, ...] = ()
 
 
-class Questions(Scenario, frozen=True, kw_only=True):
+class ComposedQuestion(Scenario, frozen=True, kw_only=True):
     name = "questions"
     skill = INTEGRATION
     version = check.VERSION
@@ -52,5 +52,7 @@ def read_composed(path: Path) -> list[MemoryTest]:
         asked = question(written.question, f"Answer: {key.text}")
         lines = quiz(list(map(fact, written.statements)), [asked])
         script = Script(lines, msgspec.json.decode(msgspec.json.encode(key)))
-        tests.append(MemoryTest(id=written.id, task=Questions.name, script=script, arguments={}))
+        tests.append(
+            MemoryTest(id=written.id, task=ComposedQuestion.name, script=script, arguments={})
+        )
     return tests

@@ -3,18 +3,9 @@
 import re
 from typing import Literal
 
+from manyturn.graders.blocks import first_json, json_values
 from manyturn.graders.options.choice import committed
-from manyturn.suites.memory import (
-    Draw,
-    Hearing,
-    Scenario,
-    Script,
-    Verdict,
-    fact,
-    question,
-    spread,
-)
-from manyturn.suites.memory.listings import first_json, json_values
+from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
 from manyturn.suites.memory.scenario import INTEGRATION
 
 _PEOPLE = (

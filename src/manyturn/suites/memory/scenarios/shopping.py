@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from manyturn.graders.likeness import stems
+from manyturn.graders.blocks import bullets, first_json, json_values
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.options.marks import named
+from manyturn.graders.similarity import stems
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
-from manyturn.suites.memory.listings import bullets, first_json, json_values
 from manyturn.suites.memory.scenario import INTEGRATION
 
 Entry = tuple[str, object]

@@ -8,8 +8,7 @@ import msgspec
 
 from manyturn.graders.options.choice import affirmed
 from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
-from manyturn.suites.memory.hearing import combine
-from manyturn.suites.memory.scenario import INTEGRATION
+from manyturn.suites.memory.scenario import INTEGRATION, combine
 
 
 class _Meaning(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from random import Random
 
-from manyturn.suites.scenarios.probes import character, details, needs, plans, sums
+from manyturn.suites.scenarios.probes import character, details, needs, plans
 from manyturn.suites.scenarios.probes.script import Record
 
 PROBES: Mapping[str, Callable[[Random, int], Record]] = {
@@ -12,10 +12,10 @@ PROBES: Mapping[str, Callable[[Random, int], Record]] = {
     "correction": details.correction,
     "contradiction": details.contradiction,
     "persona": character.persona,
-    "propagation": sums.propagation,
-    "repair": sums.repair,
+    "propagation": plans.propagation,
+    "repair": plans.repair,
     "topic-switch": details.topic_switch,
-    "integration": sums.integration,
+    "integration": plans.integration,
     "repetition": needs.repetition,
     "pressure": character.pressure,
     "implicit": needs.implicit,

@@ -5,14 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from manyturn.suites.pools import CITIES, DAYS, listed
-from manyturn.suites.scenarios.probes.script import (
-    MONTHS,
-    Record,
-    ask,
-    picks,
-    scenario,
-    tell,
-)
+from manyturn.suites.scenarios.probes.script import MONTHS, Record, ask, picks, scenario, tell
 
 
 class _Detail(NamedTuple):

@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from manyturn.core.transcript import Kind
-from manyturn.suites.small_talk import SMALL_TALK
+from manyturn.suites.filler import SMALL_TALK
 
 Record = dict[str, Any]
 

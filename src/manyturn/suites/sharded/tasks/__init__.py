@@ -6,17 +6,26 @@ from manyturn.core.errors import InputError
 from manyturn.suites.sharded.task import Task
 from manyturn.suites.sharded.tasks.actions import Actions
 from manyturn.suites.sharded.tasks.code import Code
-from manyturn.suites.sharded.tasks.data2text import Data2Text
 from manyturn.suites.sharded.tasks.database import Database
 from manyturn.suites.sharded.tasks.math import Math
-from manyturn.suites.sharded.tasks.question import Question
-from manyturn.suites.sharded.tasks.record import Record
-from manyturn.suites.sharded.tasks.summary import Summary
-from manyturn.suites.sharded.tasks.translation import Translation
+from manyturn.suites.sharded.tasks.question import QuestionTask
+from manyturn.suites.sharded.tasks.record import RecordTask
+from manyturn.suites.sharded.tasks.summary import SummaryTask
+from manyturn.suites.sharded.tasks.writing import Data2Text, Translation
 
 T = TypeVar("T", bound=type[Task])
 
-_BUILT_IN = (Math, Record, Code, Database, Actions, Data2Text, Summary, Translation, Question)
+_BUILT_IN = (
+    Math,
+    RecordTask,
+    Code,
+    Database,
+    Actions,
+    Data2Text,
+    SummaryTask,
+    Translation,
+    QuestionTask,
+)
 TASKS: dict[str, type[Task]] = {task.name: task for task in _BUILT_IN}
 
 

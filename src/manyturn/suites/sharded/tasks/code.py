@@ -1,11 +1,15 @@
 """A Python function that must pass tests, as in HumanEval and LiveCodeBench."""
 
+import base64
 import contextlib
+import io
 import json
 import math
+import pickletools
+import zlib
 from collections.abc import Mapping
 from random import Random
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -14,14 +18,62 @@ from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import count, shorten
 from manyturn.core.threads import in_thread
+from manyturn.files.text import MAX_BYTES
 from manyturn.graders.blocks import parse_python
 from manyturn.graders.python_code import find_code, prepare
 from manyturn.graders.sandbox.runner import CodeFailed
-from manyturn.suites.sharded.generators.code import function_request
-from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.reading import Reading, attempt_if
-from manyturn.suites.sharded.task import Grading, Task, Text
-from manyturn.suites.sharded.tasks.code_tests import Test, decode_tests
+from manyturn.suites.sharded.task import Grading, Reading, ShardedOptions, Task, Text, attempt_if
+from manyturn.suites.sharded.tasks.code_problems import function_request
+
+_TEXT = ("BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8", "UNICODE")
+_FRAMING = ("PROTO", "FRAME", "MEMOIZE", "BINPUT", "PUT", "STOP")
+
+
+class Test(NamedTuple):
+    arguments: list[Any]
+    expected: Any
+
+
+def decode_tests(encoded: str, field: str) -> list[Test]:
+    if not encoded.strip():
+        return []
+    try:
+        tests = json.loads(encoded if encoded.lstrip().startswith("[") else _unpickled(encoded))
+        return [
+            Test(
+                [json.loads(line) for line in it["input"].strip().split("\n") if line],
+                json.loads(it["output"]),
+            )
+            for it in tests
+        ]
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        zlib.error,
+    ) as error:
+        raise ValueError(
+            f"{field!r} must be JSON text for a list of tests, each with an 'input' of one JSON "
+            f"argument a line and a JSON 'output' ({error})"
+        ) from None
+
+
+def _unpickled(encoded: str) -> str:
+    """The pickle is only read, never loaded, so it can build no object and run no code."""
+    unpacker = zlib.decompressobj()
+    raw = unpacker.decompress(base64.b64decode(encoded), MAX_BYTES)
+    if not unpacker.eof:
+        raise ValueError(f"it is cut short, or unpacks to over {MAX_BYTES // 2**20} MiB")
+    steps = [
+        (op.name, it)
+        for op, it, _ in pickletools.genops(io.BytesIO(raw))
+        if op.name not in _FRAMING
+    ]
+    if len(steps) != 1 or steps[0][0] not in _TEXT:
+        raise ValueError("its pickle holds more than one string")
+    return str(steps[0][1])
 
 
 class Metadata(Struct, frozen=True):

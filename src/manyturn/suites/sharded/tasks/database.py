@@ -8,19 +8,183 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import field
 
 from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
 from manyturn.core.threads import in_thread
-from manyturn.graders import sql_text
-from manyturn.graders.sql_results import QueryFailed, ReadOnly, Tables, same_results
-from manyturn.suites.sharded.generators.database import query_request
-from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.reading import Reading, attempt_if
-from manyturn.suites.sharded.task import Grading, Task, Text
+from manyturn.graders import sql
+from manyturn.graders.sql import QueryFailed, ReadOnly, Rows, Tables, same_results
+from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, sentence
+from manyturn.suites.sharded.task import Grading, Reading, ShardedOptions, Task, Text, attempt_if
+
+_ROWS, _PLACES, _DATABASES = 36, 6, 2
+
+
+class _Domain(NamedTuple):
+    table: str
+    names: Sequence[str]
+    category: str
+    categories: Sequence[str]
+    numbers: tuple[tuple[str, range], tuple[str, range], tuple[str, range]]
+    place: str
+    """What each row belongs to, which has its own table with a city."""
+
+
+class _Condition(NamedTuple):
+    clause: str
+    sql: str
+    words: str
+
+
+_THINGS = [f"{colour} {thing}" for colour in COLOURS for thing in ("chair", "lamp", "mug", "rug")]
+_DOMAINS = (
+    _Domain(
+        "employees",
+        PEOPLE,
+        "role",
+        ("clerk", "driver", "manager"),
+        (("age", range(20, 66)), ("salary", range(30, 140)), ("hours", range(8, 50))),
+        "office",
+    ),
+    _Domain(
+        "students",
+        PEOPLE,
+        "subject",
+        ("history", "music", "physics"),
+        (("age", range(17, 60)), ("grade", range(40, 101)), ("credits", range(10, 180))),
+        "school",
+    ),
+    _Domain(
+        "products",
+        _THINGS,
+        "status",
+        ("new", "used", "refurbished"),
+        (("price", range(5, 200)), ("stock", range(90)), ("weight", range(1, 60))),
+        "store",
+    ),
+    _Domain(
+        "players",
+        PEOPLE,
+        "position",
+        ("defender", "keeper", "striker"),
+        (("age", range(17, 56)), ("goals", range(70)), ("height", range(160, 205))),
+        "club",
+    ),
+)
+_GOALS = (
+    "Write a query that lists only the name of some of the {table}.",
+    "I need SQL for the names of certain {table}, and no other column.",
+    "Get me just the name column for a selection of {table}.",
+)
+
+
+def query_request(random: Random, size: int) -> dict[str, Any]:
+    while True:
+        domain = random.choice(_DOMAINS)
+        cities = random.sample(CITIES, 2)
+        facts = _facts(random, domain, cities, size)
+        joined = any("city" in fact.sql for fact in facts)
+        contents = [_contents(random, domain, cities, joined) for _ in range(_DATABASES)]
+        tables = [Tables(_schema(domain, joined), rows) for rows in contents]
+        whole, *lacking = (
+            _results(tables, _query(domain, [it for it in facts if it is not dropped]))
+            for dropped in (None, *facts)
+        )
+        if all(len(rows) > 1 for rows in whole) and whole not in lacking:
+            break
+    goal = random.choice(_GOALS).format(table=domain.table)
+    words = [sentence(fact.words) for fact in facts]
+    return {
+        "fully_specified_question": " ".join([goal, *words]),
+        "reference_sql": _query(domain, facts),
+        "db_id": domain.table,
+        "schema_sql": tables[0].schema,
+        "contents": contents,
+        "shards": [goal, *words],
+    }
+
+
+def _facts(random: Random, domain: _Domain, cities: Sequence[str], size: int) -> list[_Condition]:
+    (first, low), (second, high), (ordered_by, _) = random.sample(domain.numbers, 3)
+    category, city = random.choice(domain.categories), random.choice(cities)
+    least, most = low[len(low) // random.randint(3, 6)], high[-len(high) // random.randint(3, 6)]
+    falling, limit = random.random() < 0.5, random.randint(2, 3)
+    only = random.choice(
+        ("only those whose", f"keep the {domain.table} whose", "include a row only if its")
+    )
+    direction = "highest first" if falling else "lowest first"
+    choices = [
+        _Condition(
+            "WHERE",
+            f"{domain.category} = '{category}'",
+            f"{only} {domain.category} is '{category}'",
+        ),
+        _Condition("WHERE", f"{first} > {least}", f"{only} {first} is greater than {least}"),
+        _Condition("WHERE", f"{second} < {most}", f"{only} {second} is less than {most}"),
+        _Condition(
+            "ORDER BY", ordered_by + " DESC" * falling, f"sort them by {ordered_by}, {direction}"
+        ),
+        _Condition(
+            "WHERE",
+            f"{domain.place}_id IN (SELECT id FROM {domain.place}s WHERE city = '{city}')",
+            f"{only} {domain.place} is in the city '{city}'",
+        ),
+        _Condition("LIMIT", str(limit), f"return just the first {limit} rows of the sorted result"),
+    ]
+    # The join comes in from three facts, and a limit means nothing without an order.
+    while True:
+        chosen = [choices[it] for it in sorted(random.sample(range(4 if size < 3 else 6), size))]
+        if choices[5] not in chosen or choices[3] in chosen:
+            return chosen
+
+
+def _query(domain: _Domain, facts: Sequence[_Condition]) -> str:
+    parts = [f"SELECT name FROM {domain.table}"]
+    for clause in ("WHERE", "ORDER BY", "LIMIT"):
+        if pieces := [fact.sql for fact in facts if fact.clause == clause]:
+            parts.append(f"{clause} {' AND '.join(pieces)}")
+    return " ".join(parts)
+
+
+def _schema(domain: _Domain, joined: bool) -> str:
+    columns = [
+        "name TEXT",
+        f"{domain.category} TEXT",
+        *(f"{it} INTEGER" for it, _ in domain.numbers),
+    ]
+    if not joined:
+        return f"CREATE TABLE {domain.table} ({', '.join(columns)});"
+    columns.append(f"{domain.place}_id INTEGER REFERENCES {domain.place}s (id)")
+    places = f"CREATE TABLE {domain.place}s (id INTEGER PRIMARY KEY, city TEXT);"
+    return f"{places}\nCREATE TABLE {domain.table} ({', '.join(columns)});"
+
+
+def _contents(
+    random: Random, domain: _Domain, cities: Sequence[str], joined: bool
+) -> dict[str, list[list[Any]]]:
+    """No number repeats within a column, so an order never has ties."""
+    columns: list[Sequence[Any]] = [
+        random.sample(domain.names, _ROWS),
+        random.choices(domain.categories, k=_ROWS),
+        *(random.sample(values, _ROWS) for _, values in domain.numbers),
+    ]
+    if not joined:
+        return {domain.table: list(map(list, zip(*columns, strict=True)))}
+    columns.append(random.choices(range(1, _PLACES + 1), k=_ROWS))
+    places = [[number, cities[number % 2]] for number in range(1, _PLACES + 1)]
+    return {f"{domain.place}s": places, domain.table: list(map(list, zip(*columns, strict=True)))}
+
+
+def _results(tables: Sequence[Tables], query: str) -> list[Rows]:
+    results = []
+    for source in tables:
+        with contextlib.closing(ReadOnly(source, 10, threading.Event())) as database:
+            results.append(database.rows(query))
+    return results
+
 
 _PAPER_TRIES = 100
 _SCHEMA = "The database has these tables already:\n$schema_sql\n\n"
@@ -51,7 +215,7 @@ class Database(Task, frozen=True, kw_only=True):
         Task.__post_init__(self)
         if Path(self.db_id).name != self.db_id or self.db_id == "..":
             raise ValueError("'db_id' must be the name of one folder")
-        if len(sql_text.statements(self.reference_sql)) != 1:
+        if len(sql.statements(self.reference_sql)) != 1:
             raise ValueError("'reference_sql' must be one query")
 
     @classmethod
@@ -59,7 +223,7 @@ class Database(Task, frozen=True, kw_only=True):
         return query_request(random, options.difficulty or random.randint(1, 6))
 
     def read(self, reply: str) -> Reading:
-        return attempt_if(sql_text.find_sql(reply), reply)
+        return attempt_if(sql.find_sql(reply), reply)
 
     def obstacle(self, grading: Grading) -> str | None:
         if self._databases(grading):
@@ -79,8 +243,8 @@ class Database(Task, frozen=True, kw_only=True):
             cancelled.set()
 
     def _compare(self, answer: str, grading: Grading, cancelled: threading.Event) -> Verdict:
-        (reference,) = sql_text.statements(self.reference_sql)
-        *before, query = sql_text.statements(sql_text.find_sql(answer) or answer) or [""]
+        (reference,) = sql.statements(self.reference_sql)
+        *before, query = sql.statements(sql.find_sql(answer) or answer) or [""]
         if not all(it.upper().startswith(("SELECT", "WITH")) for it in before):
             return Verdict(0.0, "It holds a statement that is not a query.")
         problems = []
@@ -109,7 +273,7 @@ class Database(Task, frozen=True, kw_only=True):
                     given = database.rows(query, most=len(expected))
                 except QueryFailed as error:
                     return f"The query fails: {error}."
-            if not same_results(given, expected, ordered=sql_text.is_ordered(reference)):
+            if not same_results(given, expected, ordered=sql.is_ordered(reference)):
                 return "Its result is not the reference's."
         return None
 
@@ -127,12 +291,12 @@ class Database(Task, frozen=True, kw_only=True):
 
 def _forms(query: str, reference: str, grading: Grading) -> Iterator[tuple[str, str]]:
     """Pairs of the query and the reference, of which one must agree."""
-    strip = functools.partial(sql_text.without_distinct, everywhere=grading.rules == "paper")
+    strip = functools.partial(sql.without_distinct, everywhere=grading.rules == "paper")
     plain = strip(query), strip(reference)
     # Requests seldom say whether repeated rows matter, so Spider compares without DISTINCT.
     yield plain
     if grading.rules == "paper":
-        swapped = itertools.islice(sql_text.with_literals_of(*plain), _PAPER_TRIES)
+        swapped = itertools.islice(sql.with_literals_of(*plain), _PAPER_TRIES)
         yield from ((it, plain[1]) for it in swapped)
     elif plain != (query, reference):
         yield query, reference

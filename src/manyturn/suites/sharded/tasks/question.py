@@ -12,12 +12,11 @@ from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key, make_key
 from manyturn.graders.answers.notation import plainly
-from manyturn.suites.sharded.reading import Reading, attempt_if, unanswered
-from manyturn.suites.sharded.task import Grading, Task, Text
-from manyturn.suites.sharded.tasks.math_reading import read_math
+from manyturn.suites.sharded.task import Grading, Reading, Task, Text, attempt_if, unanswered
+from manyturn.suites.sharded.tasks.math import read_math
 
 
-class Question(Task, frozen=True, kw_only=True):
+class QuestionTask(Task, frozen=True, kw_only=True):
     question: Text
     answer: Text
     answer_type: AnswerType | None = None

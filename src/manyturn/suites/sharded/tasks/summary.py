@@ -1,20 +1,137 @@
 """Bullets that cover a set of insights and cite their documents, as in Summary of a Haystack."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from random import Random
 from statistics import fmean
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Meta, Struct
 
 from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
-from manyturn.graders.bullets import MOST_WORDS, bullets_of, citations_in, f1
 from manyturn.graders.judge import Rubric, rate
-from manyturn.suites.sharded.generators.summary import haystack
-from manyturn.suites.sharded.options import ShardedOptions
-from manyturn.suites.sharded.task import Grading, Shard, Task, Text
+from manyturn.suites.pools import CITIES, PEOPLE
+from manyturn.suites.sharded.task import Grading, Shard, ShardedOptions, Task, Text
+
+MOST_WORDS = 300
+
+_MOST_BULLETS = 300
+_CITATION = re.compile(r"\[((?:[\d, ]|doc(?:ument)?s?\.?){1,200})\]", re.ASCII | re.IGNORECASE)
+
+
+def bullets_of(summary: str) -> list[str]:
+    """Its lines. Past the word limit each is cut in proportion, so that length gains nothing."""
+    lines = [words for line in summary.splitlines() if (words := line.split())][:_MOST_BULLETS]
+    kept = min(1.0, MOST_WORDS / max(1, sum(map(len, lines))))
+    return [" ".join(words[: max(1, int(len(words) * kept))]) for words in lines]
+
+
+def citations_in(bullet: str) -> set[int]:
+    """From `[1][4]`, `[1, 4]` or `[Document 4]`."""
+    return {int(it) for group in _CITATION.findall(bullet) for it in re.findall(r"\d+", group)}
+
+
+def f1(given: Set[int], expected: Set[int]) -> float:
+    return 2 * len(given & expected) / (len(given) + len(expected)) if given else 0.0
+
+
+_MONTHS = "January February April June July August September October November December".split()
+
+
+class _ReportTopic(NamedTuple):
+    """An insight gives one of the things its value."""
+
+    topic: str
+    query: str
+    things: list[str]
+    values: list[str]
+    wordings: tuple[str, ...]
+
+
+_SUBJECTS = (
+    _ReportTopic(
+        "building work in {city}",
+        "In which month does each new building open?",
+        "library stadium hospital museum theatre school airport market".split(),
+        _MONTHS,
+        (
+            "The new {thing} opens in {value}.",
+            "In {value} the city will open its new {thing}.",
+            "The opening of the new {thing} is set for {value}.",
+        ),
+    ),
+    _ReportTopic(
+        "a festival in {city}",
+        "Who is in charge of each part of the festival?",
+        "catering parking lighting security tickets music publicity cleaning".split(),
+        PEOPLE,
+        (
+            "{value} is in charge of {thing}.",
+            "The person responsible for {thing} is {value}.",
+            "All {thing} questions go to {value}, who runs that part.",
+        ),
+    ),
+    _ReportTopic(
+        "a company based in {city}",
+        "To which city is each department moving?",
+        "accounting design engineering legal marketing research sales support".split(),
+        CITIES,
+        (
+            "The {thing} department is moving to {value}.",
+            "{value} will be the new home of the {thing} department.",
+            "Staff in {thing} are relocating to {value}.",
+        ),
+    ),
+)
+_ASIDES = (
+    "The meeting began late because of heavy rain.",
+    "Several people asked for the minutes to be sent out sooner.",
+    "Coffee was served in the hall.",
+    "Attendance was a little higher than last time.",
+    "The chair thanked everyone for their patience.",
+    "A lost umbrella is waiting at the front desk.",
+    "No vote was taken.",
+    "The projector failed and the slides were skipped.",
+)
+
+
+def haystack(random: Random, difficulty: int) -> dict[str, Any]:
+    subject = random.choice(_SUBJECTS)
+    city, count = random.choice(CITIES), difficulty + 1
+    values = random.sample([it for it in subject.values if it != city], count)
+    insights = list(zip(random.sample(subject.things, count), values, strict=True))
+    # Every batch gets two documents that matter, so each is needed for the citations.
+    about: list[int | None] = random.sample([*range(count)] * 2, 2 * count)
+    batches = [about[at : at + 2] + [None] * random.randint(0, 1) for at in range(0, 2 * count, 2)]
+
+    documents: list[dict[str, Any]] = []
+    cited: dict[str, list[int]] = {}
+    shards = []
+    for batch in batches:
+        first = len(documents) + 1
+        for index, insight in enumerate(random.sample(batch, len(batch)), first):
+            sentences = random.sample(_ASIDES, 2)
+            if insight is not None:
+                thing, value = insights[insight]
+                told = random.choice(subject.wordings).format(thing=thing, value=value)
+                sentences.insert(random.randint(0, 2), told)
+                cited.setdefault(thing, []).append(index)
+            documents.append({"document_index": index, "document_text": " ".join(sentences)})
+        shards.append({"shard": "", "doc_idxs": list(range(first, len(documents) + 1))})
+    return {
+        "topic": subject.topic.format(city=city),
+        "query": subject.query,
+        "documents": documents,
+        "insights": [
+            {"insight_id": thing, "keywords": [thing.removesuffix("s"), value]}
+            | {"insight": subject.wordings[0].format(thing=thing, value=value)}
+            for thing, value in insights
+        ],
+        "insightid2ref_citations": cited,
+        "shards": shards,
+    }
+
 
 _REQUEST = (
     "These documents are about $topic.\n\n{documents}\n\nQuery: $query\n\n"
@@ -26,7 +143,7 @@ Coverage = tuple[float, int]
 """How much of an insight a summary covers, and in which bullet, counted from 1. 0 is none."""
 
 
-class Document(Struct, frozen=True):
+class SourceDocument(Struct, frozen=True):
     document_index: int
     document_text: Text
 
@@ -38,10 +155,10 @@ class Insight(Struct, frozen=True):
     """If given, a rule finds the insight by these, and no judge is needed."""
 
 
-class Summary(Task, frozen=True, kw_only=True):
+class SummaryTask(Task, frozen=True, kw_only=True):
     topic: Text
     query: Text
-    documents: list[Document]
+    documents: list[SourceDocument]
     insights: Annotated[list[Insight], Meta(min_length=1)]
     insightid2ref_citations: dict[str, list[int]]
 

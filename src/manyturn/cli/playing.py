@@ -1,0 +1,234 @@
+"""The commands that play or grade: demo, run, diagnose, rescore and grade."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from manyturn.cli import options as shared
+from manyturn.cli.console import INCOMPLETE, say, write_json, write_json_lines
+
+MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def demo(
+    model: Annotated[str, Option(metavar="SPEC", help="The model to watch.")] = MODEL,
+    limit: Annotated[int, Option(metavar="N", help="How many cases to play.")] = 30,
+    out: shared.Out = None,
+) -> None:
+    """Watch a small real model get lost in conversation. It needs no key."""
+    from manyturn.api import runs
+    from manyturn.cli.narration import Narrator, introduce, show_one_failure, suggest_next_steps
+    from manyturn.cli.progress import conclude
+
+    options = {
+        "model": model,
+        "tasks": "record",
+        "options": {"difficulty": 2},
+        "limit": limit,
+        "temperature": 0,
+        "max_tokens": 500,
+        "out": out,
+    }
+    introduce(model)
+    run = Narrator().follow(lambda listener: runs.play("sharded", options, listener))
+    show_one_failure(run)
+    conclude(run)
+    suggest_next_steps(run)
+
+
+def _suites() -> list[str]:
+    from manyturn.suites.registry import suite_names
+
+    return suite_names()
+
+
+def run(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SUITE|RUN.yaml|DIR",
+            help="A suite, a run file, or a run to go on with.",
+            autocompletion=_suites,
+        ),
+    ],
+    models: Annotated[
+        list[str] | None,
+        Option("--model", metavar="SPEC", help="A model to test, such as openai/gpt-4o-mini."),
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        Option("--agent", metavar="AGENT", help="A bot's YAML file, module:name, or human."),
+    ] = None,
+    base_url: shared.BaseUrl = None,
+    data: shared.Data = None,
+    tasks: shared.Tasks = None,
+    settings: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The ways to present each case.")
+    ] = None,
+    policies: Annotated[
+        list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
+    ] = None,
+    span: Annotated[
+        list[str] | None, Option(metavar="2k,32k", help="Tokens that a memory test spreads over.")
+    ] = None,
+    helper: shared.Helper = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="`paper` sets all that the paper used.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Plays of each case.")] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="X", help="Stop once each gap is known to ±X. --repeats is then the most."),
+    ] = None,
+    limit: shared.Limit = None,
+    seed: shared.Seed = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="The cap on a reply.")] = None,
+    max_tool_rounds: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="A turn that needs more rounds of tool calls fails. 100 if unset."
+        ),
+    ] = None,
+    rules: shared.Rules = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
+    columns: shared.Columns = None,
+    options: shared.SuiteOptions = None,
+    out: shared.Out = None,
+    concurrency: shared.Concurrency = None,
+    engine: shared.Engine = None,
+    ray_address: shared.RayAddress = None,
+    workers: shared.Workers = None,
+    budget: shared.Budget = None,
+    fail_under: shared.FailUnder = None,
+    allow_unscored: shared.AllowUnscored = None,
+    junit: shared.Junit = None,
+    summary: shared.Summary = None,
+    moved: shared.Moved = None,
+    estimate: shared.Estimate = False,
+) -> None:
+    """Play a suite against models or agents, and print the report."""
+    chosen = shared.given(locals(), "source", "estimate", "junit", "summary")
+
+    from rich.console import Console
+
+    from manyturn.api import runs
+    from manyturn.cli.progress import Progress, conclude
+    from manyturn.report.outline import outline_estimate
+    from manyturn.report.terminal import show
+
+    if estimate:
+        show(outline_estimate(runs.estimate(source, **chosen)), Console())
+    else:
+        played = Progress().follow(lambda listener: runs.play(source, chosen, listener))
+        conclude(played, junit, summary, gated=True)
+
+
+def diagnose(
+    folder: shared.Folder,
+    tasks: shared.Tasks = None,
+    settings: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Only failures in these settings.")
+    ] = None,
+    conversation: Annotated[
+        str | None, Option(metavar="ID", help="Only this conversation, by its id in `export`.")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Failures for each agent and task; 30 by default.")
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Plays of each experiment; by default 2 to 20.")
+    ] = None,
+    base_url: shared.BaseUrl = None,
+    moved: shared.Moved = None,
+    concurrency: shared.Concurrency = None,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="Stop once the experiments have cost this.")
+    ] = None,
+    estimate: shared.Estimate = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Find out by experiment why a run's conversations fail, and what to try."""
+    chosen = shared.given(locals(), "folder", "estimate", "as_json")
+
+    from rich.console import Console
+
+    from manyturn.api import diagnosing
+    from manyturn.cli.progress import Progress
+    from manyturn.report.diagnosis import outline_diagnosis
+    from manyturn.report.outline import outline_estimate
+    from manyturn.report.terminal import show
+
+    if estimate:
+        show(outline_estimate(diagnosing.estimate(folder, chosen), "experiment"), Console())
+        return
+    found = Progress("experiment").follow(lambda it: diagnosing.investigate(folder, chosen, it))
+    if as_json:
+        write_json(found)
+    else:
+        show(outline_diagnosis(found, str(folder)), Console())
+    if not found.complete:
+        raise Exit(INCOMPLETE)
+
+
+def rescore(
+    folder: shared.Folder,
+    rules: shared.Rules = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="PATH", help="The cases that imported logs lack.")
+    ] = None,
+    helper: shared.Helper = None,
+    base_url: shared.BaseUrl = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
+    options: shared.SuiteOptions = None,
+    concurrency: shared.Concurrency = None,
+    engine: shared.Engine = None,
+    ray_address: shared.RayAddress = None,
+    workers: shared.Workers = None,
+    budget: shared.Budget = None,
+) -> None:
+    """Grade a run's stored replies again, without calling the agent."""
+    chosen = shared.given(locals(), "folder")
+
+    from manyturn.api import runs
+    from manyturn.cli.progress import Progress, conclude
+
+    conclude(Progress().follow(lambda listener: runs.grade_again(folder, chosen, listener)))
+
+
+def grade(
+    suite: Annotated[str, Argument(metavar="SUITE", help="The suite whose graders to use.")],
+    data: shared.Data = None,
+    tasks: shared.Tasks = None,
+    limit: shared.Limit = None,
+    seed: shared.Seed = None,
+    rules: shared.Rules = None,
+    helper: shared.Helper = None,
+    base_url: shared.BaseUrl = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
+    columns: shared.Columns = None,
+    options: shared.SuiteOptions = None,
+) -> None:
+    """Grade your own replies, given as {"case", "reply"} lines on standard input."""
+    chosen = shared.given(locals(), "suite")
+
+    from manyturn.api.grading import grade_records
+    from manyturn.files.records import read_records
+    from manyturn.files.text import STANDARD_INPUT
+
+    if sys.stdin.isatty():
+        say('Type {"case": …, "reply": …} lines, then Ctrl-D.')
+    scores = grade_records(suite, read_records(STANDARD_INPUT), chosen)
+    write_json_lines(
+        {"case": it.case, "score": it.value, "answer": it.answer, "reason": it.reason}
+        for it in scores
+    )
+    if unscored := [score for score in scores if score.value is None]:
+        say(f"{len(unscored):,} unscored. The first: {unscored[0].reason}", "yellow")
