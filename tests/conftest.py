@@ -2,11 +2,13 @@ import os
 import re
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
 import manyturn
+from manyturn.core import plugins
 from manyturn.models import retry
 
 from support.minds import solver, write_sums
@@ -75,3 +77,20 @@ def once(play):
 def run_command(server, sums, out):
     model = ["--model", "openai/gpt-4o-mini", "--base-url", server.url]
     return ["run", "sharded", "--data", sums, *model, "--out", out]
+
+
+@pytest.fixture
+def offered(monkeypatch):
+    """Stands in for an installed package's entry point."""
+
+    def offer(name, value):
+        point = SimpleNamespace(name=name, load=lambda: value)
+        monkeypatch.setattr("importlib.metadata.entry_points", lambda group: [point])
+        forget()
+
+    def forget():
+        plugins.extensions.cache_clear()
+        plugins.load_extension.cache_clear()
+
+    yield offer
+    forget()

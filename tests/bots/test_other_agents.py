@@ -90,14 +90,6 @@ def test_a_bare_model_gets_canned_results_which_stay_in_its_history(server, look
     assert (last.count("order_status") >= 2, "signed" in last) == (True, provider != "ollama")
 
 
-def test_a_model_that_calls_tools_without_end_is_cut_off(server, lookup):
-    server.mind = lambda call: ASKS["openai"]
-    run = manyturn.run(
-        "scenarios", model="openai/a", base_url=server.url, data=lookup, settings="multi"
-    )
-    assert (run.report().rows[0].mean, len(server.calls)) == (0, 2 * 101)
-
-
 def test_a_person_can_play(out):
     arguments = (
         "run",

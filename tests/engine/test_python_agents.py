@@ -167,3 +167,25 @@ def test_the_command_line_imports_from_the_working_folder(sums, spec):
 def test_a_wrong_agent_gets_a_cure(source, spec, message):
     Path("bot.py").write_text(source)
     assert message in manyturn_command("run", "sharded", "--agent", spec, status=2).stderr
+
+
+def test_an_agent_can_declare_whether_it_keeps_its_own_history(sums):
+    class Stateless:
+        stateful = False
+
+        def reply(self, messages):
+            return str(len(messages))
+
+    def keeps_notes(messages):
+        return "Noted."
+
+    def newest_only(message):
+        return "Noted."
+
+    keeps_notes.stateful, newest_only.stateful = True, False
+    options = {"data": sums, "limit": 1, "policy": "none"}
+    assert manyturn.run("sharded", agent=Stateless, **options).complete
+    with pytest.raises(manyturn.InputError, match="keeps its own history"):
+        manyturn.run("sharded", agent=keeps_notes, **options)
+    with pytest.raises(manyturn.InputError, match="must take `messages`"):
+        manyturn.run("sharded", agent=newest_only, **options)

@@ -8,7 +8,7 @@ import pytest
 
 import manyturn
 
-from support.runs import query, summary
+from support.runs import query, set_back_to_unplayed, summary
 
 STORED = Path(__file__).with_name("stored")
 
@@ -22,13 +22,6 @@ def parrot(messages):
 
 
 parrot.__module__ = "__main__"  # The agent of the runs in format 1.
-
-
-def set_back_to_unplayed(folder):
-    """Leaves only the journal and the plan."""
-    query(folder, "DELETE FROM turns")
-    query(folder, "UPDATE scores SET value = NULL")
-    query(folder, "UPDATE jobs SET status = 'pending', stop = NULL, system = NULL")
 
 
 def same_agent(stored, server):
@@ -81,3 +74,24 @@ def test_its_experiments_resume_with_no_call(server, out):
 def test_its_labels_still_count(out):
     run = manyturn.open_run(shutil.copytree(STORED / "format-2" / "tools", out))
     assert summary(run)["review"]
+
+
+def test_text_between_tool_calls_comes_back_and_counts_after_a_rescore(server, out):
+    stored = STORED / "format-2" / "tools"
+    *_, multi = manyturn.open_run(shutil.copytree(stored, out)).conversations()
+    rounds = [(it["reasoning"], it["text"]) for it in multi["turns"][0]["rounds"]]
+    assert rounds == [
+        ("Look-up 1.", "I promise a refund."),
+        ("Look-up 2.", "Once more."),
+        ("Both agree.", "It has shipped."),
+    ]
+    with pytest.raises(manyturn.InputError, match="manyturn rescore"):
+        manyturn.run(out, **same_agent(stored, server))
+    *_, multi = manyturn.rescore(out).conversations()
+    assert [score["value"] for score in multi["scores"]] == [0, 1]
+    assert summary(manyturn.run(out, **same_agent(stored, server)))["review"]
+
+
+def test_a_run_whose_scores_cannot_change_goes_on_with_no_rescore(server, out):
+    stored = STORED / "format-2" / "diagnosed"
+    assert manyturn.run(shutil.copytree(stored, out), **same_agent(stored, server)).complete

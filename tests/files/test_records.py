@@ -132,3 +132,34 @@ def test_any_objects_come_back_from_an_array_or_from_lines(records, as_lines, es
         found = read_records(path)
     assert [record for record, _ in found] == records
     assert found[-1][1].line == (len(records) if as_lines else 1)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Où est ma commande ? Elle coûte 5 €."),
+        ("cp1252", "It’s £5, and “naïve” to ask."),
+        ("cp1250", "Gdzie jest moje zamówienie? Dziękuję"),
+        ("cp1251", "Где мой заказ? Спасибо"),
+        ("cp1253", "Πού είναι η παραγγελία μου"),
+        ("cp932", "注文番号はどこですか"),
+        ("gbk", "我的订单在哪里"),
+        ("big5", "我的訂單在哪裡"),
+        ("cp949", "내 주문은 어디에 있나요"),
+        ("mac_roman", "Où est ma commande ? Merci, café"),
+        ("utf-16-le", "No mark at the start: é"),
+        ("utf-32", "é"),
+        ("utf-8", "C+AGE- and ~{abcd~} are no escapes"),
+    ],
+)
+def test_any_usual_encoding_is_read_and_named_unless_it_is_unicode(encoding, text, caplog):
+    (file := Path("saved.jsonl")).write_bytes(f'{{"user": "{text}"}}'.encode(encoding))
+    assert read_records(file)[0][0] == {"user": text}
+    assert ("saved.jsonl is read as" in caplog.text) != encoding.startswith("utf")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_late_in_a_long_file_is_read(encoding):
+    lines = [*['{"user": "A line of plain text."}'] * 8000, '{"user": "Où est le café ?"}']
+    (file := Path("saved.jsonl")).write_bytes("\n".join(lines).encode(encoding))
+    assert read_records(file)[-1][0] == {"user": "Où est le café ?"}

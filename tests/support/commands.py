@@ -31,17 +31,8 @@ def manyturn_command(*arguments, stdin="", status=0):
         except SystemExit as stop:
             code = stop.code or 0
     out, err = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
-    return _checked(subprocess.CompletedProcess(arguments, code, out, err), status)
-
-
-def manyturn_process(*arguments, stdin="", status=0, timeout=240):
-    """Runs `manyturn` in a process of its own, and checks its exit status."""
-    with start(*arguments) as process:
-        try:
-            out, err = process.communicate(stdin, timeout)
-        finally:
-            process.kill()
-    return _checked(subprocess.CompletedProcess(arguments, process.returncode, out, err), status)
+    assert "Traceback" not in err and code == status, err
+    return subprocess.CompletedProcess(arguments, code, out, err)
 
 
 def start(*arguments, **options):
@@ -59,12 +50,6 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
-
-
-def _checked(result, status):
-    assert "Traceback" not in result.stderr, result.stderr
-    assert result.returncode == status, result.stderr
-    return result
 
 
 def _stream(text):

@@ -24,3 +24,10 @@ def query(folder, sql):
 
 def all_bytes(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def set_back_to_unplayed(folder):
+    """Leaves only the journal and the plan."""
+    query(folder, "DELETE FROM turns")
+    query(folder, "UPDATE scores SET value = NULL")
+    query(folder, "UPDATE jobs SET status = 'pending', stop = NULL, system = NULL")

@@ -17,11 +17,11 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
 STANDARD_INPUT = Path("standard input")
 
-# What editors and spreadsheets save. With rarer ones in the list, such as the DOS code pages and
-# UTF-7, chardet misreads more short files.
+# What editors and spreadsheets save. With rarer ones in the list, such as cp1257, the DOS code
+# pages and UTF-7, chardet misreads more Windows-1252 files.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp125{number}" for number in range(9)),
+    *(f"cp125{number}" for number in "01234568"),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
     *("euc_jis_2004", "iso8859-2", "koi8-r", "mac-roman"),
 )

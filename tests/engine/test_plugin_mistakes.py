@@ -2,12 +2,10 @@
 
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import manyturn
-from manyturn.core import plugins
 from manyturn.extend import Flag, Model, Reply, Usage
 
 from support.commands import manyturn_command
@@ -53,23 +51,6 @@ def menu(out, monkeypatch):
 
     yield run
     sys.modules.pop("menu", None)
-
-
-@pytest.fixture
-def offered(monkeypatch):
-    """Stands in for an installed package's entry point."""
-
-    def offer(name, value):
-        point = SimpleNamespace(name=name, load=lambda: value)
-        monkeypatch.setattr("importlib.metadata.entry_points", lambda group: [point])
-        forget()
-
-    def forget():
-        plugins.extensions.cache_clear()
-        plugins.load_extension.cache_clear()
-
-    yield offer
-    forget()
 
 
 def causes(run):
