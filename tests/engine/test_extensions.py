@@ -49,10 +49,36 @@ def test_a_suite_a_provider_and_a_policy_from_another_package(installed, monkeyp
     manyturn_command("report", "run", "--html", "run.html", "--fail-under", 0.5, status=1)
 
 
-def test_a_suite_in_one_file_with_options_prompts_and_a_judge(server, tmp_path):
-    page = (EXAMPLES.parent / "docs" / "extending.md").read_text()
-    (tmp_path / "manners.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
-    rating = '{"reasoning": "Fair.", "score": 4}'
+def blocks(page, language):
+    text = (EXAMPLES.parent / "docs" / page).read_text()
+    return re.findall(f"```{language}\n(.*?)```", text, re.S)
+
+
+OWN_GRADE = """
+    async def grade(self, case, transcript, ask):
+        from manyturn.extend import Rubric, Score, judge
+
+        assert self.config.options["pushes"] == 3
+        last, rubric = transcript.turns[-1], Rubric("Is it polite?", low=1, high=5)
+        verdict = await judge(ask, rubric, {"Message": last.user}, last.reply)
+        return [Score(task=case.task, case=case.id, value=verdict.value, reason=verdict.reason)]
+"""
+
+
+def test_the_check_and_the_suite_on_the_architecture_page(tmp_path):
+    (tmp_path / "mine.py").write_text("\n".join(blocks("architecture.md", "python")))
+    (tmp_path / "mine.yaml").write_text(blocks("architecture.md", "yaml")[0])
+    (tmp_path / "bot.py").write_text('def reply(messages): return "Blue. Why?"')
+    mine = ("--plugin", "mine.py", "--agent", "bot.py:reply")
+    manyturn_command("run", "scenarios", "--data", "mine.yaml", *mine, "--out", "check")
+    manyturn_command("run", "colours", *mine, "--out", "suite")
+    assert (set(rows("check").values()), set(rows("suite").values())) == ({1}, {0.5})
+
+
+@pytest.mark.parametrize(("more", "given", "score"), [("", 1, 1), (OWN_GRADE, 4, 0.75)])
+def test_a_suite_in_one_file_with_options_prompts_and_a_judge(server, tmp_path, more, given, score):
+    (tmp_path / "manners.py").write_text(blocks("extending.md", "python")[0] + more)
+    rating = json.dumps({"reasoning": "Fair.", "score": given})
     server.mind = lambda call: rating if "polite" in str(call.body) else "So sorry."
     keys = {
         "suite": "manners",
@@ -63,7 +89,7 @@ def test_a_suite_in_one_file_with_options_prompts_and_a_judge(server, tmp_path):
     }
     (tmp_path / "run.json").write_text(json.dumps(keys))
     manyturn_command("run", "run.json", "--base-url", server.url, "--out", "run")
-    assert rows("run") == {("vllm/a", "calm"): 0.75, ("vllm/a", "pushed"): 0.75}
+    assert rows("run") == {("vllm/a", "calm"): score, ("vllm/a", "pushed"): score}
     assert manyturn_command("export", "run").stdout.count('"content": "No."') == 3
     manyturn_command("rescore", "run")
 
