@@ -23,7 +23,7 @@ def is_bot_file(spec: str) -> bool:
 
 
 def label_of(spec: str) -> str:
-    """It leaves out a file's folder, so that it is the same from anywhere."""
+    """An agent's name in reports. It leaves out a file's folder, so it is the same anywhere."""
     if is_bot_file(spec):
         return Path(spec).stem
     location, _, name = spec.rpartition(":")
@@ -63,7 +63,7 @@ class Agent:
 class Participants:
     agents: Mapping[str, Agent]
     helpers: Mapping[str, Model]
-    """By seat, which for a role with one model is the role's name."""
+    """The helpers by `role_slot`, which is just the role's name if it has one model."""
 
     def models(self) -> list[Model]:
         return [*(agent.model for agent in self.agents.values()), *self.helpers.values()]
@@ -72,7 +72,6 @@ class Participants:
 def assemble(
     config: Config, roles: Sequence[str], callables: Mapping[str, Callable[..., Any]]
 ) -> Participants:
-    """`callables` holds the agents that were passed as objects, and so need no import."""
     connect = _connector(config, roles)
     models = [connect(model_config(model)) for model in config.models]
     models += [open_agent(spec, callables) for spec in config.agents]
@@ -86,17 +85,15 @@ def assemble(
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
             agents[label] = Agent(label, model, policy)
-    return Participants(
-        agents, {role_slot: connect(it) for role_slot, it in helper_configs(config, roles).items()}
-    )
+    helpers = {slot: connect(helper) for slot, helper in helper_configs(config, roles).items()}
+    return Participants(agents, helpers)
 
 
 def assemble_graders(config: Config, roles: Sequence[str], grading: Sequence[str]) -> Participants:
     connect = _connector(config, roles)
-    helpers = helper_configs(config, roles).items()
-    return Participants(
-        {}, {role_slot: connect(it) for role_slot, it in helpers if role_of(role_slot) in grading}
-    )
+    named = helper_configs(config, roles)
+    helpers = {slot: connect(named[slot]) for slot in named if role_of(slot) in grading}
+    return Participants({}, helpers)
 
 
 def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfig]:
@@ -115,9 +112,9 @@ def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfi
 def _connector(config: Config, roles: Sequence[str]) -> Callable[[ModelConfig], Model]:
     """`base_url` points the `openai/…` models, or else the one other provider in the run."""
     named = (*map(model_config, config.models), *helper_configs(config, roles).values())
-    providers = {split_name(it.name)[0] for it in named if it.base_url is None} - {"local"}
+    providers = {split_name(model.name)[0] for model in named if model.base_url is None} - {"local"}
     pointed = providers & {"openai"} or providers
-    if config.base_url and len(pointed) != 1 and not any(it.base_url for it in named):
+    if config.base_url and len(pointed) != 1 and not any(model.base_url for model in named):
         raise InputError(
             "--base-url points openai/… models at a server, and this run has none. "
             "Name the model openai/NAME, or give each model its own `base_url` in a run file."

@@ -52,7 +52,7 @@ class PythonModel(Model):
         raise NotImplementedError("a Python agent answers within a session")
 
     def price(self, usage: Usage) -> float:
-        """What it spends itself cannot be seen from here."""
+        """Nothing, since what the code spends cannot be seen from here."""
         return 0.0
 
     def open_session(self, session: str) -> Model:
@@ -73,11 +73,11 @@ class PythonModel(Model):
         if self.method and inspect.isfunction(inspect.getattr_static(self.target, self.method)):
             parameters = parameters[1:]
         unfilled = [
-            it.name
-            for it in parameters[1:]
-            if it.default is it.empty
-            and it.name not in _EXTRAS
-            and it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+            other.name
+            for other in parameters[1:]
+            if other.default is other.empty
+            and other.name not in _EXTRAS
+            and other.kind not in (other.VAR_POSITIONAL, other.VAR_KEYWORD)
         ]
         if not parameters or unfilled:
             raise InputError(
@@ -144,7 +144,9 @@ class _PythonSession(Model):
 
     def _text(self, result: Any) -> str:
         text = result if isinstance(result, str) else _field(result, "content")
-        if isinstance(text, list) and all(isinstance(it, Mapping) and "type" in it for it in text):
+        if isinstance(text, list) and all(
+            isinstance(block, Mapping) and "type" in block for block in text
+        ):
             text = "".join(str(block["text"]) for block in text if block["type"] == "text")
         if not isinstance(text, str):
             kind = "None" if result is None else f"a {type(result).__name__}"

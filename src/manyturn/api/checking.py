@@ -17,12 +17,12 @@ from manyturn.models.catalog import is_model_name
 _QUESTION = "Which order are we talking about?"
 
 
-class Findings(NamedTuple):
+class CheckResult(NamedTuple):
     remembers: bool
     leaks: bool
 
 
-async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], None]) -> Findings:
+async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], None]) -> CheckResult:
     """One session gives an order number. A second asks for it, and then the first does."""
     is_model = is_model_name(spec) and not (
         is_bot_file(spec) or ".py:" in spec or spec == human.NAME
@@ -42,7 +42,7 @@ async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], Non
             stack.push_async_callback(talk.session.close_session)
         await first.say(f"My order is A-{number}.")
         leaks = number in await second.say(_QUESTION)
-        return Findings(number in await first.say(_QUESTION), leaks)
+        return CheckResult(number in await first.say(_QUESTION), leaks)
 
 
 class _Talk:

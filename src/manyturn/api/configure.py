@@ -37,6 +37,7 @@ Callables = dict[str, Callable[..., Any]]
 _MOST_REPEATS = 10
 """The default cap on repeats under `--precision`."""
 _MERGED = ("options", "prompts", "helpers")
+_GATHERED = ("data", "settings", "policies", "plugins")
 
 
 def stored_run(source: Source) -> Path | None:
@@ -50,7 +51,7 @@ class Setup(NamedTuple):
 
 
 def for_playing(source: Source, options: Mapping[str, Any], **overrides: Any) -> Setup:
-    """`overrides` are keys of the configuration that hold whatever the user gave."""
+    """The suite and all its participants. `overrides` replace whatever the user gave."""
     config, origin, callables = configure(source, options)
     suite = open_suite(replace(config, **overrides), origin)
     if not (config.models or config.agents):
@@ -71,7 +72,7 @@ def for_playing(source: Source, options: Mapping[str, Any], **overrides: Any) ->
 
 
 def for_grading(source: Source, options: Mapping[str, Any]) -> Setup:
-    """With no agent, and only the helpers that grading asks, so that no other key is needed."""
+    """The suite with only the helpers that grading asks, so that no other key is needed."""
     config, origin, _ = configure(source, options)
     suite = open_suite(config, origin)
     roles = (*suite.playing_roles, *suite.grading_roles)
@@ -79,7 +80,7 @@ def for_grading(source: Source, options: Mapping[str, Any]) -> Setup:
 
 
 def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origin, Callables]:
-    """A preset lies under the run file, and the options lie on top."""
+    """The configuration. Options override the run file, which overrides a preset."""
     base, origin = _base(source)
     named, callables = _name_callables(options)
     given = normalise({k: v for k, v in named.items() if v is not None}, Config)
@@ -105,12 +106,12 @@ def configure(source: Source, options: Mapping[str, Any]) -> tuple[Config, Origi
 
 
 def _caps_repeats(source: Source, base: Mapping[str, Any]) -> bool:
-    """A stored run has every key, so its `repeats` is a cap only if it had a precision too."""
+    """Whether the user set a cap. A stored run has every key, so there it takes a `precision`."""
     return bool(base.get("precision" if stored_run(source) else "repeats"))
 
 
 def run_file_under(path: Path | None, options: Mapping[str, Any]) -> tuple[Config, Origin]:
-    """For a command that is its own suite, whose run file need not name one."""
+    """The configuration of a command that makes cases, whose run file need not name a suite."""
     base, origin = _run_file(path, suite=options["suite"]) if path else ({}, Origin())
     given = normalise({k: v for k, v in options.items() if v is not None}, Config)
     config = convert(_layered(base, given), Config)
@@ -194,7 +195,7 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
 
 
 def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callables]:
-    """A configuration is plain data, so an agent that was passed as an object goes by its name."""
+    """Replaces each agent that was passed as an object by its name, to keep options plain data."""
     named = dict(options)
     callables: Callables = {}
 
@@ -212,34 +213,31 @@ def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callabl
     return named, callables
 
 
-_GATHERED = ("data", "settings", "policies", "plugins")
-
-
 def stored_config(folder: Path) -> dict[str, Any]:
-    """The latest launch's, with the agents, data and settings of all the earlier ones."""
+    """The latest launch's configuration, with the agents, data and settings of earlier ones."""
     with database.reading(folder) as connection:
         store = Reader(connection)
         latest, definition = store.config(), store.definition()
         configs = [launch.config for launch in store.launches()]
     tested = tested_models(definition)
-    models = {_label(it): _pinned(it, definition) for config in configs for it in config.models}
-    models |= {_label(it): it for it in latest.models}
-    agents = {label_of(it): it for config in configs for it in config.agents}
+    models = {
+        _label(model): _pinned(model, definition) for config in configs for model in config.models
+    }
+    models |= {_label(model): model for model in latest.models}
+    agents = {label_of(spec): spec for config in configs for spec in config.agents}
     gathered = {
-        name: list(dict.fromkeys(it for config in configs for it in _listed(config, name)))
+        name: list(dict.fromkeys(value for config in configs for value in _listed(config, name)))
         for name in _GATHERED
     }
     # A plugin that has moved is known by where the latest launch found it.
-    gathered["plugins"] = [
-        it
-        for it in gathered["plugins"]
-        if it in latest.plugins or not it.endswith(".py") or Path(it).is_file()
-    ]
+    files = {name for name in gathered["plugins"] if name.endswith(".py")} - {*latest.plugins}
+    gone = {name for name in files if not Path(name).is_file()}
+    gathered["plugins"] = [name for name in gathered["plugins"] if name not in gone]
     whole = replace(
         latest,
-        # One that never replied was a mistake, and has been corrected since.
-        models=[it for label, it in models.items() if label in tested],
-        agents=[it for label, it in agents.items() if label in tested],
+        # A model that never replied was a typo, which has been corrected since.
+        models=[model for label, model in models.items() if label in tested],
+        agents=[spec for label, spec in agents.items() if label in tested],
         moved=False,
         # The cluster that it was played on may be gone, and makes no difference to the results.
         engine="local",

@@ -41,15 +41,15 @@ async def investigate(
     with database.writing(path) as connection:
         store = Writer(connection)
         require_same_models(store, suite, participants)
-        inquiry = Diagnoser(suite, participants, scope, store)
+        diagnoser = Diagnoser(suite, participants, scope, store)
         try:
-            complete = await inquiry.experiment(listener)
+            complete = await diagnoser.experiment(listener)
         except RunStopped as stop:
             log.warning("%s", stop)
             complete = False
         if not complete:
             log.warning("Some experiments are not scored. The same command carries on.")
-        return inquiry.diagnosis(complete)
+        return diagnoser.diagnosis(complete)
 
 
 def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
@@ -57,11 +57,11 @@ def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
     (suite, participants), scope = _set_up(path, {**options, "budget": None})
     stand_ins = estimation.stand_ins(participants)
 
-    async def rehearse(store: Writer, listener: ProgressListener) -> bool:
+    async def experiment(store: Writer, listener: ProgressListener) -> bool:
         require_same_models(store, suite, stand_ins)
         return await Diagnoser(suite, stand_ins, scope, store).experiment(listener)
 
-    return block_on(estimation.count_calls(path, rehearse, experiments=True))
+    return block_on(estimation.count_calls(path, experiment, experiments=True))
 
 
 def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, Scope]:

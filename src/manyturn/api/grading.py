@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from manyturn.api.configure import Setup, configure, for_grading
 from manyturn.core.case import Score
-from manyturn.core.config import OF_THE_LAUNCH, Config
+from manyturn.core.config import LAUNCH_KEYS, Config
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.messages import make_reply
 from manyturn.core.threads import block_on
@@ -23,16 +23,7 @@ from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import find_suite
 
-_MAY_CHANGE = (
-    "rules",
-    "data",
-    "helper",
-    "helpers",
-    "base_url",
-    "options",
-    "plugins",
-    *OF_THE_LAUNCH,
-)
+_MAY_CHANGE = ("rules", "data", "helper", "helpers", "base_url", "options", "plugins", *LAUNCH_KEYS)
 
 
 def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:
@@ -56,7 +47,7 @@ def for_rescoring(folder: Path, options: Mapping[str, Any]) -> Setup:
     named = {role: helper for role in suite.grading_roles if helper} | changes.get("helpers", {})
     panels = normalise({"helpers": named}, Config)["helpers"]
     changes["helpers"] = {
-        role: [_at(base_url, it) for it in panel] for role, panel in panels.items()
+        role: [_at(base_url, model) for model in panel] for role, panel in panels.items()
     }
     return for_grading(folder, changes)
 
@@ -96,8 +87,11 @@ def grade_records(
 
 
 def _as_one(scores: Sequence[Score]) -> Score:
-    """A reply that earns several gets their mean, as a conversation does in an export."""
-    if len(scores) == 1 or any(it.value is None for it in scores):
-        return min(scores, key=lambda it: it.value is not None)
-    mean, reasons = fmean(it.value or 0.0 for it in scores), " ".join(it.reason for it in scores)
+    """The mean of one reply's scores, as an export gives for a conversation."""
+    if len(scores) == 1 or any(score.value is None for score in scores):
+        return min(scores, key=lambda score: score.value is not None)
+    mean, reasons = (
+        fmean(score.value or 0.0 for score in scores),
+        " ".join(score.reason for score in scores),
+    )
     return replace(scores[-1], value=mean, reason=reasons.strip(), turn=None)

@@ -38,7 +38,7 @@ def import_logs(
     checks: Source | None = None,
     mask: bool = False,
 ) -> Run:
-    """Stores logs, all or none. A paper's keep their scores, and chat logs are held to `checks`."""
+    """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs."""
     found = [_read(path, checks, mask) for path in _existing(paths)]
     names = sorted({name for name, _ in found})
     if len(names) != 1:
@@ -47,11 +47,11 @@ def import_logs(
         )
     folder = Path(out).expanduser()
     suite = open_suite(Config(suite=names[0], out=str(folder)), Origin())
-    conversations = [it for _, logs in found for it in logs.conversations]
+    conversations = [logged for _, logs in found for logged in logs.conversations]
     files = {str(file.absolute()): sha256(file) for _, logs in found for file in logs.files}
     with database.writing(folder) as connection:
         added = store_imported(store := Writer(connection), suite, conversations, files)
-        rated = [label for it in conversations for label in _users_labels(it, store)]
+        rated = [label for logged in conversations for label in _users_labels(logged, store)]
     if rated:
         add_labels(folder, rated)
         log.info("Kept %s that users gave, as labels.", count(len(rated), "rating"))
@@ -68,23 +68,25 @@ def logs_to_scenarios(
     paths: Iterable[Source], out: Source, *, checks: Source | None = None, mask: bool = False
 ) -> None:
     """Writes the users' side of chat logs as scenarios, with each logged reply as its gold."""
-    logs = [it for path in _existing(paths) for some in _chats(path, mask).values() for it in some]
+    logs = [
+        chat for path in _existing(paths) for some in _chats(path, mask).values() for chat in some
+    ]
     write_scenarios(logs, _checklist(checks), Path(out).expanduser())
     log.info("Wrote %s to %s.", count(len(logs), "scenario"), out)
 
 
-def _users_labels(it: Imported, store: Writer) -> Iterator[Label]:
-    """Each goes with its turn's score, or else with that of the whole conversation."""
-    by_turn = {score.turn: score for score in it.scores}
-    for number, turn in enumerate(it.transcript.turns, 1):
+def _users_labels(logged: Imported, store: Writer) -> Iterator[Label]:
+    """Users' ratings as labels, each on its turn's score or else on the whole conversation's."""
+    by_turn = {score.turn: score for score in logged.scores}
+    for number, turn in enumerate(logged.transcript.turns, 1):
         if RATING in turn.notes and (score := by_turn.get(number) or by_turn.get(None)):
             yield Label(
-                conversation=it.job,
+                conversation=logged.job,
                 case=score.case,
                 turn=score.turn,
                 reviewer=USER,
                 ratings={USER: turn.notes[RATING]},
-                said=store.transcript(it.job).text_digest(),
+                said=store.transcript(logged.job).text_digest(),
             )
 
 
@@ -105,7 +107,7 @@ def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
                 raise InputError(f"--checks and --mask are for chat logs, and {path} is of {name}.")
             return name, logs
     chats, checklist = _chats(path, mask), _checklist(checks)
-    held = [(it.agent, as_played(it, checklist)) for some in chats.values() for it in some]
+    held = [(chat.agent, as_played(chat, checklist)) for some in chats.values() for chat in some]
     suite, participants = for_grading("scenarios", {})
     graded = block_on(grade_only(suite, participants, [played for _, played in held]))
     conversations = [
@@ -117,16 +119,16 @@ def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
 
 def _chats(path: Path, mask: bool) -> dict[Path, list[Log]]:
     found = read_chat_logs(path)
-    every = [it for some in found.values() for it in some]
-    if not any(it.turns for it in every):
+    every = [chat for some in found.values() for chat in some]
+    if not any(chat.turns for chat in every):
         raise InputError(
             f"{path} holds no logs that manyturn knows. Name chat logs in OpenAI's or ShareGPT's "
             "format, or a file or folder that a paper's own tool wrote."
         )
-    if silent := sum(not it.turns for it in every):
+    if silent := sum(not chat.turns for chat in every):
         log.warning("Left out: %s with no reply to a user.", count(silent, "conversation"))
     return {
-        file: [it.masked() if mask else it for it in some if it.turns]
+        file: [chat.masked() if mask else chat for chat in some if chat.turns]
         for file, some in found.items()
     }
 

@@ -19,20 +19,20 @@ from manyturn.store.reader import Reader
 
 
 def compare(*runs: Source, agents: Sequence[str] = (), tolerance: float = 0.0) -> Comparison:
-    """B less A, paired by case. With more than two runs, the latest two, and a trend over all."""
+    """Compares two runs case by case. With more, it compares the latest two and adds a trend."""
     if not runs:
         raise InputError("Name the runs to compare.")
     if not 0 <= tolerance <= 1:
         raise InputError("A tolerance lies between 0 and 1. Write 2 points as 0.02.")
     if isinstance(runs[0], list | tuple):
         raise InputError("Give each run as an argument of its own, as in compare(*runs).")
-    paths = [Path(it).expanduser() for it in runs]
+    paths = [Path(run).expanduser() for run in runs]
     named = [agents] if isinstance(agents, str) else agents
     return compare_lines(differences.line_up(list(map(differences.read, paths)), named), tolerance)
 
 
 def publish(folder: Path, html: Path | None, csv: Path | None, svg: Path | None) -> list[Path]:
-    """Writes those that are named, and returns the files. `svg` is a folder."""
+    """Writes each format that has a path, and returns the files. `svg` is a folder."""
     with database.reading(folder) as connection:
         store = Reader(connection)
         snapshot = RunSnapshot.of(folder, store)

@@ -4,8 +4,7 @@ import asyncio
 import itertools
 import logging
 import shlex
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,93 +12,25 @@ from typing import Any
 
 from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.grading import for_rescoring
-from manyturn.core.case import Score
-from manyturn.core.config import OF_THE_LAUNCH, Config
+from manyturn.api.precision import parts_until_precise
+from manyturn.core.config import LAUNCH_KEYS
 from manyturn.core.errors import InputError, RunStopped
-from manyturn.core.hashing import digest
-from manyturn.core.job import Job
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
 from manyturn.engine.imports import is_imported
-from manyturn.engine.plan import Plan, make_plan
+from manyturn.engine.plan import make_plan
 from manyturn.engine.runner import Runner, preflight, regrade
 from manyturn.engine.schedule import ProgressListener
 from manyturn.report import export
-from manyturn.report.figures import Figures, outlooks
 from manyturn.report.report import Report
 from manyturn.report.summary import summarise
 from manyturn.store import database
-from manyturn.store.reader import JobState, Reader
+from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
-
-FEWEST_CASES = 30
-_GROWTH = 1.25
-
-Results = Callable[[], Iterable[tuple[JobState, Sequence[Score]]]]
-
-
-def parts_until_precise(
-    plan: Plan, config: Config, baseline: str, results: Results
-) -> Iterator[Plan]:
-    """The plan in parts, which end once each gap is known as well as `--precision` asks.
-
-    Only an interval's width decides, so stopping favours no result. Each part must be played
-    before the next is asked for. `results` gives all scores so far.
-    """
-    blanks = {name: case.unscored("") for name, case in plan.cases.items()}
-    figures = Figures(config.suite, baseline)
-    settled: set[tuple[str | None, str]] = set()
-    for batch in _batches(plan, blanks, config.seed):
-        jobs = {
-            job.id: job
-            for job in batch
-            if any((job.agent, blank.task) not in settled for blank in blanks[job.case])
-        }
-        if not jobs:
-            continue
-        yield Plan({job.case: plan.cases[job.case] for job in jobs.values()}, [*jobs.values()])
-        for state, scores in results():
-            for score in scores if state.job.id in jobs else ():
-                figures.add(state.job, score)
-        settled = _settled(figures, config)
-
-
-def _settled(figures: Figures, config: Config) -> set[tuple[str | None, str]]:
-    assert config.precision
-    verdicts = defaultdict(list)
-    for it in outlooks(figures, config.repeats):
-        done = it.margin <= config.precision or it.is_out_of_reach(config.precision)
-        verdicts[it.gap.agent, it.gap.task].append(done)
-    return {place for place, done in verdicts.items() if all(done)}
-
-
-def _batches(plan: Plan, blanks: dict[str, list[Score]], seed: int) -> Iterator[list[Job]]:
-    """First more cases, which narrow an interval most, and then one repeat after another."""
-    rounds: dict[int, list[Job]] = defaultdict(list)
-    for job in plan.jobs:
-        rounds[job.repeat].append(job)
-    places = _places(blanks, seed)
-    start, stop = 0, FEWEST_CASES
-    while start <= max(places.values()):
-        yield [job for job in rounds[1] if start <= places[job.case] < stop]
-        start, stop = stop, round(stop * _GROWTH)
-    yield from (jobs for repeat, jobs in rounds.items() if repeat > 1)
-
-
-def _places(blanks: dict[str, list[Score]], seed: int) -> dict[str, int]:
-    """Each case's place in its task. The order is random, since a file may begin with easy ones."""
-    clusters = {name: {(it.task, it.unit.cluster) for it in due} for name, due in blanks.items()}
-    if any(len(own) != 1 for own in clusters.values()):  # One conversation holds many tests.
-        return dict.fromkeys(blanks, 0)
-    by_task: dict[str, dict[str, int]] = defaultdict(dict)
-    for task, cluster in sorted(set().union(*clusters.values()), key=lambda it: digest(seed, it)):
-        by_task[task][cluster] = len(by_task[task])
-    return {name: by_task[task][cluster] for name, ((task, cluster),) in clusters.items()}
-
 
 log = logging.getLogger("manyturn")
 
-_ADD_NOTHING = {*OF_THE_LAUNCH, "base_url", "moved", "fail_under", "allow_unscored"}
+_ADD_NOTHING = {*LAUNCH_KEYS, "base_url", "moved", "fail_under", "allow_unscored"}
 
 
 @dataclass(frozen=True)
@@ -113,7 +44,7 @@ class Run:
     """Why it ended early, such as a refused key or a spent budget."""
 
     def __fspath__(self) -> str:
-        """So that it can stand wherever a run's folder does."""
+        """Lets a `Run` be passed wherever a run's folder can."""
         return str(self.path)
 
     def report(self) -> Report:

@@ -1,4 +1,4 @@
-"""One file for each command: parse, call the library, print.
+"""The command line. Each command parses its arguments, calls the library and prints.
 
 Commands import the library when they run, so that `--help` does not wait for it.
 """

@@ -40,11 +40,11 @@ def introduce(model: str) -> None:
 
 
 def show_one_failure(run: Run) -> None:
-    played = {(it["case"], it["setting"]): it for it in run.conversations()}
+    played = {(record["case"], record["setting"]): record for record in run.conversations()}
     lost = [
-        (played[case, "full"], it)
-        for (case, setting), it in played.items()
-        if setting == "sharded" and it["score"] == 0 and played[case, "full"]["score"] == 1
+        (played[case, "full"], record)
+        for (case, setting), record in played.items()
+        if setting == "sharded" and record["score"] == 0 and played[case, "full"]["score"] == 1
     ]
     if not lost:
         return

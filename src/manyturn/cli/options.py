@@ -98,10 +98,7 @@ _SUITE_FLAGS = ("databases", "no_sandbox", "span", "rounds", "plays")
 
 
 def given(arguments: Mapping[str, Any], *but: str, roles: Sequence[str] = ()) -> dict[str, Any]:
-    """A command's arguments as a run file's keys.
-
-    Only what the user typed, so that the rest comes from the run file or the defaults.
-    """
+    """The arguments that the user typed, as a run file's keys. The rest keep their defaults."""
     typed = {k: v for k, v in arguments.items() if k not in but and v not in (None, [])}
     if helpers := {role: typed.pop(role) for role in roles if role in typed}:
         typed["helpers"] = helpers

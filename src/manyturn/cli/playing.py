@@ -165,7 +165,9 @@ def diagnose(
     if estimate:
         show(outline_estimate(diagnosing.estimate(folder, chosen), "experiment"), Console())
         return
-    found = Progress("experiment").follow(lambda it: diagnosing.investigate(folder, chosen, it))
+    found = Progress("experiment").follow(
+        lambda listener: diagnosing.investigate(folder, chosen, listener)
+    )
     if as_json:
         write_json(found)
     else:
@@ -227,8 +229,8 @@ def grade(
         say('Type {"case": …, "reply": …} lines, then Ctrl-D.')
     scores = grade_records(suite, read_records(STANDARD_INPUT), chosen)
     write_json_lines(
-        {"case": it.case, "score": it.value, "answer": it.answer, "reason": it.reason}
-        for it in scores
+        {"case": score.case, "score": score.value, "answer": score.answer, "reason": score.reason}
+        for score in scores
     )
     if unscored := [score for score in scores if score.value is None]:
         say(f"{len(unscored):,} unscored. The first: {unscored[0].reason}", "yellow")

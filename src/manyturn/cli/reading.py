@@ -9,7 +9,6 @@ from typer import Argument, Exit, Option
 
 from manyturn.cli import options as shared
 from manyturn.cli.console import say, write_json, write_json_lines
-from manyturn.cli.options import Folder
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 
@@ -129,7 +128,7 @@ def compare(
         raise Exit(verdict.outcome)
 
 
-def export(folder: Folder) -> None:
+def export(folder: shared.Folder) -> None:
     """Write each conversation and its scores as a line of JSON."""
     from manyturn.api.runs import open_run
 

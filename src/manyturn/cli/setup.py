@@ -14,6 +14,7 @@ from manyturn.cli.console import say, write_json
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import printable
 
+_LONGEST_LINE = 1000
 # Where a file goes, if not under its own name. A packaged test or dotfile would confuse tools.
 _PLACES = {
     "workflow.yml": ".github/workflows/manyturn.yml",
@@ -30,7 +31,8 @@ def init(
 
     starter = files("manyturn.cli") / "starter"
     texts = {
-        _PLACES.get(it.name, it.name): it.read_text(encoding="utf-8") for it in starter.iterdir()
+        _PLACES.get(file.name, file.name): file.read_text(encoding="utf-8")
+        for file in starter.iterdir()
     }
     texts["scenarios.schema.json"] = json.dumps(scenario_schema(), indent=2) + "\n"
     if taken := sorted(name for name in texts if (folder / name).exists()):
@@ -52,9 +54,6 @@ def schema() -> None:
     from manyturn.suites.scenarios.schema import scenario_schema
 
     write_json(scenario_schema())
-
-
-_LONGEST_LINE = 1000
 
 
 def check(
@@ -114,9 +113,10 @@ def list_sets() -> None:
     """Show each data set, with its credit and licence."""
     from manyturn.suites.registry import published_sets
 
-    for it in published_sets().values():
-        state = f"in {it.folder}" if it.is_fetched() else "not fetched"
-        print(f"{it.name} ({state})\n  {it.description}\n  {it.credit}\n  Licence: {it.licence}")
+    for data in published_sets().values():
+        state = f"in {data.folder}" if data.is_fetched() else "not fetched"
+        about = (data.description, data.credit, f"Licence: {data.licence}")
+        print(f"{data.name} ({state})", *about, sep="\n  ")
 
 
 @app.command()

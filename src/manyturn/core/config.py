@@ -76,7 +76,7 @@ class Config(Options, frozen=True, kw_only=True):
     out: str | None = None
 
 
-OF_THE_LAUNCH = ("concurrency", "engine", "ray_address", "workers", "budget")
+LAUNCH_KEYS = ("concurrency", "engine", "ray_address", "workers", "budget")
 """The keys that say how a run is carried out, and alter no result."""
 
 
@@ -90,7 +90,7 @@ def with_overrides(defaults: Mapping[str, str], overrides: Mapping[str, str]) ->
             raise InputError("This suite has no prompts to replace. Remove `prompts`.")
         if name not in defaults:
             raise unknown("prompt", name, defaults)
-        usual = [f"${it}" for it in Template(defaults[name]).get_identifiers()]
+        usual = [f"${field}" for field in Template(defaults[name]).get_identifiers()]
         if usual and not Template(text).get_identifiers():
             raise InputError(
                 f"The prompt {name} would hold nothing of the case. Use {', '.join(usual)}."
@@ -99,15 +99,15 @@ def with_overrides(defaults: Mapping[str, str], overrides: Mapping[str, str]) ->
 
 
 def fill(prompts: Mapping[str, str], name: str, values: Mapping[str, str]) -> str:
-    """Values are put in as they are, so a `$` or a brace in a case stays text."""
+    """A prompt with its values. They are put in as they are, so a `$` in a case stays text."""
     template = Template(prompts[name])
     for placeholder in template.get_identifiers():
         if placeholder not in values:
-            hint = suggest(f"${placeholder}", [f"${it}" for it in values])
+            hint = suggest(f"${placeholder}", [f"${field}" for field in values])
             raise InputError(f"The prompt {name} has no value for ${placeholder}. {hint}")
     return template.safe_substitute(values).strip()
 
 
 def is_for_grading(name: str) -> bool:
-    """Then it shapes no conversation, and a rescore may bring it up to date."""
+    """Whether a prompt shapes no conversation, so that a rescore may change it."""
     return name.startswith("judge.") or name.endswith(".rubric")

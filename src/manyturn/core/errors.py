@@ -21,7 +21,7 @@ class Restart(Fault):
 
 
 class RunStopped(ManyturnError):
-    """Nothing more can be done for now, such as with a refused key. The run can be resumed."""
+    """The run cannot go on for now, as when a key is refused. It can be resumed."""
 
 
 class BudgetSpent(RunStopped):

@@ -21,5 +21,5 @@ def seeded(*parts: object) -> random.Random:
 
 @functools.lru_cache(maxsize=256)
 def digest_of(message: Message) -> bytes:
-    """A new message is digested for its request, and again for the store."""
+    """A message's digest. It is cached, since both the request and the store need it."""
     return digest(message)

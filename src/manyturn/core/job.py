@@ -12,7 +12,7 @@ from manyturn.core.messages import Message, Reply
 
 class Purpose(StrEnum):
     RUN = "run"
-    """Played for the run. Only these enter its scores."""
+    """Played for the run. Only these jobs enter its scores."""
     SUPPORT = "support"
     """Played so that another job can build on it."""
     EXPERIMENT = "experiment"
@@ -33,7 +33,7 @@ class Status(StrEnum):
 
 
 class Job(Struct, frozen=True, kw_only=True):
-    """Plain data, so that it can be sent to another process."""
+    """One conversation to play and grade. It is plain data, so another process can take it."""
 
     id: str
     case: str

@@ -11,12 +11,15 @@ import platformdirs
 from manyturn.core.errors import InputError
 from manyturn.core.text import well_formed
 
+# Shorter keys may be words such as "placeholder", which an innocent reply can hold.
+REAL_KEY_LENGTH = 16
+
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
 
 def cache_folder() -> Path:
     return Path(os.getenv("MANYTURN_CACHE") or platformdirs.user_cache_dir("manyturn"))
-
-
-_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 def trusted_certificates() -> ssl.SSLContext:
@@ -32,12 +35,6 @@ def trusted_certificates() -> ssl.SSLContext:
                 "Point it at a PEM file."
             ) from None
     return context
-
-
-# Shorter keys may be words such as "placeholder", which a reply can use in good faith.
-REAL_KEY_LENGTH = 16
-
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
 
 def secrets_in_environment(shortest: int = 8) -> dict[str, str]:

@@ -28,7 +28,7 @@ class Tool(Struct, frozen=True):
 class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
     arguments: str = "{}"
-    """As JSON text."""
+    """The arguments, as JSON text."""
     result: str | None = None
     """None while the call awaits its result."""
     id: str = ""
@@ -40,7 +40,7 @@ class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     role: Role
     content: str
     tool_calls: tuple[ToolCall, ...] = ()
-    """With their results. Each provider has its own way to spell that as messages."""
+    """The calls with their results. Each provider has its own way to write those as messages."""
 
 
 class Flag(StrEnum):
@@ -80,7 +80,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """The conversation's virtual clock, in seconds."""
     seed: int = 0
     grows: bool = False
-    """It extends the request before it, as the next is then likely to, so it is worth caching."""
+    """The request extends the one before. The next is likely to as well, so caching pays."""
     example: str | None = None
     """A typical reply, which stands in for the real one when a run is estimated."""
 
@@ -105,7 +105,7 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sent: dict[str, Any] = {}
     """The parameters that were really sent, which a provider's refusals can change."""
     replayed: bool = False
-    """It came from the journal. What is said in play must never depend on this."""
+    """The reply came from the journal. What `play` says must never depend on this."""
 
 
 def openai_format(messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -184,21 +184,18 @@ def split_reasoning(raw: str) -> tuple[str, str]:
 
 
 def read_tool_calls(written: Any, *, answered: bool) -> tuple[ToolCall, ...]:
-    """From OpenAI's form, or from `{name, arguments}` and its near spellings.
+    """Reads calls in OpenAI's form or a form like `{name, arguments}`, or raises `TypeError`.
 
-    Calls that an agent only reports are `answered` already. Raises `TypeError` for anything else.
+    `answered` is for an agent that runs its own tools, and only reports the calls.
     """
     calls = []
-    for number, entry in enumerate(
-        written if isinstance(written, list | tuple) else [written] * bool(written), 1
-    ):
+    entries = written if isinstance(written, list | tuple) else [written] * bool(written)
+    for number, entry in enumerate(entries, 1):
         call = {"name": entry} if isinstance(entry, str) else entry
         inner = call.get("function", call) if isinstance(call, Mapping) else None
         if not isinstance(inner, Mapping) or not isinstance(inner.get("name"), str):
             raise TypeError("a tool call must have a `name`")
-        arguments: Any = next(
-            (inner[it] for it in ("arguments", "args", "input") if inner.get(it)), {}
-        )
+        arguments = inner.get("arguments") or inner.get("args") or inner.get("input") or {}
         result = call.get("result", call.get("output", ""))
         calls.append(
             ToolCall(

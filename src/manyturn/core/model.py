@@ -9,6 +9,8 @@ from manyturn.core.messages import Flag, Message, Reply, Request, Usage
 
 T = TypeVar("T")
 
+TRIES = 3
+
 
 class Model(ABC):
     """Anything that answers a request: a provider's model, the embedded one, a user's function."""
@@ -55,7 +57,7 @@ class Model(ABC):
         """Undoes `start`."""
 
     def open_session(self, session: str) -> "Model":
-        """What answers within one conversation."""
+        """The model that answers within one conversation."""
         return self
 
     async def close_session(self) -> None:  # noqa: B027
@@ -63,7 +65,7 @@ class Model(ABC):
 
 
 class Ask(Protocol):
-    """How a policy, grader or judge calls a model. The engine's one is journalled."""
+    """How a policy, check or judge calls a model. The engine records each call."""
 
     def has(self, role: str) -> bool:
         """Whether the user named a model for this role."""
@@ -90,31 +92,29 @@ class Effects(Ask, Protocol):
 
 
 def role_slot(role: str, number: int) -> str:
-    """Several models may share a role, as a panel of judges does: `judge`, `judge#2`…"""
+    """The name of one of the models that share a role, as `judge#2` is in a panel of judges."""
     return role if number == 1 else f"{role}#{number}"
 
 
-def role_of(role_slot: str) -> str:
-    return role_slot.partition("#")[0]
+def role_of(slot: str) -> str:
+    return slot.partition("#")[0]
 
 
 def role_slots(ask: Ask, role: str) -> list[str]:
     return list(itertools.takewhile(ask.has, (role_slot(role, n) for n in itertools.count(1))))
 
 
-TRIES = 3
-
-
 async def until_read(
-    put: Callable[[int], Awaitable[Reply]], read: Callable[[Reply], T | None]
+    send: Callable[[int], Awaitable[Reply]], read: Callable[[Reply], T | None]
 ) -> tuple[T | None, Reply]:
-    """What was read, if anything, and the last reply. `put` is told how often it has asked.
+    """Asks until `read` understands a reply, and gives what it read (or None) and that reply.
 
-    Replayed failures do not count as tries, so a resumed run or a rescore asks afresh.
+    `send` is told how often it was called before. A replayed reply does not count as a try, so a
+    resumed run or a rescore asks again.
     """
     asked = tries = 0
     while True:
-        reply = await put(asked)
+        reply = await send(asked)
         asked, tries = asked + 1, tries + (not reply.replayed)
         hopeless = tries == TRIES or (tries and Flag.OVERFLOW in reply.flags)
         if (found := read(reply)) or hopeless:

@@ -15,6 +15,12 @@ import msgspec
 from manyturn.core.errors import Fault, InputError, ManyturnError, describe
 from manyturn.core.machine import without_secrets
 
+log = logging.getLogger("manyturn")
+
+T = TypeVar("T")
+Group = Literal["suites", "graders", "policies", "providers"]
+
+_OURS = str(Path(__file__).parents[1])
 _MODULES = {
     "local": ("xllamacpp", "gguf", "huggingface_hub"),
     "bleu": ("sacrebleu",),
@@ -30,22 +36,19 @@ def require_extra(extra: str, wanted_by: str) -> None:
         raise InputError(f"{wanted_by} needs an extra. Run: pip install 'manyturn[{extra}]'")
 
 
-Kind = Literal["suites", "graders", "policies", "providers"]
-
-
 @functools.cache
-def extensions(kind: Kind) -> dict[str, Any]:
-    """By name, and not yet loaded. This reads every package's metadata, so try built-ins first."""
+def extensions(kind: Group) -> dict[str, Any]:
+    """The installed entry points, by name. Reading them is slow, so try built-in names first."""
     from importlib.metadata import entry_points
 
-    joint = "-" if kind == "policies" else "_"  # As the built-in ones of that kind are spelt.
+    separator = "-" if kind == "policies" else "_"  # The same as in the built-in names.
     points = entry_points(group=f"manyturn.{kind}")
-    return {it.name.lower().replace("_", joint): it for it in points}
+    return {point.name.lower().replace("_", separator): point for point in points}
 
 
 @functools.cache
-def load_extension(kind: Kind, name: str) -> Any:
-    """None if no package offers that name."""
+def load_extension(kind: Group, name: str) -> Any:
+    """What an entry point refers to, or None if no package offers that name."""
     if (point := extensions(kind).get(name)) is None:
         return None
     try:
@@ -57,15 +60,8 @@ def load_extension(kind: Kind, name: str) -> Any:
         ) from None
 
 
-log = logging.getLogger("manyturn")
-
-T = TypeVar("T")
-
-_OURS = str(Path(__file__).parents[1])
-
-
 def validate(value: object, kind: type[T], what: str) -> T:
-    """As the store would give it back. A record's own constructor checks no types."""
+    """The value as the store would give it back. Raises `Fault` if it does not fit the type."""
     try:
         return msgspec.json.decode(msgspec.json.encode(value), type=kind)
     except (msgspec.MsgspecError, TypeError, ValueError, RecursionError) as error:
@@ -73,16 +69,20 @@ def validate(value: object, kind: type[T], what: str) -> T:
 
 
 def describe_with_place(error: BaseException) -> str:
-    """With the line at which the user's own code was."""
-    frames = [it for it in traceback.extract_tb(error.__traceback__) if _is_theirs(it.filename)]
-    own = [it for it in frames if it.filename == frames[0].filename]  # Not the libraries it calls.
+    """One line for an exception, with the file and line in the user's own code."""
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if _is_theirs(frame.filename)
+    ]
+    own = [
+        frame for frame in frames if frame.filename == frames[0].filename
+    ]  # Not the libraries it calls.
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return without_secrets(describe(error)) + place
 
 
 @contextlib.contextmanager
 def wrap_errors(who: str, kind: type[ManyturnError]) -> Iterator[None]:
-    """Whatever the code inside lets slip is raised as `kind`."""
+    """Raises any exception from a plugin's code as a `kind`, which names the plugin."""
     try:
         yield
     except ManyturnError:

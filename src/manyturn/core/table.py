@@ -14,7 +14,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def collect(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
-    """From values that each come with their group."""
+    """Groups (key, value) pairs by key."""
     groups: dict[K, list[T]] = {}
     for group, value in pairs:
         groups.setdefault(group, []).append(value)
@@ -32,7 +32,7 @@ class Column(NamedTuple):
     style: Style = "text"
 
 
-AGENT, TASK, SETTING = (Column(it, it.capitalize()) for it in ("agent", "task", "setting"))
+AGENT, TASK, SETTING = (Column(key, key.capitalize()) for key in ("agent", "task", "setting"))
 
 
 def interval_column(style: Style) -> Column:

@@ -41,7 +41,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def bulleted(texts: Sequence[str]) -> str:
-    """Texts of several lines stand apart, since a bullet would not show where one ends."""
+    """The texts as a list. If one has several lines, blank lines part them in place of bullets."""
     if any("\n" in text for text in texts):
         return "\n\n".join(texts)
     return "\n".join(f"- {text}" for text in texts)
@@ -55,20 +55,18 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${Decimal(f'{amount:.2g}'):f}"
 
 
-_BEGINNING = datetime(2025, 3, 3, 9, tzinfo=UTC)
-
-
 def moment(seconds: float) -> datetime:
-    return _BEGINNING + timedelta(seconds=seconds)
+    """The date and time on a conversation's virtual clock."""
+    return datetime(2025, 3, 3, 9, tzinfo=UTC) + timedelta(seconds=seconds)
 
 
 def stamped(text: str, seconds: float) -> str:
-    """A time and not an age, which would rewrite every old message and defeat prompt caches."""
+    """The text with its time in front. An age would change each turn and defeat prompt caches."""
     stamp = f"[{moment(seconds):%Y-%m-%d %H:%M}] "
     return stamp + text.removeprefix(stamp)
 
 
-# In any case, since a reply may have to be all in one.
+# These ignore case, since a reply may have been asked for in capitals or in lower case.
 _ABBREVIATION = r"\b(?i:mrs?|dr|prof|vs|approx|capt|sgt|e\.g|i\.e)\."
 _SHORT_FORM = r"\b(?:Ms|St|Mt|Jr|Sr|Gen|Lt|Fig)\."
 _INITIAL = r"\b(?![ap]\.m)(?:[A-Za-z]\.){2,}|(?<![\w'’°])[A-HJ-Z]\.(?= [A-Z])"
@@ -88,7 +86,7 @@ _NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
 
 
 def count_words(text: str) -> int:
-    """What stands between spaces or long dashes, leaving out list numbers and bare marks."""
+    """Counts what stands between spaces or long dashes, but not list numbers or bare marks."""
     pieces = re.sub(f"{_LIST_NUMBER}|—", " ", text, flags=re.MULTILINE).split()
     return sum(any(map(str.isalnum, piece)) for piece in pieces)
 
@@ -101,7 +99,7 @@ def count_sentences(text: str, *, by_line: bool = True) -> int:
 
 
 def split_sentences(text: str) -> list[str]:
-    """Each as it was written. A line break ends one too."""
+    """The sentences, each as it was written. A line break also ends one."""
     masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
     ends = [found.end() for found in re.finditer(f"{_END.pattern}|\n", masked)]
     pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))

@@ -40,7 +40,7 @@ class CallThread:
                 try:
                     future.set_result(call())
                 except (StopIteration, SystemExit) as error:
-                    # The first would hang whoever awaits it, and the second end their loop.
+                    # StopIteration would hang the caller, and SystemExit would end its loop.
                     future.set_exception(RuntimeError(f"the call raised {error!r}"))
                 except BaseException as error:
                     future.set_exception(error)

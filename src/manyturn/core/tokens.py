@@ -1,10 +1,10 @@
-"""One measure of length for every agent, which needs no vocabulary and so no download."""
+"""A token count that is the same for every agent, and needs no vocabulary to be downloaded."""
 
 import re
 
 from manyturn.core.errors import InputError
 
-# Cuts where cl100k does before it merges, and again within long words, which it seldom has whole.
+# This splits text as the cl100k tokenizer first does. It also splits long words, as cl100k must.
 _TOKEN = re.compile(
     r"""[ ]?[A-Z]{2,3}(?![a-z])
       | [ ][a-z]{1,10}

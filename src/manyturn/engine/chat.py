@@ -277,7 +277,7 @@ def _as_json(notes: Notes | None) -> dict[str, Any]:
 
 
 def _require_text(text: object, kind: str) -> None:
-    """Refuses a message or kind that could be stored, and then not be read back."""
+    """Refuses a message or kind that the store could write, and then not read back."""
     if not isinstance(text, str):
         raise TypeError(f"a message must be text, not {type(text).__name__}")
     if kind not in _KINDS:

@@ -1,4 +1,4 @@
-"""What must stay the same within a run, and the refusal that names what did not."""
+"""A run's definition: all that decides its results. A run whose definition changed is refused."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,8 +20,11 @@ from manyturn.engine.suite import Suite
 from manyturn.store.reader import JobState
 from manyturn.store.writer import Writer
 
+log = logging.getLogger("manyturn")
+
 Definition = dict[str, Any]
 
+NOT_PLAYED = "Not played yet."
 _GRADER = "grader "
 """The prefix of the entries that only grading depends on, which a rescore may change."""
 _FIXED = ("suite", "seed", "rules", "temperature", "max_tokens", "max_tool_rounds")
@@ -41,7 +44,7 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
         "baseline": suite.baseline,
         **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
         **{_helper_key(role): None for role in roles},
-        "panels": [seat for seat in participants.helpers if seat != role_of(seat)] or None,
+        "panels": [slot for slot in participants.helpers if slot != role_of(slot)] or None,
         **model_identities(participants),
         "cases": "from files" if config.data else "generated",
         **{f"prompt {name}": text for name, text in prompts.items() if not is_for_grading(name)},
@@ -76,9 +79,9 @@ def _helper_key(role: str) -> str:
 
 
 def follow_moves(participants: Participants, stored: Definition, moved: bool) -> Definition:
-    """A model whose server has moved goes on under the identity that it began with.
+    """Gives each model whose server has moved the identity that it began the run with.
 
-    Returns the new addresses, which need no vouching for a second time.
+    Returns the new addresses. The run stores them, so that `--moved` is needed only once.
     """
     addresses = {}
     for name, model in _models_by_key(participants).items():
@@ -96,12 +99,16 @@ def tested_models(stored: Definition) -> set[str]:
 
 
 def address_of(model: str, stored: Definition) -> str | None:
-    names = (it for it in stored if it == agent_key(model) or it.startswith(agent_key(f"{model}+")))
-    return next((stored.get(f"address of {it}", stored[it].get("base_url")) for it in names), None)
+    names = (
+        key for key in stored if key == agent_key(model) or key.startswith(agent_key(f"{model}+"))
+    )
+    return next(
+        (stored.get(f"address of {key}", stored[key].get("base_url")) for key in names), None
+    )
 
 
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
-    """A name that only one side has is an extension, such as a new model, and no difference."""
+    """A line for each change. A key that only one side has, such as a new model, is no change."""
     for name, now in wanted.items():
         before = stored.get(name, now)
         if isinstance(before, dict) and isinstance(now, dict):
@@ -127,15 +134,10 @@ def _show(value: object) -> str:
     return "not set" if value is None else shorten(msgspec.json.encode(value).decode(), 80)
 
 
-log = logging.getLogger("manyturn")
-
-NOT_PLAYED = "Not played yet."
-
-
 def check_compatible(
     store: Writer, suite: Suite[Any], participants: Participants, plan: Plan
 ) -> None:
-    """Stores what the plan's results will depend on."""
+    """Raises `InputError` if the plan does not fit the stored run, else stores its definition."""
     stored = _forget_false_starts(store)
     addresses = follow_moves(participants, stored, suite.config.moved)
     wanted = define(suite, participants, plan.loaded)
@@ -143,7 +145,9 @@ def check_compatible(
         stored = {name: value for name, value in stored.items() if not name.startswith(_GRADER)}
     digests = store.case_digests()
     changed = [
-        it.id for it in plan.cases.values() if it.id in digests and digests[it.id] != digest(it)
+        case.id
+        for case in plan.cases.values()
+        if case.id in digests and digests[case.id] != digest(case)
     ]
     _refuse_changes(suite.config.out, list(differences(stored, wanted)), changed)
     known = {state.job.id: state for state in store.jobs()}
@@ -177,7 +181,7 @@ def add_jobs(store: Writer, plan: Plan) -> list[JobState]:
 
 
 def require_same_models(store: Writer, suite: Suite[Any], participants: Participants) -> None:
-    """For jobs that build on the run's own, and add nothing to its definition."""
+    """`check_compatible` for a diagnosis, which adds nothing to the run's definition."""
     stored = store.definition()
     addresses = follow_moves(participants, stored, suite.config.moved)
     _refuse_changes(suite.config.out, list(differences(stored, model_identities(participants))), [])
@@ -185,7 +189,7 @@ def require_same_models(store: Writer, suite: Suite[Any], participants: Particip
 
 
 def _forget_false_starts(store: Writer) -> Definition:
-    """A mistyped model or address left nothing worth keeping, so it may be corrected in place."""
+    """The stored definition without agents that never replied, so that a typo can be corrected."""
     stored = store.definition()
     replied = store.agents_with_turns()
     for agent in {state.job.agent for state in store.jobs()} - replied:
@@ -219,7 +223,7 @@ def _start_again(store: Writer, plan: Plan, agent: str) -> None:
 def _changeable_agents(
     out: str | None, participants: Participants, known: Mapping[str, JobState]
 ) -> Iterator[str]:
-    """Those with scores that may be of an older bot. For a finished run, that is refused."""
+    """The agents that may have changed since they were scored. A finished run is refused."""
     live = [state for state in known.values() if state.job.purpose is not Purpose.ABANDONED]
     finished = all(state.status is Status.DONE for state in live)
     for label in {state.job.agent for state in live if state.status is Status.DONE}:

@@ -25,7 +25,7 @@ FOR_ESTIMATE: dict[str, Any] = {"budget": None, "engine": "local"}
 
 
 class Estimate(Struct, frozen=True):
-    """For what is still to play, if no conversation ends early and replies are typical."""
+    """The cost of what is still to play, if no conversation ends early and replies are typical."""
 
     conversations: int
     spending: list[Spending]
@@ -64,7 +64,7 @@ class StandIn(Model):
         return Reply(text=text, usage=usage, cost=self.price(usage))
 
 
-class _Counter(ProgressListener):
+class _JobCounter(ProgressListener):
     conversations = 0
 
     def finished(self, outcome: JobResult) -> None:
@@ -74,7 +74,7 @@ class _Counter(ProgressListener):
 async def estimate(
     suite: Suite[Any], participants: Participants, folder: Path | None, rest_of: Path | None = None
 ) -> Estimate:
-    """Give it a suite that was configured with `FOR_ESTIMATE`."""
+    """What the run would cost. The suite must be configured with `FOR_ESTIMATE`."""
     plan = make_plan(suite, participants, rest_of)
 
     async def play(store: Writer, listener: ProgressListener) -> bool:
@@ -86,7 +86,8 @@ async def estimate(
 
 def stand_ins(participants: Participants) -> Participants:
     agents = {
-        label: replace(it, model=StandIn(it.model)) for label, it in participants.agents.items()
+        label: replace(agent, model=StandIn(agent.model))
+        for label, agent in participants.agents.items()
     }
     return Participants(
         agents, {role: StandIn(model) for role, model in participants.helpers.items()}
@@ -98,7 +99,7 @@ async def count_calls(
     work: Callable[[Writer, ProgressListener], Awaitable[bool]],
     experiments: bool = False,
 ) -> Estimate:
-    counter = _Counter()
+    counter = _JobCounter()
     with database.scratch(folder) as copy:
         store = Writer(copy)
         store.clear_ledger()

@@ -32,19 +32,19 @@ def store_imported(
     jobs = [state.job for state in store.jobs()]
     known, cases = {job.id for job in jobs}, set(store.case_digests())
     repeats = Counter((job.agent, job.case, job.setting) for job in jobs)
-    for it in conversations:
-        place = (it.agent, it.case.id, it.transcript.setting)
-        if (identity := it.job) in known:
+    for logged in conversations:
+        place = (logged.agent, logged.case.id, logged.transcript.setting)
+        if (identity := logged.job) in known:
             continue
         known.add(identity)
         repeats[place] += 1
-        if it.case.id not in cases:
-            cases.add(it.case.id)
-            store.put_cases([it.case])
+        if logged.case.id not in cases:
+            cases.add(logged.case.id)
+            store.put_cases([logged.case])
         job = Job(
-            id=identity, agent=it.agent, case=place[1], setting=place[2], repeat=repeats[place]
+            id=identity, agent=logged.agent, case=place[1], setting=place[2], repeat=repeats[place]
         )
-        store.add_played(job, it.transcript, [])
-        store.settle(job.id, status_of(it.scores), it.scores)
+        store.add_played(job, logged.transcript, [])
+        store.settle(job.id, status_of(logged.scores), logged.scores)
     store.commit()
     return len(known) - len(jobs)

@@ -37,7 +37,7 @@ class JobResult(NamedTuple):
 
 
 class Executor(Protocol):
-    """What takes jobs: this process's stage, or a cluster."""
+    """What runs jobs: a `JobRunner` in this process, or a cluster."""
 
     @property
     def suite(self) -> Suite[Any]: ...
@@ -49,10 +49,10 @@ class Executor(Protocol):
     def meter(self) -> Meter: ...
 
     def hosts(self, model: Model) -> bool:
-        """Whether this process is the one to start it."""
+        """Whether the model is started in this process."""
 
     def width(self, model: Model) -> int | None:
-        """The most conversations that it can usefully hold at once."""
+        """The most conversations that the model can usefully hold at once."""
 
     async def run_job(self, job: Job, case: Case, status: Status) -> JobResult: ...
 

@@ -47,7 +47,7 @@ class Meter:
             ) from fault
 
     async def _hold(self, model: Model, request: Request) -> float:
-        """Counts calls in flight at their dearest, so a budget is passed by one call at most."""
+        """Reserves the most that a call can cost, so a budget is passed by one call at most."""
         dearest = 0.0
         if self._budget is not None:
             dearest = model.price(rough_usage(request.messages, request.max_tokens)) or 0.0

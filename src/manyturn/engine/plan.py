@@ -48,9 +48,8 @@ def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | Non
             settings.setdefault(case.id, []).append(setting)
     if not cases:
         raise InputError(f"No case can be played in {', '.join(config.settings)}. Choose another.")
-    agents: list[Agent | None] = [*participants.agents.values()] or [
-        None
-    ]  # Helpers may work alone.
+    # Making cases takes only helpers, so those jobs have no agent.
+    agents: list[Agent | None] = [*participants.agents.values()] or [None]
     _refuse_too_many(sum(map(len, settings.values())) * config.repeats * len(agents))
 
     jobs = [
@@ -87,8 +86,10 @@ def _jobs(
 ) -> Iterator[Job]:
     label = agent.label if agent else None
     forkable = agent is None or agent.forkable
-    parents = {it: suite.builds_on(it) if forkable else None for it in settings}
-    supports = [it for it in dict.fromkeys(parents.values()) if it and it not in settings]
+    parents = {setting: suite.builds_on(setting) if forkable else None for setting in settings}
+    supports = [
+        parent for parent in dict.fromkeys(parents.values()) if parent and parent not in settings
+    ]
     for setting in (*supports, *settings):
         parent = parents.get(setting)
         yield Job(

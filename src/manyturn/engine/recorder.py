@@ -18,6 +18,8 @@ from manyturn.core.plugins import validate
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 
+T = TypeVar("T")
+
 
 class RollingHash:
     """Hashes a list of messages, reading only those that were added since the last one."""
@@ -35,12 +37,9 @@ class RollingHash:
         return self._state.digest()
 
 
-T = TypeVar("T")
-
-
 @dataclass
-class _Thread:
-    """The latest call in one role."""
+class _LatestCall:
+    """What the next call in the same role is compared with."""
 
     hash: RollingHash = field(default_factory=RollingHash)
     step: int | None = None
@@ -68,7 +67,7 @@ class Recorder:
         self.turn = 0
         self._job, self._seed, self._models = job, seed, models
         self._journal, self._meter = journal, meter
-        self._threads: dict[str, _Thread] = defaultdict(_Thread)
+        self._latest: dict[str, _LatestCall] = defaultdict(_LatestCall)
         self._asked: Counter[tuple[str, bytes]] = Counter()
         self._recorded: dict[tuple[str, bytes], list[tuple[int, Step]]] = defaultdict(list)
         for step_id, step in recorded:
@@ -99,7 +98,7 @@ class Recorder:
     async def send(self, role: str, request: Request) -> Reply:
         if not self.has(role):
             raise Fault(f"This needs a model in the role {role!r}. Name one with --helper.")
-        model, thread = self._models[role], self._threads[role]
+        model, latest = self._models[role], self._latest[role]
         messages = tuple(request.messages)
         request = model.tune(request)
         sampling = (
@@ -109,30 +108,30 @@ class Recorder:
             request.time,
             request.tools,
         )
-        fingerprint = digest(model.identity, thread.hash.of(messages), sampling)
+        fingerprint = digest(model.identity, latest.hash.of(messages), sampling)
 
         if found := self._replay(role, fingerprint):
             step_id, step = found
         else:
             entropy = digest(self._seed, self._job, fingerprint, self._asked[role, fingerprint])
             seed = int.from_bytes(entropy[:4]) >> 1
-            grows = 0 < len(thread.messages) < len(messages) and extends(messages, thread.messages)
+            grows = 0 < len(latest.messages) < len(messages) and extends(messages, latest.messages)
             live = replace(request, messages=messages, seed=seed, grows=grows)
             reply = await self._meter.call(model, live)
-            if grows and _history_was_dropped(thread.usage, reply.usage):
+            if grows and _history_was_dropped(latest.usage, reply.usage):
                 reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
             step = Step(
                 role=role,
                 turn=self.turn,
                 fingerprint=fingerprint,
                 model=model.label,
-                base=thread.step,
-                pieces=as_pieces(messages, thread.messages),
+                base=latest.step,
+                pieces=as_pieces(messages, latest.messages),
                 reply=reply,
             )
             step_id = await self._journal.record(self._job, step)
         assert step.reply is not None
-        thread.step, thread.messages, thread.usage = step_id, messages, step.reply.usage
+        latest.step, latest.messages, latest.usage = step_id, messages, step.reply.usage
         return replace(step.reply, replayed=True) if found else step.reply
 
     async def effect(
@@ -155,5 +154,5 @@ class Recorder:
 
 
 def _history_was_dropped(before: Usage | None, now: Usage | None) -> bool:
-    """A server that silently cuts the history looks exactly like a forgetful model."""
+    """Whether the server cut the history in silence, which looks like a forgetful model."""
     return bool(before and now and now.input <= before.input)

@@ -105,9 +105,9 @@ def preflight(suite: Suite[Any], participants: Participants, plan: Plan) -> None
 async def regrade(
     store: Writer, suite: Suite[Any], participants: Participants, listener: ProgressListener
 ) -> bool:
-    """Grades every played conversation anew. `cast` has only the helpers that grading asks."""
-    states = [it for it in store.jobs() if it.job.purpose is not Purpose.ABANDONED]
-    cases, files = _restore_cases(store, suite, {it.job.case for it in states})
+    """Grades every played conversation anew. `participants` has just the grading helpers."""
+    states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
+    cases, files = _restore_cases(store, suite, {state.job.case for state in states})
     present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
     if not present:
         raise InputError("The imported logs do not hold their cases. Name those with --data.")
@@ -133,7 +133,7 @@ async def regrade(
 def _restore_cases(
     store: Writer, suite: Suite[Any], names: Iterable[str]
 ) -> tuple[dict[str, Case], dict[str, str]]:
-    """The run's own cases, and the data's for those that it lacks, with that data's hashes."""
+    """The run's cases, with any absent ones taken from `--data`, and that data's hashes."""
     stored = {name: store.case(name) for name in names}
     cases: dict[str, Case] = {
         name: msgspec.convert(body, AbsentCase) if body.get("absent") else suite.restore(body)
@@ -142,9 +142,8 @@ def _restore_cases(
     absent = {name for name, case in cases.items() if isinstance(case, AbsentCase)}
     if not (absent and suite.config.data):
         return cases, {}
-    return cases | {
-        case.id: case for case in suite_calls.load(suite) if case.id in absent
-    }, file_hashes(suite)
+    found = {case.id: case for case in suite_calls.load(suite) if case.id in absent}
+    return cases | found, file_hashes(suite)
 
 
 async def grade_only(

@@ -1,4 +1,4 @@
-"""Runs jobs side by side, and knows how to stop."""
+"""Runs jobs side by side, and reports their progress."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from manyturn.engine.meter import Meter
 from manyturn.store.reader import JobState
 
 _STAGGER = 0.001
-"""Seconds. Calls that start together are answered together, and then wait for one another."""
+"""Seconds between starts. Calls that start together end together, and wait on each other."""
 
 
 @dataclass
@@ -28,7 +28,7 @@ class ProgressCounts:
 
 
 class ProgressListener:
-    """Told of progress. This one ignores it."""
+    """Receives a run's progress. This base class ignores it."""
 
     def began(self, counts: ProgressCounts) -> None: ...
 
@@ -50,7 +50,7 @@ async def run_jobs(
     attended = any(agent.model.attended for agent in runner.participants.agents.values())
     counts = ProgressCounts(len(states), len(states) - len(waiting), runner.meter, attended)
     listener.began(counts)
-    unplayed = {it.job.id for it in waiting if it.status is not Status.UNGRADED}
+    unplayed = {state.job.id for state in waiting if state.status is not Status.UNGRADED}
 
     def report(outcome: JobResult) -> None:
         counts.done += 1

@@ -21,8 +21,8 @@ class ConfiguredModel(Model):
         if taken := [name for name in _SET_BY_US if name in config.parameters]:
             raise InputError(f"{config.name}: manyturn sets {taken[0]!r} itself. Remove it.")
         if any(
-            re.search("api.?key|secret|password|authorization", it, re.I)
-            for it in config.parameters
+            re.search("api.?key|secret|password|authorization", name, re.I)
+            for name in config.parameters
         ):
             raise InputError(
                 f"{config.name}: `parameters` are stored, so a key goes in `api_key_env`."
@@ -54,7 +54,7 @@ class ConfiguredModel(Model):
 
 
 class PluginModel(ConfiguredModel):
-    """It has only to answer. Its label, parameters and price are handled as any model's are."""
+    """A plugin's provider. Its label, parameters and price are handled as any model's are."""
 
     def __init__(self, config: ModelConfig, kind: Any) -> None:
         super().__init__(config, Pricing(config.name, None, config.price))

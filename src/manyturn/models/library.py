@@ -32,7 +32,7 @@ _PRICE_LISTS = {
 
 
 class LibraryModel(RemoteModel):
-    """The library only carries a request. Retries, quirks and flags stay manyturn's own."""
+    """A model that any-llm sends the requests to. Retries, quirks and flags are still ours."""
 
     def __init__(self, config: ModelConfig, prefix: str, name: str) -> None:
         provider, _, model = (
@@ -95,14 +95,14 @@ class _LibraryCarrier:
         return Response(200, {}, well_formed(reply))
 
     async def close(self) -> None:
-        """The library has no way to, but each provider keeps its SDK's client under one name."""
+        """Closes the provider's SDK client, since any-llm itself has no `close`."""
         close = getattr(getattr(self._client, "client", None), "close", None)
         if close and inspect.isawaitable(closing := close()):
             await closing
 
 
 def _failure(error: Exception) -> Failure:
-    """By the HTTP status, wherever the SDK keeps it. The library's own sorting goes by keywords."""
+    """Classifies an SDK's exception by its HTTP status. any-llm itself goes only by keywords."""
     said, response = without_secrets(describe(error)), getattr(error, "response", None)
     of_boto = response.get("ResponseMetadata", {}) if isinstance(response, dict) else {}
     statuses = (
@@ -110,7 +110,7 @@ def _failure(error: Exception) -> Failure:
         getattr(error, "code", None),
         of_boto.get("HTTPStatusCode"),
     )
-    if status := next((it for it in statuses if isinstance(it, int)), None):
+    if status := next((code for code in statuses if isinstance(code, int)), None):
         return classify(status, getattr(response, "headers", None) or {}, said)
     if "connect" in said.lower():
         return Failure(Cause.UNREACHABLE, said)

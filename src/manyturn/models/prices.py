@@ -69,7 +69,7 @@ class Pricing:
         return found.model.context_window if found else None
 
     def _flat_rates(self) -> _Rates | None:
-        """A look-up costs as much as all the rest of a call. None if size or time alter them."""
+        """Fixed rates, which spare each call a slow look-up. None if they vary by size or hour."""
         large = Usage(3_000_000, 100_000, cached=1_000_000, cache_written=1_000_000)
         if not (found := self._calculate(large)) or _varies_by_hour(found.model.prices):
             return None
@@ -97,11 +97,13 @@ class Pricing:
 
 
 def _varies_by_hour(prices: object) -> bool:
-    return isinstance(prices, list) and any(hasattr(it.constraint, "start_time") for it in prices)
+    return isinstance(prices, list) and any(
+        hasattr(price.constraint, "start_time") for price in prices
+    )
 
 
 def _edition() -> str:
-    """Noted rates hold for today, and for the list as it is installed."""
+    """What cached rates are valid for: today, and the installed price list."""
     spec = importlib.util.find_spec("genai_prices")
     installed = Path(spec.origin).stat().st_mtime_ns if spec and spec.origin else 0
     return f"{datetime.now(UTC).date()} {installed}"

@@ -101,7 +101,9 @@ def locate(provider_name: str, model: str, config: ModelConfig) -> Endpoint:
         base = _azure_url(base, model)
     elif provider_name == "openai" and not _is_home(provider, base):
         # Another provider's address gets that provider's key and quirks, never OpenAI's key.
-        hosts = (it for it in PROVIDERS.values() if it.price_list and _is_home(it, base))
+        hosts = (
+            other for other in PROVIDERS.values() if other.price_list and _is_home(other, base)
+        )
         provider = next(hosts, provider)
         borrowed = provider is not PROVIDERS["openai"] and isinstance(provider.dialect, OpenAI)
         # Some compatible servers ignore `max_completion_tokens`, and would run uncapped.

@@ -24,6 +24,7 @@ from manyturn.models.retry import LONGEST_WAIT, Retrier
 
 log = logging.getLogger("manyturn")
 
+_SECONDS_BETWEEN_WARNINGS = 30
 _NO_REPLY = "(no reply)"
 _CAPS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _ESSENTIAL = ("stream", "options", "truncate", "shift", "plugins", "provider", "tools")
@@ -44,6 +45,8 @@ _FOLDED = "system_in_first_message"
 
 
 class Quirks:
+    """The parameters that one server has refused, and the requests rewritten without them."""
+
     def __init__(self, label: str) -> None:
         self._label = label
         self._refused: set[str] = set()
@@ -53,8 +56,10 @@ class Quirks:
         shown = list(messages)
         if not all(map(str.strip, map(attrgetter("content"), shown))):
             shown = [
-                it if it.content.strip() or it.tool_calls else Message(it.role, _NO_REPLY)
-                for it in shown
+                message
+                if message.content.strip() or message.tool_calls
+                else Message(message.role, _NO_REPLY)
+                for message in shown
             ]
         if _FOLDED in self._refused and len(shown) > 1 and shown[0].role == "system":
             shown[:2] = [Message("user", f"{shown[0].content}\n\n{shown[1].content}")]
@@ -88,7 +93,7 @@ class Quirks:
             return None if _FOLDED in sent else _FOLDED
         candidates = [name for name in sent if name in wanted and name not in _ESSENTIAL]
         if _NO_ROUTE.search(complaint):
-            return next((it for it in ("response_format", "temperature") if it in sent), None)
+            return next((name for name in ("response_format", "temperature") if name in sent), None)
         if not _UNSUPPORTED.search(complaint):
             return None
         # The first one named is at fault: "`temperature` may only be set to 1 when `thinking`…".
@@ -99,9 +104,6 @@ class Quirks:
             if (found := re.search(rf"\b{re.escape(word)}\b", complaint))
         ]
         return min(named)[1] if named else None
-
-
-_SECONDS_BETWEEN_WARNINGS = 30
 
 
 class RemoteModel(ConfiguredModel):
@@ -172,7 +174,7 @@ class RemoteModel(ConfiguredModel):
                 Cause.TRANSIENT, "HTTP 200 with a body that is not a whole reply"
             ) from None
         if len(key := self._endpoint.key) >= REAL_KEY_LENGTH:
-            text, reasoning = (it.replace(key, "[key]") for it in (reply.text, reply.reasoning))
+            text, reasoning = (part.replace(key, "[key]") for part in (reply.text, reply.reasoning))
             reply = replace(reply, text=text, reasoning=reasoning)
         served_by = response.body.get("model")
         return replace(reply, served_by=str(served_by) if served_by else None)

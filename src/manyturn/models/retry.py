@@ -9,9 +9,23 @@ from typing import TypeVar
 
 from manyturn.models.failures import Cause, Failure
 
+T = TypeVar("T")
+
+LONGEST_WAIT = 120.0
+_FIRST_PAUSE = 0.25
+# A throttle's pauses must add up to more than a minute, which is most providers' window.
+_LONGEST_PAUSE = {
+    Cause.TRANSIENT: 8.0,
+    Cause.UNREACHABLE: 8.0,
+    Cause.TIMEOUT: 8.0,
+    Cause.THROTTLED: 20.0,
+}
+_FEW_RETRIES = 2
+_FAILURES_BEFORE_WARNING = 5
+
 
 class Limiter:
-    """Unbounded until the first throttle. Then it halves on throttles and creeps up on success."""
+    """A limit on calls at once. It starts unbounded, halves on a 429, and grows on success."""
 
     def __init__(self) -> None:
         self._limit = math.inf
@@ -48,26 +62,11 @@ class Limiter:
                 room -= 1
 
 
-T = TypeVar("T")
-
-LONGEST_WAIT = 120.0
-_FIRST_PAUSE = 0.25
-# A throttle's pauses must add up to more than a minute, which is most providers' window.
-_LONGEST_PAUSE = {
-    Cause.TRANSIENT: 8.0,
-    Cause.UNREACHABLE: 8.0,
-    Cause.TIMEOUT: 8.0,
-    Cause.THROTTLED: 20.0,
-}
-_FEW = 2
-_WORTH_A_WORD = 5
-
-
 class Retrier:
     """The retry rules and the rate limit of one model."""
 
-    def __init__(self, retries: int, struggling: Callable[[Failure], None]) -> None:
-        self._struggling = struggling
+    def __init__(self, retries: int, warn: Callable[[Failure], None]) -> None:
+        self._warn = warn
         self._retries = retries
         self._limiter = Limiter()
         self.ever_answered = False
@@ -82,8 +81,8 @@ class Retrier:
                 except Failure as failure:
                     causes.append(failure.cause)
                     pause = self._pause(failure, causes)
-                    if len(causes) == _WORTH_A_WORD:
-                        self._struggling(failure)
+                    if len(causes) == _FAILURES_BEFORE_WARNING:
+                        self._warn(failure)
                     if failure.cause is Cause.THROTTLED:
                         # The slot is kept, or the calls behind would rush at the same limit.
                         self._limiter.throttled(ticket)
@@ -103,7 +102,7 @@ class Retrier:
         if (
             failure.cause not in _LONGEST_PAUSE
             or len(causes) > self._retries
-            or (hopeless and causes.count(failure.cause) > _FEW)
+            or (hopeless and causes.count(failure.cause) > _FEW_RETRIES)
             or (failure.wait or 0) > LONGEST_WAIT
         ):
             raise failure

@@ -56,7 +56,7 @@ def find_suite(name: str) -> type[Suite[Any]]:
 
 
 def all_suites() -> Iterator[type[Suite[Any]]]:
-    """One that cannot be loaded is left out with a warning, so that it spoils no other."""
+    """Every suite. One that cannot be loaded is left out with a warning."""
     for name in suite_names():
         try:
             yield find_suite(name)
@@ -65,7 +65,7 @@ def all_suites() -> Iterator[type[Suite[Any]]]:
 
 
 def suite_of(store: Reader) -> type[Suite[Any]]:
-    """A run can be read where its suite is not installed, though without that suite's tables."""
+    """A run's suite. If that is not installed, an empty one, so that the run can still be read."""
     if is_suite(name := store.config().suite):
         return find_suite(name)
     return type("Absent", (Suite,), {"baseline": store.definition()["baseline"]})
@@ -79,11 +79,11 @@ def find_preset(config: Config) -> Preset:
 
 
 def published_sets() -> dict[str, DataSet]:
-    return {it.name: it for suite in all_suites() for it in suite.published}
+    return {data.name: data for suite in all_suites() for data in suite.published}
 
 
 def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = None) -> Suite[Any]:
-    """The suite's `config` has every default written out, so the run can store it whole."""
+    """Makes the suite. Its `config` has every default written out, so the run can store it."""
     with origin.blame("suite"):
         kind = kind or find_suite(config.suite)
     options = convert(config.options, kind.options_type, origin, at=("options",))

@@ -36,7 +36,7 @@ class HttpBot(Model):
         self.label, self.described = label, file.http
         bot = file.http
         self.stateful, self.restarts = not bot.uses("messages"), bot.restarts
-        # One that is given a session may keep what it is sent, even with the whole history.
+        # A bot that is given a session id may keep each request, even if that holds the history.
         self.repeatable = bot.uses("idempotency_key") or not (self.stateful or bot.uses("session"))
         self.reports_tools = bot.tool_calls is not None
         self.reader = ReplyReader(bot)
@@ -46,13 +46,15 @@ class HttpBot(Model):
         # Digests, since an address or a body may hold a secret. Headers are left out for that.
         self.identity = {
             "name": label,
-            "version": os.path.expandvars(it) if (it := file.version or bot.version) else None,
+            "version": os.path.expandvars(version)
+            if (version := file.version or bot.version)
+            else None,
             "base_url": digest(os.path.expandvars(bot.url)).hex()[:8],
             "request": digest(bot.body, bot.form, bot.reply, bot.tool_calls, bot.stream).hex()[:8],
         }
 
     def price(self, usage: Usage) -> float:
-        """What it spends itself cannot be seen from here."""
+        """Nothing, since what a bot spends cannot be seen from here."""
         return 0.0
 
     def check(self) -> None:
@@ -131,8 +133,8 @@ class _BotSession(Model):
             raise self._bot.misread(error) from None
         hide = self._bot.client.secrets.hide
         calls = (
-            replace(it, arguments=hide(it.arguments), result=hide(it.result or ""))
-            for it in reply.tool_calls
+            replace(call, arguments=hide(call.arguments), result=hide(call.result or ""))
+            for call in reply.tool_calls
         )
         hidden = {
             "text": hide(reply.text),
@@ -190,7 +192,7 @@ class _BotSession(Model):
             response.headers.get(source.header or ""),
             self._cookies.get(source.cookie or ""),
         ]
-        self._session = next((it for it in given if it not in (None, "")), self._session)
+        self._session = next((value for value in given if value not in (None, "")), self._session)
         # Each turn would otherwise open a new session, and the bot would seem to forget.
         if self._session is None and self._begun:
             raise WrongPath("The response has no session id where `session` says")

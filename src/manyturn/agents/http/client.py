@@ -1,4 +1,4 @@
-"""Sends a bot's requests, logged in, and keeps their secrets out of what comes back."""
+"""Logs in to a bot, sends its requests, and keeps their secrets out of what comes back."""
 
 import asyncio
 import json
@@ -23,7 +23,8 @@ from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Connection, Response
 
 _TELLING_NAME = re.compile("auth|key|token|secret|pass|cookie|credential|sig", re.IGNORECASE)
-# A short plain word may be in a reply in good faith.
+_UNAUTHORISED = 401
+# A short secret is not hidden, since an innocent reply may hold the same word.
 _SHORTEST, _SHORTEST_WORD = 4, 9
 
 
@@ -47,7 +48,7 @@ class Secrets:
         return text
 
     def _collect(self, name: str, template: object) -> None:
-        """Hiding an ordinary value, such as a language, would change replies and so scores."""
+        """Adds the values that look secret. Hiding others, such as a language, alters scores."""
         telling = _TELLING_NAME.search(name)
         for variable in (variables := variables_in(template)):
             value = os.getenv(variable, "").strip()
@@ -57,9 +58,6 @@ class Secrets:
         if telling and isinstance(template, str) and not (variables or placeholders_in(template)):
             for part in (template, *re.split(r"[\s;,]+|(?<=\w)=(?!=|$)", template)):
                 self.add(part)
-
-
-_UNAUTHORISED = 401
 
 
 class Refused(Failure):
@@ -122,9 +120,13 @@ class Client:
         url = fill_url(call.url, values)
         # The bot's own headers, such as its key, go with its start and end, but not to a login.
         templates = call.headers if call is self._bot.login else self._bot.headers | call.headers
-        headers = {name: text for name, it in templates.items() if (text := fill_text(it, values))}
+        headers = {
+            name: text
+            for name, template in templates.items()
+            if (text := fill_text(template, values))
+        }
         if jar := {**self._cookies, **cookies}:
-            pairs = [headers.pop("Cookie", ""), *(f"{name}={it}" for name, it in jar.items())]
+            pairs = [headers.pop("Cookie", ""), *(f"{name}={value}" for name, value in jar.items())]
             headers["Cookie"] = "; ".join(filter(None, pairs))
         body = shown = fill_value(call.body, values)
         if call.form is not None:
@@ -148,7 +150,7 @@ class Client:
         if 200 <= response.status < 300:
             return response
         failure = classify(*response)
-        # A 5xx may come after the bot has acted. Anything below was turned away at the door.
+        # A 5xx or a 408 may come after the bot has acted. Any other status comes before.
         raise (Failure if response.status >= 500 or response.status == 408 else Refused)(
             failure.cause, failure.message, failure.wait
         )

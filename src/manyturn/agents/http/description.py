@@ -49,7 +49,7 @@ class Bot(RequestTemplate, frozen=True, kw_only=True):
     version: str | None = None
 
     def uses(self, placeholder: str) -> bool:
-        """Whether the request for a turn does."""
+        """Whether the request for a turn holds this placeholder."""
         return placeholder in placeholders_in([self.url, self.headers, self.body, self.form])
 
     def calls(self) -> Iterator[tuple[Trail, RequestTemplate]]:

@@ -33,7 +33,9 @@ class ReplyReader:
         events = self._events(response)
         path = self._bot.reply
         found = [text for event in events if (text := find(path, event)) is not None]
-        failed = [it["error"] for it in events if isinstance(it, dict) and it.get("error")]
+        failed = [
+            event["error"] for event in events if isinstance(event, dict) and event.get("error")
+        ]
         if failed and (len(events) > 1 or not any(found)):
             raise Failure(Cause.TRANSIENT, f"an error inside the response: {failed[0]}")
         if not found and isinstance(events[0] if events else "", str):
@@ -42,7 +44,7 @@ class ReplyReader:
         if not (found or calls or self._is_empty(events)):
             raise WrongPath(f"There is no reply at `{path}` in {_excerpt(events[-1])}")
         pieces = found[-1:] if self._bot.stream == "snapshots" else found
-        return make_reply("".join(_text(it, path) for it in pieces), tool_calls=calls), events
+        return make_reply("".join(_text(piece, path) for piece in pieces), tool_calls=calls), events
 
     def _events(self, response: Response) -> list[Any]:
         body = response.body
@@ -53,12 +55,14 @@ class ReplyReader:
         server_sent = any(line.startswith("data:") for line in lines)
         texts = list(_server_sent(lines) if server_sent else filter(str.strip, lines))
         plain = server_sent and self._bot.reply == "@"
-        events = [_decoded(it, plain) for it in texts if it != _DONE]
+        events = [_decoded(text, plain) for text in texts if text != _DONE]
         # A stream that is cut between two events looks whole, but for its missing end mark.
         ended = _DONE in texts or any(
-            isinstance(it, dict) and it.get("done") is True for it in events
+            isinstance(event, dict) and event.get("done") is True for event in events
         )
-        self._marks_its_end |= ended or any(isinstance(it, dict) and "done" in it for it in events)
+        self._marks_its_end |= ended or any(
+            isinstance(event, dict) and "done" in event for event in events
+        )
         if self._marks_its_end and not ended:
             raise Failure(Cause.TRANSIENT, "a stream that was cut short")
         return events
@@ -66,16 +70,23 @@ class ReplyReader:
     def _is_empty(self, events: list[Any]) -> bool:
         """Whether the path is right and the bot said nothing, which is its own failure."""
         outer, _, key = self._bot.reply.rpartition(".")
-        holders = [it for event in events if isinstance(it := find(outer or "@", event), dict)]
-        return any(key in it for it in holders) or bool(holders and outer and self._marks_its_end)
+        holders = [
+            holder for event in events if isinstance(holder := find(outer or "@", event), dict)
+        ]
+        return any(key in holder for holder in holders) or bool(
+            holders and outer and self._marks_its_end
+        )
 
     def _tool_calls(self, events: list[Any]) -> tuple[ToolCall, ...]:
         if not (path := self._bot.tool_calls):
             return ()
-        reported = [it for event in events if (it := find(path, event)) is not None]
+        reported = [found for event in events if (found := find(path, event)) is not None]
         self.found_tool_calls |= bool(reported)
         entries = [
-            entry for it in reported if it for entry in (it if isinstance(it, list) else [it])
+            entry
+            for found in reported
+            if found
+            for entry in (found if isinstance(found, list) else [found])
         ]
         try:
             return read_tool_calls(_joined(entries), answered=True)
@@ -84,7 +95,7 @@ class ReplyReader:
 
 
 def _joined(entries: list[Any]) -> list[Any]:
-    """OpenAI's streams send a call in fragments that share an `index`."""
+    """Joins the fragments of each call, which share an `index` in OpenAI's streams."""
     calls: list[Any] = []
     begun: dict[int, dict[str, Any]] = {}
     for entry in entries:
@@ -134,18 +145,20 @@ def _decoded(text: str, plain: bool) -> Any:
 
 
 def _text(value: Any, path: str) -> str:
-    """Some bots answer with several bubbles."""
+    """The text at the reply's path. Some bots answer with a list of chat bubbles."""
     bubbles = value if isinstance(value, list) else [value]
-    if not all(isinstance(it, str | int | float) for it in bubbles):
+    if not all(isinstance(bubble, str | int | float) for bubble in bubbles):
         raise WrongPath(f"`{path}` must lead to text, and leads to {_excerpt(value)}")
     return "\n\n".join(map(str, bubbles))
 
 
 def _excerpt(value: Any) -> str:
-    """Its shape alone, since the values may be private."""
+    """The shape of a JSON value, without its contents, which may be private."""
     if isinstance(value, dict):
         return (
-            "{" + ", ".join(f"{key}: {_excerpt(it)}" for key, it in list(value.items())[:12]) + "}"
+            "{"
+            + ", ".join(f"{key}: {_excerpt(item)}" for key, item in list(value.items())[:12])
+            + "}"
         )
     if isinstance(value, list):
         return f"[{_excerpt(value[0])}]" if value else "[]"

@@ -45,7 +45,7 @@ class History:
     system: str | None
     past: Sequence[Exchange]
     message: str
-    """The one that awaits a reply."""
+    """The user's newest message, which awaits a reply."""
     room: int | None = None
     """The most tokens that a prompt should have, if that is known."""
 
@@ -67,14 +67,14 @@ class History:
 
 
 class Policy(Protocol):
-    """One instance serves one conversation.
+    """Chooses what the model is shown. One instance serves one conversation.
 
     It sees every turn again when a run resumes, and its calls are replayed, so it rebuilds its
     state without ever saving it. It reaches the agent's own model in the role `policy`.
     """
 
     async def show(self, history: History, ask: Effects) -> View:
-        """It is not called for inserted turns, and is called again if its view overflows."""
+        """The prompt. It is called again if that overflows, and never for an inserted turn."""
 
 
 def prompt_tokens(messages: Sequence[Message]) -> int:

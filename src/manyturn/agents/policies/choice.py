@@ -53,6 +53,7 @@ _SEARCHING: dict[str, Callable[[Index], Policy]] = {
 _BUILT_IN = (*_UNSIZED, *_SIZED, *_SEARCHING)
 _CONSOLIDATE = "consolidate"
 _SMALLEST = 100
+_SHRINK_BY = 0.9
 _MARGIN = 0.9
 """A model's own tokenizer may count more than ours."""
 
@@ -67,7 +68,7 @@ class PolicyChoice:
 
     @property
     def label(self) -> str:
-        """The same however it was spelt."""
+        """Its name with its options, in one standard spelling."""
         options = [
             format_size(self.size) if self.size else "",
             "model" * self.by_model,
@@ -119,7 +120,7 @@ def choose_policy(spec: str) -> PolicyChoice:
 
 
 def read_policy(spec: str) -> PolicyChoice:
-    """Also one whose package is not installed here, so that its runs can be read."""
+    """Parses a policy's name. Its package need not be installed, so its runs can be read."""
     name, _, options = spec.partition(":")
     choice = PolicyChoice(name.strip().lower().replace("_", "-"))
     for option in filter(None, map(str.strip, options.split(","))):
@@ -147,10 +148,9 @@ def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
     )
 
 
-_SHRINK_BY = 0.9
-
-
 class Prompter:
+    """Holds one conversation's history, and asks its policy for each prompt."""
+
     def __init__(self, choice: PolicyChoice, room: int | None) -> None:
         self._choice, self._policy, self._room = choice, choice.open(), room
         self._past: list[Exchange] = []

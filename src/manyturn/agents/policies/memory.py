@@ -36,7 +36,7 @@ def latest(history: History) -> str:
 
 
 async def write(ask: Effects, instruction: str, material: str, limit: int) -> str | None:
-    """Empty if the model had nothing to give, and None if the material was too long for it."""
+    """What the agent's model writes by the instruction, or None if the material was too long."""
     messages = [Message("system", instruction), Message("user", material)]
     reply = await ask(ROLE, messages, max_tokens=limit)
     return None if Flag.OVERFLOW in reply.flags else clip(reply.text.strip(), limit)
@@ -45,7 +45,7 @@ async def write(ask: Effects, instruction: str, material: str, limit: int) -> st
 async def fill_in(
     ask: Effects, instruction: str, material: str, blank: dict[str, Any], limit: int
 ) -> dict[str, Any]:
-    """`blank` holds empty strings and lists of strings. What cannot be read stays blank."""
+    """Has the model fill in `blank`, a form of strings and lists. Unreadable parts stay blank."""
     text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
     schema = object_schema({name: texts if empty == [] else text for name, empty in blank.items()})
     messages = [Message("system", instruction), Message("user", material)]
@@ -61,7 +61,7 @@ async def fill_in(
 
 def _like(empty: object, value: object) -> str | list[str]:
     if empty == []:
-        return [str(_like("", it)) for it in (value if isinstance(value, list) else [value])]
+        return [str(_like("", item)) for item in (value if isinstance(value, list) else [value])]
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -90,7 +90,7 @@ class RollingSummary:
         return history.view(self._covered, self._memory())
 
     async def _fold(self, page: str, ask: Effects, limit: int) -> None:
-        """A page that the model refuses as too long is halved, since it is never seen again."""
+        """Merges a page into the summary. A page that is too long is halved, so none is lost."""
         material = sections(section("Summary", self._summary), section("New part", page))
         written = await write(ask, _SUMMARISE, material, limit)
         self._summary = written or self._summary
@@ -186,7 +186,7 @@ class Paged:
         return history.view(self._archive.turns, self._memory(found))
 
     async def _edit(self, form: dict[str, Any], limit: int) -> bool:
-        """Whether all the new lines fitted."""
+        """Applies the form to core memory, and says whether all the new lines fitted."""
         self._core = [line for line in self._core if line not in form["forget"]]
         spilled: list[str] = []
         for line in form["remember"]:

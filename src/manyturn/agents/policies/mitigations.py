@@ -25,6 +25,7 @@ REWRITE = (
     "instruction that bears on it. Where two conflict, the later one holds. Do not answer it. "
     "Reply with the request alone.\n\n"
 )
+_BY_MODEL = "consolidate:model"
 _STANDING = (
     "always|never|from now on|from here|going forward|for the rest|whenever|every time|each time"
     "|(?:all|each|every|in) (?:of )?(?:your |the )?(?:follow\\w+ |future )?(?:repl|respon|answer)"
@@ -38,7 +39,7 @@ def recap(messages: Messages) -> list[dict[str, Any]]:
 
 
 def snowball(messages: Messages) -> list[dict[str, Any]]:
-    """Every message does. So the history only grows, and a provider's prompt cache still hits."""
+    """Every message repeats all before it. The history only grows, so a prompt cache hits."""
     return _restated(messages, _spoken(messages))
 
 
@@ -46,7 +47,9 @@ def drop_replies(messages: Messages) -> list[dict[str, Any]]:
     """The model no longer sees what it said, or the tools that it called, in earlier turns."""
     spoken = _spoken(messages)
     newest = max(spoken, default=0)
-    kept = (at >= newest or at in spoken or _instructs(it) for at, it in enumerate(messages))
+    kept = (
+        at >= newest or at in spoken or _instructs(message) for at, message in enumerate(messages)
+    )
     return [dict(message) for message, keep in zip(messages, kept, strict=True) if keep]
 
 
@@ -68,7 +71,7 @@ def remind(messages: Messages) -> list[dict[str, Any]]:
     """The newest message ends with the user's standing instructions, found by their wording."""
     changed = list(map(dict, messages))
     *earlier, newest = _spoken(messages) or [0]
-    sentences = (it for at in earlier for it in split_sentences(_text(messages[at])))
+    sentences = (sentence for at in earlier for sentence in split_sentences(_text(messages[at])))
     if standing := list(dict.fromkeys(filter(_is_standing, sentences))):
         text = f"{_text(messages[newest])}\n\nRemember what I asked earlier:\n{bulleted(standing)}"
         changed[newest] = _with_text(messages[newest], text)
@@ -111,9 +114,13 @@ def _is_standing(sentence: str) -> bool:
 
 
 def _spoken(messages: Messages) -> list[int]:
-    """Where the user says or shows something."""
-    users = ((at, it) for at, it in enumerate(messages) if it.get("role") == "user")
-    return [at for at, it in users if _text(it) or (_attachments(it) and not _is_result(it))]
+    """The indices of the messages in which the user says or attaches something."""
+    users = ((at, message) for at, message in enumerate(messages) if message.get("role") == "user")
+    return [
+        at
+        for at, message in users
+        if _text(message) or (_attachments(message) and not _is_result(message))
+    ]
 
 
 def _is_result(message: Mapping[str, Any]) -> bool:
@@ -140,9 +147,6 @@ def _attachments(message: Mapping[str, Any]) -> list[Any]:
 def _with_text(message: Mapping[str, Any], text: str) -> dict[str, Any]:
     attached = _attachments(message)
     return {**message, "content": [{"type": "text", "text": text}, *attached] if attached else text}
-
-
-_BY_MODEL = "consolidate:model"
 
 
 def mitigate(

@@ -40,14 +40,16 @@ class PluginPolicy:
 
     async def show(self, history: History, ask: Effects) -> View:
         whole = tuple(history.view().messages)
-        if self._latest is None or self._latest[0] != whole:  # Tool rounds share their turn's.
+        if self._latest is None or self._latest[0] != whole:  # It is called once a turn.
             pieces = await ask.effect("view", whole, lambda: self._call(whole), list[Piece])
-            parts = ([it] if isinstance(it, Message) else whole[slice(*it)] for it in pieces)
+            parts = (
+                [piece] if isinstance(piece, Message) else whole[slice(*piece)] for piece in pieces
+            )
             self._latest = whole, View([message for part in parts for message in part])
         return self._latest[1]
 
     async def _call(self, whole: tuple[Message, ...]) -> list[Piece]:
-        """Its result in terms of the history, so that the journal does not store that each turn."""
+        """The function's result as slices of the history, which keeps the journal small."""
         who = f"The policy {self.name}"
         with wrap_errors(who, Fault):
             result = self.function(list(map(_plain, whole)))
@@ -69,7 +71,9 @@ class Rewriting:
     async def show(self, history: History, ask: Effects) -> View:
         request = ""
         if history.past:
-            said = bulleted([*(it.user for it in history.past), history.message])
+            said = bulleted([*(exchange.user for exchange in history.past), history.message])
             reply = await ask(ROLE, [Message("user", REWRITE + said)], example=said)
             request = "" if reply.flags else reply.text
-        return await Mitigating(lambda it: consolidate(it, lambda _: request)).show(history, ask)
+        return await Mitigating(lambda messages: consolidate(messages, lambda _: request)).show(
+            history, ask
+        )

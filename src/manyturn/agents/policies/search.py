@@ -34,7 +34,7 @@ class Index(Protocol):
 
 
 class Bm25:
-    """Libraries index a corpus once, and doing that at every turn would be quadratic."""
+    """A BM25 index that grows. Libraries would index everything again at every turn."""
 
     def __init__(self) -> None:
         self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -61,7 +61,9 @@ class Bm25:
 
 
 def _terms(text: str) -> list[str]:
-    return [it.removesuffix("s") for it in _WORD.findall(text.casefold()) if it not in _STOP_WORDS]
+    return [
+        word.removesuffix("s") for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS
+    ]
 
 
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
@@ -70,7 +72,7 @@ _LONGEST_INPUT = 255
 
 
 class Embedder:
-    """One for a run. `name` is a Hugging Face repository, or a folder laid out like one."""
+    """A run's embedding model: a Hugging Face repository, or a folder laid out like one."""
 
     def __init__(self, name: str) -> None:
         require_extra("embed", "Dense retrieval")
@@ -81,7 +83,7 @@ class Embedder:
         import numpy as np
 
         tokenizer, session = self._loaded
-        names = {it.name for it in session.get_inputs()}
+        names = {node.name for node in session.get_inputs()}
         means = []
         for text in texts:
             *body, end = tokenizer.encode(text, padding=None, truncation=None).ids
@@ -127,8 +129,8 @@ class Dense:
 
         # Also with nothing to search, so that a wrong name shows before any call is paid for.
         (wanted,) = await in_thread(lambda: self._embedder.embed([query]))
-        likeness = np.concatenate([[], *(batch @ wanted for batch in self._batches)])
-        return [int(it) for it in np.argsort(-likeness, kind="stable")[:most]]
+        similarity = np.concatenate([[], *(batch @ wanted for batch in self._batches)])
+        return [int(position) for position in np.argsort(-similarity, kind="stable")[:most]]
 
 
 _PASSAGE = 128

@@ -40,14 +40,16 @@ class Anthropic(Dialect):
             body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         if request.tools:
             body["tools"] = [
-                {"name": it.name, "description": it.description, "input_schema": it.schema()}
-                for it in request.tools
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema()}
+                for tool in request.tools
             ]
         return body | config.parameters
 
     def history(self, messages: Sequence[Message]) -> Json:
         body: Json = {
-            "messages": [part for it in messages if it.role != "system" for part in _spell(it)]
+            "messages": [
+                part for message in messages if message.role != "system" for part in _spell(message)
+            ]
         }
         if system := [message.content for message in messages if message.role == "system"]:
             body["system"] = "\n\n".join(system)
@@ -55,7 +57,9 @@ class Anthropic(Dialect):
 
     def read(self, body: Json) -> Reply:
         def joined(kind: str) -> str:
-            return "".join(text_of(it[kind]) for it in body["content"] if it["type"] == kind)
+            return "".join(
+                text_of(block[kind]) for block in body["content"] if block["type"] == kind
+            )
 
         finish = text_of(body.get("stop_reason"))
         return make_reply(
@@ -74,19 +78,22 @@ def _spell(message: Message) -> list[Json]:
     blocks = json.loads(calls[0].echo or "[]")
     blocks += [{"type": "text", "text": message.content}] * bool(message.content.strip())
     blocks += [
-        {"type": "tool_use", "id": it.id, "name": it.name, "input": arguments_of(it)}
-        for it in calls
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
+        for call in calls
     ]
     results = [
-        {"type": "tool_result", "tool_use_id": it.id, "content": it.result or ""} for it in calls
+        {"type": "tool_result", "tool_use_id": call.id, "content": call.result or ""}
+        for call in calls
     ]
     return [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
 
 
 def _tool_calls(blocks: Sequence[Json]) -> tuple[ToolCall, ...]:
     """The first carries the thinking blocks, which must go back with it, signatures and all."""
-    calls = read_tool_calls([it for it in blocks if it["type"] == "tool_use"], answered=False)
-    thinking = [it for it in blocks if it["type"] in ("thinking", "redacted_thinking")]
+    calls = read_tool_calls(
+        [block for block in blocks if block["type"] == "tool_use"], answered=False
+    )
+    thinking = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
     return (
         (replace(calls[0], echo=json.dumps(thinking)), *calls[1:]) if calls and thinking else calls
     )

@@ -34,7 +34,8 @@ class Dialect(ABC):
 
 def function_tools(tools: Sequence[Tool]) -> list[Json]:
     described = (
-        {"name": it.name, "description": it.description, "parameters": it.schema()} for it in tools
+        {"name": tool.name, "description": tool.description, "parameters": tool.schema()}
+        for tool in tools
     )
     return [{"type": "function", "function": function} for function in described]
 

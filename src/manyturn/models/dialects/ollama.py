@@ -45,10 +45,11 @@ class Ollama(Dialect):
         for message in messages:
             written.append({"role": message.role, "content": message.content})
             if calls := message.tool_calls:
-                functions = ({"name": it.name, "arguments": arguments_of(it)} for it in calls)
-                written[-1]["tool_calls"] = [{"function": it} for it in functions]
+                functions = ({"name": call.name, "arguments": arguments_of(call)} for call in calls)
+                written[-1]["tool_calls"] = [{"function": function} for function in functions]
                 written += (
-                    {"role": "tool", "tool_name": it.name, "content": it.result} for it in calls
+                    {"role": "tool", "tool_name": call.name, "content": call.result}
+                    for call in calls
                 )
         return {"messages": written}
 

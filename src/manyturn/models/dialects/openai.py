@@ -49,7 +49,7 @@ class OpenAI(Dialect):
         written = openai_format(messages)
         calls = (call for message in messages for call in message.tool_calls)
         for call, entry in zip(
-            calls, (it for m in written for it in m.get("tool_calls", ())), strict=True
+            calls, (entry for m in written for entry in m.get("tool_calls", ())), strict=True
         ):
             if call.echo:  # Gemini 3 refuses a history without its thought signatures.
                 entry["extra_content"] = json.loads(call.echo)

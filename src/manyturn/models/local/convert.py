@@ -85,7 +85,7 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str,
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list([texts.get(number, f"[unused{number}]") for number in numbers])
     writer.add_token_types([kinds.get(number, gguf.TokenType.UNUSED) for number in numbers])
-    writer.add_token_merges([it if isinstance(it, str) else " ".join(it) for it in merges])
+    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

@@ -88,7 +88,7 @@ def _download(name: str, folder: Path) -> Path:
 def _published(repository: str, quantisation: str, folder: Path) -> Path:
     patterns = [f"*{spelling}.gguf" for spelling in (quantisation.upper(), quantisation.lower())]
     found = _snapshot(repository, patterns, skip=["*mmproj*"]).glob("*.gguf")
-    if not (file := next((it for it in found if any(map(it.match, patterns))), None)):
+    if not (file := next((path for path in found if any(map(path.match, patterns))), None)):
         raise InputError(
             f"{repository} has no single-file {quantisation} GGUF. Name another quantisation, "
             f"as in local/{repository}:Q4_K_M, or download a file and use local/FILE.gguf."
