@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+from msgspec.structs import asdict
+
 from manyturn.core.table import Style, Table
 from manyturn.core.text import dollars, printable
 from manyturn.report.failures import fenced
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$!]|:(?=//)|(?<=www)\.")
 
 
 class Heading(NamedTuple):
@@ -31,6 +35,7 @@ Block: TypeAlias = Heading | Text | Command | Note | Table
 
 
 def cell(value: Any, style: Style) -> str:
+    """The value as text in a column's style. A tuple is an interval."""
     if value is None:
         return "–"
     if isinstance(value, tuple):
@@ -55,10 +60,14 @@ def cell(value: Any, style: Style) -> str:
     return str(value)
 
 
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$!]|:(?=//)|(?<=www)\.")
+def with_interval(figures: Any) -> dict[str, Any]:
+    """A table row from a Struct's fields, with its `low` and `high` as the `interval` cell."""
+    interval = None if figures.low is None else (figures.low, figures.high)
+    return asdict(figures) | {"interval": interval}
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
+    """The blocks as Markdown. No text in them can become a link, a tag or a mention."""
     return "\n\n".join(map(_block, blocks)) + "\n"
 
 
@@ -79,7 +88,7 @@ def _table(table: Table) -> str:
     lines = [
         [_escape(column.heading) for column in table.columns],
         [":--" if column.style == "text" else "--:" for column in table.columns],
-        *([_escape(cell(row[it.key], it.style)) for it in table.columns] for row in table.rows),
+        *([_escape(cell(row[col.key], col.style)) for col in table.columns] for row in table.rows),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

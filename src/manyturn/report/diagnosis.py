@@ -3,8 +3,6 @@
 import shlex
 from collections.abc import Iterator
 
-from msgspec.structs import asdict
-
 from manyturn.core.table import Column, Table, interval_column
 from manyturn.core.text import count
 from manyturn.diagnosis.diagnoser import Diagnosis
@@ -18,7 +16,7 @@ from manyturn.diagnosis.experiments import (
     Cause,
 )
 from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
-from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
+from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell, with_interval
 from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed
 from manyturn.suites.registry import is_suite
@@ -62,7 +60,7 @@ def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
     yield Text(_MEANINGS[finding.cause])
     yield Text(" ".join(_sentences(finding)))
     if points := finding.turning_points[:3] * (finding.cause != "noise"):
-        turns = [f"turn {it.turn} of {it.turns} in {it.case}" for it in points]
+        turns = [f"turn {point.turn} of {point.turns} in {point.case}" for point in points]
         yield Text(f"Nothing rescues it after {listed(turns)}.")
     if finding.diagnosed:
         yield _experiments(finding)
@@ -70,7 +68,7 @@ def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
 
 
 def _sentences(finding: Finding) -> Iterator[str]:
-    effects = {it.name: it for it in finding.experiments}
+    effects = {effect.name: effect for effect in finding.experiments}
     yield (
         f"Of {count(finding.pairs, 'pair')}, {finding.failures:,} fell short in "
         f"{listed(finding.settings)}, and {finding.reversals:,} at the baseline instead."
@@ -80,21 +78,21 @@ def _sentences(finding: Finding) -> Iterator[str]:
     if not finding.diagnosed:
         yield "None of them has been played again and scored."
         return
-    again, baseline = (cell(effects[it].mean, "percent") for it in (AGAIN, BASELINE))
+    again, baseline = (cell(effects[name].mean, "percent") for name in (AGAIN, BASELINE))
     yield f"Played again, {count(finding.diagnosed, 'failure')} scored {again}, against {baseline}."
-    cures = [it for it in finding.experiments if it.cures and finding.cause != "noise"]
-    cures.sort(key=lambda it: it.cause != finding.cause)
+    cures = [effect for effect in finding.experiments if effect.cures and finding.cause != "noise"]
+    cures.sort(key=lambda cure: cure.cause != finding.cause)
     if cures:
         yield _cure(cures[0])
-    if others := [it.change for it in cures[1:]]:
+    if others := [cure.change for cure in cures[1:]]:
         yield f"It is also cured with {listed(others)}."
     if finding.cause == "distraction" and effects[REPEAT_FACTS].cures:
         yield "So those turns may only be pushing the facts out of its reach."
     if finding.cause == "forgetting" and effects[WITHOUT_FILLER].cures:
         yield "Those turns do no harm once the facts are near: they only push them out of reach."
-    if [it.name for it in cures] == [CONCAT]:
+    if [cure.name for cure in cures] == [CONCAT]:
         yield _only_afresh(finding)
-    if unplayed := [it.name for it in finding.experiments if it.skipped == NOT_PLAYED]:
+    if unplayed := [effect.name for effect in finding.experiments if effect.skipped == NOT_PLAYED]:
         yield f"There is no score for {listed(unplayed)}."
     if finding.suspect:
         yield f"So far it points to {finding.suspect}."
@@ -129,34 +127,31 @@ def _experiments(finding: Finding) -> Table:
         Column("reading", ""),
     )
     rows = [
-        asdict(it)
-        | {
-            "interval": None if it.low is None else (it.low, it.high),
-            "reading": f"skipped: {it.skipped}" if it.skipped else "cures" * it.cures,
-        }
-        for it in finding.experiments
+        with_interval(effect)
+        | {"reading": f"skipped: {effect.skipped}" if effect.skipped else "cures" * effect.cures}
+        for effect in finding.experiments
     ]
     return Table("experiments", "", columns, rows)
 
 
 def _policies(finding: Finding) -> list[str]:
-    """Not those that the experiments have shown to fail, nor the one that the agent has."""
+    """Up to two policies to try, other than the agent's own and those the experiments rule out."""
     policies = _POLICIES.get(finding.suspect or finding.cause, [])
-    if any(it.name == WITHOUT_FILLER and it.seems_to_cure for it in finding.experiments):
+    curing = {effect.name for effect in finding.experiments if effect.seems_to_cure}
+    if WITHOUT_FILLER in curing:
         policies = policies and _POLICIES["distraction"]  # A recap alone repeats the filler too.
     if finding.stateful:
         policies = ["recap"] * bool(policies)
     elif 2 * finding.overflows >= finding.failures:
         policies = ["window", "retrieval"]
-    repeating = (it for it in finding.experiments if it.name in (REPEAT_FACTS, ONE_MESSAGE))
-    if not any(it.seems_to_cure for it in repeating):
-        policies = [it for it in policies if it not in _REPEATING]
-    return [it for it in policies if not finding.agent.endswith(f"+{it}")][:2]
+    if REPEAT_FACTS not in curing and ONE_MESSAGE not in curing:
+        policies = [policy for policy in policies if policy not in _REPEATING]
+    return [policy for policy in policies if not finding.agent.endswith(f"+{policy}")][:2]
 
 
 def _advice(finding: Finding, folder: str) -> Iterator[Block]:
     if policies := _policies(finding):
-        named = "".join(f" --policy {it}" for it in policies)
+        named = "".join(f" --policy {policy}" for policy in policies)
         yield Command("Try a fix:", f"manyturn run {folder}{named}")
     if finding.cause == "wording":
         yield Command("Set the turns' words beside the baseline's:", f"manyturn view {folder}")
@@ -165,7 +160,7 @@ def _advice(finding: Finding, folder: str) -> Iterator[Block]:
 
 
 def _more_evidence(finding: Finding, command: str) -> Iterator[Block]:
-    if any(it.cures or it.skipped == NOT_PLAYED for it in finding.experiments):
+    if any(effect.cures or effect.skipped == NOT_PLAYED for effect in finding.experiments):
         return  # More of the same would not help, and the sentences say what would.
     command += f" --conversation {finding.example}"
     if finding.alone:

@@ -39,7 +39,7 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
 
 
 def _annotations(turn: Turn) -> dict[str, Any]:
-    """All of a turn but its two texts, which `messages` has."""
+    """A turn's fields, without the user's text and the reply, which `messages` holds."""
     fields = asdict(turn) | {"rounds": turn.all_rounds() if turn.tool_calls else turn.rounds}
     return {name: value for name, value in fields.items() if name not in ("user", "reply")}
 
@@ -50,9 +50,9 @@ def scores_to_csv(store: Reader) -> str:
     return to_csv(heading, rows)
 
 
-def _row(job: Job, it: Score) -> tuple[object, ...]:
-    place = (job.id, job.agent, it.task, it.case, it.turn, job.setting, job.repeat)
-    return (*place, it.value, it.answer, it.reason, " ".join(it.flags))
+def _row(job: Job, score: Score) -> tuple[object, ...]:
+    place = (job.id, job.agent, score.task, score.case, score.turn, job.setting, job.repeat)
+    return (*place, score.value, score.answer, score.reason, " ".join(score.flags))
 
 
 def _plain(value: object) -> Any:

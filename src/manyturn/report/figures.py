@@ -1,4 +1,4 @@
-"""Means and gaps, from scores."""
+"""Means and gaps from scores, and whether each gap is as precise as `--precision` asks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ from manyturn.store.reader import Reader
 
 
 class Row(Struct, frozen=True, kw_only=True):
-    """The figures are None where nothing was scored."""
+    """One agent's figures for a task in a setting. They are None if nothing was scored."""
 
     agent: str
     suite: str
@@ -59,7 +59,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     low: float
     high: float
     cases: int
-    """How many were scored in both settings."""
+    """How many cases were scored in both settings."""
 
 
 class Pair(NamedTuple):
@@ -70,7 +70,7 @@ class Pair(NamedTuple):
 
 
 class _Scored(NamedTuple):
-    """As little of a score as pairing needs."""
+    """The fields of a score that pairing needs."""
 
     agent: str
     task: str
@@ -106,7 +106,8 @@ class Figures:
         return figures
 
     def add(self, job: Job, score: Score) -> None:
-        cell = self._cells[job.agent or "", score.task][job.setting]
+        agent = job.agent or ""
+        cell = self._cells[agent, score.task][job.setting]
         cell.cases.add(score.case)
         if score.flags:
             cell.flags.update(flag.value for flag in set(score.flags))
@@ -114,9 +115,7 @@ class Figures:
             cell.unscored += 1
         else:
             cell.values.setdefault(unit := score.unit, []).append(score.value)
-            scored = _Scored(
-                job.agent or "", score.task, score.twin or unit, job.repeat, score.value
-            )
+            scored = _Scored(agent, score.task, score.twin or unit, job.repeat, score.value)
             cell.latest[unit] = scored
             if job.setting == self.baseline:
                 self._baselines.add(scored)
@@ -138,11 +137,11 @@ class Figures:
         return list(dict.fromkeys(setting for cells in self._cells.values() for setting in cells))
 
     def places(self, agent: str) -> list[tuple[str, str]]:
-        """Its tasks and settings."""
+        """The agent's (task, setting) pairs."""
         return [(task, setting) for own, task, setting in self._places() if own == agent]
 
     def values(self, agent: str, task: str, setting: str) -> Mapping[Unit, list[float]]:
-        """Each unit's repeats."""
+        """The scores of each unit's repeats."""
         return self._cell(agent, task, setting).values
 
     def unscored_share(self, agent: str, task: str, setting: str) -> float:
@@ -169,17 +168,16 @@ class Figures:
         return self._cells.get((agent, task), {}).get(setting) or _Cell()
 
     def _places(self) -> Iterator[tuple[str, str, str]]:
-        """Agent, task and setting, in the order first met, with the baseline leading."""
+        """Agent, task and setting, in the order first seen, with the baseline first."""
         agents = self.agents()
         for agent, task in sorted(self._cells, key=lambda key: agents.index(key[0])):
-            for setting in sorted(self._cells[agent, task], key=lambda it: it != self.baseline):
+            for setting in sorted(self._cells[agent, task], key=lambda name: name != self.baseline):
                 yield agent, task, setting
 
     def _row(self, agent: str, task: str, setting: str) -> Row:
         cell = self._cells[agent, task][setting]
-        clusters = clustered(
-            (unit.cluster, it) for unit, runs in cell.values.items() for it in runs
-        )
+        values = ((unit.cluster, value) for unit, runs in cell.values.items() for value in runs)
+        clusters = clustered(values)
         mean, low, high = mean_interval(clusters) if clusters else (None, None, None)
         aptitude, unreliability = reliability(cell.values.values()) or (None, None)
         k = min(map(len, cell.values.values()), default=0)
@@ -205,7 +203,7 @@ class Figures:
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:
         if not (pairs := self.pairs(agent, task, setting)):
             return None
-        differences = ((unit.cluster, it.setting - it.baseline) for unit, it in pairs.items())
+        differences = ((unit.cluster, pair.setting - pair.baseline) for unit, pair in pairs.items())
         difference, low, high = difference_interval(clustered(differences))
         return Gap(
             agent=agent,
@@ -221,14 +219,14 @@ class Figures:
 
 
 _OUT_OF_REACH = 1.15
-"""A forecast is rough, so one that only just misses is no reason to give up."""
+"""How far a forecast margin may exceed the target before we give up. Forecasts are rough."""
 
 
 class Outlook(NamedTuple):
     gap: Gap
     margin: float
     best: float | None
-    """The margin after all repeats. None while no case has been repeated."""
+    """The forecast margin after all repeats. None until every case has been repeated."""
 
     def is_out_of_reach(self, precision: float) -> bool:
         return self.best is not None and self.best > _OUT_OF_REACH * precision
@@ -239,17 +237,14 @@ def outlooks(figures: Figures, repeats: int) -> Iterator[Outlook]:
         margin = margin_of(Interval(gap.difference, gap.low, gap.high))
         sides = list(figures.sides(gap.agent, gap.task, gap.setting).values())
         repeated = all(len(values) > 1 for pair in sides for values in pair)
-        yield Outlook(
-            gap, margin, margin_with_repeats(margin, sides, repeats) if repeated else None
-        )
+        best = margin_with_repeats(margin, sides, repeats) if repeated else None
+        yield Outlook(gap, margin, best)
 
 
 def shortfalls(figures: Figures, precision: float, repeats: int) -> Iterator[str]:
-    """For each agent and task, its widest gap."""
-    widest = {
-        (it.gap.agent, it.gap.task): it
-        for it in sorted(outlooks(figures, repeats), key=lambda it: it.margin)
-    }
+    """A warning for each agent and task whose least precise gap misses `precision`."""
+    by_margin = sorted(outlooks(figures, repeats), key=lambda outlook: outlook.margin)
+    widest = {(outlook.gap.agent, outlook.gap.task): outlook for outlook in by_margin}
     for gap, margin, best in widest.values():
         if margin > precision:
             needed = max(gap.cases + 1, cases_for_margin(gap.cases, best or margin, precision))

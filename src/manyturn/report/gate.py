@@ -16,7 +16,7 @@ _ROUNDING = 1e-9
 
 
 class GateResult(IntEnum):
-    """As exit statuses."""
+    """The outcome of a gate. Each value is its exit status."""
 
     PASSED = 0
     FAILED = 1
@@ -28,18 +28,17 @@ class Gate(NamedTuple):
     findings: list[str]
 
     def __str__(self) -> str:
-        word = {GateResult.PASSED: "passed", GateResult.FAILED: "FAILED"}.get(
-            self.outcome, "cannot be decided"
-        )
+        words = {GateResult.PASSED: "passed", GateResult.FAILED: "FAILED"}
+        word = words.get(self.outcome, "cannot be decided")
         return "\n- ".join([f"The gate {word}.", *self.findings])
 
 
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
-    # A baseline's message may be one that nobody wrote, so it cannot fail a release.
+    # A baseline's message may be generated and not written by anyone, so it cannot fail a release.
     counts = suite_of(store).is_under_test
     over_turns = [(job, score) for job, score in results if counts(job.setting)]
-    critical, means = list(_critical_failures(over_turns)), _means(over_turns)
+    critical, means = _critical_failures(over_turns), _means(over_turns)
     low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}
     figures = [
         f"{agent} scores {mean:.1%} in {setting}, "
@@ -57,23 +56,23 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
 
 def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], float]:
     values = collect(
-        ((job.agent, job.setting), it.value) for job, it in results if it.value is not None
+        ((job.agent, job.setting), score.value) for job, score in results if score.value is not None
     )
     return {place: fmean(scores) for place, scores in values.items()}
 
 
-def _critical_failures(results: list[tuple[Job, Score]]) -> Iterator[str]:
+def _critical_failures(results: list[tuple[Job, Score]]) -> list[str]:
     failed = {
         (job.agent, score.case): f"{job.agent} fails the critical {score.case} in {job.setting}"
         f"{f', turn {score.turn}' if score.turn else ''}: {shorten(score.reason, 200)}"
         for job, score in results
         if score.critical and score.value is not None and score.value < 1
     }
-    yield from failed.values()
+    return list(failed.values())
 
 
 def _doubts(results: list[tuple[Job, Score]], allowed: float) -> Iterator[str]:
-    """By agent and setting, so that one which is wholly missing cannot hide among the rest."""
+    """Findings about missing scores, by agent and setting so that the rest cannot mask one."""
     cells = collect(((job.agent, job.setting), score) for job, score in results)
     for (agent, setting), scores in cells.items():
         missing = [score for score in scores if score.value is None]

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from manyturn.core.config import OF_THE_LAUNCH, Config
+from manyturn.core.config import LAUNCH_KEYS, Config
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Command
@@ -24,7 +24,7 @@ _FLAGS = {
     "policies": "policy",
     "plugins": "plugin",
 }
-_OF_THIS_LAUNCH = ("out", "moved", *OF_THE_LAUNCH)
+_OF_THIS_LAUNCH = ("out", "moved", *LAUNCH_KEYS)
 _OF_A_RESCORE = ("data", "helper", "base_url")
 _FILES_NAMED = 20
 _ONLY_IN_FILES = ("helpers", "prompts")
@@ -33,30 +33,29 @@ _ONLY_IN_FILES = ("helpers", "prompts")
 def outline_method(snapshot: RunSnapshot) -> Iterator[Block]:
     rows = [{"what": what, "how": how} for what, how in _facts(snapshot) if how]
     yield Table("method", "", (Column("what", "What"), Column("how", "How")), rows)
-    commands = itertools.groupby(_command(it, snapshot) for it in snapshot.summary.launches)
+    commands = itertools.groupby(_command(launch, snapshot) for launch in snapshot.summary.launches)
     yield Command("To repeat it:", "\n".join(command for command, _ in commands))
 
 
 def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
-    config, summary = snapshot.config, snapshot.summary
+    config, summary, definition = snapshot.config, snapshot.summary, snapshot.definition
     yield "Suite", f"{config.suite}, by the {config.rules} rules"
-    yield "Agents", ", ".join(snapshot.catalog.agents)
-    for it in summary.sent:
-        served = f", served by {it.served_by}" * bool(it.served_by)
-        sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in it.parameters.items())
-        yield f"Model as {it.role}", f"{it.model}{served}{f' ({sent})' * bool(sent)}"
+    yield "Agents", ", ".join(snapshot.scores.agents)
+    for model in summary.sent:
+        served = f", served by {model.served_by}" * bool(model.served_by)
+        sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in model.parameters.items())
+        yield f"Model as {model.role}", f"{model.model}{served}{f' ({sent})' * bool(sent)}"
     files = {path: digest for launch in summary.launches for path, digest in launch.data.items()}
     listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]
     more = f", and {count(len(listed) - 12, 'more file')}" * (len(listed) > 12)
     yield "Data", ", ".join(listed[:12]) + more or "Generated from the seed"
-    graders = (it for it in snapshot.definition.items() if it[0].startswith("grader "))
-    versions = (f"{name[7:]} {version[:12]}" for name, version in graders if " prompt " not in name)
+    graders = (key for key in definition if key.startswith("grader ") and " prompt " not in key)
+    versions = (f"{key.removeprefix('grader ')} {definition[key][:12]}" for key in graders)
     yield "Graders, by version", ", ".join(versions)
-    repeats = max((it.repeat for it in snapshot.catalog.entries), default=0)
+    repeats = max((entry.repeat for entry in snapshot.scores.entries), default=0)
     yield "Seed and repeats", f"Seed {config.seed}; {count(repeats, 'repeat')}"
-    scored, unscored = (
-        sum(getattr(it, name) for it in summary.rows) for name in ("scored", "unscored")
-    )
+    scored = sum(row.scored for row in summary.rows)
+    unscored = sum(row.unscored for row in summary.rows)
     yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
     yield "Intervals", "95%, with the case as the unit. A gap is paired by case"
     first = summary.launches[0]
@@ -80,23 +79,25 @@ def _command(launch: Launch, snapshot: RunSnapshot) -> str:
         keys["options"]["span"] = ",".join(spans)
     chosen = {k: v for k, v in keys.items() if v != usual[k] and k not in _OF_THIS_LAUNCH}
     values = [*chosen.get("models", ()), chosen.get("helper"), *chosen.get("options", {}).values()]
-    if chosen.keys() & _ONLY_IN_FILES or any(isinstance(it, dict | list) for it in values):
+    if chosen.keys() & _ONLY_IN_FILES or any(isinstance(value, dict | list) for value in values):
         text = json.dumps(chosen, indent=2, ensure_ascii=False)
-        return (
-            f"cat > run.yaml <<'END'\n{text}\nEND\nmanyturn run run.yaml --out {shlex.quote(name)}"
-        )
+        line = shlex.join(["manyturn", "run", "run.yaml", "--out", name])
+        return f"cat > run.yaml <<'END'\n{text}\nEND\n{line}"
     suite = chosen.pop("suite")
     words = (word for key, value in chosen.items() for word in _flags(key, value))
     return shlex.join(["manyturn", "run", suite, *words, "--out", name])
 
 
 def _imported(files: Iterable[str]) -> list[str]:
-    """By name, since their folder may hold others. A tree or a crowd goes by its folder."""
+    """The paths to pass to `import`. Files are named, since their folder may hold others.
+
+    The folder is named instead if it has subfolders or many files.
+    """
     paths = list(map(Path, files))
-    folders = Counter(it.parent for it in paths)
-    above = {parent for it in folders for parent in it.parents}
-    whole = {it for it, held in folders.items() if it in above or held > _FILES_NAMED}
-    named = (next((up for up in reversed(it.parents) if up in whole), it) for it in paths)
+    folders = Counter(path.parent for path in paths)
+    above = {parent for folder in folders for parent in folder.parents}
+    whole = {folder for folder, held in folders.items() if folder in above or held > _FILES_NAMED}
+    named = (next((up for up in reversed(path.parents) if up in whole), path) for path in paths)
     return list(dict.fromkeys(map(str, named)))
 
 
@@ -112,8 +113,8 @@ def _regrading(first: Config, now: Config) -> Iterator[str]:
 
 def _flags(key: str, value: Any) -> Iterator[str]:
     if key == "options":
-        key, value = "option", [f"{name}={it}" for name, it in value.items()]
+        key, value = "option", [f"{name}={option}" for name, option in value.items()]
     elif key == "settings":
         value = ",".join(value)
-    for it in value if isinstance(value, list) else [value]:
-        yield from (f"--{_FLAGS.get(key, key).replace('_', '-')}", str(it))
+    for one in value if isinstance(value, list) else [value]:
+        yield from (f"--{_FLAGS.get(key, key).replace('_', '-')}", str(one))

@@ -1,4 +1,4 @@
-"""What a report says and in which order, whatever it is then written as."""
+"""A report's blocks in order, before they are rendered for a terminal, Markdown or HTML."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import Estimate
-from manyturn.report.blocks import Block, Heading, Note
+from manyturn.report.blocks import Block, Heading, Note, with_interval
 from manyturn.report.figures import Gap, Row
 from manyturn.report.review import outline_review
 from manyturn.report.summary import Summary
@@ -22,11 +22,12 @@ def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Ite
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
             yield _gaps(gaps)
         yield _scores([row for row in summary.rows if row.agent == agent])
-        tables = (it.table for it in summary.analyses if it.agent == agent)
+        tables = (analysis.table for analysis in summary.analyses if analysis.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
-        if not brief and (efforts := [it for it in summary.efforts if it.agent == agent]):
+        efforts = [effort for effort in summary.efforts if effort.agent == agent]
+        if efforts and not brief:
             yield _efforts(efforts)
-    if shared := [it.table for it in summary.analyses if it.agent is None]:
+    if shared := [analysis.table for analysis in summary.analyses if analysis.agent is None]:
         yield Heading("All agents")
         yield from shared
     if summary.review and reviewed:
@@ -39,9 +40,8 @@ def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Ite
         )
     yield from spending_notes(summary.spending, named=len(summary.spending) > 1)
     if summary.restarts:
-        yield Note(
-            f"{count(summary.restarts, 'attempt')} abandoned, and begun again in a new session."
-        )
+        attempts = count(summary.restarts, "attempt")
+        yield Note(f"{attempts} abandoned, and begun again in a new session.")
     yield from outline_warnings(summary)
 
 
@@ -78,7 +78,7 @@ def outline_estimate(
 
 
 def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
-    return (Note(_spending(it, named)) for it in spending)
+    return (Note(_spending(row, named)) for row in spending)
 
 
 def _gaps(gaps: Sequence[Gap]) -> Table:
@@ -90,9 +90,7 @@ def _gaps(gaps: Sequence[Gap]) -> Table:
         Column("cases", "Cases", "count"),
         Column("reading", ""),
     )
-    rows = [
-        asdict(gap) | {"interval": (gap.low, gap.high), "reading": _reading(gap)} for gap in gaps
-    ]
+    rows = [with_interval(gap) | {"reading": _reading(gap)} for gap in gaps]
     return Table("gaps", f"Gap from {gaps[0].baseline}, in points", columns, rows)
 
 
@@ -118,14 +116,11 @@ def _scores(rows: Sequence[Row]) -> Table:
         Column("unscored", "Unscored", "count"),
         Column("truncated", "Truncated", "count"),
     )
-    cells = [
-        asdict(row) | {"interval": None if row.mean is None else (row.low, row.high)}
-        for row in rows
-    ]
     note = (
         "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th. "
         "pass^k is the chance that k plays all pass."
     )
+    cells = list(map(with_interval, rows))
     return Table("scores", "Scores", columns, cells, note if repeated else "")
 
 
@@ -143,9 +138,8 @@ def _spending(spending: Spending, named: bool) -> str:
     parts = [f"{count(spending.calls, 'reply', 'replies')}, {spending.truncated:,} cut by the cap"]
     if spending.input_tokens is not None:
         tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
-        parts.append(
-            tokens + (f" ({spending.uncounted:,} calls uncounted)" * bool(spending.uncounted))
-        )
+        uncounted = f" ({spending.uncounted:,} calls uncounted)" if spending.uncounted else ""
+        parts.append(tokens + uncounted)
     if spending.cached_tokens:
         saving = f", which saved {dollars(spending.saved)}" * (spending.saved > 0)
         parts.append(f"{spending.cached_tokens:,} from the cache{saving}")

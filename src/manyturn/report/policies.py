@@ -11,32 +11,33 @@ from manyturn.report.figures import Figures, Pair
 from manyturn.stats.intervals import difference_interval, share_interval
 from manyturn.store.ledger import Effort
 
+_POLICY_COLUMNS = (
+    SETTING,
+    Column("policy", "Policy"),
+    Column("mean", "Score", "percent"),
+    Column("gain", "Gain", "points"),
+    Column("recovered", "Of the gap", "share"),
+    interval_column("share"),
+    Column("tokens", "Tokens", "change"),
+    Column("cost", "Cost", "change"),
+    Column("seconds", "Time", "change"),
+)
+
 
 def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
-    """Over the pairs that every agent has, so that none is ranked on easier cases."""
+    """The ranking and spread tables, over shared pairs so that no agent gets easier cases."""
     rows = [row for task in figures.tasks() for row in _ranked(figures, task, settings)]
-    baseline = figures.baseline
     beyond = settings[0] if len(settings) == 1 else "other settings"
-    sides = (Column("before", baseline, "percent"), Column("after", beyond, "percent"))
-    yield Table(
-        "ranking",
-        "Ranking",
-        (
-            TASK,
-            AGENT,
-            sides[0],
-            Column("rank_before", "Rank", "count"),
-            sides[1],
-            Column("rank_after", "Rank", "count"),
-        ),
-        rows,
-        "Ranks are of the means. `manyturn compare` says which differences are beyond noise.",
-    )
+    before = Column("before", figures.baseline, "percent")
+    after = Column("after", beyond, "percent")
+    ranks = (Column("rank_before", "Rank", "count"), Column("rank_after", "Rank", "count"))
+    note = "Ranks are of the means. `manyturn compare` says which differences are beyond noise."
+    yield Table("ranking", "Ranking", (TASK, AGENT, before, ranks[0], after, ranks[1]), rows, note)
     spreads = [
-        {"task": task, **{it.key: _spread(rows, task, it.key) for it in sides}}
+        {"task": task, **{side: _spread(rows, task, side) for side in ("before", "after")}}
         for task in dict.fromkeys(row["task"] for row in rows)
     ]
-    yield Table("spread", "From the best agent to the worst", (TASK, *sides), spreads)
+    yield Table("spread", "From the best agent to the worst", (TASK, before, after), spreads)
 
 
 def _ranked(figures: Figures, task: str, settings: Sequence[str]) -> list[dict[str, Any]]:
@@ -51,8 +52,8 @@ def _ranked(figures: Figures, task: str, settings: Sequence[str]) -> list[dict[s
     pairs = {agent: own for agent, own in pairs.items() if own}
     if len(pairs) < 2 or not (shared := set.intersection(*map(set, pairs.values()))):
         return []
-    before = {agent: fmean(own[it].baseline for it in shared) for agent, own in pairs.items()}
-    after = {agent: fmean(own[it].setting for it in shared) for agent, own in pairs.items()}
+    before = {agent: fmean(own[key].baseline for key in shared) for agent, own in pairs.items()}
+    after = {agent: fmean(own[key].setting for key in shared) for agent, own in pairs.items()}
     return [
         {
             "task": task,
@@ -62,7 +63,7 @@ def _ranked(figures: Figures, task: str, settings: Sequence[str]) -> list[dict[s
             "after": after[agent],
             "rank_after": _rank(agent, after),
         }
-        for agent in sorted(pairs, key=lambda it: -after[it])
+        for agent in sorted(pairs, key=lambda agent: -after[agent])
     ]
 
 
@@ -75,25 +76,12 @@ def _spread(rows: Sequence[dict[str, Any]], task: str, side: str) -> float:
     return max(means) - min(means)
 
 
-_COLUMNS = (
-    SETTING,
-    Column("policy", "Policy"),
-    Column("mean", "Score", "percent"),
-    Column("gain", "Gain", "points"),
-    Column("recovered", "Of the gap", "share"),
-    interval_column("share"),
-    Column("tokens", "Tokens", "change"),
-    Column("cost", "Cost", "change"),
-    Column("seconds", "Time", "change"),
-)
-
-
 def families(agents: Iterable[str], policies: Iterable[str]) -> dict[str, dict[str, str]]:
     """For each model, its agents by their policy."""
     labels = [read_policy(spec).label for spec in policies]
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for agent in agents:
-        policy = next((it for it in labels if agent.endswith(f"+{it}")), DEFAULT)
+        policy = next((label for label in labels if agent.endswith(f"+{label}")), DEFAULT)
         found[agent.removesuffix(f"+{policy}")][policy] = agent
     return found
 
@@ -105,11 +93,11 @@ def policy_table(
     settings: Sequence[str],
     efforts: Sequence[Effort],
 ) -> Table:
-    spent = {(it.agent, it.setting): it for it in efforts}
+    spent = {(effort.agent, effort.setting): effort for effort in efforts}
     rows = [
         row | _extra(spent.get((agents[row["policy"]], setting)), spent.get((model, setting)))
         for setting in settings
-        for row in sorted(_rows(model, agents, figures, setting), key=lambda it: -it["mean"])
+        for row in sorted(_rows(model, agents, figures, setting), key=lambda row: -row["mean"])
     ]
     note = (
         "Against the policy all, in every task together. A gap within noise has no share. Tokens, "
@@ -117,7 +105,7 @@ def policy_table(
         if DEFAULT in agents
         else "Add --policy all, to see how much of the gap each one wins back."
     )
-    return Table("policies", f"Policies of {model}", _COLUMNS, rows, note)
+    return Table("policies", f"Policies of {model}", _POLICY_COLUMNS, rows, note)
 
 
 def _rows(
@@ -135,7 +123,7 @@ def _rows(
             for unit, values in figures.values(agent, task, setting).items()
         }
         clusters = defaultdict(list)
-        for task, unit in (it for it in own if it in plain):
+        for task, unit in (key for key in own if key in plain):
             baseline, before = plain[task, unit]
             clusters[task, unit.cluster].append((own[task, unit] - before, baseline - before))
         compared = list(clusters.values()) if policy != DEFAULT else []
@@ -156,7 +144,7 @@ def _rows(
 
 
 def _extra(own: Effort | None, plain: Effort | None) -> dict[str, float | None]:
-    """As shares of what the plain model takes."""
+    """The change in tokens, cost and time per conversation, relative to the plain model."""
 
     def change(name: str) -> float | None:
         if not (own and plain and own is not plain and getattr(plain, name)):

@@ -1,4 +1,4 @@
-"""One stored conversation, for a person to read: each turn with all that is known of it."""
+"""One stored conversation, prepared for display: each turn with its scores, calls and caption."""
 
 import itertools
 import logging
@@ -28,28 +28,28 @@ class TurnView:
     turn: Turn
     caption: str = ""
     judged: bool = False
-    reading: dict[str, Any] = field(default_factory=dict)
-    """The grader's: the reply's `type`, its `answer` and that answer's `score`."""
+    grading: dict[str, Any] = field(default_factory=dict)
+    """What the grader found: the reply's `type`, its `answer` and that answer's `score`."""
     scores: list[tuple[int, Score]] = field(default_factory=list)
-    """Those that are settled here, each with its place among the conversation's."""
+    """The scores whose last judged turn this is, each with its index in the conversation."""
     statements: Sequence[int] = ()
-    """The numbers of the turns that a question far from them depends on."""
+    """The numbers of the turns that this question depends on, unless they come right before it."""
     calls: list[tuple[int, Step]] = field(default_factory=list)
 
     @property
     def tokens(self) -> tuple[int, int] | None:
-        used = [it.reply.usage for _, it in self.calls if it.reply and it.reply.usage]
-        return (sum(it.input for it in used), sum(it.output for it in used)) if used else None
+        used = [step.reply.usage for _, step in self.calls if step.reply and step.reply.usage]
+        return (sum(use.input for use in used), sum(use.output for use in used)) if used else None
 
     @property
     def cost(self) -> float:
-        return sum(it.reply.cost or 0.0 for _, it in self.calls if it.reply)
+        return sum(step.reply.cost or 0.0 for _, step in self.calls if step.reply)
 
 
-class Stretch(NamedTuple):
-    lines: list[TurnView]
+class TurnGroup(NamedTuple):
+    turns: list[TurnView]
     folded: str
-    """Why it is not shown at once, if so: `filler`, `other` tests' turns, or `more`."""
+    """Why the turns are folded: `filler`, `other` (tests' turns) or `more`. Empty if shown."""
 
 
 @dataclass
@@ -58,7 +58,7 @@ class ConversationView:
     transcript: Transcript
     scores: list[Score]
     place: int
-    lines: list[TurnView]
+    turns: list[TurnView]
     guide: Guide
     focus: Focus | None
 
@@ -67,62 +67,66 @@ class ConversationView:
         return self.scores[self.place]
 
     @property
-    def is_woven(self) -> bool:
-        return len({it.case for it in self.scores}) > 1
+    def is_interleaved(self) -> bool:
+        return len({score.case for score in self.scores}) > 1
 
-    def stretches(self, to_the_verdict: bool = False) -> list[Stretch]:
-        """What bears on the score is always shown. The rest is, while the page stays light."""
-        lines = self.lines
+    def groups(self, to_the_verdict: bool = False) -> list[TurnGroup]:
+        """The turns in shown and folded groups. Those that the score depends on are shown.
+
+        Other turns are shown only while the page stays small.
+        """
+        turns = self.turns
         needed = {*self.focus.judged, *self.focus.told} if self.focus else set()
         if to_the_verdict and self.focus:
-            lines = lines[: max(self.focus.judged) + 1]
+            turns = turns[: max(self.focus.judged) + 1]
         if len(needed) > _TURNS_AT_ONCE and self.focus:
             needed = set(self.focus.judged[-1:])
 
-        def reason(line: TurnView) -> str:
-            if line.number - 1 in needed:
+        def reason(view: TurnView) -> str:
+            if view.number - 1 in needed:
                 return ""
-            if self.is_woven:
-                return "" if line.turn.case == self.score.case else "other"
-            return "filler" if line.turn.kind == "filler" else "more"
+            if self.is_interleaved:
+                return "" if view.turn.case == self.score.case else "other"
+            return "filler" if view.turn.kind == "filler" else "more"
 
         found, room = [], _CHARACTERS_AT_ONCE
-        for why, run in itertools.groupby(lines, reason):
+        for why, run in itertools.groupby(turns, reason):
             own = list(run)
             if why == "more":
                 shown = at_once(own, room)
             else:
                 shown = len(own) * (not why or _size(own) < _FOLDED_FROM * (why == "filler"))
             room -= _size(own[:shown])
-            found += [Stretch(own[:shown], ""), Stretch(own[shown:], why)]
-        return [it for it in found if it.lines]
+            found += [TurnGroup(own[:shown], ""), TurnGroup(own[shown:], why)]
+        return [group for group in found if group.turns]
 
 
 def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> ConversationView | None:
     if not ((state := store.job(job)) and place < len(scores := store.scores(job))):
         return None
     transcript = store.transcript(job)
-    lines = [TurnView(number, turn) for number, turn in enumerate(transcript.turns, 1)]
+    turns = [TurnView(number, turn) for number, turn in enumerate(transcript.turns, 1)]
     for step_id, step in store.replayable(job):
-        if step.role == "agent" and step.turn < len(lines):
-            lines[step.turn].calls.append((step_id, step))
-    foci, guide = _consult(snapshot, store, state, transcript, scores, place)
+        if step.role == "agent" and step.turn < len(turns):
+            turns[step.turn].calls.append((step_id, step))
+    foci, guide = _ask_suite(snapshot, store, state, transcript, scores, place)
     for at, (score, focus) in enumerate(zip(scores, foci, strict=True)):
         if focus:
-            last = lines[max(focus.judged)]
+            last = turns[max(focus.judged)]
             last.scores.append((at, score))
-            for line in (lines[it] for it in focus.judged if last.turn.case == lines[it].turn.case):
-                told = [it + 1 for it in focus.told if it + 1 < line.number]
-                line.statements = told if told and line.number - told[0] > len(told) else ()
-    for line, details in zip(lines, scores[place].details.get("turns", ()), strict=False):
-        line.reading = details
-    for at, line in enumerate(lines):
-        line.caption = guide.captions.get(at, "")
-        line.judged = bool((focus := foci[place]) and at in focus.judged)
-    return ConversationView(state, transcript, scores, place, lines, guide, foci[place])
+            for view in (turns[index] for index in focus.judged):
+                if view.turn.case == last.turn.case:
+                    told = [index + 1 for index in focus.told if index + 1 < view.number]
+                    view.statements = told if told and view.number - told[0] > len(told) else ()
+    for view, details in zip(turns, scores[place].details.get("turns", ()), strict=False):
+        view.grading = details
+    for at, view in enumerate(turns):
+        view.caption = guide.captions.get(at, "")
+        view.judged = bool((focus := foci[place]) and at in focus.judged)
+    return ConversationView(state, transcript, scores, place, turns, guide, foci[place])
 
 
-def _consult(
+def _ask_suite(
     snapshot: RunSnapshot,
     store: Reader,
     state: JobState,
@@ -130,7 +134,7 @@ def _consult(
     scores: Sequence[Score],
     place: int,
 ) -> tuple[list[Focus | None], Guide]:
-    """What the suite can tell. Viewing a run loads none of the code that it names."""
+    """Each score's focus, and the guide. No plugin is loaded, so viewing runs no user's code."""
     plain = [_by_annotations(transcript, score) for score in scores]
     if state.job.purpose is Purpose.EXPERIMENT or not transcript.turns:
         return plain, Guide()
@@ -142,7 +146,8 @@ def _consult(
     except Exception:  # A user's own task, or an imported log that lacks its case.
         log.debug("The suite cannot tell of %s", state.job.id, exc_info=True)
         return plain, Guide()
-    return [it if it and it.judged else other for it, other in zip(foci, plain, strict=True)], guide
+    pairs = zip(foci, plain, strict=True)
+    return [focus if focus and focus.judged else fallback for focus, fallback in pairs], guide
 
 
 def _by_annotations(transcript: Transcript, score: Score) -> Focus | None:
@@ -151,11 +156,11 @@ def _by_annotations(transcript: Transcript, score: Score) -> Focus | None:
     return Focus(own[-1:], own[:-1]) if own else None
 
 
-def at_once(lines: Sequence[TurnView], room: int = _CHARACTERS_AT_ONCE) -> int:
-    """How many of them, from the first, a page can take and stay light."""
-    sizes = itertools.accumulate(_size([it]) for it in lines[:_TURNS_AT_ONCE])
+def at_once(turns: Sequence[TurnView], room: int = _CHARACTERS_AT_ONCE) -> int:
+    """How many of the turns, from the first, fit on a page at once."""
+    sizes = itertools.accumulate(_size([view]) for view in turns[:_TURNS_AT_ONCE])
     return sum(size <= room for size in sizes)
 
 
-def _size(lines: Sequence[TurnView]) -> int:
-    return sum(len(it.turn.user) + len(it.turn.reply) for it in lines)
+def _size(turns: Sequence[TurnView]) -> int:
+    return sum(len(view.turn.user) + len(view.turn.reply) for view in turns)

@@ -1,4 +1,4 @@
-"""The report that the Python interface hands out."""
+"""`Report`, which the Python interface returns."""
 
 import io
 import json
@@ -14,7 +14,7 @@ from manyturn.report.terminal import show
 
 
 class Report:
-    """Print it, or leave it as the last line of a notebook's cell."""
+    """A run's report. Print it, or leave it as the last line of a notebook's cell."""
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
@@ -29,8 +29,8 @@ class Report:
 
     def to_json(self) -> str:
         analyses = [
-            {"agent": it.agent, "name": it.table.name, "rows": it.table.rows}
-            for it in self._summary.analyses
+            {"agent": analysis.agent, "name": analysis.table.name, "rows": analysis.table.rows}
+            for analysis in self._summary.analyses
         ]
         return json.dumps(msgspec.to_builtins(self._summary) | {"analyses": analyses}, indent=2)
 

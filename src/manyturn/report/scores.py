@@ -1,6 +1,5 @@
-"""A run's scores as light rows, each with its baseline's, to be filtered and counted."""
+"""A run's scores as lightweight rows, paired with the baseline's, to filter and count."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -18,7 +17,7 @@ ScoreKind = Literal["lost", "failed", "partial", "passed", "unscored", "flagged"
 
 
 class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Which scores are meant. It is what a mark on a chart links to."""
+    """A filter on scores. Each mark on a chart links to one."""
 
     agent: str | None = None
     task: str | None = None
@@ -50,47 +49,42 @@ def verdict_of(value: float | None) -> ScoreKind:
 class ScoreTable:
     def __init__(self, entries: Sequence[Entry], baseline: str, suite: type[Suite[Any]]) -> None:
         self.entries, self.baseline = entries, baseline
-        self.agents, self.tasks, self.settings = (
-            list(dict.fromkeys(getattr(it, name) for it in entries))
-            for name in ("agent", "task", "setting")
-        )
-        self.settings.sort(key=lambda it: it != baseline)
-        self.tested = [it for it in self.settings if it != baseline and suite.is_under_test(it)]
-        self.by_job: dict[str, list[Entry]] = defaultdict(list)
+        self.agents = list(dict.fromkeys(entry.agent for entry in entries))
+        self.tasks = list(dict.fromkeys(entry.task for entry in entries))
+        self.settings = list(dict.fromkeys(entry.setting for entry in entries))
+        self.settings.sort(key=lambda setting: setting != baseline)
+        others = (setting for setting in self.settings if setting != baseline)
+        self.tested = list(filter(suite.is_under_test, others))
+        self.by_job = group_by(entries, lambda entry: entry.job)
         self._baselines = Baselines(entry for entry in entries if entry.setting == baseline)
-        for it in entries:
-            self.by_job[it.job].append(it)
-        self._lost = {it for it in entries if it.setting in self.tested and self._falls_short(it)}
+        self._lost = set(filter(self._falls_short, entries))
 
     def name_of(self, agent: str, setting: str) -> str:
-        """With no more than it takes to tell it from the run's others."""
+        """The shortest label that tells this agent and setting from the run's others."""
         if len(self.agents) == 1:
             return setting
         return agent if len(self.settings) == 1 else f"{agent} · {setting}"
 
     def twin(self, entry: Entry) -> Entry | None:
-        """The baseline's score to show beside it."""
+        """The baseline's score to show beside this one."""
         return self._baselines.twin(entry) if entry.setting != self.baseline else None
 
     def counterpart(self, entry: Entry) -> Entry | None:
-        """Its twin, or for a baseline's score the first tested one that it is the twin of."""
-        tested = (
-            it for it in self.entries if it.pairs_on == entry.pairs_on and it.setting in self.tested
-        )
-        return self.twin(entry) or next((it for it in tested if self.twin(it) == entry), None)
-
-    def is_lost(self, entry: Entry) -> bool:
-        return entry in self._lost
+        """The score's twin. For a baseline's score, the first tested score whose twin it is."""
+        paired = (other for other in self.entries if other.pairs_on == entry.pairs_on)
+        tested = (other for other in paired if other.setting in self.tested)
+        twins = (other for other in tested if self.twin(other) == entry)
+        return self.twin(entry) or next(twins, None)
 
     def select(self, wanted: Selection) -> Sequence[Entry]:
         tests: dict[str, Callable[[Entry], bool]] = {
-            "agent": lambda it: it.agent == wanted.agent,
-            "task": lambda it: it.task == wanted.task,
-            "setting": lambda it: it.setting == wanted.setting,
-            "case": lambda it: it.unit.case == wanted.case,
-            "turn": lambda it: it.unit.turn == wanted.turn,
-            "shards": lambda it: it.shards == wanted.shards,
-            "outcome": lambda it: self._has(it, wanted.outcome),
+            "agent": lambda entry: entry.agent == wanted.agent,
+            "task": lambda entry: entry.task == wanted.task,
+            "setting": lambda entry: entry.setting == wanted.setting,
+            "case": lambda entry: entry.unit.case == wanted.case,
+            "turn": lambda entry: entry.unit.turn == wanted.turn,
+            "shards": lambda entry: entry.shards == wanted.shards,
+            "outcome": lambda entry: self._has(entry, wanted.outcome),
         }
         chosen = self.entries
         for name, test in tests.items():
@@ -100,23 +94,21 @@ class ScoreTable:
 
     @cached_property
     def headlines(self) -> list[Headline]:
-        cells: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        for it in self.entries:
-            if it.value is not None and it.setting in self.tested:
-                cells[it.agent, it.setting].append(it)
+        scored = (entry for entry in self.entries if entry.value is not None)
+        cells = group_by(scored, lambda entry: (entry.agent, entry.setting))
         places = ((agent, setting) for agent in self.agents for setting in self.tested)
-        return [it for place in places for it in self._headline(*place, cells[place])]
+        return [found for place in places for found in self._headline(*place, cells.get(place, ()))]
 
     def _headline(self, agent: str, setting: str, entries: Sequence[Entry]) -> Iterator[Headline]:
-        repeats = group_by(entries, lambda it: (it.task, it.unit))
+        repeats = group_by(entries, lambda entry: (entry.task, entry.unit))
         pairs = [
-            (own[0], fmean(before), fmean(it.value or 0.0 for it in own))
+            (own[0], fmean(before), fmean(entry.value or 0.0 for entry in own))
             for own in repeats.values()
             if (before := self._baselines.values(own[0]))
         ]
         if pairs:
             differences = (
-                ((it.task, it.unit.cluster), after - before) for it, before, after in pairs
+                ((entry.task, entry.unit.cluster), after - before) for entry, before, after in pairs
             )
             yield Headline(
                 agent,
@@ -124,15 +116,15 @@ class ScoreTable:
                 baseline=fmean(before for _, before, _ in pairs),
                 mean=fmean(after for _, _, after in pairs),
                 gap=difference_interval(clustered(differences)),
-                cases=len({(it.task, it.unit.case) for it, _, _ in pairs}),
-                lost=sum(map(self.is_lost, entries)),
+                cases=len({(entry.task, entry.unit.case) for entry, _, _ in pairs}),
+                lost=sum(entry in self._lost for entry in entries),
             )
 
     def _falls_short(self, entry: Entry) -> bool:
-        twin = self.twin(entry)
+        twin = self.twin(entry) if entry.setting in self.tested else None
         return twin is not None and falls_short(entry.value, twin.value)
 
     def _has(self, entry: Entry, outcome: ScoreKind | None) -> bool:
         if outcome in ("lost", "flagged"):
-            return self.is_lost(entry) if outcome == "lost" else entry.flagged
+            return entry in self._lost if outcome == "lost" else entry.flagged
         return verdict_of(entry.value) == outcome

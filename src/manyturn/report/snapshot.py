@@ -1,4 +1,4 @@
-"""All that the viewer and the HTML report show of a run, read in one snapshot."""
+"""Everything that the viewer and the HTML report show of a run, read at one moment."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,16 +20,16 @@ class RunSnapshot:
     definition: dict[str, Any]
     suite: type[Suite[Any]]
     summary: Summary
-    catalog: ScoreTable
+    scores: ScoreTable
     diagnosis: Diagnosis | None
 
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
         config, definition = store.config(), store.definition()
         suite = suite_of(store)
-        catalog = ScoreTable(store.index(), definition["baseline"], suite)
+        scores = ScoreTable(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
-        return cls(folder, config, definition, suite, summary, catalog, diagnosis)
+        return cls(folder, config, definition, suite, summary, scores, diagnosis)
 
     @property
     def name(self) -> str:

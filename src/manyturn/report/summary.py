@@ -1,4 +1,4 @@
-"""All that there is to say about a run, as data. Its JSON is the `report --json` contract."""
+"""A run's whole report as data. Its JSON is the `report --json` contract."""
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,7 @@ class Analysis(Struct, frozen=True):
 
 
 class Agreement(Struct, frozen=True):
-    """Among several judges, over the scores that they all rated."""
+    """The agreement among several judges, over the scores that they all rated."""
 
     scores: int
     unanimous: float
@@ -63,7 +63,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     gaps: list[Gap]
     complete: bool
     restarts: int
-    """Attempts that were abandoned, for a conversation to begin again in a new session."""
+    """Attempts that were abandoned, so that a conversation could begin again in a new session."""
     unscored: list[Unscored]
     warnings: list[str]
     spending: list[Spending]
@@ -75,8 +75,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     review: Review | None
 
 
-class _Pass:
-    """One pass over the scores, which keeps none of them, so a large run takes little memory."""
+class _Totals:
+    """Totals from one pass over the scores, which are not kept, so a large run fits in memory."""
 
     def __init__(self, store: Reader, config: Config) -> None:
         self.figures = Figures(config.suite, store.definition()["baseline"])
@@ -86,10 +86,10 @@ class _Pass:
         suite = suite_of(store)
         for agent in store.agents():
             results = self._results(store, agent)
-            self.analyses += [Analysis(agent, it) for it in suite.analyse(config, results)]
+            self.analyses += [Analysis(agent, table) for table in suite.analyse(config, results)]
             deque(results, maxlen=0)
-        settings = (it for it in self.figures.settings() if it != self.figures.baseline)
-        self.tested = [it for it in settings if suite.is_under_test(it)]
+        settings = (name for name in self.figures.settings() if name != self.figures.baseline)
+        self.tested = [setting for setting in settings if suite.is_under_test(setting)]
 
     def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
         for state, scores in store.scored_jobs(agent=agent):
@@ -104,24 +104,24 @@ class _Pass:
 
 def summarise(store: Reader, folder: Path) -> Summary:
     launches, config, complete = store.launches(), store.config(), store.is_complete()
-    seen = _Pass(store, config)
-    figures, spreads = seen.figures, seen.spreads
+    totals = _Totals(store, config)
+    figures, spreads = totals.figures, totals.spreads
     rows, spending, efforts = figures.rows(), store.spending(), store.efforts()
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
-    shared = (Analysis(None, it) for it in _of_all_agents(seen, launches, efforts))
+    shared = (Analysis(None, table) for table in _of_all_agents(totals, launches, efforts))
     labels = read_labels(folder, store)
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
         restarts=store.abandoned(),
         complete=complete,
-        unscored=[Unscored(*pair) for pair in seen.causes.most_common()],
+        unscored=[Unscored(*pair) for pair in totals.causes.most_common()],
         warnings=[*_warnings(rows), *_self_judging(spending), *(imprecise if complete else ())],
         spending=spending,
         efforts=efforts,
         sent=store.parameters_sent(),
         launches=launches,
-        analyses=[it for it in (*seen.analyses, *shared) if it.table.rows],
+        analyses=[analysis for analysis in (*totals.analyses, *shared) if analysis.table.rows],
         judges=Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
         if spreads
         else None,
@@ -130,33 +130,28 @@ def summarise(store: Reader, folder: Path) -> Summary:
 
 
 def _of_all_agents(
-    seen: _Pass, launches: Sequence[Launch], efforts: Sequence[Effort]
+    totals: _Totals, launches: Sequence[Launch], efforts: Sequence[Effort]
 ) -> Iterator[Table]:
-    models = families(
-        seen.figures.agents(), {spec for it in launches for spec in it.config.policies}
-    )
+    policies = {spec for launch in launches for spec in launch.config.policies}
+    models = families(totals.figures.agents(), policies)
     for model, agents in models.items():
         if len(agents) > 1:
-            yield policy_table(model, agents, seen.figures, seen.tested, efforts)
+            yield policy_table(model, agents, totals.figures, totals.tested, efforts)
     if len(models) > 1:
-        yield from rankings(seen.figures, seen.tested)
+        yield from rankings(totals.figures, totals.tested)
 
 
-def _self_judging(spending: Sequence[Spending]) -> list[str]:
-    tested = {it.model for it in spending if it.role == "agent"}
-    judges = {it.model for it in spending if role_of(it.role) == judge.ROLE}
-    return [
-        f"{model} judged its own replies, which models tend to favour."
-        for model in sorted(tested & judges)
-    ]
+def _self_judging(spending: Sequence[Spending]) -> Iterator[str]:
+    tested = {row.model for row in spending if row.role == "agent"}
+    judges = {row.model for row in spending if role_of(row.role) == judge.ROLE}
+    for model in sorted(tested & judges):
+        yield f"{model} judged its own replies, which models tend to favour."
 
 
-def _warnings(rows: Sequence[Row]) -> list[str]:
+def _warnings(rows: Sequence[Row]) -> Iterator[str]:
     agents = list(dict.fromkeys(row.agent for row in rows))
-    warnings = []
     for agent in agents:
         for flag, warning in _WARNINGS.items():
             if flagged := sum(row.flags.get(flag, 0) for row in rows if row.agent == agent):
                 whose = f"{agent}: " if len(agents) > 1 else ""
-                warnings.append(whose + warning.format(scores=count(flagged, "score")))
-    return warnings
+                yield whose + warning.format(scores=count(flagged, "score"))

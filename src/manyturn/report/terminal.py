@@ -11,7 +11,7 @@ from manyturn.report import blocks as kinds
 from manyturn.report.blocks import Block, Command, Heading, Note, cell
 
 _MOST_LINES = 14
-_MEASURE = 100
+_PROSE_WIDTH = 100
 _ROLE_STYLES = {"system": "dim", "user": "cyan"}
 
 
@@ -24,7 +24,7 @@ def show(blocks: Iterable[Block], console: Console) -> None:
         if isinstance(block, Heading):
             console.print(plain(block.text, "bold"), end="\n\n", soft_wrap=True)
         elif isinstance(block, kinds.Text):
-            console.print(plain(block.text), end="\n\n", width=min(console.width, _MEASURE))
+            console.print(plain(block.text), end="\n\n", width=min(console.width, _PROSE_WIDTH))
         elif isinstance(block, Command):
             console.print(plain(block.lead), soft_wrap=True)
             console.print(plain(f"  {block.line}", "cyan"), end="\n\n", soft_wrap=True)
@@ -47,11 +47,10 @@ def show_conversation(messages: Iterable[Mapping[str, str]], console: Console) -
 
 
 def _show_table(table: Table, console: Console) -> None:
-    """Laid out here, since a squeezed table would cut or fold its figures."""
+    """Pads the columns itself, since Rich would cut or wrap figures to fit a narrow terminal."""
     lines = [[column.heading for column in table.columns]]
-    lines += [
-        [printable(cell(row[it.key], it.style)) for it in table.columns] for row in table.rows
-    ]
+    for row in table.rows:
+        lines.append([printable(cell(row[column.key], column.style)) for column in table.columns])
     widths = [max(Text(text).cell_len for text in column) for column in zip(*lines, strict=True)]
     if table.title:
         console.print(plain(table.title, "bold"), soft_wrap=True)
@@ -60,9 +59,8 @@ def _show_table(table: Table, console: Console) -> None:
         for text, width, column in zip(line, widths, table.columns, strict=True):
             room = " " * (width - Text(text).cell_len)
             padded.append(text + room if column.style == "text" else room + text)
-        console.print(
-            Text(f"  {'  '.join(padded)}".rstrip(), "" if number else "dim"), soft_wrap=True
-        )
+        style = "" if number else "dim"
+        console.print(Text(f"  {'  '.join(padded)}".rstrip(), style), soft_wrap=True)
     if table.note:
         console.print(plain(f"  {table.note}", "dim"), soft_wrap=True)
     console.print()

@@ -1,13 +1,14 @@
 """How many of the cases that were tried were accepted, and why the others were not."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from manyturn.authoring.generator import CaseAttempt, Flaw
-from manyturn.core.table import Column, Table
+from manyturn.core.table import Column, Table, group_by
 from manyturn.core.text import shorten
 from manyturn.report.blocks import Block, Note
 from manyturn.report.outline import spending_notes
@@ -22,7 +23,7 @@ class YieldCounts(Struct, frozen=True):
     tried: int
     accepted: int
     repaired: int
-    """Of those accepted."""
+    """How many of the accepted cases needed a repair."""
 
 
 class Rejection(Struct, frozen=True):
@@ -47,46 +48,37 @@ class Yield(Struct, frozen=True):
         spending: list[Spending],
         written: int | None = None,
     ) -> Self:
-        places = [(it.case.task, it.setting) for it in results]
-        accepted = [
-            (place, it) for place, it in zip(places, results, strict=True) if not it.outcome.flaws
-        ]
-        passed = Counter(place for place, _ in accepted)
-        repaired = Counter(place for place, it in accepted if it.outcome.repaired)
-        rows = [
-            YieldCounts(*it, tried, passed[it], repaired[it])
-            for it, tried in Counter(places).items()
-        ]
+        by_place = group_by(results, lambda result: (result.case.task, result.setting))
+        rows = []
+        for place, tried in by_place.items():
+            accepted = [result.outcome for result in tried if not result.outcome.flaws]
+            repaired = sum(bool(outcome.repaired) for outcome in accepted)
+            rows.append(YieldCounts(*place, len(tried), len(accepted), repaired))
         rejected = [
-            Rejection(it.case.id, it.case.task, it.setting, it.outcome.flaws)
-            for it in results
-            if it.outcome.flaws
+            Rejection(result.case.id, result.case.task, result.setting, result.outcome.flaws)
+            for result in results
+            if result.outcome.flaws
         ]
-        return cls(
-            rows, rejected, len(accepted) if written is None else written, problems, spending
-        )
+        written = len(results) - len(rejected) if written is None else written
+        return cls(rows, rejected, written, problems, spending)
 
 
 def outline_yield(made: Yield, order: Sequence[str]) -> Iterator[Block]:
-    """`order` is that of the settings."""
+    """The yield as report blocks. `order` lists the settings in the order to show them."""
     several = len(order) > 1
     place = (Column("task", "Data"), *[Column("setting", "Mode")] * several)
     tasks = list(dict.fromkeys(row.task for row in made.rows))
 
     def ordered(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return sorted(rows, key=lambda it: (tasks.index(it["task"]), order.index(it["setting"])))
+        return sorted(rows, key=lambda row: (tasks.index(row["task"]), order.index(row["setting"])))
 
     figures = (
         Column("tried", "Tried", "count"),
         Column("accepted", "Accepted", "count"),
-        *[Column("repaired", "After a repair", "count")] * any(it.repaired for it in made.rows),
+        *[Column("repaired", "After a repair", "count")] * any(row.repaired for row in made.rows),
         Column("share", "Yield", "percent"),
     )
-    rows = [
-        {name: getattr(row, name) for name in row.__struct_fields__}
-        | {"share": row.accepted / row.tried}
-        for row in made.rows
-    ]
+    rows = [asdict(row) | {"share": row.accepted / row.tried} for row in made.rows]
     yield Table("yield", "Yield", (*place, *figures), ordered(rows))
     if causes := _causes(made.rejected):
         why = (Column("cause", "Cause"), Column("count", "Items", "count"), Column("ids", "Which"))
@@ -99,9 +91,10 @@ def outline_yield(made: Yield, order: Sequence[str]) -> Iterator[Block]:
 
 def _causes(rejected: Sequence[Rejection]) -> list[dict[str, Any]]:
     cases = defaultdict(list)
-    for it in rejected:
-        for cause in dict.fromkeys(flaw.cause for flaw in it.flaws):
-            cases[it.task, it.setting, cause].append(shorten(it.case.rpartition("/")[2], 20))
+    for rejection in rejected:
+        name = shorten(rejection.case.rpartition("/")[2], 20)
+        for cause in dict.fromkeys(flaw.cause for flaw in rejection.flaws):
+            cases[rejection.task, rejection.setting, cause].append(name)
     return [
         {
             "task": task,

@@ -1,1 +1,1 @@
-"""What people say of conversations and of made cases. It never changes a run's scores."""
+"""Human review of conversations and of generated cases. It never changes a run's scores."""

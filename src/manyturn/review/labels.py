@@ -1,4 +1,4 @@
-"""Labels, kept beside a run in a file that only grows, so that none waits for the run's lock."""
+"""Human labels, and their CSV form. They go in an append-only file that needs no run lock."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ GRADER = "grader"
 """The rating on the grader's own scale, which the score is compared with."""
 QUALITIES = ("coherence", "recall", "responsiveness")
 USER = "user"
-"""The reviewer, and the rating, of what real users said in imported logs."""
+"""The name of both the reviewer and the rating, for real users' feedback in imported logs."""
 TAGS = (
     "answered too early",
     "forgot a fact",
@@ -36,8 +36,15 @@ TAGS = (
     "other",
 )
 
+_RATINGS = (GRADER, *QUALITIES, USER)
+_KEYS = ("conversation", "case", "turn")
+_COLUMNS = (*_KEYS, "reviewer", *_RATINGS, "tag", "note", "sampled", "time", "said")
+_OF_SCORES = ("agent", "task", "setting", "repeat", "score", "answer", "reason", "flags")
+_WORDS = {"pass": "1", "yes": "1", "true": "1", "fail": "0", "no": "0", "false": "0"}
 _MOST_BYTES = 256 * 2**20
 _Rating = Annotated[float, Meta(ge=0, le=1)]
+ScoreKey = tuple[str, str, int | None]
+"""The conversation, case and turn that identify a score."""
 
 
 def _now() -> str:
@@ -55,17 +62,17 @@ class Label(Struct, frozen=True, kw_only=True):
     tag: Annotated[str, Meta(max_length=100)] = ""
     note: Annotated[str, Meta(max_length=10_000)] = ""
     sampled: bool = False
-    """It was drawn at random and rated blind, as a corrected score needs."""
+    """Whether the score was drawn at random and rated blind, as a corrected score requires."""
     said: str = ""
-    """A digest of the conversation, which a gate may have played again since."""
+    """A digest of the conversation's text, which changes if a gate plays it again."""
     time: str = field(default_factory=_now)
 
     @property
-    def about(self) -> tuple[str, str, int | None]:
+    def about(self) -> ScoreKey:
         return self.conversation, self.case, self.turn
 
 
-def about(entry: Entry) -> tuple[str, str, int | None]:
+def about(entry: Entry) -> ScoreKey:
     return entry.job, entry.unit.case, entry.unit.turn
 
 
@@ -82,7 +89,7 @@ def add_labels(folder: Path, labels: Iterable[Label]) -> None:
 
 
 def read_labels(folder: Path, store: Reader) -> list[Label]:
-    """One for each reviewer and score, of the conversations as they now are."""
+    """The labels of `read_history`, merged into one for each reviewer and score."""
     latest: dict[object, Label] = {}
     for label in read_history(folder, store):
         key = label.about, label.reviewer
@@ -91,7 +98,7 @@ def read_labels(folder: Path, store: Reader) -> list[Label]:
 
 
 def read_history(folder: Path, store: Reader) -> list[Label]:
-    """Every one as it was given, oldest first, of the conversations as they now are."""
+    """Every label as given, oldest first, except those whose conversation has since changed."""
     path, found = folder / FILE_NAME, []
     lines = read_bytes(path, _MOST_BYTES).splitlines() if path.is_file() else []
     for number, line in enumerate(lines, 1):
@@ -101,15 +108,15 @@ def read_history(folder: Path, store: Reader) -> list[Label]:
             raise Origin(path, number).error(f"{error}. Mend or remove the line.") from None
         except msgspec.DecodeError:  # Blank, or torn by a crash.
             continue
-    said = {job: store.text_digest(job) for job in {it.conversation for it in found}}
-    return [it for it in found if it.said == said[it.conversation]]
+    said = {job: store.text_digest(job) for job in {label.conversation for label in found}}
+    return [label for label in found if label.said == said[label.conversation]]
 
 
 def _amended(earlier: Label, later: Label) -> Label:
-    """A blind rating stands against an open one, or the sample would take on the grader's view."""
+    """Merges two labels. A blind rating wins, or the sample would take on the grader's view."""
     weak, strong = (later, earlier) if earlier.sampled and not later.sampled else (earlier, later)
     # Only the rating on the grader's scale corrects a score, so `sampled` goes with that one.
-    source = next((it for it in (strong, weak) if GRADER in it.ratings), strong)
+    source = next((label for label in (strong, weak) if GRADER in label.ratings), strong)
     return replace(
         later,
         ratings=weak.ratings | strong.ratings,
@@ -119,36 +126,19 @@ def _amended(earlier: Label, later: Label) -> Label:
     )
 
 
-_RATINGS = (GRADER, *QUALITIES, USER)
-_COLUMNS = (
-    "conversation",
-    "case",
-    "turn",
-    "reviewer",
-    *_RATINGS,
-    "tag",
-    "note",
-    "sampled",
-    "time",
-    "said",
-)
-_OF_SCORES = ("agent", "task", "setting", "repeat", "score", "answer", "reason", "flags")
-_WORDS = {"pass": "1", "yes": "1", "true": "1", "fail": "0", "no": "0", "false": "0"}
-
-
 def labels_to_csv(labels: Sequence[Label]) -> str:
-    def row(label: Label) -> list[object]:
-        return [label.ratings.get(it) if it in _RATINGS else getattr(label, it) for it in _COLUMNS]
+    def cell(label: Label, column: str) -> object:
+        return label.ratings.get(column) if column in _RATINGS else getattr(label, column)
 
-    return to_csv(_COLUMNS, map(row, labels))
+    return to_csv(_COLUMNS, ([cell(label, column) for column in _COLUMNS] for label in labels))
 
 
 def labels_from_csv(path: Path, store: Reader) -> list[Label]:
-    """All are checked before any is kept. Rows with nothing filled in are left out."""
+    """A spreadsheet's labels, all checked before any is kept. Unfilled rows are left out."""
     by_job = group_by(store.index(), lambda entry: entry.job)
     rows = read_table(path, Columns(_COLUMNS, open=True))
     _check_headings(path, rows)
-    if not (filled := [it for it in rows if any(map(it.get, (*_RATINGS, "tag", "note")))]):
+    if not (filled := [row for row in rows if any(map(row.get, (*_RATINGS, "tag", "note")))]):
         raise InputError(f"{path} holds no labels. Fill in {', '.join(_RATINGS)}, tag or note.")
     return [_label(row, _entry(row, by_job), store) for row in filled]
 
@@ -156,26 +146,24 @@ def labels_from_csv(path: Path, store: Reader) -> list[Label]:
 def _check_headings(path: Path, rows: Sequence[SheetRow]) -> None:
     """Other columns are allowed, but a misspelt one would lose its ratings unseen."""
     used = {name for row in rows for name, _ in row.cells}
-    unused = [it for it in _COLUMNS if it not in used]
+    unused = [column for column in _COLUMNS if column not in used]
     for name in sorted(used - {*_COLUMNS, *_OF_SCORES}):
         if (hint := suggest(name, unused)).endswith("?"):
-            raise InputError(
-                f"{path}: unknown column {name!r}. {hint} A heading after # is ignored."
-            )
+            problem = f"{path}: unknown column {name!r}."
+            raise InputError(f"{problem} {hint} A heading after # is ignored.")
 
 
 def _entry(row: SheetRow, by_job: dict[str, list[Entry]]) -> Entry:
-    job, case, turn = (unguarded(row.get(it)) for it in ("conversation", "case", "turn"))
+    job, case, turn = (unguarded(row.get(key)) for key in _KEYS)
     if job not in by_job:
         raise row.origin.error(
             f"the run has no conversation {job!r}. Take it from `manyturn report --csv`."
         )
-    meant = [it for it in by_job[job] if case in ("", it.unit.case)]
-    exact = [it for it in meant if str(it.unit.turn or "") == turn.removesuffix(".0")]
+    meant = [entry for entry in by_job[job] if case in ("", entry.unit.case)]
+    exact = [entry for entry in meant if str(entry.unit.turn or "") == turn.removesuffix(".0")]
     if len(meant := exact or ([] if turn else meant)) != 1:
-        raise row.origin.error(
-            f"that matches {len(meant)} scores. Give the `case` and `turn` of one."
-        )
+        problem = f"that matches {len(meant)} scores."
+        raise row.origin.error(f"{problem} Give the `case` and `turn` of one.")
     return meant[0]
 
 
@@ -187,7 +175,7 @@ def _label(row: SheetRow, entry: Entry, store: Reader) -> Label:
         raise row.origin.error("`sampled` must be true or false.")
     texts = {name: unguarded(row.get(name)) for name in ("reviewer", "tag", "note", "time")}
     fields = {
-        **dict(zip(("conversation", "case", "turn"), about(entry), strict=True)),
+        **dict(zip(_KEYS, about(entry), strict=True)),
         **{name: text for name, text in texts.items() if text},
         "ratings": {name: _share(row, name) for name in _RATINGS if row.get(name)},
         "sampled": bool(sampled),

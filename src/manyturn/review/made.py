@@ -37,7 +37,7 @@ class Made:
     index: int
     record: Record
     seed: Record | None
-    """What an evolved item was made from."""
+    """The question that an evolved item was made from."""
 
     @property
     def name(self) -> str:
@@ -61,11 +61,11 @@ class Made:
 
 
 def read_made(path: Path) -> list[Made]:
-    """Those that passed their checks, and those that a person has since rejected."""
+    """The cases that passed their checks, including those that a person has since rejected."""
     made = []
-    for file in (it for it in expand(path, SUFFIXES) if it.name != SEEDS + SUFFIX):
+    for file in (file for file in expand(path, SUFFIXES) if file.name != SEEDS + SUFFIX):
         beside = file.with_name(SEEDS + SUFFIX)
-        seeds = dict(enumerate(it for it, _ in read_records(beside))) if beside.is_file() else {}
+        seeds = dict(enumerate(row for row, _ in read_records(beside))) if beside.is_file() else {}
         for index, (record, _) in enumerate(read_records(file)):
             if _kind(record) and ("review" in record or not is_rejected(record)):
                 seed = seeds.get(record["id"]) if _kind(record) == "questions" else None
@@ -79,7 +79,7 @@ def read_made(path: Path) -> list[Made]:
 
 
 def decide(made: Made, accept: bool, texts: Mapping[str, str], reviewer: str, note: str) -> None:
-    """A rejected record stays in its file as failed, and an edited one keeps what it said."""
+    """Saves a decision. A rejected record stays as failed, and an edited one keeps its old text."""
     records = [record for record, _ in read_records(made.file)]
     record = records[made.index]
     earlier = record.get("review", {})
@@ -102,7 +102,7 @@ def decide(made: Made, accept: bool, texts: Mapping[str, str], reviewer: str, no
 
 
 def _texts(record: Record) -> Iterator[tuple[str, str, Any, Any]]:
-    """Each text's name and heading, and where it is held."""
+    """Each editable text's name and heading, and the container and key that hold it."""
     for key in _TEXTS:
         if isinstance(record.get(key), str):
             yield key, key.capitalize(), record, key
@@ -110,7 +110,7 @@ def _texts(record: Record) -> Iterator[tuple[str, str, Any, Any]]:
         yield f"statements.{at}", f"Statement {at + 1}", record["statements"], at
     for name, headings in _PARTS.items():
         for at, part in enumerate(record.get(name, ())):
-            for key in (it for it in headings if isinstance(part.get(it), str)):
+            for key in (key for key in headings if isinstance(part.get(key), str)):
                 yield f"{name}.{at}.{key}", f"{headings[key]} {at + 1}", part, key
 
 
@@ -123,7 +123,7 @@ def _kind(record: Record) -> str | None:
 
 
 def _check(file: Path, record: Record) -> None:
-    """An edit must leave a case that its suite can load."""
+    """Raises an error if the edited case is one that its suite cannot load."""
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, file.name)).write_text(json.dumps(record))
         try:

@@ -21,23 +21,23 @@ CHECKS = ("contains", "number", "equals", "not_contains", "regex", "judge")
 def save_regression(
     folder: Path, name: str, transcript: Transcript, focus: Focus, expect: Sequence[dict[str, Any]]
 ) -> Path:
-    """It ends on the last judged turn. Turns that have no bearing on that become filler."""
+    """Writes a scenario that ends on the last judged turn. Unrelated turns become filler."""
     *earlier, last = transcript.turns[: max(focus.judged) + 1]
     turns: list[dict[str, Any]] = [
-        {"user": it.user}
-        if it.kind != "filler" and last.case in (None, it.case)
-        else {"user": it.user, "kind": "filler", "gold": it.reply or "OK."}
-        for it in earlier
+        {"user": turn.user}
+        if turn.kind != "filler" and last.case in (None, turn.case)
+        else {"user": turn.user, "kind": "filler", "gold": turn.reply or "OK."}
+        for turn in earlier
     ]
     turns.append({"user": last.user, "expect": list(expect)})
     tools = [
         {
-            "name": it.name,
-            "description": it.description,
-            "parameters": it.schema(),
-            "result": it.result,
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema(),
+            "result": tool.result,
         }
-        for it in focus.tools
+        for tool in focus.tools
     ]
     stem = f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:60]}-{digest(turns).hex()[:6]}"
     fields = {"id": stem, "system": transcript.system, "tools": tools, "turns": turns}
@@ -45,8 +45,6 @@ def save_regression(
     to_scenarios(record, Place(Origin()))
     path = folder / FOLDER / f"{stem}.yaml"
     if not path.exists():  # It may have been edited since.
-        text = yaml.safe_dump(
-            {"scenarios": [record]}, allow_unicode=True, sort_keys=False, width=100
-        )
-        write_text(path, text)
+        document = {"scenarios": [record]}
+        write_text(path, yaml.safe_dump(document, allow_unicode=True, sort_keys=False, width=100))
     return path

@@ -1,10 +1,9 @@
-"""The app, from the paths to show, and a server for it."""
+"""The viewer's server: who may talk to it, what its pages may do, and its top-level routes."""
 
 import asyncio
 import contextlib
 import ipaddress
 import itertools
-import logging
 import secrets
 import socket
 from collections.abc import AsyncIterator, Sequence
@@ -22,6 +21,9 @@ from manyturn.store import database
 from manyturn.viewer import browsing, reviewing
 from manyturn.viewer.site import SITE, Links, RunSource, Site, page
 
+USUAL_PORT = 7575
+_PORTS_TRIED = 20
+_LARGEST_FORM = 8 * 2**20
 _TOKEN = "token"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -42,7 +44,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def guard(token: str | None) -> Middleware:
-    """With no token, only a loopback name will do: another site's could be rebound to us."""
+    """Refuses other sites. With no token, the host must be loopback, to stop DNS rebinding."""
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -71,8 +73,8 @@ def _host_of(request: web.Request) -> str | None:
 
 
 def _require_token(request: web.Request, token: str) -> None:
-    """It moves from the address into a cookie, so that no link which is passed on holds it."""
-    # Cookies know no ports, so each viewer on a host has one of its own.
+    """Checks the token, and moves it from the URL to a cookie so that no shared link holds it."""
+    # Cookies are shared by a host's ports, so the name holds the port to keep viewers apart.
     cookie = f"manyturn-{request.host.rpartition(':')[2]}".replace("]", "")
     given = request.query.get(_TOKEN) or request.cookies.get(cookie, "")
     if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
@@ -86,22 +88,15 @@ def _require_token(request: web.Request, token: str) -> None:
         raise onward
 
 
-log = logging.getLogger("manyturn")
-
-USUAL_PORT = 7575
-_PORTS_TRIED = 20
-_LARGEST_FORM = 8 * 2**20
-
-
 @contextlib.asynccontextmanager
 async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIterator[str]:
-    """Gives the address to open. Beyond loopback, that holds a token."""
+    """Serves the paths and yields the URL to open, which holds a token unless it is loopback."""
     token = None if is_loopback(host) else secrets.token_urlsafe(24)
-    app = web.Application(middlewares=[guard(token), _explained], client_max_size=_LARGEST_FORM)
+    app = web.Application(middlewares=[guard(token), _error_pages], client_max_size=_LARGEST_FORM)
     app[SITE] = _site(paths)
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", _home), web.get("/viewer.{kind:css|js}", _asset)])
-    app.add_routes([*browsing.routes, *reviewing.routes, web.get("/{name}", _entrance)])
+    app.add_routes([*browsing.routes, *reviewing.routes, web.get("/{name}", _redirect_name)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -128,10 +123,10 @@ async def _listen(runner: web.AppRunner, host: str, port: int | None) -> None:
 def _site(paths: Sequence[Path]) -> Site:
     runs: dict[str, RunSource] = {}
     cases: dict[str, Path] = {}
-    for path in dict.fromkeys(it for given in paths for it in _runs_in(given) or [given]):
+    for path in dict.fromkeys(path for given in paths for path in _runs_in(given) or [given]):
         stem = path.resolve().name
         names = (stem + f"-{number}" * (number > 1) for number in itertools.count(1))
-        name = next(it for it in names if it not in runs and it not in cases)
+        name = next(name for name in names if name not in runs and name not in cases)
         if database.holds_run(path):
             runs[name] = RunSource(name, path)
         else:
@@ -141,9 +136,9 @@ def _site(paths: Sequence[Path]) -> Site:
 
 
 def _runs_in(path: Path) -> list[Path]:
-    """For a folder of runs. One whose name ends in `work` is a journal of made cases."""
+    """The runs inside a folder of runs, except the `.work` journals of generated cases."""
     inner = [] if database.holds_run(path) or not path.is_dir() else sorted(path.iterdir())
-    return [it for it in inner if database.holds_run(it) and not it.name.endswith(".work")]
+    return [run for run in inner if database.holds_run(run) and not run.name.endswith(".work")]
 
 
 async def _home(request: web.Request) -> web.Response:
@@ -151,13 +146,13 @@ async def _home(request: web.Request) -> web.Response:
     if len(site.runs) + len(site.cases) == 1:
         (name,) = (*site.runs, *site.cases)
         raise web.HTTPFound(Links(name).to("review" if site.cases else ""))
-    snapshots = await asyncio.gather(*(run.loaded() for run in site.runs.values()))
-    runs = [(Links(name), it.snapshot) for name, it in zip(site.runs, snapshots, strict=True)]
+    loaded = await asyncio.gather(*(run.loaded() for run in site.runs.values()))
+    runs = [(Links(name), run.snapshot) for name, run in zip(site.runs, loaded, strict=True)]
     return page(request, "home.html", runs=runs, cases=list(map(Links, site.cases)))
 
 
-async def _entrance(request: web.Request) -> web.Response:
-    """For an address that was typed, or cut short."""
+async def _redirect_name(request: web.Request) -> web.Response:
+    """Redirects a bare name, typed or cut short, to its first page."""
     name = request.match_info["name"]
     raise web.HTTPFound(Links(name).to("review" if name in request.app[SITE].cases else ""))
 
@@ -171,13 +166,13 @@ async def _asset(request: web.Request) -> web.Response:
 
 
 @web.middleware
-async def _explained(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _error_pages(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPNotFound as error:
-        said = "There is no such page." if (error.text or "").startswith("404") else error.text
-        return page(request, "error.html", 404, title="Not found", said=said)
+        message = "There is no such page." if (error.text or "").startswith("404") else error.text
+        return page(request, "error.html", 404, title="Not found", message=message)
     except web.HTTPMethodNotAllowed:
-        return page(request, "error.html", 405, title="Not found", said="There is no such page.")
+        return page(request, "error.html", 405, title="Not found", message="There is no such page.")
     except ManyturnError as error:
-        return page(request, "error.html", 400, title="That did not work", said=str(error))
+        return page(request, "error.html", 400, title="That did not work", message=str(error))

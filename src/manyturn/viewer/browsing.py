@@ -12,14 +12,14 @@ from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
-from manyturn.report.reading import Stretch, at_once, read
+from manyturn.report.reading import TurnGroup, at_once, read
 from manyturn.report.review import outline_review
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.review import labels, regressions
 from manyturn.review.summary import review_of
 from manyturn.store.reader import Entry, Reader
-from manyturn.viewer.site import Count, Links, download, given, page, reading_of, run_of
+from manyturn.viewer.site import Count, Links, download, page, parse, run_of, view_of
 
 routes = web.RouteTableDef()
 
@@ -44,7 +44,7 @@ class _Showing(Struct, frozen=True):
 
 
 class Companion(NamedTuple):
-    """What a conversation can be read beside."""
+    """Another conversation that can be shown beside this one."""
 
     title: str
     job: str
@@ -56,7 +56,7 @@ class Companion(NamedTuple):
 async def overview(request: web.Request) -> web.Response:
     run = run_of(request)
     loaded = await run.loaded()
-    entries = loaded.snapshot.catalog.entries
+    entries = loaded.snapshot.scores.entries
     review = await run.ask(lambda store: review_of(entries, labels.read_labels(run.folder, store)))
     blocks = list(outline_review(review)) if review else []
     return page(request, "run.html", **loaded.overview, review=blocks, live=loaded.stamp)
@@ -70,13 +70,13 @@ async def stamp(request: web.Request) -> web.Response:
 @routes.get("/{name}/conversations")
 async def conversations(request: web.Request) -> web.Response:
     run = run_of(request)
-    selection, listing = given(request.query, Selection), given(request.query, _Listing)
+    selection, listing = parse(request.query, Selection), parse(request.query, _Listing)
     loaded = await run.loaded()
-    chosen = loaded.snapshot.catalog.select(selection)
+    chosen = loaded.snapshot.scores.select(selection)
 
     def rows(store: Reader) -> tuple[list[tuple[Entry, str]], int]:
         found, stop = _matching(store, chosen, listing)
-        scores = (store.scores(it.job)[it.place : it.place + 1] for it in found)
+        scores = (store.scores(entry.job)[entry.place : entry.place + 1] for entry in found)
         reasons = (own[0].reason if own else "" for own in scores)
         return list(zip(found, reasons, strict=True)), stop
 
@@ -99,61 +99,48 @@ async def conversations(request: web.Request) -> web.Response:
 
 @routes.get("/{name}/conversations/{job}")
 async def conversation(request: web.Request) -> web.Response:
-    run, showing = run_of(request), given(request.query, _Showing)
+    run, showing = run_of(request), parse(request.query, _Showing)
     loaded = await run.loaded()
     snapshot, job = loaded.snapshot, request.match_info["job"]
-    links = Links(run.name, given(request.query, Selection), showing.raw)
-
-    reading = await reading_of(run, job, showing.score)
+    links = Links(run.name, parse(request.query, Selection), showing.raw)
+    view = await view_of(run, job, showing.score)
 
     def gather(store: Reader) -> dict[str, object]:
-        entry = next(
-            (it for it in snapshot.catalog.by_job.get(job, ()) if it.place == showing.score), None
-        )
-        companions = _companions(snapshot.catalog, store, entry) if entry else []
-        wanted = (it for it in companions if showing.beside in ("", it.job))
+        entries = snapshot.scores.by_job.get(job, ())
+        entry = next((entry for entry in entries if entry.place == showing.score), None)
+        companions = _companions(snapshot.scores, store, entry) if entry else []
+        wanted = (other for other in companions if showing.beside in ("", other.job))
         companion = next(wanted, None)
-        drawn = reading.is_woven and timeline(reading, lambda *at: links.conversation(job, *at))
-        said = (
-            it
-            for it in labels.read_labels(run.folder, store)
-            if entry and it.about == labels.about(entry)
-        )
+        drawn = view.is_interleaved and timeline(view, lambda *at: links.conversation(job, *at))
+        saved = labels.read_labels(run.folder, store)
         return {
-            "reading": reading,
+            "view": view,
             "entry": entry,
             "companions": companions,
             "companion": companion,
             "beside": companion and read(snapshot, store, companion.job, companion.place),
             "timeline": Markup(drawn or ""),
-            "neighbours": _neighbours(snapshot.catalog.select(links.within), entry),
-            "labels": list(said),
-            "live": None if reading.state.status == "done" else loaded.stamp,
+            "neighbours": _neighbours(snapshot.scores.select(links.within), entry),
+            "labels": [label for label in saved if entry and label.about == labels.about(entry)],
+            "live": None if view.state.status == "done" else loaded.stamp,
         }
 
     shown = await run.ask(gather)
     vocabulary = {"tags": labels.TAGS, "qualities": labels.QUALITIES, "checks": regressions.CHECKS}
-    return page(
-        request,
-        "conversation.html",
-        snapshot=snapshot,
-        links=links,
-        showing=showing,
-        **vocabulary,
-        **shown,
-    )
+    values = {"snapshot": snapshot, "links": links, "showing": showing}
+    return page(request, "conversation.html", **values, **vocabulary, **shown)
 
 
 @routes.get("/{name}/conversations/{job}/turns")
 async def turns(request: web.Request) -> web.Response:
-    """What a fold holds."""
-    run, showing = run_of(request), given(request.query, _Showing)
-    reading = await reading_of(run, request.match_info["job"], showing.score)
-    lines = reading.lines[showing.first - 1 : showing.last]
+    """The turns inside a fold, loaded when it is opened."""
+    run, showing = run_of(request), parse(request.query, _Showing)
+    view = await view_of(run, request.match_info["job"], showing.score)
+    folded = view.turns[showing.first - 1 : showing.last]
     links = Links(run.name, raw=showing.raw)
-    shown = max(1, at_once(lines))
-    parts = {"lines": lines[:shown], "rest": Stretch(lines[shown:], "more")}
-    return page(request, "turns.html", reading=reading, showing=showing, links=links, **parts)
+    shown = max(1, at_once(folded))
+    parts = {"turns": folded[:shown], "rest": TurnGroup(folded[shown:], "more")}
+    return page(request, "turns.html", view=view, showing=showing, links=links, **parts)
 
 
 @routes.get(r"/{name}/steps/{step:\d{1,15}}")
@@ -171,7 +158,7 @@ async def report(request: web.Request) -> web.Response:
 
 
 @routes.get("/{name}/scores.csv")
-async def scores(request: web.Request) -> web.Response:
+async def export_scores(request: web.Request) -> web.Response:
     run = run_of(request)
     return download(await run.ask(scores_to_csv), f"{run.name}-scores.csv", "text/csv")
 
@@ -179,7 +166,7 @@ async def scores(request: web.Request) -> web.Response:
 def _matching(
     store: Reader, entries: Sequence[Entry], listing: _Listing
 ) -> tuple[list[Entry], int]:
-    """A page of them, and where the next begins. A long search stops early, and goes on there."""
+    """A page of matches, and the index to go on from. A long search returns early."""
     at, text = listing.start, listing.q.strip()
     if not text:
         return list(entries[at : at + _ROWS]), min(len(entries), at + _ROWS)
@@ -187,17 +174,18 @@ def _matching(
     deadline = time.monotonic() + _SEARCH_SECONDS
     while at < len(entries) and time.monotonic() < deadline:
         batch = entries[at : at + _SEARCHED_AT_ONCE]
-        jobs = store.jobs_saying(text, {it.job for it in batch})
-        for it in batch:
+        jobs = store.jobs_saying(text, {entry.job for entry in batch})
+        for entry in batch:
             at += 1
-            found += [it] * (it.job in jobs or text.casefold() in it.unit.case.casefold())
+            if entry.job in jobs or text.casefold() in entry.unit.case.casefold():
+                found.append(entry)
             if len(found) == _ROWS:
                 return found, at
     return found, at
 
 
-def _companions(catalog: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:
-    other = catalog.counterpart(entry)
+def _companions(scores: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:
+    other = scores.counterpart(entry)
     found = [Companion(other.setting, other.job, other.place, other.value)] if other else []
     for job, score in store.experiments_on(entry.job):
         if job.setting in EXPERIMENTS and job.repeat == 1 and score.unit == entry.unit:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -25,12 +25,24 @@ from manyturn.review.labels import about
 from manyturn.store import database
 from manyturn.store.reader import Entry, Reader
 
+log = logging.getLogger("manyturn")
+
+T = TypeVar("T")
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+
+_REVIEWER_COOKIE = "manyturn-reviewer"
+_A_YEAR = 365 * 86_400
+_RELOAD_WAIT = 0.4
+"""Seconds that a page waits for a newer snapshot before it uses the last one."""
+
 
 @dataclass(frozen=True)
 class Links:
+    """The URLs of one run. Each holds all that its page needs, so it can be shared."""
+
     name: str
     within: Selection = field(default_factory=Selection)
-    """The list that the reader came from, which the next and previous ones are of."""
+    """The list that the reader came from, which "next" and "previous" step through."""
     raw: bool = False
 
     def to(self, page: str = "", **query: object) -> str:
@@ -46,23 +58,13 @@ class Links:
         query = msgspec.to_builtins(self.within) | {"score": place, "raw": int(self.raw)} | more
         return self.to(f"conversations/{quote(job)}", **query) + f"#turn-{turn}" * bool(turn)
 
-    def turns(
-        self, reading: ConversationView, first: int, last: int, blind: bool, prefix: str
-    ) -> str:
-        page = f"conversations/{quote(reading.state.job.id)}/turns"
+    def turns(self, view: ConversationView, first: int, last: int, blind: bool, prefix: str) -> str:
+        page = f"conversations/{quote(view.state.job.id)}/turns"
         shown = {"blind": int(blind), "raw": int(self.raw), "prefix": prefix}
-        return self.to(page, score=reading.place, first=first, last=last, **shown)
+        return self.to(page, score=view.place, first=first, last=last, **shown)
 
     def shown(self, step: int) -> str:
         return self.to(f"steps/{step}")
-
-
-log = logging.getLogger("manyturn")
-
-T = TypeVar("T")
-
-_PATIENCE = 0.4
-"""Seconds that a page waits for a newer snapshot, before it makes do with the last."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,12 @@ class LoadedRun:
     snapshot: RunSnapshot
     overview: dict[str, Any]
     sample: list[Entry]
-    """The scored ones in a random order. It is the same for all reviewers, so their labels meet."""
+    """The scored entries, in one random order for all reviewers so that their labels overlap."""
 
 
 class RunSource:
+    """A snapshot of a run that follows its store, and never writes to it."""
+
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
         self._loaded = self._read()
@@ -84,15 +88,15 @@ class RunSource:
         if self._stamp() != self._loaded.stamp:
             if self._renewal is None or self._renewal.done():
                 self._renewal = asyncio.create_task(self._renew())
-            await asyncio.wait([self._renewal], timeout=_PATIENCE)
+            await asyncio.wait([self._renewal], timeout=_RELOAD_WAIT)
         return self._loaded
 
     async def ask(self, question: Callable[[Reader], T]) -> T:
-        """In a thread, so that one slow page holds up no other."""
+        """Reads the store in a thread, so that one slow page holds up no other."""
 
         def answer() -> T:
-            with self._store() as store:
-                return question(store)
+            with database.reading(self.folder) as connection:
+                return question(Reader(connection))
 
         return await asyncio.to_thread(answer)
 
@@ -104,16 +108,11 @@ class RunSource:
 
     def _read(self) -> LoadedRun:
         stamp = self._stamp()
-        with self._store() as store:
-            snapshot = RunSnapshot.of(self.folder, store)
-        scored = (it for it in snapshot.catalog.entries if it.value is not None)
-        sample = sorted(scored, key=lambda it: digest(snapshot.config.seed, about(it)))
-        return LoadedRun(stamp, snapshot, overview(snapshot, Links(self.name).listing), sample)
-
-    @contextlib.contextmanager
-    def _store(self) -> Iterator[Reader]:
         with database.reading(self.folder) as connection:
-            yield Reader(connection)
+            snapshot = RunSnapshot.of(self.folder, Reader(connection))
+        scored = (entry for entry in snapshot.scores.entries if entry.value is not None)
+        sample = sorted(scored, key=lambda entry: digest(snapshot.config.seed, about(entry)))
+        return LoadedRun(stamp, snapshot, overview(snapshot, Links(self.name).listing), sample)
 
     def _stamp(self) -> str:
         changes = []
@@ -122,12 +121,6 @@ class RunSource:
                 if (found := (self.folder / name).stat()).st_size:
                     changes.append((found.st_size, found.st_mtime_ns))
         return digest(changes).hex()[:12]
-
-
-Count = Annotated[int, Meta(ge=0, le=10**9)]
-
-_REVIEWER = "manyturn-reviewer"
-_A_YEAR = 365 * 86_400
 
 
 @dataclass(frozen=True)
@@ -147,39 +140,34 @@ def run_of(request: web.Request) -> RunSource:
     return run
 
 
-def given(values: Mapping[str, Any], kind: type[T]) -> T:
-    """A query or a form, in which a blank is the same as nothing."""
+def parse(values: Mapping[str, Any], kind: type[T]) -> T:
+    """A query or a form as a `kind`. A blank value counts as absent."""
     return convert({name: value for name, value in values.items() if value != ""}, kind)
 
 
-async def reading_of(run: RunSource, job: str, place: int) -> ConversationView:
+async def view_of(run: RunSource, job: str, place: int) -> ConversationView:
     snapshot = (await run.loaded()).snapshot
-    if (reading := await run.ask(lambda store: read(snapshot, store, job, place))) is None:
+    if (view := await run.ask(lambda store: read(snapshot, store, job, place))) is None:
         raise web.HTTPNotFound(text="This run has no such conversation.")
-    return reading
-
-
-def reviewer_of(request: web.Request) -> str:
-    return unquote(request.cookies.get(_REVIEWER, ""))
+    return view
 
 
 def page(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
     site, name = request.app[SITE], request.match_info.get("name")
     known = name in site.runs or name in site.cases
     usual = {"site": site, "links": Links(name) if name and known else None, "live": None}
-    text = site.templates.get_template(template).render(
-        usual | {"reviewer": reviewer_of(request)} | values
-    )
+    reviewer = unquote(request.cookies.get(_REVIEWER_COOKIE, ""))
+    text = site.templates.get_template(template).render(usual | {"reviewer": reviewer} | values)
     return web.Response(text=text, status=status, content_type="text/html")
 
 
-def onward(place: str, reviewer: str) -> web.Response:
-    """After a form. The reviewer's name is kept for the next one."""
+def redirect(place: str, reviewer: str) -> web.Response:
+    """A redirect to follow a form, with a cookie that keeps the reviewer's name."""
     if not reviewer.strip():
         raise InputError("Give your name, so that reviewers can be told apart.")
     response = web.Response(status=303, headers={"Location": place})
     response.set_cookie(
-        _REVIEWER, quote(reviewer.strip()), max_age=_A_YEAR, httponly=True, samesite="Lax"
+        _REVIEWER_COOKIE, quote(reviewer.strip()), max_age=_A_YEAR, httponly=True, samesite="Lax"
     )
     return response
 

@@ -1,1 +1,1 @@
-"""Charts as SVG with no script, so that one drawing serves the viewer, the report and a paper."""
+"""Charts as SVG with no script, so the same drawing works in the viewer, the report and a paper."""

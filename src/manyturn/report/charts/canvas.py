@@ -12,10 +12,11 @@ from manyturn.core.text import printable
 
 WIDTH = 560
 LETTER = 7.0
-"""About how wide a letter of a label is."""
+"""The approximate width of one letter of a label."""
 _LINE = 18
 
-# Plain attributes, so that the file needs no style sheet. A page's own overrides them by class.
+_SERIES_COLOURS = ("#2563eb", "#c2410c", "#0f7b5f", "#9333ea", "#a16207", "#0e7490")
+# Colours are attributes, so an SVG file needs no style sheet. A page overrides them by class.
 _TONES = {
     "ink": "#1c2430",
     "muted": "#5c6675",
@@ -24,10 +25,7 @@ _TONES = {
     "good": "#0f7b5f",
     "bad": "#c2410c",
     "mid": "#a16207",
-    **{
-        f"s{n}": it
-        for n, it in enumerate(("#2563eb", "#c2410c", "#0f7b5f", "#9333ea", "#a16207", "#0e7490"))
-    },
+    **{f"s{number}": colour for number, colour in enumerate(_SERIES_COLOURS)},
 }
 
 
@@ -38,15 +36,15 @@ class Axis(NamedTuple):
 
 
 def series_tone(number: int) -> str:
-    return f"s{number % 6}"
+    return f"s{number % len(_SERIES_COLOURS)}"
 
 
-def round_axis(low: float, high: float, format_trail: Callable[[float], str]) -> Axis:
-    """It reaches to the round ticks beyond both ends."""
-    ticks = [float(it) for it in leather.Linear(_exact(low), _exact(high)).ticks()]
+def round_axis(low: float, high: float, format_tick: Callable[[float], str]) -> Axis:
+    """An axis that covers `low` to `high`, and starts and ends on round ticks."""
+    ticks = [float(tick) for tick in leather.Linear(_exact(low), _exact(high)).ticks()]
     step = ticks[1] - ticks[0]
     ticks = [ticks[0] - step] * (ticks[0] > low) + ticks + [ticks[-1] + step] * (ticks[-1] < high)
-    return Axis(ticks[0], ticks[-1], {it: format_trail(it) for it in ticks})
+    return Axis(ticks[0], ticks[-1], {tick: format_tick(tick) for tick in ticks})
 
 
 class Canvas:
@@ -62,7 +60,7 @@ class Canvas:
         """`margins` go clockwise from the top, and `height` is the plot area's."""
         top, right, bottom, left = margins
         self.width, self.height, self.left = width - left - right, height, left
-        self._scales = [leather.Linear(_exact(it.low), _exact(it.high)) for it in (x, y)]
+        self._scales = [leather.Linear(_exact(axis.low), _exact(axis.high)) for axis in (x, y)]
         self._extent = (width, round(top + height + bottom))
         self._root = _add(
             None,
@@ -115,15 +113,15 @@ class Canvas:
         _add(on, "circle", cx=x, cy=y, r=radius, **_paint("fill", tone))
 
     def target(self, on: ET.Element, x: float, y: float, width: float, height: float) -> None:
-        """What a pointer can hit, which is more than is drawn."""
+        """Adds an invisible rectangle, so that a small mark is easy to point at."""
         unseen = {"rx": 4, "fill_opacity": 0, "class": "target"}
         _add(on, "rect", x=x, y=y, width=width, height=height, **unseen)
 
     def caption(self, title: str, note: str) -> None:
-        """Above the plot, for a file of its own. A page has its own headings."""
+        """Adds the title and note above the plot, for an SVG file. A page has its own headings."""
         width, height = self._extent
-        lines = [(it, 600) for it in _wrapped(title, width)]
-        lines += [(it, 400) for it in _wrapped(note, width)]
+        lines = [(line, 600) for line in textwrap.wrap(title, int(width / LETTER))]
+        lines += [(line, 400) for line in textwrap.wrap(note, int(width / LETTER))]
         top = _LINE * (len(lines) + 1)
         self._root.set("viewBox", f"{-_LINE / 2} {-top} {width + _LINE} {top + height}")
         for number, (line, weight) in enumerate(lines, 1):
@@ -141,13 +139,9 @@ class Canvas:
             is_zero = line.get("stroke") == leather.theme.zero_color
             line.attrib |= _paint("stroke", "zero" if is_zero else "grid")
         for text in group.iter("text"):
-            placing = {name: it for name, it in text.attrib.items() if "font" not in name}
+            placing = {name: value for name, value in text.attrib.items() if "font" not in name}
             text.attrib = placing | _paint("fill", "muted")
         self.area.append(group)
-
-
-def _wrapped(text: str, width: float) -> list[str]:
-    return textwrap.wrap(text, int(width / LETTER))
 
 
 def _paint(part: str, tone: str) -> dict[str, Any]:
@@ -155,11 +149,11 @@ def _paint(part: str, tone: str) -> dict[str, Any]:
 
 
 def _add(parent: ET.Element | None, tag: str, **attributes: Any) -> ET.Element:
-    spelt = {name.replace("_", "-"): _spelt(value) for name, value in attributes.items()}
-    return ET.Element(tag, spelt) if parent is None else ET.SubElement(parent, tag, spelt)
+    texts = {name.replace("_", "-"): _as_text(value) for name, value in attributes.items()}
+    return ET.Element(tag, texts) if parent is None else ET.SubElement(parent, tag, texts)
 
 
-def _spelt(value: object) -> str:
+def _as_text(value: object) -> str:
     return f"{value:.2f}" if isinstance(value, float) else printable(str(value))
 
 

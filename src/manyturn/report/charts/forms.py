@@ -1,12 +1,11 @@
-"""The forms that charts take: rows of intervals, lines, a scatter, and a timeline of tests."""
+"""The kinds of chart: rows of intervals, lines, a scatter, and a timeline of tests."""
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from manyturn.core.table import Style
+from manyturn.core.table import Style, collect
 from manyturn.core.text import shorten
 from manyturn.core.tokens import count_tokens
 from manyturn.report.blocks import cell
@@ -16,9 +15,10 @@ from manyturn.report.scores import Selection, verdict_of
 
 Link = Callable[[Selection], str | None]
 
-_ROW = 24
+_ROW, _TIMELINE_ROW, _TIMELINE_WIDTH = 24, 15, 1200
+_VERDICT_TONES = {"passed": "good", "failed": "bad", "partial": "mid"}
 _LONGEST_LABEL = 34
-_SHARES = Axis(0, 1, {it / 4: f"{it * 25}%" for it in range(5)})
+_SHARES = Axis(0, 1, {quarter / 4: f"{quarter * 25}%" for quarter in range(5)})
 
 
 class Point(NamedTuple):
@@ -29,7 +29,7 @@ class Point(NamedTuple):
     leads_to: Selection
     tone: str = "s0"
     across: float = 0.0
-    """Its place on the other axis, in a scatter."""
+    """The x value, in a scatter plot."""
 
     def about(self, style: Style, within: str = "") -> str:
         figures = f"{cell(self.value, style)} ({cell((self.low, self.high), style)})"
@@ -37,11 +37,11 @@ class Point(NamedTuple):
 
 
 def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: Link) -> Canvas:
-    """A dot and a bar for each point. Several groups each get a heading."""
-    points = [it for group in groups.values() for it in group]
+    """A row with a dot and a bar for each point, under headings if there are several groups."""
+    points = [point for group in groups.values() for point in group]
     headed = len(groups) > 1
     count = len(points) + len(groups) * headed
-    left = 16 + LETTER * max(len(shorten(it.label, _LONGEST_LABEL)) for it in points)
+    left = 16 + LETTER * max(len(shorten(point.label, _LONGEST_LABEL)) for point in points)
     axis = _SHARES if style == "percent" else _around_zero(points)
     canvas = Canvas(title, axis, Axis(0, 1, {}), (2, 62, 26, left), count * _ROW)
     y = _ROW / 2
@@ -49,14 +49,15 @@ def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: 
         if headed:
             canvas.text(canvas.area, -left, y + 2, shorten(name, 80), "ink", font_weight=600)
             y += _ROW
-        for it in group:
-            mark = canvas.mark(it.about(style, name * headed), link(it.leads_to))
-            low, middle, high = (canvas.at(value, 0)[0] for value in (it.low, it.value, it.high))
+        for point in group:
+            mark = canvas.mark(point.about(style, name * headed), link(point.leads_to))
+            low, middle, high = (canvas.at(x, 0)[0] for x in (point.low, point.value, point.high))
             canvas.target(mark, -left, y - _ROW / 2, WIDTH, _ROW)
-            canvas.text(mark, -12, y, shorten(it.label, _LONGEST_LABEL), "ink", text_anchor="end")
-            canvas.line(mark, [(low, y), (high, y)], it.tone, 3, stroke_opacity=0.45)
-            canvas.dot(mark, middle, y, it.tone)
-            canvas.text(mark, canvas.width + 58, y, cell(it.value, style), "ink", text_anchor="end")
+            label, figure = shorten(point.label, _LONGEST_LABEL), cell(point.value, style)
+            canvas.text(mark, -12, y, label, "ink", text_anchor="end")
+            canvas.line(mark, [(low, y), (high, y)], point.tone, 3, stroke_opacity=0.45)
+            canvas.dot(mark, middle, y, point.tone)
+            canvas.text(mark, canvas.width + 58, y, figure, "ink", text_anchor="end")
             y += _ROW
     return canvas
 
@@ -64,18 +65,19 @@ def rows(title: str, groups: Mapping[str, Sequence[Point]], style: Style, link: 
 def lines(
     title: str, series: Mapping[str, Sequence[Point]], steps: Sequence[str], link: Link
 ) -> Canvas:
-    """Shares along named steps, each of which is some point's label."""
+    """A line of shares for each series. `steps` are the x axis, and each point's label is one."""
     sparse = steps[:: 1 + len(steps) // 16]
-    across = Axis(0.5, len(steps) + 0.5, {steps.index(it) + 1: it for it in sparse})
+    across = Axis(0.5, len(steps) + 0.5, {steps.index(step) + 1: step for step in sparse})
     legend = 18 * len(series) * (len(series) > 1)
     canvas = Canvas(title, across, _SHARES, (10, 8, 28 + legend + 6 * bool(legend), 44), 170)
     for number, (name, points) in enumerate(series.items()):
         tone, shift = series_tone(number), 4 * (number - (len(series) - 1) / 2)
-        xs = [canvas.at(steps.index(it.label) + 1, 0)[0] + shift for it in points]
-        ys = [[canvas.at(1, value)[1] for value in (it.low, it.value, it.high)] for it in points]
-        canvas.line(canvas.area, [(x, y[1]) for x, y in zip(xs, ys, strict=True)], tone)
-        for it, x, (low, middle, high) in zip(points, xs, ys, strict=True):
-            mark = canvas.mark(it.about("percent", name), link(it.leads_to))
+        xs = [canvas.at(steps.index(point.label) + 1, 0)[0] + shift for point in points]
+        ys = [canvas.at(1, point.value)[1] for point in points]
+        canvas.line(canvas.area, list(zip(xs, ys, strict=True)), tone)
+        for point, x, middle in zip(points, xs, ys, strict=True):
+            low, high = (canvas.at(1, y)[1] for y in (point.low, point.high))
+            mark = canvas.mark(point.about("percent", name), link(point.leads_to))
             canvas.target(mark, x - 10, middle - 10, 20, 20)
             canvas.line(mark, [(x, low), (x, high)], tone, 2, stroke_opacity=0.35)
             canvas.dot(mark, x, middle, tone, 4)
@@ -87,70 +89,65 @@ def lines(
 
 
 def scatter(title: str, points: Sequence[Point], across: str, link: Link) -> Canvas:
-    """Gains in points against a change in per cent. Labels that would meet are moved apart."""
-    spread = [0, 0.1, *(it.across for it in points)]
-    x = round_axis(min(spread), max(spread), lambda it: cell(it, "change"))
+    """A plot of gains in points against a change in per cent. Colliding labels are moved apart."""
+    spread = [0, 0.1, *(point.across for point in points)]
+    x = round_axis(min(spread), max(spread), lambda change: cell(change, "change"))
     canvas = Canvas(title, x, _around_zero(points), (10, 110, 44, 44), 190)
     canvas.text(canvas.area, canvas.width / 2, canvas.height + 36, across, text_anchor="middle")
     taken: list[tuple[float, float]] = []
-    for it in sorted(points, key=lambda it: -it.value):
-        (left, middle), (_, low), (_, high) = (
-            canvas.at(it.across, y) for y in (it.value, it.low, it.high)
-        )
-        about = f"{it.about('points')}, at {cell(it.across, 'change')}"
-        mark = canvas.mark(about, link(it.leads_to))
+    for point in sorted(points, key=lambda point: -point.value):
+        left, middle = canvas.at(point.across, point.value)
+        low, high = (canvas.at(point.across, y)[1] for y in (point.low, point.high))
+        about = f"{point.about('points')}, at {cell(point.across, 'change')}"
+        mark = canvas.mark(about, link(point.leads_to))
         near = [y + 13 for other, y in taken if abs(other - left) < 100]
         taken.append((left, max([middle, *near])))
         canvas.target(mark, left - 10, middle - 10, 20, 20)
-        canvas.line(mark, [(left, low), (left, high)], it.tone, 2, stroke_opacity=0.35)
-        canvas.dot(mark, left, middle, it.tone)
-        canvas.text(mark, left + 9, taken[-1][1], shorten(it.label, 18), "ink")
+        canvas.line(mark, [(left, low), (left, high)], point.tone, 2, stroke_opacity=0.35)
+        canvas.dot(mark, left, middle, point.tone)
+        canvas.text(mark, left + 9, taken[-1][1], shorten(point.label, 18), "ink")
     return canvas
 
 
 def _around_zero(points: Sequence[Point]) -> Axis:
-    ends = [-0.05, 0.05, *(end for it in points for end in (it.low, it.high))]
+    ends = [-0.05, 0.05, *(end for point in points for end in (point.low, point.high))]
     low, high = min(ends), max(ends)
-    step = next(it for it in (0.05, 0.1, 0.25, 0.5) if (high - low) / it <= 6)
+    step = next(size for size in (0.05, 0.1, 0.25, 0.5) if (high - low) / size <= 6)
     ticks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
-    return Axis(ticks[0], ticks[-1], {it: f"{100 * it:+.0f}" if it else "0" for it in ticks})
+    labels = {tick: f"{100 * tick:+.0f}" if tick else "0" for tick in ticks}
+    return Axis(ticks[0], ticks[-1], labels)
 
 
-_TIMELINE_ROW, _WIDTH = 15, 1200
-_TONES = {"passed": "good", "failed": "bad", "partial": "mid"}
+def timeline(view: ConversationView, link: Callable[[int, int], str]) -> str:
+    """A row for each test of a long conversation, along its tokens, as SVG.
 
-
-def timeline(reading: ConversationView, link: Callable[[int, int], str]) -> str:
-    """`link` takes a score's place and a turn's number."""
-    turns = reading.transcript.turns
-    sizes = (count_tokens(it.user) + count_tokens(it.reply) for it in turns)
+    `link` takes a score's place and a turn's number.
+    """
+    turns = view.transcript.turns
+    sizes = (count_tokens(turn.user) + count_tokens(turn.reply) for turn in turns)
     offsets = list(itertools.accumulate(sizes, initial=0))
-    own = defaultdict(list)
-    for at, turn in enumerate(turns):
-        own[turn.case].append(at)
-    tests = [(own[it.case], place, it) for place, it in enumerate(reading.scores) if own[it.case]]
-    left = 12 + LETTER * max((len(shorten(it.case, 32)) for _, _, it in tests), default=0)
-    axis = round_axis(0, max(10, offsets[-1]), lambda it: f"{it / 1000:g}k" if it else "0")
-    axis = Axis(
-        0, max(10, offsets[-1]), {at: it for at, it in axis.ticks.items() if at <= offsets[-1]}
-    )
-    canvas = Canvas(
-        "Timeline", axis, Axis(0, 1, {}), (2, 50, 26, left), _TIMELINE_ROW * len(tests) + 1, _WIDTH
-    )
-    for row, (indices, place, score) in enumerate(sorted(tests, key=lambda it: it[:2])):
-        y, tone = _TIMELINE_ROW * (row + 0.5), _TONES.get(verdict_of(score.value), "muted")
-        xs = [canvas.at(offsets[at], 0)[0] for at in indices]
+    by_case = collect((turn.case, at) for at, turn in enumerate(turns))
+    tests = [
+        (by_case[score.case], place, score)
+        for place, score in enumerate(view.scores)
+        if score.case in by_case
+    ]
+    left = 12 + LETTER * max((len(shorten(score.case, 32)) for _, _, score in tests), default=0)
+    end, height = max(10, offsets[-1]), _TIMELINE_ROW * len(tests) + 1
+    ticks = round_axis(0, end, lambda tokens: f"{tokens / 1000:g}k" if tokens else "0").ticks
+    axis = Axis(0, end, {at: label for at, label in ticks.items() if at <= offsets[-1]})
+    canvas = Canvas("Timeline", axis, Axis(0, 1, {}), (2, 50, 26, left), height, _TIMELINE_WIDTH)
+    for row, (indices, place, score) in enumerate(sorted(tests, key=lambda test: test[:2])):
+        y, tone = _TIMELINE_ROW * (row + 0.5), _VERDICT_TONES.get(verdict_of(score.value), "muted")
+        xs = {at: canvas.at(offsets[at], 0)[0] for at in indices}
         result = cell(score.value, "share")
         mark = canvas.mark(f"{score.case}: {result}", link(place, indices[0] + 1))
-        chosen = place == reading.place
-        mark.attrib |= {"aria-current": "true"} if chosen else {}
-        canvas.target(mark, -left, y - _TIMELINE_ROW / 2, _WIDTH, _TIMELINE_ROW)
+        mark.attrib |= {"aria-current": "true"} if place == view.place else {}
+        canvas.target(mark, -left, y - _TIMELINE_ROW / 2, _TIMELINE_WIDTH, _TIMELINE_ROW)
         canvas.text(mark, -10, y, shorten(score.case, 32), "ink", text_anchor="end")
-        canvas.line(mark, [(xs[0], y), (xs[-1], y)], tone, 2, stroke_opacity=0.35)
-        for at, x in sorted(
-            zip(indices, xs, strict=True), key=lambda it: turns[it[0]].kind == "question"
-        ):
+        canvas.line(mark, [(xs[indices[0]], y), (xs[indices[-1]], y)], tone, 2, stroke_opacity=0.35)
+        for at in sorted(indices, key=lambda at: turns[at].kind == "question"):
             asks = turns[at].kind == "question"
-            canvas.dot(mark, x, y, tone if asks else "muted", 4.5 if asks else 2.5)
+            canvas.dot(mark, xs[at], y, tone if asks else "muted", 4.5 if asks else 2.5)
         canvas.text(mark, canvas.width + 46, y, result, tone, text_anchor="end")
     return canvas.svg()

@@ -1,11 +1,11 @@
-"""The charts that a run has something for. The gap comes first."""
+"""A run's charts, gaps first. A chart that would have no data is left out."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import convert
+from msgspec.structs import replace
 
 from manyturn.core.table import Style
 from manyturn.core.tokens import parse_size
@@ -32,18 +32,18 @@ class Chart(NamedTuple):
 
 
 def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
-    summary, catalog = snapshot.summary, snapshot.catalog
+    summary, scores = snapshot.summary, snapshot.scores
     scored = [row for row in summary.rows if row.mean is not None]
-    if gaps := _grouped((it, _gap(it)) for it in summary.gaps):
+    if gaps := _grouped((gap, _gap(gap)) for gap in summary.gaps):
         note = "In points, paired by case. A bar is a 95% interval, and grey is within noise."
-        yield _rows("gaps", f"Gap from {catalog.baseline}", note, gaps, "points")
+        yield _rows("gaps", f"Gap from {scores.baseline}", note, gaps, "points")
     yield from _policies(snapshot)
-    yield from _by_amount(catalog)
-    yield from _along(catalog, "turn", "turn", lambda it: it.unit.turn)
-    yield from _along(catalog, "shards", "the case's number of shards", lambda it: it.shards)
-    if means := _grouped((it, _score(it, catalog.baseline)) for it in scored):
+    yield from _by_amount(scores)
+    yield from _along(scores, "turn", "turn", lambda entry: entry.unit.turn)
+    yield from _along(scores, "shards", "the case's number of shards", lambda entry: entry.shards)
+    if means := _grouped((row, _score(row, scores.baseline)) for row in scored):
         yield _rows("scores", "Scores", "A bar is a 95% interval.", means, "percent")
-    if spreads := _grouped((it, _spread(it)) for it in scored if it.aptitude is not None):
+    if spreads := _grouped((row, _spread(row)) for row in scored if row.aptitude is not None):
         note = (
             "A bar runs from a case's worse repeats (10th percentile) to its better ones (90th). "
             "Its right end is aptitude, and its length unreliability."
@@ -54,9 +54,9 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
 def diagnosis_chart(finding: Finding) -> Chart | None:
     lost = Selection(agent=finding.agent, task=finding.task, outcome="lost")
     points = [
-        Point(it.change, it.effect, it.low, it.high, lost, "good" if it.cures else "muted")
-        for it in finding.experiments
-        if it.name != AGAIN and not (it.effect is None or it.low is None or it.high is None)
+        Point(row.change, row.effect, row.low, row.high, lost, "good" if row.cures else "muted")
+        for row in finding.experiments
+        if row.name != AGAIN and not (row.effect is None or row.low is None or row.high is None)
     ]
     note = f"In points, against {finding.agent}'s failures played again unchanged. Green cures."
     title = f"What cures {finding.task}"
@@ -70,8 +70,8 @@ def _rows(
 
 
 def _grouped(points: Iterable[tuple[Row | Gap, Point]]) -> dict[str, list[Point]]:
-    """Of agent, setting and task, the last that varies labels the rows. The others head them."""
-    placed = [((it.agent, it.setting, it.task), point) for it, point in points]
+    """The points by heading. The last of agent, setting and task that varies labels the rows."""
+    placed = [((row.agent, row.setting, row.task), point) for row, point in points]
     varying = [at for at in range(3) if len({place[at] for place, _ in placed}) > 1] or [1]
     groups = defaultdict(list)
     for place, point in placed:
@@ -80,8 +80,8 @@ def _grouped(points: Iterable[tuple[Row | Gap, Point]]) -> dict[str, list[Point]
     return groups
 
 
-def _place(it: Row | Gap) -> Selection:
-    return Selection(agent=it.agent, task=it.task, setting=it.setting)
+def _place(row: Row | Gap) -> Selection:
+    return Selection(agent=row.agent, task=row.task, setting=row.setting)
 
 
 def _gap(gap: Gap) -> Point:
@@ -100,68 +100,62 @@ def _spread(row: Row) -> Point:
 
 
 def _mean(label: str, entries: Sequence[Entry], leads_to: Selection) -> Point:
-    values = (((it.task, it.unit.cluster), it.value or 0.0) for it in entries)
+    values = (((entry.task, entry.unit.cluster), entry.value or 0.0) for entry in entries)
     return Point(label, *mean_interval(clustered(values)), leads_to)
 
 
 def _along(
-    catalog: ScoreTable, name: str, words: str, step_of: Callable[[Entry], int | None]
+    scores: ScoreTable, name: str, words: str, step_of: Callable[[Entry], int | None]
 ) -> Iterator[Chart]:
     cells: dict[tuple[str, str], dict[int, list[Entry]]] = defaultdict(lambda: defaultdict(list))
-    for it in catalog.entries:
-        plotted = name == "shards" or it.setting != catalog.baseline  # A twin has no turns.
-        scored = it.value is not None and "gradual" not in it.setting
-        if plotted and scored and (step := step_of(it)):
-            cells[it.agent, it.setting][step].append(it)
+    for entry in scores.entries:
+        plotted = name == "shards" or entry.setting != scores.baseline  # A baseline has no turns.
+        scored = entry.value is not None and "gradual" not in entry.setting
+        if plotted and scored and (step := step_of(entry)):
+            cells[entry.agent, entry.setting][step].append(entry)
     series = {
-        catalog.name_of(agent, setting): [
-            _mean(
-                str(step), own, convert({"agent": agent, "setting": setting, name: step}, Selection)
-            )
+        scores.name_of(agent, setting): [
+            _mean(str(step), own, replace(Selection(agent=agent, setting=setting), **{name: step}))
             for step, own in sorted(steps.items())
             if len(own) >= _FEWEST_FOR_A_POINT
         ]
         for (agent, setting), steps in cells.items()
     }
     series = {label: points for label, points in series.items() if len(points) > 1}
-    steps = sorted({int(it.label) for points in series.values() for it in points})
+    steps = sorted({int(point.label) for points in series.values() for point in points})
     note = "Each point has cases of its own, so a slope may be a change of cases."
     yield from _lines(f"by-{name}", f"Score by {words}", note, series, list(map(str, steps)))
 
 
-def _by_amount(catalog: ScoreTable) -> Iterator[Chart]:
-    """For settings such as `interleaved@32k`, beside the baseline."""
-    families = defaultdict(list)
-    for setting in catalog.settings:
+def _by_amount(scores: ScoreTable) -> Iterator[Chart]:
+    """A chart for each family of settings such as `interleaved@32k`, starting at the baseline."""
+    families: dict[str, dict[str, str]] = defaultdict(dict)
+    for setting in scores.settings:
         family, _, amount = setting.partition("@")
         if amount[:1].isdigit():
-            families[family].append(setting)
-    for family, settings in families.items():
-        settings.sort(key=lambda it: parse_size(it.partition("@")[2]))
-        steps = {catalog.baseline: catalog.baseline} | {it: it.partition("@")[2] for it in settings}
-        series = {agent: _on_the_same_cases(catalog, agent, steps) for agent in catalog.agents}
+            families[family][setting] = amount
+    for family, amounts in families.items():
+        by_size = sorted(amounts.items(), key=lambda pair: parse_size(pair[1]))
+        steps = {scores.baseline: scores.baseline} | dict(by_size)
+        series = {agent: _on_the_same_cases(scores, agent, steps) for agent in scores.agents}
         title = f"Score by {_AMOUNTS.get(family, f'amount of {family}')}"
         drawn = {agent: points for agent, points in series.items() if len(points) > 1}
-        yield from _lines(
-            f"by-{family}", title, "On the cases that every point has.", drawn, [*steps.values()]
-        )
+        note = "On the cases that every point has."
+        yield from _lines(f"by-{family}", title, note, drawn, [*steps.values()])
 
 
-def _on_the_same_cases(catalog: ScoreTable, agent: str, steps: Mapping[str, str]) -> list[Point]:
-    wanted = {setting: Selection(agent=agent, setting=setting) for setting in steps}
-    scored = {
-        k: [it for it in catalog.select(v) if it.value is not None] for k, v in wanted.items()
-    }
-    units = [{(it.task, it.pairs_on) for it in entries} for entries in scored.values() if entries]
+def _on_the_same_cases(scores: ScoreTable, agent: str, steps: Mapping[str, str]) -> list[Point]:
+    scored = []
+    for setting, label in steps.items():
+        wanted = Selection(agent=agent, setting=setting)
+        if entries := [entry for entry in scores.select(wanted) if entry.value is not None]:
+            scored.append((label, entries, wanted))
+    units = [{(entry.task, entry.pairs_on) for entry in entries} for _, entries, _ in scored]
     shared = set.intersection(*units) if units else set()
     return [
-        _mean(
-            steps[setting],
-            [it for it in entries if (it.task, it.pairs_on) in shared],
-            wanted[setting],
-        )
-        for setting, entries in scored.items()
-        if entries and shared
+        _mean(label, [entry for entry in entries if (entry.task, entry.pairs_on) in shared], wanted)
+        for label, entries, wanted in scored
+        if shared
     ]
 
 
@@ -176,11 +170,11 @@ def _lines(
 
 
 def _policies(snapshot: RunSnapshot) -> Iterator[Chart]:
-    tables = (it.table for it in snapshot.summary.analyses if it.table.name == "policies")
-    for table in tables:
+    tables = (analysis.table for analysis in snapshot.summary.analyses)
+    for table in (table for table in tables if table.name == "policies"):
         rows = [row for row in table.rows if row["gain"] is not None]
         costs = ("cost", "tokens", "seconds")
-        measure = next((it for it in costs if all(row[it] is not None for row in rows)), None)
+        measure = next((cost for cost in costs if all(row[cost] is not None for row in rows)), None)
         several = len({row["setting"] for row in rows}) > 1
         points = [
             Point(

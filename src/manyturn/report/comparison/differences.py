@@ -1,4 +1,4 @@
-"""The figures of a comparison. Their JSON is the `compare --json` contract."""
+"""Pairs up the agents of runs and computes their differences, which `compare --json` prints."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +18,12 @@ from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
 from manyturn.store import database
 from manyturn.store.reader import Reader
+
+INDIFFERENCE = 0.05
+"""If no tolerance is given, a difference whose whole interval is within this counts as none."""
+_FLIP = 0.5
+
+Reading = Literal["worse", "better", "same", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -42,51 +48,50 @@ def read(path: Path) -> Stored:
         store = Reader(connection)
         figures = Figures.of(store)
         played = {state.job.case for state in store.jobs()}
-        cases = {name: it for name, it in store.case_digests().items() if name in played}
+        cases = {name: digest for name, digest in store.case_digests().items() if name in played}
         return Stored(path, store.launches()[0].started, figures, store.definition(), cases)
 
 
 def line_up(runs: Sequence[Stored], agents: Sequence[str]) -> list[list[Side]]:
-    """Each line runs from the oldest side to the newest."""
+    """The sides to compare, as lines that each run from the oldest side to the newest."""
     if len(suites := sorted({run.definition["suite"] for run in runs})) > 1:
         raise InputError(f"These are runs of {' and '.join(suites)}. Compare runs of one suite.")
+    present = [run.figures.agents() for run in runs]
     if len(runs) == 1:
-        named = agents or runs[0].figures.agents()
+        named = agents or present[0]
         if len(named) != 2:
             raise InputError(
                 f"Name a second run, or two agents of this one with --agent A --agent B. It has: "
-                f"{', '.join(runs[0].figures.agents())}."
+                f"{', '.join(present[0])}."
             )
         return [[_side(runs[0], agent) for agent in named]]
     if len(agents) not in (0, 1, len(runs)):
         raise InputError("Give --agent once for all the runs, or once for each.")
     if agents:
         lines = [list(agents) * (len(runs) // len(agents))]
-    elif all(len(run.figures.agents()) == 1 for run in runs):
-        lines = [[run.figures.agents()[0] for run in runs]]
+    elif all(len(names) == 1 for names in present):
+        lines = [[names[0] for names in present]]
     else:
-        shared = (
-            it for it in runs[0].figures.agents() if all(it in run.figures.agents() for run in runs)
-        )
+        shared = (agent for agent in present[0] if all(agent in names for names in present))
         lines = [[agent] * len(runs) for agent in shared]
     if not lines:
         raise InputError("The runs have no agent in common. Name one of each with --agent.")
     sides = [list(map(_side, runs, line)) for line in lines]
-    return (
-        sides if len(runs) == 2 else [sorted(it, key=lambda side: side.run.started) for it in sides]
-    )
+    if len(runs) == 2:
+        return sides
+    return [sorted(line, key=lambda side: side.run.started) for line in sides]
 
 
 def discrepancies(a: Stored, b: Stored) -> Iterator[str]:
-    """What else, besides the agents, could account for a difference."""
+    """Warnings about anything other than the agents that could explain a difference."""
     shared = a.cases.keys() & b.cases.keys()
     if changed := sorted(name for name in shared if a.cases[name] != b.cases[name]):
         yield f"The data differs in {count(len(changed), 'case')}, such as {changed[0]}."
     if lone := len(a.cases.keys() ^ b.cases.keys()):
         yield f"Left out: {count(lone, 'case')} that only one of {a.path} and {b.path} has."
     before, now = (
-        {k: v for k, v in it.definition.items() if not k.startswith(("agent ", "address of "))}
-        for it in (a, b)
+        {k: v for k, v in run.definition.items() if not k.startswith(("agent ", "address of "))}
+        for run in (a, b)
     )
     yield from (f"From {a.path} to {b.path}, {change}." for change in differences(before, now))
 
@@ -95,13 +100,6 @@ def _side(run: Stored, agent: str) -> Side:
     if agent not in run.figures.agents():
         raise unknown(f"agent of {run.path}", agent, run.figures.agents())
     return Side(run, agent)
-
-
-INDIFFERENCE = 0.05
-"""With no tolerance named, a difference that is surely within this counts as none."""
-_FLIP = 0.5
-
-ConversationView = Literal["worse", "better", "same", "unclear"]
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -114,17 +112,17 @@ class Difference(Struct, frozen=True, kw_only=True):
     mean_a: float
     mean_b: float
     difference: float
-    """B less A."""
+    """B minus A."""
     low: float
     high: float
-    reading: ConversationView
+    reading: Reading
     more_cases: int | None
-    """About how many would settle an unclear one."""
+    """Roughly how many more cases would settle an unclear difference."""
     k: int
     pass_k_a: float
     pass_k_b: float
     unscored: float
-    """The greater of the two sides' shares."""
+    """The share of scores that are missing, on the side that lacks more."""
 
 
 class Flip(Struct, frozen=True, kw_only=True):
@@ -142,7 +140,7 @@ class Trend(Struct, frozen=True, kw_only=True):
     task: str | None
     setting: str
     means: list[float]
-    """Over the cases that every run scored."""
+    """Each run's mean, over the cases that every run scored."""
     slope: float
     low: float
     high: float
@@ -166,7 +164,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
     @property
     def regressions(self) -> list[Difference]:
-        return [it for it in self.differences if it.high < -self.tolerance]
+        return [row for row in self.differences if row.high < -self.tolerance]
 
 
 class Paired(NamedTuple):
@@ -205,20 +203,20 @@ def _cells(sides: Sequence[Side]) -> Iterator[Paired]:
     by_setting: dict[str, list[Paired]] = {}
     for task, setting in first.run.figures.places(first.agent):
         values = [side.run.figures.values(side.agent, task, setting) for side in sides]
-        shared = (unit for unit in values[0] if all(unit in it for it in values))
-        if units := {(task, unit): [it[unit] for it in values] for unit in shared}:
+        shared = (unit for unit in values[0] if all(unit in by_unit for by_unit in values))
+        if units := {(task, unit): [by_unit[unit] for by_unit in values] for unit in shared}:
             by_setting.setdefault(setting, []).append(cell := Paired(sides, task, setting, units))
             yield cell
     for setting, cells in by_setting.items():
         if len(cells) > 1:
-            yield Paired(sides, None, setting, {k: v for it in cells for k, v in it.units.items()})
+            pooled = {unit: repeats for cell in cells for unit, repeats in cell.units.items()}
+            yield Paired(sides, None, setting, pooled)
 
 
 def _difference(cell: Paired, risk: float, tolerance: float) -> Difference:
-    a, b = ([it[side] for it in cell.units.values()] for side in (0, 1))
-    interval = _interval(
-        cell, [fmean(new) - fmean(old) for old, new in zip(a, b, strict=True)], risk
-    )
+    a, b = ([repeats[side] for repeats in cell.units.values()] for side in (0, 1))
+    changes = [fmean(new) - fmean(old) for old, new in cell.units.values()]
+    interval = _interval(cell, changes, risk)
     cases = len({(task, unit.case) for task, unit in cell.units})
     indifference = tolerance or INDIFFERENCE
     reading = _reading(interval, indifference)
@@ -249,7 +247,7 @@ def _difference(cell: Paired, risk: float, tolerance: float) -> Difference:
     )
 
 
-def _reading(interval: Interval, indifference: float) -> ConversationView:
+def _reading(interval: Interval, indifference: float) -> Reading:
     if interval.high < 0 or interval.low > 0:
         return "worse" if interval.high < 0 else "better"
     return "same" if max(-interval.low, interval.high) <= indifference else "unclear"
@@ -266,7 +264,8 @@ def _flips(cell: Paired) -> Iterator[Flip]:
 def _trend(cell: Paired, risk: float) -> Trend:
     series = [list(map(fmean, sides)) for sides in cell.units.values()]
     steps = range(len(cell.sides))
-    slope, low, high = _interval(cell, [linear_regression(steps, it).slope for it in series], risk)
+    slopes = [linear_regression(steps, means).slope for means in series]
+    slope, low, high = _interval(cell, slopes, risk)
     return Trend(
         agent=cell.sides[-1].agent,
         task=cell.task,
@@ -294,14 +293,14 @@ def _lost(a: Side, b: Side) -> Iterator[str]:
 
 
 def _unpaired(lines: Sequence[Sequence[Side]]) -> Iterator[str]:
-    """An agent that the newest run lacks would otherwise leave a gate without a word."""
+    """A warning about agents that the newest run lacks, which a gate would silently skip."""
     a, b = (side.run for side in lines[0][-2:])
-    paired = {side.agent for line in lines for side in line}
-    if gone := [it for it in a.figures.agents() if it not in (*paired, *b.figures.agents())]:
+    present = {side.agent for line in lines for side in line} | set(b.figures.agents())
+    if gone := [agent for agent in a.figures.agents() if agent not in present]:
         yield f"Not compared, since {b.path} does not have it: {', '.join(gone)}."
 
 
 def _one_sided(a: Side, b: Side) -> Iterator[str]:
     for side, other in ((a, b), (b, a)):
-        if lone := [" in ".join(it) for it in _scored(side) if it not in _scored(other)]:
+        if lone := [" in ".join(place) for place in _scored(side) if place not in _scored(other)]:
             yield f"Not compared, since {other} has no score for it: {', '.join(lone)}."

@@ -1,8 +1,8 @@
-"""The templates, and what both the report and the viewer's overview put in them."""
+"""The HTML report, the overview that it shares with the viewer, and safe Markdown rendering."""
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -14,9 +14,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from manyturn.core.table import Table
+from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
-from manyturn.report.blocks import Block, Note, cell
+from manyturn.report.blocks import Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import outline_finding
@@ -28,6 +28,8 @@ from manyturn.report.scores import Headline, ScoreKind, ScoreTable, Selection, v
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 
+_HEADLINES, _SAMPLES = 4, 5
+_GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
 _LONGEST_RENDERED, _LONGEST_COLOURED = 100_000, 10_000
 _COLOURED = "python py sql json javascript js typescript ts bash sh yaml java c cpp go rust".split()
 _BARE_CODE = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|\[\w+[\w.]*\(|def \w+\(|SELECT )')
@@ -39,15 +41,15 @@ _PLAIN = Markup('<p class="plain">{}</p>')
 
 
 def markdown(text: str) -> Markup:
-    """Tags, links and images stay as they were written."""
+    """Markdown as HTML that can run and load nothing. Tags, links and images stay as text."""
     shown = printable(text)
     if len(shown) > _LONGEST_RENDERED:
         return _PLAIN.format(shown)
     if _BARE_CODE.match(shown) and "```" not in shown:  # Markdown would drop its indentation.
         return Markup("<pre>{}</pre>").format(shown)
-    guarded = _SIGNS.sub(lambda it: it[0].translate(_HIDE), shown)
+    guarded = _SIGNS.sub(lambda sign: sign[0].translate(_HIDE), shown)
     rendered = _PARSER.render(guarded).translate(_RESTORE)
-    visible = html.unescape(_TAG.sub(lambda it: f"{it[1]}. " if it[1] else "", rendered))
+    visible = html.unescape(_TAG.sub(lambda tag: f"{tag[1]}. " if tag[1] else "", rendered))
     # A table drops the cells that it has no heading for, and a fence the words on its line.
     is_faithful = _DIGITS.findall(visible) == _DIGITS.findall(shown)
     return Markup(rendered) if is_faithful else _PLAIN.format(shown)
@@ -60,15 +62,12 @@ def _coloured(code: str, language: str, attributes: str) -> str:
     return highlight(code.translate(_RESTORE), lexer, HtmlFormatter(nowrap=True, classprefix="c-"))
 
 
-def _tag(text: str) -> Any:
-    def render(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-        return text
-
-    return render
+def _tag(text: str) -> Callable[..., str]:
+    return lambda *_: text
 
 
 def _item(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """With the number that was written, which a browser would otherwise count for itself."""
+    """A list item's tag, with the number that was written, so that a browser cannot renumber it."""
     return f'<li value="{tokens[at].info}">' if tokens[at].info else "<li>"
 
 
@@ -88,9 +87,6 @@ for _rule, _text in {
     _PARSER.add_render_rule(_rule, _tag(_text))
 _PARSER.add_render_rule("list_item_open", _item)
 
-_HEADLINES, _SAMPLES = 4, 5
-_GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
-
 
 class Figure(NamedTuple):
     chart: Chart
@@ -98,7 +94,7 @@ class Figure(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """A task: a column for each case, and a row for each agent, setting and repeat."""
+    """One task, with a column for each case and a row for each agent, setting and repeat."""
 
     task: str
     cases: int
@@ -106,22 +102,22 @@ class Grid(NamedTuple):
 
 
 def templates(*packages: str) -> jinja2.Environment:
-    loaders = [jinja2.PackageLoader(it) for it in (*packages, __package__)]
+    loaders = [jinja2.PackageLoader(package) for package in (*packages, __package__)]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda it: (
-            it if isinstance(it, Markup) or not isinstance(it, str) else printable(it)
+        finalize=lambda value: (
+            value if isinstance(value, Markup) or not isinstance(value, str) else printable(value)
         ),
     )
     environment.filters |= {
         "cell": cell,
         "count": count,
         "dollars": dollars,
-        "kind": lambda it: type(it).__name__,
+        "kind": lambda block: type(block).__name__,
         "markdown": markdown,
         "shorten": shorten,
         "verdict": verdict_of,
@@ -134,84 +130,78 @@ def style_sheet() -> str:
 
 
 def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
-    """All of the template `overview.html` that labels do not change."""
+    """The values for the template `overview.html`, except those that depend on human labels."""
 
     def drawn(chart: Chart | None) -> Figure | None:
         return chart and Figure(chart, Markup(chart.draw(link).svg()))
 
     folder, warnings = str(snapshot.folder), list(outline_warnings(snapshot.summary))
-    findings = snapshot.diagnosis.findings if snapshot.diagnosis else []
-    worst = sorted(snapshot.catalog.headlines, key=lambda it: it.gap.estimate)
+    findings = []
+    for finding in snapshot.diagnosis.findings if snapshot.diagnosis else ():
+        text = [block for block in outline_finding(finding, folder) if not isinstance(block, Table)]
+        findings.append((text, drawn(diagnosis_chart(finding))))
+    blocks = outline(snapshot.summary, reviewed=False)
+    worst = sorted(snapshot.scores.headlines, key=lambda headline: headline.gap.estimate)
     return {
         "snapshot": snapshot,
-        "headlines": [(it, link(_behind(it))) for it in worst[:_HEADLINES]],
+        "headlines": [(headline, link(_scores_of(headline))) for headline in worst[:_HEADLINES]],
         "warnings": warnings,
         "figures": list(map(drawn, charts(snapshot))),
-        "findings": [
-            (
-                [it for it in outline_finding(one, folder) if not isinstance(it, Table)],
-                drawn(diagnosis_chart(one)),
-            )
-            for one in findings
-        ],
-        "grids": list(_grids(snapshot.catalog))[:_GRIDS],
-        "tables": [it for it in outline(snapshot.summary, reviewed=False) if not _is_warning(it)],
+        "findings": findings,
+        "grids": list(_grids(snapshot.scores))[:_GRIDS],
+        "tables": [block for block in blocks if not (isinstance(block, Note) and block.alarming)],
         "method": list(outline_method(snapshot)),
     }
 
 
 def to_html(snapshot: RunSnapshot, store: Reader) -> str:
-    """One file that opens offline, and has no script."""
-    catalog, review = snapshot.catalog, snapshot.summary.review
+    """The report as one HTML file that opens offline and has no script."""
+    scores, review = snapshot.scores, snapshot.summary.review
     samples = [
-        [read(snapshot, store, it.job, it.place) for it in (entry, catalog.twin(entry)) if it]
-        for entry in _sample_failures(catalog)
+        [
+            read(snapshot, store, side.job, side.place)
+            for side in (entry, scores.twin(entry))
+            if side
+        ]
+        for entry in _sample_failures(scores)
     ]
-    return (
-        templates()
-        .get_template("report.html")
-        .render(
-            **overview(snapshot, lambda selection: None),
-            review=list(outline_review(review)) if review else [],
-            samples=samples,
-            style=Markup(style_sheet()),
-            links=None,
-        )
+    template = templates().get_template("report.html")
+    return template.render(
+        **overview(snapshot, lambda selection: None),
+        review=list(outline_review(review)) if review else [],
+        samples=samples,
+        style=Markup(style_sheet()),
+        links=None,
     )
 
 
-def _behind(headline: Headline) -> Selection:
+def _scores_of(headline: Headline) -> Selection:
     outcome: ScoreKind | None = "lost" if headline.lost else None
     return Selection(agent=headline.agent, setting=headline.setting, outcome=outcome)
 
 
-def _is_warning(block: Block) -> bool:
-    return isinstance(block, Note) and block.alarming
-
-
-def _sample_failures(catalog: ScoreTable) -> Sequence[Entry]:
-    """Evenly spaced, so that they are neither the worst nor all of one task."""
-    failed = catalog.select(Selection(outcome="lost")) or catalog.select(
-        Selection(outcome="failed")
-    )
+def _sample_failures(scores: ScoreTable) -> Sequence[Entry]:
+    """A few failures, evenly spaced so that they are neither the worst nor all of one task."""
+    lost = scores.select(Selection(outcome="lost"))
+    failed = lost or scores.select(Selection(outcome="failed"))
     return failed[:: max(1, len(failed) // _SAMPLES)][:_SAMPLES]
 
 
-def _grids(catalog: ScoreTable) -> Iterator[Grid]:
-    for task in catalog.tasks:
-        entries = catalog.select(Selection(task=task))
-        cases = list(dict.fromkeys(it.pairs_on for it in entries))
-        cells = {(it.agent, it.setting, it.repeat, it.pairs_on): it for it in entries}
-        repeats = {
-            (agent, setting): repeat for agent, setting, repeat in sorted({it[:3] for it in cells})
+def _grids(scores: ScoreTable) -> Iterator[Grid]:
+    for task in scores.tasks:
+        entries = scores.select(Selection(task=task))
+        cases = list(dict.fromkeys(entry.pairs_on for entry in entries))
+        cells = {
+            (entry.agent, entry.setting, entry.repeat, entry.pairs_on): entry for entry in entries
         }
+        repeats = collect(((entry.agent, entry.setting), entry.repeat) for entry in entries)
         rows = {
-            catalog.name_of(agent, setting): [
+            scores.name_of(agent, setting): [
                 [cells.get((agent, setting, repeat, case)) for case in cases[:_GRID_CASES]]
-                for repeat in range(1, min(repeats[agent, setting], _GRID_REPEATS) + 1)
+                for repeat in range(1, min(max(repeats[agent, setting]), _GRID_REPEATS) + 1)
             ]
-            for agent in catalog.agents
-            for setting in catalog.settings
+            for agent in scores.agents
+            for setting in scores.settings
             if (agent, setting) in repeats
         }
         yield Grid(task, len(cases), rows)

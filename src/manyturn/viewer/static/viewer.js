@@ -43,15 +43,16 @@ function load(fold) {
 
 // A long conversation comes in parts, each of which ends with the fold that holds the rest.
 const approaching = new IntersectionObserver(
-  (entries) => entries.forEach((it) => it.isIntersecting && (it.target.open = true)),
+  (entries) => entries.forEach((entry) => entry.isIntersecting && (entry.target.open = true)),
   { rootMargin: "0px 0px 3000px" },
 );
-const watchFolds = () => all("[data-eager]:not([open])").forEach((it) => approaching.observe(it));
+const watchFolds = () =>
+  all("[data-eager]:not([open])").forEach((fold) => approaching.observe(fold));
 
 async function revealTarget() {
   const [, prefix, number] = location.hash.match(/^#(beside-|)turn-(\d+)$/) ?? [];
-  const fold = all("[data-turns]:not([open])").find((it) => {
-    const [, own, first, last] = it.dataset.turns.match(/^(beside-|)(\d+)-(\d+)$/);
+  const fold = all("[data-turns]:not([open])").find((details) => {
+    const [, own, first, last] = details.dataset.turns.match(/^(beside-|)(\d+)-(\d+)$/);
     return own === prefix && +first <= +number && +number <= +last;
   });
   if (!fold) return;
@@ -62,15 +63,15 @@ async function revealTarget() {
 }
 
 function step(by) {
-  const stops = all("[data-nav]").filter((it) => it.checkVisibility());
+  const stops = all("[data-nav]").filter((stop) => stop.checkVisibility());
   const at = stops.indexOf(document.activeElement.closest("[data-nav]"));
   stops[at < 0 ? 0 : at + by]?.focus();
 }
 
 function press(key) {
-  const keyed = all("[data-key]").filter((it) => it.dataset.key === key);
+  const keyed = all("[data-key]").filter((control) => control.dataset.key === key);
   // A digit goes to the first scale that has no rating yet.
-  const target = keyed.find((it) => !it.closest("fieldset:has(:checked)")) ?? keyed.at(-1);
+  const target = keyed.find((input) => !input.closest("fieldset:has(:checked)")) ?? keyed.at(-1);
   target?.focus();
   target?.click();
   return target;
@@ -89,10 +90,10 @@ async function follow() {
 
 // The reader keeps their place: what was open, and what had the focus.
 function replace(main, fresh) {
-  const opened = all("main details").map((it) => it.open);
+  const opened = all("main details").map((details) => details.open);
   const focused = all("[data-nav]").indexOf(document.activeElement);
   main.replaceWith(fresh);
-  all("main details").forEach((it, at) => (it.open = opened[at] ?? false));
+  all("main details").forEach((details, at) => (details.open = opened[at] ?? false));
   all("[data-nav]")[focused]?.focus({ preventScroll: true });
   watchFolds();
 }
