@@ -30,8 +30,8 @@ def evolve(server, town, evolved):
         server.mind = wrap(Studio(load(data), **minds or {}))
         helpers = {role: {"name": f"openai/{role}", "retries": 3} for role in ROLES}
         options = {"data": data, "helpers": helpers, "base_url": server.url, **options}
-        shop = authoring.for_evolving(evolved, False, options)
-        return block_on(authoring.write_evolved(shop, evolved, ProgressListener()))
+        run = authoring.for_evolving(evolved, False, options)
+        return block_on(authoring.write_evolved(run, evolved, ProgressListener()))
 
     return make
 

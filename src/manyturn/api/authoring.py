@@ -38,13 +38,14 @@ from manyturn.suites.registry import open_suite
 S = TypeVar("S", bound=Suite[Any])
 
 _AS_WRITTEN = "as-written.json"
+_HIDDEN_WORK = ".work"
 
 
 class Work(NamedTuple):
     done: list[tuple[Job, Any, Transcript]]
     """Each finished job that was asked for, with its case."""
     problems: list[str]
-    """Why some are missing. The same call again carries on."""
+    """Why some jobs are not finished. Repeating the call resumes them."""
     spending: list[Spending]
 
 
@@ -77,20 +78,16 @@ class AuthoringRun(Generic[S]):
                 problems.append(str(stop))
             stored = {state.job.id: state for state in store.jobs()}
             states = [stored[job.id] for job in plan.jobs]
-            done = [
-                (it.job, plan.cases[it.job.case], store.transcript(it.job.id))
-                for it in states
-                if it.status is Status.DONE
-            ]
-            problems += [
-                f"{it.job.case}, {it.job.setting}: {it.fault}" for it in states if it.fault
-            ]
+            finished = (state.job for state in states if state.status is Status.DONE)
+            done = [(job, plan.cases[job.case], store.transcript(job.id)) for job in finished]
+            faults = ((state.job, state.fault) for state in states if state.fault)
+            problems += [f"{job.case}, {job.setting}: {fault}" for job, fault in faults]
             return Work(done, problems, store.spending())
 
     def write(self, files: Mapping[Path, Sequence[Mapping[str, Any]]]) -> None:
         assert self._folder
         self._refuse_to_overwrite(list(files))
-        written = self._as_written()
+        written = self._written_digests()
         for path, records in files.items():
             text = format_records(records, path)
             # Noted first, so that a crash between the two cannot make our own file look edited.
@@ -98,22 +95,19 @@ class AuthoringRun(Generic[S]):
             write_text(self._folder / _AS_WRITTEN, json.dumps(sorted(set(written))))
             write_text(path, text)
 
-    def _as_written(self) -> list[str]:
+    def _written_digests(self) -> list[str]:
         file = self._folder / _AS_WRITTEN if self._folder else None
         return list(json.loads(file.read_text())) if file and file.is_file() else []
 
     def _refuse_to_overwrite(self, paths: Sequence[Path]) -> None:
-        """People review and correct what was made, and that must not be lost."""
+        """Refuses a file that this command did not write as it is, so that no review is lost."""
         for path in paths:
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Give --out a file, such as made.jsonl.")
-            if path.exists() and sha256(path) not in self._as_written():
+            if path.exists() and sha256(path) not in self._written_digests():
                 raise InputError(
                     f"{path} is not as this command left it. Move it, or choose another --out."
                 )
-
-
-_HIDDEN_WORK = ".work"
 
 
 class Authored(NamedTuple):
@@ -123,9 +117,9 @@ class Authored(NamedTuple):
 
 
 def for_dialogues(out: Path, options: Mapping[str, Any]) -> AuthoringRun[DialogueAuthor]:
-    # Each kind of dialogue is one way to present a document: to the engine, a setting.
+    # The user's tasks are kinds of dialogue, which the engine treats as settings of a document.
     fields = {**options, "tasks": [], "settings": options.get("tasks", [])}
-    return AuthoringRun(DialogueAuthor, _beside(out), fields)
+    return AuthoringRun(DialogueAuthor, _work_folder_for(out), fields)
 
 
 def for_evolving(out: Path | None, audit: bool, options: Mapping[str, Any]) -> AuthoringRun[Any]:
@@ -137,47 +131,48 @@ def for_evolving(out: Path | None, audit: bool, options: Mapping[str, Any]) -> A
 
 
 def for_sharding(out: Path, options: Mapping[str, Any]) -> AuthoringRun[Sharding]:
-    return AuthoringRun(Sharding, _beside(out), options)
+    return AuthoringRun(Sharding, _work_folder_for(out), options)
 
 
 def for_composing(out: Path, options: Mapping[str, Any]) -> AuthoringRun[Composing]:
-    return AuthoringRun(Composing, _beside(out), options)
+    return AuthoringRun(Composing, _work_folder_for(out), options)
 
 
 async def write_dialogues(
-    shop: AuthoringRun[DialogueAuthor], out: Path, listener: ProgressListener
+    run: AuthoringRun[DialogueAuthor], out: Path, listener: ProgressListener
 ) -> Authored:
-    work = await shop.work([out], listener)
+    work = await run.work([out], listener)
     records = [record for _, case, draft in work.done for record in to_records(case, draft)]
-    shop.write({out: records} if records else {})
+    run.write({out: records} if records else {})
     twins = sum(len(record["conv"]) == 1 for record in records)
     return Authored(len(records) - twins, twins, work.problems)
 
 
 async def write_evolved(
-    shop: AuthoringRun[Any], out: Path | None, listener: ProgressListener
+    run: AuthoringRun[Any], out: Path | None, listener: ProgressListener
 ) -> Yield:
-    """An audit needs no `out`. With one, it writes a copy in which what it flags has failed."""
-    stems = [SEEDS if it == ORIGINAL else it for it in shop.suite.config.settings]
-    work = await shop.work([out / f"{it}{SUFFIX}" for it in stems] if out else [], listener)
-    results = list(layout.without_duplicates(_results(shop.suite, work)))
+    """Evolves or audits. Given `out`, an audit writes a copy with its flagged items as failed."""
+    stems = [SEEDS if name == ORIGINAL else name for name in run.suite.config.settings]
+    work = await run.work([out / f"{stem}{SUFFIX}" for stem in stems] if out else [], listener)
+    results = list(layout.without_duplicates(_results(run.suite, work)))
     if out:
-        seeds = [it for it in shop.suite.load() if it.setting == ORIGINAL]
-        shop.write(layout.to_files(out, seeds, results))
-    evolved = [it for it in results if it.setting != ORIGINAL]
+        seeds = [case for case in run.suite.load() if case.setting == ORIGINAL]
+        run.write(layout.to_files(out, seeds, results))
+    evolved = [result for result in results if result.setting != ORIGINAL]
     return Yield.of(evolved, work.problems, work.spending)
 
 
 async def write_cases(
-    shop: AuthoringRun[Any], out: Path, listener: ProgressListener, keep_unverified: bool = False
+    run: AuthoringRun[Any], out: Path, listener: ProgressListener, keep_unverified: bool = False
 ) -> Yield:
-    """For `shard` and `compose`, which make one record of each question."""
-    work = await shop.work([out], listener)
-    results = _results(shop.suite, work)
+    """Runs `shard` or `compose`, which make one record from each question."""
+    work = await run.work([out], listener)
+    results = _results(run.suite, work)
     allowed = {UNVERIFIED} if keep_unverified else set()
-    fit = (it.outcome for it in results if all(flaw.cause in allowed for flaw in it.outcome.flaws))
+    outcomes = (result.outcome for result in results)
+    fit = (outcome for outcome in outcomes if all(flaw.cause in allowed for flaw in outcome.flaws))
     kept = [outcome.made for outcome in fit if outcome.made]
-    shop.write({out: kept} if kept else {})
+    run.write({out: kept} if kept else {})
     return Yield.of(results, work.problems, work.spending, written=len(kept))
 
 
@@ -187,7 +182,7 @@ def _results(suite: CaseGenerator[Any, Any], work: Work) -> Sequence[CaseAttempt
     ]
 
 
-def _beside(out: Path) -> Path:
+def _work_folder_for(out: Path) -> Path:
     if out.is_dir() or out.suffix.lower() not in SUFFIXES:
         raise InputError(f"{out} cannot be the output. Give --out a file, such as made.jsonl.")
     return work_folder(out)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from manyturn.core.errors import Fault
@@ -19,20 +20,20 @@ _SYSTEM = (
 
 class Draft(NamedTuple):
     fields: dict[str, str] | None
-    """None unless every one is filled in."""
+    """The texts by field name, or None unless the author filled in every field."""
     stand_in: bool
-    """It is an estimate's, and says nothing."""
+    """The reply is an estimate's placeholder, with no real content."""
 
 
 async def attempt(ask: Ask, role: str, brief: str, fields: Sequence[str]) -> Draft:
-    reply = await _put(ask, role, brief, fields, temperature=0.0)
+    reply = await _ask(ask, role, brief, fields, temperature=0.0)
     return Draft(_read(reply, fields), reply.text == _example(fields))
 
 
 async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
-    """Raises `Fault` unless the author fills in every field."""
+    """The author's text for each field. Raises `Fault` if no try fills in all of them."""
     written, reply = await until_read(
-        lambda _: _put(ask, ROLE, brief, fields, temperature=0.7), lambda it: _read(it, fields)
+        lambda _: _ask(ask, ROLE, brief, fields, temperature=0.7), partial(_read, fields=fields)
     )
     if written:
         return written
@@ -41,7 +42,7 @@ async def write(ask: Ask, brief: str, fields: Sequence[str]) -> dict[str, str]:
     raise Fault(f"The author gave no whole {' and '.join(fields)} in {TRIES} tries.")
 
 
-async def _put(ask: Ask, role: str, brief: str, fields: Sequence[str], temperature: float) -> Reply:
+async def _ask(ask: Ask, role: str, brief: str, fields: Sequence[str], temperature: float) -> Reply:
     shape = json.dumps(dict.fromkeys(fields, "…"), ensure_ascii=False)
     return await ask(
         role,
@@ -60,16 +61,16 @@ def _example(fields: Sequence[str]) -> str:
 def _read(reply: Reply, fields: Sequence[str]) -> dict[str, str] | None:
     objects = (found for _, found in json_objects(reply.text))
     drafts = ({name: _as_text(found.get(name)) for name in fields} for found in objects)
-    return next((it for it in drafts if all(map(_is_written, it.values()))), None)
+    return next((draft for draft in drafts if all(map(_is_written, draft.values()))), None)
 
 
 def _as_text(value: object) -> str:
-    """A model that is not held to the schema writes a number as a number, and lines as a list."""
+    """A field as text. A model that ignores the schema may give a number, or a list of lines."""
     if isinstance(value, list):
         return "\n".join(map(_as_text, value))
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
 def _is_written(text: str) -> bool:
-    """A weak author gives back the "…" of the shape that it was shown."""
+    """Whether the text has content. A weak author copies the "…" from the prompt's template."""
     return any(map(str.isalnum, text))

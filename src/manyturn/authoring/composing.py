@@ -1,10 +1,8 @@
 """Questions as memory tests: each fact is a statement of its own, to be told far from the rest."""
 
-from typing import Any
-
 import msgspec
 
-from manyturn.authoring.generator import Attempt, FromQuestions
+from manyturn.authoring.generator import Attempt, FromQuestions, Record
 from manyturn.core.hashing import seeded
 from manyturn.core.text import split_sentences
 from manyturn.engine.chat import Chat
@@ -12,8 +10,6 @@ from manyturn.graders.answers.check import FORMS
 from manyturn.graders.answers.closed import lettered
 from manyturn.suites.memory.scenarios.questions import Composed
 from manyturn.suites.questions.question import Question, ReadingOptions
-
-Record = dict[str, Any]
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
 
@@ -37,7 +33,7 @@ class Composing(FromQuestions[Record]):
         )
         test = Composed(
             id=case.id,
-            statements=[f"For the {name} puzzle: {it}" for it in split_sentences(case.context)],
+            statements=[f"For the {name} puzzle: {fact}" for fact in split_sentences(case.context)],
             question="\n".join(filter(None, asks)),
             answer=key.text,
             answer_type=key.type,
@@ -47,6 +43,6 @@ class Composing(FromQuestions[Record]):
 
 
 def _name_for(case: str) -> str:
-    """Puzzles share a conversation, so each has a name. A number could be taken for a fact."""
+    """A made-up word that tells a conversation's puzzles apart. A number could pass for a fact."""
     random = seeded(case)
     return "".join(random.choice(_CONSONANTS) + random.choice(_VOWELS) for _ in range(4)).title()

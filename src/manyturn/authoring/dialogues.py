@@ -1,13 +1,13 @@
-"""MT-Eval's construction steps, as jobs with no agent. Each job's transcript is its draft."""
+"""Dialogues in MT-Eval's format, written from a user's documents by MT-Eval's own steps."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
 from manyturn.authoring import author
+from manyturn.authoring.generator import Record
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import unknown
 from manyturn.core.model import Ask
@@ -21,52 +21,8 @@ from manyturn.suites.dialogues.dialogue import with_document
 from manyturn.suites.dialogues.generators.classification import LABELS
 from manyturn.suites.dialogues.variants import numbered
 
-TEXT_SUFFIXES = (".txt", ".md")
+_SUFFIXES = (".txt", ".md", *records.SUFFIXES)
 FEWEST_CHARACTERS, MOST_CHARACTERS = 100, 50_000
-
-
-class Document(Case, frozen=True, kw_only=True):
-    text: str
-
-
-class _WrittenDocument(Struct, frozen=True):
-    id: str = ""
-    text: str = ""
-    gen_resp: str = ""
-    """MT-Eval's own documents: a title, a blank line and the body."""
-
-
-def document_files(paths: Iterable[str]) -> list[Path]:
-    kinds = (*TEXT_SUFFIXES, *records.SUFFIXES)
-    return list(dict.fromkeys(file for path in paths for file in expand(Path(path), kinds)))
-
-
-def read_documents(files: Iterable[Path]) -> list[Document]:
-    found: dict[str, tuple[Document, Origin]] = {}
-    for name, text, origin in (each for file in files for each in _texts(file)):
-        if not FEWEST_CHARACTERS <= len(text) <= MOST_CHARACTERS:
-            raise origin.error(
-                f"the text has {len(text):,} characters. A document needs from "
-                f"{FEWEST_CHARACTERS} to {MOST_CHARACTERS:,}, so drop it or split it."
-            )
-        if name in found:
-            raise origin.error(f"the name {name!r} is also {found[name][1].place()}'s. Rename one.")
-        found[name] = Document(id=name, task="document", text=text), origin
-    return [document for document, _ in found.values()]
-
-
-def _texts(file: Path) -> Iterator[tuple[str, str, Origin]]:
-    plain = Path(file.name.removesuffix(".gz"))
-    if plain.suffix.lower() not in records.SUFFIXES:
-        yield plain.stem, read_text(file).strip(), Origin(file)
-        return
-    for number, (fields, origin) in enumerate(records.read_records(file), 1):
-        record = convert(fields, _WrittenDocument, origin)
-        if not (text := record.text or record.gen_resp.strip().split("\n\n", 1)[-1]):
-            raise origin.error("the field 'text' is missing or empty. Put the document there.")
-        yield record.id or f"{plain.stem}-{number}", text.strip(), origin
-
-
 AMENDMENTS = 5
 OPENING_EXCHANGES, FOLLOW_UPS = 2, 3
 
@@ -103,14 +59,61 @@ _CONTINUE = (
     "Write the user's next question, and an excellent answer to it. The question stays on the "
     "topic, and builds on the latest answer so closely that it makes no sense without it."
 )
+_NEW_TASK = "Now a new task on the same content, to which none of that applies."
+
+
+class Document(Case, frozen=True, kw_only=True):
+    text: str
+
+
+class _WrittenDocument(Struct, frozen=True):
+    id: str = ""
+    text: str = ""
+    gen_resp: str = ""
+    """The field of MT-Eval's own files, which holds a title, a blank line and the body."""
+
+
+class _TaskNotes(Struct, frozen=True, omit_defaults=True):
+    task: str
+    merged: str = ""
+    """For an amendment, one instruction that asks for everything so far."""
+    rationale: str = ""
+
+
+def read_documents(files: Iterable[Path]) -> list[Document]:
+    found: dict[str, tuple[Document, Origin]] = {}
+    for name, text, origin in itertools.chain.from_iterable(map(_texts, files)):
+        if not FEWEST_CHARACTERS <= len(text) <= MOST_CHARACTERS:
+            raise origin.error(
+                f"the text has {len(text):,} characters. A document needs from "
+                f"{FEWEST_CHARACTERS} to {MOST_CHARACTERS:,}, so drop it or split it."
+            )
+        if name in found:
+            raise origin.error(f"the name {name!r} is also {found[name][1].place()}'s. Rename one.")
+        found[name] = Document(id=name, task="document", text=text), origin
+    return [document for document, _ in found.values()]
+
+
+def _texts(file: Path) -> Iterator[tuple[str, str, Origin]]:
+    plain = Path(file.name.removesuffix(".gz"))
+    if plain.suffix.lower() not in records.SUFFIXES:
+        yield plain.stem, read_text(file).strip(), Origin(file)
+        return
+    for number, (fields, origin) in enumerate(records.read_records(file), 1):
+        record = convert(fields, _WrittenDocument, origin)
+        if not (text := record.text or record.gen_resp.strip().split("\n\n", 1)[-1]):
+            raise origin.error("the field 'text' is missing or empty. Put the document there.")
+        yield record.id or f"{plain.stem}-{number}", text.strip(), origin
 
 
 def work_folder(out: Path) -> Path:
-    """Where the author's replies are journalled, so that none is paid for twice."""
+    """The folder that journals the author's replies, so that none is paid for twice."""
     return out.with_name(f"{out.name}.work")
 
 
 class DialogueAuthor(Suite[Document]):
+    """A suite whose jobs have no agent. Each job's transcript is the draft of a dialogue."""
+
     name = "author"
     case_type = Document
     settings = default_settings = ("expansion", "refinement", "follow-up")
@@ -119,11 +122,12 @@ class DialogueAuthor(Suite[Document]):
     playing_roles = (author.ROLE,)
 
     def files(self) -> list[Path]:
-        """What the command itself wrote among the documents is not one of them."""
+        """The documents' files, without the command's own output if that lies among them."""
+        found = (file for path in self.config.data for file in expand(Path(path), _SUFFIXES))
         work = Path(self.config.out or "").resolve()
         return [
             file
-            for file in document_files(self.config.data)
+            for file in dict.fromkeys(found)
             if work not in (file.resolve().parent, work_folder(file.resolve()))
         ]
 
@@ -159,7 +163,7 @@ class _DialogueWriter:
                 brief = _AMEND.format(numbered(so_far))
                 new = await self._write(brief, "rationale", "amendment", "merged", "answer")
                 so_far.append(new["amendment"])
-                notes = {"task": task, "merged": new["merged"], "rationale": new["rationale"]}
+                notes = _TaskNotes(task, new["merged"], new["rationale"])
                 await self._chat.insert(new["amendment"], new["answer"], notes=notes)
 
     async def follow_up(self) -> None:
@@ -167,19 +171,19 @@ class _DialogueWriter:
         exchanges = [first]
         await self._chat.insert(with_document(self._document, first["question"]), first["answer"])
         while len(exchanges) < OPENING_EXCHANGES + FOLLOW_UPS:
-            said = (f"User: {it['question']}\nAssistant: {it['answer']}" for it in exchanges)
+            said = (f"User: {old['question']}\nAssistant: {old['answer']}" for old in exchanges)
             new = await self._write(_CONTINUE.format("\n\n".join(said)), "question", "answer")
             exchanges.append(new)
             await self._chat.insert(new["question"], new["answer"])
 
     async def _begin(self, task: str, instruction: str | None, for_a_question: str) -> str:
-        """A task with no fixed instruction is a question that the author writes."""
+        """Writes a task's first turn, and returns its instruction: by default a new question."""
         if instruction:
             written = await self._write(_ANSWER.format(instruction), "answer")
         else:
             written = await self._write(for_a_question, "question", "answer")
             instruction = f"Answer from the content: {written['question']}"
-        await self._chat.insert(instruction, written["answer"], notes={"task": task})
+        await self._chat.insert(instruction, written["answer"], notes=_TaskNotes(task))
         return instruction
 
     async def _write(self, brief: str, *fields: str) -> dict[str, str]:
@@ -190,23 +194,13 @@ class _DialogueWriter:
         return sorted(tasks, key=lambda _: self._chat.random.random())
 
 
-Record = dict[str, Any]
-
-_NEW_TASK = "Now a new task on the same content, to which none of that applies."
-
-
 def to_records(document: Document, draft: Transcript) -> Iterator[Record]:
     if draft.setting == "follow-up":
-        conv = [
-            {"id": str(n), "user": it.user, "sys": it.reply, "do_inference": n > OPENING_EXCHANGES}
-            for n, it in enumerate(draft.turns, 1)
-        ]
+        conv = list(itertools.starmap(_follow_up_turn, enumerate(draft.turns, 1)))
         yield {"id": document.id, "form": "follow-up", "conv": conv}
         return
-    tasks = {
-        f"{document.id}_{task}": list(turns)
-        for task, turns in itertools.groupby(draft.turns, lambda turn: turn.notes["task"])
-    }
+    by_task = itertools.groupby(draft.turns, lambda turn: turn.read_notes(_TaskNotes).task)
+    tasks = {f"{document.id}_{task}": list(turns) for task, turns in by_task}
     if draft.setting == "expansion":
         conv = [turn for name, turns in tasks.items() for turn in _turns(name, turns)]
         yield _record(document.id, "expansion", document, conv)
@@ -215,7 +209,10 @@ def to_records(document: Document, draft: Transcript) -> Iterator[Record]:
 
 
 def _refinements(document: Document, tasks: dict[str, list[Turn]]) -> Iterator[Record]:
-    """Each task comes first once, and second once. Twin k is the merged instruction of step k+1."""
+    """Dialogues of two tasks, and then a single-turn twin of each amendment.
+
+    Each task comes first once, and second once. Twin k is the merged instruction of step k+1.
+    """
     names = list(tasks)
     for first, second in zip(names, [*names[1:], names[0]], strict=True):
         change, *rest = _turns(second, tasks[second])
@@ -224,16 +221,20 @@ def _refinements(document: Document, tasks: dict[str, list[Turn]]) -> Iterator[R
         yield _record(name, "refinement", document, [*_turns(first, tasks[first]), change, *rest])
     for name, (_, *amendments) in tasks.items():
         for number, turn in enumerate(amendments, 1):
-            twin = _turn(f"{name}_{number}", turn.notes["merged"], turn.reply)
+            twin = _turn(f"{name}_{number}", turn.read_notes(_TaskNotes).merged, turn.reply)
             yield _record(twin["id"], "refinement", document, [twin])
 
 
-def _turns(name: str, turns: Sequence[Turn]) -> list[Record]:
-    return [
-        _turn(f"{name}_{step}", turn.user, turn.reply)
-        | {key: note for key, note in turn.notes.items() if key == "rationale"}
-        for step, turn in enumerate(turns, 1)
-    ]
+def _turns(name: str, turns: Sequence[Turn]) -> Iterator[Record]:
+    for step, turn in enumerate(turns, 1):
+        record = _turn(f"{name}_{step}", turn.user, turn.reply)
+        rationale = turn.read_notes(_TaskNotes).rationale
+        yield record | {"rationale": rationale} if rationale else record
+
+
+def _follow_up_turn(number: int, turn: Turn) -> Record:
+    asked = number > OPENING_EXCHANGES
+    return {"id": str(number), "user": turn.user, "sys": turn.reply, "do_inference": asked}
 
 
 def _turn(name: str, instruction: str, gold: str) -> Record:

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -22,12 +21,15 @@ from manyturn.suites.questions.question import Question, ReadingOptions
 C = TypeVar("C", bound=Case)
 M = TypeVar("M")
 
-_NOTE = "outcome"
+Record = dict[str, Any]
+"""One line of an output file."""
+
+log = logging.getLogger("manyturn")
 
 
 class Flaw(Struct, frozen=True):
     cause: str
-    """One of a few phrases, which a table counts."""
+    """One of a few fixed phrases, by which the summary table counts flaws."""
     detail: str = ""
 
     def __str__(self) -> str:
@@ -37,8 +39,12 @@ class Flaw(Struct, frozen=True):
 class Attempt(Struct, Generic[M], frozen=True, omit_defaults=True):
     made: M | None
     flaws: tuple[Flaw, ...] = ()
-    """Empty if what was made is accepted."""
+    """The reasons to reject what was made. With none, it is accepted."""
     repaired: bool = False
+
+
+class _OutcomeNotes(Struct, Generic[M], frozen=True):
+    outcome: Attempt[M]
 
 
 class CaseAttempt(NamedTuple, Generic[C, M]):
@@ -48,7 +54,7 @@ class CaseAttempt(NamedTuple, Generic[C, M]):
 
 
 class CaseGenerator(Suite[C], Generic[C, M]):
-    """A suite whose jobs have no agent, and each make one thing. Its score is the yield."""
+    """A suite whose jobs have no agent, and each make one case. An accepted case scores 1."""
 
     made_type: type[M]
     selects_cases, tracks_code = True, False
@@ -59,7 +65,7 @@ class CaseGenerator(Suite[C], Generic[C, M]):
     async def play(self, case: C, chat: Chat) -> None:
         outcome = await self.make(case, chat)
         verdict = " ".join(f"{flaw}." for flaw in outcome.flaws) or "Accepted."
-        await chat.insert(case.id, verdict, notes={_NOTE: msgspec.to_builtins(outcome)})
+        await chat.insert(case.id, verdict, notes=_OutcomeNotes(outcome))
 
     async def grade(self, case: C, transcript: Transcript, ask: Ask) -> list[Score]:
         accepted = not self.outcome_of(transcript).flaws
@@ -67,14 +73,9 @@ class CaseGenerator(Suite[C], Generic[C, M]):
         return [replace(blank, value=float(accepted))]
 
     def outcome_of(self, transcript: Transcript) -> Attempt[M]:
-        kind: Any = Attempt
-        outcome: Attempt[M] = msgspec.convert(
-            transcript.turns[-1].notes[_NOTE], kind[self.made_type]
-        )
-        return outcome
-
-
-log = logging.getLogger("manyturn")
+        generic: Any = _OutcomeNotes
+        notes: _OutcomeNotes[M] = transcript.turns[-1].read_notes(generic[self.made_type])
+        return notes.outcome
 
 
 class FromQuestions(CaseGenerator[Question, M]):
@@ -89,10 +90,10 @@ class FromQuestions(CaseGenerator[Question, M]):
         return sources.first_seeds(questions, self.config.limit)
 
     def with_facts(self) -> list[Question]:
-        """Those that have something to tell piece by piece."""
-        asked = [it for it in self.read() if not it.two_way]
-        told = [replace(it, context=it.context or "\n".join(it.facts)) for it in asked]
-        if not (usable := [it for it in told if it.context]):
+        """The questions that have a context or facts, which can be told piece by piece."""
+        asked = [seed for seed in self.read() if not seed.two_way]
+        told = [replace(seed, context=seed.context or "\n".join(seed.facts)) for seed in asked]
+        if not (usable := [seed for seed in told if seed.context]):
             raise InputError(
                 f"No question in {self.config.data[0]} has facts to tell apart. Give each a "
                 "`context`, or sentences before the one that asks."

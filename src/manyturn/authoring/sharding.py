@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from manyturn.authoring import author
-from manyturn.authoring.generator import Attempt, Flaw, FromQuestions
+from manyturn.authoring.generator import Attempt, Flaw, FromQuestions, Record
 from manyturn.core.config import fill
 from manyturn.core.messages import Message
 from manyturn.core.text import split_sentences
@@ -25,7 +25,7 @@ from manyturn.suites.sharded.user import Fidelity
 SOLVER = "solver"
 UNVERIFIED = "unverified"
 FEWEST_SHARDS = 3
-KEEPS = 0.8
+_SHARE_TO_KEEP = 0.8
 """The share of its score in `full` that an item must keep in both `concat` settings."""
 
 _CONDITION = re.compile(r"(?:If|Given that|Assuming(?: that)?) (.+?), (?=(?:how|what|calculate) )")
@@ -43,8 +43,6 @@ PROMPTS = {
     'messages lose, change or add. Then end with "Verdict: yes" if they hold the same information '
     'as the task, or "Verdict: no" if not.',
 }
-
-Record = dict[str, Any]
 
 
 class ShardOptions(ReadingOptions, frozen=True, kw_only=True):
@@ -70,7 +68,7 @@ class Sharding(FromQuestions[Record]):
 
     async def make(self, case: Question, chat: Chat) -> Attempt[Record]:
         whole = f"{case.context} {case.question}"
-        shards = await self._written(whole, chat) if chat.ask.has(author.ROLE) else None
+        shards = await self._by_author(whole, chat) if chat.ask.has(author.ROLE) else None
         if isinstance(shards, Flaw):
             return Attempt(None, (shards,))
         shards = shards or _by_sentence(case)
@@ -89,8 +87,8 @@ class Sharding(FromQuestions[Record]):
         }
         return await self._verified(record, chat) if chat.ask.has(SOLVER) else Attempt(record)
 
-    async def _written(self, whole: str, chat: Chat) -> list[str] | Flaw | None:
-        """None in an estimate, which goes on with sentences so as to count every call."""
+    async def _by_author(self, whole: str, chat: Chat) -> list[str] | Flaw | None:
+        """The author's shards. An estimate gets None, and uses sentences to count later calls."""
         pieces, stand_in = await self._lines(chat, "segment", whole, [])
         if not stand_in and (flaw := _misquoted(pieces, whole)):
             return flaw
@@ -113,8 +111,8 @@ class Sharding(FromQuestions[Record]):
         brief = fill(self.prompts, step, {"task": whole, "pieces": "\n".join(pieces)})
         field = "pieces" if step == "segment" else "messages"
         draft = await author.attempt(chat.ask, author.ROLE, brief, [field])
-        lines = (draft.fields or {}).get(field, "").splitlines()
-        return [it.strip().removeprefix("- ") for it in lines if it.strip()], draft.stand_in
+        lines = map(str.strip, (draft.fields or {}).get(field, "").splitlines())
+        return [line.removeprefix("- ") for line in lines if line], draft.stand_in
 
     async def _verified(self, record: Record, chat: Chat) -> Attempt[Record]:
         task = msgspec.convert(record, sharded.QuestionTask)
@@ -123,7 +121,7 @@ class Sharding(FromQuestions[Record]):
             return Attempt(record, (Flaw(UNVERIFIED, "the model cannot solve it in one message"),))
         for setting in ("concat", "shuffle-concat"):
             scores[setting] = await self._score(task, setting, chat)
-            if scores[setting] < KEEPS * scores["full"] - 1e-9:
+            if scores[setting] < _SHARE_TO_KEEP * scores["full"] - 1e-9:
                 detail = f"{scores[setting]:.0%}, against {scores['full']:.0%} in full"
                 return Attempt(record, (Flaw(f"harder in {setting}", detail),))
         return Attempt(record | {"status": "verified", "verification": scores})
@@ -145,7 +143,7 @@ class Sharding(FromQuestions[Record]):
 
 
 def _by_sentence(case: Question) -> list[str]:
-    """A condition that leads the question is a fact too: "If she has 3, how many…"."""
+    """The question, then each fact. A leading condition is a fact: "If she has 3, how many…"."""
     facts, goal = split_sentences(case.context), case.question
     if condition := _CONDITION.match(goal):
         facts.append(f"Suppose that {condition[1]}.")

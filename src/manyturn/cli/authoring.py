@@ -1,6 +1,7 @@
 """The commands that make cases: evolve, shard, compose and author."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -54,17 +55,12 @@ def evolve(
     from manyturn.api import authoring
     from manyturn.cli import making
 
-    shop = authoring.for_evolving(out, audit, chosen)
+    run = authoring.for_evolving(out, audit, chosen)
     if estimate:
-        making.show_estimate(shop)
+        making.show_estimate(run)
         return
     then = f"Test on it: manyturn run questions --data {shlex.quote(str(out))} --model SPEC"
-    making.make(
-        shop,
-        lambda listener: authoring.write_evolved(shop, out, listener),
-        as_json,
-        then * bool(out),
-    )
+    making.make(run, partial(authoring.write_evolved, run, out), as_json, then if out else "")
 
 
 def shard(
@@ -104,19 +100,15 @@ def shard(
     from manyturn.api import authoring
     from manyturn.cli import making
 
-    shop = authoring.for_sharding(out, chosen)
+    run = authoring.for_sharding(out, chosen)
     if estimate:
-        making.show_estimate(shop)
+        making.show_estimate(run)
         return
     checked = helper or solver or run_file
     caveat = "" if checked else "They are unverified, since no --model was named.\n"
     then = f"{caveat}Test on them: manyturn run sharded --data {shlex.quote(str(out))} --model SPEC"
-    making.make(
-        shop,
-        lambda listener: authoring.write_cases(shop, out, listener, keep_unverified),
-        as_json,
-        then,
-    )
+    write = partial(authoring.write_cases, run, out, keep_unverified=keep_unverified)
+    making.make(run, write, as_json, then)
 
 
 def compose(
@@ -133,9 +125,9 @@ def compose(
     from manyturn.api import authoring
     from manyturn.cli import making
 
-    shop = authoring.for_composing(out, chosen)
+    run = authoring.for_composing(out, chosen)
     then = f"Test on them: manyturn run memory --data {shlex.quote(str(out))} --model SPEC"
-    making.make(shop, lambda listener: authoring.write_cases(shop, out, listener), as_json, then)
+    making.make(run, partial(authoring.write_cases, run, out), as_json, then)
 
 
 def author(
@@ -159,11 +151,11 @@ def author(
     from manyturn.cli import making
     from manyturn.cli.progress import Progress
 
-    shop = authoring.for_dialogues(out, chosen)
+    run = authoring.for_dialogues(out, chosen)
     if estimate:
-        making.show_estimate(shop)
+        making.show_estimate(run)
         return
-    done = Progress("item").follow(lambda listener: authoring.write_dialogues(shop, out, listener))
+    done = Progress("item").follow(partial(authoring.write_dialogues, run, out))
     if done.dialogues:
         say(f"Wrote {count(done.dialogues, 'dialogue')} and {count(done.twins, 'twin')}.")
         say(f"Review them, and then: manyturn run dialogues --data {shlex.quote(str(out))}")

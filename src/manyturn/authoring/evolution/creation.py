@@ -24,7 +24,7 @@ from manyturn.suites.questions.question import Question, lineage
 CREATOR, FORMULATOR = "creator", "formulator"
 MALFORMED = "malformed"
 
-_OF_THE_OPTION = (OPTION_ACCEPTED, "option is right", "options differ in length", "no option")
+_OPTION_FLAWS = (OPTION_ACCEPTED, "option is right", "options differ in length", "no option")
 
 Made = Attempt[Question]
 
@@ -33,13 +33,13 @@ Made = Attempt[Question]
 class Creation:
     parent: Question
     blank: Question
-    """The parent, under the name and setting of the item to make."""
+    """A copy of the parent, with the id and setting of the item to make."""
     ask: Ask
     random: Random
     prompts: Mapping[str, str]
 
     @property
-    def _name(self) -> str:
+    def _mode_name(self) -> str:
         return lineage(self.blank.setting)[-1]
 
     @property
@@ -52,7 +52,7 @@ class Creation:
         if not first.flaws:
             return first
         item, flaw = first.made, first.flaws[0]
-        if item and flaw.cause in _OF_THE_OPTION and item.key.type not in ("yes-no", "choice"):
+        if item and flaw.cause in _OPTION_FLAWS and item.key.type not in ("yes-no", "choice"):
             second = await self._complete(item, self._repair(item.option or "blank", flaw))
         else:
             earlier = shown(item, str(item.key)) if item else "not in the form that was asked for"
@@ -60,10 +60,10 @@ class Creation:
         return replace(second, repaired=True)
 
     async def _create(self, scope: str, repair: str) -> Made:
-        fields = _fields(MODES[self._name], self.parent.key)
+        fields = _fields(MODES[self._mode_name], self.parent.key)
         values = {
             "item": shown(self.parent, str(self.parent.key)),
-            "brief": fill(self.prompts, f"{CREATOR}.{self._name}", {"scope": scope}),
+            "brief": fill(self.prompts, f"{CREATOR}.{self._mode_name}", {"scope": scope}),
             "fields": "\n".join(f"- {name}: {about}" for name, about in fields.items()),
         }
         brief = fill(self.prompts, CREATOR, values) + repair
@@ -71,7 +71,7 @@ class Creation:
         if draft.fields is None:
             return Attempt(None, (Flaw(MALFORMED, "a field is missing"),))
         if draft.stand_in:
-            return await self._rehearse()
+            return await self._count_calls()
         try:
             item = self._item(draft.fields)
         except ValueError as error:
@@ -81,8 +81,8 @@ class Creation:
             flaws = (flaw,)
         return Attempt(item, flaws) if flaws else await self._complete(item, "")
 
-    async def _rehearse(self) -> Made:
-        """An estimate's draft would fail every check, and hide the calls that follow them."""
+    async def _count_calls(self) -> Made:
+        """Makes the remaining calls for an estimate, whose placeholder would fail every check."""
         item = replace(self.blank, option="Hmm.")
         await self._verification.of_answer(item)
         await self._option(item, "")
@@ -91,7 +91,7 @@ class Creation:
         return Attempt(item)
 
     async def _complete(self, item: Question, repair: str) -> Made:
-        """For an item whose answer the verifier has accepted."""
+        """Adds a wrong option to an item whose answer is verified, and runs the last checks."""
         item = replace(item, option=await self._option(item, repair))
         flaws = tuple(invariants.option_flaws(item)) if item.option else (Flaw("no option"),)
         for check in (self._verification.of_option, self._verification.blind):
@@ -104,14 +104,14 @@ class Creation:
         if key.type == "yes-no" and not item.two_way:
             return NO if key.text == YES else YES
         if key.choices and not item.two_way:
-            return self.random.choice([it for it in key.choices if it != str(key)])
+            return self.random.choice([text for text in key.choices if text != str(key)])
         brief = fill(self.prompts, FORMULATOR, {"item": shown(item, key.text)}) + repair
         draft = await author.attempt(self.ask, FORMULATOR, brief, ["wrong_answer"])
         return draft.fields["wrong_answer"] if draft.fields else ""
 
     def _item(self, fields: Mapping[str, str]) -> Question:
-        """Only the field that the mode rewrites is taken, so the other cannot change."""
-        mode, before = MODES[self._name], self.parent.key
+        """The new item. Only the field that the mode rewrites is read, so the other is kept."""
+        mode, before = MODES[self._mode_name], self.parent.key
         item = replace(self.blank, **{mode.rewrites: fields[mode.rewrites]})
         if mode.answer == "holds":
             return item
@@ -125,7 +125,7 @@ class Creation:
             choices = tuple(self.random.sample(choices, len(choices)))
             if fields["answer"] not in choices:
                 raise ValueError("the answer must be one of the options, word for word")
-        # An option's words come first, since they may be a lone letter.
+        # The answer is first read as an option's text, since that text may be a lone letter.
         answer = letter_of_text(fields["answer"], choices) if "choices" in fields else None
         key = make_key(
             answer or fields["answer"], choices, None if before.type == "number" else before.type
@@ -137,7 +137,7 @@ class Creation:
 
 
 def _fields(mode: Mode, key: Key) -> dict[str, str]:
-    """In the order to write them in: the answer comes after its derivation."""
+    """The fields to ask for, with descriptions. The answer comes after its derivation."""
     named: dict[str, str] = {mode.rewrites: f"the whole new {mode.rewrites}"}
     if mode.answer == "explains":
         return named | {"answer": "its answer"}

@@ -26,11 +26,12 @@ _QUANTITIES = ("number", "numbers", "time")
 
 
 def item_flaws(parent: Question | None, item: Question) -> Iterator[Flaw]:
-    """With no parent, only what the item shows by itself."""
+    """The item's flaws. Without a parent, the checks that compare the two are skipped."""
     name = lineage(item.setting)[-1]
     working = "" if parent and item.working == parent.working else item.working
-    yield from (Flaw(WRONG_ARITHMETIC, it) for it in wrong_sums(f"{working}\n{item.key.text}"))
-    if name == "retrieval" and not _drawn_from(item):
+    for mistake in wrong_sums(f"{working}\n{item.key.text}"):
+        yield Flaw(WRONG_ARITHMETIC, mistake)
+    if name == "retrieval" and not _answer_is_from_context(item):
         yield Flaw("answer not from the context")
     if parent:
         yield from _field_flaws(MODES[name], parent, item)
@@ -48,14 +49,13 @@ def option_flaws(item: Question) -> Iterator[Flaw]:
 
 
 def nearly_same(one: Question, other: Question) -> bool:
-    """One changed number makes another problem, so the answers must agree too."""
+    """Whether both texts and answers match. One changed number makes a different problem."""
     pairs = ((one.context, other.context), (one.question, other.question))
-    return _same_answer(one.key, other.key) and all(
-        likeness(*it) > _NEARLY_THE_SAME for it in pairs
-    )
+    alike = (_similarity(*pair) > _NEARLY_THE_SAME for pair in pairs)
+    return _same_answer(one.key, other.key) and all(alike)
 
 
-def likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     first, second = (stems(text)[:_MOST_WORDS] for text in (one, other))
     return SequenceMatcher(None, first, second, autojunk=False).ratio()
 
@@ -82,7 +82,7 @@ def _answer_flaws(mode: Mode, before: Key, after: Key) -> Iterator[Flaw]:
 
 
 def _content_flaws(name: str, parent: Question, item: Question) -> Iterator[Flaw]:
-    alike = likeness(parent.context, item.context) if MODES[name].rewrites == "context" else 1
+    alike = _similarity(parent.context, item.context) if MODES[name].rewrites == "context" else 1
     growth = len(item.context + item.question) / len(parent.context + parent.question)
     if MODES[name].answer == "holds" and parent.key.type in _QUANTITIES:
         lost = lost_numbers(parent.context, item.context)
@@ -110,7 +110,7 @@ def _same_words(one: str, other: str) -> bool:
     return one.casefold().rstrip(".").split() == other.casefold().rstrip(".").split()
 
 
-def _drawn_from(item: Question) -> bool:
+def _answer_is_from_context(item: Question) -> bool:
     used = keywords(item.key.text)
     known = keywords(f"{item.context} {item.question} context states needed information relevant")
     return len(used & known) >= _FROM_THE_CONTEXT * len(used)

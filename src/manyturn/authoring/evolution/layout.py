@@ -3,31 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from manyturn.authoring.evolution.invariants import DUPLICATE, nearly_same
-from manyturn.authoring.generator import CaseAttempt, Flaw
+from manyturn.authoring.generator import CaseAttempt, Flaw, Record
 from manyturn.graders.similarity import stems
 from manyturn.suites.questions.question import ORIGINAL, Question, lineage, parent_of
 from manyturn.suites.questions.sources import SEEDS, SUFFIX
 
-Record = dict[str, Any]
 Evolved = CaseAttempt[Question, Question]
 
 
 def without_duplicates(results: Sequence[Evolved]) -> Iterator[Evolved]:
-    """Two modes, or two rounds, can arrive at the same item. The first one keeps it."""
-    kin: dict[str, list[Question]] = defaultdict(list)
+    """The results, with a flaw on each item that an earlier mode or round has also made."""
+    by_seed: dict[str, list[Question]] = defaultdict(list)
     texts: dict[tuple[str, ...], Question] = {}
     for result in results:
         item = result.outcome.made
         if item and (result.setting == ORIGINAL or not result.outcome.flaws):
-            rivals = (it for it in kin[item.seed] if it.setting != parent_of(item.setting))
-            twin = next((it for it in rivals if nearly_same(it, item)), None)
+            others = (old for old in by_seed[item.seed] if old.setting != parent_of(item.setting))
+            twin = next((old for old in others if nearly_same(old, item)), None)
             twin = twin or texts.setdefault(tuple(stems(f"{item.context} {item.question}")), item)
-            kin[item.seed].append(item)
+            by_seed[item.seed].append(item)
             if twin is not item and result.setting != ORIGINAL:
                 flaws = (Flaw(DUPLICATE, f"of {twin.id}"),)
                 result = result._replace(outcome=replace(result.outcome, flaws=flaws))
@@ -37,7 +35,7 @@ def without_duplicates(results: Sequence[Evolved]) -> Iterator[Evolved]:
 def to_files(
     out: Path, seeds: Sequence[Question], results: Sequence[Evolved]
 ) -> dict[Path, list[Record]]:
-    """Several data sets get a folder each."""
+    """The records to write, by file. With several data sets, each gets a folder."""
     tasks = {seed.task for seed in seeds}
     files: dict[Path, list[Record]] = defaultdict(list)
     lines: dict[str, int] = {}

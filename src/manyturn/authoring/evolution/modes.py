@@ -1,7 +1,7 @@
 """The eight modes of evolving a question, and the operations that need no model."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from manyturn.graders.numbers import evaluate
 from manyturn.graders.prose import keywords, phrases
 from manyturn.suites.questions.question import REWRITING, Question, chain, lineage
 
-_ABOUT_IT = (
+_KEEP_THE_DETAILS = (
     "The new question must keep every detail and condition of the old one, and must not give away "
     "its answer."
 )
@@ -23,7 +23,7 @@ _ABOUT_IT = (
 class Mode(NamedTuple):
     rewrites: Literal["question", "context"]
     answer: Literal["holds", "changes", "follows", "explains"]
-    """It `follows` from the new question, or `explains` how to answer the old one."""
+    """The answer holds, changes, follows from the new question, or explains the old question."""
     brief: str
     needs_context: bool = True
 
@@ -65,41 +65,41 @@ MODES = {
         "question",
         "explains",
         "Write a question that asks for $scope of solving the old question, and answer it in "
-        f"words, step by step. {_ABOUT_IT}",
+        f"words, step by step. {_KEEP_THE_DETAILS}",
         needs_context=False,
     ),
     "knowledge": Mode(
         "question",
         "explains",
         "Write a question that asks which unstated facts or rules are needed to answer the old "
-        f"question. Its answer lists them all. {_ABOUT_IT}",
+        f"question. Its answer lists them all. {_KEEP_THE_DETAILS}",
         needs_context=False,
     ),
     "retrieval": Mode(
         "question",
         "explains",
         "Write a question that asks which parts of the context are needed to answer the old "
-        f"question. Its answer gives them all, and nothing from elsewhere. {_ABOUT_IT}",
+        f"question. Its answer gives them all, and nothing from elsewhere. {_KEEP_THE_DETAILS}",
     ),
 }
 PLANNING_SCOPES = ("the whole plan", "the first step", "the second step")
 
 
 def applies(setting: str, seed: Question) -> bool:
-    return bool(seed.context) or not any(MODES[it].needs_context for it in lineage(setting))
+    return bool(seed.context) or not any(MODES[mode].needs_context for mode in lineage(setting))
 
 
 def chains(setting: str, rounds: int, among: Sequence[str]) -> Iterator[str]:
-    """Each stage of the setting, and then one more a round: the next of `among`, in a ring."""
+    """Each stage of the setting's chain, lengthened to `rounds` by cycling through `among`."""
     modes = lineage(setting)
-    ring = [it for it in REWRITING if it in among or it == modes[-1]]
+    ring = [mode for mode in REWRITING if mode in among or mode == modes[-1]]
     while len(modes) < rounds and modes[-1] in ring:
         modes.append(ring[(ring.index(modes[-1]) + 1) % len(ring)])
     return (chain(*modes[:length]) for length in range(1, len(modes) + 1))
 
 
 _NOISE_SENTENCES = 2
-# Of things and never of people, so that no "he" or "she" changes its meaning.
+# Asides are about things and never people, so that no "he" or "she" changes its meaning.
 _ASIDES = (
     "A lighthouse on a distant cape has {} stairs.",
     "A comet was visible over Patagonia for {} nights.",
@@ -120,11 +120,12 @@ _SWAPS = {"+": "-", "-": "+", "*": "/", "/": "*"}
 
 
 def add_noise(item: Question, random: Random) -> Question | None:
-    """An aside never comes before a word that points back, which would then point at it."""
+    """The item with asides added, but never before a word like "they" that would refer to one."""
     topic = keywords(f"{item.context} {item.question} {' '.join(item.key.choices)}")
-    asides = [it for it in _ASIDES if topic.isdisjoint(keywords(it))]
+    asides = [aside for aside in _ASIDES if topic.isdisjoint(keywords(aside))]
     sentences = split_sentences(item.context)
-    places = [at for at, it in enumerate([*sentences, item.question]) if not _LOOKS_BACK.search(it)]
+    texts = [*sentences, item.question]
+    places = [at for at, text in enumerate(texts) if not _LOOKS_BACK.search(text)]
     if len(asides) < _NOISE_SENTENCES:
         return None
     chosen = sorted(random.choices([0, *places], k=_NOISE_SENTENCES), reverse=True)
@@ -137,7 +138,7 @@ def add_noise(item: Question, random: Random) -> Question | None:
 
 
 def plan_from_working(item: Question, random: Random) -> Question | None:
-    """For a solution that notes its sums as `<<2*3=6>>`. The wrong plan has one wrong operator."""
+    """A planning item, from sums noted as `<<2*3=6>>`. Its wrong plan has one wrong operator."""
     sums = [(left.strip(), right) for left, right in _CALCULATION.findall(item.working)]
     try:
         sound = all(evaluate(left) == evaluate(right) for left, right in sums)
@@ -162,7 +163,5 @@ def _end_of(sentences: list[str], text: str) -> int:
     return end
 
 
-OPERATIONS: dict[str, Callable[[Question, Random], Question | None]] = {
-    "addnoise": add_noise,
-    "planning": plan_from_working,
-}
+OPERATIONS = {"addnoise": add_noise, "planning": plan_from_working}
+"""The modes that need no model, since their answers are right by construction."""

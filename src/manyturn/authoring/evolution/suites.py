@@ -19,7 +19,6 @@ from manyturn.authoring.evolution.verification import (
     Verification,
 )
 from manyturn.authoring.generator import Attempt, Flaw, FromQuestions
-from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import count
 from manyturn.engine.chat import Chat
@@ -53,16 +52,16 @@ class _OnQuestions(FromQuestions[Question]):
     default_settings = (_EVERY_MODE,)
     baseline = ORIGINAL
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self._helped = bool(config.helper or config.helpers)
+    @property
+    def _helped(self) -> bool:
+        return bool(self.config.helper or self.config.helpers)
 
     def default_prompts(self) -> Mapping[str, str]:
         return PROMPTS
 
     def preflight(self, cases: Sequence[Question]) -> None:
-        roles = (it for it in self.playing_roles if it != judge.ROLE)
-        if self._helped and (lacking := [it for it in roles if not self._model(it)]):
+        roles = (role for role in self.playing_roles if role != judge.ROLE)
+        if self._helped and (lacking := [role for role in roles if not self._model(role)]):
             raise InputError(
                 f"No model is named as the {listed(lacking)}. Add --helper SPEC, which fills "
                 "every role that has no model of its own."
@@ -78,13 +77,14 @@ class _OnQuestions(FromQuestions[Question]):
 
     @staticmethod
     def _require_chain(setting: str) -> None:
+        for mode in lineage(setting):
+            if mode not in MODES:
+                raise unknown("mode", mode, MODES)
         if not is_chain(setting):
-            if set(lineage(setting)) <= set(MODES):
-                raise InputError(
-                    f"{setting} cannot be made: a chain has up to {MOST_ROUNDS} modes, and "
-                    "planning, knowledge or retrieval only at its end."
-                )
-            raise unknown("mode", next(it for it in lineage(setting) if it not in MODES), MODES)
+            raise InputError(
+                f"{setting} cannot be made: a chain has up to {MOST_ROUNDS} modes, and "
+                "planning, knowledge or retrieval only at its end."
+            )
 
 
 class Evolve(_OnQuestions):
@@ -99,20 +99,21 @@ class Evolve(_OnQuestions):
         wanted = list(MODES) if _EVERY_MODE in names else list(names)
         for name in wanted:
             self._require_chain(name)
-        possible = [it for it in wanted if any(modes.applies(it, seed) for seed in self.load())]
-        if no_context := [it for it in wanted if it not in possible]:
+        seeds = self.load()
+        possible = [name for name in wanted if any(modes.applies(name, seed) for seed in seeds)]
+        if no_context := [name for name in wanted if name not in possible]:
             log.warning("Skipped for want of a context: %s.", listed(no_context))
-        able = [it for it in possible if self._helped or modes.OPERATIONS.keys() >= {*lineage(it)}]
-        if no_model := [it for it in possible if it not in able]:
+        by_rule = set(modes.OPERATIONS)
+        able = [name for name in possible if self._helped or by_rule.issuperset(lineage(name))]
+        if no_model := [name for name in possible if name not in able]:
             log.warning("These need a model, named with --helper: %s.", listed(no_model))
         if not able:
             raise InputError("No mode is left to apply. Choose another --mode, or add --helper.")
-        rounds = self.options.rounds
-        stages = {stage for it in able for stage in modes.chains(it, rounds, able)}
+        stages = {stage for name in able for stage in modes.chains(name, self.options.rounds, able)}
         return [ORIGINAL, *sorted(stages, key=in_order)]
 
     def load(self) -> list[Question]:
-        if not (seeds := [it for it in self._questions if it.setting == ORIGINAL]):
+        if not (seeds := [item for item in self._questions if item.setting == ORIGINAL]):
             raise InputError(f"{self.config.data[0]} holds no seeds. Name its test.jsonl.")
         return seeds
 
@@ -128,7 +129,7 @@ class Evolve(_OnQuestions):
         return None if setting == ORIGINAL else parent_of(setting)
 
     async def make(self, case: Question, chat: Chat) -> Made:
-        """It makes the earlier stages again, which the journal of its parent answers."""
+        """Applies the chain from its start. The parent job's journal answers earlier stages."""
         if self._helped and (flaw := await Verification(chat.ask, self.prompts).of_seed(case)):
             return Attempt(case if chat.setting == ORIGINAL else None, (flaw,))
         outcome: Made = Attempt(case)
@@ -154,10 +155,10 @@ class Audit(_OnQuestions):
     playing_roles = (VERIFIER, SOLVER, judge.ROLE)
 
     def settings_for(self, names: Sequence[str]) -> list[str]:
-        present = sorted({it.setting for it in self._questions} - {ORIGINAL}, key=in_order)
+        present = sorted({item.setting for item in self._questions} - {ORIGINAL}, key=in_order)
         for name in set(names) - {_EVERY_MODE}:
             self._require_chain(name)
-        if not (chosen := [it for it in present if _EVERY_MODE in names or it in names]):
+        if not (chosen := [name for name in present if _EVERY_MODE in names or name in names]):
             raise InputError(
                 f"{self.config.data[0]} holds no evolved items to audit. Name a folder with "
                 "test.jsonl and a file for each mode."
@@ -165,7 +166,7 @@ class Audit(_OnQuestions):
         return [ORIGINAL, *chosen]
 
     def load(self) -> list[Question]:
-        if orphans := [it for it in self._questions if self._parent(it) is None]:
+        if orphans := [item for item in self._questions if self._parent(item) is None]:
             log.warning(
                 "%s cannot be compared with what they were made from, such as %s. Name the whole "
                 "folder.",
@@ -193,4 +194,4 @@ class Audit(_OnQuestions):
 
     @cached_property
     def _by_place(self) -> dict[tuple[str, str], Question]:
-        return {(it.seed, it.setting): it for it in self._questions}
+        return {(item.seed, item.setting): item for item in self._questions}

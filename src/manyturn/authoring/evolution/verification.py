@@ -1,4 +1,4 @@
-"""What each role is told, and the checks that take a model: the verifier and a blind solver."""
+"""The prompts of every role, and the checks that need a model: verifier and blind solver."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +14,10 @@ from manyturn.graders.answers.conclusion import Asked
 from manyturn.suites.questions.prompts import system_message, user_message
 from manyturn.suites.questions.question import Question
 
+PREFILTER, VERIFIER, SOLVER = "prefilter", "verifier", "solver"
+OPTION_ACCEPTED = "wrong option accepted"
+
+# No prompt needs examples from the data set.
 PROMPTS = {
     **{f"creator.{name}": mode.brief for name, mode in MODES.items()},
     "creator": "This is an item from a test:\n\n$item\n\n$brief\n\nFill in these fields:\n$fields",
@@ -39,10 +43,6 @@ def shown(item: Question, answer: str, label: str = "Answer") -> str:
     return "\n".join(name + text for name, text in parts.items() if text)
 
 
-PREFILTER, VERIFIER, SOLVER = "prefilter", "verifier", "solver"
-OPTION_ACCEPTED = "wrong option accepted"
-
-
 @dataclass(frozen=True)
 class Verification:
     ask: Ask
@@ -59,7 +59,7 @@ class Verification:
         return await self._expect(NO, item, item.option, OPTION_ACCEPTED)
 
     async def blind(self, item: Question) -> Flaw | None:
-        """What the solver said is left out, or a repair would only copy it."""
+        """A flaw if the solver fails the item. It omits the answer, which a repair would copy."""
         return Flaw("blind solver disagrees") if await self._miss(SOLVER, item) else None
 
     async def _expect(self, wanted: str, item: Question, candidate: str, cause: str) -> Flaw | None:
@@ -70,7 +70,7 @@ class Verification:
         return None if verdict == wanted else Flaw(cause if verdict else "unreadable verdict")
 
     async def _miss(self, role: str, item: Question) -> str | None:
-        """Why the role fails the item, asked as a model under test would be."""
+        """Why the role's model fails the item when asked like a model under test, or None."""
         for key in item.askings():
             messages = [
                 Message("system", system_message(item)),
