@@ -1,4 +1,4 @@
-"""The suite's own tables: each mode beside its seeds, and what a score is worth."""
+"""The suite's own tables: each mode beside its seeds, trivial baselines, and order bias."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,8 @@ _PLACE = (TASK, SETTING)
 
 
 def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
-    cells = collect(((it.task, job.setting), it) for job, it in results if it.value is not None)
+    scored = ((job, score) for job, score in results if score.value is not None)
+    cells = collect(((score.task, job.setting), score) for job, score in scored)
     yield Table(
         "paired",
         "Each mode beside its own seeds",
@@ -72,21 +73,21 @@ def _paired(cells: _Cells) -> Iterator[dict[str, Any]]:
                 "setting": setting,
                 "seeds": len(seeds),
                 "without": len(before) - len(seeds),
-                "before": fmean(before[it] for it in seeds),
-                "after": fmean(after[it] for it in seeds),
+                "before": fmean(before[seed] for seed in seeds),
+                "after": fmean(after[seed] for seed in seeds),
             }
 
 
 def _trivial(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]:
-    keys = Counter(it.details["key"] for it in scores if "key" in it.details)
-    longer = [it.details["longer"] for it in scores if "longer" in it.details]
+    keys = Counter(score.details["key"] for score in scores if "key" in score.details)
+    longer = [score.details["longer"] for score in scores if "longer" in score.details]
     return {
         "task": task,
         "setting": setting,
-        "mean": fmean(it.value or 0.0 for it in scores),
+        "mean": fmean(score.value or 0.0 for score in scores),
         "majority": max(keys.values()) / keys.total() if keys else None,
         "longer": fmean(longer) if longer else None,
-        "unparsed": sum(it.details[STATED].count(None) for it in scores),
+        "unparsed": sum(score.details[STATED].count(None) for score in scores),
     }
 
 
@@ -94,14 +95,14 @@ def _order(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any] |
     firsts: dict[str, list[float]] = defaultdict(list)
     for score in scores:
         if "longer" in score.details:
-            firsts[score.case] += [float(it == "A") for it in score.details[STATED] if it]
+            firsts[score.case] += [float(pick == "A") for pick in score.details[STATED] if pick]
     if not any(firsts.values()):
         return None
     first, low, high = mean_interval(firsts.values())
     return {
         "task": task,
         "setting": setting,
-        "both": fmean(it.value == 1 for it in scores),
+        "both": fmean(score.value == 1 for score in scores),
         "first": first,
         "interval": (low, high),
         "reading": "favours A" if low > 0.5 else "favours B" if high < 0.5 else "",

@@ -1,4 +1,4 @@
-"""How a question is put, to the agent under test and to the models that check new questions."""
+"""The prompts that ask a question, of the agent and of the models that check new questions."""
 
 from collections.abc import Mapping
 

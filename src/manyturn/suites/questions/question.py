@@ -10,7 +10,7 @@ from manyturn.graders.answers.key import AnswerType, Key
 
 
 class ReadingOptions(Options, frozen=True, kw_only=True):
-    """For every command that reads a file of questions."""
+    """The options of every command that reads a file of questions."""
 
     columns: dict[str, str] = field(default_factory=dict)
     """The file's own name for `question`, `answer`, `context`, `choices` or `id`."""
@@ -31,7 +31,7 @@ _THEN = "+"
 
 class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
     seed: str
-    """The id of the original, which is its own id if it is one."""
+    """The id of the original question. For an original, this is its own id."""
     setting: str = ORIGINAL
     context: str = ""
     question: str
@@ -41,11 +41,11 @@ class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
     working: str = ""
     """The worked solution, where the file has one."""
     facts: tuple[str, ...] = ()
-    """What a question with no context takes for granted, where the file lists that."""
+    """The facts that a question with no context relies on, where the file lists them."""
 
     @property
     def two_way(self) -> bool:
-        """It is asked as a choice between its answer and its wrong option."""
+        """Whether the question is asked as a choice between its answer and its wrong option."""
         return lineage(self.setting)[-1] in SUB_ABILITIES
 
     @property
@@ -53,7 +53,7 @@ class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
         return Asked(self.question, self.context, self.key.choices)
 
     def askings(self) -> list[Key]:
-        """A key for each time that it is asked."""
+        """A key for each time that the question is asked. A two-way one is asked in both orders."""
         if not self.two_way:
             return [self.key]
         pair = (self.key.text, self.option)
@@ -77,10 +77,10 @@ def parent_of(setting: str) -> str:
 
 
 def is_chain(setting: str) -> bool:
-    """A sub-ability item is about a question, and cannot be rewritten further."""
+    """Whether the modes can follow one another. A sub-ability item cannot be rewritten further."""
     *earlier, last = lineage(setting)
     return last in MODES and set(earlier) <= set(REWRITING) and len(earlier) < MOST_ROUNDS
 
 
 def in_order(setting: str) -> tuple[int, list[int]]:
-    return len(modes := lineage(setting)), [(ORIGINAL, *MODES).index(it) for it in modes]
+    return len(modes := lineage(setting)), [(ORIGINAL, *MODES).index(mode) for mode in modes]

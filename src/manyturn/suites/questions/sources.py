@@ -1,6 +1,5 @@
-"""Questions from a user's own files, and from folders in the published layout."""
+"""The paper's data sets and preset, and the reading of questions from files and folders."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -24,11 +23,14 @@ from manyturn.suites.questions.question import (
     lineage,
 )
 
+SEEDS = "test"
+SUFFIX = ".jsonl"
+
 _FOLDER = (
     "https://raw.githubusercontent.com/NanshineLoong/Self-Evolving-Benchmark/"
     "6a3b486d34207c957191ea3c7b5e5dce19b445e1/datasets"
 )
-_SEEDS = {
+_DESCRIPTIONS = {
     "gsm8k": "Arithmetic word problems from GSM8K",
     "clutrr": "Kinship stories from CLUTRR, for which no checksums are known",
     "strategyqa": "Commonsense questions from StrategyQA",
@@ -77,7 +79,7 @@ DATA_SETS = tuple(
             for mode, checksum in _CHECKSUMS[name].items()
         ),
     )
-    for name, seeds in _SEEDS.items()
+    for name, seeds in _DESCRIPTIONS.items()
 )
 
 PRESET = Preset(
@@ -88,14 +90,9 @@ PRESET = Preset(
     ),
 )
 
-log = logging.getLogger("manyturn")
-
-SEEDS = "test"
-SUFFIX = ".jsonl"
-
 
 def data_files(paths: Iterable[str]) -> list[Path]:
-    """In a folder that has the published layout, any other file is left alone."""
+    """The files to read. In a folder with the published layout, all other files are ignored."""
     files: list[Path] = []
     for path in map(Path, paths):
         found = expand(path, SUFFIXES)
@@ -109,11 +106,10 @@ def data_files(paths: Iterable[str]) -> list[Path]:
 
 
 def read_questions(files: Sequence[Path], options: ReadingOptions) -> list[Question]:
-    """Data set by data set, with the seeds first. Rejected lines are left out."""
+    """The accepted questions, grouped by data set, with each set's seeds first."""
     tasks = list(dict.fromkeys(map(_task_of, files)))
-    ordered = sorted(
-        files, key=lambda it: (tasks.index(_task_of(it)), in_order(_setting_of(it) or ORIGINAL))
-    )
+    ordered = sorted(files, key=lambda file: in_order(_setting_of(file) or ORIGINAL))
+    ordered.sort(key=lambda file: tasks.index(_task_of(file)))
     found: dict[str, tuple[Question, Origin]] = {}
     for question, origin in (pair for file in ordered for pair in _read(file, options)):
         if question.id in found:
@@ -126,16 +122,12 @@ def read_questions(files: Sequence[Path], options: ReadingOptions) -> list[Quest
 
 
 def first_seeds(questions: Sequence[Question], limit: int | None) -> list[Question]:
-    """So many seeds of each data set, with all that was made from them."""
+    """The first `limit` seeds of each data set, with all the items made from them."""
     seeds: dict[str, dict[str, int]] = {}
     for question in questions:
         known = seeds.setdefault(question.task, {})
         known.setdefault(question.seed, len(known))
-    return [it for it in questions if limit is None or seeds[it.task][it.seed] < limit]
-
-
-def item_id(task: str, setting: str, line: int | str) -> str:
-    return f"{task}/{setting}/{line}"
+    return [item for item in questions if limit is None or seeds[item.task][item.seed] < limit]
 
 
 def _setting_of(file: Path) -> str | None:
@@ -156,38 +148,36 @@ def _read(file: Path, options: ReadingOptions) -> Iterator[tuple[Question, Origi
     setting = published or ORIGINAL
     entries = read_entries(file, options.columns)
     if setting != ORIGINAL:
-        entries = [it for it in entries if it[0].status.strip().lower() == "pass"]
+        entries = [(entry, at) for entry, at in entries if entry.status.strip().lower() == "pass"]
     usual = _usual_type(entry for entry, _ in entries) if setting != ORIGINAL else None
     for line, (entry, origin) in enumerate(entries):
         if setting == ORIGINAL:
             own = entry.id.strip() or f"{task}-{line + 1}"
-            name = seed = item_id(task, ORIGINAL, line) if published else own
+            name = seed = f"{task}/{ORIGINAL}/{line}" if published else own
         elif entry.id.isdecimal():
-            name, seed = (item_id(task, it, int(entry.id)) for it in (setting, ORIGINAL))
+            name, seed = (f"{task}/{mode}/{int(entry.id)}" for mode in (setting, ORIGINAL))
         else:
             raise origin.error(f"'id' must be the seed's line in {SEEDS}{SUFFIX}, counted from 0.")
         context, asks = _split(entry) if setting == ORIGINAL else (entry.context, entry.question)
-        yield (
-            Question(
-                id=name,
-                task=task,
-                seed=seed,
-                setting=setting,
-                context=context.strip() if any(map(str.isalnum, context)) else "",
-                question=asks.strip(),
-                key=_key(entry, setting, options.answer_type, usual, origin),
-                option=entry.option.strip(),
-                working=entry.answer.rpartition("####")[0].strip(),
-                facts=entry.facts,
-            ),
-            origin,
+        question = Question(
+            id=name,
+            task=task,
+            seed=seed,
+            setting=setting,
+            context=context.strip() if any(map(str.isalnum, context)) else "",
+            question=asks.strip(),
+            key=_key(entry, setting, options.answer_type, usual, origin),
+            option=entry.option.strip(),
+            working=entry.answer.rpartition("####")[0].strip(),
+            facts=entry.facts,
         )
+        yield question, origin
 
 
 def _split(entry: QuestionRecord) -> tuple[str, str]:
-    """A word problem's last sentence is its question, and the others are its context."""
+    """The context and the question. A word problem's question is its last sentence."""
     sentences = split_sentences(entry.question)
-    asks_earlier = any(it.endswith("?") for it in sentences[:-1])
+    asks_earlier = any(sentence.endswith("?") for sentence in sentences[:-1])
     if entry.context.strip() or len(sentences) < 2 or asks_earlier:
         return entry.context, entry.question
     context, asks, blank = entry.question.rpartition(sentences[-1])
@@ -195,7 +185,7 @@ def _split(entry: QuestionRecord) -> tuple[str, str]:
 
 
 def _usual_type(entries: Iterable[QuestionRecord]) -> AnswerType | None:
-    types = Counter(make_key(it.answer).type for it in entries if it.answer.strip("# \n"))
+    types = Counter(make_key(entry.answer).type for entry in entries if entry.answer.strip("# \n"))
     return types.most_common(1)[0][0] if types else None
 
 

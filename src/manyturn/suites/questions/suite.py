@@ -1,4 +1,4 @@
-"""The suite as the engine sees it."""
+"""The `questions` suite: each question is asked in a single turn, and its answer is checked."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
-from manyturn.core.config import Config, Rules
+from manyturn.core.config import Config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job
 from manyturn.core.table import Table
@@ -29,44 +29,6 @@ from manyturn.suites.questions.question import (
     in_order,
     is_chain,
 )
-
-
-def plan_score(question: Question, transcript: Transcript, rules: Rules) -> ScorePlan:
-    (blank,) = question.unscored("")
-    grader, details = f"{question.askings()[0].type}/{rules}", _details(question, [None])
-    return ScorePlan(
-        [turn for turn in transcript.turns if turn.kind == "question"],
-        [partial(_mean_of_orders, question)],
-        replace(blank, grader=grader, version=VERSION, flags=transcript.flags(), details=details),
-        partial_credit=True,
-    )
-
-
-async def _mean_of_orders(question: Question, context: CheckContext) -> Verdict:
-    verdicts = [
-        await check_answer(key, reply, question.asked, context.rules, context.ask)
-        for key, reply in zip(question.askings(), context.replies, strict=False)
-    ]
-    values = [verdict.value for verdict in verdicts if verdict.value is not None]
-    causes = " ".join(verdict.reason for verdict in verdicts if verdict.value is None)
-    stated = [verdict.details.get(STATED) for verdict in verdicts]
-    details = {name: value for verdict in verdicts for name, value in verdict.details.items()}
-    return Verdict(
-        fmean(values) if len(values) == len(verdicts) else None,
-        causes or " In the other order: ".join(verdict.reason for verdict in verdicts),
-        tuple(flag for verdict in verdicts for flag in verdict.flags),
-        details | _details(question, stated),
-        ", then ".join(answer or "none" for answer in stated) if any(stated) else None,
-    )
-
-
-def _details(question: Question, stated: Sequence[str | None]) -> dict[str, Any]:
-    """What the report's analyses need, so that they need not load cases."""
-    if not question.two_way:
-        return {STATED: stated, "key": question.key.text.casefold()}
-    lead = len(question.key.text) - len(question.option)
-    return {STATED: stated, "longer": 0.5 if lead == 0 else float(lead > 0)}
-
 
 _PRESENT = "all"
 
@@ -91,17 +53,17 @@ class Questions(Suite[Question]):
 
     def expand(self, setting: str) -> list[str]:
         if setting == _PRESENT:
-            return sorted({question.setting for question in self._read}, key=in_order)
+            return sorted({question.setting for question in self._questions}, key=in_order)
         return [setting] if is_chain(setting) else super().expand(setting)
 
     def files(self) -> list[Path]:
         return sources.data_files(self.config.data)
 
     def load(self) -> list[Question]:
-        tasks = dict.fromkeys(question.task for question in self._read)
+        tasks = dict.fromkeys(question.task for question in self._questions)
         for task in set(self.config.tasks) - tasks.keys():
             raise unknown("task", task, tasks)
-        chosen = [it for it in self._read if it.task in (self.config.tasks or tasks)]
+        chosen = [case for case in self._questions if case.task in (self.config.tasks or tasks)]
         return sources.first_seeds(chosen, self.config.limit)
 
     def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
@@ -126,7 +88,12 @@ class Questions(Suite[Question]):
             await chat.say(prompts.user_message(case, key), gold=f"Answer: {key.text}")
 
     def plan_scores(self, case: Question, transcript: Transcript) -> list[ScorePlan]:
-        return [plan_score(case, transcript, self.config.rules)]
+        (blank,) = case.unscored("")
+        grader, details = f"{case.askings()[0].type}/{self.config.rules}", _details(case, [None])
+        flags = transcript.flags()
+        blank = replace(blank, grader=grader, version=VERSION, flags=flags, details=details)
+        turns = [turn for turn in transcript.turns if turn.kind == "question"]
+        return [ScorePlan(turns, [partial(_mean_of_orders, case)], blank, partial_credit=True)]
 
     def guide(self, case: Question, transcript: Transcript, score: Score) -> Guide:
         keys = case.askings()
@@ -137,5 +104,31 @@ class Questions(Suite[Question]):
         return analysis.tables(results)
 
     @cached_property
-    def _read(self) -> list[Question]:
+    def _questions(self) -> list[Question]:
         return sources.read_questions(self.files(), self.options)
+
+
+async def _mean_of_orders(question: Question, context: CheckContext) -> Verdict:
+    verdicts = [
+        await check_answer(key, reply, question.asked, context.rules, context.ask)
+        for key, reply in zip(question.askings(), context.replies, strict=False)
+    ]
+    values = [verdict.value for verdict in verdicts if verdict.value is not None]
+    causes = " ".join(verdict.reason for verdict in verdicts if verdict.value is None)
+    stated = [verdict.details.get(STATED) for verdict in verdicts]
+    details = {name: value for verdict in verdicts for name, value in verdict.details.items()}
+    return Verdict(
+        fmean(values) if len(values) == len(verdicts) else None,
+        causes or " In the other order: ".join(verdict.reason for verdict in verdicts),
+        tuple(flag for verdict in verdicts for flag in verdict.flags),
+        details | _details(question, stated),
+        ", then ".join(answer or "none" for answer in stated) if any(stated) else None,
+    )
+
+
+def _details(question: Question, stated: Sequence[str | None]) -> dict[str, Any]:
+    """The details that the suite's tables use, so that a report need not load cases."""
+    if not question.two_way:
+        return {STATED: stated, "key": question.key.text.casefold()}
+    lead = len(question.key.text) - len(question.option)
+    return {STATED: stated, "longer": 0.5 if lead == 0 else float(lead > 0)}
