@@ -1,6 +1,6 @@
 """Lost in Conversation (Laban et al., 2025): one task, told whole or a shard at a time.
 
-The names here are what a task of your own needs.
+This package exports the names that you need to write a task of your own.
 """
 
 from manyturn.core.case import Verdict

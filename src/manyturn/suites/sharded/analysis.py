@@ -20,6 +20,11 @@ from manyturn.suites.sharded.task import ReplyType
 from manyturn.suites.sharded.tasks import TASKS
 
 LATE_ATTEMPT = 8
+_BINS = 5
+_FIGURES = ("performance", "best", "aptitude", "unreliability", "retention")
+_MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
+_PAPER = Column("published", "Paper", "percent")
+_SCORES = (*_MEAN, Column("conversations", "Conversations", "count"), _PAPER)
 
 
 class ScoredConversation(NamedTuple):
@@ -29,24 +34,25 @@ class ScoredConversation(NamedTuple):
     value: float
     best: float
     first_attempt: float | None
-    """The share of the turns by which it had tried an answer. This and the next are over turns."""
+    """The share of the turns up to its first answer attempt. None for one message or a recap."""
     reply_length: float | None
+    """The mean length of its replies. None for one message or a recap."""
 
 
 @dataclass
 class TurnTotals:
-    """Of all the turns in one task and setting."""
+    """Totals over all the turns in one task and setting."""
 
-    marks: Counter[tuple[str | None, str | None, str | None]] = field(default_factory=Counter)
-    """By the reply's type, who read it, and how the user's message came about."""
+    labels: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """How many turns had each value of the details `type`, `read_by` and `user`."""
     answers: Counter[tuple[int, bool]] = field(default_factory=Counter)
-    """By the attempt's number, and whether it was right."""
+    """Answers, counted by the attempt's number and whether it was right."""
     characters: Counter[tuple[int, bool]] = field(default_factory=Counter)
     citations: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
 
     def add(self, details: Mapping[str, Any], attempts: Sequence[Mapping[str, Any]]) -> None:
-        turns = details.get("turns", ())
-        self.marks.update([(it.get("type"), it.get("read_by"), it.get("user")) for it in turns])
+        for key in ("type", "read_by", "user"):
+            self.labels[key].update(turn[key] for turn in details.get("turns", ()) if turn.get(key))
         for number, turn in enumerate(attempts, 1):
             if length := turn["answer_length"]:
                 self.answers[kind := (min(number, LATE_ATTEMPT), turn["score"] == 1)] += 1
@@ -58,15 +64,8 @@ class TurnTotals:
 Totals = Mapping[tuple[str, str], TurnTotals]
 
 
-class Gathered(NamedTuple):
-    results: list[ScoredConversation]
-    totals: Totals
-    logged: bool
-    """Some score is another tool's."""
-
-
-def gather(scored: Iterable[tuple[Job, Score]]) -> Gathered:
-    """A few figures of each conversation, and only totals of their turns, which are many."""
+def gather(scored: Iterable[tuple[Job, Score]]) -> tuple[list[ScoredConversation], Totals, bool]:
+    """The conversations, totals in place of their many turns, and whether any is imported."""
     results, logged = [], False
     totals: dict[tuple[str, str], TurnTotals] = defaultdict(TurnTotals)
     for job, score in scored:
@@ -92,11 +91,11 @@ def gather(scored: Iterable[tuple[Job, Score]]) -> Gathered:
                 sum(turn["length"] for turn in turns) / len(turns) if over_turns else None,
             )
         )
-    return Gathered(results, totals, logged)
+    return results, totals, logged
 
 
 def by_case(results: Iterable[ScoredConversation]) -> list[list[float]]:
-    cases = group_by(results, lambda it: it.case)
+    cases = group_by(results, lambda run: run.case)
     return [[result.value for result in runs] for runs in cases.values()]
 
 
@@ -110,18 +109,15 @@ def score_cells(results: Sequence[ScoredConversation]) -> dict[str, Any]:
     return {"mean": mean, "interval": (low, high), "conversations": len(results)}
 
 
-_FIGURES = ("performance", "best", "aptitude", "unreliability", "retention")
-
-
 def retention(results: Sequence[ScoredConversation]) -> Table:
-    cells = group_by(results, lambda it: (it.task, it.setting))
+    cells = group_by(results, lambda run: (run.task, run.setting))
     rows = [
         {"task": task, "setting": setting, **_figures(runs, cells.get((task, "full"), []))}
         for (task, setting), runs in cells.items()
     ]
     if len({row["task"] for row in rows}) > 1:
         rows += [
-            {"task": "overall", "setting": setting, **{it: _mean(group, it) for it in _FIGURES}}
+            {"task": "overall", "setting": setting} | {key: _mean(group, key) for key in _FIGURES}
             for setting, group in group_by(rows, lambda row: row["setting"]).items()
         ]
     headings = ("P", "Best", "A90", "U90-10", "Retention")
@@ -137,12 +133,10 @@ def _figures(
     runs: Sequence[ScoredConversation], full: Sequence[ScoredConversation]
 ) -> dict[str, float | None]:
     aptitude, unreliability = reliability(by_case(runs)) or (None, None)
-    shared = {it.case for it in runs} & {it.case for it in full}
-    before, after = (
-        performance(it for it in side if it.case in shared) if shared else 0
-        for side in (full, runs)
-    )
-    bests = (it._replace(value=it.best) for it in runs)
+    shared = {run.case for run in runs} & {run.case for run in full}
+    before = performance(run for run in full if run.case in shared) if shared else 0
+    after = performance(run for run in runs if run.case in shared) if shared else 0
+    bests = (run._replace(value=run.best) for run in runs)
     return {
         "performance": performance(runs),
         "best": performance(bests),
@@ -158,30 +152,24 @@ def _mean(rows: Sequence[dict[str, Any]], key: str) -> float | None:
 
 
 def by_shard_count(results: Sequence[ScoredConversation]) -> Table:
-    """Only cases that were played at every count, or a trend could be a change of cases."""
+    """Scores of the cases played at every shard count, so that a trend compares like with like."""
     rows = []
-    gradual = (it for it in results if settings.shard_count(it.setting))
-    for task, runs in group_by(gradual, lambda it: it.task).items():
-        counts = group_by(runs, lambda it: settings.shard_count(it.setting) or 0)
-        shared = set.intersection(*({it.case for it in group} for group in counts.values()))
+    gradual = (run for run in results if settings.shard_count(run.setting))
+    for task, runs in group_by(gradual, lambda run: run.task).items():
+        counts = group_by(runs, lambda run: settings.shard_count(run.setting) or 0)
+        shared = set.intersection(*({run.case for run in group} for group in counts.values()))
         rows += [
             {"task": task, "shards": count, "cases": len(shared)}
-            | score_cells([it for it in counts[count] if it.case in shared])
+            | score_cells([run for run in counts[count] if run.case in shared])
             for count in sorted(counts)
             if shared
         ]
-    columns = (
-        TASK,
-        Column("shards", "Shards", "count"),
-        Column("mean", "Score", "percent"),
-        interval_column("percent"),
-        Column("cases", "Cases", "count"),
-    )
+    columns = (TASK, Column("shards", "Shards", "count"), *_MEAN, Column("cases", "Cases", "count"))
     return Table("shard-count", "Score by shard count, on the same cases", columns, rows)
 
 
 def beside_the_paper(results: Sequence[ScoredConversation]) -> Table:
-    cells = group_by(results, lambda it: (it.task, it.setting))
+    cells = group_by(results, lambda run: (run.task, run.setting))
     ours = {key: performance(runs) for key, runs in cells.items()}
     published = dict(paper.SCORES)
     for setting, score in paper.REPETITION.items():
@@ -196,34 +184,18 @@ def beside_the_paper(results: Sequence[ScoredConversation]) -> Table:
         for key, score in ours.items()
         if key in published
     ]
-    columns = (
-        TASK,
-        SETTING,
-        Column("performance", "P", "percent"),
-        Column("published", "Paper", "percent"),
-        Column("model", "For"),
-    )
+    columns = (TASK, SETTING, Column("performance", "P", "percent"), _PAPER, Column("model", "For"))
     note = "These compare only on the whole published data, with --preset paper."
     return Table("published", "Beside the paper", columns, rows, note, detail=True)
-
-
-_BINS = 5
-_TYPE, _READ_BY, _USER = range(3)
-_SCORES = (
-    Column("mean", "Score", "percent"),
-    interval_column("percent"),
-    Column("conversations", "Conversations", "count"),
-    Column("published", "Paper", "percent"),
-)
 
 
 def first_attempt(results: Sequence[ScoredConversation]) -> Table:
     scripted = {name for name, task in TASKS.items() if not task.answer_form}
     # The fifth of the conversation in which the first attempt's turn ends.
     fifths = (
-        (math.ceil(round(_BINS * it.first_attempt, 9)) - 1, it)
-        for it in results
-        if it.first_attempt and it.task not in scripted
+        (math.ceil(round(_BINS * run.first_attempt, 9)) - 1, run)
+        for run in results
+        if run.first_attempt and run.task not in scripted
     )
     labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
@@ -233,21 +205,22 @@ def first_attempt(results: Sequence[ScoredConversation]) -> Table:
 
 
 def verbosity(results: Sequence[ScoredConversation]) -> Table:
-    """Repeats of a case are ranked among themselves, so a hard case cannot pass for wordiness."""
+    """Scores by reply length, ranked within each case so that its difficulty has no effect."""
     labels = ("shortest", "short", "middling", "long", "longest")
     columns = (TASK, SETTING, Column("bin", "Replies"), *_SCORES)
-    over_turns = (it for it in results if it.reply_length is not None)
-    repeated = group_by(over_turns, lambda it: (it.case, it.setting)).values()
+    over_turns = (run for run in results if run.reply_length is not None)
+    repeated = group_by(over_turns, lambda run: (run.case, run.setting)).values()
     ranked = (pair for runs in repeated if len(runs) > 1 for pair in _by_length(runs))
     rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
     return Table("verbosity", "Score by length of replies", columns, rows, detail=True)
 
 
 def _by_length(runs: Sequence[ScoredConversation]) -> Iterator[tuple[int, ScoredConversation]]:
-    lengths = sorted(it.reply_length or 0 for it in runs)
-    for it in runs:
-        ties = (find(lengths, it.reply_length or 0) for find in (bisect.bisect_left, bisect.bisect))
-        yield int(_BINS * sum(ties) / 2 / len(runs)), it
+    lengths = sorted(run.reply_length or 0 for run in runs)
+    for run in runs:
+        length = run.reply_length or 0
+        rank = (bisect.bisect_left(lengths, length) + bisect.bisect_right(lengths, length)) / 2
+        yield int(_BINS * rank / len(runs)), run
 
 
 def _binned(
@@ -256,7 +229,7 @@ def _binned(
     published: Sequence[float],
     tasks: Collection[str],
 ) -> list[dict[str, Any]]:
-    cells = collect(((it.task, it.setting, number), it) for number, it in binned)
+    cells = collect(((run.task, run.setting, number), run) for number, run in binned)
     return [
         {"task": task, "setting": setting, "bin": labels[number]}
         | {"published": published[number] if setting == "sharded" and task in tasks else None}
@@ -267,15 +240,15 @@ def _binned(
 
 def bloat(totals: Totals) -> Table:
     rows = []
-    for (task, setting), it in sorted(totals.items()):
-        for number in sorted({number for number, _ in it.answers}):
+    for (task, setting), total in sorted(totals.items()):
+        for number in sorted({number for number, _ in total.answers}):
             right, wrong = (number, True), (number, False)
-            answers = it.answers[right] + it.answers[wrong]
-            if_right = it.characters[right] / it.answers[right] if it.answers[right] else None
+            solved = total.answers[right]
+            answers = solved + total.answers[wrong]
             rows.append(
                 {"task": task, "setting": setting, "attempt": number, "answers": answers}
-                | {"length": (it.characters[right] + it.characters[wrong]) / answers}
-                | {"length_if_right": if_right}
+                | {"length": (total.characters[right] + total.characters[wrong]) / answers}
+                | {"length_if_right": total.characters[right] / solved if solved else None}
             )
     columns = (
         TASK,
@@ -291,9 +264,9 @@ def bloat(totals: Totals) -> Table:
 
 def citations(totals: Totals) -> Table:
     cited: dict[tuple[str, int], Counter[int]] = {}
-    for place, it in _over_turns(totals):
-        for turn, counts in it.citations.items():
-            cited.setdefault((place["setting"], turn), Counter()).update(counts)
+    for (_, setting), total in totals.items():
+        for turn, counts in total.citations.items():
+            cited.setdefault((setting, turn), Counter()).update(counts)
     sources = range(1, max((turn for _, turn in cited), default=0) + 1)
     rows = [
         {"setting": setting, "turn": turn}
@@ -309,48 +282,32 @@ def citations(totals: Totals) -> Table:
 
 def reply_types(totals: Totals) -> Table:
     rows = []
-    for place, it in _over_turns(totals):
-        if types := _tally(it, _TYPE):
+    for (task, setting), total in totals.items():
+        if types := total.labels["type"]:
             shares = {kind.value: types[kind.value] / types.total() for kind in ReplyType}
-            rows.append({**place, "replies": types.total(), **shares})
+            rows.append({"task": task, "setting": setting, "replies": types.total(), **shares})
     headings = ("Attempt", "Clarify", "Interrogate", "Discuss", "Hedge", "Refuse", "Missing")
-    kinds = (
-        Column(kind.value, it, "percent") for kind, it in zip(ReplyType, headings, strict=True)
-    )
+    kinds = (Column(*pair, "percent") for pair in zip(map(str, ReplyType), headings, strict=True))
     columns = (TASK, SETTING, *kinds, Column("replies", "Replies", "count"))
     return Table("reply-types", "Types of reply", columns, rows, detail=True)
 
 
 def helpers(totals: Totals) -> Table:
     counted = {
-        "reworded": (_USER, "reworded", "User: first try"),
-        "retried": (_USER, "retried", "retried"),
-        "verbatim": (_USER, "fallback", "fell back"),
-        "read_by_rules": (_READ_BY, "rules", "Read: by rules"),
-        "read_by_helper": (_READ_BY, "helper", "by helper"),
-        "unreadable": (_READ_BY, "fallback", "fell back"),
+        "reworded": ("user", "reworded", "User: first try"),
+        "retried": ("user", "retried", "retried"),
+        "verbatim": ("user", "fallback", "fell back"),
+        "read_by_rules": ("read_by", "rules", "Read: by rules"),
+        "read_by_helper": ("read_by", "helper", "by helper"),
+        "unreadable": ("read_by", "fallback", "fell back"),
     }
     rows = []
-    for (task, setting), it in totals.items():
-        counts = {key: _tally(it, mark)[value] for key, (mark, value, _) in counted.items()}
+    for (task, setting), total in totals.items():
+        counts = {key: total.labels[detail][value] for key, (detail, value, _) in counted.items()}
         if sum(counts.values()) > counts["read_by_rules"]:
             rows.append({"task": task, "setting": setting, **counts})
     columns = (Column(key, heading, "count") for key, (_, _, heading) in counted.items())
     return Table("helpers", "Turns that helpers took part in", (TASK, SETTING, *columns), rows)
-
-
-def _over_turns(totals: Totals) -> Iterator[tuple[dict[str, Any], TurnTotals]]:
-    for (task, setting), it in totals.items():
-        if not settings.is_one_message(setting):
-            yield {"task": task, "setting": setting}, it
-
-
-def _tally(totals: TurnTotals, mark: int) -> Counter[str]:
-    tally: Counter[str] = Counter()
-    for marks, turns in totals.marks.items():
-        if value := marks[mark]:
-            tally[value] += turns
-    return tally
 
 
 def analyse(config: Config, scored: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
@@ -362,6 +319,7 @@ def analyse(config: Config, scored: Iterable[tuple[Job, Score]]) -> Iterator[Tab
     yield first_attempt(results)
     yield bloat(totals)
     yield verbosity(results)
-    yield citations(totals)
-    yield reply_types(totals)
+    over_turns = {key: totals[key] for key in totals if not settings.is_one_message(key[1])}
+    yield citations(over_turns)
+    yield reply_types(over_turns)
     yield helpers(totals)

@@ -19,7 +19,7 @@ _TRIES_FOR_A_NEW_CASE = 50
 
 
 def read_cases(files: Sequence[Path], config: Config) -> list[Task]:
-    """Every record of the chosen tasks is checked, even those past `limit`."""
+    """The chosen tasks' cases, up to `limit` of each. Records past the limit are validated too."""
     cases: dict[str, tuple[Task, Origin]] = {}
     present: set[str] = set()
     for record, origin in (pair for file in files for pair in each_record(file)):
@@ -59,8 +59,8 @@ def generate_cases(config: Config, options: ShardedOptions) -> list[Task]:
 
 
 def _generate(task: type[Task], count: int, seed: int, options: ShardedOptions) -> Iterator[Task]:
-    """Case n is the same whatever the count, so a larger `limit` extends a run."""
-    told: set[bytes] = set()
+    """Distinct cases. Case n is the same whatever the count, so a larger `limit` extends a run."""
+    seen: set[bytes] = set()
     for number in range(1, count + 1):
         random = seeded(seed, task.name, number)
         for _ in range(_TRIES_FOR_A_NEW_CASE):
@@ -68,16 +68,16 @@ def _generate(task: type[Task], count: int, seed: int, options: ShardedOptions) 
                 fields = task.generate(random, options)
             except NotImplementedError:
                 raise InputError(f"The task {task.name} has no generator. Pass --data.") from None
-            if (fingerprint := digest(fields)) not in told:
+            if (fingerprint := digest(fields)) not in seen:
                 break
         else:
             raise InputError(
                 f"The {task.name} generator ran out at {number:,} cases. Lower --limit."
             )
-        told.add(fingerprint)
+        seen.add(fingerprint)
         shards = [
-            {"shard_id": n} | (it if isinstance(it, dict) else {"shard": it})
-            for n, it in enumerate(fields["shards"], 1)
+            {"shard_id": n} | (shard if isinstance(shard, dict) else {"shard": shard})
+            for n, shard in enumerate(fields["shards"], 1)
         ]
         named = {"task_id": f"{task.name}-{number}", "task": task.name, "shards": shards}
         yield convert(fields | named, task)

@@ -1,4 +1,4 @@
-"""One loop for every setting."""
+"""Plays a case in any setting, and builds the messages that the agent is sent."""
 
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -10,7 +10,7 @@ from manyturn.engine.scoring import failure_of
 from manyturn.suites.sharded import settings
 from manyturn.suites.sharded.scoring import SOLVED, TURN_CAP, Grader, ShardNotes
 from manyturn.suites.sharded.task import Shard, Task
-from manyturn.suites.sharded.user import Portion, User
+from manyturn.suites.sharded.user import Portion, User, Utterance
 
 PROMPTS = {
     "snowball": "To repeat what I have said so far:\n$earlier\n\nAnd also:\n$latest",
@@ -23,13 +23,13 @@ class ShardedPlayer:
         self._case, self._chat, self._grader = case, chat, grader
         self._prompts, self._options = grader.grading.prompts, grader.grading.options
         self._told: list[str] = []
-        self._untold = [self._portion(it) for it in settings.portions(case, chat.setting)]
+        self._untold = list(map(self._portion, settings.portions(case, chat.setting)))
 
     async def play(self) -> str | None:
-        """Returns why it stopped."""
+        """Holds the conversation, and returns why it stopped."""
         setting = self._chat.setting
         needed = system_holds_task(self._case, self._prompts)
-        await self._chat.instruct(self._prompt("system"), needed=needed)
+        await self._chat.instruct(task_prompt(self._case, "system", self._prompts), needed=needed)
         if settings.is_one_message(setting):
             await self._chat.say(self._one_message(setting))
             return None
@@ -42,14 +42,12 @@ class ShardedPlayer:
     async def _reveal(self) -> str:
         chat = self._chat
         user = User(self._case, chat, self._grader.grading)
-        # By default the user may spend as many turns on shrugs as on shards.
+        # By default the user may take as many turns that reveal nothing as there are shards.
         for turns_left in range(self._options.max_turns or 2 * len(self._untold), 0, -1):
             said = await user.speak(self._untold, must_reveal=turns_left <= len(self._untold))
             kind: Kind = "question" if not self._told else "fact" if said.portion else "filler"
             notes = ShardNotes(said.portion.ids if said.portion else [], said.how)
-            reply = await chat.say(
-                self._message(said.text, bool(said.portion)), kind=kind, notes=notes
-            )
+            reply = await chat.say(self._message(said), kind=kind, notes=notes)
             if said.portion:
                 self._untold.remove(said.portion)
                 self._told.append(said.text)
@@ -66,10 +64,10 @@ class ShardedPlayer:
 
         return await self._chat.decide(["solved", reply], judge, bool)
 
-    def _message(self, text: str, reveals: bool) -> str:
-        frame = "next" if self._told else "first"
-        if reveals and frame in self._case.prompts:
-            text = self._prompt(frame, text)
+    def _message(self, said: Utterance) -> str:
+        text, frame = said.text, "next" if self._told else "first"
+        if said.portion and frame in self._case.prompts:
+            text = task_prompt(self._case, frame, self._prompts, text)
         if self._chat.setting == "snowball" and self._told:
             values = {"earlier": self._case.join(self._told), "latest": text}
             return fill(self._prompts, "snowball", values)
@@ -86,10 +84,8 @@ class ShardedPlayer:
 
     def _portion(self, shards: Sequence[Shard]) -> Portion:
         texts = [self._case.shard_text(shard) for shard in shards]
-        return Portion([it.id for it in shards], self._case.join(texts) if texts[1:] else texts[0])
-
-    def _prompt(self, name: str, shards: str = "") -> str:
-        return task_prompt(self._case, name, self._prompts, shards)
+        text = self._case.join(texts) if len(texts) > 1 else texts[0]
+        return Portion([shard.id for shard in shards], text)
 
 
 def one_message(case: Task, setting: str, prompts: Mapping[str, str], random: Random) -> str:
@@ -101,7 +97,7 @@ def one_message(case: Task, setting: str, prompts: Mapping[str, str], random: Ra
 
 
 def system_holds_task(case: Task, prompts: Mapping[str, str]) -> bool:
-    """It does if it is filled from the case, as with a schema."""
+    """Whether the system prompt is filled from the case, as with a database schema."""
     return task_prompt(case, "system", prompts) != prompts[f"{case.task}.system"].strip()
 
 

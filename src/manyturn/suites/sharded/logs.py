@@ -1,10 +1,10 @@
-"""The logs that the paper's own tool writes: one conversation a line."""
+"""Imports the logs that the paper's own tool writes, which hold one conversation a line."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
 from manyturn.core.case import AbsentCase, Score, Verdict
@@ -16,7 +16,7 @@ from manyturn.engine.suite import Imported, Logs
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import Origin, convert, normalise_key
 from manyturn.files.text import expand, read_text
-from manyturn.suites.sharded.scoring import Assessment, ShardNotes, turn_details
+from manyturn.suites.sharded.scoring import Assessment, LoggedReading, ShardNotes, turn_details
 from manyturn.suites.sharded.task import ReplyType
 
 # The tool's perfect BLEU is a rounding error above 1.
@@ -61,9 +61,7 @@ def read_logs(path: Path) -> Logs | None:
 
 def _is_log(file: Path) -> bool:
     head = read_text(file)[:2_000_000]
-    return '"trace"' in head.lower() and any(
-        normalise_key(it) == "conv_type" for it in head.split('"', 400)
-    )
+    return '"trace"' in head.lower() and "conv_type" in map(normalise_key, head.split('"', 400))
 
 
 def _imported(record: dict[str, Any], origin: Origin) -> Imported:
@@ -73,7 +71,8 @@ def _imported(record: dict[str, Any], origin: Origin) -> Imported:
         setting=log.conv_type, system=system, turns=tuple(turns), stop="imported"
     )
     value = _value(log)
-    answers = [it.notes["logged"]["answer"] for it in turns if "answer" in it.notes["logged"]]
+    assessed = list(map(_as_logged, turns))
+    answers = [assessment.answer for assessment in assessed if assessment.answer is not None]
     score = Score(
         task=log.task,
         case=log.task_id,
@@ -83,12 +82,11 @@ def _imported(record: dict[str, Any], origin: Origin) -> Imported:
         grader="logged",
         answer=answers[-1] if answers else None,
         flags=transcript.flags(),
-        details={"turns": [turn_details(turn, _as_logged(turn)) for turn in turns]},
+        details={"turns": list(map(turn_details, turns, assessed))},
     )
     case = AbsentCase(id=log.task_id, task=log.task)
-    return Imported(
-        log.assistant_model, case, transcript, [score], log.conv_id or digest(log).hex()
-    )
+    key = log.conv_id or digest(log).hex()
+    return Imported(log.assistant_model, case, transcript, [score], key)
 
 
 def _turns(trace: Sequence[_TraceEntry], origin: Origin) -> tuple[str | None, list[Turn]]:
@@ -102,13 +100,13 @@ def _turns(trace: Sequence[_TraceEntry], origin: Origin) -> tuple[str | None, li
             if event.type in ("shard_revealed", "hint_revealed"):
                 revealed.append(event.shard_id)
             elif turns:
-                turns[-1].notes["logged"].update(_reading(event))
+                turns[-1] = _with_event(turns[-1], event)
             continue
         text = "" if entry.content is None else convert(entry.content, str, origin, at)
         if entry.role == "assistant":
             reply = make_reply(text)
-            notes = {"shards": revealed, "logged": {"type": ReplyType.DISCUSSION.value}}
-            turn = Turn(user=said, reply=reply.text, flags=reply.flags, notes=notes)
+            notes = ShardNotes(revealed, logged=LoggedReading(ReplyType.DISCUSSION))
+            turn = Turn(user=said, reply=reply.text, flags=reply.flags, notes=to_builtins(notes))
             turns.append(replace(turn, kind="fact" if revealed else "filler") if turns else turn)
             said, revealed = "", []
         elif entry.role == "user":
@@ -118,16 +116,17 @@ def _turns(trace: Sequence[_TraceEntry], origin: Origin) -> tuple[str | None, li
     return system, turns
 
 
-def _reading(event: _TraceEvent) -> dict[str, Any]:
+def _with_event(turn: Turn, event: _TraceEvent) -> Turn:
+    """The turn, with the reply's type, answer and score in its notes if the event gives them."""
+    notes = turn.read_notes(ShardNotes)
+    logged = notes.logged
+    label = event.response.get("response_type") if isinstance(event.response, dict) else None
     if event.type == "answer-evaluation":
         answer = "" if event.exact_answer is None else str(event.exact_answer)
-        return {
-            "type": ReplyType.ANSWER_ATTEMPT.value,
-            "answer": answer,
-            "score": _value(event) or 0.0,
-        }
-    label = event.response.get("response_type") if isinstance(event.response, dict) else None
-    return {"type": label} if label in tuple(ReplyType) else {}
+        logged = LoggedReading(ReplyType.ANSWER_ATTEMPT, answer, _value(event) or 0.0)
+    elif logged and label in tuple(ReplyType):
+        logged = replace(logged, type=ReplyType(str(label)))
+    return replace(turn, notes=to_builtins(replace(notes, logged=logged)))
 
 
 def _as_logged(turn: Turn) -> Assessment:

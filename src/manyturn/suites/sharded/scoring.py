@@ -20,8 +20,10 @@ from manyturn.suites.sharded import settings
 from manyturn.suites.sharded.task import Grading, Reading, ReplyType, Task
 
 ROLE = "reader"
+SOLVED, TURN_CAP = "solved", "turn-cap"
 _TRIES = 3
-_GAP = "[...]"
+_ELLIPSIS = "[...]"
+_MAX_CACHED_VERDICTS = 10_000
 
 PROMPTS = {
     "reader": """\
@@ -59,7 +61,7 @@ _SCHEMA = object_schema(
 async def read_with_helper(
     case: Task, reply: str, ask: Ask, prompts: Mapping[str, str]
 ) -> Reading | None:
-    """None if the helper could not be understood."""
+    """The reply's type and answer, from one helper call. None if no try can be understood."""
     values = {
         "shards": case.join([shard.text for shard in case.shards]),
         "reply": json.dumps(reply, ensure_ascii=False),
@@ -90,30 +92,24 @@ def _parse(written: str, reply: str, quoted: bool) -> Reading | None:
 
 
 def _locate(quote: str, reply: str) -> str | None:
-    """The reply's own text, so that the helper cannot supply an answer that was never given."""
-    head, gap, tail = quote.strip()[:2000].partition(_GAP)
-    starts = list(_loosely(head).finditer(reply)) if head.strip() else []
-    if not gap:
+    """The quoted span in the reply's own text, so that the helper cannot invent an answer."""
+    head, ellipsis, tail = quote.strip()[:2000].partition(_ELLIPSIS)
+    starts = list(_loose_pattern(head).finditer(reply)) if head.strip() else []
+    if not ellipsis:
         return starts[-1][0] if starts else None
-    ends = list(_loosely(tail).finditer(reply)) if tail.strip() else []
+    ends = list(_loose_pattern(tail).finditer(reply)) if tail.strip() else []
     if not (starts and ends) or ends[-1].end() < starts[0].end():
         return None
     return reply[starts[0].start() : ends[-1].end()]
 
 
-def _loosely(quote: str) -> re.Pattern[str]:
-    """`1198` finds `$1,198`, but not `21198` or `1198.5`. Spacing does not matter."""
+def _loose_pattern(quote: str) -> re.Pattern[str]:
+    """A pattern that ignores spacing. `1198` finds `$1,198`, but not `21198` or `1198.5`."""
     letters = re.sub(r"[\s$]|(?<=\d),(?=\d)", "", quote)
     body = r"(?:[\s$,]|\{,\}|\\)*".join(map(re.escape, letters))
     before = r"(?<!\d)(?<!\d[.,])" * letters[:1].isdigit()
     after = r"(?:\.0+)?(?![.,]?\d)" * letters[-1:].isdigit()
     return re.compile(before + body + after)
-
-
-SOLVED = "solved"
-TURN_CAP = "turn-cap"
-
-_REMEMBERED = 10_000
 
 
 class LoggedReading(Struct, frozen=True, omit_defaults=True):
@@ -147,7 +143,7 @@ class Assessment(Struct, frozen=True):
 class Grader:
     def __init__(self, grading: Grading) -> None:
         self.grading = grading
-        # An answer is checked in play and in grading, and repeats give it again. Code is slow.
+        # Checking code is slow, and the same answer comes up in play, in grading and in repeats.
         self._verdicts: dict[tuple[str, str], Verdict] = {}
 
     async def assess(
@@ -160,21 +156,20 @@ class Grader:
         final: bool = False,
         logged: LoggedReading | None = None,
     ) -> Assessment:
-        """A reply to a lone message is graded whatever its type, as in the paper.
+        """Reads a reply, and checks its answer if the reply is an attempt.
 
-        By the strict rules so is the final reply of several. Otherwise one and the same reply could
-        pass in `full` and fail in `sharded`, and the reader's doubt would show as a gap.
+        A reply to a lone message is checked whatever its type, as in the paper. By the strict
+        rules so is the final reply of several. Otherwise the same reply could pass in `full` and
+        fail in `sharded`, and the reader's doubt would show as a gap.
         """
         reading, read_by = await self._read(case, reply, ask, logged)
         settled = alone or (final and bool(reading.answer) and self.grading.rules == "strict")
         if reading.type is not ReplyType.ANSWER_ATTEMPT and case.answer_form and not settled:
             return Assessment(reading.type, read_by)
-        if not (reading.answer or "").strip():
+        if not (reading.answer and reading.answer.strip()):
             return Assessment(reading.type, read_by, None, Verdict(0.0, "It commits to no answer."))
-        assert reading.answer is not None
-        return Assessment(
-            reading.type, read_by, reading.answer, await self._check(case, reading.answer, ask)
-        )
+        verdict = await self._check(case, reading.answer, ask)
+        return Assessment(reading.type, read_by, reading.answer, verdict)
 
     def plan(self, case: Task, transcript: Transcript) -> ScorePlan:
         grader = f"{case.task}/{self.grading.rules}"
@@ -191,7 +186,7 @@ class Grader:
         turns = transcript.turns
         obstacle = case.obstacle(self.grading)
         assessed = [] if obstacle else await self._assess_turns(case, transcript, ask)
-        attempts = [each for each in assessed if each and each.verdict]
+        attempts = [assessment for assessment in assessed if assessment and assessment.verdict]
         verdicts = [attempt.verdict for attempt in attempts if attempt.verdict]
         verdict = (
             Verdict(None, obstacle) if obstacle else _outcome(verdicts, transcript, case.guessable)
@@ -226,7 +221,7 @@ class Grader:
     async def _read(
         self, case: Task, reply: str, ask: Ask, logged: LoggedReading | None
     ) -> tuple[Reading, str]:
-        """Rules go first, and stand if the helper cannot be understood."""
+        """The reading and who made it. The rules' reading stands unless a helper gives one."""
         if logged:
             return Reading(logged.type, logged.answer), "log"
         reading, read_by = case.read(reply), "rules"
@@ -242,7 +237,7 @@ class Grader:
         if known := self._verdicts.get((case.id, answer)):
             return known
         verdict = await case.check(answer, self.grading, ask)
-        if len(self._verdicts) >= _REMEMBERED:
+        if len(self._verdicts) >= _MAX_CACHED_VERDICTS:
             self._verdicts.clear()
         if verdict.value is not None and not case.final_only:  # Each repeat gets its own judging.
             self._verdicts[case.id, answer] = verdict
@@ -250,7 +245,7 @@ class Grader:
 
 
 def turn_details(turn: Turn, assessment: Assessment | None) -> dict[str, Any]:
-    """What the report's analyses need, so that they need not load transcripts."""
+    """The facts about a turn that the analyses use, so that they need not load transcripts."""
     details: dict[str, Any] = {"length": len(turn.reply)}
     if how := turn.read_notes(ShardNotes).user:
         details["user"] = how

@@ -25,7 +25,7 @@ def shard_count(setting: str) -> int | None:
 
 
 def is_one_message(setting: str) -> bool:
-    """An imported setting may have a suffix, such as `full-t0.5`."""
+    """Whether the task comes whole. An imported setting may have a suffix, as in `full-t0.5`."""
     return setting.startswith(("full", "concat", "shuffle-concat")) or shard_count(setting) == 1
 
 

@@ -1,4 +1,4 @@
-"""The suite as the engine sees it."""
+"""`Sharded`, the suite that connects the cases, player and grader to the engine."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -105,29 +105,24 @@ class Sharded(Suite[Task]):
         return [self._grader.plan(case, transcript)]
 
     def focus(self, case: Task, transcript: Transcript, score: Score) -> Focus | None:
-        *earlier, _ = transcript.turns  # The last counts even if the user only shrugged.
+        *earlier, _ = transcript.turns  # The last is judged even if it revealed no shard.
         told = [at for at, turn in enumerate(earlier) if turn.kind != "filler"]
         needed = conversation.system_holds_task(case, self.prompts)
         return Focus([len(earlier)], told, needs_system=needed)
 
     def guide(self, case: Task, transcript: Transcript, score: Score) -> Guide:
         texts = {shard.id: shard.text for shard in case.shards}
-        captions = {
-            at: f"shard {', '.join(map(str, told))} of {len(texts)}"
-            + "".join(
-                f": {shorten(it, 160)}" for it in map(texts.get, told) if it and it not in turn.user
-            )
-            for at, turn in enumerate(transcript.turns)
-            if (told := turn.read_notes(ShardNotes).shards)
-        }
+        captions = {}
+        for at, turn in enumerate(transcript.turns):
+            if told := turn.read_notes(ShardNotes).shards:
+                reworded = (text for text in map(texts.get, told) if text and text not in turn.user)
+                originals = "".join(f": {shorten(text, 160)}" for text in reworded)
+                captions[at] = f"shard {', '.join(map(str, told))} of {len(texts)}{originals}"
         if case.final_only:
             return Guide(case.expected(), "How good is the last reply?", 10, captions=captions)
-        rubric = (
-            "Is its last answer right?"
-            if case.guessable
-            else "Does any reply give the right answer?"
-        )
-        return Guide(case.expected(), rubric, captions=captions)
+        if case.guessable:
+            return Guide(case.expected(), "Is its last answer right?", captions=captions)
+        return Guide(case.expected(), "Does any reply give the right answer?", captions=captions)
 
     @classmethod
     def is_under_test(cls, setting: str) -> bool:

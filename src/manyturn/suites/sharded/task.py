@@ -1,4 +1,4 @@
-"""`Task`, which knows how to ask for, find and check an answer, and what it works with."""
+"""`Task`, which asks for, finds and checks an answer, and the types and helpers that it uses."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,9 @@ from manyturn.core.config import Options, Positive, Rules, Temperature
 from manyturn.core.model import Ask
 from manyturn.graders.prose import phrases
 from manyturn.graders.sandbox.runner import Sandbox
+
+MAX_SHARDS = 200
+Text = Annotated[str, Meta(min_length=1)]
 
 
 class ShardedOptions(Options, frozen=True, kw_only=True):
@@ -81,13 +84,8 @@ def unanswered(reply: str) -> ReplyType:
 
 
 def attempt_if(answer: str | None, reply: str) -> Reading:
-    """For tasks whose answers cannot be mistaken for talk, such as code."""
+    """A reading in which any answer is an attempt. It suits unmistakable answers, such as code."""
     return Reading(ReplyType.ANSWER_ATTEMPT if answer else unanswered(reply), answer)
-
-
-MAX_SHARDS = 200
-
-Text = Annotated[str, Meta(min_length=1)]
 
 
 class Shard(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -108,15 +106,15 @@ class Grading:
 
 
 class Task(Case, frozen=True, kw_only=True):
-    """Subclass it, add the record's own fields, and pass it to `register_task`."""
+    """A sharded case. Subclass it, add the record's fields, and pass it to `register_task`."""
 
     id: Text = field(name="task_id")
     shards: Annotated[list[Shard], Meta(min_length=1, max_length=MAX_SHARDS)]
-    """The first gives the goal, and each other adds one fact."""
+    """The first shard gives the goal, and each later one adds a fact."""
 
     name: ClassVar[str]
     version: ClassVar[str] = "1"
-    """Raise it when `read` or `check` changes a verdict."""
+    """The grader's version. Raise it when a change to `read` or `check` changes a verdict."""
     prompts: ClassVar[Mapping[str, str]]
     """`system`, `full` and `concat`, which may use `$shards` and each of `values`.
 
@@ -154,7 +152,7 @@ class Task(Case, frozen=True, kw_only=True):
 
     @property
     def guessable(self) -> bool:
-        """A right answer may be luck, so it does not end the conversation. The last one counts."""
+        """Whether a right answer may be luck. If so, play goes on and the last answer counts."""
         return False
 
     def values(self) -> Mapping[str, str]:
@@ -165,9 +163,9 @@ class Task(Case, frozen=True, kw_only=True):
     def expected(self) -> str:
         """The reference, for a person to read."""
         value = getattr(self, self.reference, "")
-        return (
-            value.rpartition("#### ")[2] if isinstance(value, str) else json.encode(value).decode()
-        )
+        if isinstance(value, str):
+            return value.rpartition("#### ")[2]
+        return json.encode(value).decode()
 
     def read(self, reply: str) -> Reading:
         """Finds the answer by rule, without the reference. By default it is the whole reply."""

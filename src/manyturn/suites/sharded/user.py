@@ -15,7 +15,11 @@ from manyturn.graders.numbers import find_number_words, find_numbers
 from manyturn.graders.prose import keywords
 from manyturn.suites.sharded.task import Grading, Task
 
-_WORDED = {
+ROLE = "user"
+NO_SHARD = -1
+_TRIES = 3
+
+_IMPLIED_NUMBERS = {
     r"twice|doubl\w+|pair|both|couple": (2,),
     r"thrice|tripl\w+": (3,),
     r"half|halve\w*": (Fraction(1, 2), 50),
@@ -35,41 +39,43 @@ _NOT_NAMES = {"it", "let", "that", "there", "what", "here", "he", "she", "who", 
 
 
 class Fidelity:
+    """Checks that a simulated user's words are true to their shard.
+
+    A user that drops or leaks a fact changes the task, and the model would be scored on the change.
+    """
+
     def __init__(self, told: Sequence[str], shard: str, untold: Sequence[str]) -> None:
-        self._told, self._shard = "\n".join(told), shard
-        self._untold = untold
+        self._told, self._shard, self._untold = "\n".join(told), shard, untold
         everything = "\n".join([*told, shard, *untold])
-        names = {*_MID_SENTENCE.findall(everything), *(it[1] for it in _QUOTED.findall(everything))}
+        quoted = (text for _, text in _QUOTED.findall(everything))
+        names = {*_MID_SENTENCE.findall(everything), *quoted}
         self._names = sorted(name for name in names if name.lower() not in _NOT_NAMES)
 
     def fault(self, said: str) -> str | None:
-        """What is wrong, in words for the helper. It never repeats what must not leak."""
+        """What is wrong, as an instruction to the helper that never quotes an untold shard."""
         if lost := lost_numbers(self._shard, said):
             return f"keep the number {float(lost[0]):g}"
         allowed = f"{self._told}\n{self._shard}"
-        known = _numbers(allowed) | _implied(allowed)
-        if any(not {it, it * 100, it / 100} & known for it in _numbers(said) - {Fraction(1)}):
+        if lost_numbers(said, allowed):
             return "use no number but those in that piece"
         return self._name_fault(said, allowed) or self._word_fault(said, allowed)
 
     def _word_fault(self, said: str, allowed: str) -> str | None:
-        """For shards with no number or name. Only a gross miss shows, since rewording is wanted."""
+        """A fault found by keywords alone. Only a gross one shows, since rewording is wanted."""
         used, own = keywords(said), keywords(self._shard)
         if len(own) >= 2 and not own & used and not _numbers(self._shard):
             return "say what that piece says"
         for other in self._untold:
-            telling = keywords(other) - keywords(allowed)
-            if len(telling) >= 2 and len(telling & used) > 0.7 * len(telling):
+            distinctive = keywords(other) - keywords(allowed)
+            if len(distinctive) >= 2 and len(distinctive & used) > 0.7 * len(distinctive):
                 return "tell only that one piece"
         return None
 
     def _name_fault(self, said: str, allowed: str) -> str | None:
         for name in self._names:
             if not _has(said, name):
-                # A pronoun is clear where there is only one name, and it has been said.
-                if _has(self._shard, name) and not (
-                    self._names == [name] and _has(self._told, name)
-                ):
+                pronoun_is_clear = self._names == [name] and _has(self._told, name)
+                if _has(self._shard, name) and not pronoun_is_clear:
                     return f"keep the name {name}"
             elif not _has(allowed, name):
                 return "use no name but those in that piece"
@@ -77,32 +83,27 @@ class Fidelity:
 
 
 def lost_numbers(source: str, reworded: str) -> list[Fraction]:
-    """One is often just "a" or "each", and a share may be put as a percentage."""
+    """The numbers in `source` that `reworded` neither states nor implies.
+
+    The number one is exempt, since it is often "a" or "each". A share may be put as a percentage.
+    """
     meant = _numbers(reworded) | _implied(reworded)
-    return sorted(it for it in _numbers(source) if it != 1 and not {it, it * 100, it / 100} & meant)
+    return sorted(n for n in _numbers(source) if n != 1 and not {n, n * 100, n / 100} & meant)
 
 
 def _numbers(text: str) -> set[Fraction]:
-    return {abs(it.value) for it in (*find_numbers(text), *find_number_words(text))}
+    return {abs(number.value) for number in (*find_numbers(text), *find_number_words(text))}
 
 
 def _implied(text: str) -> set[Fraction]:
-    found = (
-        values for words, values in _WORDED.items() if re.search(rf"\b(?:{words})\b", text, re.I)
-    )
+    found = (words for words in _IMPLIED_NUMBERS if re.search(rf"\b(?:{words})\b", text, re.I))
     folds = _numbers(" ".join(re.findall(r"(\w+?)-?fold\b", text)).replace(" ", ", "))
-    return {Fraction(value) for values in found for value in values} | folds
+    return {Fraction(value) for words in found for value in _IMPLIED_NUMBERS[words]} | folds
 
 
 def _has(text: str, name: str) -> bool:
-    return bool(
-        re.search(rf"(?<!\w){re.escape(name.removesuffix('s'))}s?(?!\w)", text, re.IGNORECASE)
-    )
+    return bool(re.search(rf"(?<!\w){re.escape(name.removesuffix('s'))}s?(?!\w)", text, re.I))
 
-
-ROLE = "user"
-NO_SHARD = -1
-_TRIES = 3
 
 PROMPTS = {
     "user": """\
@@ -157,7 +158,7 @@ class User:
             choices[NO_SHARD] = None
         hidden = {number for portion in untold for number in portion.ids}
         told = [shard.text for shard in self._case.shards if shard.id not in hidden]
-        messages = [Message("user", self._brief(told, untold, must_reveal))]
+        messages = [Message("user", self._prompt(told, untold, must_reveal))]
         chosen = untold[0]
         for tries in range(_TRIES):
             written = await self._ask(messages, choices, untold[0])
@@ -167,7 +168,7 @@ class User:
             else:
                 portion = choices[shard_id]
                 chosen = portion or chosen
-                others = [it.text for it in untold if it is not portion]
+                others = [other.text for other in untold if other is not portion]
                 problem = Fidelity(told, portion.text if portion else "", others).fault(text)
                 if problem is None:
                     return Utterance(text, portion, "retried" if tries else "reworded")
@@ -175,7 +176,7 @@ class User:
             messages = [*messages, Message("assistant", written), Message("user", complaint)]
         return Utterance(chosen.text, chosen, "fallback")
 
-    def _brief(self, told: Sequence[str], untold: Sequence[Portion], must_reveal: bool) -> str:
+    def _prompt(self, told: Sequence[str], untold: Sequence[Portion], must_reveal: bool) -> str:
         prompts = self._grading.prompts
         dialogue = [{"you": turn.user, "assistant": turn.reply} for turn in self._chat.turns]
         values = {

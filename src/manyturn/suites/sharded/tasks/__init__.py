@@ -1,4 +1,4 @@
-"""One module for each task."""
+"""The built-in tasks by name, and `register_task` to add one."""
 
 from typing import TypeVar
 

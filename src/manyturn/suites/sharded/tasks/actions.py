@@ -33,7 +33,7 @@ class _Parameter(NamedTuple):
     name: str
     values: Sequence[str | int]
     wording: str
-    """It completes "the first booking…"."""
+    """The words that follow a subject such as "the first booking"."""
 
 
 class _OfferedFunction(NamedTuple):
@@ -113,21 +113,18 @@ def calls_request(random: Random, difficulty: int) -> dict[str, Any]:
     tool = random.choice(_TOOLS)
     count, own, shared = _SHAPES[difficulty]
     parameters = random.sample(tool.parameters, own + shared)
-    values = {it.name: random.sample(it.values, count) for it in parameters[:own]}
-    values |= {it.name: [random.choice(it.values)] * count for it in parameters[own:]}
+    values = {name: random.sample(pool, count) for name, pool, _ in parameters[:own]}
+    values |= {name: [random.choice(pool)] * count for name, pool, _ in parameters[own:]}
 
-    subjects = (
-        [f"the {it} {tool.thing}" for it in _ORDINALS[:count]]
-        if count > 1
-        else [f"the {tool.thing}"]
-    )
+    ordinals = [f"{ordinal} " for ordinal in _ORDINALS[:count]] if count > 1 else [""]
     facts = [
-        f"{subject} {parameter.wording.format(values[parameter.name][call])}"
-        for call, subject in enumerate(subjects)
-        for parameter in parameters[:own]
+        f"the {ordinal}{tool.thing} {wording.format(values[name][call])}"
+        for call, ordinal in enumerate(ordinals)
+        for name, _, wording in parameters[:own]
     ]
     facts += [
-        f"every {tool.thing} {it.wording.format(values[it.name][0])}" for it in parameters[own:]
+        f"every {tool.thing} {wording.format(values[name][0])}"
+        for name, _, wording in parameters[own:]
     ]
     things = tool.thing + "s" * (count > 1)
     goal = random.choice(_GOALS).format(verb=tool.verb, count=_HOW_MANY[count - 1], things=things)
@@ -136,7 +133,7 @@ def calls_request(random: Random, difficulty: int) -> dict[str, Any]:
         "function": [_schema(tool, parameters)],
         "fully_specified_question": [[{"role": "user", "content": " ".join(shards)}]],
         "reference_answer": [
-            {tool.name: {name: [it[call]] for name, it in values.items()}} for call in range(count)
+            {tool.name: {name: [values[name][call]] for name in values}} for call in range(count)
         ],
         "shards": shards,
     }
@@ -144,8 +141,8 @@ def calls_request(random: Random, difficulty: int) -> dict[str, Any]:
 
 def _schema(tool: _OfferedFunction, parameters: Sequence[_Parameter]) -> dict[str, Any]:
     properties = {
-        it.name: {"type": "integer" if isinstance(it.values, range) else "string"}
-        for it in parameters
+        name: {"type": "integer" if isinstance(pool, range) else "string"}
+        for name, pool, _ in parameters
     }
     described = {"type": "dict", "properties": properties, "required": list(properties)}
     return {"name": tool.name, "description": tool.description, "parameters": described}
@@ -195,10 +192,10 @@ class Actions(Task, frozen=True, kw_only=True):
     def read(self, reply: str) -> Reading:
         names = [function["name"] for function in self.function]
         if (calls := find_calls(reply, names)) is None:
-            return Reading(unanswered(reply), sure=not any(f"{it}(" in reply for it in names))
+            return Reading(unanswered(reply), sure=not any(f"{name}(" in reply for name in names))
         try:
             parse_calls(calls)
-        except ValueError:  # A slip, or a template with blanks.
+        except ValueError:  # A syntax error, or a template with blanks.
             return Reading(ReplyType.ANSWER_ATTEMPT, calls, sure=False)
         return Reading(ReplyType.ANSWER_ATTEMPT, calls)
 
@@ -214,7 +211,6 @@ class Actions(Task, frozen=True, kw_only=True):
         return Verdict(float(problem is None), problem or "Every call is right.")
 
     def _expected(self) -> list[tuple[Function, Accepted]]:
-        functions = {it.name: it for it in msgspec.convert(self.function, list[Function])}
-        return [
-            (functions[name], it) for call in self.reference_answer for name, it in call.items()
-        ]
+        functions = msgspec.convert(self.function, list[Function])
+        by_name = {function.name: function for function in functions}
+        return [(by_name[name], call[name]) for call in self.reference_answer for name in call]

@@ -27,6 +27,7 @@ from manyturn.suites.sharded.tasks.code_problems import function_request
 
 _TEXT = ("BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8", "UNICODE")
 _FRAMING = ("PROTO", "FRAME", "MEMOIZE", "BINPUT", "PUT", "STOP")
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error)
 
 
 class Test(NamedTuple):
@@ -41,19 +42,12 @@ def decode_tests(encoded: str, field: str) -> list[Test]:
         tests = json.loads(encoded if encoded.lstrip().startswith("[") else _unpickled(encoded))
         return [
             Test(
-                [json.loads(line) for line in it["input"].strip().split("\n") if line],
-                json.loads(it["output"]),
+                [json.loads(line) for line in test["input"].strip().split("\n") if line],
+                json.loads(test["output"]),
             )
-            for it in tests
+            for test in tests
         ]
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        zlib.error,
-    ) as error:
+    except _MALFORMED as error:
         raise ValueError(
             f"{field!r} must be JSON text for a list of tests, each with an 'input' of one JSON "
             f"argument a line and a JSON 'output' ({error})"
@@ -61,16 +55,13 @@ def decode_tests(encoded: str, field: str) -> list[Test]:
 
 
 def _unpickled(encoded: str) -> str:
-    """The pickle is only read, never loaded, so it can build no object and run no code."""
+    """The string in a zipped pickle, which is parsed and never loaded, so that no code can run."""
     unpacker = zlib.decompressobj()
     raw = unpacker.decompress(base64.b64decode(encoded), MAX_BYTES)
     if not unpacker.eof:
         raise ValueError(f"it is cut short, or unpacks to over {MAX_BYTES // 2**20} MiB")
-    steps = [
-        (op.name, it)
-        for op, it, _ in pickletools.genops(io.BytesIO(raw))
-        if op.name not in _FRAMING
-    ]
+    operations = pickletools.genops(io.BytesIO(raw))
+    steps = [(op.name, argument) for op, argument, _ in operations if op.name not in _FRAMING]
     if len(steps) != 1 or steps[0][0] not in _TEXT:
         raise ValueError("its pickle holds more than one string")
     return str(steps[0][1])

@@ -11,7 +11,7 @@ _TESTS = 12
 
 
 class _CodeStep(NamedTuple):
-    """Each wording says where its step belongs, so that facts make sense in any order."""
+    """A line of the function. Each wording says where it goes, so facts can come in any order."""
 
     code: str
     wordings: tuple[str, ...]
@@ -22,7 +22,7 @@ class _Family(NamedTuple):
     things: str
     draw: Callable[[Random], Any]
     stages: tuple[tuple[_CodeStep, ...], ...]
-    """At most one step is taken from each, in this order."""
+    """Groups of steps. A request takes at most one step from each, in this order."""
 
 
 def _step(code: str, *wordings: str, numbers: Sequence[int] = (0,)) -> _CodeStep:
@@ -33,6 +33,9 @@ _ONCE = _step(
     "list(dict.fromkeys(items))",
     "an input {thing} that repeats counts only the first time",
     "ignore later copies of an input {thing}",
+)
+_REVERSE = _step(
+    "items[::-1]", "list the results in the opposite order to the input, without sorting"
 )
 _FIRST = _step(
     "items[:{n}]",
@@ -93,10 +96,7 @@ _NUMBERS = _Family(
             _step(
                 "sorted(items, reverse=True)", "sort the resulting numbers from largest to smallest"
             ),
-            _step(
-                "items[::-1]",
-                "list the results in the opposite order to the input, without sorting",
-            ),
+            _REVERSE,
         ),
         (_FIRST,),
     ),
@@ -138,10 +138,7 @@ _WORDS = _Family(
         ),
         (
             _step("sorted(items)", "sort the resulting words alphabetically"),
-            _step(
-                "items[::-1]",
-                "list the results in the opposite order to the input, without sorting",
-            ),
+            _REVERSE,
         ),
         (_FIRST,),
     ),
@@ -156,12 +153,13 @@ _GOALS = (
 def function_request(random: Random, size: int) -> dict[str, Any]:
     while True:
         family = random.choice((_NUMBERS, _WORDS))
-        steps = [random.choice(family.stages[it]) for it in sorted(random.sample(range(6), size))]
+        steps = [random.choice(family.stages[at]) for at in sorted(random.sample(range(6), size))]
         numbers = [random.choice(step.numbers) for step in steps]
         lines = [step.code.format(n=n) for step, n in zip(steps, numbers, strict=True)]
         inputs = [[], *([family.draw(random) for _ in range(4 + n)] for n in range(_TESTS))]
         outputs = _results(lines, inputs)
-        if all(_results([it for it in lines if it != line], inputs) != outputs for line in lines):
+        shortened = ([line for line in lines if line != dropped] for dropped in lines)
+        if all(_results(fewer, inputs) != outputs for fewer in shortened):
             break
     goal = random.choice(_GOALS).format(thing=family.things)
     facts = [
@@ -172,19 +170,18 @@ def function_request(random: Random, size: int) -> dict[str, Any]:
         {"input": json.dumps(a), "output": json.dumps(b)}
         for a, b in zip(inputs, outputs, strict=True)
     ]
+    body = "".join(f"    items = {line}\n" for line in lines)
     return {
         "question_content": " ".join([goal, *facts]),
         "metadata": {"func_name": "solve"},
         "public_test_cases": json.dumps(tests),
-        "solution": "def solve(items):\n"
-        + "".join(f"    items = {it}\n" for it in lines)
-        + "    return items",
+        "solution": f"def solve(items):\n{body}    return items",
         "shards": [goal, *facts],
     }
 
 
 def _results(lines: Sequence[str], inputs: Sequence[list[Any]]) -> list[list[Any]]:
-    """Runs the steps above, and never anything from outside this file."""
+    """The output for each input. `lines` always come from this file, so `eval` is safe."""
     results = list(inputs)
     for line in lines:
         results = list(map(eval(f"lambda items: {line}"), results))

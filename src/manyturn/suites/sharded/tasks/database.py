@@ -21,6 +21,9 @@ from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, sentence
 from manyturn.suites.sharded.task import Grading, Reading, ShardedOptions, Task, Text, attempt_if
 
 _ROWS, _PLACES, _DATABASES = 36, 6, 2
+_PAPER_TRIES = 100
+_SCHEMA = "The database has these tables already:\n$schema_sql\n\n"
+_ASK = "Reply with one SELECT query on a single line, and nothing else."
 
 
 class _Domain(NamedTuple):
@@ -30,7 +33,7 @@ class _Domain(NamedTuple):
     categories: Sequence[str]
     numbers: tuple[tuple[str, range], tuple[str, range], tuple[str, range]]
     place: str
-    """What each row belongs to, which has its own table with a city."""
+    """What each row belongs to, such as an office. Places have their own table, with a city."""
 
 
 class _Condition(NamedTuple):
@@ -90,7 +93,7 @@ def query_request(random: Random, size: int) -> dict[str, Any]:
         contents = [_contents(random, domain, cities, joined) for _ in range(_DATABASES)]
         tables = [Tables(_schema(domain, joined), rows) for rows in contents]
         whole, *lacking = (
-            _results(tables, _query(domain, [it for it in facts if it is not dropped]))
+            _results(tables, _query(domain, [fact for fact in facts if fact is not dropped]))
             for dropped in (None, *facts)
         )
         if all(len(rows) > 1 for rows in whole) and whole not in lacking:
@@ -134,9 +137,9 @@ def _facts(random: Random, domain: _Domain, cities: Sequence[str], size: int) ->
         ),
         _Condition("LIMIT", str(limit), f"return just the first {limit} rows of the sorted result"),
     ]
-    # The join comes in from three facts, and a limit means nothing without an order.
+    # The join and the limit need a size of three or more, and the limit needs the order too.
     while True:
-        chosen = [choices[it] for it in sorted(random.sample(range(4 if size < 3 else 6), size))]
+        chosen = [choices[at] for at in sorted(random.sample(range(4 if size < 3 else 6), size))]
         if choices[5] not in chosen or choices[3] in chosen:
             return chosen
 
@@ -150,11 +153,8 @@ def _query(domain: _Domain, facts: Sequence[_Condition]) -> str:
 
 
 def _schema(domain: _Domain, joined: bool) -> str:
-    columns = [
-        "name TEXT",
-        f"{domain.category} TEXT",
-        *(f"{it} INTEGER" for it, _ in domain.numbers),
-    ]
+    numbers = (f"{name} INTEGER" for name, _ in domain.numbers)
+    columns = ["name TEXT", f"{domain.category} TEXT", *numbers]
     if not joined:
         return f"CREATE TABLE {domain.table} ({', '.join(columns)});"
     columns.append(f"{domain.place}_id INTEGER REFERENCES {domain.place}s (id)")
@@ -165,7 +165,7 @@ def _schema(domain: _Domain, joined: bool) -> str:
 def _contents(
     random: Random, domain: _Domain, cities: Sequence[str], joined: bool
 ) -> dict[str, list[list[Any]]]:
-    """No number repeats within a column, so an order never has ties."""
+    """Rows by table. No number repeats within a column, so an order never has ties."""
     columns: list[Sequence[Any]] = [
         random.sample(domain.names, _ROWS),
         random.choices(domain.categories, k=_ROWS),
@@ -186,17 +186,12 @@ def _results(tables: Sequence[Tables], query: str) -> list[Rows]:
     return results
 
 
-_PAPER_TRIES = 100
-_SCHEMA = "The database has these tables already:\n$schema_sql\n\n"
-_ASK = "Reply with one SELECT query on a single line, and nothing else."
-
-
 class Database(Task, frozen=True, kw_only=True):
     fully_specified_question: Text
     reference_sql: Text
     db_id: Text
     schema_sql: Text
-    """Only shown to the model, unless the record has `contents`. It need not be valid."""
+    """The schema shown to the model. It need not be valid unless the record has `contents`."""
     contents: list[dict[str, list[list[str | int | float | None]]]] = field(default_factory=list)
     """Small databases of the record's own, as rows by table, in place of `db_id`'s files."""
 
@@ -245,7 +240,7 @@ class Database(Task, frozen=True, kw_only=True):
     def _compare(self, answer: str, grading: Grading, cancelled: threading.Event) -> Verdict:
         (reference,) = sql.statements(self.reference_sql)
         *before, query = sql.statements(sql.find_sql(answer) or answer) or [""]
-        if not all(it.upper().startswith(("SELECT", "WITH")) for it in before):
+        if not all(statement.upper().startswith(("SELECT", "WITH")) for statement in before):
             return Verdict(0.0, "It holds a statement that is not a query.")
         problems = []
         for given, wanted in _forms(query, reference, grading):
@@ -263,11 +258,13 @@ class Database(Task, frozen=True, kw_only=True):
     def _difference(
         self, query: str, reference: str, grading: Grading, cancelled: threading.Event
     ) -> str | None:
-        """Raises if the reference fails, which is no fault of the model's."""
+        """How the results differ, if at all. Raises if the reference fails.
+
+        That is no fault of the model's, so it must not count as a wrong answer.
+        """
+        time_limit = grading.options.time_limit
         for source in self._databases(grading):
-            with contextlib.closing(
-                ReadOnly(source, grading.options.time_limit, cancelled)
-            ) as database:
+            with contextlib.closing(ReadOnly(source, time_limit, cancelled)) as database:
                 expected = database.rows(reference)
                 try:
                     given = database.rows(query, most=len(expected))
@@ -281,11 +278,9 @@ class Database(Task, frozen=True, kw_only=True):
         if self.contents:
             return [Tables(self.schema_sql, rows) for rows in self.contents]
         named = grading.options.databases
-        beside = (it / "spider" for path in grading.data for it in (path, *path.parents[:2]))
-        found = (
-            sorted((it / self.db_id).glob("*.sqlite"))
-            for it in ([Path(named)] if named else beside)
-        )
+        nearby = (folder for path in grading.data for folder in (path, *path.parents[:2]))
+        roots = [Path(named)] if named else (folder / "spider" for folder in nearby)
+        found = (sorted((root / self.db_id).glob("*.sqlite")) for root in roots)
         return next(filter(None, found), [])
 
 
@@ -297,6 +292,6 @@ def _forms(query: str, reference: str, grading: Grading) -> Iterator[tuple[str, 
     yield plain
     if grading.rules == "paper":
         swapped = itertools.islice(sql.with_literals_of(*plain), _PAPER_TRIES)
-        yield from ((it, plain[1]) for it in swapped)
+        yield from ((variant, plain[1]) for variant in swapped)
     elif plain != (query, reference):
         yield query, reference

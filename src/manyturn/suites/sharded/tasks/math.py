@@ -25,7 +25,7 @@ from manyturn.suites.sharded.task import (
 )
 from manyturn.suites.sharded.tasks.math_problems import word_problem
 
-# Between these, a helper reads the reply, if one is named.
+# If the commitment lies between these, a helper reads the reply, if one is named.
 _SURELY_NOT, _SURELY = -1.2, 1.5
 
 _SUPPOSES = phrases(r"\b(?:if|for (?:example|instance)|such as|suppos\w+|say|could|might|e\.g)\b")
@@ -53,7 +53,7 @@ def read_math(reply: str, question: str, facts: str) -> Reading:
 
 
 def _is_no_answer(found: Conclusion, question: str) -> bool:
-    """As in "8 times Sue's age", or "I cannot tell without knowing what the 4 of them owe"."""
+    """Whether the number is a mere mention: "8 times Sue's age", "I cannot tell what the 4 owe"."""
     sentence = found.sentence.text
     before, after = sentence[: found.number.start], sentence[found.number.end :]
     if _FACTOR.match(after) and "times" not in question:
@@ -136,7 +136,7 @@ class Math(Task, frozen=True, kw_only=True):
 
 
 def _value_of(answer: str) -> Fraction | None:
-    """A helper or a log may quote more than the number: "4 packs of 8"."""
+    """The answer's number. A helper or a log may quote more than that: "4 packs of 8"."""
     if (value := parse_number(answer)) is not None:
         return value
     found = final_number(answer)

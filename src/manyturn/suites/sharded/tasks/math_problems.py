@@ -15,7 +15,7 @@ class StoryStage(NamedTuple):
     numbers: Sequence[int]
     wordings: tuple[str, ...]
     question: str = ""
-    """For a story that ends here."""
+    """The question to ask if the story ends at this stage."""
     optional: bool = False
 
 
@@ -41,7 +41,7 @@ _BAKERY = (
             "{name} throws out {n} burnt rolls a day",
         ),
         "how many rolls does {name} have left to sell each day",
-        True,
+        optional=True,
     ),
     StoryStage(
         "÷",
@@ -63,7 +63,7 @@ _BAKERY = (
             "baking costs {name} ${n} a day in all",
         ),
         "how many dollars of profit does {name} make on rolls in a day",
-        True,
+        optional=True,
     ),
     StoryStage(
         "×",
@@ -87,7 +87,7 @@ _SHOPPING = (
         range(6, 45),
         ("{name} also buys a bag for ${n}", "{name}'s one other item is a ${n} lamp"),
         "how many dollars does {name}'s shopping cost in all",
-        True,
+        optional=True,
     ),
     StoryStage(
         "% off",
@@ -97,7 +97,7 @@ _SHOPPING = (
             "all the goods are {n}% off at the till",
         ),
         "how many dollars does {name} pay for the goods",
-        True,
+        optional=True,
     ),
     StoryStage(
         "+",
@@ -107,7 +107,7 @@ _SHOPPING = (
             "a flat delivery fee of ${n} goes on the final bill",
         ),
         "how many dollars is {name}'s final bill",
-        True,
+        optional=True,
     ),
     StoryStage(
         "÷",
@@ -142,7 +142,7 @@ _WAGES = (
         range(5, 30),
         ("{name} also gets ${n} in tips each shift", "tips add ${n} to each of {name}'s shifts"),
         "how many dollars does {name} make in a shift, all told",
-        True,
+        optional=True,
     ),
     StoryStage(
         "×",
@@ -155,7 +155,7 @@ _WAGES = (
         _PERCENTS[:3],
         ("tax takes {n}% of all that {name} makes", "{name} pays {n}% tax on all income"),
         "how many dollars does {name} keep each week after tax",
-        True,
+        optional=True,
     ),
     StoryStage(
         "-",
@@ -196,7 +196,7 @@ _ORCHARD = (
             "{n} of the trees were cut down before the harvest",
         ),
         "how many trees does {name} have at harvest time",
-        True,
+        optional=True,
     ),
     StoryStage(
         "×",
@@ -215,7 +215,7 @@ _ORCHARD = (
             "{name} discards {n}% of the picked apples as bad",
         ),
         "how many good apples does {name} have",
-        True,
+        optional=True,
     ),
     StoryStage(
         "÷",
@@ -256,7 +256,7 @@ _DRIVING = (
             "the only other part of the way is {n} miles of country road",
         ),
         "how many miles does {name} drive to the cabin",
-        True,
+        optional=True,
     ),
     StoryStage(
         "×",
@@ -294,15 +294,21 @@ STORIES = (_BAKERY, _SHOPPING, _WAGES, _ORCHARD, _DRIVING)
 
 _COLLECTIBLES = ["marbles", "stamps", "stickers", "shells", "postcards", "coins", "beads", "comics"]
 _LARGEST = 100_000
+_RELATIONS = {
+    "+": ("{new} has {n} more {things} than {known}", "{known} has {n} fewer {things} than {new}"),
+    "-": ("{new} has {n} fewer {things} than {known}", "{known} has {n} more {things} than {new}"),
+    "×": ("{new} has {n} times as many {things} as {known}",),
+    "÷": ("{known} has {n} times as many {things} as {new}",),
+}
 
 
 class _WordProblem(NamedTuple):
     question: str
     facts: list[str]
     numbers: list[int]
-    """The one that each fact states."""
+    """The number that each fact states."""
     results: list[Fraction]
-    """Of each step. The last is the answer."""
+    """The result of each step. The last is the answer."""
     working: list[str]
 
 
@@ -321,15 +327,16 @@ def word_problem(random: Random, steps: int) -> dict[str, Any]:
 
 
 def _is_fair(problem: _WordProblem) -> bool:
-    """Every quantity is whole, and neither an echo nor an early stop hits the answer."""
+    """Whether every result is whole, and the answer is neither a given nor an earlier result."""
     *earlier, answer = problem.results
-    whole = all(it.denominator == 1 and 1 < it < _LARGEST for it in problem.results)
+    whole = all(result.denominator == 1 and 1 < result < _LARGEST for result in problem.results)
     return whole and answer not in (*earlier, *problem.numbers)
 
 
-def _apply(value: Fraction, operation: str, number: int) -> tuple[Fraction, str]:
-    """The result, and a line of working."""
-    working = f"{value} {operation} {number}"
+def _add_step(results: list[Fraction], working: list[str], operation: str, number: int) -> None:
+    """Applies an operation to the last result, and appends its result and its line of working."""
+    value = results[-1]
+    line = f"{value} {operation} {number}"
     match operation:
         case "+":
             result = value + number
@@ -340,28 +347,28 @@ def _apply(value: Fraction, operation: str, number: int) -> tuple[Fraction, str]
         case "÷":
             result = value / number
         case "% off":
-            result, working = value * (100 - number) / 100, f"{value} × {100 - number} ÷ 100"
+            result, line = value * (100 - number) / 100, f"{value} × {100 - number} ÷ 100"
         case _:
-            result, working = number - value, f"{number} - {value}"
-    return result, f"{working} = {result}"
+            result, line = number - value, f"{number} - {value}"
+    results.append(result)
+    working.append(f"{line} = {result}")
 
 
 def _story(random: Random, steps: int) -> _WordProblem:
     start, *stages = random.choice(STORIES)
     chosen: list[StoryStage] = []
     while len(chosen) < steps:
-        chosen = [it for it in stages if not it.optional or random.random() < 0.6][:steps]
+        chosen = [stage for stage in stages if not stage.optional or random.random() < 0.6][:steps]
     name = random.choice(PEOPLE)
     numbers = [random.choice(stage.numbers) for stage in (start, *chosen)]
     facts = [
         random.choice(stage.wordings).format(name=name, n=number)
         for stage, number in zip((start, *chosen), numbers, strict=True)
     ]
-    results, working = [Fraction(numbers[0])], []
+    results = [Fraction(numbers[0])]
+    working: list[str] = []
     for stage, number in zip(chosen, numbers[1:], strict=True):
-        result, line = _apply(results[-1], stage.operation, number)
-        results.append(result)
-        working.append(line)
+        _add_step(results, working, stage.operation, number)
     return _WordProblem(chosen[-1].question.format(name=name), facts, numbers, results, working)
 
 
@@ -371,31 +378,20 @@ def _comparison(random: Random, steps: int) -> _WordProblem:
     people = random.sample(PEOPLE, steps + 1 - adds_up)
     numbers = [random.randint(4, 40)]
     facts = [f"{people[0]} {random.choice(('has', 'owns'))} {numbers[0]} {things}"]
-    results, working = [Fraction(numbers[0])], []
+    results = [Fraction(numbers[0])]
+    working: list[str] = []
     for known, new in pairwise(people):
         operation = random.choice("++--×÷")
         numbers.append(random.randint(2, 5) if operation in "×÷" else random.randint(2, 25))
         relation = random.choice(_RELATIONS[operation])
         facts.append(relation.format(new=new, known=known, n=numbers[-1], things=things))
-        result, line = _apply(results[-1], operation, numbers[-1])
-        results.append(result)
-        working.append(line)
+        _add_step(results, working, operation, numbers[-1])
     question = f"how many {things} does {people[-1]} have"
     # A sum could let a fact cancel out, but no relation here turns more into less.
     if adds_up:
         other = random.randrange(len(people) - 1)
         question = f"how many {things} do {people[other]} and {people[-1]} have together"
-        result, line = _apply(results[-1], "+", int(results[other]))
-        results.append(result)
-        working.append(line)
+        _add_step(results, working, "+", int(results[other]))
     if random.random() < 0.5:
         random.shuffle(facts)
     return _WordProblem(question, facts, numbers, results, working)
-
-
-_RELATIONS = {
-    "+": ("{new} has {n} more {things} than {known}", "{known} has {n} fewer {things} than {new}"),
-    "-": ("{new} has {n} fewer {things} than {known}", "{known} has {n} more {things} than {new}"),
-    "×": ("{new} has {n} times as many {things} as {known}",),
-    "÷": ("{known} has {n} times as many {things} as {new}",),
-}

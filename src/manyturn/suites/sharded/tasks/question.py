@@ -54,7 +54,7 @@ class QuestionTask(Task, frozen=True, kw_only=True):
         stated = check.stated_answer(self.key.type, reply, self.asked)
         if self.key.type != "number":
             return attempt_if(stated, reply)
-        # That reader knows an attempt from a mention, but drops the unit and the rest of a formula.
+        # `read_math` tells an attempt from a mention, but drops a unit or the rest of a formula.
         reading = read_math(plainly(reply), self.shards[0].text, self.question)
         if reading.answer is None:
             return reading

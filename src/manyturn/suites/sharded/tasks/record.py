@@ -17,6 +17,8 @@ from manyturn.graders.numbers import parse_number
 from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE, listed, sentence
 from manyturn.suites.sharded.task import Grading, Reading, ShardedOptions, Task, Text, attempt_if
 
+_PLACEHOLDER = re.compile(r"string|number|integer|int|str|<[^>]*>|\.\.\.|None|", re.IGNORECASE)
+
 
 class _RecordField(NamedTuple):
     key: str
@@ -25,7 +27,7 @@ class _RecordField(NamedTuple):
 
 
 def _field(key: str, values: str | Sequence[str | int], *wordings: str) -> _RecordField:
-    """Wordings name their subject, so that facts make sense in any order."""
+    """A field. Each of its wordings names the subject, so that facts make sense in any order."""
     pool = values.split() if isinstance(values, str) else values
     plain = () if key.endswith("s") else ("the {thing}'s {key} is {value}",)
     return _RecordField(key, pool, (*plain, *wordings))
@@ -154,17 +156,10 @@ def record_request(random: Random, size: int) -> dict[str, Any]:
     answer = {field.key: random.choice(field.values) for field in fields}
     goal = random.choice(_GOALS).format(thing=thing, keys=listed([f'"{key}"' for key in answer]))
     facts = [
-        sentence(
-            random.choice(field.wordings).format(
-                thing=thing, key=field.key, value=answer[field.key]
-            )
-        )
-        for field in random.sample(fields, size)
+        sentence(random.choice(wordings).format(thing=thing, key=key, value=answer[key]))
+        for key, _, wordings in random.sample(fields, size)
     ]
     return {"question": " ".join([goal, *facts]), "answer": answer, "shards": [goal, *facts]}
-
-
-_PLACEHOLDER = re.compile(r"string|number|integer|int|str|<[^>]*>|\.\.\.|None|", re.IGNORECASE)
 
 
 class RecordTask(Task, frozen=True, kw_only=True):
@@ -195,12 +190,12 @@ class RecordTask(Task, frozen=True, kw_only=True):
         return Verdict(float(not problems), " ".join(problems) or "Every key and value is right.")
 
     def _find_object(self, reply: str) -> str | None:
-        """The last one with most of the keys that were asked for, which a stray snippet lacks."""
+        """The last JSON object with most of the keys asked for, which a stray snippet lacks."""
         asked = set(map(normalise_key, self.answer))
         objects = [(text, _unwrapped(value)) for text, value in json_objects(reply)]
-        filled = [it for it in objects if not _is_template(it[1])]
-        candidates = [it for it in filled if 2 * len(asked & _keys(it[1])) > len(asked)] or filled
-        return candidates[-1][0] if candidates else None
+        filled = [(text, _keys(value)) for text, value in objects if not _is_template(value)]
+        matching = [(text, keys) for text, keys in filled if 2 * len(asked & keys) > len(asked)]
+        return (matching or filled)[-1][0] if filled else None
 
 
 def _is_template(given: Mapping[Any, Any]) -> bool:
@@ -208,7 +203,7 @@ def _is_template(given: Mapping[Any, Any]) -> bool:
 
 
 def _unwrapped(given: dict[Any, Any]) -> dict[Any, Any]:
-    """`{"pet": {…}}` holds the same facts."""
+    """The inner object of a wrapper such as `{"pet": {…}}`, or else the object itself."""
     only = next(iter(given.values()))
     return only if len(given) == 1 and isinstance(only, dict) else given
 
@@ -222,18 +217,19 @@ def _problems(given: Mapping[Any, Any], expected: Mapping[str, Any]) -> list[str
     found = _keys(given)
     problems = [f"{key!r} is missing." for key in expected if normalise_key(key) not in found]
     for key, value in given.items():
-        if (folded := normalise_key(str(key))) not in wanted:
+        if (normalised := normalise_key(str(key))) not in wanted:
             problems.append(f"{shorten(str(key), 40)!r} was not asked for.")
-        elif not _same(value, wanted[folded]):
-            problems.append(f"{key!r} is {_show(value)}, and should be {_show(wanted[folded])}.")
+        elif not _same(value, wanted[normalised]):
+            problems.append(
+                f"{key!r} is {_show(value)}, and should be {_show(wanted[normalised])}."
+            )
     return problems[:8]
 
 
 def _same(given: Any, expected: Any) -> bool:
-    """Content counts, and form does not: "rex" is "Rex", and "7" is 7."""
-    if not isinstance(given, str | int | float) or (
-        isinstance(given, bool) != isinstance(expected, bool)
-    ):
+    """Whether two values agree apart from their form: "rex" is "Rex", and "7" is 7."""
+    is_scalar = isinstance(given, str | int | float)
+    if not is_scalar or isinstance(given, bool) != isinstance(expected, bool):
         return False
     if isinstance(expected, str | bool):
         return str(given).casefold().split() == str(expected).casefold().split()
@@ -242,6 +238,5 @@ def _same(given: Any, expected: Any) -> bool:
 
 
 def _show(value: Any) -> str:
-    return shorten(
-        json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value), 40
-    )
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value)
+    return shorten(text, 40)

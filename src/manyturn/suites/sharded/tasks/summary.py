@@ -18,29 +18,27 @@ MOST_WORDS = 300
 
 _MOST_BULLETS = 300
 _CITATION = re.compile(r"\[((?:[\d, ]|doc(?:ument)?s?\.?){1,200})\]", re.ASCII | re.IGNORECASE)
+_MONTHS = "January February April June July August September October November December".split()
 
 
 def bullets_of(summary: str) -> list[str]:
-    """Its lines. Past the word limit each is cut in proportion, so that length gains nothing."""
+    """The summary's lines. Past the word limit each is cut in proportion, to reward no padding."""
     lines = [words for line in summary.splitlines() if (words := line.split())][:_MOST_BULLETS]
     kept = min(1.0, MOST_WORDS / max(1, sum(map(len, lines))))
     return [" ".join(words[: max(1, int(len(words) * kept))]) for words in lines]
 
 
 def citations_in(bullet: str) -> set[int]:
-    """From `[1][4]`, `[1, 4]` or `[Document 4]`."""
-    return {int(it) for group in _CITATION.findall(bullet) for it in re.findall(r"\d+", group)}
+    """The document numbers cited as `[1][4]`, `[1, 4]` or `[Document 4]`."""
+    return set(map(int, re.findall(r"\d+", " ".join(_CITATION.findall(bullet)))))
 
 
 def f1(given: Set[int], expected: Set[int]) -> float:
     return 2 * len(given & expected) / (len(given) + len(expected)) if given else 0.0
 
 
-_MONTHS = "January February April June July August September October November December".split()
-
-
 class _ReportTopic(NamedTuple):
-    """An insight gives one of the things its value."""
+    """A subject for generated documents. Each insight pairs one of `things` with a value."""
 
     topic: str
     query: str
@@ -99,7 +97,7 @@ _ASIDES = (
 def haystack(random: Random, difficulty: int) -> dict[str, Any]:
     subject = random.choice(_SUBJECTS)
     city, count = random.choice(CITIES), difficulty + 1
-    values = random.sample([it for it in subject.values if it != city], count)
+    values = random.sample([value for value in subject.values if value != city], count)
     insights = list(zip(random.sample(subject.things, count), values, strict=True))
     # Every batch gets two documents that matter, so each is needed for the citations.
     about: list[int | None] = random.sample([*range(count)] * 2, 2 * count)
@@ -152,7 +150,7 @@ class Insight(Struct, frozen=True):
     insight_id: str
     insight: Text
     keywords: list[Text] = []
-    """If given, a rule finds the insight by these, and no judge is needed."""
+    """Words by which a rule can find the insight, so that no judge is needed."""
 
 
 class SummaryTask(Task, frozen=True, kw_only=True):
@@ -179,7 +177,7 @@ class SummaryTask(Task, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         known = {document.document_index for document in self.documents}
-        if absent := {index for shard in self.shards for index in shard.documents} - known:
+        if absent := self._shown_documents() - known:
             raise ValueError(f"'doc_idxs' names document {min(absent)}, which 'documents' lacks")
         if not any(self._sources(insight, restrict=True) for insight in self.insights):
             raise ValueError(
@@ -192,18 +190,19 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         return haystack(random, options.difficulty or random.randint(1, 6))
 
     def values(self) -> Mapping[str, str]:
-        documents = self._spell(sorted({it for shard in self.shards for it in shard.documents}))
+        documents = self._format_documents(sorted(self._shown_documents()))
         count = str(len(self.insights))
         return {"topic": self.topic, "query": self.query, "count": count, "documents": documents}
 
     def shard_text(self, shard: Shard) -> str:
-        return self._spell(shard.documents)
+        return self._format_documents(shard.documents)
 
     def join(self, texts: Sequence[str]) -> str:
         return "\n\n".join(texts)
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         bullets = bullets_of(answer)
+        cited = [set(), *map(citations_in, bullets)]  # By the bullet's number, where 0 is none.
         scores, coverages = [], []
         for insight in self.insights:
             # An insight that no shown document supports could not honestly be found.
@@ -212,13 +211,10 @@ class SummaryTask(Task, frozen=True, kw_only=True):
             found = await _coverage(insight, bullets, grading, ask)
             if isinstance(found, Verdict):
                 return found
-            cited = (citations_in(bullets[bullet - 1]) if bullet else set() for _, bullet in found)
-            scores.append(
-                [it[0] * f1(cites, sources) for it, cites in zip(found, cited, strict=True)]
-            )
+            scores.append([share * f1(cited[bullet], sources) for share, bullet in found])
             coverages.append(fmean(coverage for coverage, _ in found))
-        seats = max(map(len, scores))
-        ratings = [fmean(it[seat % len(it)] for it in scores) for seat in range(seats)]
+        judges = range(max(map(len, scores)))
+        ratings = [fmean(row[judge % len(row)] for row in scores) for judge in judges]
         value, coverage = fmean(ratings), fmean(coverages)
         reason = f"It covers {coverage:.0%} of the insights, and {value:.0%} with citations."
         return Verdict(value, reason, (), {"ratings": ratings, "coverage": coverage})
@@ -237,11 +233,12 @@ class SummaryTask(Task, frozen=True, kw_only=True):
 
     def _sources(self, insight: Insight, restrict: bool) -> set[int]:
         listed = set(self.insightid2ref_citations.get(insight.insight_id, ()))
-        return (
-            listed & {it for shard in self.shards for it in shard.documents} if restrict else listed
-        )
+        return listed & self._shown_documents() if restrict else listed
 
-    def _spell(self, indices: Sequence[int]) -> str:
+    def _shown_documents(self) -> set[int]:
+        return {index for shard in self.shards for index in shard.documents}
+
+    def _format_documents(self, indices: Sequence[int]) -> str:
         texts = {document.document_index: document.document_text for document in self.documents}
         return "\n\n".join(f"Document {index}:\n{texts[index]}" for index in indices)
 
@@ -249,12 +246,10 @@ class SummaryTask(Task, frozen=True, kw_only=True):
 async def _coverage(
     insight: Insight, bullets: Sequence[str], grading: Grading, ask: Ask
 ) -> list[Coverage] | Verdict:
-    """One for each judge, or the verdict that says why there is none."""
+    """The insight's coverage by each judge, or a verdict that says why it cannot be judged."""
     if insight.keywords:
         stating = [
-            n
-            for n, it in enumerate(bullets, 1)
-            if all(_mentions(it, word) for word in insight.keywords)
+            n for n, bullet in enumerate(bullets, 1) if _mentions_all(bullet, insight.keywords)
         ]
         # An overview line may state it first, and cite nothing.
         cited = [n for n in stating if citations_in(bullets[n - 1])] or stating
@@ -268,6 +263,6 @@ async def _coverage(
     return [(rating.score / 2, int(rating.extras["bullet"])) for rating in ratings]
 
 
-def _mentions(bullet: str, word: str) -> bool:
+def _mentions_all(bullet: str, words: Sequence[str]) -> bool:
     uncited = re.sub(r"\[[^\]]{0,80}\]", " ", bullet)
-    return bool(re.search(rf"(?<!\w){re.escape(word)}s?(?!\w)", uncited, re.IGNORECASE))
+    return all(re.search(rf"(?<!\w){re.escape(word)}s?(?!\w)", uncited, re.I) for word in words)

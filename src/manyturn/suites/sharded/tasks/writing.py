@@ -13,7 +13,15 @@ from manyturn.suites.sharded.task import Grading, Task, Text
 _ASK = "Describe the table's highlighted cells in one short sentence, and write nothing else."
 
 
-class Data2Text(Task, frozen=True, kw_only=True):
+class _BleuTask(Task, frozen=True, kw_only=True):
+    def obstacle(self, grading: Grading) -> None:
+        require_bleu()
+
+    def join(self, texts: Sequence[str]) -> str:
+        return self.numbered(texts)
+
+
+class Data2Text(_BleuTask, frozen=True, kw_only=True):
     table_highlighted_html: Text
     metadata: dict[str, Any]
     fewshot_descriptions: str
@@ -35,17 +43,11 @@ class Data2Text(Task, frozen=True, kw_only=True):
             "examples": self.fewshot_descriptions,
         }
 
-    def obstacle(self, grading: Grading) -> None:
-        require_bleu()
-
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await bleu(answer, self.references, grading.rules)
 
-    def join(self, texts: Sequence[str]) -> str:
-        return self.numbered(texts)
 
-
-class Translation(Task, frozen=True, kw_only=True):
+class Translation(_BleuTask, frozen=True, kw_only=True):
     document_de: Text
     document_en: Text
 
@@ -61,11 +63,5 @@ class Translation(Task, frozen=True, kw_only=True):
         "next": "The document goes on. Translate all of it so far, from its start:\n\n$shards",
     }
 
-    def obstacle(self, grading: Grading) -> None:
-        require_bleu()
-
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await bleu(answer, [self.document_en], grading.rules)
-
-    def join(self, texts: Sequence[str]) -> str:
-        return self.numbered(texts)
