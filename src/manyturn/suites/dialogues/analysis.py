@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -23,21 +24,22 @@ def tables(config: Config, results: Iterable[tuple[Job, Score]]) -> Iterator[Tab
     played: BySetting = defaultdict(list)
     for job, score in results:
         played[job.setting].append(score)
-    ablations = sorted((it for it in played if "@" in it), key=lambda it: (it[0], len(it), it))
+    ablations = [name for name in played if "@" in name]
+    ablations.sort(key=lambda name: (name[0], len(name), name))
     yield _paper(played, config)
     yield _single_to_multi(played)
     yield _by_turn(played)
     yield _by_rule(played)
     yield _first_to_second(played)
     yield _own_to_gold(played, config)
-    yield _labels(played, [it for it in ablations if it.startswith("labels")])
-    yield _distractions(played, [it for it in ablations if not it.startswith("labels")])
+    yield _labels(played, [name for name in ablations if name.startswith("labels")])
+    yield _distractions(played, [name for name in ablations if not name.startswith("labels")])
 
 
 def _paper(played: BySetting, config: Config) -> Table:
     rows = []
     for setting in (SINGLE, MULTI):
-        means = {task: _mean(_of(played[setting], task)) for task in PAPER_TASKS}
+        means = {task: _mean(_of_task(played[setting], task)) for task in PAPER_TASKS}
         three = [means[task] for task in _COMPARED_IN_THE_PAPER]
         totals = {"mean": _mean_of_all(list(means.values())), "first_three": _mean_of_all(three)}
         if any(mean is not None for mean in means.values()):
@@ -56,7 +58,7 @@ def _paper(played: BySetting, config: Config) -> Table:
 
 
 def _single_to_multi(played: BySetting) -> Table:
-    rows = _by_task(played[SINGLE], played[MULTI], lambda it: it.twin)
+    rows = _by_task(played[SINGLE], played[MULTI], lambda score: score.twin)
     three = [row for row in rows if row["task"] in _COMPARED_IN_THE_PAPER]
     if len(three) == len(_COMPARED_IN_THE_PAPER):
         means = {key: fmean(row[key] for row in three) for key in ("before", "after", "difference")}
@@ -69,11 +71,11 @@ def _single_to_multi(played: BySetting) -> Table:
 
 
 def _by_turn(played: BySetting) -> Table:
-    groups: dict[tuple[str, str], dict[int, list[Score]]] = defaultdict(dict)
-    for setting in (MULTI, GOLD):
-        for score in played[setting]:
-            turns = groups[score.details["form"], setting]
-            turns.setdefault(score.turn or 1, []).append(score)
+    groups = {
+        (form, setting): group_by(scores, lambda score: score.turn or 1)
+        for setting in (MULTI, GOLD)
+        for form, scores in group_by(played[setting], lambda score: score.details["form"]).items()
+    }
     numbers = sorted({number for turns in groups.values() for number in turns})
     rows = [
         {"form": form, "setting": setting} | {str(n): _mean(turns.get(n, ())) for n in numbers}
@@ -86,21 +88,21 @@ def _by_turn(played: BySetting) -> Table:
 
 
 def _by_rule(played: BySetting) -> Table:
-    def under(rule: str, setting: str) -> float | None:
-        return _mean(it for it in played[setting] if it.details.get("rule") == rule)
-
     settings = [setting for setting in (SINGLE, MULTI, GOLD) if played[setting]]
-    rules = {it.details.get("rule", "") for setting in settings for it in played[setting]} - {""}
-    rows = [{"rule": rule} | {it: under(rule, it) for it in settings} for rule in sorted(rules)]
-    columns = [Column("rule", "Rule"), *(Column(it, it.capitalize(), "fine") for it in settings)]
+    rules = {score.details.get("rule", "") for name in settings for score in played[name]} - {""}
+    rows = [
+        {"rule": rule} | {name: _mean(_where(played[name], "rule", rule)) for name in settings}
+        for rule in sorted(rules)
+    ]
+    columns = [Column("rule", "Rule"), *(Column(name, name.title(), "fine") for name in settings)]
     return Table("by_rule", "By standing instruction, out of 10", columns, rows, detail=True)
 
 
 def _first_to_second(played: BySetting) -> Table:
     rows = []
     for setting in (MULTI, GOLD):
-        first, second = ([it for it in played[setting] if it.details["part"] == n] for n in (1, 2))
-        if row := _compare(first, second, lambda it: (it.case, it.details["step"])):
+        first, second = (_where(played[setting], "part", part) for part in (1, 2))
+        if row := _compare(first, second, lambda score: (score.case, score.details["step"])):
             rows.append({"setting": setting, **row})
     title = "Refinement's second task against its first"
     return _comparison("first_to_second", title, [SETTING], ("First", "Second"), rows)
@@ -110,7 +112,7 @@ def _own_to_gold(played: BySetting, config: Config) -> Table:
     own = played[MULTI]
     if not config.options.get("own_follow_ups"):
         own = [score for score in own if score.task != "follow-up"]
-    rows = _by_task(own, played[GOLD], lambda it: (it.case, it.turn))
+    rows = _by_task(own, played[GOLD], lambda score: (score.case, score.turn))
     title = "Gold history against the agent's own"
     note = "A gain is what its own earlier mistakes cost. Only dialogues with gold replies count."
     return _comparison("own_to_gold", title, [TASK], ("Own", "Gold"), rows, note)
@@ -119,19 +121,18 @@ def _own_to_gold(played: BySetting, config: Config) -> Table:
 def _labels(played: BySetting, settings: Iterable[str]) -> Table:
     rows = []
     for setting in settings:
-        row = _compare(played[SINGLE], played[setting], lambda it: it.twin)
-        rows.append({"setting": setting, **(row or _alone(played[setting]))})
+        row = _compare(played[SINGLE], played[setting], lambda score: score.twin)
+        rows.append({"setting": setting, **(row or _unpaired_row(played[setting]))})
     title = "Classification after a history of labels"
     return _comparison("labels", title, [SETTING], ("Single", "After"), rows)
 
 
 def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
     rows = []
-    for task in TASKS:
-        for setting in settings:
-            if scores := _of(played[setting], task):
-                row = _compare(played[MULTI], scores, lambda it: (it.twin, it.details["part"]))
-                rows.append({"task": task, "setting": setting, **(row or _alone(scores))})
+    for task, setting in product(TASKS, settings):
+        if scores := _of_task(played[setting], task):
+            row = _compare(played[MULTI], scores, lambda score: (score.twin, score.details["part"]))
+            rows.append({"task": task, "setting": setting, **(row or _unpaired_row(scores))})
     title = "With irrelevant turns against without"
     return _comparison("distractions", title, [TASK, SETTING], ("Without", "With"), rows)
 
@@ -156,20 +157,20 @@ def _comparison(
 
 
 def _by_task(before: Sequence[Score], after: Sequence[Score], key: Key) -> list[Row]:
-    rows = ((task, _compare(before, _of(after, task), key)) for task in TASKS)
+    rows = ((task, _compare(before, _of_task(after, task), key)) for task in TASKS)
     return [{"task": task, **row} for task, row in rows if row]
 
 
 def _compare(before: Iterable[Score], after: Iterable[Score], key: Key) -> Row | None:
-    """Each turn of `after` is paired with the turn of `before` that has its key."""
+    """A row that compares each turn of `after` with the turn of `before` that has its key."""
     partners = {name: _share(scores) for name, scores in _grouped(before, key).items()}
     clusters: dict[str | None, list[tuple[float, float]]] = defaultdict(list)
-    for repeats in _grouped(after, lambda it: (it.case, it.turn)).values():
+    for repeats in _grouped(after, lambda score: (score.case, score.turn)).values():
         if (partner := partners.get(key(repeats[0]))) is not None:
             clusters[repeats[0].cluster].append((partner, _share(repeats)))
     if not (pairs := [pair for cluster in clusters.values() for pair in cluster]):
         return None
-    change = difference_interval([now - was for was, now in it] for it in clusters.values())
+    change = difference_interval([now - was for was, now in group] for group in clusters.values())
     return {
         "before": TOP_RATING * fmean(was for was, _ in pairs),
         "after": TOP_RATING * fmean(now for _, now in pairs),
@@ -179,7 +180,7 @@ def _compare(before: Iterable[Score], after: Iterable[Score], key: Key) -> Row |
     }
 
 
-def _alone(scores: Iterable[Score]) -> Row:
+def _unpaired_row(scores: Iterable[Score]) -> Row:
     nothing = dict.fromkeys(("before", "difference", "interval"))
     return {**nothing, "after": _mean(scores), "pairs": 0}
 
@@ -188,8 +189,12 @@ def _grouped(scores: Iterable[Score], key: Key) -> dict[Hashable, list[Score]]:
     return group_by((score for score in scores if score.value is not None), key)
 
 
-def _of(scores: Iterable[Score], task: str) -> list[Score]:
+def _of_task(scores: Iterable[Score], task: str) -> list[Score]:
     return [score for score in scores if score.task == task]
+
+
+def _where(scores: Iterable[Score], detail: str, value: object) -> list[Score]:
+    return [score for score in scores if score.details.get(detail) == value]
 
 
 def _share(scores: Iterable[Score]) -> float:

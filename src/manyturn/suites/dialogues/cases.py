@@ -1,13 +1,13 @@
-"""Which dialogues a run plays, out of its files, and the published files that can be fetched."""
+"""Reads and chooses the dialogues that a run plays, and lists the published data sets."""
 
 import itertools
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
+from manyturn.core.table import group_by
 from manyturn.core.text import count
 from manyturn.files.downloads import DataSet, RemoteFile
 from manyturn.files.records import SUFFIXES, is_rejected, read_records
@@ -15,7 +15,9 @@ from manyturn.files.shapes import Origin
 from manyturn.files.text import expand
 from manyturn.suites.dialogues.dialogue import MULTI, SINGLE, Dialogue
 from manyturn.suites.dialogues.records import is_dialogue, to_dialogue
-from manyturn.suites.dialogues.variants import gives_itself_away, with_twins
+from manyturn.suites.dialogues.variants import leaks_target, with_twins
+
+log = logging.getLogger("manyturn")
 
 _HUB = "https://huggingface.co/datasets/wckwan/MT-Eval/resolve/d6b37dc"
 _GITHUB = "https://raw.githubusercontent.com"
@@ -44,7 +46,7 @@ PUBLISHED = (
         description="168 dialogues and their single-turn twins. No checksums are known for them.",
         credit=_KWAN,
         licence="MIT",
-        files=tuple(RemoteFile(f"{it}.jsonl", f"{_HUB}/{it}.jsonl", None) for it in _CONFIGS),
+        files=tuple(RemoteFile(f"{name}.jsonl", f"{_HUB}/{name}.jsonl", None) for name in _CONFIGS),
     ),
     DataSet(
         name="mt-eval-ablations",
@@ -71,8 +73,6 @@ PUBLISHED = (
     ),
 )
 
-log = logging.getLogger("manyturn")
-
 
 def data_files(data: Iterable[str]) -> list[Path]:
     return [file for path in data for file in expand(Path(path), SUFFIXES)]
@@ -87,7 +87,7 @@ def read_dialogues(data: Sequence[str]) -> tuple[list[Dialogue], list[Path]]:
         if str(file) not in data and not any(is_dialogue(record) for record, _ in records):
             others.append(file)
             continue
-        for record, origin in (it for it in records if not is_rejected(it[0])):
+        for record, origin in (pair for pair in records if not is_rejected(pair[0])):
             case = to_dialogue(record, origin)
             earlier, where = cases.setdefault(case.id, (case, origin))
             if earlier != case:
@@ -102,31 +102,25 @@ def choose(cases: Sequence[Dialogue], config: Config) -> list[Dialogue]:
     present = sorted({case.task for case in cases})
     if absent := [task for task in config.tasks if task not in present]:
         raise InputError(f"The data has no {absent[0]} dialogue. Its tasks: {', '.join(present)}.")
-    wanted = with_twins(
-        [
-            case
-            for case in cases
-            if case.task in (config.tasks or present)
-            and case.setting in (SINGLE, MULTI, *config.settings)
-        ]
-    )
+    tasks, settings = config.tasks or present, (SINGLE, MULTI, *config.settings)
+    wanted = with_twins([case for case in cases if case.task in tasks and case.setting in settings])
     twins = {case.id: case for case in wanted if case.setting == SINGLE}
     dialogues = [case for case in wanted if case.setting != SINGLE]
     claimed = {step.twin for case in dialogues for step in case.steps}
-    strays = [twin for twin in twins.values() if twin.id not in claimed]
-    _warn_of_strays(strays, {case.form for case in dialogues if case.setting == MULTI})
+    unpaired = [twin for twin in twins.values() if twin.id not in claimed]
+    _warn_of_unpaired(unpaired, {case.form for case in dialogues if case.setting == MULTI})
     if config.rules == "strict":
-        dialogues = _sound(dialogues)
+        dialogues = _without_leaks(dialogues)
 
     chosen: dict[str, Dialogue] = {}
-    for case in _limited([*dialogues, *strays], config.limit):
+    for case in _limited([*dialogues, *unpaired], config.limit):
         chosen[case.id] = case
         chosen |= {step.twin: twins[step.twin] for step in case.steps if step.twin in twins}
     return list(chosen.values())
 
 
-def _warn_of_strays(strays: Sequence[Dialogue], forms: set[str]) -> None:
-    if names := [twin.id for twin in strays if twin.form in forms]:
+def _warn_of_unpaired(unpaired: Sequence[Dialogue], forms: set[str]) -> None:
+    if names := [twin.id for twin in unpaired if twin.form in forms]:
         log.warning(
             "No dialogue has a turn for %s, such as %s. They enter no gap.",
             count(len(names), "single-turn record"),
@@ -134,8 +128,8 @@ def _warn_of_strays(strays: Sequence[Dialogue], forms: set[str]) -> None:
         )
 
 
-def _sound(dialogues: list[Dialogue]) -> list[Dialogue]:
-    if names := [case.id for case in dialogues if gives_itself_away(case)]:
+def _without_leaks(dialogues: list[Dialogue]) -> list[Dialogue]:
+    if names := [case.id for case in dialogues if leaks_target(case)]:
         log.warning(
             "Left out: %s, such as %s, whose history shows the target or its label against the "
             "ablation's design. --rules paper keeps them.",
@@ -146,10 +140,8 @@ def _sound(dialogues: list[Dialogue]) -> list[Dialogue]:
 
 
 def _limited(cases: Iterable[Dialogue], limit: int | None) -> Iterator[Dialogue]:
-    """A task's forms take turns, so that a few recollection dialogues hold both kinds."""
-    groups: dict[tuple[str, str], dict[str, list[Dialogue]]] = defaultdict(dict)
-    for case in cases:
-        groups[case.task, case.setting].setdefault(case.form, []).append(case)
-    for forms in groups.values():
+    """Up to `limit` for each task and setting. Forms alternate, so that even a few hold each."""
+    for group in group_by(cases, lambda case: (case.task, case.setting)).values():
+        forms = group_by(group, lambda case: case.form)
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(*forms.values()))
         yield from itertools.islice(filter(None, in_turn), limit)

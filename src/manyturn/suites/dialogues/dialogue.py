@@ -12,35 +12,42 @@ from manyturn.core.hashing import digest
 from manyturn.core.transcript import Kind
 from manyturn.graders.instructions import Instruction, mentions
 
+Form = Literal["classification", "instruction", "expansion", "refinement", "follow-up", "mt-bench"]
+
+PAPER_TASKS = ("recollection", "expansion", "refinement", "follow-up")
+TASKS = (*PAPER_TASKS, "mt-bench")
+SINGLE, MULTI, GOLD = "single", "multi", "gold"
+ACKNOWLEDGED = "OK."
+TOP_RATING = 10
 _STEM = 4
 _PIECE_END = re.compile(r"(?<=[.?!:])\s+|\n")
 
 
 class Substance(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a generator knows of any right answer."""
+    """What any right answer says. A rule checks only form, which a non-answer can have too."""
 
     facts: tuple[str, ...] = ()
-    """It names them all."""
+    """A right answer names all of these."""
     decoys: tuple[str, ...] = ()
-    """It names none of them."""
+    """A right answer names none of these."""
     topic: tuple[str, ...] = ()
-    """It has a word that starts as one of these does, if there are any."""
+    """If there are any, a right answer has a word that starts as one of these does."""
 
     def fault_in(self, reply: str) -> str:
         if missing := [fact for fact in self.facts if not mentions(reply, fact)]:
             return f"It must name {' and '.join(missing)}."
         if named := [decoy for decoy in self.decoys if mentions(reply, decoy)]:
             return f"It must not name {' or '.join(named)}."
-        on_topic = {it[:_STEM] for it in words(reply)} & {it[:_STEM] for it in self.topic}
+        on_topic = {word[:_STEM] for word in words(reply)} & {word[:_STEM] for word in self.topic}
         return "It does not speak to the question." if self.topic and not on_topic else ""
 
 
 def evasion_in(reply: str, asked: str) -> str:
-    """To quote a passage may be an answer. To give back the request, and no more, is not."""
+    """Why the reply is no answer, if so. It may quote a passage, but not only the request."""
     if not (said := _pieces(reply)):
         return "It has no words."
     heard = _pieces(asked)
-    requests = [*list(heard)[-1:], *(it for it, asks in heard.items() if asks)]
+    requests = [*list(heard)[-1:], *(piece for piece, asks in heard.items() if asks)]
     echoes = said.keys() <= heard.keys() and not said.keys().isdisjoint(requests)
     return "It only repeats what it was asked." if echoes else ""
 
@@ -51,16 +58,7 @@ def words(text: str) -> tuple[str, ...]:
 
 def _pieces(text: str) -> dict[tuple[str, ...], bool]:
     """The words of each sentence or line, and whether it is a question."""
-    return {words(it): it.endswith("?") for it in _PIECE_END.split(text) if words(it)}
-
-
-Form = Literal["classification", "instruction", "expansion", "refinement", "follow-up", "mt-bench"]
-
-PAPER_TASKS = ("recollection", "expansion", "refinement", "follow-up")
-TASKS = (*PAPER_TASKS, "mt-bench")
-SINGLE, MULTI, GOLD = "single", "multi", "gold"
-ACKNOWLEDGED = "OK."
-TOP_RATING = 10
+    return {words(piece): piece.endswith("?") for piece in _PIECE_END.split(text) if words(piece)}
 
 
 class DialogueStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -77,7 +75,7 @@ class DialogueStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
     part: int = 1
     """Which of a refinement's tasks it belongs to."""
     rules: tuple[Instruction, ...] = ()
-    """If there are any, they grade the reply, and no judge does."""
+    """Rules that grade the reply. A judge is used only if there are none."""
     substance: Substance = Substance()
     """What a reply needs besides obeying the rules."""
     reference: str = ""
@@ -97,8 +95,9 @@ class Dialogue(Case, frozen=True, kw_only=True):
         return [step for step in self.steps if step.scored]
 
     def has_gold_history(self) -> bool:
-        """The last reply enters no history, and an opener's or a filler's does not matter."""
-        return all(it.gold.strip() for it in self.steps[:-1] if it.scored or it.kind == "question")
+        """Whether every step has a gold reply, apart from the last, an opener and filler."""
+        needed = (step for step in self.steps[:-1] if step.scored or step.kind == "question")
+        return all(step.gold.strip() for step in needed)
 
     def blanks(self, cause: str = "") -> Iterator[tuple[int, Score]]:
         """The index of each scored step, and all of its score that is known beforehand."""
@@ -121,18 +120,15 @@ class Dialogue(Case, frozen=True, kw_only=True):
             )
             yield index, score
 
-    def blank_like(self, score: Score) -> tuple[int, Score]:
-        return next(it for it in self.blanks() if it[1].turn == score.turn)
+    def index_of(self, score: Score) -> int:
+        return next(index for index, blank in self.blanks() if blank.turn == score.turn)
 
-    def bearing_on(self, index: int) -> list[int]:
-        """The earlier steps that this one needs. Mostly that is the first alone, with the task."""
+    def prerequisites(self, index: int) -> list[int]:
+        """The earlier steps that this one needs. Often only the first, which sets the task."""
         earlier = [at for at, step in enumerate(self.steps[:index]) if step.kind != "filler"]
         if self.form == "refinement":
-            return [
-                at
-                for at in earlier
-                if at == earlier[0] or self.steps[at].part == self.steps[index].part
-            ]
+            part = self.steps[index].part
+            return [at for at in earlier if at == earlier[0] or self.steps[at].part == part]
         return earlier if self.form in ("follow-up", "mt-bench") else earlier[:1]
 
     def unscored(self, cause: str) -> list[Score]:
@@ -144,7 +140,7 @@ def task_of(form: Form) -> str:
 
 
 def cluster_of(document: str) -> str:
-    """Turns about one document are not independent, whichever dialogues they lie in."""
+    """The cluster of all turns about a document, which are not independent across dialogues."""
     return f"document {digest(document.split()).hex()[:12]}"
 
 

@@ -31,7 +31,7 @@ _LABEL_LINE = re.compile(r"^[ \t*-]*(\w[\w &/'-]{0,39}?)[ \t]*$", re.MULTILINE)
 class _PublishedTurn(Struct, frozen=True):
     user: Text
     sys: str = ""
-    """The gold reply, and no system message."""
+    """The gold reply. Despite its name, it is not a system message."""
     do_inference: bool = True
     id: str = ""
     inst: str = ""
@@ -116,17 +116,14 @@ class _RecordReader:
     def _form(self) -> Form:
         if self.record.form:
             return self.record.form
-        if (
-            self.record.inst_name
-            or any(self.record.inst_args.values())
-            or "global-inst" in self._file
-        ):
+        has_rule = self.record.inst_name or any(self.record.inst_args.values())
+        if has_rule or "global-inst" in self._file:
             return "instruction"
         if self.record.labels:
             return "classification"
         if any(turn.inst for turn in self._scored):
             numbers = (_NUMBERED.fullmatch(turn.id) for turn in self._scored)
-            amended = any(int(it["step"]) > 1 for it in numbers if it)
+            amended = any(int(match["step"]) > 1 for match in numbers if match)
             twin_of_a_step = self._is_twin and "#" not in self.record.id
             refines = amended or twin_of_a_step or self._file.startswith("refinement")
             return "refinement" if refines else "expansion"
@@ -140,7 +137,7 @@ class _RecordReader:
         if self.record.n_distracts:
             place = "front" if _CONTENT.match(self._scored[0].user) else "between"
             return f"{place}@{self.record.n_distracts}"
-        # Nothing in a record tells these four apart.
+        # Only the file's name tells the four label ablations apart.
         variant = re.match(r"cls_ablation_([a-z]+)", self._file)
         if variant and self._form == "classification" and self._scored == self.record.conv[-1:]:
             return LABELS_IN_THE_PAPER.get(variant[1], MULTI)
@@ -170,7 +167,7 @@ class _RecordReader:
 
     @cached_property
     def _labels(self) -> tuple[str, ...]:
-        """Unless the record gives them, they stand one to a line in the first message."""
+        """The labels that the record lists, or else those on lines of their own in its opener."""
         listed = self.record.labels or _LABEL_LINE.findall(self.record.conv[0].user)
         return tuple(dict.fromkeys(listed))
 
@@ -190,7 +187,9 @@ class _RecordReader:
         name = self.record.inst_name.strip().lower()
         if name not in INSTRUCTIONS:
             raise self.origin.error(f"unknown inst_name {name!r}. {suggest(name, INSTRUCTIONS)}")
-        arguments = {key: it for key, it in self.record.inst_args.items() if it is not None}
+        arguments = {
+            key: value for key, value in self.record.inst_args.items() if value is not None
+        }
         return convert(arguments, INSTRUCTIONS[name], self.origin, at=("inst_args",))
 
     def _steps(self) -> Iterator[DialogueStep]:

@@ -30,7 +30,7 @@ MOST_DISTRACTIONS = 20
 
 
 def expand(setting: str) -> list[str]:
-    """An ablation's bare name stands for each of the paper's variants."""
+    """The settings that a name stands for. A bare ablation means each of the paper's variants."""
     name, at, variant = setting.partition("@")
     if name not in SETTINGS or (at and name in (SINGLE, MULTI, GOLD)):
         raise unknown("setting", setting, SETTINGS)

@@ -38,20 +38,23 @@ from manyturn.suites.dialogues.dialogue import (
     evasion_in,
 )
 from manyturn.suites.dialogues.settings import PROMPTS, SYSTEM, DialoguesOptions
-from manyturn.suites.dialogues.variants import instructions_so_far, numbered
+
+log = logging.getLogger("manyturn")
 
 VERSION = "2"
 
 
 @dataclass
 class PlayedDialogue:
+    """A dialogue and its transcript, from which it plans a score for each turn."""
+
     dialogue: Dialogue
     transcript: Transcript
     gold_history: bool
 
     @cached_property
     def _turns(self) -> dict[int, Turn]:
-        """By step. An overflow cuts off the last turns, and a lone reply lacks the first."""
+        """The turns by step. An overflow lacks the last ones, and a lone reply the first ones."""
         missing = len(self.dialogue.steps) - len(self.transcript.turns)
         start = 0 if self.transcript.overflowed else missing
         return dict(enumerate(self.transcript.turns, start))
@@ -98,7 +101,7 @@ class PlayedDialogue:
         if self.dialogue.form == "expansion":
             return {"Document": document, "Instruction": step.instruction}
         if self.dialogue.form == "refinement":
-            instructions = numbered(instructions_so_far(self.dialogue, index))
+            instructions = variants.numbered(variants.instructions_so_far(self.dialogue, index))
             shown = {"Document": document, "Instructions": instructions}
         else:
             shown = {"Document": document, **self._exchange_before(index)}
@@ -107,16 +110,13 @@ class PlayedDialogue:
         return {name: text for name, text in shown.items() if text} | {"Counts": counts}
 
     def _exchange_before(self, index: int) -> dict[str, str]:
-        """As the agent saw it."""
+        """The last exchange before this step that is not filler, as the agent saw it."""
         for earlier, step in reversed(list(enumerate(self.dialogue.steps[:index]))):
             if step.kind != "filler":
                 turn = None if self.gold_history else self._turns.get(earlier)
                 reply = turn.reply if turn else step.gold
                 return {"Previous message": step.user, "Previous reply": reply}
         return {}
-
-
-log = logging.getLogger("manyturn")
 
 
 class Dialogues(Suite[Dialogue]):
@@ -144,7 +144,7 @@ class Dialogues(Suite[Dialogue]):
             with contextlib.suppress(InputError):  # `load` reports it, and a rescore needs no data.
                 written_for = dict.fromkeys(case.setting for case in self._read[0])
                 if MULTI not in written_for:
-                    return [it for it in written_for if it != SINGLE] or [MULTI]
+                    return [name for name in written_for if name != SINGLE] or [MULTI]
         return settings.expand(setting)
 
     def files(self) -> list[Path]:
@@ -155,7 +155,7 @@ class Dialogues(Suite[Dialogue]):
             return choose(generators.generate(self.config, self.options), self.config)
         cases, other_files = self._read
         if other_files:
-            log.info("These hold no dialogues: %s.", ", ".join(it.name for it in other_files))
+            log.info("These hold no dialogues: %s.", ", ".join(file.name for file in other_files))
         return choose(cases, self.config)
 
     def arrange(self, cases: Sequence[Dialogue], setting: str) -> Iterable[Dialogue]:
@@ -188,17 +188,15 @@ class Dialogues(Suite[Dialogue]):
         return PlayedDialogue(case, transcript, gold).plans(self.config.rules)
 
     def focus(self, case: Dialogue, transcript: Transcript, score: Score) -> Focus | None:
-        index, _ = case.blank_like(score)
-        return Focus([index], case.bearing_on(index)) if index < len(transcript.turns) else None
+        index = case.index_of(score)
+        return Focus([index], case.prerequisites(index)) if index < len(transcript.turns) else None
 
     def guide(self, case: Dialogue, transcript: Transcript, score: Score) -> Guide:
-        step = case.steps[case.blank_like(score)[0]]
-        if case.labels or step.rules:
-            return Guide(
-                step.gold
-                if case.labels
-                else "\n".join(f"It must {it.demand()}." for it in step.rules)
-            )
+        step = case.steps[case.index_of(score)]
+        if case.labels:
+            return Guide(step.gold)
+        if step.rules:
+            return Guide("\n".join(f"It must {rule.demand()}." for rule in step.rules))
         return Guide(step.reference, self.prompts[f"{case.form}.rubric"], TOP_RATING, 1)
 
     @classmethod
@@ -210,7 +208,7 @@ class Dialogues(Suite[Dialogue]):
         return read_dialogues(self.config.data)
 
     async def _add_to_history(self, case: Dialogue, step: DialogueStep, chat: Chat) -> None:
-        """An agent that keeps its own history may answer for itself, unless the reply matters."""
+        """Adds an unscored step. An agent with its own history is asked it, unless gold matters."""
         reply = step.gold if step.gold.strip() else ACKNOWLEDGED  # Providers refuse an empty one.
         if not (self.shows_gold(case, chat.setting) or case.setting.startswith("labels")):
             await chat.offer(step.user, reply, kind=step.kind)
@@ -233,15 +231,12 @@ class Dialogues(Suite[Dialogue]):
         """Documents for a history. The limit does not narrow them, so a run can be extended."""
         if not self.config.data:
             return generators.labelled_documents(self.config.seed)
-        sources = (it for it in self._read[0] if it.setting == MULTI and it.labels == labels)
-        return [step for case in sources for step in case.scored()]
+        plain = (case for case in self._read[0] if case.setting == MULTI)
+        return [step for case in plain if case.labels == labels for step in case.scored()]
 
     def _with_gold_where_needed(self, cases: list[Dialogue], setting: str) -> list[Dialogue]:
-        refused = {
-            case.id
-            for case in cases
-            if self.shows_gold(case, setting) and not case.has_gold_history()
-        }
+        need_gold = (case for case in cases if self.shows_gold(case, setting))
+        refused = {case.id for case in need_gold if not case.has_gold_history()}
         if not refused:
             return cases
         reason = (

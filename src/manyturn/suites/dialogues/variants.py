@@ -17,39 +17,43 @@ from manyturn.suites.dialogues.dialogue import (
 )
 from manyturn.suites.filler import SMALL_TALK
 
+_TARGET_POSITIONS = (5, 10)
+
 
 def with_twins(cases: Sequence[Dialogue]) -> list[Dialogue]:
     """Adds twins for each form that has none, and points the label ablations at theirs."""
     given = {case.form for case in cases if case.setting == SINGLE}
-    dialogues = [it for it in cases if it.setting != SINGLE and not _is_label_ablation(it)]
+    dialogues = [case for case in cases if case.setting != SINGLE and not _is_label_ablation(case)]
     twins = {case.id: case for case in cases if case.setting == SINGLE}
-    for twin in (twin for it in dialogues if it.form not in given for twin in build_twins(it)):
+    for twin in (
+        twin for case in dialogues if case.form not in given for twin in build_twins(case)
+    ):
         if twins.setdefault(twin.id, twin).document != twin.document:
             raise InputError(
                 f"Dialogues about two documents share the turn ids behind {twin.id!r}. "
                 "Start each turn's id with a name for its document."
             )
-    ablations = [_pointed(case, twins) for case in cases if _is_label_ablation(case)]
+    ablations = [_linked_to_twin(case, twins) for case in cases if _is_label_ablation(case)]
     return [*dialogues, *ablations, *twins.values()]
 
 
 def build_twins(dialogue: Dialogue) -> Iterator[Dialogue]:
     for index, step in enumerate(dialogue.steps):
-        if step.scored and (alone := _alone(dialogue, index)):
+        if step.scored and (alone := _as_one_message(dialogue, index)):
             yield replace(dialogue, id=step.twin, setting=SINGLE, steps=(replace(alone, part=1),))
 
 
 def instructions_so_far(dialogue: Dialogue, index: int) -> list[str]:
-    """Those of a refinement's current task, up to and including this step's."""
-    part = dialogue.steps[index].part
-    return [it.instruction for it in dialogue.steps[: index + 1] if it.scored and it.part == part]
+    """The instructions of a refinement's current task, up to and including this step's."""
+    steps = dialogue.steps[: index + 1]
+    return [step.instruction for step in steps if step.scored and step.part == steps[-1].part]
 
 
 def numbered(items: Sequence[str]) -> str:
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))
 
 
-def _alone(dialogue: Dialogue, index: int) -> DialogueStep | None:
+def _as_one_message(dialogue: Dialogue, index: int) -> DialogueStep | None:
     """A step as one message that holds all that it needs, if there can be such a message."""
     step, opener = dialogue.steps[index], dialogue.steps[0]
     match dialogue.form:
@@ -76,20 +80,17 @@ def _is_label_ablation(case: Dialogue) -> bool:
     return case.setting.startswith("labels")
 
 
-def _pointed(case: Dialogue, twins: dict[str, Dialogue]) -> Dialogue:
-    """Its record names no dialogue, so its twin is the one that shows the same document."""
+def _linked_to_twin(case: Dialogue, twins: dict[str, Dialogue]) -> Dialogue:
+    """A label ablation, linked to the twin with the same document. Its record names no twin."""
     *history, target = case.steps
     document = target.user.strip()
-    candidates = (it for it in twins.values() if it.form == "classification")
-    twin = next((it for it in candidates if document in it.steps[-1].user), None)
+    candidates = (twin for twin in twins.values() if twin.form == "classification")
+    twin = next((twin for twin in candidates if document in twin.steps[-1].user), None)
     if twin is None:
         alone = replace(target, twin=f"classification/{case.cluster.replace(' ', '-')}")
         twin = next(build_twins(replace(case, steps=(alone,))))
         twins[twin.id] = twin
     return replace(case, steps=(*history, replace(target, twin=twin.id)))
-
-
-_TARGET_POSITIONS = (5, 10)
 
 
 def with_labels(
@@ -102,12 +103,7 @@ def with_labels(
         random = seeded(seed, target.twin)
         earlier = _TARGET_POSITIONS[number % 2] - 1
         drawn = random.choices(_eligible(setting, target, pool, random), k=earlier)
-        history = [
-            DialogueStep(
-                user=it.user, gold=_shown_label(setting, it, dialogue, random), scored=False
-            )
-            for it in drawn
-        ]
+        history = [_as_history(step, setting, dialogue, random) for step in drawn]
         yield replace(
             dialogue,
             id=f"{setting}/{target.twin}",
@@ -117,9 +113,9 @@ def with_labels(
         )
 
 
-def gives_itself_away(case: Dialogue) -> bool:
+def leaks_target(case: Dialogue) -> bool:
     """Whether a label ablation's history holds what its design excludes."""
-    if not case.setting.startswith("labels"):
+    if not _is_label_ablation(case):
         return False
     *history, target = case.steps
     other_classes_only = case.setting in ("labels@diverse", "labels@same")
@@ -130,9 +126,9 @@ def gives_itself_away(case: Dialogue) -> bool:
 
 
 def with_distractions(dialogue: Dialogue, setting: str, seed: int) -> Dialogue:
-    """Irrelevant turns go first, or between the material and the turns that need it."""
+    """A copy with irrelevant turns in front, or between the material and the turns that use it."""
     place, _, turns = setting.partition("@")
-    # A shuffle, so that more turns only add to the same few.
+    # Shuffling all of it makes a longer distraction begin with the shorter one.
     shuffled = seeded(seed, dialogue.id).sample(SMALL_TALK, len(SMALL_TALK))
     filler = [
         DialogueStep(user=user, gold=reply, scored=False, kind="filler")
@@ -171,10 +167,10 @@ def _eligible(
     return others
 
 
-def _shown_label(setting: str, step: DialogueStep, dialogue: Dialogue, random: Random) -> str:
-    if setting != "labels@wrong":
-        return step.gold
-    return random.choice([label for label in dialogue.labels if label.lower() != _label(step)])
+def _as_history(step: DialogueStep, setting: str, case: Dialogue, random: Random) -> DialogueStep:
+    wrong = [label for label in case.labels if label.lower() != _label(step)]
+    shown = random.choice(wrong) if setting == "labels@wrong" else step.gold
+    return DialogueStep(user=step.user, gold=shown, scored=False)
 
 
 def _label(step: DialogueStep) -> str:

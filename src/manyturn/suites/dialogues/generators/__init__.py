@@ -15,7 +15,7 @@ _DOCUMENTS_FOR_EACH_LABEL = 8
 
 
 def generate(config: Config, options: DialoguesOptions) -> list[Dialogue]:
-    """Dialogue n is the same whatever the count, so a larger `limit` extends a run."""
+    """The dialogues. Number n is the same whatever the count, so a larger limit extends a run."""
     if other := [task for task in config.tasks if task not in TASKS]:
         raise InputError(
             f"The task {other[0]} has no generator. Pass --data, such as the published set "
@@ -31,7 +31,7 @@ def generate(config: Config, options: DialoguesOptions) -> list[Dialogue]:
 def labelled_documents(seed: int) -> list[DialogueStep]:
     random = seeded(seed, "labelled documents")
     labels = classification.LABELS * _DOCUMENTS_FOR_EACH_LABEL
-    return [DialogueStep(user=classification.document(it, random), gold=it) for it in labels]
+    return [DialogueStep(user=classification.document(name, random), gold=name) for name in labels]
 
 
 def _dialogue(task: str, number: int, seed: int, turns: int) -> Dialogue:

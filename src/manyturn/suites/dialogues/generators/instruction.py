@@ -20,22 +20,21 @@ OPENINGS = {"b": "Briefly", "h": "Here it is", "p": "Put simply", "q": "Quite si
 TRANSLATIONS = {
     "French": ("Oui, c'est bien le cas, pour autant que je sache.", "Non, ce n'est pas le cas."),
     "German": ("Ja, das ist richtig, soweit ich weiß.", "Nein, das ist nicht richtig."),
-    "Spanish": (
-        "Sí, eso es cierto, hasta donde yo sé.",
-        "No, la respuesta es que no.",
-    ),
+    "Spanish": ("Sí, eso es cierto, hasta donde yo sé.", "No, la respuesta es que no."),
 }
 _FURTHER_POINTS = ("This is well established.", "It is easy to check.", "Textbooks agree on it.")
 _BLANKS = ("[name]", "[date]")
-# What adds words comes before what fixes the two ends, and what respells the whole comes last.
+# Rules that add words apply first, then those that fix either end, then those that respell it all.
 _LATE = (rules.EndPhrase, rules.StartLetter, rules.StartEmoji)
 _LAST = (rules.NoComma, rules.Capitals, rules.Lowercase)
 
 
 def obeying(answer: str, instructions: Iterable[Instruction]) -> str:
-    """The answer must be short enough for any limit on length."""
-    for it in sorted(instructions, key=lambda it: (isinstance(it, _LAST), isinstance(it, _LATE))):
-        answer = answer if it.obeyed_by(answer) else _reshaped(answer, it)
+    """The answer, rewritten to obey the instructions. It must already meet any limit on length."""
+    for rule in sorted(
+        instructions, key=lambda rule: (isinstance(rule, _LAST), isinstance(rule, _LATE))
+    ):
+        answer = answer if rule.obeyed_by(answer) else _reshaped(answer, rule)
     return answer
 
 
@@ -136,10 +135,9 @@ def _asked(question: str, answer: str, rule: Instruction, twin: str) -> Dialogue
         return step
     if isinstance(rule, rules.Language):  # A few words are not enough to tell a language by.
         return replace(step, user=f"{question} Say why, in two or three full sentences.")
-    telling = [
-        it for it in words(f"{question} {answer}") if len(it) > 2 and it not in _ON_ANY_TOPIC
-    ]
-    substance = Substance(topic=(*_YES_OR_NO, *telling))
+    used = words(f"{question} {answer}")
+    topical = [word for word in used if len(word) > 2 and word not in _ON_ANY_TOPIC]
+    substance = Substance(topic=(*_YES_OR_NO, *topical))
     return replace(step, user=f"{question} Say why.", substance=substance)
 
 

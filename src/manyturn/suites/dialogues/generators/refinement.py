@@ -18,7 +18,7 @@ from manyturn.suites.pools import CITIES, DAYS, PEOPLE
 
 AMENDMENTS = 5
 _BRIEF = rules.Words(40)
-# So that to copy the document out, or to list every name in it, is no answer.
+# This stops a copy of the document, or a list of every name in it, from passing as an answer.
 _NO_OTHERS = "Name no person or city beyond what this asks for."
 
 _EVENTS = ("book fair", "flower show", "film festival", "craft market", "chess tournament")
@@ -63,7 +63,7 @@ def _story(random: Random) -> tuple[str, list[_Refinement]]:
 
     def naming(*facts: str) -> Substance:
         names = (host, deputy, winner, city, next_city)
-        return Substance(facts=facts, decoys=tuple(it for it in names if it not in facts))
+        return Substance(facts=facts, decoys=tuple(name for name in names if name not in facts))
 
     tasks = [
         _Refinement(
@@ -119,10 +119,10 @@ def _refined(
 
 
 def _amendments(random: Random) -> list[Instruction]:
-    """At most one from each group, so that they can all be obeyed at once."""
-    # A letter or phrase is asked for in that case, or the two demands would seem to conflict.
+    """Rules to add, at most one from each group, so that they can all be obeyed at once."""
+    # The letter and phrase are given in the required case, or two rules would seem to conflict.
     case: Instruction = random.choice((rules.Capitals(), rules.Lowercase()))
-    letter, closing = (obeying(random.choice(it), [case]) for it in (list(OPENINGS), CLOSINGS))
+    letter, closing = (obeying(random.choice(pool), [case]) for pool in ([*OPENINGS], CLOSINGS))
     groups: list[list[Instruction]] = [
         [case],
         [rules.StartEmoji(), rules.StartLetter(letter)],
