@@ -25,7 +25,7 @@ from manyturn.store.writer import Writer
 
 _PLAYS = 24
 """Target plays per experiment, divided among a group's failures, at 2–20 each."""
-_BISECTED = 3
+_MOST_BISECTED = 3
 
 
 class Scope(Options, frozen=True, kw_only=True):
@@ -33,7 +33,7 @@ class Scope(Options, frozen=True, kw_only=True):
     settings: list[str] = field(default_factory=list)
     conversation: str | None = None
     limit: Positive = 30
-    """Failures for each agent and task."""
+    """The most failures to diagnose for each agent and task."""
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
@@ -42,9 +42,9 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     complete: bool = True
     spending: list[Spending]
     calls: int
-    """To the agents."""
+    """The number of calls to the agents."""
     calls_from_the_start: int
-    """What the same experiments would take if none reused a recorded turn."""
+    """The calls that the same experiments would take if none reused a recorded turn."""
 
 
 class Diagnoser:
@@ -53,64 +53,70 @@ class Diagnoser:
     ) -> None:
         self._participants, self._scope, self._store = participants, scope, store
         self._experiments = ExperimentSuite(suite, store)
-        self._groups = [it for it in _in_scope(store, suite, scope) if it.failures()]
+        self._groups = [group for group in _in_scope(store, suite, scope) if group.failures()]
         self._chosen = [self._choose(group) for group in self._groups]
 
     async def experiment(self, listener: ProgressListener) -> bool:
-        """Whether every experiment is scored."""
+        """Plays the experiments and bisections, and returns whether all of them were scored."""
         spent, done = self._store.spent(experiments=True), True
-        wanted = [(it, name) for trials in self._chosen for it in trials for name in EXPERIMENTS]
+        wanted = [(case, name) for cases in self._chosen for case in cases for name in EXPERIMENTS]
         tried: set[tuple[str, str]] = set()
-        async with Runner(
-            self._store, self._experiments, self._participants, listener, spent
-        ) as runner:
+        runner = Runner(self._store, self._experiments, self._participants, listener, spent)
+        async with runner:
             while wanted:
-                jobs = [job for it, name in wanted for job in self._jobs(it, name)]
-                plan = Plan({trial.id: trial for trial, _ in wanted}, jobs)
+                jobs = [job for case, name in wanted for job in self._jobs(case, name)]
+                plan = Plan({case.id: case for case, _ in wanted}, jobs)
                 done &= await runner.run_plan(plan)
-                tried |= {(trial.id, name) for trial, name in wanted}
-                wanted = [it for it in self._next_bisections() if (it[0].id, it[1]) not in tried]
+                tried |= {(case.id, name) for case, name in wanted}
+                steps = self._next_bisections()
+                wanted = [(case, name) for case, name in steps if (case.id, name) not in tried]
         return done
 
     def diagnosis(self, complete: bool) -> Diagnosis:
         found = gather(self._store)
-        evidence = [[found[it.id] for it in trials if it.id in found] for trials in self._chosen]
         alone = self._scope.conversation is not None
-        findings = [conclude(*it, alone) for it in zip(self._groups, evidence, strict=True)]
+        findings = [
+            conclude(group, [found[case.id] for case in cases if case.id in found], alone)
+            for group, cases in zip(self._groups, self._chosen, strict=True)
+        ]
         return _diagnosis(self._store, findings, list(found.values()), complete)
 
     def _choose(self, group: Group) -> list[FailedCase]:
         if group.agent not in self._participants.agents:
             raise InputError(f"The run also holds {group.agent}. Name it with the others.")
         forkable = self._participants.agents[group.agent].forkable
-        trials = (self._experiments.failed_case(failure, forkable) for failure in group.failures())
-        return list(islice(filter(None, trials), self._scope.limit))
+        cases = (self._experiments.failed_case(failure, forkable) for failure in group.failures())
+        return list(islice(filter(None, cases), self._scope.limit))
 
-    def _jobs(self, trial: FailedCase, experiment: str) -> Iterator[Job]:
-        peers = next(len(it) for it in self._chosen if trial in it)
+    def _jobs(self, case: FailedCase, experiment: str) -> Iterator[Job]:
+        peers = next(len(cases) for cases in self._chosen if case in cases)
         repeats = self._scope.repeats or max(2, min(20, math.ceil(_PLAYS / peers)))
-        return self._experiments.add_experiment(trial, experiment, repeats)
+        return self._experiments.add_experiment(case, experiment, repeats)
 
     def _next_bisections(self) -> Iterator[tuple[FailedCase, str]]:
         found = gather(self._store)
-        for trials in self._chosen:
-            steps = ((it, step) for it in trials if (step := found[it.id].bisect()) is not None)
-            yield from (
-                (it, step) for it, step in islice(steps, _BISECTED) if isinstance(step, str)
+        for cases in self._chosen:
+            steps = (
+                (case, step) for case in cases if (step := found[case.id].bisect()) is not None
             )
+            for case, step in islice(steps, _MOST_BISECTED):
+                if isinstance(step, str):
+                    yield case, step
 
 
 def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None:
-    """From all the experiments that a run holds on conversations that still fail. Calls nothing."""
+    """A diagnosis from the stored experiments on conversations that still fail, with no calls."""
     if not (found := list(gather(store).values())):
         return None
-    current = [it for it in found if it.trial.said == store.text_digest(it.trial.failure.job)]
+    current = [
+        ((evidence.case.failure.job, evidence.case.failure.score.key), evidence)
+        for evidence in found
+        if evidence.case.said == store.text_digest(evidence.case.failure.job)
+    ]
     findings = []
     for group in groups(store, lambda job: suite.is_under_test(job.setting)):
-        failing = {(it.tested.job.id, it.tested.score.key) for it in group.failures()}
-        own = [
-            it for it in current if (it.trial.failure.job, it.trial.failure.score.key) in failing
-        ]
+        failing = {(tested.job.id, tested.score.key) for tested, _ in group.failures()}
+        own = [evidence for key, evidence in current if key in failing]
         findings += [conclude(group, own)] if own else []
     return _diagnosis(store, findings, found, store.is_complete(Purpose.EXPERIMENT))
 
@@ -141,13 +147,13 @@ def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:
 
 
 def _diagnosis(
-    store: Reader, findings: list[Finding], evidence: Sequence[Evidence], complete: bool
+    store: Reader, findings: list[Finding], found: Sequence[Evidence], complete: bool
 ) -> Diagnosis:
     spending = store.spending(experiments=True)
     return Diagnosis(
         findings=findings,
         complete=complete,
         spending=spending,
-        calls=sum(it.calls for it in spending if it.role == "agent"),
-        calls_from_the_start=sum(it.from_the_start for it in evidence),
+        calls=sum(row.calls for row in spending if row.role == "agent"),
+        calls_from_the_start=sum(evidence.from_the_start for evidence in found),
     )

@@ -21,9 +21,9 @@ class PlannedTurn(NamedTuple):
     turn: Turn
     """The message to send, with its recorded reply."""
     source: int | None
-    """Its index in the recorded conversation, or None for an added turn."""
+    """The turn's index in the recorded conversation, or None for an added turn."""
     live: bool = False
-    """The agent answers it anew."""
+    """The agent answers the turn anew."""
     shown: str | None = None
     """What later prompts show in place of the agent's reply."""
     afresh: bool = False
@@ -34,7 +34,7 @@ class PlannedTurn(NamedTuple):
 
 
 _Plan: TypeAlias = dict[int, list[PlannedTurn]]
-"""By recorded index: any turns that were added before that turn, and then the turn itself."""
+"""A list for each recorded index: any turns added before that turn, then the turn itself."""
 
 
 class _Edit(Struct, frozen=True, tag_field="edit"):

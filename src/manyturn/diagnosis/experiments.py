@@ -110,7 +110,7 @@ def _in_one_message(recorded: RecordedConversation, keep: int | None) -> Iterato
 class Experiment(NamedTuple):
     change: str
     cause: Cause | None
-    """What is to blame if it cures the failure. A control has none."""
+    """The cause to blame if the experiment cures the failure. A control has none."""
     edits: Callable[[RecordedConversation], Iterable[Edit]]
 
 
@@ -127,7 +127,7 @@ EXPERIMENTS = {
         "everything in one fresh message", "fragmentation", partial(_in_one_message, keep=0)
     ),
 }
-"""In the order in which causes are tried."""
+"""The experiments by name, in the order in which their causes are tried."""
 
 
 def after(keep: int) -> str:
@@ -136,7 +136,7 @@ def after(keep: int) -> str:
 
 
 def edits_of(name: str, recorded: RecordedConversation) -> list[Edit] | None:
-    """None if the experiment would change nothing in this conversation, and is no control."""
+    """An experiment's edits, or None if they change nothing here and it is not a control."""
     common: list[Edit] = [EndAfter(recorded.indices[-1]), AskAgain(tuple(recorded.focus.judged))]
     if name.startswith(_AFTER):
         edits = [*common, *_in_one_message(recorded, int(name.removeprefix(_AFTER)))]

@@ -1,4 +1,4 @@
-"""A run's failures whose baseline passes, and how many went the other way."""
+"""A run's scores, each paired with its baseline's, and the failures among those pairs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -53,9 +53,11 @@ class Group:
     pairs: list[Pairing] = field(default_factory=list)
 
     def failures(self) -> list[Pairing]:
-        """In a fixed random order, with one of each cluster before a second of any."""
-        failed = [it for it in self.pairs if falls_short(it.tested.value, it.baseline.value)]
-        failed.sort(key=lambda it: digest(it.tested.job.id, it.tested.score.unit))
+        """The pairs that fall short, in a fixed random order that takes the clusters in turn."""
+        failed = [
+            pair for pair in self.pairs if falls_short(pair.tested.value, pair.baseline.value)
+        ]
+        failed.sort(key=lambda pair: digest(pair.tested.job.id, pair.tested.score.unit))
         taken: Counter[str] = Counter()
 
         def place(failure: Pairing) -> int:
@@ -65,15 +67,13 @@ class Group:
         return sorted(failed, key=place)
 
     def reversals(self) -> int:
-        return sum(falls_short(it.baseline.value, it.tested.value) for it in self.pairs)
+        return sum(falls_short(pair.baseline.value, pair.tested.value) for pair in self.pairs)
 
     def overflows(self) -> int:
-        return sum(Flag.OVERFLOW in it.tested.score.flags for it in self.failures())
+        return sum(Flag.OVERFLOW in pair.tested.score.flags for pair in self.failures())
 
     def gap(self) -> Interval:
-        differences = (
-            (it.tested.score.unit.cluster, it.tested.value - it.baseline.value) for it in self.pairs
-        )
+        differences = ((own.score.unit.cluster, own.value - twin.value) for own, twin in self.pairs)
         return difference_interval(clustered(differences))
 
 
@@ -82,7 +82,8 @@ def groups(store: Reader, under_test: Callable[[Job], bool]) -> Iterator[Group]:
     baselines: Baselines[PlayedScore] = Baselines()
     tested: dict[tuple[str, str], list[PlayedScore]] = defaultdict(list)
     for state, scores in store.scored_jobs():
-        for played in (PlayedScore(state.job, it) for it in scores if it.value is not None):
+        graded = (score for score in scores if score.value is not None)
+        for played in (PlayedScore(state.job, score) for score in graded):
             if played.job.setting == baseline:
                 baselines.add(played)
             elif under_test(played.job):

@@ -1,4 +1,4 @@
-"""From the experiments on a group's failures to one cause."""
+"""Reads the stored experiments on a group's failures, and concludes on one cause."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,15 +26,26 @@ from manyturn.diagnosis.suite import ECHOED, FROM_THE_START, GOLDEN, FailedCase
 from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.reader import Reader
 
+MOST = 0.5
+"""The share of the loss that an experiment must win back to count as a cure."""
+_FEWEST_PLAYS = 20
+"""Plays of each control that are needed before a loss that does not recur is called noise."""
+_SLIGHT = 0.15
+_AS_WELL = 0.8
+"""The share of one cure's effect at which another counts as its equal."""
+NOT_PLAYED = "not played"
+
 
 @dataclass
 class Evidence:
-    trial: FailedCase
+    """The results of all experiments on one failure."""
+
+    case: FailedCase
     values: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    """By experiment. One that does not apply is absent, and one not yet scored is empty."""
+    """Scores by experiment. One that does not apply is absent, and an unscored one is empty."""
     from_the_start: int = 0
     echoes: int = 0
-    golden: bool = False
+    showed_gold: bool = False
 
     def mean(self, experiment: str) -> float | None:
         return fmean(values) if (values := self.values.get(experiment)) else None
@@ -42,9 +53,9 @@ class Evidence:
     def bisect(self) -> int | str | None:
         """The turn after which one message with everything no longer rescues the conversation.
 
-        Or else the experiment that it takes to know more, or None if there is no such turn.
+        Until that is known, returns the name of the next experiment. None means no such turn.
         """
-        cuts = self.trial.cuts
+        cuts = self.case.cuts
         low, high = 0, len(cuts) - 1
         if not self._recovers(CONCAT) or self._recovers(ONE_MESSAGE) is not False:
             return None
@@ -58,13 +69,13 @@ class Evidence:
         return cuts[high]
 
     def _recovers(self, experiment: str) -> bool | None:
-        ends = (it.score.value or 0.0 for it in (self.trial.failure, self.trial.baseline))
+        ends = (end.score.value or 0.0 for end in (self.case.failure, self.case.baseline))
         mean = self.mean(experiment)
         return None if mean is None else mean >= fmean(ends)
 
 
 def gather(store: Reader) -> dict[str, Evidence]:
-    """By the trial's id."""
+    """The stored evidence, by the id of the failed case."""
     found: dict[str, Evidence] = {}
     for state, (score,) in store.scored_jobs(Purpose.EXPERIMENT):
         name = state.job.case
@@ -73,18 +84,8 @@ def gather(store: Reader) -> dict[str, Evidence]:
         found[name].values[state.job.setting] += [] if score.value is None else [score.value]
         found[name].from_the_start += score.details.get(FROM_THE_START, 0)
         found[name].echoes += score.details.get(ECHOED, 0)
-        found[name].golden |= score.details.get(GOLDEN, False)
+        found[name].showed_gold |= score.details.get(GOLDEN, False)
     return found
-
-
-MOST = 0.5
-"""The share of the loss that a cure must win back."""
-_FEWEST_PLAYS = 20
-"""Of each control, before a loss that is not seen again may be called noise."""
-_SLIGHT = 0.15
-_AS_WELL = 0.8
-"""The share of one cure's effect at which another counts as its equal."""
-NOT_PLAYED = "not played"
 
 
 class Effect(Struct, frozen=True, kw_only=True):
@@ -112,7 +113,7 @@ class TurningPoint(Struct, frozen=True):
     conversation: str
     case: str
     turn: int
-    """Up to the turn before, one message with everything still rescues it."""
+    """The first turn after which one message with everything no longer rescues the conversation."""
     turns: int
 
 
@@ -129,7 +130,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     overflows: int
     diagnosed: int
     echoes: int
-    """Failures in which it copies an earlier reply, even one that is put in place of its own."""
+    """Failures in which the agent copies an earlier reply, even one put in place of its own."""
     alone: bool
     """The finding is about one conversation."""
     stateful: bool
@@ -141,11 +142,12 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) -> Finding:
-    """With `alone`, the finding is about one conversation, so its repeats are the sample."""
-    whole = [it for it in evidence if None not in (it.mean(AGAIN), it.mean(BASELINE))]
+    """A group's finding. With `alone` it is about one conversation, and repeats are the sample."""
+    whole = [tried for tried in evidence if None not in (tried.mean(AGAIN), tried.mean(BASELINE))]
     effects = list(_effects(whole, alone))
-    seeming = [it for it in effects if it.seems_to_cure]
-    cause = _cause(group, whole, {it.name: it for it in effects}, alone) if whole else "unclear"
+    seeming = [effect for effect in effects if effect.seems_to_cure]
+    by_name = {effect.name: effect for effect in effects}
+    cause = _cause(group, whole, by_name, alone) if whole else "unclear"
     failures = group.failures()
     return Finding(
         agent=group.agent,
@@ -159,16 +161,14 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
         diagnosed=len(whole),
         echoes=_echoes(whole),
         alone=alone,
-        stateful=any(not it.trial.forkable for it in evidence),
-        settings=list(dict.fromkeys(it.tested.job.setting for it in failures)),
+        stateful=any(not tried.case.forkable for tried in evidence),
+        settings=list(dict.fromkeys(pair.tested.job.setting for pair in failures)),
         example=failures[0].tested.job.id,
         experiments=effects,
         turning_points=[
-            TurningPoint(
-                it.trial.failure.job, it.trial.failure.score.case, turn, it.trial.cuts[-1] + 1
-            )
-            for it in whole
-            if isinstance(turn := it.bisect(), int)
+            TurningPoint(case.failure.job, case.failure.score.case, turn, case.cuts[-1] + 1)
+            for case, turn in ((tried.case, tried.bisect()) for tried in whole)
+            if isinstance(turn, int)
         ],
     )
 
@@ -179,61 +179,60 @@ def _cause(
     loss = effects[BASELINE]
     assert loss.effect is not None and loss.low is not None
     gap = group.gap()
-    # A model at temperature 0 repeats even its luck, which then shows only in the reversals.
+    # At temperature 0 a chance failure recurs in every play, so only reversals show the noise.
     if not alone and gap.high >= 0 and group.reversals() >= max(2, len(group.failures()) / 2):
         return "noise"
     if loss.low <= 0:
-        seen = fmean(
-            (it.trial.baseline.score.value or 0) - (it.trial.failure.score.value or 0)
-            for it in evidence
-        )
-        plays = sum(len(it.values[AGAIN]) for it in evidence)
+        pairs = ((tried.case.baseline.score, tried.case.failure.score) for tried in evidence)
+        seen = fmean((baseline.value or 0) - (failure.value or 0) for baseline, failure in pairs)
+        plays = sum(len(tried.values[AGAIN]) for tried in evidence)
         faded = loss.effect < (_SLIGHT if gap.high < 0 and not alone else MOST) * seen
-        # Too few cases to speak for the task may still be failures that plainly come back.
+        # Failures may plainly recur, even if they are too few to support a claim about the task.
         by_play = _difference(evidence, BASELINE, AGAIN, alone=True)
         gone = faded and plays >= _FEWEST_PLAYS and by_play and by_play.low <= 0
         return "noise" if gone else "unclear"
-    if any(_is_wanting(name, evidence) for name in effects):
+    if any(_is_mostly_unscored(name, evidence) for name in effects):
         return "unclear"
-    if cures := [it for it in effects.values() if it.cures]:
-        # What only a new session cures may be the bot's own replies, which could not be tried.
-        untold = cures[0].name == CONCAT and not evidence[0].trial.forkable
-        return "unclear" if untold else _blamed(cures, evidence)
+    if cures := [effect for effect in effects.values() if effect.cures]:
+        # If only a new session cures a bot, its own replies may be to blame, which is untested.
+        ambiguous = cures[0].name == CONCAT and not evidence[0].case.forkable
+        return "unclear" if ambiguous else _blamed(cures, evidence)
     shortfall = _difference(evidence, BASELINE, CONCAT, alone)
-    tried = [it.recovered or 0 for it in effects.values() if it.cause]
-    return "wording" if shortfall and shortfall.low > 0 and max(tried) < MOST else "unclear"
+    shares = [effect.recovered or 0 for effect in effects.values() if effect.cause]
+    return "wording" if shortfall and shortfall.low > 0 and max(shares) < MOST else "unclear"
 
 
 def _blamed(cures: Sequence[Effect], evidence: Sequence[Evidence]) -> Cause:
     """The first cure's cause, unless the others show that it cured for another reason."""
     first = cures[0]
-    equals = {it.name for it in cures if (it.effect or 0) >= _AS_WELL * (first.effect or 0)}
+    equals = {cure.name for cure in cures if (cure.effect or 0) >= _AS_WELL * (first.effect or 0)}
     # Removing filler also brings the facts near, and so do gold replies, which restate them. If
     # near facts do as well with nothing else changed, their distance was the trouble.
-    golden = first.name == NEUTRAL_REPLIES and 2 * sum(it.golden for it in evidence) > len(evidence)
-    if (golden or first.name == WITHOUT_FILLER) and equals >= {REPEAT_FACTS, ONE_MESSAGE}:
+    mostly_gold = 2 * sum(tried.showed_gold for tried in evidence) > len(evidence)
+    by_gold = first.name == NEUTRAL_REPLIES and mostly_gold
+    if (by_gold or first.name == WITHOUT_FILLER) and equals >= {REPEAT_FACTS, ONE_MESSAGE}:
         return "forgetting"
     if first.name == CONCAT and (
-        2 * _echoes(evidence) >= len(evidence) or not evidence[0].trial.forkable
+        2 * _echoes(evidence) >= len(evidence) or not evidence[0].case.forkable
     ):
         return "own-mistakes"
     return first.cause or "unclear"
 
 
 def _echoes(evidence: Sequence[Evidence]) -> int:
-    return sum(2 * it.echoes > len(it.values.get(NEUTRAL_REPLIES, ())) for it in evidence)
+    return sum(2 * tried.echoes > len(tried.values.get(NEUTRAL_REPLIES, ())) for tried in evidence)
 
 
-def _is_wanting(name: str, evidence: Sequence[Evidence]) -> bool:
-    """With most of an experiment unscored, its cause is neither shown nor ruled out."""
-    planned = [it.values[name] for it in evidence if name in it.values]
+def _is_mostly_unscored(name: str, evidence: Sequence[Evidence]) -> bool:
+    """Whether most of an experiment is unscored, so its cause is neither shown nor ruled out."""
+    planned = [tried.values[name] for tried in evidence if name in tried.values]
     return 2 * sum(map(bool, planned)) < len(planned)
 
 
 def _effects(evidence: Sequence[Evidence], alone: bool) -> Iterator[Effect]:
     loss = _difference(evidence, BASELINE, AGAIN, alone)
     for name, (change, cause, _) in EXPERIMENTS.items():
-        means = [mean for it in evidence if (mean := it.mean(name)) is not None]
+        means = [mean for tried in evidence if (mean := tried.mean(name)) is not None]
         effect = _difference(evidence, name, AGAIN, alone) if means else None
         if not (effect and loss):
             yield Effect(name=name, change=change, cause=cause, skipped=_why_not(name, evidence))
@@ -256,21 +255,21 @@ def _effects(evidence: Sequence[Evidence], alone: bool) -> Iterator[Effect]:
 def _difference(
     evidence: Sequence[Evidence], name: str, control: str, alone: bool
 ) -> Interval | None:
-    """Where an experiment has nothing to change, it is the conversation played again."""
+    """An experiment's gain over a control. Where one had nothing to change, `again` stands in."""
     differences: list[tuple[object, float]] = []
-    for it in evidence:
-        new, old = (it.values.get(side, it.values[AGAIN]) for side in (name, control))
+    for tried in evidence:
+        new, old = (tried.values.get(side, tried.values[AGAIN]) for side in (name, control))
         if alone:
             plays = enumerate(zip(new, old, strict=False))
-            differences += (((it.trial.id, at), a - b) for at, (a, b) in plays)
+            differences += (((tried.case.id, at), a - b) for at, (a, b) in plays)
         elif new and old:
-            differences.append((it.trial.failure.score.unit.cluster, fmean(new) - fmean(old)))
+            differences.append((tried.case.failure.score.unit.cluster, fmean(new) - fmean(old)))
     return difference_interval(clustered(differences)) if differences else None
 
 
 def _why_not(name: str, evidence: Sequence[Evidence]) -> str:
-    if not evidence or any(name in it.values for it in evidence):
+    if not evidence or any(name in tried.values for tried in evidence):
         return NOT_PLAYED
-    if name == NEUTRAL_REPLIES and not evidence[0].trial.forkable:
+    if name == NEUTRAL_REPLIES and not evidence[0].case.forkable:
         return "the agent keeps its own history"
     return "nothing to change"

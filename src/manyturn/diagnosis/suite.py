@@ -52,7 +52,7 @@ class FailedCase(Case, frozen=True, kw_only=True):
     failure: ScoredJob
     baseline: ScoredJob
     said: str
-    """A digest of the failed conversation, which a gate may have played again since."""
+    """A digest of the failed conversation, to tell whether a gate has played it again since."""
     cuts: list[int]
 
     def source(self, experiment: str) -> ScoredJob:
@@ -81,7 +81,7 @@ class ExperimentSuite(Suite[FailedCase]):
         return []
 
     def failed_case(self, pairing: Pairing, forkable: bool) -> FailedCase | None:
-        """None for a conversation that cannot be played again with the same messages."""
+        """The failure as a case, or None if it cannot be played again with the same messages."""
         failure, baseline = map(_scored_job, pairing)
         recorded = self._recorded(failure)
         if not (recorded and self._recorded(baseline)) or Flag.OVERFLOW in failure.score.flags:
@@ -102,7 +102,7 @@ class ExperimentSuite(Suite[FailedCase]):
         )
 
     def add_experiment(self, case: FailedCase, name: str, repeats: int) -> Iterator[Job]:
-        """Stores its edits, and gives its jobs: none if it does not apply to the case or agent."""
+        """Stores an experiment's edits, and gives its jobs. If it does not apply, it has none."""
         source = case.source(name)
         recorded = self._recorded(source)
         edits = edits_of(name, recorded) if recorded else None
@@ -156,12 +156,11 @@ class ExperimentSuite(Suite[FailedCase]):
 
     def plan_scores(self, case: FailedCase, transcript: Transcript) -> list[ScorePlan]:
         source, planned = case.source(transcript.setting), self._planned(case, transcript.setting)
-        details = {FROM_THE_START: sum(not each.turn.inserted for each in planned)}
+        turns = [new.turn for new in planned]
+        details = {FROM_THE_START: sum(not turn.inserted for turn in turns)}
         if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(planned):
             details[ECHOED] = _is_echoed(planned, transcript.turns[-1].reply)
-            details[GOLDEN] = any(
-                each.turn.gold and not each.turn.inserted for each in planned[:-1]
-            )
+            details[GOLDEN] = any(turn.gold and not turn.inserted for turn in turns[:-1])
         blank = replace(source.score, flags=(), answer=None, details=details)
         return [ScorePlan([], [functools.partial(self._grade_in_place, source, transcript)], blank)]
 
@@ -204,7 +203,7 @@ def _is_echoed(planned: Sequence[PlannedTurn], reply: str) -> bool:
     """Whether the last reply copied an earlier one, and now copies that one's replacement."""
     *earlier, last = planned
     return any(
-        each.turn.reply in last.turn.reply and each.shown in reply
-        for each in earlier
-        if each.shown and each.turn.reply and each.shown not in last.turn.reply
+        old.turn.reply in last.turn.reply and old.shown in reply
+        for old in earlier
+        if old.shown and old.turn.reply and old.shown not in last.turn.reply
     )
