@@ -20,14 +20,14 @@ def holds_run(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def writing(folder: Path) -> Iterator[sqlite3.Connection]:
-    with _lock(folder), _explained(folder), _connect(folder / FILE_NAME, "rwc") as database:
+    with _lock(folder), _wrap_errors(folder), _connect(folder / FILE_NAME, "rwc") as database:
         # A commit then outlives any crash of the process. A power cut may lose the last few.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA wal_autocheckpoint = 8000")  # Pages. Each one waits for the disk.
         schema.migrate(database)
         try:
-            with _flushed_meanwhile(folder):
+            with _background_flush(folder):
                 yield database
         finally:
             # Back to one file, which opens on read-only media. An open reader prevents it.
@@ -38,10 +38,10 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
-def _flushed_meanwhile(folder: Path) -> Iterator[None]:
-    """A thread waits for the disk, so that the writer's checkpoints find the log already there.
+def _background_flush(folder: Path) -> Iterator[None]:
+    """Syncs the log to disk on a thread, so that the writer's checkpoints need not wait for it.
 
-    It makes no checkpoints itself: in many versions of SQLite, those can race with a writer.
+    The thread makes no checkpoints: in many versions of SQLite, those can race with a writer.
     """
     done = threading.Event()
 
@@ -62,7 +62,7 @@ def _flushed_meanwhile(folder: Path) -> Iterator[None]:
 def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """A snapshot. Reading never changes a run, so an older format is migrated in memory."""
     require_run(folder)
-    with _explained(folder), _connect(folder / FILE_NAME, "ro") as database:
+    with _wrap_errors(folder), _connect(folder / FILE_NAME, "ro") as database:
         if schema.format_of(database) == len(schema.MIGRATIONS):
             database.execute("BEGIN")
             yield database
@@ -76,7 +76,7 @@ def scratch(folder: Path | None) -> Iterator[sqlite3.Connection]:
     """A throwaway copy of the run, or an empty one if there is none."""
     with contextlib.closing(sqlite3.connect(":memory:")) as copy:
         if folder and holds_run(folder):
-            with _explained(folder), _connect(folder / FILE_NAME, "ro") as database:
+            with _wrap_errors(folder), _connect(folder / FILE_NAME, "ro") as database:
                 database.backup(copy)
         schema.migrate(copy)
         yield copy
@@ -105,7 +105,7 @@ def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
 
 @contextlib.contextmanager
 def _lock(folder: Path) -> Iterator[None]:
-    """The system drops the lock with its process, so a killed run never leaves one behind."""
+    """Takes the writer's lock. It ends with its process, so a killed run leaves none behind."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / ".lock", thread_local=False)
@@ -127,7 +127,7 @@ def _lock(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _wrap_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:

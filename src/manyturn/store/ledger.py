@@ -1,4 +1,4 @@
-"""What a run's calls came to, from the store's running totals."""
+"""The tokens, cost and time of a run's calls, from the store's running totals."""
 
 import sqlite3
 from typing import Any
@@ -10,7 +10,7 @@ from manyturn.core.job import Purpose, Status
 
 
 class Spending(Struct, frozen=True):
-    """What one model's calls in one role came to."""
+    """The totals of one model's calls in one role."""
 
     model: str
     role: str
@@ -31,7 +31,7 @@ class Spending(Struct, frozen=True):
 
 
 class Effort(Struct, frozen=True):
-    """What one agent's own calls came to in one setting, its policy's included."""
+    """The totals of one agent's calls in one setting, including those of its policy."""
 
     agent: str
     setting: str
@@ -54,7 +54,7 @@ class Ledger:
         self._db = database
 
     def spending(self, experiments: bool = False) -> list[Spending]:
-        """Of the run, or else of its diagnoses."""
+        """The run's totals by model and role. With `experiments`, those of its diagnoses."""
         rows = self._db.execute(
             """SELECT model, role, sum(calls),
                  sum(iif(calls > uncounted, input, NULL)),

@@ -1,8 +1,7 @@
-"""Questions that can be asked of a run."""
+"""`Reader`, with the queries that read a run's store."""
 
 import itertools
 import re
-import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -19,7 +18,12 @@ from manyturn.core.messages import Message, Reply, ToolCall
 from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.store.ledger import Ledger
 
-_QUERY = """
+_decode = msgspec.json.decode
+_decode_score = msgspec.json.Decoder(Score).decode
+_JOB = (
+    "j.id, j.case_id, j.setting, j.agent, j.repeat, j.purpose, j.parent, j.fork, j.status, j.fault"
+)
+_INDEX = """
 SELECT j.id, coalesce(j.agent, ''), j.setting, j.repeat, s.task, s.case_id, s.value,
   json_extract(s.detail, '$.turn'), json_extract(s.detail, '$.cluster'),
   json_extract(s.detail, '$.twin'), json_extract(s.detail, '$.details.shards'),
@@ -30,9 +34,11 @@ WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid
 
 
 class Entry(NamedTuple):
+    """A score as one light row, for filtering and drawing without its details."""
+
     job: str
     place: int
-    """Among its job's scores."""
+    """The score's index among its job's scores."""
     agent: str
     task: str
     setting: str
@@ -42,25 +48,6 @@ class Entry(NamedTuple):
     value: float | None
     shards: int | None
     flagged: bool
-
-
-def read_index(database: sqlite3.Connection) -> list[Entry]:
-    entries: list[Entry] = []
-    for row in database.execute(_QUERY, [Purpose.RUN]):
-        job, agent, setting, repeat, task, case, value, turn, cluster, twin, shards, flagged = row
-        place = entries[-1].place + 1 if entries and entries[-1].job == job else 0
-        agent, task, setting = map(sys.intern, (agent, task, setting))
-        unit = Unit(cluster or case, case, turn)
-        which = (job, place, agent, task, setting, repeat, unit, twin or unit)
-        entries.append(Entry(*which, value, shards, bool(flagged)))
-    return entries
-
-
-_decode = msgspec.json.decode
-_decode_score = msgspec.json.Decoder(Score).decode
-_JOB = (
-    "j.id, j.case_id, j.setting, j.agent, j.repeat, j.purpose, j.parent, j.fork, j.status, j.fault"
-)
 
 
 class Launch(Struct, frozen=True):
@@ -88,7 +75,7 @@ class Reader(Ledger):
         ]
 
     def config(self) -> Config:
-        """As of the latest launch."""
+        """The configuration of the latest launch."""
         if not (launches := self.launches()):
             raise InputError("That run never started. Run its command again.")
         return launches[-1].config
@@ -105,7 +92,7 @@ class Reader(Ledger):
         return _decode(body, type=dict[str, Any])
 
     def jobs(self, experiments: bool = False) -> Iterator[JobState]:
-        """The run's own, and if asked those of its diagnoses too."""
+        """The run's own jobs. With `experiments`, also those of its diagnoses."""
         query = f"SELECT {_JOB} FROM jobs j WHERE ? OR purpose != ? ORDER BY rowid"
         return map(_job_state, self._db.execute(query, [experiments, Purpose.EXPERIMENT]))
 
@@ -141,7 +128,15 @@ class Reader(Ledger):
             yield _job_state(job), [_score(*row[-4:]) for row in group]
 
     def index(self) -> list[Entry]:
-        return read_index(self._db)
+        entries: list[Entry] = []
+        for row in self._db.execute(_INDEX, [Purpose.RUN]):
+            job, agent, setting, repeat, task, case, value, turn, cluster, twin, shards, flags = row
+            place = entries[-1].place + 1 if entries and entries[-1].job == job else 0
+            agent, task, setting = map(sys.intern, (agent, task, setting))
+            unit = Unit(cluster or case, case, turn)
+            which = (job, place, agent, task, setting, repeat, unit, twin or unit)
+            entries.append(Entry(*which, value, shards, bool(flags)))
+        return entries
 
     def job(self, job_id: str) -> JobState | None:
         row = self._db.execute(f"SELECT {_JOB} FROM jobs j WHERE id = ?", [job_id]).fetchone()
@@ -162,11 +157,11 @@ class Reader(Ledger):
 
     def experiments_on(self, job_id: str) -> list[tuple[Job, Score]]:
         query = f"SELECT {_JOB} FROM jobs j WHERE purpose = ? AND parent = ? ORDER BY rowid"
-        jobs = [_job_state(it).job for it in self._db.execute(query, [Purpose.EXPERIMENT, job_id])]
-        return [(job, score) for job in jobs for score in self.scores(job.id)]
+        states = map(_job_state, self._db.execute(query, [Purpose.EXPERIMENT, job_id]).fetchall())
+        return [(state.job, score) for state in states for score in self.scores(state.job.id)]
 
     def jobs_saying(self, text: str, among: Iterable[str]) -> set[str]:
-        """Those with the text in some message, whatever the case of its ASCII letters."""
+        """The ids in `among` of the jobs with this text in a message, ignoring ASCII case."""
         rows = self._db.execute(
             r"""SELECT chosen.value FROM json_each(?1) chosen WHERE EXISTS (
                   SELECT 1 FROM turns JOIN messages m ON m.id IN (user, reply)
@@ -228,7 +223,8 @@ class Reader(Ledger):
             "SELECT parent, fork FROM jobs WHERE id = ?", [job_id]
         ).fetchone()
         inherited = self.replayable(parent) if parent else []
-        return [it for it in inherited if fork is None or it[1].turn < fork] + self.steps(job_id)
+        kept = [(key, step) for key, step in inherited if fork is None or step.turn < fork]
+        return kept + self.steps(job_id)
 
     def request(self, step_id: int) -> list[Message]:
         """The messages that a model was really shown."""
@@ -240,10 +236,10 @@ class Reader(Ledger):
             chain.append(_decode(pieces or "[]"))
         ids: list[int] = []
         for pieces in reversed(chain):
-            parts = ([it] if isinstance(it, int) else ids[it[0] : it[1]] for it in pieces)
+            parts = ([piece] if isinstance(piece, int) else ids[slice(*piece)] for piece in pieces)
             ids = list(itertools.chain.from_iterable(parts))
         query = "SELECT role, content, coalesce(tool_calls, '[]') FROM messages WHERE id = ?"
-        rows = (self._db.execute(query, [it]).fetchone() for it in ids)
+        rows = (self._db.execute(query, [message_id]).fetchone() for message_id in ids)
         return [
             Message(role, text, _decode(calls, type=tuple[ToolCall, ...]))
             for role, text, calls in rows

@@ -64,14 +64,14 @@ def _responses(database: sqlite3.Connection, job: str) -> dict[int, list[_Respon
 
 
 def _rounds(turn: _Json, last_text: str, responses: list[_Response]) -> list[_Json] | None:
-    """None if the turn is one plain text, or if the journal does not account for all its calls."""
+    """The turn's rounds, or None if it is one plain text or the journal lacks some of its calls."""
     while responses and responses[-1][0] != last_text:
         responses = responses[:-1]
     if turn.get("inserted") or not responses:
         return None
     calls: list[_Json] = turn.get("tool_calls", [])
     last = ("", responses[-1][1])  # The last text has a column of its own.
-    with_calls = [each for each in responses[:-1] if "tool_calls" in each[1]]
+    with_calls = [(text, reply) for text, reply in responses[:-1] if "tool_calls" in reply]
     rounds: list[_Json] = []
     for text, reply in (last, *reversed(with_calls)):
         before = len(calls) - len(reply.get("tool_calls", []))
@@ -79,7 +79,7 @@ def _rounds(turn: _Json, last_text: str, responses: list[_Response]) -> list[_Js
             break
         own = {"reasoning": reply.get("reasoning", ""), "text": text, "tool_calls": calls[before:]}
         rounds, calls = [own, *rounds], calls[:before]
-    if calls or not any(each["reasoning"] or each["tool_calls"] for each in rounds):
+    if calls or not any(own["reasoning"] or own["tool_calls"] for own in rounds):
         return None
     reported = rounds[-1]["tool_calls"] and "result" in rounds[-1]["tool_calls"][0]
     return [*rounds, {"tool_calls": []}] if reported else rounds

@@ -162,7 +162,7 @@ def format_of(database: sqlite3.Connection) -> int:
 
 
 def migrate(database: sqlite3.Connection) -> None:
-    """Each migration is one transaction, so an interrupted one leaves the format before it."""
+    """Upgrades the store. Each migration is one transaction, so an interruption undoes it."""
     for done in range(format_of(database), len(MIGRATIONS)):
         migration = MIGRATIONS[done]
         database.executescript(f"BEGIN; {'' if callable(migration) else migration};")

@@ -1,8 +1,9 @@
-"""Changes to a run. None of them lasts until `commit`."""
+"""`Writer`, which changes a run's store. No change is permanent before `commit`."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from manyturn.core.version import __version__
 from manyturn.store.reader import Reader
 
 _REMEMBERED_MESSAGES = 4096
+_job_columns = attrgetter("id", "case", "setting", "agent", "repeat", "purpose", "parent", "fork")
 
 
 class Writer(Reader):
@@ -48,21 +50,12 @@ class Writer(Reader):
         self._db.execute(
             """INSERT INTO jobs (id, case_id, setting, agent, repeat, purpose, parent, fork)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            [
-                job.id,
-                job.case,
-                job.setting,
-                job.agent,
-                job.repeat,
-                job.purpose,
-                job.parent,
-                job.fork,
-            ],
+            _job_columns(job),
         )
         self._put_scores(job.id, blanks)
 
     def add_played(self, job: Job, transcript: Transcript, scores: Sequence[Score]) -> None:
-        """A conversation that was held somewhere else."""
+        """Stores a conversation that was played outside this run."""
         self.add_job(job, scores)
         if transcript.system:
             self.put_system(job.id, transcript.system)
@@ -74,14 +67,14 @@ class Writer(Reader):
         self._db.execute("UPDATE jobs SET purpose = ? WHERE id = ?", [purpose, job_id])
 
     def put_edits(self, case_id: str, experiment: str, edits: Sequence[object]) -> None:
-        """An experiment that is stored already keeps its edits, since its jobs played those."""
+        """Stores an experiment's edits, unless it has some already, which its jobs have played."""
         self._db.execute(
             "INSERT OR IGNORE INTO experiments VALUES (?, ?, ?)",
             [case_id, experiment, _json(edits)],
         )
 
     def ungrade_experiments(self) -> None:
-        """The next diagnosis grades them again, by the rules that the run has then."""
+        """Clears the experiments' scores, so the next diagnosis regrades by the current rules."""
         played = "SELECT id FROM jobs WHERE purpose = ? AND status = ?"
         chosen = [Purpose.EXPERIMENT, Status.DONE]
         self._db.execute(f"UPDATE scores SET value = NULL WHERE job IN ({played})", chosen)
@@ -90,7 +83,7 @@ class Writer(Reader):
         )
 
     def clear_ledger(self) -> None:
-        """For a scratch copy, in which only the calls to come are to be counted."""
+        """Empties the totals of a scratch copy, so that only later calls are counted."""
         self._db.execute("DELETE FROM ledger")
 
     def forget_agent(self, agent: str | None) -> None:
@@ -106,8 +99,9 @@ class Writer(Reader):
         request = reply = None
         detail = _json(step.result)
         if step.reply:
-            pieces = [self._intern(it) if isinstance(it, Message) else it for it in step.pieces]
-            request = _json(pieces)
+            request = _json(
+                [self._intern(part) if isinstance(part, Message) else part for part in step.pieces]
+            )
             reply = self._intern(Message("assistant", step.reply.text))
             detail = _without(step.reply, "text")
         head = (job_id, step.role, step.turn, step.fingerprint, step.model, step.base)
@@ -186,20 +180,15 @@ class Writer(Reader):
         if known := self._message_ids.get(message):
             return known
         key = digest_of(message)
+        calls = _json(message.tool_calls) if message.tool_calls else None
         cursor = self._db.execute(
             "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?)",
-            [
-                key,
-                message.role,
-                message.content,
-                _json(message.tool_calls) if message.tool_calls else None,
-            ],
+            [key, message.role, message.content, calls],
         )
         found = cursor.lastrowid
         if not cursor.rowcount:
-            (found,) = self._db.execute(
-                "SELECT id FROM messages WHERE digest = ?", [key]
-            ).fetchone()
+            query = "SELECT id FROM messages WHERE digest = ?"
+            (found,) = self._db.execute(query, [key]).fetchone()
         assert found is not None
         if len(self._message_ids) >= _REMEMBERED_MESSAGES:
             self._message_ids.clear()
