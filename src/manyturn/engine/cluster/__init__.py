@@ -1,4 +1,4 @@
-"""`--engine ray`: workers play and grade, and ask the driver for all that must be in one place.
+"""`--engine ray`: workers play and grade, and call the driver for all shared state.
 
 The driver keeps the store, the budget, and every connection to a provider or a bot. So rate limits
 hold as in a local run, and no key is sent to a worker. Only an embedded model runs on the workers,

@@ -1,4 +1,4 @@
-"""Performs each job on a worker, and does for it what only the driver may."""
+"""The driver's side: runs each job on a worker, and serves its journal and model calls."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray.exceptions import RayError
@@ -36,19 +36,20 @@ log = logging.getLogger("manyturn")
 
 _SECONDS_TO_START = 180
 _CALLS_AT_ONCE = 100_000
+_TRIES = 3
 
 
 class WorkerHandle:
-    """One worker."""
+    """The driver's handle on one worker."""
 
     def __init__(self, actor: Any) -> None:
         self.actor = actor
         self.load: Counter[str | None] = Counter()
-        """Its jobs, by agent."""
+        """The number of jobs that the worker is running, by agent."""
         self._results: list[tuple[int, CallResult]] = []
 
     def send(self, number: int, result: CallResult) -> None:
-        """Those that are ready together go together, since a message costs more than its size."""
+        """Queues a result. Those ready at once go in one message, as each has a fixed cost."""
         if not self._results:
             asyncio.get_running_loop().call_soon(self._flush)
         self._results.append((number, result))
@@ -59,6 +60,8 @@ class WorkerHandle:
 
 
 class WorkerPool:
+    """Starts the workers, serves their calls, and replaces those that die."""
+
     def __init__(
         self,
         config: Config,
@@ -70,7 +73,7 @@ class WorkerPool:
         self.size = config.workers or cores
         if not 0 < self.size <= cores:
             raise InputError(f"The cluster has {count(cores, 'core')}. Give --workers up to that.")
-        self._kind: Any = ray.remote(WorkerActor).options(
+        self._actor_class: Any = ray.remote(WorkerActor).options(
             num_cpus=1,
             num_gpus=min(1, resources.get("GPU", 0) / self.size),
             max_concurrency=_CALLS_AT_ONCE,
@@ -87,10 +90,10 @@ class WorkerPool:
         await asyncio.gather(*(self._start_worker() for _ in range(self.size)))
 
     async def choose(self, agent: str | None) -> WorkerHandle:
-        """The one with fewest of this agent's jobs, so that each has a replica to itself."""
+        """The worker with the fewest of this agent's jobs, so that jobs spread over replicas."""
         while not self._workers:
             await self._starting.copy().pop() if self._starting else await self._start_worker()
-        return min(self._workers, key=lambda it: (it.load[agent], it.load.total()))
+        return min(self._workers, key=lambda worker: (worker.load[agent], worker.load.total()))
 
     def replace(self, worker: WorkerHandle) -> None:
         if worker in self._workers:
@@ -101,7 +104,7 @@ class WorkerPool:
             starting.add_done_callback(self._starting.discard)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """A task that outlives the job it is for, and ends with the crew."""
+        """Starts a task that may outlive its job, and is cancelled when the pool closes."""
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._forget)
         return task
@@ -114,7 +117,7 @@ class WorkerPool:
             ray.kill(actor)
 
     async def _start_worker(self) -> None:
-        self._actors.append(actor := self._kind.remote())
+        self._actors.append(actor := self._actor_class.remote())
         try:
             async with asyncio.timeout(_SECONDS_TO_START):
                 (await actor.load.remote(*self._loading)).unwrap()
@@ -145,48 +148,41 @@ class WorkerPool:
             log.debug("A task of the cluster's failed: %s", describe(error))
 
 
-_TRIES = 3
-
-
 @dataclass
-class _UnderWay:
+class _RunningJob:
     sessions: dict[str, Model] = field(default_factory=dict)
     replies: dict[tuple[int, int], asyncio.Task[Reply]] = field(default_factory=dict)
-    """By model and the request's seed. One that a dead worker never recorded goes to its heir."""
+    """Replies by model and request seed. If the worker dies, the one that takes over gets them."""
 
 
 class _Replica(Model):
     def __init__(self, original: LocalModel, worker: WorkerHandle) -> None:
-        self.label, self._original, self._hand = original.label, original, worker
+        self.label, self._original, self._worker = original.label, original, worker
 
     async def complete(self, request: Request) -> Reply:
-        reply: Reply = (
-            await self._hand.actor.complete.remote(self._original.config, request)
-        ).unwrap()
-        return reply
+        result = await self._worker.actor.complete.remote(self._original.config, request)
+        return cast(Reply, result.unwrap())
 
     def price(self, usage: Usage) -> float | None:
         return self._original.price(usage)
 
 
 class Cluster:
-    """A `Executor`, like the stage that it is made from."""
+    """An `Executor` that runs jobs on workers, in place of the given local `JobRunner`."""
 
     def __init__(self, runner: JobRunner) -> None:
         self.suite, self.participants, self.meter = runner.suite, runner.participants, runner.meter
         self._journal = runner.journal
         self._models = list(dict.fromkeys(self.participants.models()))
-        self._jobs: dict[str, _UnderWay] = {}
-        like = {model: ModelProxy(number, model) for number, model in enumerate(self._models)}
-        model_identities = Participants(
-            {
-                label: replace(it, model=like[it.model])
-                for label, it in self.participants.agents.items()
-            },
-            {seat: like[model] for seat, model in self.participants.helpers.items()},
+        self._jobs: dict[str, _RunningJob] = {}
+        proxies = {model: ModelProxy(number, model) for number, model in enumerate(self._models)}
+        agents, helpers = self.participants.agents, self.participants.helpers
+        proxied = Participants(
+            {label: replace(agent, model=proxies[agent.model]) for label, agent in agents.items()},
+            {slot: proxies[model] for slot, model in helpers.items()},
         )
         config = self.suite.config
-        self.pool = WorkerPool(config, (type(self.suite), config, model_identities), self._serve)
+        self.pool = WorkerPool(config, (type(self.suite), config, proxied), self._serve)
 
     def hosts(self, model: Model) -> bool:
         return not isinstance(model, LocalModel)
@@ -195,7 +191,7 @@ class Cluster:
         return model.concurrency if self.hosts(model) else self.pool.size
 
     async def run_job(self, job: Job, case: Case, status: Status) -> JobResult:
-        self._jobs[job.id] = _UnderWay()
+        self._jobs[job.id] = _RunningJob()
         try:
             for _ in range(_TRIES):
                 if outcome := await self._try(job, case, status):
@@ -223,33 +219,28 @@ class Cluster:
 
     async def _serve(self, worker: WorkerHandle, call: DriverCall) -> Any:
         if call.name == CALL_MODEL:
-            return await self._call_model(worker, self._jobs[call.job], *call.arguments)
+            return await self._call_model(worker, call.job, *call.arguments)
         if call.name == CLOSE_SESSION:
             return await self._close(call.job, *call.arguments)
         return await getattr(self._journal, call.name)(*call.arguments)
 
     async def _call_model(
-        self,
-        worker: WorkerHandle,
-        job: _UnderWay,
-        number: int,
-        session: str | None,
-        request: Request,
+        self, worker: WorkerHandle, job_id: str, number: int, session: str | None, request: Request
     ) -> Reply:
-        model = self._models[number]
+        job, model = self._jobs[job_id], self._models[number]
         if isinstance(model, LocalModel):
             return await self.meter.call(_Replica(model, worker), request)
         if session and session not in job.sessions:
             job.sessions[session] = model.open_session(session)
         key = (number, request.seed)
         if model.stateful or key not in job.replies:
-            speaker = job.sessions[session] if session else model
-            job.replies[key] = self.pool.spawn(self.meter.call(speaker, request))
+            target = job.sessions[session] if session else model
+            job.replies[key] = self.pool.spawn(self.meter.call(target, request))
         return await job.replies[key]
 
     async def _close(self, job: str, session: str) -> None:
-        if speaker := self._jobs[job].sessions.pop(session, None):
-            await speaker.close_session()
+        if model := self._jobs[job].sessions.pop(session, None):
+            await model.close_session()
 
 
 @contextlib.asynccontextmanager

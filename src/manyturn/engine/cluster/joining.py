@@ -16,7 +16,7 @@ _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABL
 
 @contextlib.contextmanager
 def joined(address: str | None) -> Iterator[None]:
-    """To the cluster that this process has joined, or that is named, or else to a new local one."""
+    """Uses the cluster that this process is in, or joins the named one, or starts a local one."""
     if ray.is_initialized():
         yield
         return
@@ -34,7 +34,7 @@ def joined(address: str | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def kept_to_this_host() -> Iterator[None]:
-    """Nodes started within have a loopback address, and no API server.
+    """Gives the nodes that start in this context a loopback address, and no API server.
 
     That server asks the clouds' metadata addresses where it is, even with usage statistics and the
     dashboard off, and Ray has no option to leave it out.

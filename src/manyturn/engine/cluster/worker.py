@@ -1,4 +1,4 @@
-"""The Ray actor."""
+"""The worker's side: the Ray actor, and its proxies for the driver's journal, meter and models."""
 
 import asyncio
 import copy
@@ -28,18 +28,23 @@ from manyturn.models.catalog import Catalog
 from manyturn.models.local.model import THREADS
 
 CALL_MODEL, CLOSE_SESSION = "call a model", "close a session"
+JOB: ContextVar[str] = ContextVar("job")
+CHANNEL: ContextVar["Channel"] = ContextVar("channel")
+
+_UNSET = Request(messages=(), temperature=-1, max_tokens=-1)
+_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools")
 
 
 class DriverCall(NamedTuple):
     number: int
     job: str
     name: str
-    """A method of the journal, or one of the two above."""
+    """The name of a method of the journal, or `CALL_MODEL` or `CLOSE_SESSION`."""
     arguments: tuple[Any, ...]
 
 
 class CallResult(NamedTuple):
-    """An error travels as a value, since Ray would log one that is raised, and reword it."""
+    """A call's value or error. Errors are returned, since Ray logs and rewords raised ones."""
 
     value: Any = None
     error: BaseException | None = None
@@ -55,19 +60,12 @@ async def result_of(work: Awaitable[Any]) -> CallResult:
         return CallResult(await work)
     except (ManyturnError, sqlite3.OperationalError) as error:
         return CallResult(error=error)
-    except Exception as error:  # It may not survive the journey.
+    except Exception as error:  # Any other exception may not survive pickling.
         return CallResult(error=Fault(without_secrets(describe(error))))
 
 
-JOB: ContextVar[str] = ContextVar("job")
-CHANNEL: ContextVar["Channel"] = ContextVar("line")
-
-_UNSET = Request(messages=(), temperature=-1, max_tokens=-1)
-_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools")
-
-
 class Channel:
-    """The worker's end. Calls wait here until the driver fetches them."""
+    """A worker's queue of calls to the driver. The driver fetches them, so it needs no port."""
 
     def __init__(self) -> None:
         self._unsent: asyncio.Queue[DriverCall] = asyncio.Queue()
@@ -90,14 +88,14 @@ class Channel:
 
 
 class RemoteJournal:
-    """A `Journal` whose every method is the driver's."""
+    """A `Journal` that forwards every call to the driver's."""
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
         return lambda *arguments: CHANNEL.get().ask(name, *arguments)
 
 
 class RemoteMeter(Meter):
-    """The driver's own holds the budget, and counts the calls."""
+    """A `Meter` with no budget. The driver's meter holds the budget, and counts the calls."""
 
     def __init__(self) -> None:
         super().__init__(None, 0.0)
@@ -109,7 +107,7 @@ class RemoteMeter(Meter):
 
 
 class ModelProxy(Model):
-    """All that play needs to know of one of the driver's models, which holds no secret."""
+    """A stand-in for one of the driver's models, with what play needs to know and no secrets."""
 
     def __init__(self, number: int, real: Model) -> None:
         vars(self).update({name: getattr(real, name) for name in _TRAITS})
@@ -145,7 +143,7 @@ class WorkerActor:
         self._starts: dict[Model, asyncio.Task[None]] = {}
 
     async def load(self, plugins: Iterable[str], threads: int) -> CallResult:
-        """Before anything is sent whose class a plugin may define."""
+        """Loads the plugins, before the driver sends any object whose class they may define."""
 
         async def load() -> None:
             os.environ.setdefault(THREADS, str(min(threads, os.cpu_count() or 1)))
@@ -154,12 +152,9 @@ class WorkerActor:
 
         return await result_of(load())
 
-    async def set_up(
-        self, kind: type[Suite[Any]], config: Config, model_identities: Participants
-    ) -> None:
-        self._runner = JobRunner(
-            kind(config), model_identities, cast(Journal, RemoteJournal()), RemoteMeter()
-        )
+    async def set_up(self, kind: type[Suite[Any]], config: Config, proxied: Participants) -> None:
+        journal = cast(Journal, RemoteJournal())
+        self._runner = JobRunner(kind(config), proxied, journal, RemoteMeter())
 
     async def run_job(self, job: Job, case: Case, status: Status) -> CallResult:
         JOB.set(job.id)
@@ -173,7 +168,7 @@ class WorkerActor:
         self._channel.answer(results)
 
     async def complete(self, model: ModelConfig, request: Request) -> CallResult:
-        """By this worker's replica of an embedded model."""
+        """Answers a request with this worker's replica of an embedded model."""
 
         async def complete() -> Reply:
             if (replica := self._catalog.get(model)) not in self._starts:
