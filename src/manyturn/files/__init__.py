@@ -1,1 +1,1 @@
-"""The one reader of users' files."""
+"""Reading and checking users' files, and downloading published data sets."""

@@ -21,7 +21,7 @@ def load_object(spec: str) -> Any:
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
-        public = [it for it, value in vars(module).items() if callable(value) and it[0] != "_"]
+        public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise InputError(f"{location} has no {name!r}. {suggest(name, public)}") from None
 
 
@@ -49,7 +49,7 @@ def load_module(location: str) -> ModuleType:
 
 
 def _line(error: BaseException) -> str:
-    """Where the user's own module was when it failed."""
+    """The words " at line N", for the line of the user's module that failed, if it is known."""
     trace = error.__traceback__
     while trace and trace.tb_frame.f_code.co_name != "<module>":
         trace = trace.tb_next

@@ -20,12 +20,13 @@ log = logging.getLogger("manyturn")
 
 _TRIES = 3
 _SECONDS = 30
+_NETWORK_ERRORS = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError)
 
 
 class RemoteFile(NamedTuple):
     name: str
     url: str
-    """Pinned to a commit."""
+    """An address that is pinned to a commit."""
     checksum: str | None
     """`sha256:…` or `git:…` (a blob's id). None where the publisher's is not known."""
 
@@ -46,7 +47,7 @@ class DataSet(NamedTuple):
 
 
 def fetch(data_set: DataSet) -> Path:
-    """A file that is already there, by hand or by an earlier fetch, is checked and kept."""
+    """Downloads a data set, and returns its folder. Files already there are checked and kept."""
     try:
         data_set.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(data_set.folder / ".lock"):
@@ -72,12 +73,7 @@ def _fetch_file(file: RemoteFile, target: Path) -> None:
         try:
             _continue_download(_mirrored(file.url), partial)
             break
-        except (
-            urllib.error.URLError,
-            http.client.HTTPException,
-            ConnectionError,
-            TimeoutError,
-        ) as error:
+        except _NETWORK_ERRORS as error:
             if not tries_left:
                 raise RunStopped(
                     f"Cannot download {file.url} ({getattr(error, 'reason', error)}).\n"
@@ -112,7 +108,7 @@ def _continue_download(url: str, partial: Path) -> None:
 
 
 def _mirrored(url: str) -> str:
-    """A mirror holds each file under its original host and path."""
+    """The URL on MANYTURN_MIRROR, if that is set, as MIRROR/original-host/original-path."""
     mirror = os.getenv("MANYTURN_MIRROR")
     parts = urlsplit(url)
     return f"{mirror.rstrip('/')}/{parts.netloc}{parts.path}" if mirror else url

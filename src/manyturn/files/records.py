@@ -16,7 +16,7 @@ FAILED = "fail"
 
 # Files that were joined end to end have byte order marks in the middle.
 _BLANK = re.compile(r"[\s\ufeff]*")
-_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten them."
+TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten them."
 
 
 def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
@@ -25,7 +25,7 @@ def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
 
 
 def each_record(path: Path) -> Iterator[tuple[dict[str, Any], Origin]]:
-    """`read_records`, for a file whose records would fill the memory."""
+    """A lazy `read_records`, for a file whose records would fill the memory."""
     records = _Scanner(path).records()
     if not (first := next(records, None)):
         raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
@@ -34,15 +34,15 @@ def each_record(path: Path) -> Iterator[tuple[dict[str, Any], Origin]]:
 
 
 def is_rejected(record: Mapping[str, Any]) -> bool:
-    """A made case that failed a check or a review stays in its file, and is not played."""
+    """Whether a made case failed a check or a review. It stays in its file, but is not played."""
     return record.get("status") == FAILED
 
 
 def format_records(records: Sequence[Mapping[str, Any]], path: Path) -> str:
-    """As JSON Lines, or as an array where the name ends in .json."""
+    """The records as JSON Lines, or as an array if the file's name ends in .json."""
     if path.suffix.lower() == ".json":
         return json.dumps(records, ensure_ascii=False, indent=1) + "\n"
-    return "".join(json.dumps(it, ensure_ascii=False) + "\n" for it in records)
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
 class _Scanner:
@@ -85,7 +85,7 @@ class _Scanner:
                 "Give a JSON array of objects, or one object a line."
             ) from None
         except RecursionError:
-            raise origin.error(_TOO_DEEP) from None
+            raise origin.error(TOO_DEEP) from None
         except ValueError as error:
             raise origin.error(str(error)) from None
         if not isinstance(value, dict):

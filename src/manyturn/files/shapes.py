@@ -1,7 +1,7 @@
 """Loose values from a file or a call, checked into typed records.
 
-msgspec does the checking. This module first forgives what is plainly meant (letter case in keys,
-one item for a list, a number for text), and words what is left for a person.
+msgspec does the checking. This module first corrects obvious slips (letter case in keys, one item
+for a list, a number for text), and rewords msgspec's errors for a person.
 """
 
 import contextlib
@@ -21,10 +21,28 @@ from manyturn.core.errors import InputError, suggest
 
 Trail: TypeAlias = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
+T = TypeVar("T")
+
+_type_info = functools.cache(inspect.type_info)
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,30})(\.\d+)?([eE][+-]?\d{1,2})?")
+_NULLS = ("", "~", "null")
+_PLAIN_WORDS = {
+    " | null`": "`",
+    "`str`": "text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a group of keys and values",
+    "`null`": "nothing",
+    "of length >= 1": "that is not empty",
+}
 
 
 @dataclass(frozen=True)
 class Origin:
+    """The file, line and record that a value came from, so that an error can point at it."""
+
     path: Path | None = None
     line: int | None = None
     record: int | None = None
@@ -57,28 +75,34 @@ class Origin:
             raise InputError(f"{self.place(trail)}: {error}") from None
 
 
+@dataclass(slots=True)
+class Place:
+    origin: Origin = field(default_factory=Origin)
+    trail: Trail = ()
+
+    def __truediv__(self, step: str | int) -> "Place":
+        return Place(self.origin, (*self.trail, step))
+
+    def __str__(self) -> str:
+        return self.origin.place(self.trail)
+
+    def convert(self, value: Any, kind: type[T]) -> T:
+        return convert(value, kind, self.origin, self.trail)
+
+    def error(self, problem: str) -> InputError:
+        return self.origin.error(problem, self.trail)
+
+    def items(self, value: Any) -> list[tuple[Any, "Place"]]:
+        """A list's items. One value stands for a list of one, and a blank for none."""
+        if isinstance(value, list | tuple):
+            return [(item, self / index) for index, item in enumerate(value)]
+        return [] if value in (None, "") else [(value, self)]
+
+
 def format_trail(trail: Trail) -> str:
-    """`shards[2].shard`, as a user would write it."""
+    """The trail as a user would write it, such as `shards[2].shard`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in trail)
     return "".join(steps).removeprefix(".")
-
-
-T = TypeVar("T")
-
-_type_info = functools.cache(inspect.type_info)
-_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,30})(\.\d+)?([eE][+-]?\d{1,2})?")
-_NULLS = ("", "~", "null")
-_PLAIN_WORDS = {
-    " | null`": "`",
-    "`str`": "text",
-    "`int`": "a whole number",
-    "`float`": "a number",
-    "`bool`": "true or false",
-    "`array`": "a list",
-    "`object`": "a group of keys and values",
-    "`null`": "nothing",
-    "of length >= 1": "that is not empty",
-}
 
 
 class Unquoted(str):
@@ -136,11 +160,11 @@ class _Fitter:
             case inspect.StructType() if isinstance(value, dict):
                 return self._struct(value, kind, trail)
             case inspect.ListType() | inspect.VarTupleType() if not _is_null(value):
-                items = value if isinstance(value, list | tuple) else [value]
-                return [self.fit(it, kind.item_type, (*trail, i)) for i, it in enumerate(items)]
+                items = enumerate(value if isinstance(value, list | tuple) else [value])
+                return [self.fit(item, kind.item_type, (*trail, index)) for index, item in items]
             case inspect.DictType() if isinstance(value, dict):
                 inner = kind.value_type
-                return {key: self.fit(it, inner, (*trail, key)) for key, it in value.items()}
+                return {key: self.fit(item, inner, (*trail, key)) for key, item in value.items()}
             case inspect.LiteralType() if isinstance(value, str):
                 return self._choice(value, [str(choice) for choice in kind.values], trail)
             case inspect.StrType() if _reads_as_text(value):
@@ -211,27 +235,3 @@ def _guessed(value: Any) -> Any:
     if isinstance(value, list):
         return [_guessed(item) for item in value]
     return value
-
-
-@dataclass(slots=True)
-class Place:
-    origin: Origin = field(default_factory=Origin)
-    trail: Trail = ()
-
-    def __truediv__(self, step: str | int) -> "Place":
-        return Place(self.origin, (*self.trail, step))
-
-    def __str__(self) -> str:
-        return self.origin.place(self.trail)
-
-    def convert(self, value: Any, kind: type[T]) -> T:
-        return convert(value, kind, self.origin, self.trail)
-
-    def error(self, problem: str) -> InputError:
-        return self.origin.error(problem, self.trail)
-
-    def items(self, value: Any) -> list[tuple[Any, "Place"]]:
-        """A list's items. One value stands for a list of one, and a blank for none."""
-        if isinstance(value, list | tuple):
-            return [(item, self / index) for index, item in enumerate(value)]
-        return [] if value in (None, "") else [(value, self)]

@@ -21,7 +21,7 @@ MAX_BYTES = 32 * 2**20
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _FORMULA = re.compile(r"\A(?=['\s]*[=+\-@＝＋－＠])")
-_FOR_PEOPLE = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
+_COMMENT_COLUMN = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
 
 
 class SheetRow(NamedTuple):
@@ -29,7 +29,7 @@ class SheetRow(NamedTuple):
     """Column and text, for the cells that are not blank. A column may come twice."""
     origin: Origin
     decimal_commas: bool
-    """Semicolons part the cells, as they do where 1,5 is a number."""
+    """Semicolons separate the cells, as they do in locales where 1,5 is a number."""
 
     def get(self, column: str) -> str:
         return next((text for name, text in self.cells if name == column), "")
@@ -38,19 +38,17 @@ class SheetRow(NamedTuple):
 class Columns(NamedTuple):
     names: Collection[str]
     open: bool = False
-    """Other columns are allowed, where otherwise they are taken for misspellings."""
+    """Whether other columns are allowed. If not, they are reported as misspellings."""
     cure: str = ""
-    """One more way to mend a file that has none of them."""
+    """Extra advice for the error about a file that has none of these columns."""
 
 
 def read_table(path: Path, columns: Columns) -> list[SheetRow]:
     """The rows under the header, which is the first row to name two of `columns`."""
     if path.suffix.lower() in UNREADABLE:
         raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or CSV.")
-    rows = (
-        _workbook(path, columns) if path.suffix.lower().startswith(".xls") else _csv(path, columns)
-    )
-    if not rows:
+    read = _workbook if path.suffix.lower().startswith(".xls") else _csv
+    if not (rows := read(path, columns)):
         example = ", ".join(itertools.islice(columns.names, 3))
         raise InputError(
             f"{path} has no rows under a header. Name its columns, such as {example}{columns.cure}."
@@ -59,23 +57,23 @@ def read_table(path: Path, columns: Columns) -> list[SheetRow]:
 
 
 def to_csv(heading: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+    """The table as CSV, with an apostrophe before text that would be taken for a formula."""
     writer = csv.writer(output := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(heading)
     for row in rows:
         writer.writerow(
-            _FORMULA.sub("'", printable(it)) if isinstance(it, str) else it for it in row
+            _FORMULA.sub("'", printable(cell)) if isinstance(cell, str) else cell for cell in row
         )
     return output.getvalue()
 
 
 def unguarded(cell: str) -> str:
-    """Undoes what `to_csv` does."""
+    """The cell without the apostrophe that `to_csv` puts before a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
 def _workbook(path: Path, columns: Columns) -> list[SheetRow]:
-    """Every visible sheet that has a header. The others hold notes."""
+    """The rows of every visible sheet that has a header. Other sheets are taken for notes."""
     return [
         row
         for title, lines in read_workbook(path).items()
@@ -108,17 +106,14 @@ def _lines(path: Path, text: str, delimiter: str, skip: int) -> Iterator[Line]:
 
 
 def _is_header(cells: Iterable[str | InputError], columns: Collection[str]) -> bool:
-    """All but one name may be misspelt, which is then reported as such."""
-    names = [
-        normalise_key(cell)
-        for cell in cells
-        if isinstance(cell, str) and 0 < len(cell.strip()) < 40
-    ]
+    """Whether the cells name the columns. All but one may be misspelt, which is reported later."""
+    texts = (cell for cell in cells if isinstance(cell, str))
+    names = [normalise_key(text) for text in texts if 0 < len(text.strip()) < 40]
     known = sum(name in columns for name in names)
-    return known > 1 or (known == 1 and len(names) > 1 and _nearly(names, columns))
+    return known > 1 or (known == 1 and len(names) > 1 and _all_nearly_match(names, columns))
 
 
-def _nearly(names: Iterable[str], columns: Collection[str]) -> bool:
+def _all_nearly_match(names: Iterable[str], columns: Collection[str]) -> bool:
     return all(suggest(name, columns).endswith("?") for name in names)
 
 
@@ -131,8 +126,11 @@ def _rows(
     for number, cells in below:
         origin = Origin(path, number)
         named = itertools.zip_longest(header, cells, fillvalue="")
-        meant = (it for it in named if it[0] in columns.names or not _FOR_PEOPLE.fullmatch(it[0]))
-        texts = ((name, _text(cell)) for name, cell in meant)
+        texts = (
+            (name, _text(cell))
+            for name, cell in named
+            if name in columns.names or not _COMMENT_COLUMN.fullmatch(name)
+        )
         filled = [(name, text) for name, text in texts if text]
         if stray := [text for name, text in filled if not name]:
             raise origin.error(
@@ -153,9 +151,8 @@ def _header(texts: list[str], columns: Columns, origin: Origin) -> list[str]:
     if columns.open:  # A first column with no heading is the index that pandas writes.
         return [normalise_key(text) or "#" * (at == 0) for at, text in enumerate(texts)]
     for text in filter(None, texts):
-        if normalise_key(text) not in columns.names and not _FOR_PEOPLE.fullmatch(
-            normalise_key(text)
-        ):
-            hint = suggest(normalise_key(text), columns.names)
+        name = normalise_key(text)
+        if name not in columns.names and not _COMMENT_COLUMN.fullmatch(name):
+            hint = suggest(name, columns.names)
             raise origin.error(f"unknown column {text!r}. {hint} A heading after # is ignored.")
     return list(map(normalise_key, texts))

@@ -14,7 +14,7 @@ from manyturn.core.errors import InputError
 from manyturn.files.text import read_bytes
 
 MAX_BYTES = 32 * 2**20
-"""Of the workbook once it is unpacked."""
+"""The size limit of a workbook once it is unpacked."""
 MAX_CELLS = 2_000_000
 
 Line: TypeAlias = tuple[int, Sequence[str | InputError]]
@@ -33,7 +33,7 @@ def read_workbook(path: Path) -> dict[str, list[Line]]:
                 raise InputError(
                     f"{path} unpacks to over {MAX_BYTES // 2**20} MiB, the limit. Split it."
                 )
-        with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it drops.
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of features it drops.
             pairs = zip(_sheets(raw, results=True), _sheets(raw, results=False), strict=True)
             return {shown.title: list(_lines(path, shown, typed)) for shown, typed in pairs}
     except InputError:

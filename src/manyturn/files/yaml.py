@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from manyturn.core.text import well_formed
+from manyturn.files.records import TOO_DEEP
 from manyturn.files.shapes import Origin, Trail, Unquoted, normalise_key
 from manyturn.files.text import MAX_DEPTH, read_text
 
@@ -28,9 +29,7 @@ def read_yaml(path: Path) -> tuple[Any, Origin]:
     except yaml.YAMLError:
         raise Origin(path).error("it holds a control character. Remove it.") from None
     except RecursionError:
-        raise Origin(path).error(
-            f"values are nested more than {MAX_DEPTH} deep, the limit. Flatten them."
-        ) from None
+        raise Origin(path).error(TOO_DEEP) from None
     return value, Origin(path, lines=builder.lines)
 
 
