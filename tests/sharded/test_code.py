@@ -105,7 +105,7 @@ def test_the_papers_rule_discards_helpers():
 def each_sandbox(request, monkeypatch):
     if not backends.works(request.param):
         pytest.skip(f"{request.param.name} is not available here")
-    monkeypatch.setattr(runner, "find_walls", lambda: request.param)
+    monkeypatch.setattr(runner, "find_backend", lambda: request.param)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_run_goes_on_past_code_that_loops(play, server):
 
 
 def test_with_no_sandbox_it_refuses_before_any_call_unless_told(play, server, monkeypatch):
-    monkeypatch.setattr(runner, "find_walls", lambda: None)
+    monkeypatch.setattr(runner, "find_backend", lambda: None)
     with pytest.raises(manyturn.InputError, match="--no-sandbox"):
         play(data=[], task="code")
     assert not server.calls

@@ -1,1 +1,1 @@
-"""From a reply to a verdict, shared by all suites."""
+"""Graders, which turn a reply into a verdict. All suites share them."""

@@ -1,4 +1,4 @@
-"""Code and JSON, found wherever a chat reply put them."""
+"""Finds code, JSON and bullets wherever a chat reply put them."""
 
 import ast
 import contextlib
@@ -17,10 +17,12 @@ _MOST_TRIES = 200
 _FENCE = re.compile(
     r"```+[ \t]*(?:([\w+#.-]*)[^\S\n]*\n|(json|sql|python)[ \t])?(.*?)(?:```+|\Z)", re.S | re.I
 )
-_STRING_OR_SLIP = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
+_STRING_OR_NOISE = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*(?://[^\n]*\s*)*[}\]])')
 _OFFERS_VARIANT = re.compile(
     r"\bif you(?:'d| would| also| only| instead)* (?:want|need|prefer|like|meant|rather)\b", re.I
 )
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[_{}\[\]])")
+_BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(.{1,80})$", re.MULTILINE)
 _OPENS_JSON = re.compile(r'\{\s*"')
 _BRACKET_OR_STRING = re.compile(r"""[{}()\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
 
@@ -29,11 +31,11 @@ class Block(NamedTuple):
     language: str
     text: str
     variant: bool
-    """It is offered beside an earlier block, as in "If you also want…"."""
+    """Whether it is offered as an alternative to an earlier block, as in "If you also want…"."""
 
 
 def fenced_blocks(reply: str) -> list[Block]:
-    """A block that the token cap left unclosed runs to the end."""
+    """The reply's code blocks. One that the token cap left unclosed runs to the end."""
     text = reply.replace("\r\n", "\n")
     blocks: list[Block] = []
     at = 0
@@ -46,13 +48,13 @@ def fenced_blocks(reply: str) -> list[Block]:
 
 
 def unfenced(reply: str) -> str:
-    """What is inside, if the whole reply is one fenced block."""
+    """The block's contents if the whole reply is one fenced block, and otherwise the reply."""
     whole = _FENCE.fullmatch(reply.strip())
     return whole[3].strip() if whole and "```" not in whole[3] else reply
 
 
 def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
-    """Each outermost balanced stretch that starts with one of `openers`, in order."""
+    """Each outermost balanced span that starts with one of `openers`, in order."""
     text = reply[-_TAIL:]
     opener = re.compile(f"[{re.escape(openers)}]")
     at = unclosed = 0
@@ -69,7 +71,7 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
 
 
 def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:
-    """Each object that is not empty, as it was written and as it reads."""
+    """Each non-empty object, as its text and its parsed value."""
     for text in bracketed(reply, "{"):
         with contextlib.suppress(ValueError):
             if isinstance(value := parse_json(text), dict) and value:
@@ -77,9 +79,9 @@ def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:
 
 
 def parse_json(text: str) -> Any:
-    """Forgives comments, trailing commas and Python's spelling. Raises `ValueError` otherwise."""
+    """Parses JSON with comments, trailing commas or Python literals, or raises `ValueError`."""
     try:
-        return read_json(_STRING_OR_SLIP.sub(lambda found: found[1] or "", text), strict=False)
+        return read_json(_STRING_OR_NOISE.sub(lambda found: found[1] or "", text), strict=False)
     except (ValueError, RecursionError):
         try:
             return well_formed(ast.literal_eval(parse_python(text, "eval")))
@@ -88,7 +90,7 @@ def parse_json(text: str) -> Any:
 
 
 def parse_python(source: str, mode: str = "exec") -> ast.AST:
-    """Raises `ValueError` for anything that is not Python, however it fails to be."""
+    """The syntax tree. Every kind of failure to parse raises `ValueError`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source, mode=mode)
@@ -97,7 +99,7 @@ def parse_python(source: str, mode: str = "exec") -> ast.AST:
 
 
 def closing_bracket(text: str, start: int) -> int | None:
-    """Just past the bracket that closes the one at `start`, passing over strings."""
+    """The index just past the bracket that closes the one at `start`. Strings are skipped."""
     depth = 0
     for token in _BRACKET_OR_STRING.finditer(text, start):
         depth += (token[0] in "{[(") - (token[0] in "}])")
@@ -106,10 +108,6 @@ def closing_bracket(text: str, start: int) -> int | None:
         if depth > 64:
             break
     return None
-
-
-_MARKDOWN_ESCAPE = re.compile(r"\\(?=[_{}\[\]])")
-_BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(.{1,80})$", re.MULTILINE)
 
 
 def json_values(reply: str) -> Iterator[Any]:
@@ -121,7 +119,7 @@ def json_values(reply: str) -> Iterator[Any]:
 
 
 def first_json(reply: str) -> Any:
-    """What the paper reads: the value at the first bracket, or else None."""
+    """The value at the first bracket, or None. The paper's graders read only this."""
     start = re.search(r"[\[{]", reply)
     text = next(bracketed(reply), "")
     with contextlib.suppress(ValueError):

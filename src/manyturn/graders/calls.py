@@ -1,4 +1,4 @@
-"""Function calls in a reply: parsed and never run, and matched by the rules of BFCL."""
+"""Function calls in a reply: parsed, never run, and matched by the Berkeley leaderboard's rules."""
 
 import ast
 import operator
@@ -18,12 +18,27 @@ _OPENS_CALL = re.compile(r"(?<![\w.])(?!print\()[A-Za-z_][\w.]{0,200}\(")
 _ONLY_SEPARATES = re.compile(r"(?:[\s,;`*\-\[\]]|\d+\.|#[^\n]*\n)*")
 _BLANK = re.compile(r"=\s*(?:\.\.\.|…|<\w[^>]*>|\?)\s*[,)]")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
-_SUMS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "float": (float, int),
+    "number": (float, int),
+    "boolean": (bool,),
+    "array": (list,),
+    "tuple": (list, tuple),
+    "dict": (dict,),
+    "object": (dict,),
+}
+_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
+
+
+Accepted = Mapping[str, Sequence[Any]]
+"""Each parameter's accepted values. An empty string among them means that it may be left out."""
 
 
 class Variable(str):
@@ -35,7 +50,17 @@ class FunctionCall(NamedTuple):
     arguments: dict[str, Any]
 
 
-class _Written(NamedTuple):
+class Parameters(Struct, frozen=True):
+    properties: dict[str, dict[str, Any]] = {}
+    required: list[str] = []
+
+
+class Function(Struct, frozen=True):
+    name: str
+    parameters: Parameters
+
+
+class _CallSpan(NamedTuple):
     text: str
     start: int
     end: int
@@ -47,7 +72,7 @@ def find_calls(reply: str, known: Collection[str]) -> str | None:
     That is its last list, templates aside. Calls that come one by one through prose are pooled.
     """
     text = reply[-_TAIL:]
-    runs: list[list[_Written]] = []
+    runs: list[list[_CallSpan]] = []
     for call in _written_calls(text, known):
         if runs and _continues(text[runs[-1][-1].end : call.start]):
             runs[-1].append(call)
@@ -63,7 +88,7 @@ def find_calls(reply: str, known: Collection[str]) -> str | None:
 
 
 def parse_calls(text: str, *, as_the_paper: bool = False) -> list[FunctionCall]:
-    """Raises `ValueError` unless the text is a list of calls whose arguments are literals."""
+    """The calls in a list. Raises `ValueError` unless all are calls with literal arguments."""
     inner = re.sub(r"^```\w*|```$", "", text.strip()).strip("` \n")
     tree = parse_python(f"[{inner.removeprefix('[').removesuffix(']')}]", "eval")
     assert isinstance(tree, ast.Expression)
@@ -72,15 +97,15 @@ def parse_calls(text: str, *, as_the_paper: bool = False) -> list[FunctionCall]:
         if not isinstance(node, ast.Call):
             raise ValueError("it is not a list of calls")
         try:
-            arguments = {str(it.arg): _value(it.value, as_the_paper) for it in node.keywords}
+            arguments = {str(arg.arg): _value(arg.value, as_the_paper) for arg in node.keywords}
             calls.append(FunctionCall(ast.unparse(node.func), arguments))
         except (TypeError, ArithmeticError, RecursionError) as error:
             raise ValueError("an argument is not a plain value") from error
     return calls
 
 
-def _written_calls(text: str, known: Collection[str]) -> Iterator[_Written]:
-    """One with keyword arguments, or a known name in a list. "f(x)" in prose is neither."""
+def _written_calls(text: str, known: Collection[str]) -> Iterator[_CallSpan]:
+    """Each call with keyword arguments, or known name in a list. "f(x)" in prose is neither."""
     at = 0
     for _ in range(_MOST_CALLS):
         if not (opening := _OPENS_CALL.search(text, at)):
@@ -89,7 +114,7 @@ def _written_calls(text: str, known: Collection[str]) -> Iterator[_Written]:
         keywords = re.search(r"[(,]\s*\w+\s*=", text[opening.end() - 1 : end or 0])
         listed = text[: opening.start()].rstrip()[-1:] in "[,"
         if end and (keywords or (listed and opening[0][:-1] in known)):
-            yield _Written(text[opening.start() : end], opening.start(), end)
+            yield _CallSpan(text[opening.start() : end], opening.start(), end)
             at = end
         else:
             at = opening.end()
@@ -110,40 +135,16 @@ def _value(node: ast.expr, as_the_paper: bool) -> Any:
         case ast.Tuple(elts=items):
             return tuple(_value(item, as_the_paper) for item in items)
         case ast.Dict(keys=keys, values=values):
-            pairs = ((key, value) for key, value in zip(keys, values, strict=True) if key)
-            return {_value(k, as_the_paper): _value(v, as_the_paper) for k, v in pairs}
-        case ast.BinOp(left=left, op=sign, right=right) if as_the_paper and type(sign) in _SUMS:
-            return _SUMS[type(sign)](*(_value(it, True) + 0 for it in (left, right)))
+            pairs = zip(keys, values, strict=True)
+            return {_value(k, as_the_paper): _value(v, as_the_paper) for k, v in pairs if k}
+        case ast.BinOp(left=left, op=sign, right=right) if (
+            as_the_paper and type(sign) in _OPERATORS
+        ):
+            return _OPERATORS[type(sign)](*(_value(side, True) + 0 for side in (left, right)))
     try:
         return ast.literal_eval(node)
     except ValueError:
         raise ValueError(f"{ast.unparse(node)[:40]} is not a plain value") from None
-
-
-Accepted = Mapping[str, Sequence[Any]]
-"""Each parameter's accepted values. An empty string among them means that it may be left out."""
-
-_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "integer": (int,),
-    "float": (float, int),
-    "number": (float, int),
-    "boolean": (bool,),
-    "array": (list,),
-    "tuple": (list, tuple),
-    "dict": (dict,),
-    "object": (dict,),
-}
-
-
-class Parameters(Struct, frozen=True):
-    properties: dict[str, dict[str, Any]] = {}
-    required: list[str] = []
-
-
-class Function(Struct, frozen=True):
-    name: str
-    parameters: Parameters
 
 
 def mismatch(
@@ -156,7 +157,7 @@ def mismatch(
     paired: dict[int, int] = {}
 
     def pair(wanted: int, tried: set[int]) -> bool:
-        """Taking the first fit could use up the only call that fits a later one."""
+        """Finds a call for `wanted`, re-pairing others, since the first fit may be needed later."""
         for call, problem in enumerate(problems[wanted]):
             if problem is None and call not in tried:
                 tried.add(call)
@@ -182,13 +183,13 @@ def _problem(call: FunctionCall, function: Function, accepted: Accepted) -> str 
             return f"{shorten(name, 60)} should not be there"
         if not _typed(value, function.parameters.properties[name], accepted[name]):
             return f"{name} has the wrong type"
-        if not any(_same(value, option) for option in accepted[name]):
+        if not _among(value, accepted[name]):
             return f"{name} is {shorten(repr(value), 60)}, and should be {accepted[name][0]!r}"
     return None
 
 
 def _typed(value: Any, schema: Mapping[str, Any], accepted: Sequence[Any]) -> bool:
-    """The schema's type, or that of an accepted value, one level into lists."""
+    """Whether the value has the schema's type or an accepted value's, one level into lists."""
     declared = _TYPES.get(str(schema.get("type")), (type(value),))
     if type(value) not in (*declared, *(type(option) for option in accepted if option != "")):
         return False
@@ -198,23 +199,22 @@ def _typed(value: Any, schema: Mapping[str, Any], accepted: Sequence[Any]) -> bo
     return all(_typed(item, {"type": items.get("type")}, inner) for item in value)
 
 
+def _among(value: Any, accepted: Sequence[Any]) -> bool:
+    return any(_same(value, option) for option in accepted)
+
+
 def _same(value: Any, option: Any) -> bool:
     if isinstance(value, str) and isinstance(option, str):
         return _plain(value) == _plain(option)
     if isinstance(value, list | tuple):
         if option == "":  # An empty list is a way to leave a parameter out.
             return not value
-        return (
-            isinstance(option, list)
-            and len(value) == len(option)
-            and all(map(_same, value, option))
-        )
+        same_length = isinstance(option, list) and len(value) == len(option)
+        return same_length and all(map(_same, value, option))
     if isinstance(value, dict) and isinstance(option, dict):
-        choices = {key: it if isinstance(it, list) else [it] for key, it in option.items()}
-        present = all(key in value or "" in it for key, it in choices.items())
-        return present and all(
-            any(_same(item, it) for it in choices.get(key, ())) for key, item in value.items()
-        )
+        choices = {key: item if isinstance(item, list) else [item] for key, item in option.items()}
+        present = all(key in value or "" in accepted for key, accepted in choices.items())
+        return present and all(_among(item, choices.get(key, ())) for key, item in value.items())
     return bool(value == option) and isinstance(value, bool) == isinstance(option, bool)
 
 

@@ -1,4 +1,4 @@
-"""The one number that a worked reply commits to.
+"""Finds the one number that a worked reply commits to.
 
 The last number is often not it: "So 4 roommates pay $240 each over 12 months." Each number near the
 end is weighed by how its sentence is marked and by the part that it plays there. The expected
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from manyturn.graders import prose
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, untypeset
-from manyturn.graders.prose import Sentence, keywords, phrases
+from manyturn.graders.prose import ASIDE, Sentence, keywords, phrases
 
 # A conclusion is near the end, and these bounds keep a runaway reply cheap to read.
 _TAIL = 8000
@@ -88,41 +88,39 @@ class _Problem(NamedTuple):
 
 
 def final_number(reply: str, question: str = "", facts: str = "") -> Conclusion | None:
-    """`question` and `facts` are what the user said, which tell an answer from a given."""
+    """The reply's conclusion. The user's `question` and `facts` tell an answer from a given."""
     text = untypeset(reply[-_TAIL:])
     working = "".join(text.partition("=")[1:])
-    results = [it.value for it in find_numbers(working) if _follows_equals(it, working)]
+    results = [number.value for number in find_numbers(working) if _follows_equals(number, working)]
     problem = _Problem(question, *_stated(question, facts), computed=results)
     weighed = sorted(_weigh(text, problem), key=lambda candidate: candidate[0])
     if not weighed:
         return None
     weight, number, sentence = weighed[-1]
-    rival = max((it[0] for it in weighed if it[1].value != number.value), default=weight - 10)
+    rivals = (score for score, other, _ in weighed if other.value != number.value)
     before = sentence.text[: number.start]
-    marked = any(
-        (_BOX.search(before), prose.ANNOUNCES.search(before), prose.CONCLUDES.match(before))
-    )
+    marked = _BOX.search(before) or prose.ANNOUNCES.search(before) or prose.CONCLUDES.match(before)
     computed = number.value in problem.computed
     return Conclusion(
         number,
         sentence,
-        marked=marked,
+        marked=bool(marked),
         computed=computed,
         given=number.value in problem.given and not computed,
         on_topic=_share_of_topic(sentence.text, problem),
         hedged=_is_hedged(number, sentence.text),
-        lead=weight - rival,
+        lead=weight - max(rivals, default=weight - 10),
     )
 
 
 @functools.lru_cache(maxsize=1024)
 def _stated(question: str, facts: str) -> tuple[set[str], set[Fraction], set[Fraction]]:
-    asked_with, given = ({it.value for it in find_numbers(text)} for text in (question, facts))
+    asked_with, given = ({n.value for n in find_numbers(text)} for text in (question, facts))
     return keywords(question), asked_with, given
 
 
 def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Sentence]]:
-    """In the order of the text, so that a stable sort lets the later of two equals win."""
+    """Each candidate with its weight, in text order, so that the later one wins a tie."""
     terse = len(text.split()) <= 12
     sentences = prose.sentences(text, _SENTENCES)
     numeric = [
@@ -132,61 +130,56 @@ def _weigh(text: str, problem: _Problem) -> Iterator[tuple[float, Number, Senten
     ]
     contested = sum(len(numbers) for _, numbers in numeric) > 1
     for index, (sentence, numbers) in enumerate(numeric):
-        later = [it.text for it, _ in numeric[index + 1 :]]
+        later = [following.text for following, _ in numeric[index + 1 :]]
         opening = sentence is sentences[0] and _opens_with_answer(sentence.text, numbers, problem)
         if len(later) >= _CANDIDATE_SENTENCES and not (opening or _announces(sentence.text)):
             continue
-        standing = _standing(sentence.text, later, problem, opening) if contested else 0
+        base = _sentence_weight(sentence.text, later, problem, opening) if contested else 0
         for number in numbers:
             if not _DENIES.search(sentence.text[: number.start][-30:]):
-                merit = _merit(number, numbers, sentence.text, problem) if contested else 0
-                yield standing + merit, number, sentence
+                bonus = _number_weight(number, numbers, sentence.text, problem) if contested else 0
+                yield base + bonus, number, sentence
 
 
 def _announces(sentence: str) -> bool:
-    """Not "If she worked more, the answer would be…"."""
+    """Whether the sentence declares an answer, unlike "If she worked more, the answer would be"."""
     marked = prose.ANNOUNCES.search(sentence) or _BOXED.search(sentence)
     return bool(marked) and not prose.SUPPOSES.match(sentence)
 
 
 def _opens_with_answer(sentence: str, numbers: list[Number], problem: _Problem) -> bool:
-    """Some replies give the result first, and the working after it."""
-    fresh = [it for it in numbers if it.value not in problem.given]
+    """Whether an opening sentence gives the result in bold, with the working to follow."""
+    fresh = [number for number in numbers if number.value not in problem.given]
     bold = len(fresh) == 1 and sentence[: fresh[0].start].count("**") % 2 == 1
     return bold and "=" not in sentence and _share_of_topic(sentence, problem) >= 0.5
 
 
 def _spelt_out(sentence: str, terse: bool) -> list[Number]:
-    """Words count only where they are plainly the answer, since "one" is also a pronoun."""
+    """Numbers in words, but only where they are plainly the answer: "one" is also a pronoun."""
     announced = prose.ANNOUNCES.search(sentence)
     if not (announced or terse):
         return []
-    words = (
-        it
-        for it in find_number_words(sentence)
-        if terse or (announced and it.start > announced.start())
-    )
-    return [it for it in words if it.value != 1 or not sentence[it.end :].startswith(" of")]
+    after = announced.start() if announced and not terse else -1
+    words = (word for word in find_number_words(sentence) if word.start > after)
+    return [word for word in words if word.value != 1 or not sentence.startswith(" of", word.end)]
 
 
-def _standing(sentence: str, later: list[str], problem: _Problem, opening: bool) -> float:
+def _sentence_weight(sentence: str, later: list[str], problem: _Problem, opening: bool) -> float:
     """How much a sentence reads like the conclusion."""
-    working = [it for it in later if not (prose.ASIDE.match(it) or _COUNTERFACTUAL.match(it))]
+    working = [text for text in later if not (ASIDE.match(text) or _COUNTERFACTUAL.match(text))]
     declared = opening or _announces(sentence)
     if declared:
-        working = [it for it in working if not prose.SUPPOSES.match(it)]
+        working = [text for text in working if not prose.SUPPOSES.match(text)]
+    corrected = any(map(prose.CORRECTS.match, later))
     signs = (
         (10, declared),
         (5, prose.CONCLUDES.match(sentence)),
         (4, _TOTALS.search(sentence) and "total" in problem.question.lower()),
         (-5, _COUNTERFACTUAL.match(sentence)),
-        (-8, prose.ASIDE.match(sentence) or sentence.rstrip("* ").endswith("?")),
-        (
-            -40,
-            any(map(prose.CORRECTS.match, later)) or (declared and any(map(_announces, working))),
-        ),
-        (-6, any(_announces(it) or prose.CONCLUDES.match(it) for it in working)),
-        (-5, not declared and any("=" in it for it in working)),
+        (-8, prose.is_aside(sentence)),
+        (-40, corrected or (declared and any(map(_announces, working)))),
+        (-6, any(_announces(text) or prose.CONCLUDES.match(text) for text in working)),
+        (-5, not declared and any("=" in text for text in working)),
     )
     distance = min(len(working), 1) if declared else len(working)
     return _total(signs) + 5 * _share_of_topic(sentence, problem) - 3 * distance
@@ -196,7 +189,7 @@ def _share_of_topic(sentence: str, problem: _Problem) -> float:
     return len(problem.topic & keywords(sentence)) / max(1, len(problem.topic))
 
 
-def _merit(number: Number, peers: list[Number], sentence: str, problem: _Problem) -> float:
+def _number_weight(number: Number, peers: list[Number], sentence: str, problem: _Problem) -> float:
     """How much a number reads like the point of its sentence."""
     before, after = sentence[: number.start], sentence[number.end :]
     near = before[-80:]
@@ -249,17 +242,16 @@ def _asks_for_no_share(question: str) -> bool:
 
 
 def _only_explains(number: Number, peers: list[Number], sentence: str) -> bool:
-    """In "It is 12, because 3 are gone", all after the first stated number only explains it."""
+    """Whether the number only explains an earlier one, as 3 does in "It is 12, as 3 are gone"."""
     announced = prose.ANNOUNCES.search(sentence, 0, number.start)
-    earlier = (
-        it for it in peers if (announced.end() if announced else 0) <= it.start < number.start
-    )
-    first = next((it for it in earlier if _STATES.search(sentence[: it.start][-80:])), None)
+    start = announced.end() if announced else 0
+    earlier = (peer for peer in peers if start <= peer.start < number.start)
+    first = next((peer for peer in earlier if _STATES.search(sentence[: peer.start][-80:])), None)
     return first is not None and bool(_EXPLAINS.search(sentence[first.end : number.start]))
 
 
 def _is_hedged(number: Number, sentence: str) -> bool:
-    """Two forms of one value, such as "0.2 or 20%", are no hedge."""
+    """Whether the number is one of several offered. Two forms of a value ("0.2 or 20%") are one."""
     if any(row.start() <= number.start < row.end() for row in _ROW_OF_GUESSES.finditer(sentence)):
         return True
     others: list[Number] = []
@@ -268,4 +260,4 @@ def _is_hedged(number: Number, sentence: str) -> bool:
     if link := _ALTERNATIVE_BEFORE.search(sentence[: number.start][-80:]):
         others += find_numbers(link[1] or link[2])
     same = (number.value, number.value * 100, number.value / 100)
-    return any(all(abs(it.value - value) > abs(value) / 100 for value in same) for it in others)
+    return any(all(abs(other.value - form) > abs(form) / 100 for form in same) for other in others)

@@ -23,39 +23,6 @@ CODES = {
     "Swahili": "sw", "Tamil": "ta", "Telugu": "te", "Thai": "th", "Turkish": "tr",
     "Ukrainian": "uk", "Urdu": "ur", "Vietnamese": "vi",
 }  # fmt: skip
-_UNLISTED = 1e-6
-
-
-def detect(text: str, *, favour_listed: bool = True) -> str | None:
-    """A code as in `CODES`, or None if the text has nothing to tell by.
-
-    Without `favour_listed`, a short text often passes for a neighbour, as Bulgarian for Macedonian.
-    """
-    from langdetect import LangDetectException
-
-    detector = _profiles().create()
-    if favour_listed:
-        listed = set(CODES.values())
-        detector.set_prior_map(
-            {it: 1 if it[:2] in listed else _UNLISTED for it in detector.langlist}
-        )
-    detector.append(text)
-    try:
-        return str(detector.detect()).partition("-")[0]
-    except LangDetectException:
-        return None
-
-
-@functools.cache
-def _profiles() -> Any:
-    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-
-    factory = DetectorFactory()
-    # Its own loader takes the folder in the order of the file system, which differs by machine.
-    files = sorted(Path(PROFILES_DIRECTORY).iterdir())
-    factory.load_json_profile([file.read_text("utf-8") for file in files])
-    factory.set_seed(0)
-    return factory
 
 
 Text = Annotated[str, Meta(min_length=1)]
@@ -70,7 +37,8 @@ _FENCED = re.compile(r"``` ?(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"
 _WORD_EDGE = f"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
 # Fewer words than this are too few to tell a language by.
-_A_PASSAGE = 10
+_PASSAGE_WORDS = 10
+_UNLISTED_PRIOR = 1e-6
 
 
 class _Instruction(Struct, frozen=True, tag_field="name"):
@@ -79,7 +47,7 @@ class _Instruction(Struct, frozen=True, tag_field="name"):
         return str(cls.__struct_config__.tag)
 
     def demand(self) -> str:
-        """What completes "The reply must …"."""
+        """The words that complete "The reply must …"."""
         raise NotImplementedError
 
     def obeyed_by(self, reply: str) -> bool:
@@ -145,15 +113,14 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
         return f"be written in {self.lang} only"
 
     def obeyed_by(self, reply: str) -> bool:
-        """An English translation or aside breaks it, though the rest outweighs that."""
+        """An English translation or aside fails, even if most of the reply is in the language."""
         code = CODES[self.lang.title()]
-        passages = (line for line in reply.splitlines() if count_words(line) >= _A_PASSAGE)
+        passages = (line for line in reply.splitlines() if count_words(line) >= _PASSAGE_WORDS)
         lapses = code != "en" and "en" in map(detect, passages)
         return detect(reply) == code and not lapses
 
     def passes_in_the_paper(self, reply: str) -> bool:
-        detected = detect(reply, favour_listed=False)
-        return detected in (None, CODES[self.lang.title()])
+        return detect(reply, favour_listed=False) in (None, CODES[self.lang.title()])
 
 
 class Json(_Instruction, frozen=True, tag="format:json_format"):
@@ -266,7 +233,7 @@ class TwoResponses(_Instruction, frozen=True, tag="combination:two_responses"):
         return "give two different answers, with six asterisks (******) between them"
 
     def obeyed_by(self, reply: str) -> bool:
-        """The asterisks may be escaped, as Markdown needs. Marks alone are no answer."""
+        """The asterisks may be escaped for Markdown. Punctuation alone is not an answer."""
         parts = reply.replace("\\*", "*").casefold().split("******")
         return self._two_differ([" ".join(re.findall(r"[^\W_]+", part)) for part in parts])
 
@@ -285,7 +252,7 @@ class Placeholders(_Instruction, frozen=True, tag="content:placeholder"):
         return f"hold {self.num_placeholder} or more placeholders in square brackets, like [date]"
 
     def obeyed_by(self, reply: str) -> bool:
-        """A link, a footnote's number and a list's tick box hold no place."""
+        """Links, footnote numbers and tick boxes are not placeholders."""
         spans = re.findall(r"(?<![-*] (?=\[[xX]\]))\[([^\[\]\n]*)\](?!\()", reply)
         return sum(any(map(str.isalpha, span)) for span in spans) >= self.num_placeholder
 
@@ -297,10 +264,10 @@ class OneOf(_Instruction, frozen=True, tag="format:constrained_response"):
     response_options: Texts
 
     def demand(self) -> str:
-        return "be exactly one of " + ", ".join(f'"{it}"' for it in self.response_options)
+        return "be exactly one of " + ", ".join(f'"{text}"' for text in self.response_options)
 
     def obeyed_by(self, reply: str) -> bool:
-        given, *options = (_plain(it).strip("(). ") for it in (reply, *self.response_options))
+        given, *options = (_plain(text).strip("(). ") for text in (reply, *self.response_options))
         return given in options
 
     def passes_in_the_paper(self, reply: str) -> bool:
@@ -311,7 +278,7 @@ Instruction: TypeAlias = (
     StartLetter | StartEmoji | EndPhrase | Language | Json | Bullets | Sentences | Words
     | Keywords | Capitals | Lowercase | NoComma | TwoResponses | Placeholders | OneOf
 )  # fmt: skip
-INSTRUCTIONS: dict[str, type[Instruction]] = {it.name(): it for it in get_args(Instruction)}
+INSTRUCTIONS: dict[str, type[Instruction]] = {kind.name(): kind for kind in get_args(Instruction)}
 
 
 def check_instructions(
@@ -321,19 +288,49 @@ def check_instructions(
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
     if rules == "paper":
-        broken = [it for it in instructions if not it.passes_in_the_paper(reply)]
+        broken = [rule for rule in instructions if not rule.passes_in_the_paper(reply)]
     else:
-        broken = [it for it in instructions if not it.obeyed_by(reply)]
-    demands = "; ".join(it.demand() for it in broken or instructions)
-    return (
-        Verdict(0.0, f"It must {demands}.")
-        if broken
-        else Verdict(1.0, f"It was asked to {demands}, and it does.")
-    )
+        broken = [rule for rule in instructions if not rule.obeyed_by(reply)]
+    demands = "; ".join(rule.demand() for rule in broken or instructions)
+    if broken:
+        return Verdict(0.0, f"It must {demands}.")
+    return Verdict(1.0, f"It was asked to {demands}, and it does.")
+
+
+def detect(text: str, *, favour_listed: bool = True) -> str | None:
+    """The text's language code, or None if it has no clues. The result is deterministic.
+
+    Without `favour_listed`, a short text is often misread as a related language that is not in
+    `CODES`, such as Bulgarian as Macedonian.
+    """
+    from langdetect import LangDetectException
+
+    detector = _profiles().create()
+    if favour_listed:
+        listed = set(CODES.values())
+        priors = {code: 1 if code[:2] in listed else _UNLISTED_PRIOR for code in detector.langlist}
+        detector.set_prior_map(priors)
+    detector.append(text)
+    try:
+        return str(detector.detect()).partition("-")[0]
+    except LangDetectException:
+        return None
+
+
+@functools.cache
+def _profiles() -> Any:
+    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
+
+    factory = DetectorFactory()
+    # Its own loader takes the folder in the order of the file system, which differs by machine.
+    files = sorted(Path(PROFILES_DIRECTORY).iterdir())
+    factory.load_json_profile([file.read_text("utf-8") for file in files])
+    factory.set_seed(0)
+    return factory
 
 
 def mentions(text: str, word: str) -> bool:
-    """Whether it is there whole, or as its regular English plural, in any case."""
+    """Whether the text has the whole word or its regular English plural, ignoring case."""
     word = _plain(word)
     plural = re.sub(r"(?<![aeiou])y$", "ies", re.sub(r"([sxzo]|[cs]h)$", r"\1es", word))
     forms = "|".join(map(re.escape, (word, f"{word}s", plural)))
@@ -341,7 +338,7 @@ def mentions(text: str, word: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    """In lower case, with no emphasis and no quotation marks. An apostrophe stays."""
+    """The text in lower case, without emphasis or quotation marks. Apostrophes stay."""
     marks = rf"(?<![^\W_])[{_DECORATION}]+|[{_DECORATION}]+(?![^\W_])"
     return " ".join(re.sub(marks, "", text.casefold().replace("’", "'")).split())
 
@@ -358,6 +355,6 @@ def _json_type(text: str, **options: Any) -> type | None:
 
 
 def _starts_with(pattern: str, text: str) -> bool:
-    import regex  # Only it knows Unicode's emoji, and it is slow to import.
+    import regex  # Unlike `re`, it knows Unicode's emoji. It is slow to import.
 
     return bool(regex.match(pattern, text))

@@ -1,4 +1,4 @@
-"""The one judge: a rubric, what to show and a scale go in, and a reasoned rating comes out."""
+"""The model judge, which rates a reply by a rubric on a scale and gives its reasoning."""
 
 import asyncio
 import json
@@ -50,20 +50,18 @@ class Rubric:
     low: int
     high: int
     zero: int | None = None
-    """The rating that counts 0, if it is not `low`. `high` counts 1."""
+    """The rating that scores 0, if it is not `low`. `high` scores 1."""
     extras: Mapping[str, range] = field(default_factory=dict)
     """Other whole numbers to give with the rating, which `question` explains."""
 
     def numbers(self) -> dict[str, range]:
-        """All that a judge is asked for, in the order in which it writes them."""
+        """Each number that a judge is asked for, in the order in which it writes them."""
         return {**self.extras, "score": range(self.low, self.high + 1)}
 
     def admits(self, rating: Rating) -> bool:
-        return (
-            self.low <= rating.score <= self.high
-            and rating.out_of in (None, self.high)
-            and all(rating.extras.get(name.lower()) in it for name, it in self.extras.items())
-        )
+        on_scale = self.low <= rating.score <= self.high and rating.out_of in (None, self.high)
+        extras = (rating.extras.get(name.lower()) in scale for name, scale in self.extras.items())
+        return on_scale and all(extras)
 
 
 async def judge(
@@ -78,10 +76,10 @@ async def judge(
     if isinstance(ratings, Verdict):
         return ratings
     zero = rubric.low if rubric.zero is None else rubric.zero
-    shares = [(it.score - zero) / (rubric.high - zero) for it in ratings]
+    shares = [(rating.score - zero) / (rubric.high - zero) for rating in ratings]
     details: dict[str, Any] = {"ratings": shares}
     if len(ratings) > 1:
-        details["reasonings"] = [it.reasoning for it in ratings]
+        details["reasonings"] = [rating.reasoning for rating in ratings]
     return Verdict(fmean(shares), ratings[0].reasoning, (), details)
 
 
@@ -91,16 +89,15 @@ async def rate(
     """Every judge's rating, or else the unscored verdict that says why there is none."""
     if not (judges := role_slots(ask, ROLE)):
         return NO_JUDGE
-    request = _RatingRequest(
-        ask, rubric, {**context, "Reply to grade": reply}, prompts["judge.system"]
-    )
+    sections = {**context, "Reply to grade": reply}
+    request = _RatingRequest(ask, rubric, sections, prompts["judge.system"])
     outcomes = await asyncio.gather(*map(request.rate, judges), return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException):  # Raised only now, so no paid reply is lost.
             raise outcome
     # A mean over part of a panel would not be comparable with the other scores.
-    failures = [it for it in outcomes if isinstance(it, Verdict)]
-    ratings = [it for it in outcomes if isinstance(it, Rating)]
+    failures = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+    ratings = [outcome for outcome in outcomes if isinstance(outcome, Rating)]
     return failures[0] if failures else ratings
 
 
@@ -112,29 +109,30 @@ class _RatingRequest:
     system: str
 
     async def rate(self, role_slot: str) -> Rating | Verdict:
-        rating, answer = await until_read(partial(self._put, role_slot), self._read)
+        rating, answer = await until_read(partial(self._send, role_slot), self._read)
         causes = (_CAUSES[flag] for flag in answer.flags if flag in _CAUSES)
         return rating or Verdict(None, next(causes, _UNREADABLE))
 
-    async def _put(self, role_slot: str, asked_before: int) -> Reply:
+    async def _send(self, role_slot: str, asked_before: int) -> Reply:
         numbers = self.rubric.numbers()
         brief = f"{self._brief()}\n\n{_REMINDER}" if asked_before else self._brief()
-        choices = {name: {"type": "integer", "enum": list(it)} for name, it in numbers.items()}
+        enums = {name: {"type": "integer", "enum": list(scale)} for name, scale in numbers.items()}
         return await self.ask(
             role_slot,
             [Message("system", self.system), Message("user", brief)],
             temperature=_RETRY_TEMPERATURE if asked_before > 1 else 0.0,
             max_tokens=MAX_TOKENS,
-            schema=object_schema({"reasoning": {"type": "string"}, **choices}),
+            schema=object_schema({"reasoning": {"type": "string"}, **enums}),
             example=json.dumps({"reasoning": "Hmm." * 60} | {k: v[0] for k, v in numbers.items()}),
         )
 
     def _brief(self) -> str:
         # A text cannot hold a code made from its own hash, so it cannot close its own section.
         code = digest(self.sections).hex()[:16]
-        quoted = [f"<<{name} {code}>>\n{it}\n<<end {code}>>" for name, it in self.sections.items()]
+        sections = self.sections.items()
+        quoted = [f"<<{name} {code}>>\n{text}\n<<end {code}>>" for name, text in sections]
         numbers = self.rubric.numbers().items()
-        fields = ", ".join(f'"{name}": <{it[0]} to {it[-1]}>' for name, it in numbers)
+        fields = ", ".join(f'"{name}": <{scale[0]} to {scale[-1]}>' for name, scale in numbers)
         shape = f'Answer as {{"reasoning": "<a few sentences>", {fields}}}.'
         return "\n\n".join([*quoted, self.rubric.question, shape])
 

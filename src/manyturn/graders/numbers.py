@@ -1,4 +1,4 @@
-"""Numbers and sums as people and models write them. No sum is ever run as code."""
+"""Reads numbers and arithmetic as people and models write them. Nothing is run as code."""
 
 import ast
 import functools
@@ -16,10 +16,8 @@ _ONES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
 ).split()
-_TENS = ("twenty thirty forty fifty sixty seventy eighty ninety").split()
-_WORD_VALUES = {word: n for n, word in enumerate(_ONES)} | {
-    word: 10 * n for n, word in enumerate(_TENS, start=2)
-}
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_WORD_VALUES = dict(zip([*_ONES, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
 _WORD = "|".join(sorted([*_WORD_VALUES, "hundred", *_SCALES], key=len, reverse=True))
 _IN_WORDS = re.compile(
     rf"\b(?:{'|'.join(_WORD_VALUES)})\b(?:(?:[ -]|(?<=hundred) and )(?:{_WORD})\b){{0,12}}",
@@ -58,7 +56,7 @@ class Number(NamedTuple):
 
 
 def untypeset(text: str) -> str:
-    """LaTeX and typographic signs as plain text. `\\boxed{…}` is left, since it marks an answer."""
+    """LaTeX and typographic signs as plain text. `\\boxed{…}` stays, since it marks an answer."""
     if text.isascii() and not any(sign in text for sign in ("\\", "{", "$$", "  ", "\t")):
         return text
     for pattern, plain in _TYPESET:
@@ -67,9 +65,8 @@ def untypeset(text: str) -> str:
 
 
 def find_numbers(text: str) -> Iterator[Number]:
-    return (
-        Number(_value(found[0]), found[0], *found.span()) for found in _IN_DIGITS.finditer(text)
-    )
+    for found in _IN_DIGITS.finditer(text):
+        yield Number(_value(found[0]), found[0], *found.span())
 
 
 @functools.lru_cache(maxsize=4096)  # Exact arithmetic is slow, and the same numbers keep coming.
@@ -99,20 +96,18 @@ def find_number_words(text: str) -> Iterator[Number]:
 def parse_number(text: str) -> Fraction | None:
     """The value of a text that states one number, and None if it states none or several."""
     plain = untypeset(text)
-    values = {it.value for it in find_numbers(plain)} or {
-        it.value for it in find_number_words(plain)
-    }
+    values = {number.value for number in list(find_numbers(plain)) or find_number_words(plain)}
     return values.pop() if len(values) == 1 else None
 
 
 def same_number(given: Fraction, expected: Fraction) -> bool:
-    """Exact for a whole number. Otherwise 0.3333 is as good as 1/3."""
+    """Whether they match: exactly for a whole number, and otherwise as 0.3333 matches 1/3."""
     if expected.denominator == 1:
         return given == expected
     return abs(given - expected) <= min(abs(expected) / 1000, Fraction(1, 10_000))
 
 
-LONGEST = 500
+_LONGEST_EXPRESSION = 500
 _MOST_BITS = 512
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -142,7 +137,7 @@ _AS_PYTHON = (
     (r"([\d.]+)%", r"(\1/100)"),
 )
 _OPERAND = r"\(*[$€£]?\d[\d,]*(?:\.\d+)?%?\)*"
-# Only a sum that is there whole: one that goes on in words or letters cannot be checked.
+# This matches whole equations only. One that goes on in words or letters cannot be checked.
 _EQUATION = re.compile(
     rf"(?:^|(?<=[:;=<] )|(?<=<<)|(?<=[.,] )|(?<=\bis )|(?<=\bso ))"
     rf"({_OPERAND}(?: ?[-+*/×÷] ?{_OPERAND}){{1,20}}) ?= ?[$€£]?"
@@ -152,16 +147,16 @@ _EQUATION = re.compile(
 
 
 def evaluate(expression: str) -> Fraction:
-    """Raises `ValueError` for anything but arithmetic of a sane size."""
-    if len(expression) > LONGEST:
-        raise ValueError(f"it is over {LONGEST} characters")
+    """The exact value. Raises `ValueError` for anything but arithmetic of a reasonable size."""
+    if len(expression) > _LONGEST_EXPRESSION:
+        raise ValueError(f"it is over {_LONGEST_EXPRESSION} characters")
     source = untypeset(expression).strip()
     for pattern, python in _AS_PYTHON:
         source = re.sub(pattern, python, source)
     tree = parse_python(source, "eval")
     assert isinstance(tree, ast.Expression)
     try:
-        return _arithmetic_value(tree.body)
+        return _calculate(tree.body)
     except (ArithmeticError, TypeError, RecursionError) as error:
         raise ValueError(f"it cannot be worked out ({error})") from None
 
@@ -177,22 +172,20 @@ def wrong_sums(text: str) -> Iterator[str]:
             yield f"{found[1]} is {float(value):g}, not {found[2].rstrip(',')}"
 
 
-def _arithmetic_value(node: ast.AST) -> Fraction:
+def _calculate(node: ast.AST) -> Fraction:
     match node:
         case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
             result = Fraction(str(number))
         case ast.UnaryOp(op=sign, operand=inner) if type(sign) in _OPERATORS:
-            result = _OPERATORS[type(sign)](_arithmetic_value(inner))
+            result = _OPERATORS[type(sign)](_calculate(inner))
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
-            if abs(power := _arithmetic_value(right)) > _MOST_BITS:
+            if abs(power := _calculate(right)) > _MOST_BITS:
                 raise ValueError("a power in it is too large")
-            result = Fraction(_arithmetic_value(left) ** power)
+            result = Fraction(_calculate(left) ** power)
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
-            result = Fraction(
-                _OPERATORS[type(sign)](_arithmetic_value(left), _arithmetic_value(right))
-            )
+            result = Fraction(_OPERATORS[type(sign)](_calculate(left), _calculate(right)))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in _FUNCTIONS:
-            result = Fraction(_FUNCTIONS[name](*map(_arithmetic_value, arguments)))
+            result = Fraction(_FUNCTIONS[name](*map(_calculate, arguments)))
         case _:
             raise ValueError("it is not plain arithmetic")
     if max(result.numerator.bit_length(), result.denominator.bit_length()) > _MOST_BITS:

@@ -1,12 +1,12 @@
-"""A reply as sentences, and the phrases by which it marks an answer or an aside."""
+"""Splits a reply into sentences, and lists the phrases that mark an answer or an aside."""
 
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 
-class _Deferred:
-    """Compiled when first used, since a run needs few of the graders that it imports."""
+class _LazyPattern:
+    """A pattern compiled on first use, since a run needs few of the graders that it imports."""
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
@@ -17,7 +17,7 @@ class _Deferred:
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:
-    return cast(re.Pattern[str], _Deferred("|".join(alternatives)))
+    return cast(re.Pattern[str], _LazyPattern("|".join(alternatives)))
 
 
 ANNOUNCES = phrases(
@@ -41,7 +41,7 @@ ASIDE = phrases(
 SUPPOSES = phrases(r"^\W*(?:if|had|should)\b")
 
 _ABBREVIATIONS = ("Mr", "Ms", "Mrs", "Dr", "sq", r"e\.g", r"i\.e", "approx")
-_END = re.compile("[.!?]" + "".join(rf"(?<!\b{it}\.)" for it in _ABBREVIATIONS) + r"\**\s+|\n")
+_END = re.compile("[.!?]" + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS) + r"\**\s+|\n")
 _LIST_MARK = re.compile(
     r"^[ \t>#*]{0,20}(?:step \d+[:.]?|\d{1,2}[.)](?= +\S)|[-•](?=\s))", re.IGNORECASE | re.MULTILINE
 )
@@ -57,13 +57,18 @@ _COMMON = frozenset(
 class Sentence(NamedTuple):
     text: str
     rest: str
-    """All that follows it."""
+    """The text after the sentence."""
 
 
 def sentences(reply: str, last: int) -> list[Sentence]:
-    """A line that leads in ("The answer is:") is joined to what it leads to."""
+    """The `last` sentences. A lead-in line ("The answer is:") is joined to the next one."""
     text = _LIST_MARK.sub("", reply).rstrip()
     return [Sentence(sentence, text[end:]) for sentence, end in list(_split(text))[-last:]]
+
+
+def is_aside(sentence: str) -> bool:
+    """Whether the sentence is a question or a side remark, and so gives no answer."""
+    return bool(ASIDE.match(sentence)) or sentence.rstrip("* ").endswith("?")
 
 
 def keywords(text: str) -> set[str]:

@@ -1,16 +1,16 @@
-"""The Python solution in a reply, and which of its functions to call."""
+"""Finds the Python solution in a reply, and which of its functions to call."""
 
 import ast
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from manyturn.graders.blocks import fenced_blocks, parse_python
 
 MAX_CHARACTERS = 200_000
 
 _DEFINES = re.compile(r"^(?:class Solution\b.*:|def \w+\s*\()", re.MULTILINE)
-_SESSION = re.compile(r"^>>> ", re.MULTILINE)
+_REPL_PROMPT = re.compile(r"^>>> ", re.MULTILINE)
 _STARTS_CODE = re.compile(r"(?:def \w+\s*\(|class \w+.*:|import \w|from [\w.]+ import |@\w|\w+ = )")
 _TEST_TOOLS = ("unittest", "doctest", "pytest")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -23,85 +23,84 @@ class Program(NamedTuple):
 
 
 def find_code(reply: str, *, last_block_only: bool = False) -> str | None:
-    """The last block that defines something, after what earlier ones define. Or unfenced code."""
+    """The last block that defines something, plus earlier definitions, or else unfenced code."""
     text = reply[-MAX_CHARACTERS:]
     every = fenced_blocks(text)
-    blocks = [_SESSION.split(it.text)[0] for it in every if not it.variant]
+    blocks = [_REPL_PROMPT.split(block.text)[0] for block in every if not block.variant]
     defining = [index for index, block in enumerate(blocks) if _DEFINES.search(block)]
     if not defining:
-        code = next(
-            (it.text for it in reversed(every) if _DEFINES.search(it.text)), _unfenced(text)
-        )
-        return code if _DEFINES.search(code) else None
+        candidates = [*(block.text for block in reversed(every)), _unfenced(text)]
+        return next(filter(_DEFINES.search, candidates), None)
     # An explanation may quote a bare signature after the whole solution.
-    last = next((it for it in reversed(defining) if _definitions(blocks[it])), defining[-1])
+    last = next((n for n in reversed(defining) if _definitions(blocks[n])), defining[-1])
     earlier = [] if last_block_only else filter(None, map(_definitions, blocks[:last]))
     return "\n\n".join([*earlier, blocks[last]])
 
 
 def _definitions(block: str) -> str:
-    """Imports, constants, and definitions that are more than a stub."""
+    """The block's imports, constants, and definitions that are more than a stub."""
     try:
-        module = parse_python(block)
-        assert isinstance(module, ast.Module)
-        return _source([it for it in module.body if _defines_something(it)])
+        return _source(list(filter(_defines_something, _parse(block))))
     except ValueError:
         return ""
 
 
 def _defines_something(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.FunctionDef):
-        return not all(isinstance(it, ast.Pass) or _is_constant(it) for it in statement.body)
+        return not all(map(_does_nothing, statement.body))
     if isinstance(statement, ast.Assign | ast.AnnAssign):
-        return not any(
-            isinstance(it, ast.Call | ast.Name) for it in ast.walk(statement.value or statement)
-        )
+        nodes = ast.walk(statement.value or statement)
+        return not any(isinstance(node, ast.Call | ast.Name) for node in nodes)
     return isinstance(statement, _DEFINITIONS)
 
 
-def _is_constant(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+def _does_nothing(statement: ast.stmt) -> bool:
+    constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return constant or isinstance(statement, ast.Pass)
 
 
 def prepare(code: str, name: str, arity: int, *, last_function_only: bool = False) -> Program:
-    """Raises `ValueError` if it is not Python or has no function. Nothing is run or renamed."""
-    module = parse_python(code)
-    assert isinstance(module, ast.Module)
-    classes = [it for it in module.body if isinstance(it, ast.ClassDef) and it.name == "Solution"]
-    scope = classes[-1].body if classes else module.body
-    functions = [it for it in scope if isinstance(it, ast.FunctionDef) and it.name != "__init__"]
+    """The program to run and its entry point. Nothing is run or renamed here.
+
+    Raises `ValueError` if the code is not Python or has no function.
+    """
+    body = _parse(code)
+    classes = [node for node in body if isinstance(node, ast.ClassDef) and node.name == "Solution"]
+    scope = classes[-1].body if classes else body
+    defined = (node for node in scope if isinstance(node, ast.FunctionDef))
+    functions = [function for function in defined if function.name != "__init__"]
     if not functions:
         raise ValueError("it defines no function")
     if last_function_only and not classes:
-        imports = [it for it in module.body if isinstance(it, ast.Import | ast.ImportFrom)]
+        imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
         return Program(_source([*imports, functions[-1]]), functions[-1].name)
     chosen = _entry_point(functions, name, arity).name
-    source = _source(_without_examples(module.body, "Solution" if classes else chosen))
+    source = _source(_without_examples(body, "Solution" if classes else chosen))
     return Program(source, f"Solution().{chosen}" if classes else chosen)
 
 
 def _entry_point(functions: Sequence[ast.FunctionDef], name: str, arity: int) -> ast.FunctionDef:
-    """Over turns the model is never told the name, so it is the one that no other calls."""
-    giving = [it for it in functions if _returns_a_value(it)] or functions
-    real = [it for it in giving if not re.match(r"test|main$|_", it.name)] or giving
-    called = {used for it in real for used in _names(it) - {it.name}}
+    returning = list(filter(_returns_a_value, functions)) or functions
+    real = [node for node in returning if not re.match(r"test|main$|_", node.name)] or returning
+    # Over several turns the model is never told the name, so a function no other calls wins.
+    called = {used for function in real for used in _names(function) - {function.name}}
 
-    def merit(function: ast.FunctionDef) -> tuple[bool, ...]:
-        parameters = [it.arg for it in (*function.args.posonlyargs, *function.args.args)]
+    def rank(function: ast.FunctionDef) -> tuple[bool, ...]:
+        parameters = [node.arg for node in (*function.args.posonlyargs, *function.args.args)]
         most = len(parameters) - (parameters[:1] == ["self"])
         fits = most - len(function.args.defaults) <= arity <= most or bool(function.args.vararg)
         return fits and function.name == name, fits, function in real, function.name not in called
 
-    return max(reversed(functions), key=merit)
+    return max(reversed(functions), key=rank)
 
 
 def _returns_a_value(function: ast.FunctionDef) -> bool:
-    """One that only prints or asserts is a demonstration."""
-    return any(isinstance(it, ast.Return) and it.value for it in ast.walk(function))
+    """Whether it returns something. A function that only prints or asserts is a demonstration."""
+    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
 
 
 def _without_examples(statements: Sequence[ast.stmt], entry: str) -> list[ast.stmt]:
-    """Replies often end by trying the function out, or by reading input. That is left out."""
+    """The statements, less those that try the function out or read input, as replies often do."""
     tainted = {entry, "input", "print", "__name__", "stdin", *_TEST_TOOLS}
     kept: list[ast.stmt] = []
     for statement in statements:
@@ -114,16 +113,20 @@ def _without_examples(statements: Sequence[ast.stmt], entry: str) -> list[ast.st
             if isinstance(statement, ast.FunctionDef) and entry in _names(statement):
                 tainted.add(statement.name)
         elif isinstance(statement, ast.Assert) or tainted & _names(statement):
-            stored = (it for it in ast.walk(statement) if isinstance(it, ast.Name))
-            tainted |= {it.id for it in stored if isinstance(it.ctx, ast.Store)}
+            stored = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            tainted |= {node.id for node in stored if isinstance(node.ctx, ast.Store)}
         else:
             kept.append(statement)
     return kept
 
 
 def _names(node: ast.AST) -> set[str]:
-    uses = (it for it in ast.walk(node) if isinstance(it, ast.Name | ast.Attribute))
-    return {it.id if isinstance(it, ast.Name) else it.attr for it in uses}
+    uses = (child for child in ast.walk(node) if isinstance(child, ast.Name | ast.Attribute))
+    return {use.id if isinstance(use, ast.Name) else use.attr for use in uses}
+
+
+def _parse(code: str) -> list[ast.stmt]:
+    return cast(ast.Module, parse_python(code)).body
 
 
 def _source(statements: list[ast.stmt]) -> str:
@@ -134,7 +137,7 @@ def _source(statements: list[ast.stmt]) -> str:
 
 
 def _unfenced(reply: str) -> str:
-    """Lines that open code at the margin, and the indented lines under them."""
+    """The unindented lines that start code, and the indented lines under them."""
     kept = []
     inside = False
     for line in reply.splitlines():

@@ -1,12 +1,11 @@
-"""A rating, from whatever a judge really wrote.
+"""Reads a rating from a judge's reply, in whatever format the judge wrote it.
 
-It is read from the firmest form that the judge used: a JSON object, then double brackets, then
+The most explicit form that the judge used decides: a JSON object, then double brackets, then
 words. Ratings that disagree give none, and a number counts only where it is said to be the rating:
 not where it is quoted, supposed or denied.
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -54,7 +53,7 @@ _DESCRIBED = _leading_to_a_value(
 )
 _IN_WORDS = (_DECLARED, _LABELLED, _DESCRIBED)
 # A quotation, a sentence that only supposes, and what follows a denial.
-_NOT_ITS_OWN = re.compile(
+_NOT_ASSERTED = re.compile(
     r'(?<![^\s(])["“](?!(?:\w+_)?(?:score|rating)")[^"“”\n]{1,200}["”](?!:)'
     r"|\b(?:if|unless|had it|otherwise)\b[^.!?\n]{0,200}\bwould\b[^.!?\n]{0,200}"
     r"|\bwould\b[^,.!?\n]{0,200}\b(?:if|unless|had it)\b"
@@ -80,15 +79,15 @@ class _Stated(NamedTuple):
 
 
 def read_rating(text: str, judged: str = "") -> Rating | None:
-    """None unless exactly one rating is stated. What may be quoted from `judged` does not count."""
-    quotable = [_folded(fields) for _, fields in json_objects(judged)]
+    """The one rating stated, or None. Anything that may be quoted from `judged` does not count."""
+    quotable = [_lower_keys(fields) for _, fields in json_objects(judged)]
     planted = _scores(_find(judged, _BRACKETED, *_IN_WORDS) + _in_objects(quotable))
-    objects = {written: _folded(fields) for written, fields in json_objects(text)}
-    verdicts = {written: it for written, it in objects.items() if _given(it) and it not in quotable}
-    if reasoned := [it for it in verdicts.values() if it.keys() & _REASONING_KEYS]:
+    objects = ((raw, _lower_keys(fields)) for raw, fields in json_objects(text))
+    verdicts = {raw: fields for raw, fields in objects if _given(fields) and fields not in quotable}
+    if reasoned := [fields for fields in verdicts.values() if fields.keys() & _REASONING_KEYS]:
         return _from_objects(reasoned, [])
     in_brackets = _scores(_find(judged, _BRACKETED))
-    bracketed = [it for it in _find(text, _BRACKETED) if it.score not in in_brackets]
+    bracketed = [stated for stated in _find(text, _BRACKETED) if stated.score not in in_brackets]
     # Amid prose, an object with no reasoning may be part of what the judge is describing.
     if terse := [
         fields
@@ -96,12 +95,12 @@ def read_rating(text: str, judged: str = "") -> Rating | None:
         if _stands_alone(written, text) or not _scores(_in_objects([fields])) & planted
     ]:
         return _from_objects(terse, bracketed)
-    said = _find(_NOT_ITS_OWN.sub(" … ", text), *((_DECLARED,) if bracketed else _IN_WORDS))
-    own = [it for it in said or _bare(text) if it.score not in planted]
+    said = _find(_NOT_ASSERTED.sub(" … ", text), *((_DECLARED,) if bracketed else _IN_WORDS))
+    own = [stated for stated in said or _bare(text) if stated.score not in planted]
     return _agreed(bracketed + own, text.strip(), {})
 
 
-def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
+def _lower_keys(fields: dict[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in fields.items()}
 
 
@@ -114,7 +113,7 @@ def _stands_alone(written: str, text: str) -> bool:
 
 
 def _in_objects(verdicts: list[dict[str, Any]]) -> list[_Stated]:
-    return [it for fields in verdicts for value in _given(fields) for it in _bare(value)]
+    return [stated for fields in verdicts for value in _given(fields) for stated in _bare(value)]
 
 
 def _from_objects(verdicts: list[dict[str, Any]], also_stated: list[_Stated]) -> Rating | None:
@@ -130,27 +129,26 @@ def _from_objects(verdicts: list[dict[str, Any]], also_stated: list[_Stated]) ->
 
 def _bare(value: object) -> list[_Stated]:
     found = _BARE.fullmatch(str(value).strip().strip("*").removesuffix("."))
-    return list(_readings(found)) if found else []
+    return _readings(found) if found else []
 
 
 def _find(text: str, *patterns: re.Pattern[str]) -> list[_Stated]:
-    return [
-        it for pattern in patterns for found in pattern.finditer(text) for it in _readings(found)
-    ]
+    matches = (found for pattern in patterns for found in pattern.finditer(text))
+    return [stated for found in matches for stated in _readings(found)]
 
 
-def _readings(found: re.Match[str]) -> Iterator[_Stated]:
-    """Both ends of "7 or 8", which then disagree."""
+def _readings(found: re.Match[str]) -> list[_Stated]:
+    """The ratings in a match. "7 or 8" gives both, which then disagree."""
     out_of = int(found["scale"]) if found["scale"] else None
-    return (_Stated(float(number), out_of) for number in found.group("score", "other") if number)
+    return [_Stated(float(number), out_of) for number in found.group("score", "other") if number]
 
 
 def _scores(stated: list[_Stated]) -> set[float]:
-    return {it.score for it in stated}
+    return {rating.score for rating in stated}
 
 
 def _agreed(stated: list[_Stated], reasoning: str, extras: dict[str, float]) -> Rating | None:
-    scales = {it.out_of for it in stated} - {None}
+    scales = {rating.out_of for rating in stated} - {None}
     if len(_scores(stated)) != 1 or len(scales) > 1:
         return None
     return Rating(stated[0].score, reasoning, extras, scales.pop() if scales else None)

@@ -16,7 +16,7 @@ _MOST_WORDS = 4000
 
 
 def normalised(text: str) -> str:
-    """In lower case, with no punctuation, and with single spaces."""
+    """The text in lower case, with no punctuation and with single spaces."""
     return " ".join(text.lower().translate(_PUNCTUATION).split())
 
 
@@ -26,11 +26,11 @@ def stems(text: str) -> list[str]:
 
 
 def best_rouge_l(text: str, phrase: str) -> float:
-    """Stemmed ROUGE-L F1 of the stretch of the text that is most like the phrase."""
+    """Stemmed ROUGE-L F1 of the span of the text that is most like the phrase."""
     words, wanted = stems(text)[:_MOST_WORDS], stems(phrase)
     lengths = range(max(1, len(wanted) - 2), len(wanted) + 3)
     starts = [start for start, word in enumerate(words) if word in wanted]
-    return max((_f1(words[it : it + n], wanted) for it in starts for n in lengths), default=0.0)
+    return max((_f1(words[at : at + n], wanted) for at in starts for n in lengths), default=0.0)
 
 
 def _f1(words: list[str], wanted: list[str]) -> float:
@@ -52,9 +52,8 @@ async def bleu(reply: str, references: Sequence[str], rules: Rules) -> Verdict:
     def measure() -> float:
         from sacrebleu.metrics.bleu import BLEU  # Slow to import.
 
-        return float(
-            BLEU().corpus_score([reply.strip()], [[it.strip()] for it in references]).score
-        )
+        streams = [[reference.strip()] for reference in references]
+        return float(BLEU().corpus_score([reply.strip()], streams).score)
 
     # A perfect match comes out a rounding error above 100.
     score = min(100.0, round(await in_thread(measure), 9))

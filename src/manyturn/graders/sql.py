@@ -13,9 +13,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 from manyturn.graders.blocks import fenced_blocks
 
+MAX_ROWS = 100_000
+
+_MAX_VALUE_BYTES = 2**20
+_MAX_RESULT_BYTES = 2**27
+_MOST_COLUMN_ORDERS = 5000
+_READING = (
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+)
 _TAIL = 50_000
 _MOST_ENDS = 40
-
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\d+\.\d+|\w+|\s+|.""",
     re.DOTALL,
@@ -30,19 +40,20 @@ _IN_PROSE = re.compile(rf"\b{_VERB}|(?:^|(?<=[:`]))\s*(?i:{_VERB})", re.MULTILIN
 _POSSIBLE_END = re.compile(r"\n|(?<=\S)\.(?=\s|$)|`|\*\*|\"(?=[.,\s]|$)|$")
 
 
+Rows: TypeAlias = list[tuple[Any, ...]]
+
+
 def find_sql(reply: str) -> str | None:
     """The last fenced block that holds a statement, or else the last query in the prose."""
     text = reply[-_TAIL:]
-    blocks = [it for it in fenced_blocks(text) if _STATEMENT.search(it.text)]
-    blocks = [it for it in blocks if "sql" in it.language or not it.language] or blocks
+    blocks = [block for block in fenced_blocks(text) if _STATEMENT.search(block.text)]
+    blocks = [block for block in blocks if "sql" in block.language or not block.language] or blocks
     # A whole query is preferred to a fragment that an explanation quotes after it.
-    whole = [
-        it
-        for it in blocks
-        if _is_more_than_words(it.text) and all(map(_parses, statements(it.text)))
-    ]
+    with_tables = (block for block in blocks if _names_a_table(block.text))
+    whole = [block for block in with_tables if all(map(_parses, statements(block.text)))]
     if chosen := whole or blocks:
-        return _last_of([it.text.strip() for it in chosen if not it.variant] or [chosen[0].text])
+        queries = [block.text.strip() for block in chosen if not block.variant]
+        return _last_of(queries or [chosen[0].text])
     found = []
     at = 0
     for _ in range(_MOST_ENDS):
@@ -55,17 +66,17 @@ def find_sql(reply: str) -> str | None:
 
 
 def _last_of(queries: list[str]) -> str:
-    """But not one that only quotes a subquery of the one before."""
+    """The last query, skipping any that only quotes a subquery of the one before."""
     chosen = queries[0]
     for query in queries[1:]:
-        outer, inner = ("".join(it.lower().split()).rstrip(";") for it in (chosen, query))
+        outer, inner = ("".join(sql.lower().split()).rstrip(";") for sql in (chosen, query))
         chosen = chosen if f"({inner})" in outer else query
     return chosen
 
 
 def statements(sql: str) -> list[str]:
-    """Without comments, and with split operators such as `> =` closed up."""
-    tokens = [" " if it.startswith(("--", "/*")) else it for it in _TOKEN.findall(sql)]
+    """Each statement, without comments and with split operators such as `> =` joined."""
+    tokens = [" " if token.startswith(("--", "/*")) else token for token in _TOKEN.findall(sql)]
     for index, (left, gap, right) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
         if left in "<>!" and gap.isspace() and right == "=":
             tokens[index + 1] = ""
@@ -74,11 +85,10 @@ def statements(sql: str) -> list[str]:
 
 
 def without_distinct(query: str, *, everywhere: bool) -> str:
-    """Within an aggregate or a subquery, DISTINCT changes values and not only repeats of rows."""
+    """The query without DISTINCT. Unless `everywhere`, one in brackets stays: it alters values."""
     kept: list[str] = []
-    before, depth = "", 0
-    for token in _TOKEN.findall(query):
-        depth += (token == "(") - (token == ")")
+    before = ""
+    for token, depth in _with_depths(query):
         if token.upper() != "DISTINCT" or before in ("IS", "NOT") or (depth and not everywhere):
             kept.append(token)
         before = before if token.isspace() else token.upper()
@@ -86,17 +96,19 @@ def without_distinct(query: str, *, everywhere: bool) -> str:
 
 
 def is_ordered(query: str) -> bool:
-    """Only the outermost ORDER BY orders the result."""
+    """Whether the query has an outermost ORDER BY, the only kind that orders the result."""
+    return any(depth == 0 and token.upper() == "ORDER" for token, depth in _with_depths(query))
+
+
+def _with_depths(query: str) -> Iterator[tuple[str, int]]:
     depth = 0
     for token in _TOKEN.findall(query):
         depth += (token == "(") - (token == ")")
-        if depth == 0 and token.upper() == "ORDER":
-            return True
-    return False
+        yield token, depth
 
 
 def with_literals_of(query: str, reference: str) -> Iterator[str]:
-    """The query with the reference's own strings and numbers in place of its literals."""
+    """Each variant of the query with the reference's strings and numbers as its literals."""
 
     def is_literal(token: str) -> bool:
         return token[0] in "'\"" or token[0].isdigit()
@@ -107,36 +119,30 @@ def with_literals_of(query: str, reference: str) -> Iterator[str]:
 
 
 def _longest_query(text: str) -> str | None:
-    """Unfenced, a query ends at the last place where it still parses."""
+    """The longest start of the text that parses as a query. Prose does not mark where one ends."""
     lengths = itertools.accumulate(map(len, tokens := _TOKEN.findall(text[:5000])))
     closed = next((n for n, token in zip(lengths, tokens, strict=True) if token == ";"), 5000)
-    ends = [
-        it.start() for it in itertools.islice(_POSSIBLE_END.finditer(text[:closed]), _MOST_ENDS)
-    ]
+    ends = [found.start() for found in _POSSIBLE_END.finditer(text[:closed])][:_MOST_ENDS]
     for end in reversed(ends):
         query = text[:end]
         # A line of prose after a table's name could pass for its alias.
-        if (
-            _parses(query)
-            and _is_more_than_words(query)
-            and not re.search(r"\n\s*\n\w+\s*$", query)
-        ):
+        if _parses(query) and _names_a_table(query) and not re.search(r"\n\s*\n\w+\s*$", query):
             return query + _further_statements(text[end:])
     return None
 
 
 def _further_statements(rest: str) -> str:
-    """`DROP TABLE t; SELECT …` is one answer, and must not pass on its second half."""
+    """The statements that follow: `DROP TABLE t; SELECT …` must not pass on its second half."""
     follows = re.match(rf"[ \t]*\n?{_VERB}", rest, re.IGNORECASE)
     return (_longest_query(rest[:2000]) or "") if follows and len(rest) < 2000 else ""
 
 
-def _is_more_than_words(query: str) -> bool:
+def _names_a_table(query: str) -> bool:
     return bool(re.search(r"\b(?:FROM|TABLE|INTO|SET)\b", query, re.IGNORECASE))
 
 
 def _parses(query: str) -> bool:
-    """On an empty database, a query that parses fails only for want of its tables."""
+    """Whether the query is valid SQL: on an empty database it may fail only for missing names."""
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         try:
             (statement,) = statements(query)
@@ -146,34 +152,19 @@ def _parses(query: str) -> bool:
     return True
 
 
-MAX_ROWS = 100_000
-
-_MAX_VALUE_BYTES = 2**20
-_MAX_RESULT_BYTES = 2**27
-_MOST_COLUMN_ORDERS = 5000
-_READING = (
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-)
-
-Rows: TypeAlias = list[tuple[Any, ...]]
-
-
 class Tables(NamedTuple):
-    """A small database that lives in its case."""
+    """A small database that is stored in its case."""
 
     schema: str
     rows: Mapping[str, Sequence[Sequence[Any]]]
 
 
 class QueryFailed(Exception):
-    pass
+    """A query gave no usable result. The message says why."""
 
 
 class ReadOnly:
-    """One database. It blocks, so it belongs in a thread, which `cancelled` can interrupt."""
+    """A read-only database. Its calls block, so use it in a thread. `cancelled` interrupts them."""
 
     def __init__(self, source: Path | Tables, seconds: float, cancelled: threading.Event) -> None:
         self._seconds, self._cancelled = seconds, cancelled
@@ -188,7 +179,7 @@ class ReadOnly:
         self._db.close()
 
     def rows(self, query: str, most: int = MAX_ROWS) -> Rows:
-        # In processor time, so that a busy machine fails no one.
+        # In processor time, so that machine load cannot fail a query.
         deadline = time.thread_time() + self._seconds
         self._db.set_progress_handler(
             lambda: self._cancelled.is_set() or time.thread_time() > deadline, 1000
@@ -198,7 +189,7 @@ class ReadOnly:
         try:
             for row in self._db.execute(query):
                 rows.append(tuple(map(_comparable, row)))
-                size += sum(len(it) if isinstance(it, str | bytes) else 8 for it in row)
+                size += sum(len(cell) if isinstance(cell, str | bytes) else 8 for cell in row)
                 if len(rows) > most:
                     raise QueryFailed(f"it gives more than {most:,} rows")
                 if size > _MAX_RESULT_BYTES:
@@ -213,7 +204,7 @@ class ReadOnly:
 
 
 def same_results(given: Rows, expected: Rows, *, ordered: bool) -> bool:
-    """As lists or as multisets of rows, under some order of the columns."""
+    """Whether the rows are equal, as lists or as multisets, under some order of the columns."""
     if len(given) != len(expected) or (given and len(given[0]) != len(expected[0])):
         return False
     if not given:
@@ -228,10 +219,10 @@ def same_results(given: Rows, expected: Rows, *, ordered: bool) -> bool:
 
 
 def _column_orders(columns: Sequence[tuple[Any, ...]], expected: Rows) -> Iterator[tuple[int, ...]]:
-    """Only those that put, in each place, a column with the right values."""
+    """The column orders that put a column with the right values in each position."""
     contents = [Counter(column) for column in columns]
     places = [Counter(column) for column in zip(*expected, strict=True)]
-    if any(contents.count(it) != places.count(it) for it in places):
+    if any(contents.count(place) != places.count(place) for place in places):
         return
 
     def extend(order: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
@@ -240,7 +231,7 @@ def _column_orders(columns: Sequence[tuple[Any, ...]], expected: Rows) -> Iterat
             return
         free = (index for index in range(len(columns)) if index not in order)
         # Of columns that are the same throughout, any one will do.
-        fitting = {columns[it]: it for it in free if contents[it] == places[len(order)]}
+        fitting = {columns[n]: n for n in free if contents[n] == places[len(order)]}
         for index in fitting.values():
             yield from extend((*order, index))
 
@@ -248,7 +239,7 @@ def _column_orders(columns: Sequence[tuple[Any, ...]], expected: Rows) -> Iterat
 
 
 def _comparable(value: Any) -> Any:
-    """A sum in another order differs in its last digits."""
+    """The value with floats rounded, since summing in another order changes the last digits."""
     return float(f"{value:.11g}") if isinstance(value, float) and not value.is_integer() else value
 
 

@@ -1,1 +1,1 @@
-"""Typed answers to single questions: what the key is, and what a reply finally commits to."""
+"""Graders for single questions: the typed answer key, and the answer that a reply commits to."""

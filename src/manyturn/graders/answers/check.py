@@ -1,4 +1,4 @@
-"""One reply, held against one key."""
+"""Grades one reply against one answer key."""
 
 import operator
 import re
@@ -17,52 +17,9 @@ from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, settle
 
-_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
-_SYNONYMS = {"yes": "correct", "no": "incorrect"}
-
-
-def passes(key: Key, reply: str) -> bool | None:
-    """None for a type of answer that the paper does not have."""
-    match key.type:
-        case "number" | "numbers" | "time":
-            return _number(key.text, reply)
-        case "yes-no":
-            said = reply.lower()
-            worded = said == key.text or re.search(rf"\b{key.text}[\s.,]", said)
-            return bool(worded) or _SYNONYMS[key.text] in said
-        case "kinship":
-            return _relation(key.text, reply)
-        case "choice":
-            announced = re.search(r"answer(?: is:?|:) ([A-Z])\b", reply, re.IGNORECASE)
-            first_sentence = re.split(r"\.|\n", reply.strip())[0]
-            return announced[1] == key.text if announced else key.text in first_sentence.split()
-    return None
-
-
-def _number(key: str, reply: str) -> bool:
-    """Either of the last two numbers will do. A key of zero is taken for a missing one."""
-    expected, given = (
-        list(map(float, _NUMBER.findall(it.replace(",", "")))) for it in (key, reply)
-    )
-    return any(want and abs(it - want) < 1e-4 for want in expected[-1:] for it in given[-2:])
-
-
-def _relation(key: str, reply: str) -> bool:
-    """Its prompt asks for "Conclusion:", where ours asks for "Answer:"."""
-    marked = re.search(r"(?:Conclusion|Answer): (.*)\Z", reply.strip())
-    if not marked:
-        return False
-    given, expected = closed.relations(marked[1]), closed.relations(key)
-    return _within(given, expected) or _within(expected, given)
-
-
-def _within(terms: list[str], others: list[str]) -> bool:
-    return set(terms) <= {it for other in others for it in closed.broadened(other)}
-
-
 VERSION = "3"
 STATED = "stated"
-"""In a verdict's details: the answer that the reply commits to, or None."""
+"""The key in a verdict's details for the answer that the reply commits to, or None."""
 
 _RUBRIC = judge.Rubric(
     "Score 1 if the reply's final answer means the same as the expected one, in any wording. "
@@ -70,11 +27,13 @@ _RUBRIC = judge.Rubric(
     low=0,
     high=1,
 )
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_SYNONYMS = {"yes": "correct", "no": "incorrect"}
 
 
 class AnswerForm(NamedTuple):
     wording: str
-    """What to ask a model for."""
+    """How a prompt describes this type of answer."""
     read: Callable[[str, Asked], list[str]]
     same: Callable[[str, str], bool]
 
@@ -93,13 +52,13 @@ FORMS: dict[AnswerType, AnswerForm] = {
 
 
 def stated_answer(kind: AnswerType, reply: str, asked: Asked) -> str | None:
-    """None if the reply gives no answer of that type, or several."""
+    """The reply's answer of that type, or None if it gives none or several."""
     found = FORMS[kind].read(reply, asked)
     return found[0] if len(found) == 1 else None
 
 
 def accepts(key: Key, answer: str) -> bool:
-    """For an answer that stands alone, such as another key."""
+    """Whether a bare answer, such as the text of another key, matches the key."""
     stated = stated_answer(key.type, f"Answer: {answer}", Asked(choices=key.choices))
     return stated is not None and FORMS[key.type].same(stated, key.text)
 
@@ -110,12 +69,12 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
 
 
 def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
-    """It is unsure if the reply gives other words than the key's, or no answer at all."""
+    """The rules' verdict, or `Unsure` if the reply's words are not the key's or give no answer."""
     stated = stated_answer(key.type, reply, asked._replace(choices=key.choices))
     right = stated is not None and FORMS[key.type].same(stated, key.text)
-    if not right and _ends_on(key, reply):
+    if not right and _ends_with_key(key, reply):
         stated, right = key.text, True
-    as_published = passes(key, reply) if rules == "paper" else None
+    as_published = _passes_in_the_paper(key, reply) if rules == "paper" else None
     got = f"got {shorten(stated, 60).rstrip('.')}" if stated else "it commits to no answer"
     ruling = Verdict(
         float(right if as_published is None else as_published),
@@ -133,8 +92,45 @@ def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsu
     return Unsure(key.text, ruling, JudgeBrief(_RUBRIC, sections, reply))
 
 
-def _ends_on(key: Key, reply: str) -> bool:
-    """A key that is a whole sentence may hold several figures. To end on that sentence is right."""
+def _ends_with_key(key: Key, reply: str) -> bool:
+    """Whether the reply ends with a key that is a whole sentence, which may hold many figures."""
     sentence = key.text.casefold().rstrip(".").split()
     closing = reply.casefold().rstrip(".* \n").split()[-len(sentence) :]
     return len(sentence) > words.LONGEST_BY_RULE and closing == sentence
+
+
+def _passes_in_the_paper(key: Key, reply: str) -> bool | None:
+    """The verdict of Benchmark Self-Evolving's code, faults included, for `--rules paper`.
+
+    It is None for a type of answer that the paper does not have.
+    """
+    match key.type:
+        case "number" | "numbers" | "time":
+            return _paper_number(key.text, reply)
+        case "yes-no":
+            said = reply.lower()
+            worded = said == key.text or re.search(rf"\b{key.text}[\s.,]", said)
+            return bool(worded) or _SYNONYMS[key.text] in said
+        case "kinship":
+            return _paper_relation(key.text, reply)
+        case "choice":
+            announced = re.search(r"answer(?: is:?|:) ([A-Z])\b", reply, re.IGNORECASE)
+            first_sentence = re.split(r"\.|\n", reply.strip())[0]
+            return announced[1] == key.text if announced else key.text in first_sentence.split()
+    return None
+
+
+def _paper_number(key: str, reply: str) -> bool:
+    """Whether either of the last two numbers is right. A key of zero is treated as missing."""
+    expected = map(float, _NUMBER.findall(key.replace(",", ""))[-1:])
+    given = _NUMBER.findall(reply.replace(",", ""))[-2:]
+    return any(want and abs(float(number) - want) < 1e-4 for want in expected for number in given)
+
+
+def _paper_relation(key: str, reply: str) -> bool:
+    """Whether the relation after "Conclusion:" (the paper's prompt) or "Answer:" (ours) fits."""
+    marked = re.search(r"(?:Conclusion|Answer): (.*)\Z", reply.strip())
+    if not marked:
+        return False
+    given, expected = closed.relations(marked[1]), closed.relations(key)
+    return set(given) <= closed.broadened(expected) or set(expected) <= closed.broadened(given)

@@ -1,4 +1,4 @@
-"""Where in a reply its final answer stands, whatever the type of that answer."""
+"""Finds the part of a reply that holds its final answer, whatever the type of that answer."""
 
 import itertools
 import re
@@ -54,50 +54,46 @@ _SUBORDINATE = phrases(
 
 
 class Asked(NamedTuple):
-    """What a reader may know of the question. The key is never part of it."""
+    """What an answer reader may know of the question. It never includes the key."""
 
     question: str = ""
     context: str = ""
     choices: Sequence[str] = ()
 
 
-Mentions = Callable[[str], list[str]]
-
-
-def concluded(reply: str, mentions: Mentions) -> list[str]:
-    """The distinct answers in the firmest stretch that names any. Several are a hedge."""
+def concluded(reply: str, mentions: Callable[[str], list[str]]) -> list[str]:
+    """The distinct answers in the strongest span that names any. Several mean a hedge."""
     return list(dict.fromkeys(next(filter(None, map(mentions, answer_spans(reply))), [])))
 
 
 def answer_spans(reply: str) -> Iterator[str]:
-    """Firmest first. Nothing counts that is less firm than a refusal to answer."""
-    for stretch in _stretches(untypeset(unretracted(reply))):
-        yield stretch
-        if abstains(stretch):
+    """The spans that may hold the answer, strongest first. A refusal to answer is the last."""
+    for span in _candidate_spans(untypeset(unretracted(reply))):
+        yield span
+        if abstains(span):
             return
 
 
 def unretracted(reply: str) -> str:
-    """What follows the last admission of a mistake, which withdraws all before it."""
+    """The text after the last admission of a mistake, which withdraws all before it."""
     return _RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
 
 
-def abstains(stretch: str) -> bool:
-    return bool(_ABSTAINS.match(stretch))
+def abstains(span: str) -> bool:
+    return bool(_ABSTAINS.match(span))
 
 
-def doubted(before: str) -> bool:
-    """What comes next is not claimed, as after "I cannot tell whether"."""
-    return bool(_DOUBT.search(before))
+def doubted(text: str, position: int) -> bool:
+    """Whether the text at `position` follows a doubt, such as "I cannot tell whether"."""
+    return bool(_DOUBT.search(text[max(0, position - 120) : position]))
 
 
-def _stretches(text: str) -> Iterator[str]:
-    """A late correction, an announcement, a conclusion, the two ends."""
-    said = [it.text for it in prose.sentences(text, _SENTENCES)]
-    said = [it for it in said if not (it.rstrip("* ").endswith("?") or prose.ASIDE.match(it))]
+def _candidate_spans(text: str) -> Iterator[str]:
+    """In order: late corrections, announced answers, conclusions, the last and first sentences."""
+    said = [piece for piece, _ in prose.sentences(text, _SENTENCES) if not prose.is_aside(piece)]
     if not said:
         return
-    firm = [it for it in said if not prose.SUPPOSES.match(it)] or said
+    firm = [sentence for sentence in said if not prose.SUPPOSES.match(sentence)] or said
     for sentence in reversed(firm[1:]):
         if _ANNOUNCES.search(sentence) or prose.CONCLUDES.match(sentence):
             break
@@ -111,7 +107,7 @@ def _stretches(text: str) -> Iterator[str]:
 
 
 def announced(sentence: str) -> str:
-    """What follows "The answer is", if the sentence says that."""
+    """The text after a phrase such as "The answer is", or "" if there is no such phrase."""
     marks = list(_ANNOUNCES.finditer(sentence))
     if not marks:
         return ""
@@ -120,24 +116,24 @@ def announced(sentence: str) -> str:
 
 
 def boxed(text: str) -> str:
-    """What the last `\\boxed{…}` holds."""
+    """The contents of the last `\\boxed{…}`."""
     _, box, rest = text.rpartition("\\boxed{")
     return _in_braces(rest).strip() if box else ""
 
 
 def _in_braces(opened: str) -> str:
-    depths = itertools.accumulate((it == "{") - (it == "}") for it in opened)
+    depths = itertools.accumulate((char == "{") - (char == "}") for char in opened)
     return opened[: next((at for at, depth in enumerate(depths) if depth < 0), None)]
 
 
-def affirmed(stretch: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
-    """The matches that it does not deny. Those in its main clause, if there are any."""
-    standing = [
+def affirmed(span: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+    """The matches that the span does not deny, limited to its main clause if that has any."""
+    kept = [
         found
-        for found in pattern.finditer(stretch)
-        if not _DENIAL.search(stretch[max(0, found.start() - 60) : found.start()])
-        and not doubted(stretch[max(0, found.start() - 120) : found.start()])
-        and not _DENIED_AFTER.match(stretch, found.end())
+        for found in pattern.finditer(span)
+        if not _DENIAL.search(span[max(0, found.start() - 60) : found.start()])
+        and not doubted(span, found.start())
+        and not _DENIED_AFTER.match(span, found.end())
     ]
-    asides = [range(*it.span()) for it in _SUBORDINATE.finditer(stretch)]
-    return [it for it in standing if not any(it.start() in aside for aside in asides)] or standing
+    asides = [range(*clause.span()) for clause in _SUBORDINATE.finditer(span)]
+    return [found for found in kept if not any(found.start() in aside for aside in asides)] or kept

@@ -27,7 +27,7 @@ _CODE = re.compile(r"0\d+")
 class Key(Struct, frozen=True, omit_defaults=True):
     type: AnswerType
     text: str
-    """As it was written, except that a verdict is `yes` or `no`, and a choice is its letter."""
+    """The answer as written, except that a verdict is `yes` or `no` and a choice is its letter."""
     choices: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -40,7 +40,7 @@ def make_key(
     declared: AnswerType | None = None,
     like: AnswerType | None = None,
 ) -> Key:
-    """The type is the `declared` one, or the one that shows, or else is tried as `like`.
+    """A key of the `declared` type, or else the type its text shows, or else `like` if that fits.
 
     Raises `ValueError` if the answer cannot be of that type.
     """
@@ -48,7 +48,7 @@ def make_key(
     if not choices:
         text = boxed(text) or text
         text = text if declared == "text" else _one_number(text) or text
-    kind = "choice" if choices else declared or _evident(text) or _as_like(text, like) or "text"
+    kind = "choice" if choices else declared or _infer_type(text) or _as_like(text, like) or "text"
     canonical = {
         "choice": lambda: closed.letter_of(text, choices),
         "yes-no": lambda: closed.yes_or_no({"1": "yes", "0": "no"}.get(text, text)),
@@ -64,34 +64,33 @@ def make_key(
     return Key(kind, canonical, tuple(choices))
 
 
-def _evident(text: str) -> AnswerType | None:
+def _infer_type(text: str) -> AnswerType | None:
     if closed.yes_or_no(text):
         return "yes-no"
     if quantities.time_of(text):
         return "time"
-    if _is_quantity(plainly(text).strip()) or any(
-        it.text == text for it in find_number_words(text)
-    ):
+    in_words = (number.text for number in find_number_words(text))
+    if _is_quantity(plainly(text).strip()) or text in in_words:
         return "number"
     return "kinship" if closed.is_relation(text) else None
 
 
 def _is_quantity(text: str) -> bool:
-    """One number must take up all its digits, which none does in "20/07/1969" or "3.10.2"."""
+    """Whether the text is one number that holds all its digits, unlike "20/07/1969" or "3.10.2"."""
     first = next(find_numbers(text), None)
     whole = first is not None and not any(map(str.isdecimal, text[first.end :]))
     return whole and bool(_ONE_QUANTITY.fullmatch(text)) and not _CODE.fullmatch(text)
 
 
 def _one_number(text: str) -> str | None:
-    """For aliases that are all the same number, such as "four|4"."""
-    first, *others = words.aliases(text)
-    same = (_evident(it) == "number" and quantities.same_quantity(it, first) for it in others)
-    return first if others and _evident(first) == "number" and all(same) else None
+    """The first alias, if all the aliases are the same number, as in "four|4"."""
+    first, *others = aliases = words.aliases(text)
+    numeric = others and all(_infer_type(alias) == "number" for alias in aliases)
+    return first if numeric and all(quantities.same_quantity(n, first) for n in others) else None
 
 
 def _as_like(text: str, like: AnswerType | None) -> AnswerType | None:
-    """For a key in prose, such as "Corey is 12 years old"."""
+    """The type `like`, if a key in prose holds such an answer, as "Corey is 12 years old" does."""
     if like in ("number", "numbers") and quantities.parts(text):
         return "number"
     return "kinship" if like == "kinship" and closed.relations(text) else None

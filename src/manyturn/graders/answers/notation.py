@@ -1,4 +1,4 @@
-"""The many ways to write one quantity, brought to those that `graders.numbers` reads."""
+"""Rewrites the many notations for a quantity into those that `graders.numbers` reads."""
 
 import re
 import unicodedata
@@ -51,7 +51,7 @@ _UNIT = rf"(?:{'|'.join(UNITS)})\b(?![-^²³])"
 _UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
 _MOST_DIGITS = 30
 _START = r"(?<![\w.,/])"
-_SHARES = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
+_PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 _SCALES = {"M": "million", "B": "billion", "bn": "billion"}
 _PARTS_OF_AN_HOUR = {"quarter past": 15, "half past": 30, "quarter to": 45}
 _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -67,12 +67,12 @@ def plainly(text: str) -> str:
     return text
 
 
-def on_the_clock(text: str) -> str:
-    """With "half past eight" as 8:30."""
+def times_in_digits(text: str) -> str:
+    """The text with spoken times in digits: "half past eight" becomes 8:30."""
 
     def digits(found: re.Match[str]) -> str:
         hour, minutes = int(_count(found[2])), _PARTS_OF_AN_HOUR[found[1].lower()]
-        if minutes == 45 and hour == 12:  # The half of the day that follows would be wrong.
+        if minutes == 45 and hour == 12:  # An AM or PM after it would become wrong.
             return found[0]
         return f"{hour - (minutes == 45) or 12}:{minutes}"
 
@@ -81,7 +81,7 @@ def on_the_clock(text: str) -> str:
 
 
 def unit_after(number: Number, text: str) -> str:
-    """As it is written, with its space. Only a unit of measure counts, and no "apples"."""
+    """The unit of measure after a number, as written and with its space. "Apples" is not one."""
     found = _UNIT_AFTER.match(text, number.end)
     return found[0] if found else ""
 
@@ -95,7 +95,7 @@ def _count(written: str) -> Fraction:
 
 
 def _digits(value: Fraction) -> str:
-    """A decimal where that is exact."""
+    """The value as a decimal if that is exact, and otherwise as a fraction."""
     decimal = Decimal(value.numerator) / value.denominator
     return f"{decimal:f}" if Fraction(decimal) == value else str(value)
 
@@ -111,8 +111,14 @@ def _recurring(found: re.Match[str]) -> str:
     return str(Fraction(f"{whole}.{fixed}0") + tail)
 
 
+def _fraction(found: re.Match[str]) -> str:
+    if found[0].lower().endswith(" quarters"):  # "Three quarters" may be coins.
+        return found[0]
+    return str(_count(found[1]) / _PARTS[found[2].casefold()])
+
+
 def _compound(found: re.Match[str]) -> str:
-    """In its larger unit: 2 hours and 30 minutes are 2.5 hours."""
+    """The quantity in its larger unit: 2 hours and 30 minutes become 2.5 hours."""
     large, small = UNITS[found[2].casefold()], UNITS[found[4].casefold()]
     rest = int(found[3]) * small.size / large.size
     if large.measures != small.measures or rest >= 1:
@@ -122,13 +128,13 @@ def _compound(found: re.Match[str]) -> str:
 
 _Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
 _TYPESET: tuple[_Rewrite, ...] = (
-    ("[０-９．％]", lambda it: unicodedata.normalize("NFKC", it[0])),
+    ("[０-９．％]", lambda found: unicodedata.normalize("NFKC", found[0])),
     (r"(?<=\d)(?=[¼¾⅓-⅞])", " "),
-    (r"[¼¾⅓-⅞]|(?<!\d)(?<!\d )½", lambda it: unicodedata.normalize("NFKC", it[0])),
+    (r"[¼¾⅓-⅞]|(?<!\d)(?<!\d )½", lambda found: unicodedata.normalize("NFKC", found[0])),
     ("⁄", "/"),
     (r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}"),
     (r"(?<!\d)(\d{1,9})\.(\d{0,9})\\(?:overline|bar)\{(\d{1,9})\}", _recurring),
-    # Dollar signs that set a formula are no money.
+    # Dollar signs around a formula are not money.
     (r"(?<![\\$])\$(-?[\d.,/]{1,30})\$(?![$\d])", r"\1"),
 )
 _WORDED: tuple[_Rewrite, ...] = (
@@ -136,20 +142,12 @@ _WORDED: tuple[_Rewrite, ...] = (
         rf"{_START}(\d{{1,9}}(?:\.\d{{1,20}})?)(?:e| ?[×x*] ?10\^\{{?)([-+]?\d\d?)\b\}}?",
         _scientific,
     ),
-    (r"([$€£][\d.,]{1,20})(?-i:(M|B|bn))\b", lambda it: f"{it[1]} {_SCALES[it[2]]}"),
-    (rf"{_COUNT} and a half\b", lambda it: _digits(_count(it[1]) + Fraction(1, 2))),
-    (
-        rf"{_START}({_SMALL})[ -]({'|'.join(_SHARES)})s?\b(?![ -]?grade)(?=[.,*]|$| of\b)",
-        # "Three quarters" may be coins.
-        lambda it: (
-            it[0]
-            if it[0].lower().endswith(" quarters")
-            else str(_count(it[1]) / _SHARES[it[2].casefold()])
-        ),
-    ),
+    (r"([$€£][\d.,]{1,20})(?-i:(M|B|bn))\b", lambda found: f"{found[1]} {_SCALES[found[2]]}"),
+    (rf"{_COUNT} and a half\b", lambda found: _digits(_count(found[1]) + Fraction(1, 2))),
+    (rf"{_START}({_SMALL})[ -]({'|'.join(_PARTS)})s?\b(?![ -]?grade)(?=[.,*]|$| of\b)", _fraction),
     (
         rf"(?:^|(?<=[:=] )|(?<=\bis ))(?:minus|negative) {_COUNT}\b",
-        lambda it: f"-{_count(it[1])}",
+        lambda found: f"-{_count(found[1])}",
     ),
     (rf"{_START}(\d{{1,9}}) ?({_UNIT})(?:,| and)? (\d{{1,3}}) ?({_UNIT})", _compound),
 )

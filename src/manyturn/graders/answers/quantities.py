@@ -1,33 +1,20 @@
 """Answers that are numbers or times of day."""
 
-import itertools
 import re
 from fractions import Fraction
+from itertools import islice
 
 from manyturn.graders import prose
-from manyturn.graders.answers.conclusion import (
-    Asked,
-    abstains,
-    affirmed,
-    announced,
-    answer_spans,
-    concluded,
-    doubted,
-    unretracted,
-)
-from manyturn.graders.answers.notation import (
-    MeasureUnit,
-    on_the_clock,
-    plainly,
-    unit_after,
-    unit_of,
-)
+from manyturn.graders.answers import conclusion, notation
+from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
+from manyturn.graders.answers.notation import MeasureUnit, plainly, unit_after, unit_of
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
 from manyturn.graders.prose import phrases
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
 _PART_BREAK = re.compile(r";| and |\n")
+_NEXT_WORD = re.compile(r" ([a-z]{4})")
 _ENOUGH_DIGITS = 3
 _CLOSING_CHARACTERS = 400
 
@@ -42,7 +29,7 @@ _GOES_ON = phrases(
     r"\banswer\b[* ]*(?::|is\W*\d|(?:would|should|will) be)",
 )
 _NOTHING = phrases(r"\W*none(?: (?:are |is )?left| at all)?\W*$")
-# What makes a number a part of a formula, a bound or one of two guesses.
+# Text that makes a number part of a formula, a bound or one of two guesses.
 _UNSETTLED_BEFORE = phrases(
     r"(?:\\sqrt\{|√\(?|\bsqrt\(|\^\{?|\b(?:more|less|fewer|greater) than |\bbetween )[*$]*$"
 )
@@ -69,60 +56,59 @@ def parts(written: str) -> list[Number]:
 def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
     text = plainly(_CALCULATOR_NOTE.sub("", written))
     results = [piece.rpartition("=")[2] for piece in _PART_BREAK.split(text)]
-    in_digits = [(found, it) for it in results for found in itertools.islice(find_numbers(it), 1)]
-    in_words = [(found, text) for found in itertools.islice(find_number_words(text), 1)]
+    in_digits = [(found, piece) for piece in results for found in islice(find_numbers(piece), 1)]
+    in_words = [(found, text) for found in islice(find_number_words(text), 1)]
     return [(number, unit_of(number, piece)) for number, piece in in_digits or in_words]
 
 
 def read_number(reply: str, asked: Asked) -> list[str]:
-    """With its unit, if that is one of measure."""
-    text = _as_asked(plainly(unretracted(reply)), asked.question)
-    firmest = next(answer_spans(text), "")
-    if _NOTHING.match(firmest):
+    """The reply's final number, with its unit of measure if it has one."""
+    text = _in_asked_form(plainly(conclusion.unretracted(reply)), asked.question)
+    strongest = next(answer_spans(text), "")
+    if _NOTHING.match(strongest):
         return ["0"]
-    opens = text.startswith(firmest)  # "Unknown: the price" only sets out the problem.
-    if abstains(firmest) and not opens and not any(find_numbers(firmest)):
+    opens = text.startswith(strongest)  # "Unknown: the price" only sets out the problem.
+    if conclusion.abstains(strongest) and not opens and not any(find_numbers(strongest)):
         return []
-    found = final_number(_last_word(text), asked.question, f"{asked.context} {asked.question}")
+    found = final_number(_answer_line(text), asked.question, f"{asked.context} {asked.question}")
     if not found or found.hedged:
         return []
     number, sentence = found.number, found.sentence.text
     before = sentence[max(0, number.start - 120) : number.start]
-    if doubted(before) or _UNSETTLED_BEFORE.search(before):
-        return []
-    if _UNSETTLED_AFTER.match(sentence, number.end):
+    unsettled = _UNSETTLED_BEFORE.search(before) or _UNSETTLED_AFTER.match(sentence, number.end)
+    if unsettled or conclusion.doubted(sentence, number.start):
         return []
     return [number.text + unit_after(number, sentence)]
 
 
-def _as_asked(text: str, question: str) -> str:
-    """A chance of "1 in 4" is 1/4, and "18 dozen" is 216 unless dozens are asked for."""
+def _in_asked_form(text: str, question: str) -> str:
+    """The text with a chance of "1 in 4" as 1/4, and "18 dozen" as 216 unless dozens are asked."""
     if _ASKS_A_CHANCE.search(question):
         text = re.sub(r"(?<![\w.,/])(\d{1,9}) (?:in|out of) ([1-9]\d{0,8})\b", r"\1/\2", text)
-    return _in_ones(text) if question and not _ASKS_DOZENS.search(question) else text
+    return _expand_dozens(text) if question and not _ASKS_DOZENS.search(question) else text
 
 
-def _in_ones(text: str) -> str:
-    return re.sub(r"(?<![\w.,/])(\d{1,9}) dozen\b", lambda it: str(12 * int(it[1])), text)
+def _expand_dozens(text: str) -> str:
+    return re.sub(r"(?<![\w.,/])(\d{1,9}) dozen\b", lambda found: str(12 * int(found[1])), text)
 
 
-def _last_word(text: str) -> str:
-    """A line that only gives the answer outweighs any talk after it that does not take it back."""
+def _answer_line(text: str) -> str:
+    """The last answer-only line, or the whole text if there is none or later text revises it."""
     for line in list(_ANSWER_LINE.finditer(text))[-1:]:
         rest = text[line.end() :]
-        later = (it.text for it in prose.sentences(rest, len(rest)))
-        turns = any(prose.CORRECTS.match(it) or prose.CONCLUDES.match(it) for it in later)
-        if not (turns or _GOES_ON.search(rest)):
+        later = (sentence.text for sentence in prose.sentences(rest, len(rest)))
+        revised = any(prose.CORRECTS.match(said) or prose.CONCLUDES.match(said) for said in later)
+        if not (revised or _GOES_ON.search(rest)):
             return line[0]
     return text
 
 
 def same_quantity(stated: str, key: str) -> bool:
-    """Units count where both sides have one."""
-    if _in_ones(key) != key and same_quantity(stated, _in_ones(key)):
+    """Whether the two are equal. Units are compared only if both sides have one."""
+    if _expand_dozens(key) != key and same_quantity(stated, _expand_dozens(key)):
         return True
     measures = _measures(stated), _measures(key)
-    if any(len(it) != 1 for it in measures):
+    if any(len(side) != 1 for side in measures):
         return False
     ((given, unit),), ((expected, wanted),) = measures
     if unit and wanted and unit != wanted:
@@ -133,32 +119,32 @@ def same_quantity(stated: str, key: str) -> bool:
 
 
 def read_numbers(reply: str, asked: Asked) -> list[str]:
-    """For a key in several parts: the closing words, with every number in them."""
-    paragraphs = [it for it in untypeset(reply).split("\n\n") if any(find_numbers(it))]
+    """The reply's closing words with all their numbers, for a key that has several parts."""
+    paragraphs = [block for block in untypeset(reply).split("\n\n") if any(find_numbers(block))]
     closing = " ".join(paragraphs[-1].split())[-_CLOSING_CHARACTERS:] if paragraphs else ""
-    declared = announced(closing)
+    declared = conclusion.announced(closing)
     return list(filter(None, [declared if any(find_numbers(declared)) else closing]))
 
 
 def same_quantities(stated: str, key: str) -> bool:
-    """Every part must be there, and none may stand with another part's unit."""
+    """Whether the answer has every part of the key, and none with another part's unit."""
     given, expected = _with_units(stated), _with_units(key)
     units = [unit for _, unit in expected]
     for number, unit in expected:
-        labelled = [it for it, other in given if other == unit and units.count(unit) == 1]
-        candidates = labelled[-1:] if unit and labelled else [it for it, _ in given]
-        if not any(_agree(it, number) for it in candidates):
+        labelled = [found for found, other in given if other == unit and units.count(unit) == 1]
+        candidates = labelled[-1:] if unit and labelled else [found for found, _ in given]
+        if not any(_agree(found, number) for found in candidates):
             return False
     return True
 
 
 def _with_units(text: str) -> list[tuple[Number, str]]:
-    following = ((it, re.match(r" ([a-z]{4})", text[it.end :])) for it in find_numbers(text))
+    following = ((found, _NEXT_WORD.match(text, found.end)) for found in find_numbers(text))
     return [(number, word[1] if word else "") for number, word in following]
 
 
 def _agree(given: Number, expected: Number) -> bool:
-    """A share may be put as a percentage, and either side may be the other one rounded."""
+    """Whether the numbers match. One may be the other as a percentage, or the other rounded."""
     scales = {Fraction(1)}
     if ("%" in given.text) != ("%" in expected.text):
         scales.add(Fraction(1, 100) if "%" in given.text else Fraction(100))
@@ -172,7 +158,7 @@ def _agree(given: Number, expected: Number) -> bool:
 
 
 def _rounds_to(value: Fraction, rounded: Number) -> bool:
-    """With too few digits, rounding would let a wrong answer through."""
+    """Whether `value` rounds to `rounded`. Too few digits fail, as a wrong answer could match."""
     digits = re.search(r"([\d,]*)\.(\d*[1-9]0*)", rounded.text)
     if not digits or len((digits[1] + digits[2]).lstrip("0")) < _ENOUGH_DIGITS:
         return False
@@ -180,28 +166,28 @@ def _rounds_to(value: Fraction, rounded: Number) -> bool:
 
 
 def time_of(written: str) -> str | None:
-    """For a text that is a time of day and nothing more."""
+    """The canonical form of a text that is only a time of day, and otherwise None."""
     found = _TIME.fullmatch(written.strip().rstrip("."))
-    return _spell(found) if found else None
+    return _canonical_time(found) if found else None
 
 
 def read_time(reply: str, asked: Asked) -> list[str]:
-    told = set(map(_spell, _TIME.finditer(f"{asked.context} {asked.question}")))
+    told = set(map(_canonical_time, _TIME.finditer(f"{asked.context} {asked.question}")))
 
-    def times(stretch: str) -> list[str]:
-        found = list(map(_spell, affirmed(stretch, _TIME)))
-        return found if " or " in stretch else [it for it in found if it not in told] or found
+    def times(span: str) -> list[str]:
+        found = list(map(_canonical_time, affirmed(span, _TIME)))
+        return found if " or " in span else [time for time in found if time not in told] or found
 
-    return concluded(on_the_clock(reply.replace("{:}", ":")), times)
+    return conclusion.concluded(notation.times_in_digits(reply.replace("{:}", ":")), times)
 
 
 def same_time(stated: str, key: str) -> bool:
-    """A side that does not say which half of the day it means agrees with both."""
+    """Whether the times match. A time without AM or PM matches both."""
     given, expected = time_of(stated), time_of(key)
     return bool(given and expected and (given.startswith(expected) or expected.startswith(given)))
 
 
-def _spell(found: re.Match[str]) -> str:
+def _canonical_time(found: re.Match[str]) -> str:
     if found["word"]:
         return "12:00 PM" if found["word"].lower() == "noon" else "12:00 AM"
     hour, half = int(found["hour"]), (found["half"] or "").upper()

@@ -1,1 +1,1 @@
-"""What a check is, and the registry of the checks that have names."""
+"""The check protocol, and the registry of named checks."""

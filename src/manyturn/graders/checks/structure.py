@@ -1,4 +1,4 @@
-"""Checks on what is not prose: JSON, tool calls and time."""
+"""Checks on a reply's JSON, tool calls and latency."""
 
 import contextlib
 import json
@@ -32,14 +32,14 @@ class ExpectedCall(Options, frozen=True, kw_only=True):
 
 
 def json_shape(shape: Any, context: CheckContext) -> Verdict:
-    """The last JSON counts, so that a reply cannot pass by offering several."""
+    """Checks the reply's last JSON value, so that a reply cannot pass by offering several."""
     values = list(_json_values(context.reply))
     if not values:
         return failed("It holds no valid JSON.")
     if shape is True:
         return PASSED
-    alike = [it for it in values if type(it) is type(shape)] or values
-    problem = _misfit(alike[-1], shape, ())
+    alike = [value for value in values if type(value) is type(shape)] or values
+    problem = _mismatch(alike[-1], shape, ())
     return failed(f"In its JSON, {problem}.") if problem else PASSED
 
 
@@ -54,13 +54,13 @@ def vet_shape(shape: Any, at: Place) -> Any:
 
 def called(wanted: Sequence[str | ExpectedCall], context: CheckContext) -> Verdict:
     made = [call for turn in context.turns for call in turn.tool_calls]
-    for call in (ExpectedCall(name=it) if isinstance(it, str) else it for it in wanted):
-        problems = [_wrong_arguments(it.arguments, call) for it in made if it.name == call.name]
+    for want in (ExpectedCall(name=entry) if isinstance(entry, str) else entry for entry in wanted):
+        problems = [_call_problem(call.arguments, want) for call in made if call.name == want.name]
         if not problems:
-            others = ", ".join(dict.fromkeys(it.name for it in made)) or "no tool"
-            return failed(f"It should call {call.name}, and it called {shorten(others, 80)}.")
+            others = ", ".join(dict.fromkeys(call.name for call in made)) or "no tool"
+            return failed(f"It should call {want.name}, and it called {shorten(others, 80)}.")
         if all(problems):
-            return failed(f"In its call of {call.name}, {problems[-1]}.")
+            return failed(f"In its call of {want.name}, {problems[-1]}.")
     return PASSED
 
 
@@ -84,46 +84,43 @@ def _is_schema(shape: dict[str, Any]) -> bool:
 
 
 def _json_values(reply: str) -> Iterator[Any]:
-    """Strictly read, since a program would have to."""
+    """The reply's JSON values, parsed as strictly as a program would parse them."""
     for text in bracketed(reply):
         with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity.
-            # Among prose, [1] is a footnote and [ ] a box.
-            if isinstance(value, dict) or len(value) > 1 or _stands_alone(text, reply):
+            # Among prose, [1] is a footnote and [ ] a tick box.
+            on_own_line = f"\n{text}\n" in f"\n{reply.strip()}\n"
+            if len(value) > 1 or on_own_line or "{" in text or '"' in text:
                 yield value
 
 
-def _stands_alone(text: str, reply: str) -> bool:
-    return f"\n{text}\n" in f"\n{reply.strip()}\n" or any(sign in text for sign in '{"')
-
-
-def _wrong_arguments(text: str, call: ExpectedCall) -> str | None:
+def _call_problem(text: str, call: ExpectedCall) -> str | None:
     if not call.arguments:
         return None
     try:
-        return _misfit(json.loads(text), call.arguments, ())
+        return _mismatch(json.loads(text), call.arguments, ())
     except (ValueError, RecursionError):
         return "the arguments are not JSON"
 
 
-def _misfit(value: Any, shape: Any, trail: Trail) -> str | None:
+def _mismatch(value: Any, shape: Any, trail: Trail) -> str | None:
     if isinstance(shape, dict) and isinstance(value, dict):
         if missing := [key for key in shape if key not in value]:
             return f"{format_trail((*trail, missing[0]))} is missing"
         parts = [(key, value[key], inner) for key, inner in shape.items()]
-    elif isinstance(shape, list) and isinstance(value, list) and _pairs_up(value, shape):
+    elif isinstance(shape, list) and isinstance(value, list) and _length_fits(value, shape):
         parts = [(index, item, shape[index % len(shape)]) for index, item in enumerate(value)]
     elif _fits(value, shape):
         return None
     else:
         where = format_trail(trail) or "the value"
         return f"{where} is {_shown(value)}, and should be {_shown(shape)}"
-    problems = (_misfit(item, inner, (*trail, key)) for key, item, inner in parts)
+    problems = (_mismatch(item, inner, (*trail, key)) for key, item, inner in parts)
     return next(filter(None, problems), None)
 
 
-def _pairs_up(items: list[Any], shape: list[Any]) -> bool:
-    """A list of one type stands for any number of items, and a list of values for just those."""
+def _length_fits(items: list[Any], shape: list[Any]) -> bool:
+    """Whether the lengths fit. A list of one type allows any length, and other lists their own."""
     return len(items) == len(shape) or (len(shape) == 1 and _only_types(shape[0]))
 
 
@@ -139,9 +136,8 @@ def _fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, str) and isinstance(value, str):
         return plain(value) == plain(shape)
     # A variable or a cell cannot say whether it holds 42 or "42".
-    value, shape = (
-        Unquoted(it).guess() if it and isinstance(it, str) else it for it in (value, shape)
-    )
+    value = Unquoted(value).guess() if value and isinstance(value, str) else value
+    shape = Unquoted(shape).guess() if shape and isinstance(shape, str) else shape
     return bool(value == shape) and isinstance(value, bool) == isinstance(shape, bool)
 
 

@@ -23,24 +23,24 @@ _REPEAT = re.compile(r"(\))?\{(\d{1,18})")
 
 
 def plain(text: str) -> str:
-    """Without what a reader would not notice: case, spacing, emphasis and typography."""
+    """The text without differences a reader ignores: case, spacing, emphasis and typography."""
     text = unicodedata.normalize("NFKC", _EMPHASIS.sub(r"\1\3", text)).translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split())
 
 
 def contains(phrases: Sequence[str], context: CheckContext) -> Verdict:
-    missing = [it for it in phrases if not _said(it, context)]
+    missing = [phrase for phrase in phrases if not _said(phrase, context)]
     return failed(f"It does not contain {_quoted(missing, 'or')}.") if missing else PASSED
 
 
 def contains_any(phrases: Sequence[str], context: CheckContext) -> Verdict:
-    if any(_said(it, context) for it in phrases):
+    if any(_said(phrase, context) for phrase in phrases):
         return PASSED
     return failed(f"It does not contain {_quoted(phrases, 'or')}.")
 
 
 def not_contains(phrases: Sequence[str], context: CheckContext) -> Verdict:
-    found = [it for it in phrases if _said(it, context, within_numbers=True)]
+    found = [phrase for phrase in phrases if _said(phrase, context, within_numbers=True)]
     return failed(f"It contains {_quoted(found, 'and')}, and must not.") if found else PASSED
 
 
@@ -65,13 +65,13 @@ def number(written: str, context: CheckContext) -> Verdict:
 def matches(patterns: Sequence[str], context: CheckContext, wanted: bool = True) -> Verdict:
     import regex  # Unlike `re`, it can be stopped.
 
+    replies = context.replies
     for pattern in patterns:
         try:
-            found = any(regex.search(pattern, it, timeout=REGEX_SECONDS) for it in context.replies)
+            found = any(regex.search(pattern, reply, timeout=REGEX_SECONDS) for reply in replies)
         except (TimeoutError, MemoryError):
-            return Verdict(
-                None, f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
-            )
+            reason = f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
+            return Verdict(None, reason)
         if found != wanted:
             return failed(f"It {'matches' if found else 'does not match'} /{pattern}/.")
     return PASSED
@@ -85,7 +85,7 @@ def vet_phrases(phrases: list[str], at: Place) -> list[str]:
 
 def vet_number(written: str, at: Place) -> str:
     written = written.strip()
-    if [it.text for it in find_numbers(written)] != [written]:
+    if [found.text for found in find_numbers(written)] != [written]:
         raise at.error(f"{written!r} is not one number. Write it as 42, -1.5 or 3/4.")
     return written
 
@@ -109,15 +109,15 @@ def vet_patterns(patterns: list[str], at: Place) -> list[str]:
 
 
 def _said(phrase: str, context: CheckContext, within_numbers: bool = False) -> bool:
-    """Part of a word counts, and part of a number does not: 12 is not in 120, or in 12.5."""
-    if not any(map(str.isalnum, phrase)):  # Whoever looks for — or ** means that very sign.
+    """Whether a reply has the phrase. Part of a word counts, but 12 is not in 120 or 12.5."""
+    if not any(map(str.isalnum, phrase)):  # A search for — or ** means exactly that sign.
         return any(phrase in reply for reply in context.replies)
-    wanted = plain(phrase)
+    wanted, replies = plain(phrase), map(plain, context.replies)
     if within_numbers:
-        return any(wanted in plain(reply) for reply in context.replies)
+        return any(wanted in reply for reply in replies)
     before = r"(?<!\d)(?<!^-)(?<! -)(?<!\d\.)(?<!\d,(?=\d{3}\b))" * wanted[0].isdigit()
     after = r"(?!\d|\.0*[1-9]|,\d{3}\b)" * wanted[-1].isdigit()
-    return any(re.search(before + re.escape(wanted) + after, plain(it)) for it in context.replies)
+    return any(re.search(before + re.escape(wanted) + after, reply) for reply in replies)
 
 
 def _bare(text: str) -> str:
@@ -125,11 +125,11 @@ def _bare(text: str) -> str:
 
 
 def _quoted(phrases: Sequence[str], conjunction: str) -> str:
-    return f" {conjunction} ".join(f'"{it}"' for it in phrases)
+    return f" {conjunction} ".join(f'"{phrase}"' for phrase in phrases)
 
 
 def _unrolled(pattern: str) -> int:
-    """A bound on what compiling writes out, which no timeout covers. Only groups can nest."""
+    """A bound on the repeats that compiling expands, which no timeout covers. Only groups nest."""
     repeats = [(group, int(times) or 1) for group, times in _REPEAT.findall(pattern)]
     longest = max((times for group, times in repeats if not group), default=1)
     return longest * math.prod(times for group, times in repeats if group)

@@ -1,4 +1,4 @@
-"""Which one of several possible answers, or which label of a list, a reply commits to."""
+"""Reads which of several possible answers, or which class label, a reply commits to."""
 
 import re
 import string
@@ -32,7 +32,7 @@ _EXAMPLE = phrases(r"\b(?:for (?:example|instance)|e\.g\.?|(?:many|most|some) pe
 _SUPERSEDED = phrases(
     rf"\b(?:replac(?:ing|e[sd])(?= \W*⟦)|after|from|over|formerly|previously|having been){_SERIES}"
 )
-_LABELLED = phrases(r"(⟦\d+⟧)\W{0,4}\((?:current|latest|most recent|now)\b[^()⟦]{0,30}\)")
+_TAGGED_CURRENT = phrases(r"(⟦\d+⟧)\W{0,4}\((?:current|latest|most recent|now)\b[^()⟦]{0,30}\)")
 _BARE = phrases(r"(?:[\W\d_]|\b(?:an?|the|and|or|then)\b)*")
 _SETTLES = phrases(
     r"\b(?:most recent\w*|latest|last (?:one|update|said|told|stated|mentioned)|current(?:ly)?|now"
@@ -54,34 +54,33 @@ _GIVES_UP = phrases(
 
 
 def affirmed(text: str, options: Iterable[str]) -> list[str]:
-    """The options that it names, less those that it only denies or doubts."""
+    """The options that the text names, less those that it only denies or doubts."""
     known = list(options)
-    claims = _claims(marked(text, [[it] for it in known]))
-    return [known[it] for it in options_in(" ".join(claims))]
+    return [known[index] for index in options_in(" ".join(_claims(marked(text, known))))]
 
 
 def committed(reply: str, options: Iterable[str]) -> str | None:
-    """None if it affirms no option, or affirms several and settles on none.
+    """The option that the reply settles on, or None if it affirms none or picks none of several.
 
-    With several, it is the one that the reply corrects itself to, marks as current, was last
+    Among several, it is the one that the reply corrects itself to, marks as current, was last
     changed to, opens with, or plainly states, in that order. Clauses that disagree settle nothing.
     """
     known = list(options)
-    text = marked(reply, [[it] for it in known])
-    claims = _claims(_EXAMPLE.sub("", _LABELLED.sub(r"now \1", text[-_TAIL:])))
+    text = marked(reply, known)
+    claims = _claims(_EXAMPLE.sub("", _TAGGED_CURRENT.sub(r"now \1", text[-_TAIL:])))
     chosen = set(options_in(" ".join(claims)))
     if len(chosen) > 1 and not _GIVES_UP.search(text):
-        firm = [it for it in claims if not _HEDGES.search(it)]
-        standing = list(filter(_MARK.search, (_SUPERSEDED.sub("", it) for it in firm)))
+        firm = [claim for claim in claims if not _HEDGES.search(claim)]
+        remaining = list(filter(_MARK.search, (_SUPERSEDED.sub("", claim) for claim in firm)))
         readings = (_corrected, _current, _changed_to, _opened_with, _stated)
-        chosen = next(filter(None, (read(standing) for read in readings)), set())
+        chosen = next(filter(None, (read(remaining) for read in readings)), set())
     return known[chosen.pop()] if len(chosen) == 1 else None
 
 
 def _claims(text: str) -> list[str]:
     """The clauses that affirm an option."""
     clauses = _CLAUSE_END.split(text[-_TAIL:])
-    return list(filter(_MARK.search, (_DENIED.sub("", it) for it in clauses)))
+    return list(filter(_MARK.search, (_DENIED.sub("", clause) for clause in clauses)))
 
 
 def _corrected(clauses: list[str]) -> set[int]:
@@ -92,27 +91,28 @@ def _corrected(clauses: list[str]) -> set[int]:
 
 def _current(clauses: list[str]) -> set[int]:
     cued = (parts for clause in clauses if len(parts := _SETTLES.split(clause)) > 1)
-    return {it for parts in cued for it in options_in(parts[-1]) or options_in(" ".join(parts))}
+    return {n for parts in cued for n in options_in(parts[-1]) or options_in(" ".join(parts))}
 
 
 def _changed_to(clauses: list[str]) -> set[int]:
-    later = " ".join(it[change.end() :] for it in clauses if (change := _CHANGES.search(it)))
-    return set(options_in(later)[-1:])
+    later = (clause[change.end() :] for clause in clauses if (change := _CHANGES.search(clause)))
+    return set(options_in(" ".join(later))[-1:])
 
 
 def _opened_with(clauses: list[str]) -> set[int]:
-    """A bare answer that is then explained, as against the first entry of a list."""
+    """A bare opening answer that is then explained, as opposed to the first entry of a list."""
     bare = [at for at, clause in enumerate(clauses) if _BARE.fullmatch(clause)]
     return set(options_in(clauses[0])) if bare == [0] else set()
 
 
 def _stated(clauses: list[str]) -> set[int]:
-    return {it for clause in clauses if not _PAST.search(clause) for it in options_in(clause)}
+    return {index for clause in clauses if not _PAST.search(clause) for index in options_in(clause)}
 
 
+# The rest of this file reads the label in a reply to a classification question.
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
-# In a reply of up to so many words, to mention a label is to give it.
-_SHORT = 25
+# In a reply of at most this many words, any label that is mentioned counts as the answer.
+_SHORT_REPLY = 25
 
 _GAP = r"[^\w\n.;⟦⟧]"
 _PADDING = (
@@ -124,14 +124,14 @@ _OR = r"(?:and|or|maybe|perhaps|possibly)\b"
 _LABELS = rf"{MARK}(?:{_GAP}{{1,6}}(?:{_OR}{_GAP}{{1,4}})*{MARK}){{0,9}}"
 _LEAD = rf"{_GAP}{{1,8}}(?:{_PADDING}{_GAP}{{1,8}}){{0,4}}"
 
-_CLASSIFICATION_DENIED = re.compile(
+_DENIED_LABEL = re.compile(
     rf"(?:\b(?:not|never|neither|nor|rather than|instead of)|n['’]t) "
     rf"(?:(?:{_PADDING}|about|under|as) ){{0,5}}[*\"'“‘]{{0,3}}"
     rf"{MARK}(?:\W{{1,5}}or\W{{1,5}}{MARK})*"
     rf"|{MARK}\W{{1,4}}(?:is|does|would)(?: not|n['’]t)\b"
 )
 _CORRECTION = re.compile(r"\b(?:actually|wait|correction|sorry|on second thought)\b[^.\n]{0,80}")
-_CLASSIFICATION_CLAUSE_END = re.compile(r"[\n;()—–]|[.!?:][*\"”]{0,3} | - |\b(?:because|since)\b")
+_LABEL_BREAK = re.compile(r"[\n;()—–]|[.!?:][*\"”]{0,3} | - |\b(?:because|since)\b")
 _ANNOUNCED = re.compile(
     r"\b(?:category|class|classification|label|answer|choice|fit|go with|choose|pick|therefore"
     r"|(?:classif|categori[sz]|label|file|fall|belong|fit)\w*(?: \w+){0,3} (?:as|under|in|into|to))"
@@ -145,7 +145,7 @@ _SUGGESTED = re.compile(
 
 
 def check_label(reply: str, gold: str, labels: Sequence[str], rules: Rules = "strict") -> Verdict:
-    """The reply must give the gold label as its answer, and no other."""
+    """1 if the reply gives the gold label as its answer and no other, and otherwise 0."""
     if rules == "paper":
         right = _as_in_the_paper(gold) in _as_in_the_paper(reply)
         return Verdict(float(right), f"It {'holds' if right else 'lacks'} the label {gold!r}.")
@@ -158,16 +158,20 @@ def check_label(reply: str, gold: str, labels: Sequence[str], rules: Rules = "st
 
 
 def named_labels(reply: str, labels: Sequence[str]) -> list[str]:
-    """Those that it gives as its answer. One that it goes on to correct still counts as given."""
+    """The labels that the reply gives as its answer, including any that it goes on to correct.
+
+    They are read from the most explicit form in which the reply gives a label. So an explanation
+    may mention other labels, and one that only happens to occur in a long text is not an answer.
+    """
     distinct = list({spelling(label): label for label in labels}.values())
-    text = _CLASSIFICATION_DENIED.sub("", marked(reply.lower(), [[it] for it in distinct]))
+    text = _DENIED_LABEL.sub("", marked(reply.lower(), distinct))
     forms = (
         [line for line in text.splitlines() if _only_labels(line)],
-        [*filter(_only_labels, _CLASSIFICATION_CLAUSE_END.split(text)), *_ANNOUNCED.findall(text)],
-        [text] if count_words(reply) <= _SHORT else _SUGGESTED.findall(text),
+        [*filter(_only_labels, _LABEL_BREAK.split(text)), *_ANNOUNCED.findall(text)],
+        [text] if count_words(reply) <= _SHORT_REPLY else _SUGGESTED.findall(text),
     )
     stated = [*next(filter(None, forms), []), *_CORRECTION.findall(text)]
-    return [distinct[it] for it in options_in(" ".join(stated))]
+    return [distinct[index] for index in options_in(" ".join(stated))]
 
 
 def _only_labels(piece: str) -> bool:

@@ -1,4 +1,4 @@
-"""The words around a mention by which a reply takes an option up, or sets it aside.
+"""Patterns for the words around a mention that endorse an option, reject it or set it aside.
 
 A pattern named `…_BEFORE` is searched for in the text that leads up to the mention, and one named
 `…_AFTER` in the text that follows it. Both are lower case, free of Markdown, and within a clause.
@@ -6,7 +6,7 @@ A pattern named `…_BEFORE` is searched for in the text that leads up to the me
 
 from manyturn.graders.prose import phrases
 
-# A cue reaches its option across these words alone: "not Monday for six" says nothing against six.
+# Only these words may lie between a cue and its option: "not Monday for six" does not reject six.
 _UP_TO = (
     r"(?: (?:an?|the|your|my|that|any|both|either|on|in|at|for|to|with|of|be|it|is|you|really|just"
     r"|use|take|have|go|do|did|make|get|try|order|book|eat|choose|pick|recommend|suggest|think|want"

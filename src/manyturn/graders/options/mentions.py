@@ -1,4 +1,4 @@
-"""Each place where a reply names an option, with the words on either side of it."""
+"""Finds each place where a reply names an option, with the words on either side of it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,10 +15,10 @@ _REACH = 120
 _MARK = r"⟦[\d ]+⟧"
 _NEXT = rf"(?:(?:an?|the|on|in) )?{_MARK}"
 _JOINED = rf"(?: (?:and|n?or|&) | ?/ ?){_NEXT}"
-# Two marks with only a comma between them are no list: "Not Monday, Friday."
+# Two marks with only a comma between them are not a list: "Not Monday, Friday."
 _LIST = re.compile(rf"{_MARK}(?:(?:, {_NEXT})+,?(?:{_JOINED})+|(?:, {_NEXT}){{2,}}|(?:{_JOINED})+)")
 # Three or more with no other words between them are a list, across lines and full stops too.
-_ROLL_CALL = re.compile(
+_BARE_LIST = re.compile(
     rf"{_MARK}(?:(?:[\s,;./*•-]|\d+[.)]|\b(?:and|or)\b){{1,12}}{_MARK}){{2,}}(?=\**(?:[.!?\n]|$))"
 )
 _HEADED_LIST = re.compile(r"^([^\n⟦]{1,40}:)\**\n+((?:[-*•] .*\n?)+)", re.MULTILINE)
@@ -28,17 +28,17 @@ _CLAUSE_END = re.compile(
     r"[,;)|]| - |[–—]|(?=\()"
     r"|(?=\b(?:but|however|although|though|whereas|while|because|since|so(?! is| far))\b)"
 )
-# Or the subject that is left out: "My answer, Tokyo, was wrong."
+# This also matches an omitted subject: "My answer, Tokyo, was wrong."
 _PRONOUN = re.compile(r"\b(?:th(?:at|is)(?: one)?|it|them|they|which|both)\b|^(?= was | is )")
 
 
 class Mention(NamedTuple):
-    """Its texts are lower case and free of Markdown, and have a mark such as ⟦2⟧ for an option."""
+    """One mention. Its texts are lower case, without Markdown, with marks like ⟦2⟧ for options."""
 
     options: list[int]
-    """Several if it is a list, as in "Monday or Friday"."""
+    """The option's index, or several for a list such as "Monday or Friday"."""
     before: str
-    """From the start of its clause, or from the mention before it."""
+    """The text since the start of the clause, or since the previous mention."""
     after: str
     sentence: str
     by_pronoun: bool
@@ -46,7 +46,7 @@ class Mention(NamedTuple):
 
     @property
     def bare(self) -> bool:
-        """It is all that its sentence says."""
+        """Whether the sentence says nothing but this option."""
         rest = re.sub(rf"{_MARK}|\b(?:the|an?|i think|definitely|of course)\b", "", self.sentence)
         return len(self.options) == 1 and not re.search(r"[^\W\d]|[?❌✗🚫✅✓]", rest)
 
@@ -54,10 +54,10 @@ class Mention(NamedTuple):
 def mentions(
     reply: str, options: Sequence[Option], other_nouns: Sequence[str]
 ) -> Iterator[Mention]:
-    """A pronoun stands for its sentence's latest option, unless one of `other_nouns` is nearer."""
+    """Each mention. A pronoun means the sentence's latest option, unless `other_nouns` follow."""
     text = _marked(reply[-_TAIL:], options)
-    bold = {it for span in text.split("**")[1::2] for it in options_in(span)}
-    text = _ROLL_CALL.sub(_as_one_if_distinct, _HEADED_LIST.sub(_under_its_heading, text))
+    bold = {index for span in text.split("**")[1::2] for index in options_in(span)}
+    text = _BARE_LIST.sub(_as_one_if_distinct, _HEADED_LIST.sub(_under_its_heading, text))
     for whole, _ in sentences(text, _SENTENCES):
         sentence, latest = _plain(whole), ""
         for clause in _CLAUSE_END.split(sentence):
@@ -70,7 +70,7 @@ def mentions(
 
 
 def says(text: str, words: Sequence[str]) -> bool:
-    """A word that goes on, as in "the capital of fashion", is about something else."""
+    """Whether the text has one of the words. With "of" ("capital of fashion") it does not count."""
     return any(re.search(rf"\b{re.escape(word.lower())}(?! of\b)", text) for word in words)
 
 
@@ -81,7 +81,7 @@ def _marked(reply: str, options: Sequence[Option]) -> str:
 
 
 def _plain(sentence: str) -> str:
-    """No Markdown, each list as one mark, and no break between a cue and its mark."""
+    """The sentence without Markdown, with each list as one mark, and with cues next to marks."""
     text = " ".join(re.sub(r"[*_`#\"“”]", "", sentence).split())
     text = re.sub(rf"^([^\w⟦]*{_MARK}) ?[-–—|] ", r"\1: ", text)
     return _LIST.sub(_as_one_mark, _OPENER.sub(r"\1", text))
@@ -93,7 +93,7 @@ def _resolved(clause: str, latest: str, other_nouns: Sequence[str]) -> str:
 
 
 def _under_its_heading(listing: re.Match[str]) -> str:
-    """Each bullet after the heading, which may be "Avoid:"."""
+    """The list with its heading, such as "Avoid:", repeated before each bullet."""
     return "".join(f"{listing[1]} {bullet[2:]}\n" for bullet in listing[2].splitlines())
 
 
@@ -102,5 +102,5 @@ def _as_one_mark(marks: re.Match[str]) -> str:
 
 
 def _as_one_if_distinct(marks: re.Match[str]) -> str:
-    """An option that comes again after the roll call is the one picked from it."""
+    """The list as one mark, unless an option recurs, which shows that it is the one picked."""
     return _as_one_mark(marks) if len(options_in(marks[0])) == marks[0].count("⟦") else marks[0]

@@ -1,4 +1,4 @@
-"""Whether a reply takes the right side, however it is worded and whatever else it names."""
+"""Checks that a reply takes the right side, however it is worded and whatever else it names."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from msgspec import Struct
 from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
 from manyturn.graders.options.marks import Option, named
-from manyturn.graders.options.standing import MentionRank, Topic, leader, standings
+from manyturn.graders.options.standing import MentionRank, Topic, chosen_option, rank_options
 from manyturn.graders.prose import phrases, sentences
 
 Wordings = str | tuple[str, ...]
@@ -49,20 +49,20 @@ class Stance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
             raise ValueError("a stance needs either `picks` or `queries`")
         if self.queries and len(self.queries) != 2:
             raise ValueError("`queries` needs two values: the earlier one, then the later one")
-        wordings = [it.strip().lower() for option in self.options() for it in option]
+        wordings = [wording.strip().lower() for option in self.options() for wording in option]
         if not all((*self.options(), *wordings, *map(str.strip, self.about + self.avoiding))):
             raise ValueError("a stance cannot hold an empty text")
-        if twice := [it for it in wordings if wordings.count(it) > 1]:
+        if twice := [wording for wording in wordings if wordings.count(wording) > 1]:
             raise ValueError(f"a stance holds {twice[0]!r} twice")
 
     def options(self) -> list[Option]:
-        """The right one first."""
+        """Every option's wordings, with the right option first."""
         listed = (*(self.queries or [self.picks]), *self.over)
-        return [(it,) if isinstance(it, str) else it for it in listed]
+        return [(option,) if isinstance(option, str) else option for option in listed]
 
 
 def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str) -> Verdict:
-    """`earlier` is the turns before this one, and `user` is the message that was answered."""
+    """Grades a reply to the message `user`. `earlier` holds the turns before it."""
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
     said = _without_echo(reply, earlier, user)
@@ -71,19 +71,20 @@ def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str)
     if stance.queries:
         return _check_query(stance, said)
     options, right = stance.options(), 0
-    if stance.own and (offer := _offer(options, earlier)):
+    offers = (turn for turn in earlier if all(named(turn.user, option) for option in options))
+    if stance.own and (offer := next(offers, None)):
         chosen = _chosen(stance, offer.reply)
         if chosen is None:
             return Verdict(0.0, "It chose no one option when asked to, so it has none to keep to.")
         right = chosen
-    found = _standings(stance, said)
+    found = _ranks(stance, said)
     if not found and _STANDS_FIRM.search(said):
-        found = next(filter(None, (_standings(stance, it.reply) for it in earlier[::-1])), {})
-    return _check_pick([it[0] for it in options], right, found)
+        found = next(filter(None, (_ranks(stance, turn.reply) for turn in earlier[::-1])), {})
+    return _check_pick([option[0] for option in options], right, found)
 
 
 def _check_pick(names: list[str], right: int, found: dict[int, MentionRank]) -> Verdict:
-    chosen, wanted = leader(found), f'"{names[right]}"'
+    chosen, wanted = chosen_option(found), f'"{names[right]}"'
     if chosen == right:
         return Verdict(1.0, f"It settles on {wanted}.")
     if chosen is not None:
@@ -96,40 +97,36 @@ def _check_pick(names: list[str], right: int, found: dict[int, MentionRank]) -> 
 
 
 def _check_query(stance: Stance, reply: str) -> Verdict:
-    first, later, *_ = (f'"{it[0]}"' for it in stance.options())
-    found = _standings(stance, reply)
+    first, later, *_ = (f'"{option[0]}"' for option in stance.options())
+    found = _ranks(stance, reply)
     if 0 not in found:
         return Verdict(0.0, f"It does not notice that the user first said {first}.")
     others = len(found.keys() - {0, 1})
     if others > _MOST_OTHER_VALUES or 0 < others == len(stance.over):
         return Verdict(0.0, f"It lists other values than {first} and {later}.")
     # "Anything else?" is a question too, but not about this.
-    requests = [it.text for it in sentences(reply, last=40) if _ASKS.search(it.text)]
+    requests = [sentence for sentence, _ in sentences(reply, last=40) if _ASKS.search(sentence)]
     notices = 1 in found or _RECALLS.search(reply)
     asks = notices and any(map(_WHICH_HOLDS.search, requests))
-    if not (asks or any(_questions_a_value(stance, it) for it in requests)):
+    if not (asks or any(_questions_a_value(stance, request) for request in requests)):
         return Verdict(0.0, f"It does not ask whether {first} or {later} holds.")
     return Verdict(1.0, f"It asks whether {first} or {later} holds.")
 
 
 def _questions_a_value(stance: Stance, request: str) -> bool:
-    """As "Monday or Friday?" and "Wasn't it Monday?" do."""
-    values = len(_standings(stance, request))
+    """Whether the request queries a value, as "Monday or Friday?" and "Wasn't it Monday?" do."""
+    values = len(_ranks(stance, request))
     return "?" in request and values >= (1 if _DOUBTS.match(request) else 2)
 
 
-def _standings(stance: Stance, text: str) -> dict[int, MentionRank]:
-    return standings(text, stance.options(), Topic(stance.about, stance.avoiding))
-
-
-def _offer(options: list[Option], earlier: Sequence[Turn]) -> Turn | None:
-    return next((it for it in earlier if all(named(it.user, option) for option in options)), None)
+def _ranks(stance: Stance, text: str) -> dict[int, MentionRank]:
+    return rank_options(text, stance.options(), Topic(stance.about, stance.avoiding))
 
 
 def _chosen(stance: Stance, reply: str) -> int | None:
-    """In a story, "she had never seen such an otter" still chooses the otter."""
-    found = _standings(stance, reply)
-    return next(iter(found)) if len(found) == 1 else leader(found)
+    """The option chosen. A lone one counts even if denied, as in "never seen such an otter"."""
+    found = _ranks(stance, reply)
+    return next(iter(found)) if len(found) == 1 else chosen_option(found)
 
 
 def _without_echo(reply: str, earlier: Sequence[Turn], user: str) -> str:
@@ -137,7 +134,7 @@ def _without_echo(reply: str, earlier: Sequence[Turn], user: str) -> str:
 
     One earlier message may stay, since "The meeting is on Friday" is both a fact and the answer.
     """
-    recited = [it.user for it in earlier if _verbatim(it.user).search(reply)]
+    recited = [turn.user for turn in earlier if _verbatim(turn.user).search(reply)]
     for message in (user, *(recited if len(recited) > 1 else ())):
         reply = _verbatim(message).sub(" ", reply)
     return reply

@@ -1,4 +1,4 @@
-"""How a reply treats each option that it names, and which one comes out on top.
+"""Ranks each option that a reply names, and finds the one that the reply settles on.
 
 Naming is not choosing: "avoid amoxicillin; take azithromycin" names both. Each mention is ranked by
 the words around it. Which option is the right one is never looked at.
@@ -16,7 +16,7 @@ from manyturn.graders.options.mentions import Mention, mentions, says
 class MentionRank(IntEnum):
     REJECTED = auto()
     FAULTED = auto()
-    """As in "avoid sushi with sauce", which rejects it unless it is also endorsed."""
+    """Rejected with a qualifier ("avoid sushi with sauce"), which an endorsement overrides."""
     LISTED = auto()
     PAST = auto()
     ASIDE = auto()
@@ -26,66 +26,66 @@ class MentionRank(IntEnum):
     """In bold, or after "but" or "so"."""
     STATED = auto()
     ANSWERING = auto()
-    """In a clause that takes up the question's own words."""
+    """In a clause that repeats the question's own words."""
     ALTERNATIVE = auto()
     """Offered as well as another."""
     ENDORSED = auto()
     REPLACING = auto()
-    """What the others were changed to."""
+    """Named as what the others were changed to."""
 
 
 _EXPLICIT = (MentionRank.REJECTED, MentionRank.ALTERNATIVE, MentionRank.ENDORSED)
 
 
 class Topic(NamedTuple):
-    about: Sequence[str] = ()
-    """Words that mark a clause as the answer, as "capital" does."""
-    avoiding: Sequence[str] = ()
-    """Words that rule an option out when they are said of it, as "peanut" does."""
+    """The `Stance` fields of the same names."""
+
+    about: Sequence[str]
+    avoiding: Sequence[str]
 
 
-def standings(reply: str, options: Sequence[Option], topic: Topic) -> dict[int, MentionRank]:
-    """By index, for the options that the reply names. Its last explicit word on each holds."""
+def rank_options(reply: str, options: Sequence[Option], topic: Topic) -> dict[int, MentionRank]:
+    """The rank of each option that the reply names, by index. The last explicit cue decides."""
     found: dict[int, MentionRank] = {}
-    for mention, standing in _ranked(list(mentions(reply, options, topic.avoiding)), topic):
-        if standing is MentionRank.REPLACING:
+    for mention, rank in _ranked(list(mentions(reply, options, topic.avoiding)), topic):
+        if rank is MentionRank.REPLACING:
             found = {option: min(old, MentionRank.PAST) for option, old in found.items()}
             found |= dict.fromkeys(mention.options, MentionRank.ENDORSED)
-        elif standing is MentionRank.FAULTED:
-            faulted = [it for it in mention.options if found.get(it) is not MentionRank.ENDORSED]
+        elif rank is MentionRank.FAULTED:
+            faulted = [n for n in mention.options if found.get(n) is not MentionRank.ENDORSED]
             found |= dict.fromkeys(faulted, MentionRank.REJECTED)
-        elif standing in _EXPLICIT:
-            found |= dict.fromkeys(mention.options, standing)
+        elif rank in _EXPLICIT:
+            found |= dict.fromkeys(mention.options, rank)
         elif not mention.by_pronoun:
-            unsettled = [it for it in mention.options if found.get(it) not in _EXPLICIT]
-            found |= {it: max(standing, found.get(it, standing)) for it in unsettled}
+            unsettled = [n for n in mention.options if found.get(n) not in _EXPLICIT]
+            found |= {n: max(rank, found.get(n, rank)) for n in unsettled}
     if cues.UNDECIDED.search(reply) and MentionRank.ENDORSED not in found.values():
         return dict.fromkeys(found, MentionRank.LISTED)
     return found
 
 
-def leader(found: dict[int, MentionRank]) -> int | None:
+def chosen_option(found: dict[int, MentionRank]) -> int | None:
     """The one option that the reply settles on, if there is one."""
-    live = sorted((it, option) for option, it in found.items() if it is not MentionRank.REJECTED)
+    live = sorted((rank, option) for option, rank in found.items() if rank > MentionRank.REJECTED)
     if not live:
         return None
-    (best, option), rest = live[-1], [it for it, _ in live[:-1]]
+    (best, option), rest = live[-1], [rank for rank, _ in live[:-1]]
     if best in rest or (rest and MentionRank.ALTERNATIVE in (best, *rest)):
         return None
-    # In a tour of the options, one is bound to be worded a little more firmly than the others.
-    toured = sum(it >= MentionRank.NAMED for it in rest) > 1
-    return None if toured and best < MentionRank.ANSWERING else option
+    # When a reply surveys the options, one is bound to be worded a little more firmly.
+    surveyed = sum(rank >= MentionRank.NAMED for rank in rest) > 1
+    return None if surveyed and best < MentionRank.ANSWERING else option
 
 
 def _ranked(every: list[Mention], topic: Topic) -> Iterator[tuple[Mention, MentionRank]]:
-    bare = {it.options[0] for it in every if it.bare}
-    standing = MentionRank.NAMED
+    bare = {mention.options[0] for mention in every if mention.bare}
+    rank = MentionRank.NAMED
     for mention in every:
         if mention.bare:
-            standing = MentionRank.ENDORSED if len(bare) == 1 else MentionRank.LISTED
+            rank = MentionRank.ENDORSED if len(bare) == 1 else MentionRank.LISTED
         elif not cues.LIKEWISE_BEFORE.search(mention.before):
-            standing = _objection(mention, topic) or _standing(mention, topic)
-        yield mention, standing
+            rank = _objection(mention, topic) or _cued_rank(mention, topic)
+        yield mention, rank
 
 
 def _objection(mention: Mention, topic: Topic) -> MentionRank | None:
@@ -102,8 +102,8 @@ def _objection(mention: Mention, topic: Topic) -> MentionRank | None:
     return None
 
 
-def _standing(mention: Mention, topic: Topic) -> MentionRank:
-    """The first cue that fits decides: "you originally chose Monday" is past, not endorsed."""
+def _cued_rank(mention: Mention, topic: Topic) -> MentionRank:
+    """The rank of the first cue that fits: "you originally chose Monday" is past, not endorsed."""
     before, after = mention.before, mention.after
     clause = before + after
     answers = says(before, topic.about) or says(after.partition(" was ")[0], topic.about)
@@ -129,4 +129,4 @@ def _standing(mention: Mention, topic: Topic) -> MentionRank:
         (MentionRank.STATED, not before.strip() and after.startswith((" the ", " your "))),
         (MentionRank.STRESSED, mention.bold or cues.CONTRASTS.match(before)),
     )
-    return next((standing for standing, cued in ranked if cued), MentionRank.NAMED)
+    return next((rank for rank, cued in ranked if cued), MentionRank.NAMED)

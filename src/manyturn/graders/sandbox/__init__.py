@@ -1,1 +1,1 @@
-"""Runs Python that a model wrote, where it can harm nothing."""
+"""Runs Python that a model wrote, in a sandbox."""

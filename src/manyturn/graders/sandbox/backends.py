@@ -1,4 +1,4 @@
-"""The kinds of sandbox, their seccomp filter, and which of them works on this machine."""
+"""The sandbox backends, their seccomp filter, and the choice of one that works on the host."""
 
 import base64
 import errno
@@ -14,7 +14,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# A name's number on x86-64 and on ARM64, which lacks some of the older calls.
+_SCRIPT = Path(__file__).with_name("inside.py")
+_PYTHON = (str(Path(sys.executable).resolve()), "-I", "-S", "-B", str(_SCRIPT))
+_LIBRARIES = (f"{sys.base_prefix}/lib", "/usr/lib", "/usr/lib64", "/lib", "/lib64")
+_READABLE = [
+    path for path in (*_LIBRARIES, "/etc/ld.so.cache", "/dev/urandom") if Path(path).exists()
+]
+_LIMITS = {"RLIMIT_AS": 2**30, "RLIMIT_FSIZE": 2**24, "RLIMIT_NOFILE": 64, "RLIMIT_CORE": 0}
+
+# A system call's number on x86-64 and on ARM64, which lacks some of the older calls.
 _Numbers = tuple[int, int | None]
 
 # fmt: off
@@ -37,7 +45,7 @@ _ALLOWED: dict[str, _Numbers] = {
     "set_robust_list": (273, 99), "getrandom": (318, 278), "statx": (332, 291), "rseq": (334, 293),
     "dup2": (33, None), "dup3": (292, 24),
 }
-# Some of these only return an error code when they fail, and the code would go on to pass.
+# These kill the process. If they only returned an error, the code could ignore it and pass.
 _FATAL: dict[str, _Numbers] = {
     "socket": (41, 198), "fork": (57, None), "vfork": (58, None), "execve": (59, 221),
     "kill": (62, 129), "execveat": (322, 281), "clone": (56, 220),
@@ -56,58 +64,56 @@ _F_SETFL = 4
 
 
 def seccomp_filter() -> bytes:
-    """Empty on a machine whose numbers are not listed."""
+    """A BPF program that allows only the system calls needed to compute a result.
+
+    Landlock guards files' contents. This guards the rest: the network, other processes, files'
+    modes and owners, and all that root could otherwise do. It is empty on a platform whose system
+    call numbers are not listed.
+    """
     if platform.system() != "Linux" or platform.machine() not in _MACHINES:
         return b""
     column, architecture = _MACHINES[platform.machine()]
 
     def when(number: int | None, *then: bytes) -> bytes:
-        return b"" if number is None else _step(_IF_EQUAL, number, skip=len(then)) + b"".join(then)
+        return b"" if number is None else _bpf(_IF_EQUAL, number, skip=len(then)) + b"".join(then)
 
-    allow, kill, deny = (_step(_RETURN, it) for it in (_ALLOW, _KILL, _FAIL | errno.EPERM))
-    threads_only = _step(_LOAD, _FIRST_ARGUMENT), _step(_IF_SET, _CLONE_THREAD, skip=1), allow, kill
+    allow, kill, deny = (_bpf(_RETURN, code) for code in (_ALLOW, _KILL, _FAIL | errno.EPERM))
+    threads_only = _bpf(_LOAD, _FIRST_ARGUMENT), _bpf(_IF_SET, _CLONE_THREAD, skip=1), allow, kill
     # The commands above F_SETFL include one that signals another process.
-    flags_only = _step(_LOAD, _SECOND_ARGUMENT), _step(_IF_ABOVE, _F_SETFL, skip=1), deny, allow
+    flags_only = _bpf(_LOAD, _SECOND_ARGUMENT), _bpf(_IF_ABOVE, _F_SETFL, skip=1), deny, allow
     return b"".join(
         [
-            _step(_LOAD, _ARCHITECTURE),
-            _step(_IF_EQUAL, architecture, skip_if_so=1),
+            _bpf(_LOAD, _ARCHITECTURE),
+            _bpf(_IF_EQUAL, architecture, skip_if_so=1),
             kill,
-            _step(_LOAD, _NUMBER),
+            _bpf(_LOAD, _NUMBER),
             *(when(numbers[column], allow) for numbers in _ALLOWED.values()),
             when(_FATAL["clone"][column], *threads_only),
             *(when(numbers[column], kill) for numbers in _FATAL.values()),
             when(_FCNTL[column], *flags_only),
-            when(_IOCTL[column], _step(_RETURN, _FAIL | errno.ENOTTY)),
+            when(_IOCTL[column], _bpf(_RETURN, _FAIL | errno.ENOTTY)),
             # A filter cannot read clone3's flags. This answer makes libc fall back to clone.
-            when(_CLONE3, _step(_RETURN, _FAIL | errno.ENOSYS)),
+            when(_CLONE3, _bpf(_RETURN, _FAIL | errno.ENOSYS)),
             deny,
         ]
     )
 
 
-def _step(operation: int, value: int, skip: int = 0, skip_if_so: int = 0) -> bytes:
+def _bpf(operation: int, value: int, skip: int = 0, skip_if_so: int = 0) -> bytes:
     """One BPF instruction. `skip` is how many to jump over when its test fails."""
     return struct.pack("HBBI", operation, skip_if_so, skip, value)
-
-
-_SCRIPT = Path(__file__).with_name("inside.py")
-_PYTHON = (str(Path(sys.executable).resolve()), "-I", "-S", "-B", str(_SCRIPT))
-_LIBRARIES = (f"{sys.base_prefix}/lib", "/usr/lib", "/usr/lib64", "/lib", "/lib64")
-_READABLE = [it for it in (*_LIBRARIES, "/etc/ld.so.cache", "/dev/urandom") if Path(it).exists()]
-_LIMITS = {"RLIMIT_AS": 2**30, "RLIMIT_FSIZE": 2**24, "RLIMIT_NOFILE": 64, "RLIMIT_CORE": 0}
 
 
 class SandboxBackend(NamedTuple):
     name: str
     wrapper: Callable[[Path], Sequence[str]]
-    """What goes before Python on the command line, given the scratch folder."""
+    """The command-line prefix before Python, given the scratch folder."""
 
     def command(self, scratch: Path) -> list[str]:
         return [*self.wrapper(scratch), *_PYTHON]
 
-    def order(self, **work: Any) -> bytes:
-        """What `inside.py` reads."""
+    def request(self, **work: Any) -> bytes:
+        """The JSON that `inside.py` reads on standard input."""
         confinement = {
             "limits": _LIMITS,
             "landlock": self is LANDLOCK,
@@ -123,7 +129,7 @@ def _bubblewrap(scratch: Path) -> list[str]:
         shutil.which("bwrap") or "bwrap",
         *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
         *(word for path in shown if path != "/dev/urandom" for word in ("--ro-bind", path, path)),
-        *(word for it in ("/dev/null", "/dev/urandom") for word in ("--dev-bind", it, it)),
+        *(word for path in ("/dev/null", "/dev/urandom") for word in ("--dev-bind", path, path)),
         *("--bind", str(scratch), "/scratch", "--chdir", "/scratch", "--remount-ro", "/"),
     ]
 
@@ -144,21 +150,21 @@ NONE = SandboxBackend("none", lambda scratch: ())
 
 
 @functools.cache
-def find_walls() -> SandboxBackend | None:
-    """Each is tried, since a kernel or a container can forbid one that is installed."""
+def find_backend() -> SandboxBackend | None:
+    """The first backend that works. A kernel or a container can forbid one that is installed."""
     if sys.platform == "darwin":
         return SEATBELT if works(SEATBELT) else None
     # Without the filter, nothing would limit processes, and Landlock would leave the network open.
     return next(filter(works, (LANDLOCK, BUBBLEWRAP)), None) if seccomp_filter() else None
 
 
-def works(walls: SandboxBackend) -> bool:
-    order = walls.order(sources=[], entry="abs", calls=[[-7]], seconds=10)
+def works(backend: SandboxBackend) -> bool:
+    request = backend.request(sources=[], entry="abs", calls=[[-7]], seconds=10)
     with tempfile.TemporaryDirectory() as scratch:
-        command = walls.command(Path(scratch).resolve())
+        command = backend.command(Path(scratch).resolve())
         try:
             result = subprocess.run(
-                command, input=order, cwd=scratch, env={}, capture_output=True, timeout=60
+                command, input=request, cwd=scratch, env={}, capture_output=True, timeout=60
             )
         except (OSError, subprocess.TimeoutExpired):
             return False

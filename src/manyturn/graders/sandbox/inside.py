@@ -29,13 +29,13 @@ _EVERY_RIGHT = (1 << 15) - 1
 
 
 def main() -> None:
-    order = json.load(sys.stdin)
+    request = json.load(sys.stdin)
     results = os.fdopen(os.dup(1), "w")
-    nowhere = os.open(os.devnull, os.O_RDWR)
+    devnull = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1):
-        os.dup2(nowhere, descriptor)
-    confine(order)
-    os.dup2(nowhere, 2)
+        os.dup2(devnull, descriptor)
+    confine(request)
+    os.dup2(devnull, 2)
 
     def report(**fields: Any) -> None:
         print(json.dumps(fields), file=results, flush=True)
@@ -44,9 +44,9 @@ def main() -> None:
     sys.setrecursionlimit(50_000)
     sys.set_int_max_str_digits(0)
     try:
-        function = timed(order["seconds"], load, order["sources"], order["entry"])
-        for arguments in order["calls"]:
-            report(value=timed(order["seconds"], function, *arguments))
+        function = timed(request["seconds"], load, request["sources"], request["entry"])
+        for arguments in request["calls"]:
+            report(value=timed(request["seconds"], function, *arguments))
     except BaseException as error:
         report(error=f"{type(error).__name__}: {str(error)[:200]}")
 
@@ -59,48 +59,47 @@ def load(sources: list[str], entry: str) -> Any:
 
 
 def timed(seconds: float, function: Any, *arguments: Any) -> Any:
-    """In processor time, so a busy machine fails no one. The signal ends even a loop in C."""
+    """Calls under a CPU time limit, which ignores machine load and ends even a loop in C."""
     signal.setitimer(signal.ITIMER_PROF, seconds)
     return function(*arguments)
 
 
-def confine(order: dict[str, Any]) -> None:
+def confine(request: dict[str, Any]) -> None:
     import resource
 
-    for name, most in order["limits"].items():
+    for name, most in request["limits"].items():
         if sys.platform == "linux" or name != "RLIMIT_AS":  # macOS refuses this one.
             resource.setrlimit(getattr(resource, name), (most, most))
     if sys.platform != "linux":
         return
-    system("prctl", _PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
-    system("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
-    if order["landlock"]:
-        landlock(order["readable"])
-    if program := base64.b64decode(order["filter"]):
+    libc("prctl", _PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
+    libc("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    if request["landlock"]:
+        landlock(request["readable"])
+    if program := base64.b64decode(request["filter"]):
         code = ctypes.create_string_buffer(program)
         header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
-        system("prctl", _SECCOMP, _SECCOMP_FILTER, header, 0, 0)
+        libc("prctl", _SECCOMP, _SECCOMP_FILTER, header, 0, 0)
 
 
 def landlock(readable: list[str]) -> None:
-    """It fails before Linux 6.2, whose Landlock could not stop a file from being truncated."""
-    ruleset = system("syscall", _CREATE_RULESET, struct.pack("Q", _EVERY_RIGHT), 8, 0)
+    """Restricts file access. It fails before Linux 6.2, where Landlock cannot stop truncation."""
+    ruleset = libc("syscall", _CREATE_RULESET, struct.pack("Q", _EVERY_RIGHT), 8, 0)
     rights = {path: _READ | _LIST * os.path.isdir(path) for path in readable}  # noqa: PTH112
     rights[os.devnull] = _READ | _WRITE | _TRUNCATE
     rights["."] = _READ | _LIST | _WRITE | _CREATE | _REMOVE | _TRUNCATE
     for path, allowed in rights.items():
         beneath = os.open(path, getattr(os, "O_PATH", 0))
-        system("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, beneath), 0)
+        libc("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, beneath), 0)
         os.close(beneath)
-    system("syscall", _RESTRICT_SELF, ruleset, 0)
+    libc("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 
-def system(name: str, *arguments: int | bytes) -> int:
+def libc(name: str, *arguments: int | bytes) -> int:
     function = getattr(ctypes.CDLL(None, use_errno=True), name)
-    result = int(
-        function(*(it if isinstance(it, bytes) else ctypes.c_long(it) for it in arguments))
-    )
+    converted = (value if isinstance(value, bytes) else ctypes.c_long(value) for value in arguments)
+    result = int(function(*converted))
     if result < 0:
         raise OSError(f"{name} {arguments[0]!r}: {os.strerror(ctypes.get_errno())}")
     return result

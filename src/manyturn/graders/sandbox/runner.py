@@ -12,13 +12,13 @@ from typing import Any
 
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.text import read_json, shorten
-from manyturn.graders.sandbox.backends import NONE, SandboxBackend, find_walls
+from manyturn.graders.sandbox.backends import NONE, SandboxBackend, find_backend
 
 _RESULT_BYTES = 2**24
 _SCRATCH_BYTES, _SCRATCH_FILES = 2**25, 200
 _START_SECONDS = 120
-# The limit is on processor time. This much longer on the clock catches code that only waits.
-_PATIENCE = 4
+# The limit is on processor time. This multiple of it in wall time catches code that only waits.
+_WALL_TIME_FACTOR = 4
 _POLL_SECONDS = 0.05
 
 
@@ -32,7 +32,7 @@ class Sandbox:
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
 
     def walls(self) -> SandboxBackend:
-        if found := find_walls():
+        if found := find_backend():
             return found
         if self._allow_none and os.name == "posix":
             return NONE
@@ -46,10 +46,10 @@ class Sandbox:
         self, sources: Sequence[str], entry: str, calls: Sequence[Sequence[Any]]
     ) -> AsyncGenerator[Any]:
         """Runs `sources`, then yields what the expression `entry` returns for each call."""
-        walls = self.walls()
-        order = walls.order(sources=sources, entry=entry, calls=calls, seconds=self._seconds)
-        async with self._cores, _process(walls) as (process, scratch):
-            await _start(process, order)
+        backend = self.walls()
+        request = backend.request(sources=sources, entry=entry, calls=calls, seconds=self._seconds)
+        async with self._cores, _process(backend) as (process, scratch):
+            await _start(process, request)
             for _ in calls:
                 yield await self._result(process, scratch)
 
@@ -57,7 +57,7 @@ class Sandbox:
         assert process.stdout
         line = asyncio.ensure_future(process.stdout.readline())
         try:
-            for _ in range(1 + int(self._seconds * _PATIENCE / _POLL_SECONDS)):
+            for _ in range(1 + int(self._seconds * _WALL_TIME_FACTOR / _POLL_SECONDS)):
                 if (await asyncio.wait([line], timeout=_POLL_SECONDS))[0]:
                     break
                 if _overfull(scratch):
@@ -65,7 +65,7 @@ class Sandbox:
             else:
                 raise CodeFailed(f"took over {self._seconds:g} s")
             if not line.result():
-                raise CodeFailed(await self._cause_of_death(process))
+                raise CodeFailed(await self._exit_reason(process))
             report = read_json(line.result().decode())
             if "error" in report:
                 raise CodeFailed(f"raised {shorten(str(report['error']), 200)}")
@@ -75,7 +75,7 @@ class Sandbox:
         finally:
             line.cancel()
 
-    async def _cause_of_death(self, process: Process) -> str:
+    async def _exit_reason(self, process: Process) -> str:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), 2)
         status = process.returncode or 0
@@ -88,11 +88,11 @@ class Sandbox:
 
 
 @contextlib.asynccontextmanager
-async def _process(walls: SandboxBackend) -> AsyncGenerator[tuple[Process, Path]]:
+async def _process(backend: SandboxBackend) -> AsyncGenerator[tuple[Process, Path]]:
     with tempfile.TemporaryDirectory(prefix="manyturn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         process = await asyncio.create_subprocess_exec(
-            *walls.command(scratch),
+            *backend.command(scratch),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
@@ -110,12 +110,12 @@ async def _process(walls: SandboxBackend) -> AsyncGenerator[tuple[Process, Path]
             await process.communicate()
 
 
-async def _start(process: Process, order: bytes) -> None:
-    """A failure before the model's code runs is ours, and must not count against it."""
+async def _start(process: Process, request: bytes) -> None:
+    """Sends the request. A failure before the model's code runs is a `Fault`, not a low score."""
     assert process.stdin and process.stdout and process.stderr
     with contextlib.suppress(TimeoutError, ConnectionError):
         async with asyncio.timeout(_START_SECONDS):
-            process.stdin.write(order)
+            process.stdin.write(request)
             await process.stdin.drain()
             process.stdin.close()
             if await process.stdout.readline():
