@@ -1,4 +1,4 @@
-"""95% intervals for a mean and for a paired difference, with the cluster as the unit.
+"""95% intervals for means, paired differences and ratios, by cluster, and sample size planning.
 
 A t interval has no width when every score is alike, which is common with few cases or near 0% and
 100%. So imagined clusters at the ends of the scale join the real ones before the spread is
@@ -16,8 +16,12 @@ from manyturn.core.table import collect
 
 RISK = 0.05
 _Z = NormalDist().inv_cdf(1 - RISK / 2)
-# The weight, in clusters, of the belief that scores are all-or-nothing. It rules with no spread.
+# The weight, in clusters, of the belief that scores are all-or-nothing. This prior decides the
+# width when variance is zero.
 _PRIOR = 0.5
+_POWER = 0.8
+# How far from its estimate a share's bounds are searched for, and in how many bisection steps.
+_FARTHEST, _HALVINGS = 10.0, 20
 
 
 class Interval(NamedTuple):
@@ -34,7 +38,7 @@ class _Sample:
         self.total = math.fsum(subtotal for subtotal, _ in self.clusters)
         self.count = sum(size for _, size in self.clusters)
         self.mean = self.total / self.count
-        # The size of the cluster that a typical score lies in, which imagined ones are given.
+        # The size of the cluster that a typical score lies in, which imagined clusters also have.
         self.typical = sum(size * size for _, size in self.clusters) / self.count
 
     def spread(self, centre: float) -> float:
@@ -46,7 +50,7 @@ class _Sample:
 
 
 def mean_interval(clusters: Iterable[Sequence[float]]) -> Interval:
-    """For scores in 0–1."""
+    """The interval for the mean of scores in 0–1."""
     sample = _Sample(clusters)
     widest = sample.count * sample.typical * sample.mean * (1 - sample.mean)
     coarseness = sample.coarseness(sample.spread(sample.mean), widest)
@@ -54,19 +58,19 @@ def mean_interval(clusters: Iterable[Sequence[float]]) -> Interval:
 
 
 def difference_interval(clusters: Iterable[Sequence[float]], risk: float = RISK) -> Interval:
-    """For paired differences in −1 to 1. `risk` is the chance that it misses."""
+    """The interval for paired differences in −1 to 1. `risk` is the chance that it misses."""
     sample = _Sample(clusters)
     widest = math.fsum(size * abs(subtotal) for subtotal, size in sample.clusters)
     return _padded(sample, (-1.0, 1.0), sample.coarseness(sample.spread(0), widest), risk)
 
 
 def clustered(values: Iterable[tuple[Hashable, float]]) -> list[list[float]]:
-    """Each cluster's values, from values that name their cluster."""
+    """The values grouped by cluster, from (cluster, value) pairs."""
     return list(collect(values).values())
 
 
 def t_quantile(freedom: float, risk: float = RISK) -> float:
-    """Student's two-sided one, by Fisher's series. At 95%, within 1% from two degrees on."""
+    """Student's two-sided quantile by Fisher's series. At 95% it is within 1% if freedom ≥ 2."""
     z = NormalDist().inv_cdf(1 - risk / 2)
     terms = (
         z,
@@ -81,7 +85,7 @@ def t_quantile(freedom: float, risk: float = RISK) -> float:
 def _padded(
     sample: _Sample, ends: tuple[float, float], padding: float, risk: float = RISK
 ) -> Interval:
-    """`padding` is how many imagined clusters stand at each end."""
+    """A t interval after adding `padding` imagined clusters at each end of the scale."""
     count = sample.count + 2 * padding * sample.typical
     centre = (sample.total + padding * sample.typical * sum(ends)) / count
     imagined = padding * sum((sample.typical * (end - centre)) ** 2 for end in ends)
@@ -92,18 +96,16 @@ def _padded(
     return Interval(sample.mean, low, high)
 
 
-_FARTHEST = 10.0
-_HALVINGS = 20
+def share_interval(clusters: Sequence[Sequence[tuple[float, float]]]) -> Interval | None:
+    """The interval for the share of a loss that a gain makes up for, from (gain, loss) pairs.
 
-Pairs = Sequence[Sequence[tuple[float, float]]]
-
-
-def share_interval(clusters: Pairs) -> Interval | None:
-    """For pairs of a gain and the loss that it makes up for. None if the loss is within noise."""
-    loss = difference_interval([it for _, it in pairs] for pairs in clusters)
+    By Fieller's method, it holds every share that the data do not refute. It is None if the loss is
+    within noise.
+    """
+    loss = difference_interval([lost for _, lost in pairs] for pairs in clusters)
     if loss.low <= 0:
         return None
-    gain = difference_interval([it for it, _ in pairs] for pairs in clusters)
+    gain = difference_interval([won for won, _ in pairs] for pairs in clusters)
     estimate = gain.estimate / loss.estimate
 
     def is_plausible(share: float) -> bool:
@@ -112,18 +114,15 @@ def share_interval(clusters: Pairs) -> Interval | None:
         _, low, high = difference_interval(remainders)
         return low <= 0 <= high
 
-    low, high = (_edge(is_plausible, estimate, estimate + it) for it in (-_FARTHEST, _FARTHEST))
+    low, high = (_bisect(is_plausible, estimate, estimate + sign * _FARTHEST) for sign in (-1, 1))
     return Interval(estimate, low, high)
 
 
-def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+def _bisect(holds: Callable[[float], bool], inside: float, outside: float) -> float:
     for _ in range(_HALVINGS):
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return inside
-
-
-_POWER = 0.8
 
 
 def margin_of(interval: Interval) -> float:
@@ -133,7 +132,7 @@ def margin_of(interval: Interval) -> float:
 def margin_with_repeats(
     margin: float, sides: Sequence[tuple[Sequence[float], Sequence[float]]], repeats: int
 ) -> float:
-    """Repeats average out the spread within each case, and leave that between cases."""
+    """The margin expected with more repeats, which reduce spread within cases but not between."""
     removable = math.fsum(
         variance(values) * (1 / len(values) - 1 / repeats)
         for pair in sides
@@ -148,9 +147,9 @@ def cases_for_margin(cases: int, margin: float, wanted: float) -> int:
 
 
 def cases_to_settle(cases: int, interval: Interval, indifference: float, risk: float) -> int:
-    """To show four times in five that the difference is real, or is within ±`indifference`.
+    """The cases needed to show, with 80% power, a real difference or one within ±`indifference`.
 
-    It takes the difference seen so far for the true one.
+    It treats the difference seen so far as the true one.
     """
     normal = NormalDist()
     needed = normal.inv_cdf(1 - risk / 2)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, Protocol, TypeVar
 
-# With partial credit, a loss is a fall by this share of the other score, and by this much.
+# With partial credit, a loss is a fall of at least this share of the other score and these points.
 _SHARE, _POINTS = 0.25, 0.1
 _ROUNDING = 1e-9
 
@@ -43,13 +43,13 @@ class Baselines(Generic[S]):
 
     def values(self, score: Pairable) -> list[float]:
         """The baseline's scored repeats. A gap is measured from their mean."""
-        return [each.value for each in self._of(score) if each.value is not None]
+        return [other.value for other in self._of(score) if other.value is not None]
 
     def twin(self, score: Pairable) -> S | None:
-        """The one baseline score to set beside this one: a scored one, of its repeat if it can."""
+        """The one baseline score to compare with, preferring a scored one, then the same repeat."""
         return min(
             self._of(score),
-            key=lambda each: (each.value is None, each.repeat != score.repeat),
+            key=lambda other: (other.value is None, other.repeat != score.repeat),
             default=None,
         )
 
