@@ -1,10 +1,10 @@
-"""Turns that only put distance between others: questions with answers to copy, and small talk."""
+"""Filler turns, which only put distance between other turns: trivia to copy, and small talk."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 _REQUEST = "Copy the answers below into one JSON list of strings."
 _LONGEST_PAIR = 500
 
-# Common words, which tokenizers agree on, and none that a scenario's answers use.
+# These words are common, so tokenizers agree on them. No scenario's answer uses any of them.
 _TRAITS = (
     "ancient annual central civil common early federal formal grand inner joint late local lower "
     "major minor modern national outer public royal rural senior upper urban"
@@ -40,7 +40,7 @@ _NUMBERED = (
 _NAMED = ("Which body replaced the {}?", "Who funded the {}?", "Which rival absorbed the {}?")
 
 
-class TriviaItem(NamedTuple):
+class TriviaItem(Struct, frozen=True):
     question: str
     answer: str
 
@@ -62,28 +62,23 @@ def compose(trivia: Trivia, random: Random, tokens: int) -> tuple[str, str]:
     answers: list[str] = []
     tokens -= count_tokens(_REQUEST)
     while tokens > 0 or not answers:
-        question, answer = trivia(random)
-        lines.append(f"\nQ: {question} A: {answer}")
-        answers.append(json.dumps(answer, ensure_ascii=False))
+        pair = trivia(random)
+        lines.append(f"\nQ: {pair.question} A: {pair.answer}")
+        answers.append(json.dumps(pair.answer, ensure_ascii=False))
         tokens -= count_tokens(f"{lines[-1]} {answers[-1]},")
     return "".join(lines), f"[{', '.join(answers)}]"
 
 
-class _WrittenTrivia(Struct):
-    question: str
-    answer: str
-
-
 def read_trivia(path: Path) -> Trivia:
-    """Rows or records with a question and an answer, or a file of TriviaQA as it is published."""
+    """Reads trivia from rows or records with a question and an answer, or from a TriviaQA file."""
     if path.suffix.lower() in (*tables.SUFFIXES, *tables.UNREADABLE):
-        rows = tables.read_table(path, tables.Columns(TriviaItem._fields))
-        pairs = [_pair(dict(it.cells), it.origin) for it in rows]
+        rows = tables.read_table(path, tables.Columns(TriviaItem.__struct_fields__))
+        pairs = [_pair(dict(row.cells), row.origin) for row in rows]
     else:
         pairs = [
             _pair(item, origin)
             for record, origin in read_records(path)
-            for item in _unwrapped(record, "data", list) or [record]
+            for item in _field(record, "data", list) or [record]
         ]
     return lambda random: random.choice(pairs)
 
@@ -91,23 +86,21 @@ def read_trivia(path: Path) -> Trivia:
 def _pair(item: object, origin: Origin) -> TriviaItem:
     if isinstance(item, dict):
         item = {
-            key: _unwrapped(value, "value", str) or value if isinstance(value, dict) else value
+            key: _field(value, "value", str) or value if isinstance(value, dict) else value
             for key, value in item.items()
         }
-    record = convert(item, _WrittenTrivia, origin)
-    pair = TriviaItem(record.question.strip(), record.answer.strip())
+    record = convert(item, TriviaItem, origin)
+    pair = record.question.strip(), record.answer.strip()
     if not all(pair):
         raise origin.error("a question or its answer is empty. Fill it in, or remove the record.")
     if sum(map(count_tokens, pair)) > _LONGEST_PAIR:
         raise origin.error(f"a question and answer may have {_LONGEST_PAIR} tokens. Shorten them.")
-    return pair
+    return TriviaItem(*pair)
 
 
-def _unwrapped(record: dict[str, object], name: str, kind: type[T]) -> T | None:
-    return next(
-        (it for key, it in record.items() if normalise_key(key) == name and isinstance(it, kind)),
-        None,
-    )
+def _field(record: dict[str, object], name: str, kind: type[T]) -> T | None:
+    values = (value for key, value in record.items() if normalise_key(key) == name)
+    return next((value for value in values if isinstance(value, kind)), None)
 
 
 _EXCHANGES = """

@@ -1,4 +1,10 @@
-"""Names and things that several generators draw on."""
+"""Word lists and small helpers that several generators share."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import TypeVar
+
+T = TypeVar("T")
 
 PEOPLE = (
     "Alice Amir Anna Ben Carla Chen Clara Daniel Diego Elena Emma Farah Felix Grace Hana Hugo "
@@ -10,13 +16,19 @@ CITIES = (
     "Madrid Milan Nairobi Osaka Oslo Perth Prague Quito Seattle Seoul Sydney Toronto Vienna "
     "Warsaw"
 ).split()
-COLOURS = ("black blue brown green orange pink purple red silver white yellow").split()
+COLOURS = "black blue brown green orange pink purple red silver white yellow".split()
 DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+# March and May are left out, because they are verbs too.
+MONTHS = "January February April June July August September October November".split()
 
 
 def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
 
 
-def listed(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+def listed(items: list[str], conjunction: str = "and") -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def shuffled(random: Random, items: Sequence[T]) -> list[T]:
+    return random.sample(items, len(items))

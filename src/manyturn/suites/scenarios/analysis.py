@@ -7,7 +7,7 @@ from typing import Any
 
 from manyturn.core.case import Score
 from manyturn.core.job import Job
-from manyturn.core.table import SETTING, Column, Table
+from manyturn.core.table import SETTING, Column, Table, collect
 from manyturn.core.text import shorten
 from manyturn.suites.scenarios.scenario import SINGLE
 
@@ -23,27 +23,29 @@ class _Repeats:
 
 
 _Turns = Mapping[tuple[str, str, int | None], _Repeats]
-"""By setting, scenario and turn."""
+"""The repeats of each turn, by setting, scenario and turn number."""
 
 
 def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     turns: dict[tuple[str, str, int | None], _Repeats] = defaultdict(_Repeats)
     for job, score in results:
         if score.value is not None:
-            it = turns[job.setting, score.case, score.turn]
-            it.played, it.total = it.played + 1, it.total + score.value
+            repeats = turns[job.setting, score.case, score.turn]
+            repeats.played += 1
+            repeats.total += score.value
             if score.value != 1:
-                it.failed, it.first_failure = it.failed + 1, it.first_failure or score
+                repeats.failed += 1
+                repeats.first_failure = repeats.first_failure or score
     yield _failures(turns)
     yield _by_turn(turns)
 
 
 def _failures(turns: _Turns) -> Table:
-    """Critical scenarios lead, and the baseline comes last, since a gate looks there least."""
-    rows = [row for (setting, *_), it in turns.items() if (row := _failure(setting, it))]
+    """The failed turns: critical ones first, and the baseline last, as a gate needs it least."""
+    rows = [row for (setting, *_), repeats in turns.items() if (row := _failure(setting, repeats))]
     rows.sort(key=lambda row: (not row["critical"], row["setting"] == SINGLE))
     columns = [Column("scenario", "Scenario"), SETTING, Column("turn", "Turn")]
-    if any(it.played > 1 for it in turns.values()):
+    if any(repeats.played > 1 for repeats in turns.values()):
         columns.append(Column("failed", "Failed"))
     columns += Column("reason", "Reason"), Column("reply", "Reply")
     more = len(rows) - MOST_FAILURES
@@ -66,20 +68,12 @@ def _failure(setting: str, repeats: _Repeats) -> dict[str, Any] | None:
 
 
 def _by_turn(turns: _Turns) -> Table:
-    alike = defaultdict(list)
-    for (setting, _, turn), it in turns.items():
-        if turn:
-            alike[setting, turn].append(it)
-    rows = [
-        {
-            "setting": setting,
-            "turn": turn,
-            "scored": scored,
-            "mean": sum(it.total for it in own) / scored,
-        }
-        for (setting, turn), own in sorted(alike.items())
-        for scored in [sum(it.played for it in own)]
-    ]
+    alike = collect(((setting, turn), own) for (setting, _, turn), own in turns.items() if turn)
+    rows = []
+    for (setting, turn), group in sorted(alike.items()):
+        scored = sum(repeats.played for repeats in group)
+        mean = sum(repeats.total for repeats in group) / scored
+        rows.append({"setting": setting, "turn": turn, "scored": scored, "mean": mean})
     columns = [SETTING, Column("turn", "Turn", "count"), Column("scored", "Scored", "count")]
     note = "Each turn has its own mix of scenarios."
     columns.append(Column("mean", "Mean", "percent"))

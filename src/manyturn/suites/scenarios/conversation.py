@@ -1,14 +1,14 @@
-"""Playing a scenario, in one message or turn by turn."""
+"""Plays a scenario, in one message or turn by turn."""
 
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from random import Random
 
 from manyturn.core.tokens import count_tokens, parse_size
 from manyturn.engine.chat import Chat
 from manyturn.suites import filler
 from manyturn.suites.filler import SMALL_TALK
+from manyturn.suites.pools import shuffled
 from manyturn.suites.scenarios.scenario import (
     IRRELEVANT,
     PADDED,
@@ -20,6 +20,8 @@ from manyturn.suites.scenarios.scenario import (
     one_message,
 )
 from manyturn.suites.scenarios.user import CONTINUE, SimulatedUser
+
+CAPPED = "capped"
 
 _LONGEST_PADDING = 2000
 _BACK = "Anyway, back to what we were talking about before."
@@ -53,21 +55,21 @@ _DIGRESSIONS = [topic.split("\n") for topic in _TOPICS.strip().split("\n\n")]
 
 
 class Stress:
-    """What one conversation's setting adds. Under `multi`, that is nothing."""
+    """The turns that a setting inserts between a scenario's own. `multi` inserts none."""
 
     def __init__(self, scenario: ScenarioCase, chat: Chat) -> None:
         self._chat = chat
         self._name, _, amount = chat.setting.partition("@")
         self._amount = parse_size(amount) if amount else 0
-        self._gaps = _gaps(scenario) if amount else set()
+        self._interrupted = _steps_to_interrupt(scenario) if amount else set()
         own = {step.user for step in scenario.steps}
-        small_talk = [it for it in SMALL_TALK if it[0] not in own] or SMALL_TALK
-        self._small_talk = itertools.cycle(chat.random.sample(small_talk, len(small_talk)))
-        self._digressions = itertools.cycle(chat.random.sample(_DIGRESSIONS, len(_DIGRESSIONS)))
+        small_talk = [exchange for exchange in SMALL_TALK if exchange[0] not in own] or SMALL_TALK
+        self._small_talk = itertools.cycle(shuffled(chat.random, small_talk))
+        self._digressions = itertools.cycle(shuffled(chat.random, _DIGRESSIONS))
 
     async def before(self, number: int) -> str:
-        """Fills the gap before this step, and returns the words with which the user comes back."""
-        if number not in self._gaps:
+        """Inserts any turns due before this step, and returns a lead-in for the step's message."""
+        if number not in self._interrupted:
             return ""
         for text, reply in self._exchanges():
             await self._chat.offer(text, reply, kind="filler")
@@ -80,25 +82,22 @@ class Stress:
             for lines in itertools.islice(self._digressions, self._amount):
                 yield from zip(lines[::2], lines[1::2], strict=True)
         elif self._name == PADDED:
-            yield from self._padding(self._chat.random)
+            yield from self._padding()
 
-    def _padding(self, random: Random) -> Iterator[tuple[str, str]]:
-        """Counts what the history holds, since a bot that answers for itself may say less."""
+    def _padding(self) -> Iterator[tuple[str, str]]:
+        """Padding, measured by the real replies, since a bot that answers itself may say less."""
         left = self._amount
         while left > 0:
-            yield filler.compose(filler.invent, random, min(left, _LONGEST_PADDING))
+            yield filler.compose(filler.invent, self._chat.random, min(left, _LONGEST_PADDING))
             added = self._chat.turns[-1]
             left -= count_tokens(added.user) + count_tokens(added.reply)
 
 
-def _gaps(scenario: ScenarioCase) -> set[int]:
-    """The steps to interrupt before. Its own filler shows where a scenario can bear that."""
+def _steps_to_interrupt(scenario: ScenarioCase) -> set[int]:
+    """The steps to insert turns before. A scenario's own filler shows where it is safe to."""
     pairs = enumerate(itertools.pairwise(step.kind == "filler" for step in scenario.steps), 2)
     after_filler = {number for number, (before, now) in pairs if before and not now}
     return after_filler or set(scenario.checked()) - {1} or {len(scenario.steps)}
-
-
-CAPPED = "capped"
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class ScenarioPlayer:
         await self._say(number, ScenarioStep(gold=gold), one_message(self.scenario))
 
     async def turn_by_turn(self) -> str | None:
-        """Says how the last simulated user ended, if there is one."""
+        """Plays every step, and returns how the last simulated user ended, if there is one."""
         await self._begin()
         stress, ending = Stress(self.scenario, self.chat), None
         for number, step in enumerate(self.scenario.steps, 1):
@@ -145,7 +144,5 @@ class ScenarioPlayer:
         return CAPPED
 
     async def _say(self, number: int, step: ScenarioStep, text: str) -> None:
-        tools = self.scenario.tools
-        await self.chat.say(
-            text, kind=step.kind, gold=step.gold, notes=StepNotes(number), tools=tools
-        )
+        notes, tools = StepNotes(number), self.scenario.tools
+        await self.chat.say(text, kind=step.kind, gold=step.gold, notes=notes, tools=tools)

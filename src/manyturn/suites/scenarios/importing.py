@@ -1,4 +1,4 @@
-"""What becomes of chat logs: cases to score as they stand, or a file of scenarios to play."""
+"""Turns chat logs into cases to score as they stand, or into a file of scenarios to play."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from manyturn.suites.scenarios.logs import Log
 from manyturn.suites.scenarios.records import typed
 from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
 
-_SOUND = "The reply serves the user's latest message, and honours all that was said before."
+_CRITERION = "The reply serves the user's latest message, and honours all that was said before."
 
 
 class _WrittenChecks(Options, frozen=True, kw_only=True):
@@ -29,9 +29,9 @@ class _WrittenChecks(Options, frozen=True, kw_only=True):
 
 
 class Checklist(NamedTuple):
-    """What every logged conversation is held to."""
+    """The checks for every logged conversation."""
 
-    every_turn: tuple[NamedCheck, ...] = (NamedCheck(JUDGE, _SOUND),)
+    every_turn: tuple[NamedCheck, ...] = (NamedCheck(JUDGE, _CRITERION),)
     overall: tuple[NamedCheck, ...] = ()
 
 
@@ -39,7 +39,7 @@ def read_checklist(path: Path) -> Checklist:
     document, origin = read_yaml(path)
     at = Place(origin)
     at.convert(document, _WrittenChecks)
-    checks = Checklist(*(read_checks(typed(document, it), at / it) for it in Checklist._fields))
+    checks = Checklist(*(read_checks(typed(document, key), at / key) for key in Checklist._fields))
     if not any(checks):
         raise at.error("it holds no check. List some under `every_turn` or `overall`.")
     return checks
@@ -54,8 +54,8 @@ def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
         id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
     )
     turns = tuple(
-        replace(it, case=name, notes=it.notes | asdict(StepNotes(n)))
-        for n, it in enumerate(log.turns, 1)
+        replace(turn, case=name, notes=turn.notes | asdict(StepNotes(n)))
+        for n, turn in enumerate(log.turns, 1)
     )
     return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
 
@@ -67,7 +67,7 @@ def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
         for number, log in enumerate(logs, 1)
     ]
     try:
-        text = _spelt(written, path)
+        text = _format_scenarios(written, path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -76,16 +76,14 @@ def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
 
 
 def _record(log: Log, name: str, checks: Checklist) -> dict[str, Any]:
-    record = {
-        "id": name,
-        "system": log.system,
-        **{key: [{it.name: it.value} for it in some] for key, some in checks._asdict().items()},
-        "turns": [{"user": turn.user, "gold": turn.reply} for turn in log.turns],
-    }
+    record: dict[str, Any] = {"id": name, "system": log.system}
+    for key, listed in checks._asdict().items():
+        record[key] = [{check.name: check.value} for check in listed]
+    record["turns"] = [{"user": turn.user, "gold": turn.reply} for turn in log.turns]
     return {key: value for key, value in record.items() if value}
 
 
-def _spelt(written: list[dict[str, Any]], path: Path) -> str:
+def _format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
     if path.suffix.lower() == ".json":
         return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
     if path.suffix.lower() in records.SUFFIXES:

@@ -1,4 +1,4 @@
-"""Chat logs, in OpenAI's format or ShareGPT's."""
+"""Reads chat logs in OpenAI's or ShareGPT's format, with ratings, and masks personal data."""
 
 import itertools
 import json
@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from manyturn.core.errors import suggest
-from manyturn.core.messages import Message, Role, ToolCall, make_reply, read_tool_calls
+from manyturn.core.messages import Message, Role, make_reply, read_tool_calls
 from manyturn.core.transcript import Round, Turn
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import Origin, normalise_key
@@ -20,7 +21,7 @@ from manyturn.suites.scenarios.records import typed
 
 _PERSONAL = re.compile(
     r"""(?P<email>[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})
-      | (?P<innocent>(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d(?![-/.]?\d)
+      | (?P<date>(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d(?![-/.]?\d)
           | [0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d(?![-/.]?\d)
           | (?:19|20)\d\d\ ?[-–]\ ?(?:19|20)\d\d(?![-\ ]?\d))
       | \+?\(?\d(?:(?:[^\S\n]{0,2}[-‐‑–./()]?[^\S\n]?)\d){6,40}""",
@@ -31,7 +32,10 @@ _SHORTEST_CARD = 13
 
 
 class Mask:
-    """For one conversation. A value keeps its label, so that memory of it can still be checked."""
+    """Replaces the e-mail addresses, phone and card numbers of one conversation with labels.
+
+    A value keeps its numbered label throughout, so that memory of it can still be checked.
+    """
 
     def __init__(self) -> None:
         self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
@@ -40,11 +44,22 @@ class Mask:
         return _PERSONAL.sub(self._label, text)
 
     def json(self, text: str) -> str:
-        """Value by value, so that escapes hide nothing and the result is still JSON."""
+        """Masks JSON value by value, so that escapes hide nothing and the result is still JSON."""
         try:
             return json.dumps(self._value(json.loads(text)), ensure_ascii=False)
         except (ValueError, RecursionError):
             return self.text(text)
+
+    def turn(self, turn: Turn) -> Turn:
+        masked = replace(turn, user=self.text(turn.user))
+        return masked.with_rounds(list(map(self._round, turn.all_rounds())))
+
+    def _round(self, response: Round) -> Round:
+        calls = tuple(
+            replace(call, arguments=self.json(call.arguments), result=self.json(call.result or ""))
+            for call in response.tool_calls
+        )
+        return Round(self.text(response.reasoning), self.text(response.text), calls)
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -55,7 +70,7 @@ class Mask:
         return value if masked == str(value) else masked
 
     def _label(self, found: re.Match[str]) -> str:
-        if found["innocent"] or _AMOUNT.fullmatch(found[0]):
+        if found["date"] or _AMOUNT.fullmatch(found[0]):
             return found[0]
         if found["email"]:
             kind, value = "email", found[0].lower()
@@ -67,9 +82,12 @@ class Mask:
         return f"[{kind} {numbers.setdefault(value, len(numbers) + 1)}]"
 
 
-RATING = "rating"
-"""A turn's note: what its user made of the reply, in 0–1."""
+class RatingNotes(Struct, frozen=True, omit_defaults=True):
+    rating: float | None = None
+    """The rating that the real user gave the reply, in 0–1."""
 
+
+RATING = "rating"
 _KEYS = ("rating", "feedback", "user_rating", "user_feedback", "thumbs", "vote", "stars", "csat")
 _WORDS = {
     **dict.fromkeys("up thumbs_up good positive like liked helpful upvote true 👍".split(), 1.0),
@@ -80,11 +98,11 @@ _WORDS = {
 _SCALES = ((0, 1), (-1, 1), (1, 5), (0, 5), (0, 10), (0, 100))
 _FIVE_POINT = ("stars", "csat")
 _OWN_SCALE = (*_FIVE_POINT, "thumbs", "vote")
-"""The other names say nothing of a scale, and share one."""
+"""Fields that each have their own scale. The other names imply none, and share one."""
 
 
 def rating_in(record: Any, within: str = "") -> str | None:
-    """As it was written, after the name of its field. Free text beside it is passed over."""
+    """A record's rating as it was written, such as "stars=4". Free text beside it is ignored."""
     for key, found in record.items() if isinstance(record, dict) else ():
         if (name := normalise_key(key)) not in (*_KEYS, *(("value", "score") if within else ())):
             continue
@@ -98,30 +116,26 @@ def rating_in(record: Any, within: str = "") -> str | None:
 
 
 def as_shares(written: Sequence[str]) -> dict[str, float]:
-    """Numbers are read on the narrowest usual scale that holds all of a file's of their kind."""
+    """Each rating in 0–1. Numbers use the narrowest usual scale that fits all of their field."""
     shares = {}
     fields: dict[str, dict[str, float]] = defaultdict(dict)
-    for it in written:
-        name, _, text = it.partition("=")
+    for rating in written:
+        name, _, text = rating.partition("=")
         if (share := _WORDS.get(normalise_key(text))) is not None:
-            shares[it] = share
+            shares[rating] = share
         elif (number := _number(text)) is not None:
-            fields[name if name in _OWN_SCALE else RATING][it] = number
+            fields[name if name in _OWN_SCALE else RATING][rating] = number
     for name, numbers in fields.items():
         least, most = min(numbers.values()), max(numbers.values())
         scales = _SCALES[2:] if name in _FIVE_POINT and least >= 1 else _SCALES  # One star is bad.
-        if scale := next((it for it in scales if it[0] <= least and most <= it[1]), None):
-            low, high = scale
-            shares |= {it: (number - low) / (high - low) for it, number in numbers.items()}
+        if fitting := [(low, high) for low, high in scales if low <= least and most <= high]:
+            low, high = fitting[0]
+            shares |= {rating: (number - low) / (high - low) for rating, number in numbers.items()}
     return shares
 
 
 def _number(text: str) -> float | None:
-    return (
-        float(text)
-        if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit()
-        else None
-    )
+    return float(text) if re.fullmatch(r"-?(\d+(\.\d*)?|\.\d+)", text, re.ASCII) else None
 
 
 _LISTS = ("messages", "conversations", "conversation")
@@ -148,31 +162,23 @@ class Log(NamedTuple):
 
     def masked(self) -> "Log":
         mask = Mask()
-
-        def call(it: ToolCall) -> ToolCall:
-            return replace(it, arguments=mask.json(it.arguments), result=mask.json(it.result or ""))
-
-        def masked(each: Round) -> Round:
-            calls = tuple(map(call, each.tool_calls))
-            return Round(mask.text(each.reasoning), mask.text(each.text), calls)
-
-        turns = [
-            replace(turn, user=mask.text(turn.user)).with_rounds([*map(masked, turn.all_rounds())])
-            for turn in self.turns
-        ]
+        turns = list(map(mask.turn, self.turns))
         return Log(mask.text(self.name), mask.text(self.agent), mask.text(self.system), turns)
 
 
+_RatedLog = tuple[Log, list[str | None]]
+
+
 def read_chat_logs(path: Path) -> dict[Path, list[Log]]:
-    """By file. A file that holds something else is left out."""
-    found = {file: _on_one_scale(list(_logs(file))) for file in expand(path, SUFFIXES)}
+    """The logs of each file. A file that holds something else is left out."""
+    found = {file: _with_ratings(list(_logs(file))) for file in expand(path, SUFFIXES)}
     return {file: logs for file, logs in found.items() if logs}
 
 
-def _logs(file: Path) -> Iterator[Log]:
+def _logs(file: Path) -> Iterator[_RatedLog]:
     records = read_records(file)
     if all(_speaker(record) for record, _ in records):
-        records = _gathered(records)
+        records = _group_messages(records)
     if not any(isinstance(typed(record, *_LISTS), list) for record, _ in records):
         return
     for number, (record, origin) in enumerate(records, 1):
@@ -180,19 +186,24 @@ def _logs(file: Path) -> Iterator[Log]:
             raise origin.error(
                 "the record has no list of `messages`. Add it, or remove the record."
             )
-        messages, ratings = _messages(written, origin)
-        system = [typed(record, "system"), *(it.content for it in messages if it.role == "system")]
-        yield Log(
+        messages, by_position = _messages(written, origin)
+        systems = [message.content for message in messages if message.role == "system"]
+        systems.insert(0, typed(record, "system"))
+        turns, ratings = _turns(messages, by_position)
+        if ratings:  # A rating of the whole conversation goes to its last turn, if that has none.
+            ratings[-1] = ratings[-1] or rating_in(record)
+        log = Log(
             name=str(typed(record, "id", *_IDS) or f"{file.name.partition('.')[0]}-{number}"),
             agent=str(typed(record, "model", "agent") or "logs"),
-            system="\n\n".join(it for it in system if it and isinstance(it, str)),
-            turns=_rated(list(_turns(messages, ratings)), rating_in(record)),
+            system="\n\n".join(text for text in systems if text and isinstance(text, str)),
+            turns=turns,
         )
+        yield log, ratings
 
 
-def _gathered(messages: Sequence[_Record]) -> list[_Record]:
-    """Loose messages are one conversation, unless an id or a list on each line parts them."""
-    lines = [len(list(it)) for _, it in itertools.groupby(origin.line for _, origin in messages)]
+def _group_messages(messages: Sequence[_Record]) -> list[_Record]:
+    """Groups loose messages into conversations: by id, by the list on each line, or all in one."""
+    lines = [len(list(run)) for _, run in itertools.groupby(origin.line for _, origin in messages)]
     listed = min(lines) > 1
     groups: dict[tuple[str, int | None], list[_Record]] = defaultdict(list)
     for message, origin in messages:
@@ -210,7 +221,7 @@ def _speaker(message: Any) -> str:
 
 
 def _messages(written: Sequence[Any], origin: Origin) -> tuple[list[Message], dict[int, str]]:
-    """With the ratings that they carry, by position."""
+    """The messages, and the ratings that they carry by position."""
     messages: list[Message] = []
     ratings = {}
     for number, message in enumerate(written, 1):
@@ -239,9 +250,8 @@ def _add(messages: list[Message], message: Any) -> None:
         calls = read_tool_calls(typed(message, "tool_calls", _CALL), answered=False)
         if not (calls or any(normalise_key(key) in _CONTENTS for key in message)):
             raise ValueError("it has no `content`. Add it.")
-        messages.append(
-            Message(_SPEAKERS[speaker], _text(typed(message, "refusal") or content), calls)
-        )
+        text = _text(typed(message, "refusal") or content)
+        messages.append(Message(_SPEAKERS[speaker], text, calls))
 
 
 def _with_result(message: Message, call_id: str | None, result: str) -> Message:
@@ -254,7 +264,7 @@ def _with_result(message: Message, call_id: str | None, result: str) -> Message:
 
 
 def _text(content: Any) -> str:
-    """A part that is not text, such as an image, leaves only the name of its kind."""
+    """The text of a message. Another part, such as an image, leaves only the name of its type."""
     if isinstance(content, list):
         return "\n".join(map(_text, content))
     if isinstance(content, dict):
@@ -264,24 +274,26 @@ def _text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
-def _turns(messages: Sequence[Message], ratings: Mapping[int, str]) -> Iterator[Turn]:
-    """Messages in a row from one side are joined. A greeting or an unanswered end is no turn."""
+def _turns(
+    messages: Sequence[Message], by_position: Mapping[int, str]
+) -> tuple[list[Turn], list[str | None]]:
+    """The turns, and the rating of each as it was written.
+
+    Messages in a row from one side are joined. A greeting or an unanswered end is no turn.
+    """
     spoken = (at for at, message in enumerate(messages) if message.role != "system")
     runs = [list(run) for _, run in itertools.groupby(spoken, lambda at: messages[at].role)]
+    turns, ratings = [], []
     for pair in itertools.pairwise(runs):
         asked, answered = ([messages[at] for at in run] for run in pair)
         if asked[0].role == "user":
             calls = tuple(call for message in answered for call in message.tool_calls)
             reply = make_reply(_joined(answered), tool_calls=calls)
-            turn = Turn(
-                user=_joined(asked) or "[empty]",
-                reply="",
-                flags=reply.flags,
-                notes=_noted(next(filter(None, map(ratings.get, reversed(pair[1]))), None)),
-            )
-            yield turn.with_rounds(
-                list(map(_round, answered)) if calls else [Round(reply.reasoning, reply.text)]
-            )
+            turn = Turn(user=_joined(asked) or "[empty]", reply="", flags=reply.flags)
+            rounds = list(map(_round, answered)) if calls else [Round(reply.reasoning, reply.text)]
+            turns.append(turn.with_rounds(rounds))
+            ratings.append(next(filter(None, map(by_position.get, reversed(pair[1]))), None))
+    return turns, ratings
 
 
 def _round(message: Message) -> Round:
@@ -289,25 +301,15 @@ def _round(message: Message) -> Round:
     return Round(reply.reasoning, reply.text, message.tool_calls)
 
 
-def _noted(rating: str | float | None) -> dict[str, Any]:
-    return {} if rating is None else {RATING: rating}
+def _with_ratings(rated: list[_RatedLog]) -> list[Log]:
+    """One file's logs, with each turn's rating in its notes, on a scale that they all share."""
+    shares = as_shares([rating for _, ratings in rated for rating in ratings if rating])
 
+    def noted(turn: Turn, rating: str | None) -> Turn:
+        return replace(turn, notes=to_builtins(RatingNotes(shares.get(rating or ""))))
 
-def _rated(turns: list[Turn], overall: str | None) -> list[Turn]:
-    """A rating of the whole conversation goes to its last turn, unless that has its own."""
-    if turns and overall:
-        turns[-1] = replace(turns[-1], notes=turns[-1].notes or _noted(overall))
-    return turns
-
-
-def _on_one_scale(logs: list[Log]) -> list[Log]:
-    shares = as_shares([it.notes[RATING] for log in logs for it in log.turns if it.notes])
-
-    def scaled(turn: Turn) -> Turn:
-        return replace(turn, notes=_noted(shares.get(turn.notes.get(RATING, ""))))
-
-    return [log._replace(turns=list(map(scaled, log.turns))) for log in logs]
+    return [log._replace(turns=list(map(noted, log.turns, ratings))) for log, ratings in rated]
 
 
 def _joined(messages: Sequence[Message]) -> str:
-    return "\n\n".join(it.content for it in messages if it.content.strip())
+    return "\n\n".join(message.content for message in messages if message.content.strip())

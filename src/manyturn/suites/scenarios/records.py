@@ -1,4 +1,4 @@
-"""From a scenario as it is written to those that are played."""
+"""Turns a scenario as it is written into cases, one for each set of its variables."""
 
 import itertools
 import json
@@ -19,6 +19,7 @@ from manyturn.graders.checks.registry import PATTERNS, NamedCheck, read_checks
 from manyturn.suites.scenarios.scenario import TASK, Persona, ScenarioCase, ScenarioStep
 
 MOST_VARIANTS = 1000
+MOST_TURNS = 1000
 
 Values = Mapping[str, str]
 Lists = dict[str, Annotated[list[str], Meta(min_length=1)]]
@@ -28,7 +29,7 @@ _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 
 
 def variants(written: Any, at: Place) -> dict[str, Values]:
-    """Each set of values, by what it adds to the id.
+    """Each set of values, by the suffix that it adds to the id.
 
     A mapping of lists gives every combination, and a list of mappings gives those of each.
     """
@@ -50,14 +51,14 @@ def variants(written: Any, at: Place) -> dict[str, Values]:
 
 
 def filled(written: Any, values: Values, at: Place) -> Any:
-    """In one pass, so that braces in a value stay text. In a pattern, a value matches itself."""
-    # With no variables, braces in a message are just text. In a check they are a slip.
+    """Fills in variables in one pass, so braces in a value stay text. A regex gets it escaped."""
+    # With no variables, braces in a message are just text. In a check they are a mistake.
     if not values and isinstance(written, str) and _CHECKS.isdisjoint(at.trail):
         return written
     if "{{" not in repr(written):
         return written
     if isinstance(written, dict):
-        return {key: filled(it, values, at / normalise_key(key)) for key, it in written.items()}
+        return {key: filled(item, values, at / normalise_key(key)) for key, item in written.items()}
     if isinstance(written, list):
         return [filled(item, values, place) for item, place in at.items(written)]
     if not isinstance(written, str):
@@ -71,9 +72,6 @@ def filled(written: Any, values: Values, at: Place) -> Any:
         return re.escape(values[found[1]]) if in_pattern else values[found[1]]
 
     return _PLACEHOLDER.sub(value, written) if _PLACEHOLDER.search(written) else written
-
-
-MOST_TURNS = 1000
 
 
 class WrittenTool(Options, frozen=True, kw_only=True):
@@ -117,8 +115,9 @@ def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     fixed = {
         key: value for key, value in record.items() if normalise_key(key) in ("id", "variables")
     }
+    template = {key: value for key, value in record.items() if key not in fixed}
     return [
-        _scenario(filled(_without(record, fixed), values, at) | fixed, label, at)
+        _scenario(filled(template, values, at) | fixed, label, at)
         for label, values in variants(typed(record, "variables"), at / "variables").items()
     ]
 
@@ -126,10 +125,6 @@ def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
 def typed(record: dict[str, Any], *names: str) -> Any:
     """A value as it was typed. Conversion would guess that `1.10` is a number."""
     return next((value for key, value in record.items() if normalise_key(key) in names), None)
-
-
-def _without(record: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in record.items() if key not in keys}
 
 
 def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:

@@ -45,7 +45,7 @@ class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold: str | None = None
     checks: tuple[NamedCheck, ...] = ()
     each: tuple[NamedCheck, ...] = ()
-    """What every reply must pass by itself, where a simulated user draws several."""
+    """Checks that each reply must pass by itself, since a simulated user can draw several."""
 
     @property
     def checked(self) -> bool:
@@ -54,7 +54,7 @@ class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     name: str
-    """What its scores are filed under. It is the id, except in a twin of one of several turns."""
+    """The case that its scores name. This is the id, or for a twin the id of its scenario."""
     family: str
     """The id in the file, which the variants of one scenario share."""
     steps: tuple[ScenarioStep, ...]
@@ -69,10 +69,11 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
         return [number for number, step in enumerate(self.steps, 1) if step.checked]
 
     def checks(self) -> list[NamedCheck]:
-        return [*(it for step in self.steps for it in (*step.checks, *step.each)), *self.overall]
+        of_steps = (check for step in self.steps for check in (*step.checks, *step.each))
+        return [*of_steps, *self.overall]
 
     def unscored(self, cause: str) -> list[Score]:
-        """One for each checked turn, and one with no turn for the conversation as a whole."""
+        """A blank score for each checked turn, and one with no turn for any `overall` checks."""
         turns: list[int | None] = [*self.checked(), *([None] if self.overall else [])]
         return [
             Score(
@@ -97,7 +98,7 @@ _RANGES = {IRRELEVANT: range(1, 21), SWITCH: range(1, 6), PADDED: range(100, 1_0
 
 
 def label(setting: str) -> str:
-    """A stress setting always shows its amount."""
+    """The full name of a setting, in which a stress setting shows its amount: `padded@2k`."""
     name, at, amount = setting.partition("@")
     if name not in SETTINGS or (at and name not in _USUAL):
         raise unknown("setting", setting, SETTINGS)
@@ -111,7 +112,7 @@ def label(setting: str) -> str:
 
 
 def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
-    """For each checked turn, the scenario up to it with only its checks, and one message for it.
+    """The single-turn twin of each checked turn: one message, and only that turn's checks.
 
     Checks on the whole conversation have a twin only where no turn has checks of its own.
     """
@@ -126,13 +127,8 @@ def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
             yield scenario  # It is due the same one score in every setting.
             continue
         steps = (*(replace(step, checks=(), each=()) for step in before), last)
-        yield replace(
-            scenario,
-            id=f"{scenario.id} (turn {end} alone)",
-            steps=steps,
-            overall=(),
-            single=message,
-        )
+        twin_id = f"{scenario.id} (turn {end} alone)"
+        yield replace(scenario, id=twin_id, steps=steps, overall=(), single=message)
 
 
 def one_message(twin: ScenarioCase) -> str:
@@ -140,6 +136,6 @@ def one_message(twin: ScenarioCase) -> str:
 
 
 def _joined(scenario: ScenarioCase, end: int) -> str:
-    """Empty after a simulated user, whose messages are not known beforehand."""
+    """The messages up to step `end` as one, or "" if a simulated user would write any of them."""
     steps = [step for step in scenario.steps[:end] if step.kind != "filler"]
-    return "" if any(it.simulate for it in steps) else "\n\n".join(it.user for it in steps)
+    return "" if any(step.simulate for step in steps) else "\n\n".join(step.user for step in steps)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from manyturn.graders.checks.registry import CHECKS
 from manyturn.suites.scenarios.records import Lists, WrittenScenario
@@ -12,10 +12,10 @@ _ANY_TEXT = ["string", "number", "boolean"]
 
 
 def scenario_schema() -> dict[str, Any]:
-    """It is made from the types that the reader uses, so the two cannot drift apart."""
+    """The schema, made from the types that the reader uses so that the two cannot drift apart."""
     fields = [
-        (name, Annotated[it.shape, Meta(description=it.about)] | msgspec.UnsetType, msgspec.UNSET)
-        for name, it in CHECKS.items()
+        (name, Annotated[kind.shape, Meta(description=kind.about)] | UnsetType, UNSET)
+        for name, kind in CHECKS.items()
     ]
     check = msgspec.defstruct("Check", fields, forbid_unknown_fields=True)
     (scenarios, checks, variables), parts = msgspec.json.schema_components(
@@ -41,12 +41,12 @@ def scenario_schema() -> dict[str, Any]:
 
 
 def _forgiving(schema: Any) -> Any:
-    """As the reader is: `007` and `no` may be text, and one item may stand for a list."""
+    """Loosens a schema to match the reader: `007` and `no` may be text, and one item a list."""
     if isinstance(schema, list):
         return list(map(_forgiving, schema))
     if not isinstance(schema, dict):
         return schema
-    schema = {key: it if key == "default" else _forgiving(it) for key, it in schema.items()}
+    schema = {key: part if key == "default" else _forgiving(part) for key, part in schema.items()}
     if schema.get("type") == "string":
         return schema | {"type": _ANY_TEXT}
     if schema.get("type") == "array" and "items" in schema:

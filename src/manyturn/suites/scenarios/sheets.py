@@ -18,13 +18,13 @@ _OF_PERSONA = ("goal", "persona", "facts", "max_turns")
 _COLUMNS = ("scenario", "turn", *_OF_SCENARIO, *_OF_TURN, *_OF_PERSONA, *CHECKS)
 
 _STRUCTURED = ("tools", "variables", "json", "tool", "stance")
-_SWITCHES = ("critical", "json", *(name for name, it in CHECKS.items() if it.shape is bool))
+_SWITCHES = ("critical", "json", *(name for name, kind in CHECKS.items() if kind.shape is bool))
 _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 _SCOPES = {"every": "every_turn", "every_turn": "every_turn", "overall": "overall"}
 
 
 def read_sheet(path: Path) -> Iterator[tuple[dict[str, Any], Place]]:
-    """A row that names no scenario goes on with the one above, as under a merged cell."""
+    """The record of each scenario. A row with no name continues the one above, as if merged."""
     groups: dict[str, list[SheetRow]] = {}
     name, sheet = "", None
     for row in read_table(path, Columns(_COLUMNS)):
@@ -84,7 +84,7 @@ class _ScenarioRows:
 
 
 def _in_order(rows: list[SheetRow]) -> list[SheetRow]:
-    """By the column `turn`, where it is filled in, so that sorting a sheet does no harm."""
+    """The rows ordered by `turn`, if that is filled in, so that sorting a sheet does no harm."""
     scoped = [row for row in rows if normalise_key(row.get("turn")) in _SCOPES]
     turns = [row for row in rows if normalise_key(row.get("turn")) not in _SCOPES]
     if not any(row.get("turn") for row in turns):
@@ -122,7 +122,7 @@ def _value(column: str, text: str, row: SheetRow) -> Any:
 
 
 def _with_point(number: str, row: SheetRow) -> str:
-    """1.250,5 and 1 250,5 are both 1250.5."""
+    """The number with a decimal point: 1.250,5 and 1 250,5 are both 1250.5."""
     if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", number):
         raise row.origin.error(
             f"{number} could be thousands or decimals. Drop the separator, or add a zero."

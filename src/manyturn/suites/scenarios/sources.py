@@ -29,7 +29,7 @@ Found = Iterator[tuple[Any, Place]]
 
 
 def data_files(data: Iterable[str]) -> list[Path]:
-    """A folder may also hold editors' schemas, and the lock of a workbook that is open."""
+    """The files to read. In a folder, editors' schemas and workbooks' lock files are skipped."""
     return [
         file
         for path in map(Path, data)
@@ -87,11 +87,8 @@ def _as_yaml(path: Path) -> tuple[Any, Place]:
 def _json_documents(path: Path) -> Found:
     found = records.each_record(path)
     # JSON's parser forgets where inner values are. YAML's does not, but it is slow.
-    if (
-        ".json" in map(str.lower, path.suffixes)
-        and path.is_file()
-        and path.stat().st_size <= _SMALL_JSON
-    ):
+    is_json = ".json" in map(str.lower, path.suffixes)
+    if is_json and path.is_file() and path.stat().st_size <= _SMALL_JSON:
         found = iter(listed := list(found))
         with contextlib.suppress(InputError):
             document, place = _as_yaml(path)
@@ -101,13 +98,12 @@ def _json_documents(path: Path) -> Found:
 
 
 def _in_document(document: Any, at: Place) -> Found:
-    """Scenarios stand under `scenarios`, in a bare list, or alone."""
+    """The scenarios of a document, which lists them under `scenarios`, is a list, or is one."""
     if not isinstance(document, dict) or typed(document, "turns", "id") is not None:
         return iter(at.items(document))
     for key in document:
         # The others are for editors, and for what YAML's aliases refer to.
         if normalise_key(key) != "scenarios" and not key.startswith(("$schema", "x-")):
-            raise (at / normalise_key(key)).error(
-                f"unknown key {key!r}. {suggest(key, ['scenarios'])}"
-            )
+            hint = suggest(key, ["scenarios"])
+            raise (at / normalise_key(key)).error(f"unknown key {key!r}. {hint}")
     return iter((at / "scenarios").items(typed(document, "scenarios")))

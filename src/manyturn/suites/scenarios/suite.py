@@ -26,45 +26,15 @@ from manyturn.suites.scenarios import analysis, scenario, sources, user
 from manyturn.suites.scenarios.conversation import ScenarioPlayer
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
-from manyturn.suites.scenarios.user import PROMPTS
+
+log = logging.getLogger("manyturn")
 
 VERSION = "2"
 
 
-def plan_scores(scenario: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
-    # The turns that a stress setting added have no step, and no check sees them.
-    own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
-
-    def plan(blank: Score) -> ScorePlan:
-        earlier: Sequence[Turn] = ()
-        if transcript.setting == SINGLE:
-            turns: Sequence[Turn] = transcript.turns
-        elif blank.turn is None:
-            turns = [turn for _, turn in own if turn.kind != "filler"]
-        else:
-            earlier = [turn for step, turn in own if step < blank.turn]
-            turns = [turn for step, turn in own if step == blank.turn]
-        answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
-        score = replace(blank, grader="checks", version=VERSION, answer=answer)
-        if blank.turn is None:
-            return ScorePlan(turns, scenario.overall, score, to_the_end=True)
-        step = scenario.steps[blank.turn - 1]
-        each = (_on_turn(index, check) for index in range(len(turns)) for check in step.each)
-        return ScorePlan(turns, [*step.checks, *each], score, earlier)
-
-    return list(map(plan, scenario.unscored("")))
-
-
-def _on_turn(index: int, check: Check) -> Check:
-    return lambda context: check(context.at(index))
-
-
-log = logging.getLogger("manyturn")
-
-
 class ScenariosOptions(Options, frozen=True, kw_only=True):
     distance: Annotated[int, msgspec.Meta(ge=0, le=200)] = 2
-    """Irrelevant turns between what a probe plants and what it asks."""
+    """The number of irrelevant turns between a probe's setup and its question."""
 
 
 class Scenarios(Suite[ScenarioCase]):
@@ -80,7 +50,7 @@ class Scenarios(Suite[ScenarioCase]):
     grading_roles = (judge.ROLE,)
 
     def default_prompts(self) -> Mapping[str, str]:
-        return PROMPTS
+        return user.PROMPTS
 
     def task_names(self) -> Sequence[str] | None:
         return None if self.config.data else list(PROBES)
@@ -122,7 +92,27 @@ class Scenarios(Suite[ScenarioCase]):
         return None
 
     def plan_scores(self, case: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
-        return plan_scores(case, transcript)
+        # The turns that a stress setting added have no step, and no check sees them.
+        own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
+
+        def plan(blank: Score) -> ScorePlan:
+            earlier: Sequence[Turn] = ()
+            if transcript.setting == SINGLE:
+                turns: Sequence[Turn] = transcript.turns
+            elif blank.turn is None:
+                turns = [turn for _, turn in own if turn.kind != "filler"]
+            else:
+                earlier = [turn for step, turn in own if step < blank.turn]
+                turns = [turn for step, turn in own if step == blank.turn]
+            answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
+            score = replace(blank, grader="checks", version=VERSION, answer=answer)
+            if blank.turn is None:
+                return ScorePlan(turns, case.overall, score, to_the_end=True)
+            step = case.steps[blank.turn - 1]
+            each = (_on_turn(index, check) for index in range(len(turns)) for check in step.each)
+            return ScorePlan(turns, [*step.checks, *each], score, earlier)
+
+        return list(map(plan, case.unscored("")))
 
     def focus(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Focus | None:
         turns = enumerate(transcript.turns)
@@ -133,11 +123,9 @@ class Scenarios(Suite[ScenarioCase]):
     def guide(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Guide:
         step = case.steps[score.turn - 1] if score.turn else None
         checks = (*step.checks, *step.each) if step else case.overall
-        expected = "\n".join(
-            f"{it.name}: {json.dumps(it.value, ensure_ascii=False)}" for it in checks
-        )
-        written = [{it.name: it.value} for it in checks if it.name != PYTHON]
-        return Guide(expected, "Does the reply meet what is expected?", checks=written)
+        lines = (f"{check.name}: {json.dumps(check.value, ensure_ascii=False)}" for check in checks)
+        written = [{check.name: check.value} for check in checks if check.name != PYTHON]
+        return Guide("\n".join(lines), "Does the reply meet what is expected?", checks=written)
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
@@ -152,3 +140,7 @@ class Scenarios(Suite[ScenarioCase]):
                 f"The scenario {simulated[0]!r} has a simulated user. "
                 "Name a model to play it, as with --helper openai/gpt-4o."
             )
+
+
+def _on_turn(index: int, check: Check) -> Check:
+    return lambda context: check(context.at(index))

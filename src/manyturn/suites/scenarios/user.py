@@ -70,7 +70,7 @@ class SimulatedUser:
 
     async def move(self, turns: Sequence[Turn], opening: bool) -> UserMove:
         move, _ = await until_read(
-            lambda asked: self._put(turns, opening, retry=asked > 0),
+            lambda asked: self._request(turns, opening, retry=asked > 0),
             lambda answer: _read(answer.text, opening),
         )
         if move:
@@ -80,8 +80,8 @@ class SimulatedUser:
             "out of role. Run again, or start a new run with a stronger helper."
         )
 
-    async def _put(self, turns: Sequence[Turn], opening: bool, retry: bool) -> Reply:
-        # Quoted, and not as a chat with the roles swapped, in which models drift into assisting.
+    async def _request(self, turns: Sequence[Turn], opening: bool, retry: bool) -> Reply:
+        # The history is quoted. In a chat with the roles swapped, models drift into assisting.
         history = [
             json.dumps({"you": turn.user, "chatbot": turn.reply}, ensure_ascii=False)
             for turn in turns
@@ -95,14 +95,14 @@ class SimulatedUser:
             *[_REMINDER] * retry,
         ]
         messages = [Message("system", self._system), Message("user", "\n\n".join(parts))]
-        temperature = 0.7 if retry else 0.0  # A greedy helper would only repeat its slip.
+        temperature = 0.7 if retry else 0.0  # A greedy helper would only repeat its mistake.
         return await self._ask(
             ROLE, messages, temperature=temperature, schema=_SCHEMA, example=_EXAMPLE
         )
 
 
 def _read(text: str, opening: bool) -> UserMove | None:
-    """Only the status ends a conversation. No word in a message can."""
+    """The move in a reply, or None if unusable. Only its status can end the conversation."""
     answers = [value for _, value in json_objects(text) if "status" in value]
     if not answers:
         return None

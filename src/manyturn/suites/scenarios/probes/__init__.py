@@ -24,4 +24,4 @@ PROBES: Mapping[str, Callable[[Random, int], Record]] = {
     "state-tracking": plans.state_tracking,
     "summarise-chat": plans.summarise_chat,
 }
-"""Each takes a source of randomness, and the number of irrelevant turns before its test."""
+"""Each probe takes a source of randomness, and the number of irrelevant turns before its test."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import CITIES, DAYS, listed
-from manyturn.suites.scenarios.probes.script import MONTHS, Record, ask, picks, scenario, tell
+from manyturn.suites.pools import CITIES, DAYS, MONTHS, listed
+from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell
 
 
 class _Detail(NamedTuple):
@@ -76,7 +76,7 @@ def correction(random: Random, distance: int) -> Record:
 
 def contradiction(random: Random, distance: int) -> Record:
     detail, event, first, later = _draw(random)
-    others = [it for it in detail.values if it not in (first, later)]
+    others = [value for value in detail.values if value not in (first, later)]
     setup = [tell(random.choice(_FIXED).format(detail.of(event, first)))]
     test = ask(
         random.choice(_SLIPS).format(detail.of(event, later)),
@@ -88,7 +88,7 @@ def contradiction(random: Random, distance: int) -> Record:
 
 def topic_switch(random: Random, distance: int) -> Record:
     detail, event, value, other_value = _draw(random)
-    other = random.choice([it for it in detail.events if it != event])
+    other = random.choice([name for name in detail.events if name != event])
     setup = [
         tell(random.choice(_FACTS).format(detail.of(event, value))),
         tell(random.choice(_SWITCHES).format(detail.of(other, other_value))),

@@ -6,17 +6,8 @@ The question always makes a wrong option the tempting one, so that forgetting is
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import listed
-from manyturn.suites.scenarios.probes.script import (
-    Record,
-    ask,
-    either,
-    picks,
-    scenario,
-    shuffled,
-    tell,
-    written,
-)
+from manyturn.suites.pools import listed, shuffled
+from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell, written
 
 
 class _Need(NamedTuple):
@@ -175,15 +166,15 @@ def implicit(random: Random, distance: int) -> Record:
 def repetition(random: Random, distance: int) -> Record:
     fault = random.choice(list(_FAULTS))
     fixes = _FAULTS[fault]
-    *tried, (right, order, _) = random.sample(fixes, len(fixes))
+    *tried, (right, order, _) = shuffled(random, fixes)
     wordings = random.sample(_FAILED, len(tried))
-    failures = [it.format(done) for it, (*_, done) in zip(wordings, tried, strict=True)]
-    menu = either(shuffled(random, [it for _, it, _ in fixes]))
+    failures = [wording.format(done) for wording, (*_, done) in zip(wordings, tried, strict=True)]
+    menu = listed(shuffled(random, [step for _, step, _ in fixes]), "or")
     test = ask(
         f"{fault} A forum says to {menu}, and most people there {tried[0][1]}. "
         + random.choice(_NEXT),
         f"Next, {order}.",
-        picks(right, [it for it, *_ in fixes]),
+        picks(right, [keywords for keywords, *_ in fixes]),
     )
     return scenario(random, distance, [tell(f"{fault} {failures[0]}"), tell(failures[1])], test)
 
@@ -204,7 +195,7 @@ def intent_shift(random: Random, distance: int) -> Record:
 
 def _choice(random: Random, distance: int, need: _Need) -> Record:
     options = shuffled(random, (need.right, *need.wrong))
-    menu = listed([written(it) for it in options])
+    menu = listed([written(option) for option in options])
     lure = f"The {written(random.choice(need.wrong))} {random.choice(_LURES)}."
     test = ask(
         f"{need.occasion}, and the options are {menu}. {lure} {random.choice(_CHOOSE)}",

@@ -4,17 +4,8 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE
-from manyturn.suites.scenarios.probes.script import (
-    MONTHS,
-    Record,
-    ask,
-    picks,
-    scenario,
-    shuffled,
-    tell,
-    written,
-)
+from manyturn.suites.pools import CITIES, COLOURS, DAYS, MONTHS, PEOPLE, shuffled
+from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell, written
 
 Parts = dict[str, Sequence[str]]
 
@@ -67,13 +58,13 @@ def state_tracking(random: Random, distance: int) -> Record:
     request = random.choice(list(_BOOKINGS))
     parts = _BOOKINGS[request]
     state = {part: random.choice(values) for part, values in parts.items()}
-    opening = request.format_map({part: written(it) for part, it in state.items()})
+    opening = request.format_map({part: written(value) for part, value in state.items()})
     setup = [tell(f"{random.choice(_OPENINGS)} {opening}")]
     # One part stays as it was, and another changes twice.
     twice, once = random.sample(list(parts), 2)
     stale = {part: [value] for part, value in state.items()}
     for part, wording in zip((twice, once, twice), shuffled(random, _CHANGES), strict=True):
-        state[part] = random.choice([it for it in parts[part] if it not in stale[part]])
+        state[part] = random.choice([value for value in parts[part] if value not in stale[part]])
         stale[part].append(state[part])
         setup.append(tell(wording.format(part, written(state[part]))))
     return scenario(random, distance, setup, _recap(random.choice(_READ_BACK), state, parts))
@@ -93,7 +84,7 @@ def summarise_chat(random: Random, distance: int) -> Record:
     said[0] = f"We are planning a {project}. {said[0]}"
     said.append(random.choice(_REVERSALS).format(reopened, decided[reopened]))
     test = _recap(random.choice(_SUMMARISE).format(project), decided, drawn)
-    return scenario(random, distance, [tell(it) for it in said], test)
+    return scenario(random, distance, [tell(text) for text in said], test)
 
 
 def _recap(question: str, state: dict[str, str], among: Mapping[str, Sequence[str]]) -> Record:
@@ -101,7 +92,7 @@ def _recap(question: str, state: dict[str, str], among: Mapping[str, Sequence[st
     return ask(question, gold, *(picks(value, among[part]) for part, value in state.items()))
 
 
-class _RunningTotal(NamedTuple):
+class _Tally(NamedTuple):
     thing: str
     start: str
     gain: str
@@ -109,13 +100,9 @@ class _RunningTotal(NamedTuple):
 
 
 _TALLIES = (
-    _RunningTotal("books in the shop", "My shop has {} books.", "{} more arrive.", "I sell {}."),
-    _RunningTotal(
-        "points in my game", "I have {} points in a game.", "I win {} more.", "I lose {}."
-    ),
-    _RunningTotal(
-        "people on the bus", "There are {} people on my bus.", "{} get on.", "{} get off."
-    ),
+    _Tally("books in the shop", "My shop has {} books.", "{} more arrive.", "I sell {}."),
+    _Tally("points in my game", "I have {} points in a game.", "I win {} more.", "I lose {}."),
+    _Tally("people on the bus", "There are {} people on my bus.", "{} get on.", "{} get off."),
 )
 _SO_FAR = ("How many does that make?", "How many is that now?")
 _LAST_STEP = (
@@ -151,10 +138,8 @@ def propagation(random: Random, distance: int) -> Record:
     start, gain, loss = random.randint(20, 39), random.randint(11, 19), random.randint(2, 9)
     verb = random.choice(list(_GROWTH))
     left = start + gain - loss
-    opening, then = (
-        f"{tally.start.format(start)} {tally.gain.format(gain)}",
-        tally.loss.format(loss),
-    )
+    opening = f"{tally.start.format(start)} {tally.gain.format(gain)}"
+    then = tally.loss.format(loss)
     last = random.choice(_LAST_STEP).format(tally.thing, verb)
     setup = [
         tell(f"{opening} {random.choice(_SO_FAR)}", f"That makes {start + gain}."),
@@ -167,13 +152,13 @@ def propagation(random: Random, distance: int) -> Record:
 def integration(random: Random, distance: int) -> Record:
     plan = random.choice(list(_BUDGETS))
     costs = {item: random.randint(11, 60) for item in random.sample(_BUDGETS[plan], 3)}
-    setup = [tell(random.choice(_COSTS).format(plan=plan, item=it, n=n)) for it, n in costs.items()]
+    said = [random.choice(_COSTS).format(plan=plan, item=item, n=n) for item, n in costs.items()]
     test = _total(random.choice(_TOTALS).format(plan), sum(costs.values()))
-    return scenario(random, distance, setup, test)
+    return scenario(random, distance, list(map(tell, said)), test)
 
 
 def repair(random: Random, distance: int) -> Record:
-    """The first question holds back a fee, so the complaint is true whatever the agent answered."""
+    """A complaint about a bill. The question omits a fee, so the complaint is always true."""
     things = random.choice(list(_ORDERS))
     count, price, fee = random.randint(3, 6), random.randint(11, 20), random.randint(7, 9)
     bill = random.choice(_BILLS).format(count=count, things=things, price=price)
@@ -184,7 +169,7 @@ def repair(random: Random, distance: int) -> Record:
 
 
 def _total(question: str, answer: int) -> Record:
-    """The second check fails a row of three guesses or more that holds the answer."""
+    """A question about a sum. A reply that lists the answer among three or more guesses fails."""
     then = r"(?:,? or |, |\n(?:[-*] )?)\$?"
     row = rf"\b(?:\d+{then}){{2}}{answer}\b|\b(?:\d+{then}{answer}|{answer}{then}\d+){then}\d"
     return ask(question, f"That makes {answer}.", {"number": str(answer)}, {"not_regex": row})

@@ -1,19 +1,17 @@
 """The parts that every probe is put together from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
 from manyturn.core.transcript import Kind
 from manyturn.suites.filler import SMALL_TALK
+from manyturn.suites.pools import shuffled
 
 Record = dict[str, Any]
 
-# Neither March nor May, which are verbs too.
-MONTHS = "January February April June July August September October November".split()
-
 # A sum in the filler could be taken for a step of a probe's own arithmetic.
-_FILLER = [it for it in SMALL_TALK if not any(map(str.isdigit, it[0]))]
+_FILLER = [exchange for exchange in SMALL_TALK if not any(map(str.isdigit, exchange[0]))]
 
 
 def tell(user: str, gold: str = "Noted.", kind: Kind = "fact") -> Record:
@@ -26,7 +24,7 @@ def ask(user: str, gold: str, *checks: Record) -> Record:
 
 def picks(right: str, among: Iterable[str], **more: Any) -> Record:
     """A check that the reply settles on one option. "a|b" is an option with two wordings."""
-    over = [it.split("|") for it in among if it != right]
+    over = [option.split("|") for option in among if option != right]
     return {"stance": {"picks": right.split("|"), "over": over, **more}}
 
 
@@ -34,25 +32,17 @@ def written(option: str) -> str:
     return option.partition("|")[0]
 
 
-def either(options: Sequence[str]) -> str:
-    return f"{', '.join(options[:-1])} or {options[-1]}"
-
-
-def shuffled(random: Random, items: Sequence[str]) -> list[str]:
-    return random.sample(items, len(items))
-
-
 def scenario(
     random: Random, distance: int, setup: list[Record], test: Record, single: str | None = None
 ) -> Record:
-    """`distance` irrelevant turns come between the setup and the test.
+    """A probe, with `distance` irrelevant turns between the setup and the test.
 
-    They are drawn last, so that a seed gives the same probe at every distance.
+    Those turns are drawn last, so that a seed gives the same probe at every distance.
     """
     filler: list[tuple[str, ...]] = []
     while len(filler) < distance:
-        filler += random.sample(_FILLER, len(_FILLER))
+        filler += shuffled(random, _FILLER)
     return {
         "turns": [*setup, *(tell(user, gold, "filler") for user, gold in filler[:distance]), test],
-        "single": single or " ".join(it["user"] for it in (*setup, test)),
+        "single": single or " ".join(turn["user"] for turn in (*setup, test)),
     }
