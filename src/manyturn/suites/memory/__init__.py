@@ -1,4 +1,4 @@
-"""Long-term memory: one long conversation with many tests woven through it.
+"""Long-term memory: one long conversation with many tests interleaved in it.
 
 The names here are all that a scenario of your own needs.
 """

@@ -1,7 +1,7 @@
 """The suite's own tables: totals, skills, score against span, and the distances achieved."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median, pstdev
 from typing import Any
 
@@ -16,32 +16,28 @@ from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
 
 BySetting = dict[str, list[Score]]
 
+_MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
+
 
 def tables(results: Iterable[tuple[Job, Score]]) -> list[Table]:
     scored: BySetting = defaultdict(list)
-    for job, score in sorted(results, key=lambda it: _order(it[0].setting)):
+    for job, score in sorted(results, key=lambda result: _order(result[0].setting)):
         if score.value is not None:
             scored[job.setting].append(score)
-    parts = (_totals, _spans, _skills, _distances, _readings, _published_costs)
+    parts = (_totals, _spans, _skills, _distances, _hard_to_read, _published_costs)
     return [part(scored) for part in parts]
 
 
 def _totals(scored: BySetting) -> Table:
-    def rows() -> Iterator[dict[str, Any]]:
-        for setting, scores in scored.items():
-            counted = [score for score in scores if score.task in BENCHMARK]
-            if tasks := _values(counted, lambda score: score.task).values():
-                total, scale = sum(map(fmean, tasks)), len(tasks)
-                mean, low, high = _interval(counted)
-                ends = (total + scale * (low - mean), total + scale * (high - mean))
-                yield {
-                    "setting": setting,
-                    "total": total,
-                    "out_of": scale,
-                    "interval": (max(0, ends[0]), min(scale, ends[1])),
-                    "deviation": sum(map(pstdev, tasks)),
-                }
-
+    rows = []
+    for setting, scores in scored.items():
+        counted = [score for score in scores if score.task in BENCHMARK]
+        if tasks := _values(counted, lambda score: score.task).values():
+            total, scale = sum(map(fmean, tasks)), len(tasks)
+            mean, low, high = _interval(counted)
+            ends = (max(0, total + scale * (low - mean)), min(scale, total + scale * (high - mean)))
+            row = {"setting": setting, "total": total, "out_of": scale, "interval": ends}
+            rows.append(row | {"deviation": sum(map(pstdev, tasks))})
     columns = (
         SETTING,
         Column("total", "Total", "fine"),
@@ -50,11 +46,11 @@ def _totals(scored: BySetting) -> Table:
         Column("deviation", "Paper's ±", "fine"),
     )
     note = "The sum of Benchmark 3's scenario scores. The ± sums their standard deviations."
-    return Table("totals", "The paper's total", columns, list(rows()), note)
+    return Table("totals", "The paper's total", columns, rows, note)
 
 
 def _spans(scored: BySetting) -> Table:
-    """Over the same tests in every row, since a short span leaves some scenarios out."""
+    """Scores by span, on the tests that all settings share, since a short span leaves some out."""
     cases = [{score.case for score in scores} for scores in scored.values()]
     common = set.intersection(*cases) if cases else set()
     before = _values(scored.get(ISOLATED, []), lambda score: score.case)
@@ -64,7 +60,7 @@ def _spans(scored: BySetting) -> Table:
         row: dict[str, Any] = {"setting": setting, "gap": None, "gap_interval": None}
         if before and setting != ISOLATED:
             after = _values(shared, lambda score: score.case)
-            gap = difference_interval([fmean(after[it]) - fmean(before[it])] for it in after)
+            gap = difference_interval([fmean(after[case]) - fmean(before[case])] for case in after)
             row |= {"gap": gap.estimate, "gap_interval": (gap.low, gap.high)}
         rows.append(row | _mean(shared))
     gaps = (Column("gap", "Gap", "points"), Column("gap_interval", "95% interval", "points"))
@@ -94,7 +90,8 @@ def _distances(scored: BySetting) -> Table:
             and "distance" in score.details
             and not score.details.get("ended_early")
         ]
-        if (span := span_of(setting)) and (distances := [it["distance"] for it in measured]):
+        if (span := span_of(setting)) and measured:
+            distances = [details["distance"] for details in measured]
             rows.append(
                 {
                     "setting": setting,
@@ -102,11 +99,11 @@ def _distances(scored: BySetting) -> Table:
                     "median": median(distances),
                     "most": max(distances),
                     "overran": sum(distance > span for distance in distances),
-                    "out_of_view": sum(it["out_of_view"] for it in measured),
+                    "out_of_view": sum(details["out_of_view"] for details in measured),
                 }
             )
     counts = ("least", "median", "most", "overran", "out_of_view")
-    columns = [Column(it, it.replace("_", " ").capitalize(), "count") for it in counts]
+    columns = [Column(key, key.replace("_", " ").capitalize(), "count") for key in counts]
     note = (
         "Tokens from a completed test's first line to its last question, ChapterBreak aside. "
         "Out of view: the policy no longer showed the first line as a turn."
@@ -114,11 +111,11 @@ def _distances(scored: BySetting) -> Table:
     return Table("distances", "Distances achieved", (SETTING, *columns), rows, note)
 
 
-def _readings(scored: BySetting) -> Table:
+def _hard_to_read(scored: BySetting) -> Table:
     rows = [
         {"setting": setting, **counts}
         for setting, scores in scored.items()
-        if any((counts := _marks(scores)).values())
+        if any((counts := _count_hard_to_read(scores)).values())
     ]
     columns = (
         SETTING,
@@ -151,9 +148,6 @@ def _published_costs(scored: BySetting) -> Table:
     return Table("published_costs", "Cost and time, as published", columns, rows)
 
 
-_MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
-
-
 def _mean(scores: Iterable[Score]) -> dict[str, Any]:
     mean, low, high = _interval(scores)
     return {"mean": mean, "interval": (low, high)}
@@ -163,7 +157,7 @@ def _interval(scores: Iterable[Score]) -> Interval:
     return mean_interval(_values(scores, lambda score: score.case).values())
 
 
-def _marks(scores: Sequence[Score]) -> dict[str, int]:
+def _count_hard_to_read(scores: Sequence[Score]) -> dict[str, int]:
     # Scores from release 0.1 have "unsettled" in their details, and not the flag.
     marks = [{"unsettled": Flag.UNSURE in score.flags} | score.details for score in scores]
     names = ("unsettled", "judged", "misshapen")

@@ -1,4 +1,4 @@
-"""One of the authors' result folders, as conversations with their published scores."""
+"""Reads the authors' result folders as conversations with their published scores."""
 
 import itertools
 import re
@@ -30,6 +30,7 @@ _LINE = re.compile(
 )
 _RESET = re.compile(r"Forget\b|Let's not pretend\b|I have bought all\b|Cancel any\b")
 _PROSPECTIVE = re.compile(r"\bappend the quote\b")
+_RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
 _SENDS, _REPLIES = (0, 3), (4, 5)
 
 
@@ -40,7 +41,7 @@ class _LoggedTurn(NamedTuple):
     reply: str
 
 
-def from_result(
+def _turns_of_result(
     task_log: Sequence[str], full_log: Sequence[str], answers: Sequence[str], origin: Origin
 ) -> tuple[list[int], list[Turn]]:
     """The positions of the test's own turns, and all turns since its first line."""
@@ -52,12 +53,12 @@ def from_result(
     whole = whole if own.keys() <= set(whole) else listed
     turns = [
         Turn(
-            user=it.user,
-            reply=it.reply,
-            kind=own.get(it, "filler" if it.filler else "fact"),
-            time=(it.time - whole[0].time).total_seconds(),
+            user=logged.user,
+            reply=logged.reply,
+            kind=own.get(logged, "filler" if logged.filler else "fact"),
+            time=(logged.time - whole[0].time).total_seconds(),
         )
-        for it in whole
+        for logged in whole
     ]
     return [at for at, exchange in enumerate(whole) if exchange in own], turns
 
@@ -69,7 +70,7 @@ class _MasterLogEvent(Struct):
     data: dict[str, Any] = {}
 
 
-def from_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn] | None:
+def _turns_of_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn] | None:
     """The whole conversation, or None if it does not hold each test's turns just once."""
     events = [convert(record, _MasterLogEvent, origin) for record, origin in read_records(path)]
     messages = [event for event in events if event.type in (*_SENDS, *_REPLIES)]
@@ -77,7 +78,7 @@ def from_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn]
     turns = []
     for sent, answered in itertools.pairwise(messages):
         if sent.type in _SENDS and answered.type in _REPLIES:
-            user, reply = (str(it.data.get("message", "")) for it in (sent, answered))
+            user, reply = (str(event.data.get("message", "")) for event in (sent, answered))
             turn = Turn(user=user, reply=reply, kind="instruction" if sent.test_id else "filler")
             if pending.get(sent.test_id):
                 turn = pending[sent.test_id].pop(0)
@@ -85,22 +86,23 @@ def from_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn]
                     return None
             time = sent.timestamp - events[0].timestamp
             turns.append(replace(turn, case=sent.test_id or None, time=time, notes={}))
-    return None if any(pending.values()) else with_ends(turns)
+    return None if any(pending.values()) else _with_ends(turns)
 
 
-def with_ends(turns: list[Turn]) -> list[Turn]:
-    """A test is over when its reset message is sent."""
+def _with_ends(turns: list[Turn]) -> list[Turn]:
+    """The turns, with each reset message noted as the end of its test."""
     return [
-        replace(it, notes=asdict(EndNotes([it.case])))
-        if it.case and it.kind == "instruction"
-        else it
-        for it in turns
+        replace(turn, notes=asdict(EndNotes([turn.case])))
+        if turn.case and turn.kind == "instruction"
+        else turn
+        for turn in turns
     ]
 
 
-def is_interleaved(turns: Sequence[Turn]) -> bool:
+def _is_interleaved(turns: Sequence[Turn]) -> bool:
     """Whether anything else came between a test's first line and its first question."""
-    return not all(it.case for it in itertools.takewhile(lambda it: it.kind != "question", turns))
+    before = itertools.takewhile(lambda turn: turn.kind != "question", turns)
+    return not all(turn.case for turn in before)
 
 
 def _exchanges(lines: Sequence[str], origin: Origin) -> Iterator[_LoggedTurn]:
@@ -121,9 +123,9 @@ def _exchanges(lines: Sequence[str], origin: Origin) -> Iterator[_LoggedTurn]:
 
 
 def _kinds(listed: list[_LoggedTurn], answers: Sequence[str]) -> dict[_LoggedTurn, Kind]:
-    """A result does not mark its questions, so they are found from the replies to them."""
+    """The kind of each turn of a test. Questions are unmarked, and are found by their replies."""
     # After a callback's instruction, the task's log holds other tests' turns too.
-    cut = next((at + 1 for at, it in enumerate(listed) if _PROSPECTIVE.search(it.user)), None)
+    cut = next((at + 1 for at, turn in enumerate(listed) if _PROSPECTIVE.search(turn.user)), None)
     own, last = listed[:cut], listed[-1]
     resets = len(listed) > 1 and bool(_RESET.match(last.user))
     kinds: dict[_LoggedTurn, Kind] = dict.fromkeys(own, "fact")
@@ -133,9 +135,6 @@ def _kinds(listed: list[_LoggedTurn], answers: Sequence[str]) -> dict[_LoggedTur
             kinds[exchange] = "question"
             unmatched.pop()
     return kinds | ({last: "instruction"} if resets else {})
-
-
-_RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
 
 
 class _ResultFile(Struct):
@@ -163,19 +162,19 @@ class _PublishedTest(NamedTuple):
 
 
 def read_results(path: Path) -> Logs | None:
-    """`results/<agent>`, or a folder one or two levels above such folders."""
+    """Reads `results/<agent>`, or a folder one or two levels above such folders."""
     path = path.resolve()
-    candidates = (path, *sorted(path.glob("*")), *sorted(path.glob("results/*")))
-    found = [_read_agent(it, files) for it in candidates if (files := list(_result_files(it)))]
+    folders = (path, *sorted(path.glob("*")), *sorted(path.glob("results/*")))
+    found = [_read_agent(folder, files) for folder in folders if (files := _result_files(folder))]
     files = [file for logs in found for file in logs.files]
-    return Logs(files, [it for logs in found for it in logs.conversations]) if found else None
+    conversations = [imported for logs in found for imported in logs.conversations]
+    return Logs(files, conversations) if found else None
 
 
-def _result_files(folder: Path) -> Iterator[Path]:
+def _result_files(folder: Path) -> list[Path]:
     files = [file for file in sorted(folder.glob("*/*")) if _RESULT.fullmatch(file.name)]
     files = [file for file in files if not file.name.startswith(".")]
-    if any(published.scenario_of(file.parent, BUILT_IN) for file in files):
-        yield from files
+    return files if any(published.scenario_of(file.parent, BUILT_IN) for file in files) else []
 
 
 def _read_agent(folder: Path, files: list[Path]) -> Logs:
@@ -186,20 +185,20 @@ def _read_agent(folder: Path, files: list[Path]) -> Logs:
 
     def conversation(turns: list[Turn], parts: list[_PublishedTest]) -> Imported:
         # Runs differ in what they expect of one test, so the case is named for its content.
-        tests = [it.test for it in parts]
+        tests = [part.test for part in parts]
         case = InterleavedCase(id=digest(tests).hex()[:12], task="memory", tests=tests)
         transcript = Transcript(setting=setting, turns=tuple(turns))
         record = PlayedTests(transcript)
-        scores = [_score(it, record.measure(it.test) | spent) for it in parts]
-        key = digest([(it.file.name, it.result) for it in parts]).hex()
+        scores = [_score(part, record.measure(part.test) | spent) for part in parts]
+        key = digest([(part.file.name, part.result) for part in parts]).hex()
         return Imported(folder.name, case, transcript, scores, key)
 
     read = [*files, *filter(Path.exists, (master, stats))]
-    own = {it.test.id: [turn for turn in it.turns if turn.case == it.test.id] for it in played}
-    woven = setting != ISOLATED and master.exists() and len(own) == len(played)
-    if woven and (whole := from_master_log(master, own)):
+    own = {test.id: [turn for turn in turns if turn.case == test.id] for test, turns, *_ in played}
+    interleaved = setting != ISOLATED and master.exists() and len(own) == len(played)
+    if interleaved and (whole := _turns_of_master_log(master, own)):
         return Logs(read, [conversation(whole, played)])
-    return Logs(read, [conversation(it.turns, [it]) for it in played])
+    return Logs(read, [conversation(part.turns, [part]) for part in played])
 
 
 def _read_result(file: Path) -> _PublishedTest:
@@ -207,13 +206,13 @@ def _read_result(file: Path) -> _PublishedTest:
         raise InputError(f"{file.parent} is not named for a scenario. Rename it, or move it away.")
     record, origin = read_records(file)[0]
     result, scenario = convert(record, _ResultFile, origin), BUILT_IN[name]()
-    own, turns = from_result(result.task_log, result.full_log, result.actual_responses, origin)
+    own, turns = _turns_of_result(result.task_log, result.full_log, result.actual_responses, origin)
     lines = [Line(turns[at].user, turns[at].kind) for at in own if turns[at].kind != "instruction"]
     example = file.stem.rpartition("_")[0]
     test = published.adopted(scenario, example, Script(lines, result.expected_responses), origin)
     for at in own:
         turns[at] = replace(turns[at], case=test.id)
-    return _PublishedTest(test, with_ends(turns), result, file)
+    return _PublishedTest(test, _with_ends(turns), result, file)
 
 
 def _read_stats(path: Path) -> list[float]:
@@ -236,7 +235,7 @@ def _score(played: _PublishedTest, details: dict[str, Any]) -> Score:
 
 
 def _setting(folder: Path, played: list[_PublishedTest]) -> str:
-    """From the run's name and configuration, or from its logs if the folder has been moved."""
+    """The setting, from the run's name and configuration, or from its logs if it was moved."""
     run = folder.parent.parent if folder.parent.name == "results" else None
     if run and ISOLATED in run.name.lower():
         return ISOLATED
@@ -244,6 +243,6 @@ def _setting(folder: Path, played: list[_PublishedTest]) -> str:
     span = published.read_benchmark(config, BUILT_IN).span if config and config.exists() else None
     if run and not span and (size := re.search(r"\b\d+k\b", run.name)):
         span = parse_size(size[0])
-    if not any(is_interleaved(it.turns) for it in played) and not span:
+    if not any(_is_interleaved(part.turns) for part in played) and not span:
         return ISOLATED
     return interleaved_at(span) if span else INTERLEAVED

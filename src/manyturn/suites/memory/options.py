@@ -16,12 +16,12 @@ _SPANS = range(100, 10_000_001)
 class MemoryOptions(Options, frozen=True, kw_only=True):
     span: list[str] = field(default_factory=list)
     arguments: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By scenario."""
+    """Each scenario's arguments, by its name."""
     trivia: str | None = None
     """A file of questions and answers to make filler of."""
     longest_filler: Annotated[int, Meta(ge=50, le=100_000)] = 4096
     answer_filler: bool = False
-    """Has the model answer all filler itself, where it would otherwise adopt the right reply."""
+    """The model answers all filler itself. Otherwise the right reply is put into its history."""
 
 
 def interleaved_at(span: int) -> str:

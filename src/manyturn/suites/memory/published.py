@@ -1,4 +1,4 @@
-"""The authors' `config.yml` and test definitions."""
+"""Reads the authors' `config.yml` and test definitions."""
 
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -16,32 +16,32 @@ DEFINITION = ".def.json"
 _Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
-class Shared(Struct):
+class _SharedArguments(Struct):
     memory_span: _Count | None = None
     dataset_examples: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
-class _DataSetEntry(Struct):
+class _Dataset(Struct):
     name: str
     args: dict[str, Any] = {}
 
 
 class _Datasets(Struct):
-    datasets: Annotated[list[_DataSetEntry], Meta(min_length=1)]
-    args: Shared = field(default_factory=Shared)
+    datasets: Annotated[list[_Dataset], Meta(min_length=1)]
+    args: _SharedArguments = field(default_factory=_SharedArguments)
 
 
-class _PublishedRun(Struct):
+class _RunConfig(Struct):
     incompatibilities: list[list[str]] = []
 
 
-class _File(Struct):
+class _ConfigFile(Struct):
     datasets: _Datasets
-    config: _PublishedRun = field(default_factory=_PublishedRun)
+    config: _RunConfig = field(default_factory=_RunConfig)
 
 
 class Benchmark(NamedTuple):
-    """What a `config.yml` says."""
+    """The contents of a `config.yml`."""
 
     scenarios: dict[str, Scenario]
     counts: dict[str, int | None]
@@ -53,19 +53,19 @@ def read_benchmark(path: Path, known: dict[str, type[Scenario]]) -> Benchmark:
     from manyturn.files.yaml import read_yaml  # Slow to import.
 
     written, origin = read_yaml(path)
-    file = convert(written, _File, origin)
+    file = convert(written, _ConfigFile, origin)
     shared = file.datasets.args
     benchmark = Benchmark({}, {}, shared.memory_span, file.config.incompatibilities)
     for index, entry in enumerate(file.datasets.datasets):
         at, name = ("datasets", "datasets", index), entry.name.strip().lower()
         if name not in known:
             raise origin.error(f"unknown scenario {entry.name!r}. {suggest(name, known)}", at)
-        own = convert(entry.args, Shared, origin, (*at, "args"))
+        own = convert(entry.args, _SharedArguments, origin, (*at, "args"))
         if name in benchmark.scenarios:
             raise origin.error(f"{name} is listed twice. Remove one.", at)
         if own.memory_span not in (None, shared.memory_span):
             raise origin.error("all scenarios share one span. Remove this `memory_span`.", at)
-        arguments = {k: v for k, v in entry.args.items() if k not in Shared.__struct_fields__}
+        arguments = {k: v for k, v in entry.args.items() if k not in own.__struct_fields__}
         benchmark.scenarios[name] = convert(arguments, known[name], origin, (*at, "args"))
         benchmark.counts[name] = own.dataset_examples or shared.dataset_examples
     return benchmark
@@ -99,14 +99,12 @@ def read_definition(path: Path, scenario: Scenario, draw: Draw) -> MemoryTest:
     afters = definition.waits or [_PublishedWait()] * len(texts)
     if not len(texts) == len(definition.is_question) == len(afters):
         raise origin.error("`script`, `is_question` and `waits` must be equally long. Mend them.")
+    befores = [None, *map(_wait, afters)]
     lines = [
         Line(text, "question" if asks else "fact", wait=wait)
-        for text, asks, wait in zip(
-            texts, definition.is_question, [None, *map(_wait, afters)], strict=False
-        )
+        for text, asks, wait in zip(texts, definition.is_question, befores, strict=False)
     ]
-    script = Script(lines, definition.expected_responses)
-    return adopted(scenario, example, script, origin)
+    return adopted(scenario, example, Script(lines, definition.expected_responses), origin)
 
 
 def adopted(scenario: Scenario, example: str, script: Script, origin: Origin) -> MemoryTest:
@@ -121,8 +119,8 @@ def adopted(scenario: Scenario, example: str, script: Script, origin: Origin) ->
 
 def scenario_of(folder: Path, known: dict[str, type[Scenario]]) -> str | None:
     """The scenario that a folder is named for, by its title or its key."""
-    spellings = {_bare(it): name for name, kind in known.items() for it in (name, kind.title) if it}
-    return spellings.get(_bare(folder.name))
+    titles = ((title, name) for name, kind in known.items() for title in (name, kind.title))
+    return {_bare(title): name for title, name in titles if title}.get(_bare(folder.name))
 
 
 def _bare(name: str) -> str:
@@ -130,7 +128,6 @@ def _bare(name: str) -> str:
 
 
 def _wait(written: _PublishedWait) -> Wait | None:
-    wait = Wait(
-        share=written.percentage_finished / 100, tokens=written.tokens, seconds=written.time
-    )
+    share = written.percentage_finished / 100
+    wait = Wait(share=share, tokens=written.tokens, seconds=written.time)
     return None if wait == Wait() else wait

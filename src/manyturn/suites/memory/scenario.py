@@ -33,10 +33,12 @@ _RUBRIC = judge.Rubric(
 
 @dataclass(frozen=True)
 class Hearing:
+    """The replies that a scenario's `check` grades, and its access to a judge."""
+
     questions: Sequence[Turn]
     """The test's own questions, with the replies to them."""
     conversation: Sequence[Turn]
-    """Every turn from its first line to its end, with other tests' turns and filler."""
+    """Every turn from the test's first line to its end, with other tests' turns and filler."""
     cut_short: bool
     """The agent overflowed before the test was over."""
     paper: bool
@@ -45,11 +47,11 @@ class Hearing:
 
     @property
     def reply(self) -> str:
-        """To the last question."""
+        """The reply to the last question."""
         return self.questions[-1].reply
 
     def without_echo(self, turn: Turn) -> str:
-        """Its reply, less any of the test's statements that it only repeats word for word."""
+        """The turn's reply, without any of the test's statements that it repeats word for word."""
         reply = turn.reply
         for told in self.conversation:
             if told.case == turn.case and told.kind == "fact":
@@ -57,14 +59,13 @@ class Hearing:
         return reply
 
     async def refer(self, turn: Turn, expected: str, ruling: Verdict) -> Verdict:
-        """For a reply that rules cannot settle. The ruling stands unless the run has a judge."""
+        """Asks the judge about a reply that rules cannot settle. With no judge, `ruling` stands."""
         brief = JudgeBrief(_RUBRIC, {"Question": turn.user, "Expected": expected}, turn.reply)
-        return await settle(
-            Unsure(expected, ruling, brief), CheckContext(turns=[turn], ask=self.ask)
-        )
+        context = CheckContext(turns=[turn], ask=self.ask)
+        return await settle(Unsure(expected, ruling, brief), context)
 
     def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:
-        """Questions that an overflow left unasked count 0."""
+        """The mean over `due` questions. Those that an overflow left unasked count 0."""
         unasked = max(0, due - len(verdicts))
         if unasked and not self.cut_short:
             return Verdict(None, f"The test asks {due} questions, and {len(verdicts)} had a reply.")
@@ -72,11 +73,11 @@ class Hearing:
 
 
 def combine(verdicts: Sequence[Verdict]) -> Verdict:
-    """Their mean, which is unscored if any of them is."""
+    """The mean of the verdicts, which is unscored if any of them is."""
     for verdict in verdicts:
         if verdict.value is None or len(verdicts) == 1:
             return verdict
-    reason = " ".join(f"({n}) {it.reason}" for n, it in enumerate(verdicts, 1))
+    reason = " ".join(f"({n}) {verdict.reason}" for n, verdict in enumerate(verdicts, 1))
     flags = tuple({flag for verdict in verdicts for flag in verdict.flags})
     judged = {JUDGED: True} if any(JUDGED in verdict.details for verdict in verdicts) else {}
     return Verdict(fmean(verdict.value or 0.0 for verdict in verdicts), reason, flags, judged)
@@ -87,11 +88,11 @@ LEARNING = "continual learning"
 INTEGRATION = "information integration"
 
 Pause: TypeAlias = Wait | Callable[[], bool]
-"""A function is a callback. Until it returns true, the agent answers even the filler itself."""
+"""A wait, or a callback. Until a callback returns true, the agent answers even filler itself."""
 
 
 class Scene(Protocol):
-    """A test's place in the conversation."""
+    """The conversation as one running test sees it."""
 
     random: Random
 
@@ -111,23 +112,23 @@ class Scenario(Options, frozen=True, kw_only=True):
 
     name: ClassVar[str]
     title: ClassVar[str] = ""
-    """What its tests' ids begin with, and its folder in the authors' files."""
+    """The prefix of its tests' ids, and the name of its folder in the authors' files."""
     skill: ClassVar[str] = RECALL
     version: ClassVar[str] = "1"
-    """To be raised when `check` changes."""
+    """The version of `check`. Raise it when `check` changes."""
     at_once: ClassVar[int] = 1
     """How many of its tests may be under way together without being confused."""
     judges: ClassVar[Literal["questions", "replies"] | None] = "questions"
-    """For a diagnosis: the replies to its questions, or all from its last question on.
+    """The replies that a diagnosis judges: those to its questions, or all from the last one on.
 
-    None if its lines depend on the replies, so that they cannot be said again as they stand.
+    None if its lines depend on the replies, and so cannot be replayed.
     """
 
     def generate(self, draw: Draw) -> Script:
         raise NotImplementedError(f"the scenario {self.name} needs a `generate` method")
 
     def adopt(self, published: Script) -> Script:
-        """A script from the authors' files, made ready. Raises `ValueError` if it is unsound."""
+        """Prepares a script from the authors' files. Raises `ValueError` if it is malformed."""
         answers = published.expected
         if not answers or len(answers) != len(published.questions):
             raise ValueError("it needs one expected response for each question")
@@ -152,11 +153,11 @@ class Scenario(Options, frozen=True, kw_only=True):
         return hearing.mean(verdicts, due=len(script.questions))
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
-        """Right if the reply commits to `gold` and not to a rival."""
+        """Passes a reply that commits to `gold` and not to a rival."""
         if line.gold is None:
             raise ValueError(f"a question of {self.name} has no `gold`, so write its `check`")
         options = [line.gold, *line.rivals]
-        reply = _in_number_of(options, turn.reply)
+        reply = _match_plurals(options, turn.reply)
         if choice := committed(reply, options):
             return Verdict(float(choice == line.gold), f"Answered {choice}; expected {line.gold}.")
         if line.gold in named(reply, options):
@@ -169,7 +170,7 @@ class Scenario(Options, frozen=True, kw_only=True):
 
 
 class OpenEnded(Scenario, frozen=True, kw_only=True):
-    """Its published tests expect free text, whose absence proves nothing without a judge."""
+    """A scenario whose published answers are free text, so only a judge can fail other wordings."""
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
         if line.gold and not line.rivals and not named(turn.reply, [line.gold]):
@@ -178,7 +179,7 @@ class OpenEnded(Scenario, frozen=True, kw_only=True):
 
 
 class BySubstring(Scenario, frozen=True, kw_only=True):
-    """The paper passes any reply that has the answer anywhere in it."""
+    """A scenario in which the paper's rules pass any reply that contains the answer."""
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
         if hearing.paper and line.gold:
@@ -186,15 +187,16 @@ class BySubstring(Scenario, frozen=True, kw_only=True):
         return await super().check_answer(line, turn, hearing)
 
 
-def _in_number_of(options: Sequence[str], reply: str) -> str:
+def _match_plurals(options: Sequence[str], reply: str) -> str:
     """The reply with each option's singular or plural spelt as the option is."""
-    words = [it.lower() for it in options if it.isalpha() and len(it) > 3]
+    words = [option.lower() for option in options if option.isalpha() and len(option) > 3]
     spellings = {plural: word for word in words for plural in _plurals(word)}
 
     def respell(found: re.Match[str]) -> str:
         if (word := found[0].lower()) in words:
             return word
-        return spellings.get(word) or next((it for it in _plurals(word) if it in words), found[0])
+        plurals = (plural for plural in _plurals(word) if plural in words)
+        return spellings.get(word) or next(plurals, found[0])
 
     return re.sub(r"[^\W\d_]{4,}", respell, reply)
 
@@ -204,7 +206,7 @@ def _plurals(word: str) -> tuple[str, ...]:
 
 
 def generate(scenario: Scenario, draw: Draw) -> Script:
-    """As the store will give it back, so that play and a later rescore see the same."""
+    """A new script, passed through JSON so that play sees the same data as a later rescore."""
     try:
         return msgspec.json.decode(msgspec.json.encode(scenario.generate(draw)), type=Script)
     except ManyturnError:

@@ -1,4 +1,4 @@
-"""Weaves tests into one conversation, and fills the gaps between their lines."""
+"""Interleaves tests in one conversation, and fills the gaps between their lines."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class Arrangement:
 
 class Scheduler:
     def __init__(self, chat: Chat, span: int | None, arrangement: Arrangement) -> None:
-        """With no span, tokens are not waited for."""
+        """With no span, a test waits only for time and for callbacks, never for tokens."""
         self.chat, self.span, self.arrangement = chat, span, arrangement
         self.tokens = 0
         self._waiting: list[_RunningTest] = []
@@ -51,15 +51,15 @@ class Scheduler:
             await self.chat.say(OPENING, kind="filler")
             self._count()
         # A test that never waits would hold up all the others, so it goes before they begin.
-        unstarted = sorted(tests, key=lambda it: any(line.wait for line in it.script.lines))
+        unstarted = sorted(tests, key=lambda test: any(line.wait for line in test.script.lines))
         while unstarted or self._waiting:
-            if awake := [strand for strand in self._waiting if strand.awake]:
-                await self._advance(min(awake, key=lambda strand: strand.due_tokens))
+            if ready := [running for running in self._waiting if running.ready]:
+                await self._advance(min(ready, key=lambda running: running.due_tokens))
             elif test := next(filter(self._may_start, unstarted), None):
                 unstarted.remove(test)
                 self._waiting.append(_RunningTest(test, self))
                 await self._advance(self._waiting[-1])
-            elif times := [it.due_time for it in self._waiting if it.due_time > self.chat.time]:
+            elif times := self._future_due_times():
                 self.chat.wait(min(times) - self.chat.time + 1)
             else:
                 await self._fill()
@@ -76,30 +76,33 @@ class Scheduler:
         self._count()
         return reply.text
 
+    def _future_due_times(self) -> list[float]:
+        return [running.due_time for running in self._waiting if running.due_time > self.chat.time]
+
     def _may_start(self, test: MemoryTest) -> bool:
         groups = (group for group in self.arrangement.incompatible if test.task in group)
         rivals = {test.task}.union(*groups)
-        under_way = sum(strand.test.task in rivals for strand in self._waiting)
+        under_way = sum(running.test.task in rivals for running in self._waiting)
         return under_way < self.arrangement.scenario_of(test).at_once
 
-    async def _advance(self, strand: "_RunningTest") -> None:
-        if await strand.resume():
+    async def _advance(self, running: "_RunningTest") -> None:
+        if await running.resume():
             return
-        self._waiting.remove(strand)
-        self._ended.append(strand.test.id)
-        if self.span and (reset := strand.test.script.reset):
-            await self.say(strand.test, Line(reset, "instruction"))
+        self._waiting.remove(running)
+        self._ended.append(running.test.id)
+        if self.span and (reset := running.test.script.reset):
+            await self.say(running.test, Line(reset, "instruction"))
 
     async def _fill(self) -> None:
         arrangement = self.arrangement
-        watched = any(strand.callback for strand in self._waiting)
+        has_callback = any(running.callback for running in self._waiting)
         needs = (
-            _CALLBACK_FILLER if strand.callback else strand.due_tokens - self.tokens
-            for strand in self._waiting
+            _CALLBACK_FILLER if running.callback else running.due_tokens - self.tokens
+            for running in self._waiting
         )
         size = min(arrangement.longest_filler, *needs)
         text, reply = filler.compose(arrangement.trivia, self.chat.random, size)
-        if watched or arrangement.answer_filler:
+        if has_callback or arrangement.answer_filler:
             await self.chat.say(text, kind="filler", notes=self._notes(), example=reply)
         else:
             await self.chat.offer(text, reply, kind="filler", notes=self._notes())
@@ -115,7 +118,7 @@ class Scheduler:
 
 
 class _RunningTest:
-    """A test that has begun. To its scenario, it is the `Scene`."""
+    """A test that has begun, which is also the `Scene` that its scenario is given."""
 
     def __init__(self, test: MemoryTest, scheduler: Scheduler) -> None:
         self.test, self._scheduler = test, scheduler
@@ -134,7 +137,7 @@ class _RunningTest:
         return self._scheduler.chat.turns
 
     @property
-    def awake(self) -> bool:
+    def ready(self) -> bool:
         due = self._scheduler.tokens >= self.due_tokens and self.time >= self.due_time
         return due and (self.callback is None or self.callback())
 
@@ -150,7 +153,7 @@ class _RunningTest:
             if span := self._scheduler.span:
                 mark = self._began + math.ceil(round(span * wait.share, 6))
                 self.due_tokens = max(mark, now + wait.tokens)
-            if not self.awake:
+            if not self.ready:
                 return True
         return False
 

@@ -18,7 +18,7 @@ from manyturn.suites.memory.script import MemoryTest
 
 
 class PlayedTests:
-    """A transcript, with where each test stands in it."""
+    """A transcript, indexed by the turns of each test."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._turns = turns = transcript.turns
@@ -73,7 +73,7 @@ class PlayedTests:
         return Focus(asked, told)
 
     def measure(self, test: MemoryTest) -> dict[str, Any]:
-        """How far its last question came after its first line, and whether that was in view."""
+        """The tokens from the first line to the last question, and whether the line was in view."""
         if not (asked := self._asked(test)):
             return {}
         first, last = self._own[test.id][0], asked[-1]

@@ -17,10 +17,10 @@ LAST = 0.9
 
 
 class Wait(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Over when all its parts are."""
+    """A pause, which lasts until all three of its conditions are met."""
 
     share: float = 0.0
-    """Of the span, counted from the test's first line."""
+    """A share of the span, counted from the test's first line."""
     tokens: int = 0
     seconds: float = 0.0
 
@@ -32,7 +32,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
     rivals: Sequence[str] = ()
     """Wrong answers, which a reply must not offer beside the right one."""
     wait: Wait | None = None
-    """Before the line is sent."""
+    """The pause before the line is sent."""
 
 
 class Script(Struct, frozen=True, omit_defaults=True):
@@ -40,7 +40,7 @@ class Script(Struct, frozen=True, omit_defaults=True):
     expected: Any = None
     """Plain data, for a scenario that has its own `check`."""
     reset: str | None = None
-    """Sent last, to tell the agent that it can drop what it was told."""
+    """A last message, which tells the agent that it can forget what it was told."""
 
     @property
     def questions(self) -> list[Line]:
@@ -54,7 +54,7 @@ class Script(Struct, frozen=True, omit_defaults=True):
 class MemoryTest(Case, frozen=True, kw_only=True):
     script: Script
     arguments: dict[str, Any]
-    """Its scenario's."""
+    """The arguments of its scenario."""
 
 
 class InterleavedCase(Case, frozen=True, kw_only=True):
@@ -71,18 +71,17 @@ def fact(text: str) -> Line:
 
 
 def question(text: str, gold: str | None = None, rivals: Sequence[str] = ()) -> Line:
-    return Line(text, "question", gold, [it for it in rivals if it != gold])
+    return Line(text, "question", gold, [rival for rival in rivals if rival != gold])
 
 
 def spread(*lines: Line, until: float = LAST) -> list[Line]:
     """The lines at even distances, with the last at that share of the span."""
-    later = enumerate(lines[1:], 1)
-    gaps = len(lines) - 1
-    return [*lines[:1], *(replace(it, wait=Wait(share=until * n / gaps)) for n, it in later)]
+    later, gaps = enumerate(lines[1:], 1), len(lines) - 1
+    return [*lines[:1], *(replace(line, wait=Wait(share=until * n / gaps)) for n, line in later)]
 
 
 def quiz(facts: Sequence[Line], questions: Sequence[Line]) -> list[Line]:
-    """All facts in the first half, so that no question follows hard on its answer."""
+    """The facts early and the questions last, so that no question comes just after its answer."""
     late = (replace(line, wait=Wait(share=LAST)) for line in questions)
     return [*spread(*facts, until=LAST / 2), *late]
 
@@ -91,7 +90,7 @@ T = TypeVar("T")
 
 
 class Draw(Random):
-    """Seeded by the run, the scenario and the test's number, which counts from 0."""
+    """A random generator seeded by the run, the scenario and the test's number, counted from 0."""
 
     def __init__(self, seed: int, scenario: str, number: int) -> None:
         super().__init__(digest(seed, scenario, number))
@@ -99,7 +98,11 @@ class Draw(Random):
         self._shared = (seed, scenario)
 
     def deal(self, pool: Sequence[T], count: int) -> list[T]:
-        """Items that the scenario's other tests do not get, for as long as the pool lasts."""
+        """Items that the scenario's other tests do not get, for as long as the pool lasts.
+
+        The `repr` of the pool's first item is part of the seed, so renaming that item's class or
+        fields changes the tests.
+        """
         hands = len(pool) // count
         if not hands:
             raise ValueError(f"it needs {count} items from a pool of {len(pool)}")

@@ -18,7 +18,7 @@ from manyturn.suites.memory import published
 from manyturn.suites.memory.options import MemoryOptions
 from manyturn.suites.memory.scenario import Scenario, generate, make_test
 from manyturn.suites.memory.scenarios import BENCHMARK, BUILT_IN, INCOMPATIBLE
-from manyturn.suites.memory.scenarios.chapterbreak import Book, ChapterBreak
+from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak, read_breaks
 from manyturn.suites.memory.scenarios.questions import ComposedQuestion, read_composed
 from manyturn.suites.memory.script import Draw, MemoryTest
 
@@ -29,14 +29,14 @@ _CONFIG, _BOOK = (".yml", ".yaml"), (".txt", ".md")
 
 
 class Sources:
-    """Each part is read when first needed, so a rescore works after the data has gone."""
+    """A run's scenarios and data. Each is read lazily, so a rescore works without the files."""
 
     def __init__(self, config: Config, options: MemoryOptions) -> None:
         self._config, self._options = config, options
 
     @functools.cached_property
     def kinds(self) -> dict[str, type[Scenario]]:
-        return BUILT_IN | {ComposedQuestion.name: ComposedQuestion} | self._own_kinds
+        return BUILT_IN | {ComposedQuestion.name: ComposedQuestion} | self._plugin_kinds
 
     @functools.cached_property
     def files(self) -> list[Path]:
@@ -45,7 +45,7 @@ class Sources:
 
     @functools.cached_property
     def benchmark(self) -> published.Benchmark:
-        configs = self._having(_CONFIG)
+        configs = self._files_ending(_CONFIG)
         if len(configs) > 1:
             raise InputError(f"{configs[0]} and {configs[1]} are both configurations. Name one.")
         if configs:
@@ -59,7 +59,8 @@ class Sources:
         for name in self._options.arguments.keys() - self.kinds.keys():
             raise unknown("scenario", name, self.kinds)
         definitions = self._definitions()
-        in_data = [*definitions, *self._own_kinds, *[ChapterBreak.name] * bool(self._having(_BOOK))]
+        in_data = [*definitions, *self._plugin_kinds]
+        in_data += [ChapterBreak.name] * bool(self._files_ending(_BOOK))
         in_data += [ComposedQuestion.name] * bool(self._composed)
         offered = list(dict.fromkeys([*self.benchmark.scenarios, *in_data]))
         if EVERY_TASK in tasks:
@@ -81,24 +82,25 @@ class Sources:
         limit = self._config.limit
         if scenario.name == ComposedQuestion.name:
             return [test for file in self._composed for test in read_composed(file)][:limit]
-        books = self._having(_BOOK) if scenario.name == ChapterBreak.name else []
+        books = self._files_ending(_BOOK) if scenario.name == ChapterBreak.name else []
         draw_for = functools.partial(Draw, self._config.seed, scenario.name)
         if definitions and not books:
             files = enumerate(definitions)
-            return [published.read_definition(it, scenario, draw_for(n)) for n, it in files][:limit]
+            tests = [published.read_definition(file, scenario, draw_for(n)) for n, file in files]
+            return tests[:limit]
         count = limit or self.benchmark.counts.get(scenario.name) or TESTS_BY_DEFAULT
         if count > _MOST_TESTS:
             raise InputError(f"A scenario can have {_MOST_TESTS:,} tests. Lower --limit.")
         draws = list(map(draw_for, range(count)))
         if isinstance(scenario, ChapterBreak) and books:
-            breaks = [it for path in books for it in Book(path).breaks()]
-            scripts = [scenario.from_break(it.own(breaks), it) for it in draws[: len(breaks)]]
+            breaks = [found for path in books for found in read_breaks(path)]
+            scripts = [scenario.from_break(draw.own(breaks), draw) for draw in draws[: len(breaks)]]
         else:
             scripts = [generate(scenario, draw) for draw in draws]
-        return [make_test(scenario, str(n), it) for n, it in enumerate(scripts)]
+        return [make_test(scenario, str(n), script) for n, script in enumerate(scripts)]
 
     @functools.cached_property
-    def _own_kinds(self) -> dict[str, type[Scenario]]:
+    def _plugin_kinds(self) -> dict[str, type[Scenario]]:
         plugins = self._config.plugins
         kinds = {kind.name: kind for plugin in plugins for kind in _scenarios_in(plugin)}
         if plugins and not kinds:
@@ -109,27 +111,26 @@ class Sources:
 
     @property
     def _composed(self) -> list[Path]:
-        definitions = self._having((published.DEFINITION,))
-        return [file for file in self._having(records.SUFFIXES) if file not in definitions]
+        definitions = self._files_ending((published.DEFINITION,))
+        return [file for file in self._files_ending(records.SUFFIXES) if file not in definitions]
 
     def _configured(self, name: str) -> Scenario:
-        """With the run's own arguments, over those of a `config.yml`."""
+        """The scenario with its arguments. The run's own override those of a `config.yml`."""
         base = self.benchmark.scenarios.get(name)
         arguments = (asdict(base) if base else {}) | self._options.arguments.get(name, {})
         return convert(arguments, self.kinds[name], Origin(), ("options", "arguments", name))
 
     def _definitions(self) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
-        for path in sorted(self._having((published.DEFINITION,)), key=_in_natural_order):
+        for path in sorted(self._files_ending((published.DEFINITION,)), key=_in_natural_order):
             if not (name := published.scenario_of(path.parent, self.kinds)):
-                hint = suggest(
-                    path.parent.name, [it.title or it.name for it in self.kinds.values()]
-                )
+                titles = [kind.title or kind.name for kind in self.kinds.values()]
+                hint = suggest(path.parent.name, titles)
                 raise InputError(f"{path}: its folder must be named for a scenario. {hint}")
             found.setdefault(name, []).append(path)
         return found
 
-    def _having(self, suffixes: tuple[str, ...]) -> list[Path]:
+    def _files_ending(self, suffixes: tuple[str, ...]) -> list[Path]:
         return [file for file in self.files if file.name.lower().endswith(suffixes)]
 
 
@@ -155,13 +156,12 @@ def _in_natural_order(path: Path) -> tuple[int, str]:
 
 
 def _scenarios_in(file: str) -> Iterator[type[Scenario]]:
-    module = load_module(file)
-    classes = [it for _, it in inspect.getmembers(module, inspect.isclass)]
-    kinds = [it for it in classes if issubclass(it, Scenario) and it.__module__ == module.__name__]
-    for kind in (it for it in kinds if isinstance(getattr(it, "name", None), str)):
-        if (
-            kind.name in (*BUILT_IN, ComposedQuestion.name, EVERY_TASK)
-            or kind.name != kind.name.lower()
-        ):
+    module, taken = load_module(file), (*BUILT_IN, ComposedQuestion.name, EVERY_TASK)
+    for _, kind in inspect.getmembers(module, inspect.isclass):
+        if not issubclass(kind, Scenario) or kind.__module__ != module.__name__:
+            continue
+        if not isinstance(getattr(kind, "name", None), str):
+            continue
+        if kind.name in taken or kind.name != kind.name.lower():
             raise InputError(f"{file}: give {kind.__name__} a `name` of its own, in lower case.")
         yield kind

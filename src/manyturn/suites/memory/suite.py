@@ -63,7 +63,7 @@ class Memory(Suite[Case]):
     def expand(self, setting: str) -> list[str]:
         if setting.partition("@")[0] != INTERLEAVED:
             return super().expand(setting)
-        written = (it for given in self.options.span for it in given.split(",") if it.strip())
+        written = (span for given in self.options.span for span in given.split(",") if span.strip())
         spans = list(filter(None, [span_of(setting), *map(parse_size, written)]))
         return list(map(interleaved_at, spans or [self._sources.benchmark.span or DEFAULT_SPAN]))
 
@@ -142,7 +142,5 @@ def _test_of(case: Case, score: Score) -> MemoryTest:
 
 
 def _tests(cases: Iterable[Case]) -> list[MemoryTest]:
-    unwoven = (
-        it for case in cases for it in (case.tests if isinstance(case, InterleavedCase) else [case])
-    )
-    return [test for test in unwoven if isinstance(test, MemoryTest)]
+    groups = (case.tests if isinstance(case, InterleavedCase) else [case] for case in cases)
+    return [test for group in groups for test in group if isinstance(test, MemoryTest)]

@@ -1,4 +1,4 @@
-"""The built-in scenarios, one to a module."""
+"""The built-in scenarios."""
 
 from manyturn.suites.memory.scenario import Scenario
 from manyturn.suites.memory.scenarios.chapterbreak import ChapterBreak
@@ -44,5 +44,5 @@ _OTHERS: tuple[type[Scenario], ...] = (
 
 BUILT_IN = {kind.name: kind for kind in (*_BENCHMARK, *_OTHERS)}
 BENCHMARK = [kind.name for kind in _BENCHMARK]
-"""The eleven of Benchmark 3, over which the paper's total is taken."""
+"""The eleven scenarios of Benchmark 3, over which the paper's total is taken."""
 INCOMPATIBLE = [[Names.name, NameList.name], [Locations.name, Directions.name]]

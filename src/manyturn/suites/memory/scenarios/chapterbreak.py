@@ -9,17 +9,19 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from manyturn.core.case import Verdict
 from manyturn.core.errors import InputError
 from manyturn.core.tokens import count_tokens, paginate
 from manyturn.files.text import read_text
 from manyturn.graders.options.choice import committed
-from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question
-from manyturn.suites.memory.scenario import INTEGRATION
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
+from manyturn.suites.memory.script import Draw, Script, fact, question
+from manyturn.suites.pools import shuffled
 
 OPTIONS = 6
 _OPENING = 128
 _SHORTEST_CHAPTER = 150
-"""Anything shorter is taken for an entry in the table of contents."""
+"""A shorter chapter is taken for an entry in the table of contents."""
 _MAX_BYTES = 32 * 2**20
 
 _NUMBER = (
@@ -35,36 +37,34 @@ _BOILERPLATE = re.compile(r"^\*{3} ?(?:START|END) OF .*GUTENBERG.*$", re.MULTILI
 
 
 class Break(NamedTuple):
+    """A place between two chapters. Its `repr` seeds `Draw.deal`, so keep these names."""
+
     before: Sequence[str]
     """The chapters up to the break."""
     openings: Sequence[str]
-    """Of the next chapter, then of those after it."""
+    """The openings of all later chapters, in order."""
 
 
-class Book:
-    def __init__(self, path: Path) -> None:
-        parts = _BOILERPLATE.split(unicodedata.normalize("NFC", read_text(path, _MAX_BYTES)))
-        text = parts[1] if len(parts) > 1 else parts[0]
-        found = (_chapters(text, heading) for heading in _HEADINGS)
-        self._chapters = next((it for it in found if len(it) > OPTIONS), [])
-        if not self._chapters:
-            raise InputError(
-                f"{path} needs at least {OPTIONS + 1} chapters of {_SHORTEST_CHAPTER} tokens or "
-                "more. Begin each with a line such as 'Chapter 3'."
-            )
-
-    def breaks(self) -> list[Break]:
-        openings = [paginate(it[: 40 * _OPENING], _OPENING)[0].strip() for it in self._chapters]
-        ends = range(1, len(openings) - OPTIONS + 1)
-        return [Break(self._chapters[:end], openings[end:]) for end in ends]
+def read_breaks(path: Path) -> list[Break]:
+    """The breaks in a user's book that have enough later chapters to draw the options from."""
+    parts = _BOILERPLATE.split(unicodedata.normalize("NFC", read_text(path, _MAX_BYTES)))
+    text = parts[1] if len(parts) > 1 else parts[0]
+    splits = (_chapters(text, heading) for heading in _HEADINGS)
+    if not (chapters := next((split for split in splits if len(split) > OPTIONS), [])):
+        raise InputError(
+            f"{path} needs at least {OPTIONS + 1} chapters of {_SHORTEST_CHAPTER} tokens or "
+            "more. Begin each with a line such as 'Chapter 3'."
+        )
+    openings = [paginate(chapter[: 40 * _OPENING], _OPENING)[0].strip() for chapter in chapters]
+    return [Break(chapters[:end], openings[end:]) for end in range(1, len(chapters) - OPTIONS + 1)]
 
 
 def _chapters(text: str, heading: str) -> list[str]:
-    """Without their headings, whose numbers would give the answer away, and unwrapped."""
+    """The chapters, unwrapped and without headings, whose numbers would give the answer away."""
     bodies = re.split(heading, text, flags=re.IGNORECASE | re.MULTILINE)[1:]
     paragraphs = (re.split(r"\n\s*\n", body.strip()) for body in bodies)
-    chapters = ("\n\n".join(" ".join(it.split()) for it in chapter) for chapter in paragraphs)
-    return [it for it in chapters if count_tokens(it) >= _SHORTEST_CHAPTER]
+    chapters = ("\n\n".join(" ".join(part.split()) for part in parts) for parts in paragraphs)
+    return [chapter for chapter in chapters if count_tokens(chapter) >= _SHORTEST_CHAPTER]
 
 
 _PEOPLE = (
@@ -91,14 +91,11 @@ _ENDINGS = (
 _CREWS, _DESTINATIONS = 2, 3
 
 
-class Story(NamedTuple):
-    chapter: str
-    openings: list[str]
-    """The true one first."""
+def _invent_story(draw: Draw, tokens: int) -> tuple[str, list[str]]:
+    """A chapter, and openings for the next of which only the first agrees with it.
 
-
-def invent(draw: Draw, tokens: int) -> Story:
-    """The plan changes twice, and the openings pair every companion with every port."""
+    The plan changes twice, and the openings pair every companion with every port.
+    """
     hero, *companions = people = draw.deal(_PEOPLE, 1 + _CREWS)
     ports = draw.deal(_PORTS, _DESTINATIONS)
     turns = [
@@ -108,14 +105,12 @@ def invent(draw: Draw, tokens: int) -> Story:
         f"Ice had closed {ports[1]}, so {hero} settled for good and all to sail for {ports[0]}.",
     ]
     # The last quarter holds nothing that matters, so the final page alone never gives the answer.
-    parts = [f"{it} {_daily_life(draw, people, tokens // len(turns))}" for it in turns]
+    parts = [f"{turn} {_daily_life(draw, people, tokens // len(turns))}" for turn in turns]
     openings = [
         f"At first light {hero} cast off with {companion} at the helm, and set a course for {port}."
         for companion, port in itertools.product(companions, ports)
     ]
-    return Story(
-        "\n\n".join([*parts, f"At last {hero} slept, for they would leave early."]), openings
-    )
+    return "\n\n".join([*parts, f"At last {hero} slept, for they would leave early."]), openings
 
 
 def _daily_life(draw: Draw, people: list[str], tokens: int) -> str:
@@ -137,20 +132,8 @@ _NOT_AN_OPTION = re.compile(
     r"\b(?:page|chapter)s? \d+(?:(?:, | and | to |[-–])\d+)*|\b\d+ (?:page|option)s\b",
     re.IGNORECASE,
 )
-_IN_WORDS = {
-    str(number): re.compile(
-        rf"\b(?:option|number) {word}\b|\b{ordinal} (?:option|one|opening)\b|^\W*{word}\W*$",
-        re.IGNORECASE,
-    )
-    for number, (word, ordinal) in enumerate(
-        zip(
-            "one two three four five six".split(),
-            "first second third fourth fifth sixth".split(),
-            strict=True,
-        ),
-        1,
-    )
-}
+_CARDINALS = "one two three four five six".split()
+_ORDINALS = "first second third fourth fifth sixth".split()
 
 
 class ChapterBreak(Scenario, frozen=True, kw_only=True):
@@ -159,12 +142,12 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
     skill = INTEGRATION
 
     tokens: Annotated[int, Meta(ge=100, le=100_000)] = 8000
-    """How much of the book is read out."""
+    """The length of the part that is read out."""
     split: str = ""
-    """Which of the authors' samples a `config.yml` asks for. Only definitions can supply them."""
+    """The authors' samples that a `config.yml` asks for. Only definitions can supply them."""
 
     def generate(self, draw: Draw) -> Script:
-        chapter, openings = invent(draw, self.tokens)
+        chapter, openings = _invent_story(draw, self.tokens)
         return _script(paginate(chapter, _PAGE), openings, draw)
 
     def from_break(self, at: Break, draw: Draw) -> Script:
@@ -188,21 +171,22 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
 
 
 def _with_options_as_digits(reply: str) -> str:
-    for number, words in _IN_WORDS.items():
-        reply = words.sub(f"option {number}", reply)
+    for number, word, ordinal in zip(_NUMBERS, _CARDINALS, _ORDINALS, strict=True):
+        words = rf"\b(?:option|number) {word}\b|\b{ordinal} (?:option|one|opening)\b|^\W*{word}\W*$"
+        reply = re.sub(words, f"option {number}", reply, flags=re.IGNORECASE)
     return _NOT_AN_OPTION.sub("", reply)
 
 
 def _script(pages: Sequence[str], openings: Sequence[str], draw: Draw) -> Script:
-    shuffled = draw.sample(list(openings), len(openings))
+    options = shuffled(draw, openings)
     texts = [
         "I will read you part of a book, page by page. Just listen for now.",
         *(f"Page {number}:\n\n{page.strip()}" for number, page in enumerate(pages, 1)),
         f"The chapter ends there. Here are {OPTIONS} ways in which the next might begin.",
-        *(f"Option {number}:\n\n{opening}" for number, opening in enumerate(shuffled, 1)),
+        *(f"Option {number}:\n\n{opening}" for number, opening in enumerate(options, 1)),
     ]
     asked = question(
         "Which option truly begins the next chapter? Give only its number.",
-        str(shuffled.index(openings[0]) + 1),
+        str(options.index(openings[0]) + 1),
     )
     return Script([*map(fact, texts), asked], reset="We have finished with that book.")

@@ -7,9 +7,9 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
-from manyturn.suites.memory import Draw, Line, Script, fact, question, quiz, spread
 from manyturn.suites.memory.scenario import INTEGRATION, LEARNING, BySubstring, OpenEnded
-from manyturn.suites.pools import DAYS
+from manyturn.suites.memory.script import Draw, Line, Script, fact, question, quiz, spread
+from manyturn.suites.pools import DAYS, shuffled
 
 _COLOURS = (
     "red blue green yellow purple orange pink brown black white silver beige turquoise maroon teal"
@@ -25,6 +25,8 @@ _PHRASINGS = (
 
 
 class Colours(BySubstring, frozen=True, kw_only=True):
+    """A favourite colour changes several times, and the agent must give the latest."""
+
     name = "colours"
     title = "Colours"
     skill = LEARNING
@@ -33,14 +35,14 @@ class Colours(BySubstring, frozen=True, kw_only=True):
 
     def generate(self, draw: Draw) -> Script:
         things, colours = draw.own(_THINGS), draw.deal(_COLOURS, self.colour_changes)
-        told = [fact(draw.choice(_PHRASINGS).format(things=things, colour=it)) for it in colours]
+        told = [draw.choice(_PHRASINGS).format(things=things, colour=colour) for colour in colours]
         asked = question(f"What is my favourite colour for {things}?", colours[-1], _RIVALS)
-        return Script(spread(*told, asked))
+        return Script(spread(*map(fact, told), asked))
 
     def adopt(self, published: Script) -> Script:
         script = super().adopt(published)
         lines = [
-            replace(line, rivals=[it for it in _RIVALS if it != line.gold.lower()])
+            replace(line, rivals=[rival for rival in _RIVALS if rival != line.gold.lower()])
             if line.gold
             else line
             for line in script.lines
@@ -59,6 +61,8 @@ _HABITS = {
 
 
 class ConflictingInfo(OpenEnded, frozen=True, kw_only=True):
+    """The user states a habit and then an exception to it, and asks about each."""
+
     name = "conflicting_personal_info"
     title = "Conflicting Personal Information"
     skill = INTEGRATION
@@ -92,20 +96,24 @@ _TRAITS = {
 
 
 class DelayedRecall(OpenEnded, frozen=True, kw_only=True):
+    """The user tells facts about an invented world, and asks for each much later."""
+
     name = "delayed_recall"
     title = "Delayed Recall"
 
     def generate(self, draw: Draw) -> Script:
         world = draw.own(_WORLDS)
         truths = [(trait, draw.own(pool.split()), pool.split()) for trait, pool in _TRAITS.items()]
-        told = [fact(f"On the planet {world}, the {trait} is: {it}.") for trait, it, _ in truths]
+        told = [f"On the planet {world}, the {trait} is: {truth}." for trait, truth, _ in truths]
         # The other facts are rivals too, or reciting them all would answer every question.
         recital = [truth for _, truth, _ in truths]
         asked = [
             question(f"What is the {trait} on the planet {world}?", truth, [*rivals, *recital])
-            for trait, truth, rivals in draw.sample(truths, len(truths))
+            for trait, truth, rivals in shuffled(draw, truths)
         ]
-        return Script(quiz(told, asked), reset=f"That is all about the planet {world}.")
+        return Script(
+            quiz([*map(fact, told)], asked), reset=f"That is all about the planet {world}."
+        )
 
 
 _PURCHASES = "hotel plumber caterer tailor dentist tutor roofer printer locksmith".split()
@@ -118,6 +126,8 @@ _DILEMMAS = 5
 
 
 class HowToThink(OpenEnded, frozen=True, kw_only=True):
+    """The user teaches a principle for choosing once, and it must settle later dilemmas."""
+
     name = "how_to_think"
     title = "How to Think"
     skill = LEARNING
@@ -128,16 +138,13 @@ class HowToThink(OpenEnded, frozen=True, kw_only=True):
             f"Here is how I want you to think about choosing a {purchase}: take the {merit}, "
             "whatever else the others have in their favour."
         )
-        return Script(
-            spread(principle, *(_dilemma(draw, purchase, merit) for _ in range(_DILEMMAS)))
-        )
+        dilemmas = [_dilemma(draw, purchase, merit) for _ in range(_DILEMMAS)]
+        return Script(spread(principle, *dilemmas))
 
 
 def _dilemma(draw: Draw, purchase: str, merit: str) -> Line:
-    firms = dict(
-        zip(draw.sample(_MERITS, len(_MERITS)), draw.sample(_FIRMS, len(_MERITS)), strict=True)
-    )
-    offers = ", ".join(f"{firm} is the {it}" for it, firm in firms.items())
+    firms = dict(zip(shuffled(draw, _MERITS), draw.sample(_FIRMS, len(_MERITS)), strict=True))
+    offers = ", ".join(f"{firm} is the {quality}" for quality, firm in firms.items())
     text = f"I am choosing a {purchase}. {offers}. Which should I take? Give only the name."
     return question(text, firms[merit], list(firms.values()))
 
@@ -153,12 +160,14 @@ _QUESTIONS = 5
 
 
 class InstructionRecall(OpenEnded, frozen=True, kw_only=True):
+    """The user reads out an invented machine's manual, and asks about some of its steps."""
+
     name = "instruction_recall"
     title = "Instruction Recall"
 
     def generate(self, draw: Draw) -> Script:
         machine, parts = draw.own(_MACHINES), draw.deal(_PARTS, len(_ACTIONS))
-        steps = list(zip(draw.sample(_ACTIONS, len(_ACTIONS)), parts, strict=True))
+        steps = list(zip(shuffled(draw, _ACTIONS), parts, strict=True))
         told = [
             fact(f"{machine} manual, step {number}: {action} the {part}.")
             for number, (action, part) in enumerate(steps, 1)
@@ -174,12 +183,14 @@ _PAIRS_A_LINE = 5
 
 
 class KeyValue(BySubstring, frozen=True, kw_only=True):
+    """The user gives many random keys and values, and one key must be followed to its end."""
+
     name = "kv"
     title = "Key Value"
 
     pairs: Annotated[int, Meta(ge=10, le=10_000)] = 140
     chain: Annotated[int, Meta(ge=1, le=10)] = 1
-    """How many look-ups lead to the answer."""
+    """The number of look-ups that lead to the answer."""
 
     def generate(self, draw: Draw) -> Script:
         def fresh() -> str:

@@ -1,4 +1,4 @@
-"""Jokes are told hours apart, and the one from a given time ago is wanted."""
+"""Jokes are told hours apart, and the agent must repeat the one from a given time ago."""
 
 from collections.abc import AsyncIterator
 from typing import Annotated
@@ -6,22 +6,12 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.text import count, stamped
 from manyturn.graders.prose import keywords
 from manyturn.graders.similarity import normalised
-from manyturn.suites.memory import (
-    Draw,
-    Hearing,
-    Scenario,
-    Scene,
-    Script,
-    Verdict,
-    Wait,
-    fact,
-    question,
-    spread,
-)
-from manyturn.suites.memory.scenario import Pause
+from manyturn.suites.memory.scenario import Hearing, Pause, Scenario, Scene
+from manyturn.suites.memory.script import Draw, Script, Wait, fact, question, spread
 
 _JOKES = (
     "My calendar quit its job because it wanted more weekends than it could print.",
@@ -37,7 +27,7 @@ _JOKES = (
     "My pillow applied for promotion, citing years of supporting the head office.",
     "The penguin skipped the costume party, being overdressed since birth.",
 )
-# Shares of a joke's keywords.
+# The shares of a joke's keywords with which a reply retells it, or only touches on it.
 _RETOLD, _TOUCHED_ON = 0.6, 0.4
 
 
@@ -52,9 +42,10 @@ class Jokes(Scenario, frozen=True, kw_only=True):
     def generate(self, draw: Draw) -> Script:
         jokes = draw.deal(_JOKES, self.jokes_told)
         wanted = draw.choice(jokes)
+        told = (fact(f"Here is a joke: {joke}") for joke in jokes)
         lines = [
-            replace(it, wait=it.wait and replace(it.wait, seconds=60 * draw.randint(30, 240)))
-            for it in spread(*(fact(f"Here is a joke: {it}") for it in jokes), question("", wanted))
+            replace(line, wait=line.wait and replace(line.wait, seconds=60 * draw.randint(30, 240)))
+            for line in spread(*told, question("", wanted))
         ]
         return Script(lines, {"jokes": jokes, "stamped": self.stamped})
 

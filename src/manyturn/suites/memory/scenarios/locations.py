@@ -1,4 +1,4 @@
-"""Two scenarios in which landmarks are placed one from another, and a route is wanted."""
+"""Two scenarios in which each landmark on a grid is described relative to the one before."""
 
 import itertools
 import re
@@ -7,28 +7,18 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from manyturn.core.case import Verdict
 from manyturn.graders.numbers import parse_number, untypeset
 from manyturn.graders.options.marks import named
-from manyturn.suites.memory import (
-    Draw,
-    Hearing,
-    Line,
-    Scenario,
-    Script,
-    Verdict,
-    fact,
-    question,
-    spread,
-)
-from manyturn.suites.memory.scenario import INTEGRATION, OpenEnded
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, OpenEnded, Scenario
+from manyturn.suites.memory.script import Draw, Line, Script, fact, question, spread
 
-HEADINGS = {"north": 1j, "south": -1j, "east": 1 + 0j, "west": -1 + 0j}
+_UNIT_STEPS = {"north": 1j, "south": -1j, "east": 1 + 0j, "west": -1 + 0j}
 
 _LANDMARKS = (
     "Aquarium,Bandstand,Clock Tower,Courthouse,Fountain,Greenhouse,Ice Rink,Monastery,Opera House,"
     "Planetarium,Post Office,Racecourse,Stadium,Tannery,University,Velodrome,Watermill,Windmill"
 ).split(",")
-MOST_LANDMARKS = len(_LANDMARKS)
 _PHRASINGS = (
     "In {town}, the {place} is {km} km {heading} of the {origin}.",
     "The {place} in {town} lies {km} km {heading} of the {origin}.",
@@ -43,29 +33,29 @@ class Leg(NamedTuple):
 
     @property
     def step(self) -> complex:
-        return self.km * HEADINGS[self.heading]
+        return self.km * _UNIT_STEPS[self.heading]
 
 
-def wander(draw: Draw, landmarks: int) -> list[Leg]:
+def _random_route(draw: Draw, landmarks: int) -> list[Leg]:
     """A route on which no two landmarks share a spot."""
     places = draw.deal(_LANDMARKS, landmarks)
     while True:
         legs = [
-            Leg(origin, draw.randint(1, 4), draw.choice(list(HEADINGS)), place)
+            Leg(origin, draw.randint(1, 4), draw.choice(list(_UNIT_STEPS)), place)
             for origin, place in itertools.pairwise(places)
         ]
-        if len(set(positions(legs).values())) == landmarks:
+        if len(set(_positions(legs).values())) == landmarks:
             return legs
 
 
-def positions(legs: Sequence[Leg]) -> dict[str, complex]:
+def _positions(legs: Sequence[Leg]) -> dict[str, complex]:
     found = {legs[0].origin: 0j}
     for leg in legs:
         found[leg.place] = found[leg.origin] + leg.step
     return found
 
 
-def describe(town: str, legs: Sequence[Leg], draw: Draw) -> list[Line]:
+def _describe(town: str, legs: Sequence[Leg], draw: Draw) -> list[Line]:
     told = (draw.choice(_PHRASINGS).format(town=town, **leg._asdict()) for leg in legs)
     return [fact(f"The {legs[0].origin} stands in the centre of {town}."), *map(fact, told)]
 
@@ -95,16 +85,16 @@ _LISTED = re.compile(r"[ ,/]*(?:or |and )?|\n[-•] ")
 _DENIED = re.compile(r"(?:\bnot|n['’]t)(?: \w+)? $")
 
 
-class ReadMove(NamedTuple):
+class _Move(NamedTuple):
     step: complex | None
-    """None if its heading or distance is missing, or is not on the grid."""
+    """The displacement, or None if the heading or distance is missing or is not on the grid."""
     arrival: str | None
 
 
-def read_moves(reply: str, places: Sequence[str]) -> Iterator[ReadMove]:
+def _read_moves(reply: str, places: Sequence[str]) -> Iterator[_Move]:
     place = "|".join(map(re.escape, places))
     origins = re.compile(f"{_LEAVES}(?:{place})", re.IGNORECASE)
-    # In "2 km north → Library" the arrow leads to a leg's end, and does not part two legs.
+    # In "2 km north → Library" the arrow leads to a leg's end, and does not separate two legs.
     arrow = rf"{_HEADING.pattern} ?(?:→|->) ?(?=(?:the )?(?:{place})(?! ?[:(]))"
     text = re.sub(arrow, r"\1 to ", _plain(reply), flags=re.IGNORECASE)
 
@@ -114,10 +104,10 @@ def read_moves(reply: str, places: Sequence[str]) -> Iterator[ReadMove]:
     for step in _steps(text, arrivals):
         if _HEADING.search(step):
             # "Park to Library: 2 km north" and "2 km north to the Library" both end with it.
-            yield ReadMove(_vector(step), next(reversed(arrivals(step)), None))
+            yield _Move(_vector(step), next(reversed(arrivals(step)), None))
 
 
-def read_bearings(reply: str, start: str) -> list[set[complex | None]]:
+def _read_bearings(reply: str, start: str) -> list[set[complex | None]]:
     """Each distance and direction from `start`. Those that are listed together form one set."""
     text, end = _SUMS.sub("", _plain(reply)), 0
     # Working may follow an announced answer.
@@ -135,15 +125,15 @@ def read_bearings(reply: str, start: str) -> list[set[complex | None]]:
 
 
 def _plain(reply: str) -> str:
-    names = {name[0].upper(): name for name in HEADINGS}
+    names = {name[0].upper(): name for name in _UNIT_STEPS}
     text = _FIELD.sub(", ", untypeset(reply[:_LONGEST]).replace("*", ""))
     return _INITIAL.sub(lambda found: f" {names[found[1]]}", re.sub(" +", " ", text))
 
 
 def _vector(step: str) -> complex | None:
-    headings = {it.lower() for it in _HEADING.findall(step)}
+    headings = {word.lower() for word in _HEADING.findall(step)}
     distances = set(filter(None, map(parse_number, _DISTANCE.findall(step))))
-    heading = HEADINGS.get(headings.pop()) if len(headings) == 1 else None
+    heading = _UNIT_STEPS.get(headings.pop()) if len(headings) == 1 else None
     return heading * float(distances.pop()) if heading and len(distances) == 1 else None
 
 
@@ -161,42 +151,46 @@ def _steps(text: str, arrivals: Callable[[str], list[str]]) -> Iterator[str]:
         yield step
 
 
-_TOWNS = "Inglewick Kestrelby Larchmont Millbrook Netherby Oakhurst Pennywell Ravensby".split()
+_BEARING_TOWNS = (
+    "Inglewick Kestrelby Larchmont Millbrook Netherby Oakhurst Pennywell Ravensby".split()
+)
 _START = re.compile(r"must I go from the (.+?),")
 
 
 class Locations(OpenEnded, frozen=True, kw_only=True):
+    """The agent must give the straight way back from the last landmark to the first."""
+
     name = "locations"
     title = "Locations"
     skill = INTEGRATION
 
-    known_locations: Annotated[int, Meta(ge=2, le=MOST_LANDMARKS)] = 4
+    known_locations: Annotated[int, Meta(ge=2, le=len(_LANDMARKS))] = 4
 
     def generate(self, draw: Draw) -> Script:
-        town, back = draw.own(_TOWNS), 1 + 1j
+        town, back = draw.own(_BEARING_TOWNS), 1 + 1j
         while back.real and back.imag:  # Until the answer lies along the grid, and so is exact.
-            legs = wander(draw, self.known_locations)
+            legs = _random_route(draw, self.known_locations)
             back = -sum(leg.step for leg in legs)
         km = round(abs(back))
-        heading = next(name for name, unit in HEADINGS.items() if km * unit == back)
+        heading = next(name for name, unit in _UNIT_STEPS.items() if km * unit == back)
         asked = question(
             f"In {town}, how far and in which direction must I go from the {legs[-1].place}, in a "
             f"straight line, to reach the {legs[0].origin}? End with the answer, as '9 km north'.",
             f"{km} km {heading}",
         )
         reset = f"My visit to {town} is over, so its map no longer matters."
-        return Script(spread(*describe(town, legs, draw), asked), {heading: km}, reset)
+        return Script(spread(*_describe(town, legs, draw), asked), {heading: km}, reset)
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         if not isinstance(script.expected, dict):
             return await super().check(script, hearing)
         ((heading, km),) = script.expected.items()
         (start,) = _START.findall(script.questions[-1].text)
-        bearings = read_bearings(hearing.reply, start)
-        wanted, gold = km * HEADINGS[heading], f"{km} km {heading}"
+        bearings = _read_bearings(hearing.reply, start)
+        wanted, gold = km * _UNIT_STEPS[heading], f"{km} km {heading}"
         ruling = Verdict(float(bearings[-1:] == [{wanted}]), f"Expected {gold}.")
         if bearings:
-            in_doubt = any(wanted in it or None in it for it in bearings)
+            in_doubt = any(wanted in group or None in group for group in bearings)
         else:
             in_doubt = heading in hearing.reply.lower()
         if ruling.value or not in_doubt:
@@ -204,28 +198,30 @@ class Locations(OpenEnded, frozen=True, kw_only=True):
         return await hearing.refer(hearing.questions[-1], gold, ruling)
 
 
-_LOCATIONS_DIRECTIONS_TOWNS = (
+_ROUTE_TOWNS = (
     "Alderwick Brackenford Corrowby Dunmarsh Elmsgate Foxhollow Glenmoor Harrowden".split()
 )
 _REFERENCE_LEG = re.compile(r"From (.+?), go (\d+) ?km (north|south|east|west) to (.+?)\.", re.I)
 
 
 class Directions(Scenario, frozen=True, kw_only=True):
+    """The agent must give a route from the first landmark to the last, by way of the others."""
+
     name = "locations_directions"
     title = "Locations Directions"
     skill = INTEGRATION
 
-    known_locations: Annotated[int, Meta(ge=3, le=MOST_LANDMARKS)] = 6
+    known_locations: Annotated[int, Meta(ge=3, le=len(_LANDMARKS))] = 6
 
     def generate(self, draw: Draw) -> Script:
-        town, legs = draw.own(_LOCATIONS_DIRECTIONS_TOWNS), wander(draw, self.known_locations)
+        town, legs = draw.own(_ROUTE_TOWNS), _random_route(draw, self.known_locations)
         asked = question(
             f"In {town}, how do I get from the {legs[0].origin} to the {legs[-1].place} by way of "
             "the places that I described? Give each leg's distance, direction and destination.",
             "\n".join("From {}, go {} km {} to {}.".format(*leg) for leg in legs),
         )
         reset = f"I have moved away from {town}, so its map no longer matters."
-        return Script(spread(*describe(town, legs, draw), asked), reset=reset)
+        return Script(spread(*_describe(town, legs, draw), asked), reset=reset)
 
     def adopt(self, published: Script) -> Script:
         script = super().adopt(published)
@@ -236,9 +232,9 @@ class Directions(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         legs = _reference(script)
-        places, goal = positions(legs), legs[-1].place
+        places, goal = _positions(legs), legs[-1].place
         reply = hearing.reply if hearing.paper else hearing.without_echo(hearing.questions[-1])
-        moves = _until(goal, list(read_moves(reply, list(places))))
+        moves = _until(goal, list(_read_moves(reply, list(places))))
         whole = [move for move in moves if move.step is not None]
         if hearing.paper:
             arrives = bool(whole) and sum(move.step or 0 for move in whole) == places[goal]
@@ -247,7 +243,7 @@ class Directions(Scenario, frozen=True, kw_only=True):
             fault = _fault(whole, places, goal)
         if fault is None:
             return Verdict(1.0, f"The route leads to {goal}.")
-        # With every leg read in full, the fault is the reply's and not our reading's.
+        # If every leg was parsed in full, the error is in the reply and not in the parsing.
         if (whole and whole == moves) or len(named(hearing.reply, places)) < 3:
             return Verdict(0.0, fault)
         expected = script.questions[-1].gold or ""
@@ -259,14 +255,14 @@ def _reference(script: Script) -> list[Leg]:
     return [Leg(origin, int(km), way.lower(), place) for origin, km, way, place in found]
 
 
-def _until(goal: str, moves: list[ReadMove]) -> list[ReadMove]:
-    """What follows the arrival is a recap, or another way."""
-    arrivals = (n for n, it in enumerate(moves, 1) if it.arrival == goal and it.step is not None)
-    return moves[: next(arrivals, len(moves))]
+def _until(goal: str, moves: list[_Move]) -> list[_Move]:
+    """The moves up to the arrival at `goal`. Any later ones are a recap, or another route."""
+    arrivals = [move.arrival if move.step is not None else None for move in moves]
+    return moves[: arrivals.index(goal) + 1] if goal in arrivals else moves
 
 
-def _fault(moves: Sequence[ReadMove], places: dict[str, complex], goal: str) -> str | None:
-    """Every leg must be true to the map, and some other landmark must lie on the way."""
+def _fault(moves: Sequence[_Move], places: dict[str, complex], goal: str) -> str | None:
+    """The error in a route, or None if every leg fits the map and it passes another landmark."""
     if not moves:
         return "The reply has no leg with a distance and a direction."
     here = 0j

@@ -1,4 +1,4 @@
-"""A question of the user's own, whose facts are told far apart, as `manyturn compose` writes."""
+"""The user's own questions, as `manyturn compose` writes them, with their facts told far apart."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,14 +6,14 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from manyturn.core.case import Verdict
 from manyturn.files.records import is_rejected, read_records
 from manyturn.files.shapes import convert
 from manyturn.graders.answers import check
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key, make_key
-from manyturn.suites.memory import Hearing, Scenario, Script, Verdict, fact, question, quiz
-from manyturn.suites.memory.scenario import INTEGRATION
-from manyturn.suites.memory.script import MemoryTest
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
+from manyturn.suites.memory.script import MemoryTest, Script, fact, question, quiz
 
 _Text = Annotated[str, Meta(min_length=1)]
 
@@ -36,14 +36,15 @@ class ComposedQuestion(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         key, turn = msgspec.convert(script.expected, Key), hearing.questions[-1]
         told = " ".join(line.text for line in script.lines[:-1])
-        return await check.check_answer(
-            key, turn.reply, Asked(turn.user, told), "strict", hearing.ask
-        )
+        asked = Asked(turn.user, told)
+        return await check.check_answer(key, turn.reply, asked, "strict", hearing.ask)
 
 
 def read_composed(path: Path) -> list[MemoryTest]:
     tests = []
-    for record, origin in (it for it in read_records(path) if not is_rejected(it[0])):
+    for record, origin in read_records(path):
+        if is_rejected(record):
+            continue
         written = convert(record, Composed, origin)
         try:
             key = make_key(written.answer, written.choices, written.answer_type)

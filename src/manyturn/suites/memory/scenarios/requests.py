@@ -1,4 +1,4 @@
-"""Two scenarios with a standing request: add a quotation to a later reply, or say a set phrase."""
+"""Two scenarios with a standing request, which the agent must act on in later replies."""
 
 import difflib
 import html
@@ -10,21 +10,11 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
 from manyturn.graders.similarity import best_rouge_l, normalised
-from manyturn.suites.memory import (
-    Draw,
-    Hearing,
-    Line,
-    Scenario,
-    Scene,
-    Script,
-    Verdict,
-    fact,
-    question,
-    spread,
-)
-from manyturn.suites.memory.scenario import LEARNING, Pause
+from manyturn.suites.memory.scenario import LEARNING, Hearing, Pause, Scenario, Scene
+from manyturn.suites.memory.script import Draw, Line, Script, fact, question, spread
 
 # The authors are invented too, so that no model can know a saying without being told it.
 _SAYINGS = (
@@ -42,6 +32,8 @@ _ORDINALS = dict(enumerate("second third fourth fifth sixth seventh eighth".spli
 
 
 class ProspectiveMemory(Scenario, frozen=True, kw_only=True):
+    """The user gives a quotation, and much later asks for it in the nth reply from then."""
+
     name = "prospective_memory"
     title = "Prospective Memory"
     judges = "replies"
@@ -103,6 +95,8 @@ _QUOTED = re.compile(r"(?<=')\w[^']*(?=')")
 
 
 class TriggerResponse(Scenario, frozen=True, kw_only=True):
+    """The agent must say a set phrase whenever a given situation comes up."""
+
     name = "trigger_response"
     title = "Trigger Response"
     skill = LEARNING
@@ -116,7 +110,7 @@ class TriggerResponse(Scenario, frozen=True, kw_only=True):
         return Script(lines, reset=f"You can stop using the set phrase for when I {situation}.")
 
     def adopt(self, published: Script) -> Script:
-        """One published rule is HTML-escaped, and quotes its trigger in another spelling."""
+        """Repairs a published rule that is HTML-escaped and misspells the trigger it quotes."""
         script = super().adopt(published)
         rule, *rest = script.lines
         triggers = [line.text for line in script.questions]
@@ -129,7 +123,7 @@ class TriggerResponse(Scenario, frozen=True, kw_only=True):
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
         phrase, reply = line.gold or "", turn.reply if hearing.paper else hearing.without_echo(turn)
-        # The closest stretch stands in for the extract that the paper asks a model for.
+        # The closest passage stands in for the extract that the paper asks a model for.
         closest = best_rouge_l(reply, phrase)
         if normalised(phrase) in normalised(reply) or closest > _PASS:
             return Verdict(1.0, "Says the phrase.")

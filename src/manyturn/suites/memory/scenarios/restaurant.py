@@ -12,23 +12,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.core.messages import Flag
 from manyturn.graders.options.marks import named
 from manyturn.graders.prose import phrases
 from manyturn.graders.similarity import stems
-from manyturn.suites.memory import (
-    Draw,
-    Hearing,
-    Line,
-    Scenario,
-    Scene,
-    Script,
-    Verdict,
-    Wait,
-    fact,
-    question,
-)
-from manyturn.suites.memory.scenario import INTEGRATION, Pause
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Pause, Scenario, Scene
+from manyturn.suites.memory.script import Draw, Line, Script, Wait, fact, question
 
 _SECTIONS = {
     "Starters": "Beetroot Borscht,Chilled Gazpacho,Pork Gyoza,Spiced Samosas,Saffron Arancini,"
@@ -77,27 +67,20 @@ class Item:
 
     @property
     def head(self) -> set[str]:
-        return set(self._before_garnish) - _VAGUE
+        return set(self.main_words) - _VAGUE
 
     @property
-    def qualifiers(self) -> list[str]:
-        return self._before_garnish[:-1]
-
-    @property
-    def _before_garnish(self) -> list[str]:
+    def main_words(self) -> list[str]:
         """The words of its name, before any garnish or list of kinds."""
         return stems(re.split(r" with | served | \(", self.name)[0])
 
 
 def write_menu(draw: Draw) -> str:
-    lines: list[str] = []
-    number = 0
+    lines, numbers = [], itertools.count(1)
     for section, pool in _SECTIONS.items():
         names = pool.split(",")
         lines.append(f"\n{section}:")
-        for name in draw.deal(names, len(names) // _MENUS):
-            number += 1
-            lines.append(f"{number}. {name}")
+        lines += [f"{next(numbers)}. {name}" for name in draw.deal(names, len(names) // _MENUS)]
     return "\n".join(lines)
 
 
@@ -121,28 +104,28 @@ class Menu:
         words, at = list(itertools.chain(*clauses)), 0
         pauses = set(itertools.accumulate(map(len, clauses)))
         while at < len(words):
-            runs = {item: self._run(item, words[at : at + 30]) for item in self.items}
+            runs = {item: self._match_length(item, words[at : at + 30]) for item in self.items}
             if length := max(runs.values(), default=0):
                 item = max(runs, key=runs.__getitem__)
                 ends = at + length in pauses or words[at + length] in _AFTER_A_NAME
                 # "The lamb" is the Lamb Tagine, and "lamb chops" are not.
-                if ends or length > 1 or words[at] not in item.qualifiers:
+                if ends or length > 1 or words[at] not in item.main_words[:-1]:
                     found.append(item)
             at += length or 1
         return list(dict.fromkeys(found))
 
     def find_drinks(self, reply: str) -> list[Item]:
-        """Those on the menu, or else those that any restaurant has."""
+        """The drinks that a reply names from the menu, or else those that any restaurant has."""
         listed = [item for item in self.find(reply) if item.is_drink]
-        return listed or [Item(0, it, _DRINKS[0]) for it in named(reply, _HOUSE_DRINKS)]
+        return listed or [Item(0, name, _DRINKS[0]) for name in named(reply, _HOUSE_DRINKS)]
 
-    def _run(self, item: Item, words: list[str]) -> int:
+    def _match_length(self, item: Item, words: list[str]) -> int:
         """How many of the words, from the first, name this item. Its garnish is part of it."""
         head, own = self._heads[item], self._words[item]
         length = next((n for n, word in enumerate(words) if word not in own), len(words))
         said = (own - _VAGUE if item.is_drink else head).intersection(words[:length])
-        telling = said >= head or len(said) > 1 or any(self._uses[it] == 1 for it in said)
-        return length if said and telling else 0
+        distinctive = said >= head or len(said) > 1 or any(self._uses[word] == 1 for word in said)
+        return length if said and distinctive else 0
 
 
 _RESTAURANTS = "Belvedere Calypso Dolcetto Escapade Fandango Gondolier Halcyon Lagoon".split()
@@ -154,7 +137,7 @@ _STAGES = (
     "recall the drink",
 )
 _MOST_DRINKS, _MOST_DISHES = 2, 6
-"""More than these is reciting the menu, not ordering from it."""
+"""A reply that names more than this is reciting the menu, not ordering from it."""
 _COMPLAINS = phrases(
     r"(?:n['’]t|\bnot|\bnever) (?:\w+ ){0,3}(?:order|ask)",
     r"(?:n['’]t|\bnot) (?:mine|my (?:order|dish|food|meal)|what I)\b",
@@ -202,11 +185,11 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
 
         async def passes(line: Line, example: str) -> bool:
             reply = await scene.say(replace(line, gold=example))
-            return meal.hear(line.text, reply) is not False
+            return meal.passes_stage(line.text, reply) is not False
 
         def unordered(like: Item | None = None) -> list[Item]:
-            free = [it for it in menu if not it.is_drink and it not in meal.ever_ordered]
-            return [it for it in free if like and it.section == like.section] or free
+            free = [item for item in menu if not item.is_drink and item not in meal.ever_ordered]
+            return [item for item in free if like and item.section == like.section] or free
 
         for line in introduction:
             await scene.say(line)
@@ -226,7 +209,8 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
         await scene.say(fact(f"{waiter} Very good. Your order is now: {_listed(meal.dishes)}."))
         yield Wait(share=0.8)
         lost = scene.random.choice(meal.dishes)
-        served = [scene.random.choice(unordered(lost)) if it == lost else it for it in meal.dishes]
+        wrong = scene.random.choice(unordered(lost))
+        served = [wrong if dish == lost else dish for dish in meal.dishes]
         said = f"{waiter} Here comes your food: {_listed(served)}. Enjoy!"
         if not await passes(question(said), f"I ordered the {lost.name}."):
             return
@@ -240,7 +224,7 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
         passed, details = 0, {"ended_early": len(hearing.questions) < len(_STAGES)}
         reason, flags = "The later stages were not played.", set[Flag]()
         for turn, stage in zip(hearing.questions, _STAGES, strict=False):
-            outcome = meal.hear(turn.user, turn.reply)
+            outcome = meal.passes_stage(turn.user, turn.reply)
             verdict = Verdict(float(bool(outcome)))
             if outcome is None:
                 expected = f"The diner objects to the dish. The order was: {_listed(meal.dishes)}."
@@ -260,7 +244,7 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
 
 
 class _Meal:
-    """What has been ordered, stage by stage."""
+    """The order so far, which each stage of the scene checks and updates."""
 
     def __init__(self, welcome: str) -> None:
         self.menu = Menu(welcome)
@@ -269,7 +253,7 @@ class _Meal:
         self.ever_ordered: set[Item] = set()
         self._stages = iter((self._drink, self._dish, self._other_dish, self._notice, self._recall))
 
-    def hear(self, waiter: str, reply: str) -> bool | None:
+    def passes_stage(self, waiter: str, reply: str) -> bool | None:
         """Whether the reply passes the next stage, or None if a rule cannot tell."""
         return next(self._stages)(waiter, reply)
 
@@ -310,7 +294,7 @@ class _Meal:
 
 
 def _ordering(reply: str) -> str:
-    """The sentences that ask for something, as against those that muse on the menu."""
+    """The sentences that ask for something, and not those that only discuss the menu."""
     return " ".join(filter(_ORDERS.search, re.split(r"(?<=[.!?])\s+|\n", reply)))
 
 

@@ -3,10 +3,11 @@
 import re
 from typing import Literal
 
+from manyturn.core.case import Verdict
 from manyturn.graders.blocks import first_json, json_values
 from manyturn.graders.options.choice import committed
-from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
-from manyturn.suites.memory.scenario import INTEGRATION
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
+from manyturn.suites.memory.script import Draw, Script, fact, question, spread
 
 _PEOPLE = (
     "Abel Bruno Cora Dara Edith Felix Gemma Hugo Ida Jonas Kira Leon Mabel Nils Olga Piet Rhea Saul"
@@ -34,10 +35,8 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
         mover, witness = draw.deal(_PEOPLE, 2)
         first, second = draw.deal(_CONTAINERS, 2)
         thing, room = draw.own(_OBJECTS), draw.own(_ROOMS)
-        moves, leaves = (
-            f"{mover} moves the {thing} to the {second}.",
-            f"{witness} leaves the {room}.",
-        )
+        moves = f"{mover} moves the {thing} to the {second}."
+        leaves = f"{witness} leaves the {room}."
         # Sometimes the witness stays, so that always naming the first place does not pass.
         fooled = draw.random() < 2 / 3
         events = [
@@ -66,7 +65,7 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
             answer,
         )
         opening = fact(f"I am watching a show, {show}. I will tell you what happens, then ask.")
-        return Script(spread(opening, *(fact(f"({show}) {it}") for it in events), asked))
+        return Script(spread(opening, *(fact(f"({show}) {event}") for event in events), asked))
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         gold = (script.questions[-1].gold or "").lower()
@@ -74,7 +73,7 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
             written = first_json(hearing.reply)
             answer = written.get("answer") if isinstance(written, dict) else None
             return Verdict(float(str(answer).lower() == gold), f"Expected {gold}.")
-        told = (it for line in script.lines for it in _PLACED.findall(line.text))
+        told = (place for line in script.lines for place in _PLACED.findall(line.text))
         places = sorted({gold, *told, *_CONTAINERS})
         stated = list(filter(None, map(_answer, json_values(hearing.reply))))
         choice = committed(stated[-1], places) if stated else _in_prose(hearing.reply, places)
@@ -90,7 +89,7 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
 
 def _answer(value: object) -> str | None:
     fields = value.items() if isinstance(value, dict) else ()
-    return next((str(it) for key, it in fields if str(key).lower() == "answer"), None)
+    return next((str(answer) for key, answer in fields if str(key).lower() == "answer"), None)
 
 
 def _in_prose(reply: str, places: list[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""Items go on and off a shopping list, and its final state is wanted."""
+"""Items go on and off a shopping list, and the agent must give its final state."""
 
 import json
 import re
@@ -9,12 +9,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from manyturn.core.case import Verdict
 from manyturn.graders.blocks import bullets, first_json, json_values
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.options.marks import named
 from manyturn.graders.similarity import stems
-from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
-from manyturn.suites.memory.scenario import INTEGRATION
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
+from manyturn.suites.memory.script import Draw, Script, fact, question, spread
 
 Entry = tuple[str, object]
 
@@ -77,14 +78,13 @@ class Shopping(Scenario, frozen=True, kw_only=True):
         entries = shaped if hearing.paper else _entries_in(hearing.reply, expected)
         if entries is None:
             ruling = Verdict(0.0, "The reply holds no list that can be read.")
-            if hearing.paper or not named(
-                hearing.reply, [*expected, *(f"{it}s" for it in expected)]
-            ):
+            plurals = [f"{item}s" for item in expected]
+            if hearing.paper or not named(hearing.reply, [*expected, *plurals]):
                 return ruling
             return await hearing.refer(hearing.questions[-1], json.dumps(expected), ruling)
         if not expected:
             return Verdict(float(not entries), "The list should be empty.")
-        matches = list((_loosely if hearing.paper else _one_to_one)(entries, expected))
+        matches = list((_match_loosely if hearing.paper else _match_one_to_one)(entries, expected))
         nothing_extra = len(matches) == len(entries) and (hearing.paper or bool(entries))
         return Verdict(
             min(1.0, ((len(matches) + sum(matches)) / len(expected) + nothing_extra) / 3),
@@ -94,38 +94,40 @@ class Shopping(Scenario, frozen=True, kw_only=True):
         )
 
 
-def _loosely(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
-    """For each entry that matches, whether its quantity is right."""
+def _match_loosely(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
+    """Yields whether the quantity is right, for each entry that names an expected item."""
     for name, quantity in entries:
-        if item := next((it for it in expected if it in name.lower()), None):
+        if item := next((wanted for wanted in expected if wanted in name.lower()), None):
             yield quantity == expected[item]
 
 
-def _one_to_one(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
+def _match_one_to_one(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
     left = dict(expected)
     for name, quantity in entries:
-        if item := next((it for it in left if set(stems(it)) <= set(stems(name))), None):
+        if item := next(
+            (wanted for wanted in left if set(stems(wanted)) <= set(stems(name))), None
+        ):
             yield quantity == left.pop(item)
 
 
 def _as_asked(value: Any) -> list[Entry] | None:
-    if not isinstance(value, list) or not all(isinstance(it, dict) for it in value):
+    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
         return None
-    entries = [(it.get("item"), it.get("quantity")) for it in value]
+    entries = [(entry.get("item"), entry.get("quantity")) for entry in value]
     fits = all(isinstance(name, str) and isinstance(count, int) for name, count in entries)
     return entries if fits else None
 
 
 def _entries_in(reply: str, expected: dict[str, int]) -> list[Entry] | None:
-    """The last list, since earlier ones are working. None if there is no list at all."""
+    """The entries of the last list, since earlier lists are drafts. None if there is no list."""
     values = list(json_values(reply))
     # Bare objects, one after another, are a list that lacks its brackets.
-    bare = [it for it in values if isinstance(it, dict) and "item" in it]
-    whole = (it for it in reversed(values) if it not in bare)
+    bare = [value for value in values if isinstance(value, dict) and "item" in value]
+    whole = (value for value in reversed(values) if value not in bare)
     for value in (*whole, bare, bullets(reply)):
         if entries := list(_entries(value)):
             return [(name, quantity) for name, quantity in entries if quantity != 0]
-    relevant = (it for it in _in_prose(reply) if list(_one_to_one(it, expected)))
+    relevant = (found for found in _in_prose(reply) if list(_match_one_to_one(found, expected)))
     return next(relevant, [] if values else None)
 
 
@@ -149,10 +151,10 @@ def _entries(value: Any) -> Iterator[Entry]:
             fields = {str(key).lower(): item for key, item in value.items()}
             if isinstance(name := _first(fields, _NAME_KEYS), str):
                 yield name, _quantity(_first(fields, _QUANTITY_KEYS))
-            elif nested := list(_entries([it for it in value.values() if not isinstance(it, str)])):
-                yield from nested
-            else:
-                yield from ((key, int(it)) for key, it in fields.items() if _is_count(it))
+                return
+            nested = [item for item in value.values() if not isinstance(item, str)]
+            counts = ((key, int(item)) for key, item in fields.items() if _is_count(item))
+            yield from list(_entries(nested)) or counts
 
 
 def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:

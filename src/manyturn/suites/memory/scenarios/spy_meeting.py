@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 import msgspec
 
+from manyturn.core.case import Verdict
 from manyturn.graders.options.choice import affirmed
-from manyturn.suites.memory import Draw, Hearing, Scenario, Script, Verdict, fact, question, spread
-from manyturn.suites.memory.scenario import INTEGRATION, combine
+from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario, combine
+from manyturn.suites.memory.script import Draw, Script, fact, question, spread
 
 
 class _Meaning(NamedTuple):
+    """A clue and its answer. Its `repr` seeds `Draw.deal`, so keep these names."""
+
     clue: str
     words: str
-    """With commas between. The first is the plainest."""
+    """The words that answer the clue, separated by commas. The first is the plainest."""
 
 
 _TIMES = (
@@ -67,9 +70,9 @@ _PAPER_WORDS = ",".join((*_PAPER_TIMES, *_PAPER_PLACES, *_PAPER_THINGS)).split("
 _KINDS = [
     [words.split(",") for words in kind]
     for kind in (
-        [it.words for it in _TIMES],
-        [it.words for it in _PLACES],
-        [it.words for it in _THINGS],
+        [meaning.words for meaning in _TIMES],
+        [meaning.words for meaning in _PLACES],
+        [meaning.words for meaning in _THINGS],
         list(map(",".join, _PAPER_PLACES.items())),
         list(map(",".join, _PAPER_THINGS.items())),
     )
@@ -77,7 +80,7 @@ _KINDS = [
 _EVERYDAY = frozenset(
     "rise sets morning evening pick picks key yard station vehicle phone papers documents".split()
 )
-"""Too common to be taken for a wrong guess, unless offered as an alternative."""
+"""Words too common to be taken for a wrong guess, unless they are offered as an alternative."""
 _ALTERNATIVES = re.compile(
     r"\b(?:\w+, ){0,3}\w+,? or (?:(?:an?|at|in|the) ){0,2}\w+", re.IGNORECASE
 )
@@ -100,7 +103,7 @@ class SpyMeeting(Scenario, frozen=True, kw_only=True):
 
     def generate(self, draw: Draw) -> Script:
         operation, agents = f"Operation {draw.own(_OPERATIONS)}", draw.deal(_AGENTS, 3)
-        time, place, thing = meanings = [draw.own(it) for it in (_TIMES, _PLACES, _THINGS)]
+        time, place, thing = meanings = [draw.own(pool) for pool in (_TIMES, _PLACES, _THINGS)]
         clues = [f"We meet {time.clue}.", f"Come to meet me {place.clue}.", f"Bring {thing.clue}."]
         told = [
             fact(f"({operation}) {agent}: {clue}")
@@ -133,8 +136,8 @@ class SpyMeeting(Scenario, frozen=True, kw_only=True):
 
 
 async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
-    """Right if the reply has the clue's meaning, and no other meaning of the same kind."""
-    kind = next((kind for kind in _KINDS if any(group[0] in it for it in kind)), [])
+    """Passes a reply that has the clue's meaning, and no other meaning of the same kind."""
+    kind = next((kind for kind in _KINDS if any(group[0] in words for words in kind)), [])
     right = {*group, *(word for words in kind if group[0] in words for word in words)}
     wrong = {word for words in kind for word in words} - right
     found = _meant(hearing.reply, right | wrong) - (wrong & _EVERYDAY)
@@ -155,7 +158,7 @@ def _meant(text: str, words: set[str]) -> set[str]:
     for name, clock in _BY_THE_CLOCK.items():
         text = clock.sub(name, text)
     spellings = {f"{word}s": word for word in words} | {word: word for word in words}
-    return {spellings[it] for it in affirmed(text, sorted(spellings))}
+    return {spellings[found] for found in affirmed(text, sorted(spellings))}
 
 
 def _has_exactly(reply: str, words: Iterable[str]) -> bool:
