@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from manyturn.core.messages import Message
@@ -53,8 +55,7 @@ class History:
         """The turns from `start` on, with `memory` at the end of the system message."""
         system = "\n\n".join(filter(None, (self.system, memory)))
         messages = [Message("system", system)] if system else []
-        for exchange in self.past[start:]:
-            messages += exchange.messages
+        messages += chain.from_iterable(map(attrgetter("messages"), self.past[start:]))
         return View([*messages, Message("user", self.message)], start)
 
     def earliest(self, room: int, memory: str = "") -> int:
