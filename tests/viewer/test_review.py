@@ -8,7 +8,7 @@ from statistics import fmean, median
 import pytest
 
 import manyturn
-from manyturn.stats.agreement import concord
+from manyturn.stats.agreement import measure_agreement
 from manyturn.suites.scenarios.logs import as_shares, rating_in
 
 from support.commands import json_lines, manyturn_command
@@ -234,7 +234,7 @@ def test_made_cases_are_accepted_edited_or_rejected_in_their_files(tmp_path):
 def test_alpha_is_krippendorffs():
     # The binary example of "Computing Krippendorff's Alpha-Reliability" (2011), which gives 0.095.
     pairs = zip([0, 1, 0, 0, 0, 0, 0, 0, 1, 0], [1, 1, 1, 0, 0, 1, 0, 0, 0, 0], strict=True)
-    assert concord(list(pairs)) == (10, 0.6, pytest.approx(0.095, abs=0.001))
+    assert measure_agreement(list(pairs)) == (10, 0.6, pytest.approx(0.095, abs=0.001))
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.5, 0.8, 0.95])

@@ -26,7 +26,7 @@ from manyturn.suites.scenarios.importing import (
     read_checklist,
     write_scenarios,
 )
-from manyturn.suites.scenarios.logs import RATING, Log, read_chat_logs
+from manyturn.suites.scenarios.logs import Log, RatingNotes, read_chat_logs
 
 log = logging.getLogger("manyturn")
 
@@ -79,13 +79,14 @@ def _users_labels(logged: Imported, store: Writer) -> Iterator[Label]:
     """Users' ratings as labels, each on its turn's score or else on the whole conversation's."""
     by_turn = {score.turn: score for score in logged.scores}
     for number, turn in enumerate(logged.transcript.turns, 1):
-        if RATING in turn.notes and (score := by_turn.get(number) or by_turn.get(None)):
+        rating = turn.read_notes(RatingNotes).rating
+        if rating is not None and (score := by_turn.get(number) or by_turn.get(None)):
             yield Label(
                 conversation=logged.job,
                 case=score.case,
                 turn=score.turn,
                 reviewer=USER,
-                ratings={USER: turn.notes[RATING]},
+                ratings={USER: rating},
                 said=store.transcript(logged.job).text_digest(),
             )
 

@@ -17,12 +17,12 @@ from manyturn.report.yields import Yield, outline_yield
 _PROBLEMS_SHOWN = 5
 
 
-def show_estimate(shop: AuthoringRun[Any]) -> None:
-    show(outline_estimate(shop.estimate(), "item", "make"), Console())
+def show_estimate(run: AuthoringRun[Any]) -> None:
+    show(outline_estimate(run.estimate(), "item", "make"), Console())
 
 
 def make(
-    shop: AuthoringRun[Any],
+    run: AuthoringRun[Any],
     work: Callable[[ProgressListener], Coroutine[Any, Any, Yield]],
     as_json: bool,
     afterwards: str,
@@ -31,7 +31,7 @@ def make(
     if as_json:
         write_json(made)
     else:
-        show(outline_yield(made, shop.suite.config.settings), Console())
+        show(outline_yield(made, run.suite.config.settings), Console())
     if made.written and afterwards:
         say(afterwards)
     exit_if_incomplete(made.problems)

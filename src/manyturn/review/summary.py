@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manyturn.core.table import collect
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, ScoreKey, about
-from manyturn.stats.agreement import concord, corrected_mean
+from manyturn.stats.agreement import corrected_mean, measure_agreement
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.reader import Entry
 
@@ -78,13 +78,13 @@ def _ratings(labels: Sequence[Label], name: str) -> dict[ScoreKey, list[float]]:
 
 def _agreement(labels: Sequence[Label], entries: Mapping[ScoreKey, Entry]) -> Iterator[Agreed]:
     for name in (GRADER, *QUALITIES):
-        if among := concord(list(_ratings(labels, name).values())):
+        if among := measure_agreement(list(_ratings(labels, name).values())):
             yield Agreed("reviewers" if name == GRADER else f"reviewers, on {name}", *among)
     for name, who in ((GRADER, "reviewers"), (USER, "users")):
         ratings = _ratings(labels, name)
         scored = ((entries[key].value, fmean(ratings[key])) for key in ratings)
         pairs = [(score, label) for score, label in scored if score is not None]
-        if with_grader := concord(pairs):
+        if with_grader := measure_agreement(pairs):
             passes = sum(score >= 0.5 > label for score, label in pairs)
             failures = sum(label >= 0.5 > score for score, label in pairs)
             yield Agreed(f"{who} and the grader", *with_grader, passes, failures)

@@ -12,7 +12,7 @@ _PRIOR = 2
 """The weight, in labels, of the prior that the grader is right. It decides if labels are alike."""
 
 
-class Concord(NamedTuple):
+class RaterAgreement(NamedTuple):
     items: int
     share: float
     """The share of pairs of ratings that lie on the same side of 0.5."""
@@ -20,14 +20,15 @@ class Concord(NamedTuple):
     """Krippendorff's alpha on an interval scale: 1 is perfect, and 0 is chance."""
 
 
-def concord(items: Sequence[Sequence[float]]) -> Concord | None:
+def measure_agreement(items: Sequence[Sequence[float]]) -> RaterAgreement | None:
     """The agreement among each item's ratings in 0–1. An item with one rating is left out."""
     if not (rated := [item for item in items if len(item) > 1]):
         return None
     every = [rating for item in rated for rating in item]
     within = math.fsum(len(item) * variance(item) for item in rated) / len(every)
     share = fmean((a >= 0.5) == (b >= 0.5) for item in rated for a, b in combinations(item, 2))
-    return Concord(len(rated), share, 1 - within / spread if (spread := variance(every)) else None)
+    spread = variance(every)
+    return RaterAgreement(len(rated), share, 1 - within / spread if spread else None)
 
 
 def corrected_mean(

@@ -9,7 +9,7 @@ from msgspec import Struct
 from manyturn.core.text import shorten
 from manyturn.graders.answers import closed, quantities, words
 from manyturn.graders.answers.conclusion import boxed
-from manyturn.graders.answers.notation import UNITS, plainly
+from manyturn.graders.answers.notation import UNITS, plain_notation
 from manyturn.graders.numbers import find_number_words, find_numbers
 
 AnswerType = Literal["number", "numbers", "yes-no", "kinship", "choice", "time", "text"]
@@ -70,7 +70,7 @@ def _infer_type(text: str) -> AnswerType | None:
     if quantities.time_of(text):
         return "time"
     in_words = (number.text for number in find_number_words(text))
-    if _is_quantity(plainly(text).strip()) or text in in_words:
+    if _is_quantity(plain_notation(text).strip()) or text in in_words:
         return "number"
     return "kinship" if closed.is_relation(text) else None
 

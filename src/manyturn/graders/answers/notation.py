@@ -58,7 +58,7 @@ _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _COUNT = rf"{_START}(\d{{1,9}}|(?<!-)(?<!ty )(?:{_SMALL}))"
 
 
-def plainly(text: str) -> str:
+def plain_notation(text: str) -> str:
     for pattern, rewrite in _TYPESET:
         text = re.sub(pattern, rewrite, text)
     text = untypeset(text)

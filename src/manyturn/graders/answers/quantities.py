@@ -7,7 +7,7 @@ from itertools import islice
 from manyturn.graders import prose
 from manyturn.graders.answers import conclusion, notation
 from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
-from manyturn.graders.answers.notation import MeasureUnit, plainly, unit_after, unit_of
+from manyturn.graders.answers.notation import MeasureUnit, plain_notation, unit_after, unit_of
 from manyturn.graders.final_number import final_number
 from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
 from manyturn.graders.prose import phrases
@@ -54,7 +54,7 @@ def parts(written: str) -> list[Number]:
 
 
 def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
-    text = plainly(_CALCULATOR_NOTE.sub("", written))
+    text = plain_notation(_CALCULATOR_NOTE.sub("", written))
     results = [piece.rpartition("=")[2] for piece in _PART_BREAK.split(text)]
     in_digits = [(found, piece) for piece in results for found in islice(find_numbers(piece), 1)]
     in_words = [(found, text) for found in islice(find_number_words(text), 1)]
@@ -63,7 +63,7 @@ def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
 
 def read_number(reply: str, asked: Asked) -> list[str]:
     """The reply's final number, with its unit of measure if it has one."""
-    text = _in_asked_form(plainly(conclusion.unretracted(reply)), asked.question)
+    text = _in_asked_form(plain_notation(conclusion.unretracted(reply)), asked.question)
     strongest = next(answer_spans(text), "")
     if _NOTHING.match(strongest):
         return ["0"]

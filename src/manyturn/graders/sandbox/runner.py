@@ -31,7 +31,7 @@ class Sandbox:
         self._seconds, self._allow_none = seconds, allow_none
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
 
-    def walls(self) -> SandboxBackend:
+    def backend(self) -> SandboxBackend:
         if found := find_backend():
             return found
         if self._allow_none and os.name == "posix":
@@ -46,7 +46,7 @@ class Sandbox:
         self, sources: Sequence[str], entry: str, calls: Sequence[Sequence[Any]]
     ) -> AsyncGenerator[Any]:
         """Runs `sources`, then yields what the expression `entry` returns for each call."""
-        backend = self.walls()
+        backend = self.backend()
         request = backend.request(sources=sources, entry=entry, calls=calls, seconds=self._seconds)
         async with self._cores, _process(backend) as (process, scratch):
             await _start(process, request)

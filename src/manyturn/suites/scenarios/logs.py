@@ -87,7 +87,7 @@ class RatingNotes(Struct, frozen=True, omit_defaults=True):
     """The rating that the real user gave the reply, in 0–1."""
 
 
-RATING = "rating"
+_ANY_FIELD = "rating"
 _KEYS = ("rating", "feedback", "user_rating", "user_feedback", "thumbs", "vote", "stars", "csat")
 _WORDS = {
     **dict.fromkeys("up thumbs_up good positive like liked helpful upvote true 👍".split(), 1.0),
@@ -124,7 +124,7 @@ def as_shares(written: Sequence[str]) -> dict[str, float]:
         if (share := _WORDS.get(normalise_key(text))) is not None:
             shares[rating] = share
         elif (number := _number(text)) is not None:
-            fields[name if name in _OWN_SCALE else RATING][rating] = number
+            fields[name if name in _OWN_SCALE else _ANY_FIELD][rating] = number
     for name, numbers in fields.items():
         least, most = min(numbers.values()), max(numbers.values())
         scales = _SCALES[2:] if name in _FIVE_POINT and least >= 1 else _SCALES  # One star is bad.

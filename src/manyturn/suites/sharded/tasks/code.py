@@ -117,7 +117,7 @@ class Code(Task, frozen=True, kw_only=True):
         return find_code(reply, last_block_only=rules == "paper")
 
     def obstacle(self, grading: Grading) -> str | None:
-        grading.sandbox.walls()
+        grading.sandbox.backend()
         return None
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:

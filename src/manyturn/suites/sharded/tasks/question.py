@@ -11,7 +11,7 @@ from manyturn.graders.answers import check
 from manyturn.graders.answers.closed import lettered
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key, make_key
-from manyturn.graders.answers.notation import plainly
+from manyturn.graders.answers.notation import plain_notation
 from manyturn.suites.sharded.task import Grading, Reading, Task, Text, attempt_if, unanswered
 from manyturn.suites.sharded.tasks.math import read_math
 
@@ -55,7 +55,7 @@ class QuestionTask(Task, frozen=True, kw_only=True):
         if self.key.type != "number":
             return attempt_if(stated, reply)
         # `read_math` tells an attempt from a mention, but drops a unit or the rest of a formula.
-        reading = read_math(plainly(reply), self.shards[0].text, self.question)
+        reading = read_math(plain_notation(reply), self.shards[0].text, self.question)
         if reading.answer is None:
             return reading
         return replace(reading, answer=stated) if stated else Reading(unanswered(reply), sure=False)
