@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.core.text import well_formed
 
@@ -78,6 +79,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """The system message holds part of the task, so it may never be left out."""
     time: float = 0.0
     """The conversation's virtual clock, in seconds."""
+    variables: Mapping[str, str] = {}
+    """The case's own values, such as a customer's id, for a bot that takes them."""
     seed: int = 0
     grows: bool = False
     """The request extends the one before. The next is likely to as well, so caching pays."""
@@ -214,8 +217,33 @@ def _as_text(value: Any) -> str:
     return str(well_formed(text))
 
 
-def make_reply(raw: str, reasoning: str = "", flags: Iterable[Flag] = (), **rest: Any) -> Reply:
-    text, inline = split_reasoning(well_formed(raw))
+def hide_in(reply: Reply, hide: Callable[[str], str]) -> Reply:
+    """The reply with `hide`, which removes secrets from a text, applied to all of its texts."""
+    calls = tuple(
+        replace(
+            call,
+            name=hide(call.name),
+            arguments=hide(call.arguments),
+            result=call.result and hide(call.result),
+            id=hide(call.id),
+            echo=hide(call.echo),
+        )
+        for call in reply.tool_calls
+    )
+    return replace(reply, text=hide(reply.text), reasoning=hide(reply.reasoning), tool_calls=calls)
+
+
+def make_reply(
+    raw: str,
+    reasoning: str = "",
+    flags: Iterable[Flag] = (),
+    *,
+    strip_reasoning: bool = True,
+    **rest: Any,
+) -> Reply:
+    """A reply, flagged if it is empty. `strip_reasoning` moves marked reasoning out of its text."""
+    raw = well_formed(raw)
+    text, inline = split_reasoning(raw) if strip_reasoning else (raw, "")
     found = tuple(flags)
     # A reply that the cap or a filter emptied is reported under that cause alone.
     if not (found or text.strip() or rest.get("tool_calls")):

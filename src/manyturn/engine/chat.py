@@ -70,13 +70,14 @@ class Chat:
         *,
         new_session: Callable[[], Awaitable[None]],
         call_tool: CallTool,
+        variables: Callable[[Sequence[Turn]], Mapping[str, str]],
         gold_history: bool,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
         self.setting, self.time, self.ask = job.setting, 0.0, recorder
         self.random = seeded(config.seed, job.case, job.repeat)
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
-        self._new_session, self._call_tool = new_session, call_tool
+        self._new_session, self._call_tool, self._variables = new_session, call_tool, variables
         self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
         assert config.temperature is not None and config.max_tokens is not None
         self._sampling = Request(
@@ -126,7 +127,10 @@ class Chat:
         if self._gold_history and self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so it cannot have a gold one.")
         _require_text(text, kind)
-        request = replace(self._sampling, time=self.time, example=example, tools=tools)
+        variables = self._variables(self._turns)
+        request = replace(
+            self._sampling, time=self.time, example=example, tools=tools, variables=variables
+        )
         answered: list[Round] = []
         replies: list[Reply] = []
         while True:

@@ -130,6 +130,7 @@ class JobRunner:
             self.journal,
             new_session=new_session,
             call_tool=functools.partial(self.suite.call_tool, case),
+            variables=functools.partial(self.suite.variables, case),
             gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:

@@ -18,7 +18,7 @@ from manyturn.core.job import Job, job_id
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.table import Table
-from manyturn.core.transcript import Transcript
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan, make_score
 from manyturn.files.downloads import DataSet
@@ -182,6 +182,10 @@ class Suite(ABC, Generic[C]):
     async def call_tool(self, case: C, tool: Tool, call: ToolCall) -> str:
         """The result of a call to a tool that `chat.say` offered. The engine records it."""
         return tool.result
+
+    def variables(self, case: C, turns: Sequence[Turn]) -> Mapping[str, str]:
+        """The values that a bot's request may hold after these turns, such as a customer's id."""
+        return {}
 
     def builds_on(self, setting: str) -> str | None:
         """A setting whose conversation this one begins with, and so need not pay for again."""

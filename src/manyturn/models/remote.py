@@ -14,6 +14,7 @@ from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, s
 from manyturn.core.machine import REAL_KEY_LENGTH
 from manyturn.core.messages import Message, Reply, Request, Usage
 from manyturn.core.text import shorten
+from manyturn.core.timing import Stopwatch
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.base import Json
 from manyturn.models.failures import Cause, Failure, classify, error_in
@@ -147,7 +148,7 @@ class RemoteModel(ConfiguredModel):
             parameters = self._quirks.parameters(wanted)
             sent = self._quirks.record(parameters)
             history = dialect.history(self._quirks.messages(request.messages))
-            began = time.perf_counter()
+            stopwatch = Stopwatch()
             try:
                 reply = await self._post({"model": self._endpoint.model} | history | parameters)
             except Failure as failure:
@@ -159,7 +160,7 @@ class RemoteModel(ConfiguredModel):
                     continue
                 else:
                     raise
-            return replace(reply, sent=sent, latency=time.perf_counter() - began)
+            return replace(reply, sent=sent, latency=stopwatch.seconds())
 
     async def _post(self, body: Json) -> Reply:
         assert self._connection, "start() comes first"

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.messages import Reply, Request, Usage, newest_text, openai_format
 from manyturn.core.model import Model
 from manyturn.core.text import moment, shorten
+from manyturn.core.timing import Stopwatch
 from manyturn.models.failures import Cause, Failure
 from manyturn.models.network import Response
 from manyturn.models.retry import Retrier
@@ -153,7 +153,7 @@ class _BotSession(Model):
             response = await self._send(start, values)
             self._note_session(response, [response.body])
         self._begun = True
-        began = time.perf_counter()
+        stopwatch = Stopwatch()
         try:
             response = await self._send(self._described, values)
             reply, events = self._bot.reader.read(response)
@@ -164,7 +164,7 @@ class _BotSession(Model):
                 raise
             raise Restart(f"{self.label} failed: {self._bot.describe(failure)}") from None
         self._note_session(response, events)
-        return replace(reply, latency=time.perf_counter() - began)
+        return replace(reply, latency=stopwatch.seconds())
 
     async def _send(self, call: RequestTemplate, values: dict[str, Any]) -> Response:
         return await self._bot.client.send(call, values | {"session": self._session}, self._cookies)
