@@ -21,6 +21,7 @@ CONCURRENCY = 4
 MISHAPS = {
     "kill -9": lambda process, provider: process.kill(),
     "Ctrl-C": lambda process, provider: process.send_signal(signal.SIGINT),
+    "SIGTERM": lambda process, provider: process.terminate(),
     "a full disk": lambda process, provider: resource.prlimit(
         process.pid, resource.RLIMIT_FSIZE, (0, 0)
     ),

@@ -1,7 +1,10 @@
 import asyncio
 import json
 import random
+import shutil
 import signal
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -156,15 +159,50 @@ def test_a_killed_run_repeats_only_calls_in_flight(run_command, server, sums, ou
     assert len(server.calls) == paid
 
 
-def test_ctrl_c_does_not_wait_for_replies_and_says_how_to_go_on(run_command, server, out):
+def replies_in_the_main_file(folder):
+    copy = folder.with_name("copy")
+    copy.mkdir()
+    shutil.copy(folder / "run.sqlite", copy)
+    return sum(row["calls"] for row in summary(manyturn.open_run(copy))["spending"])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_does_not_wait_for_replies_and_says_how_to_go_on(run_command, server, out, stop):
     server.mind = lambda call: solver(call) if len(call.said) < 2 else asyncio.sleep(3600)
     with start(*run_command) as process:
         wait_until(lambda: server.active == 6 and len(server.calls) == 24)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
+        process.send_signal(stop)  # As `timeout` does, to the process and then to its group.
         _, err = process.communicate(timeout=30)
     assert process.returncode == 3
     assert f"manyturn run {out}" in err
     assert "Traceback" not in err
+    assert replies_in_the_main_file(out) == 18
+
+
+@pytest.mark.parametrize(
+    ("setup", "start_run", "status"),
+    [
+        ("", "run()", 7),
+        ("async def cell(): run()", "asyncio.run(cell())", 7),
+        ("signal.signal(signal.SIGTERM, lambda *_: sys.exit(9))", "run()", 9),
+    ],
+    ids=["script", "notebook", "own handler"],
+)
+def test_sigterm_ends_a_program_in_good_order(server, sums, out, setup, start_run, status):
+    server.mind = lambda call: solver(call) if len(call.said) < 2 else asyncio.sleep(3600)
+    keys = {"model": "vllm/a", "base_url": server.url, "data": str(sums), "out": str(out)}
+    program = f"""import asyncio, signal, sys, manyturn
+def run(): manyturn.run("sharded", **{keys})
+{setup}
+try: {start_run}
+except KeyboardInterrupt: sys.exit(7 if signal.getsignal(15) is signal.SIG_DFL else 8)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: server.active == 6 and len(server.calls) == 24)
+        process.terminate()
+        assert process.wait(timeout=30) == status
+    assert replies_in_the_main_file(out) == 18
 
 
 def test_a_second_writer_is_refused_and_a_reader_is_not(run_command, server, out):

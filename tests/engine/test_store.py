@@ -1,3 +1,5 @@
+import contextlib
+import shutil
 import sqlite3
 
 import pytest
@@ -48,6 +50,32 @@ def test_a_file_that_is_not_a_run_is_left_alone(play, out):
 def test_a_finished_run_is_one_file(play, out):
     play(limit=1).report()
     assert [path.name for path in out.glob("[!.]*")] == ["run.sqlite"]
+
+
+@pytest.mark.parametrize("holds_a_snapshot", [False, True])
+def test_the_main_file_is_whole_though_a_reader_is_open(sums, out, holds_a_snapshot):
+    readers = []
+
+    def agent(messages):
+        if not readers:
+            address = f"{(out / 'run.sqlite').as_uri()}?mode=ro"
+            readers.append(sqlite3.connect(address, uri=True, check_same_thread=False))
+            readers[0].execute("BEGIN" if holds_a_snapshot else "")
+            readers[0].execute("SELECT count(*) FROM steps").fetchall()
+        return "It is 5."
+
+    agent.version = 1
+    keys = {"agent": agent, "data": sums, "out": out, "concurrency": 1}
+    whole = scores(manyturn.run("sharded", **keys))
+    with contextlib.closing(readers[0]) as reader:
+        (copy := out.with_name("copy")).mkdir()
+        shutil.copy(out / "run.sqlite", copy)
+        assert scores(manyturn.open_run(copy)) == whole and None not in whole.values()
+        (seen,) = reader.execute("SELECT count(*) FROM steps").fetchone()
+        assert (seen == 0) == holds_a_snapshot
+        assert manyturn.run("sharded", repeats=2, **keys).complete
+    assert len(scores(manyturn.open_run(out))) == 2 * len(whole)
+    assert query(out, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_a_full_disk_stops_the_run_which_then_resumes(play, server, monkeypatch):

@@ -1,13 +1,17 @@
 import json
 import re
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
+import manyturn
+
 from support.commands import json_lines, manyturn_command
 from support.minds import solver, stubborn
-from support.runs import summary
-from support.server import error
+from support.runs import query, summary
+from support.server import completion, error
 
 HOSTILE = "[bold red]x[/] \x1b[2J\x9b <img src=x> | [a](http://b.example) @someone"
 
@@ -64,6 +68,44 @@ def test_repeats_bring_aptitude_and_unreliability(play, server):
     assert play(settings="full").report().rows[0].aptitude is None
     (row,) = play(settings="full", repeats=10).report().rows
     assert (row.cases, row.scored, row.mean, row.aptitude, row.unreliability) == (6, 60, 0.5, 1, 1)
+
+
+def test_latency_is_reported_as_p50_and_p95_in_every_form(play, out):
+    play(settings="full,sharded", limit=5)
+    query(
+        out,
+        """UPDATE turns SET annotations = json_set(annotations, '$.latency',
+           (SELECT iif(setting = 'full', 9.0, number) FROM jobs WHERE id = job))""",
+    )
+    report = summary(manyturn.open_run(out))
+    assert [(row["p50"], row["p95"]) for row in report["efforts"]] == [(9, 9), (2.5, 4)]
+    (latency,) = report["latencies"]
+    assert (latency["turns"], latency["p50"], latency["p95"]) == (25, 3, 9)
+    manyturn_command("report", out, "--html", "report.html")
+    forms = [manyturn_command("report", out, *flags).stdout for flags in ([], ["--markdown"])]
+    forms += (
+        Path("report.html").read_text(),
+        manyturn.open_run(out).report().to_markdown(brief=True),
+    )
+    assert all("p50 3.00 s, p95 9.00 s, over 25 turns" in form for form in forms)
+
+
+def test_a_change_of_the_served_version_is_named(play, server):
+    def mind(call):
+        reply = completion(solver(call))
+        reply.body["model"] = version
+        return reply
+
+    server.mind, version = mind, "m-0501"
+    assert not summary(play(limit=1))["warnings"]
+    version = "m-0901"
+    (warning,) = summary(play(limit=2))["warnings"]
+    assert "2 versions within this run: m-0501, m-0901." in warning
+
+
+def test_a_python_agent_in_an_older_run_has_no_known_cost(out):
+    shutil.copytree(Path(__file__).parents[1] / "engine/stored/format-1/sharded", out)
+    assert [row["cost"] for row in summary(manyturn.open_run(out))["spending"]] == [None]
 
 
 def test_outside_text_stays_text(play, server, out):

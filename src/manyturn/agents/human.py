@@ -1,13 +1,13 @@
 """A person at the terminal, for a human baseline."""
 
 import sys
-import time
 
 from manyturn.core.errors import RunStopped
 from manyturn.core.messages import Reply, Request, Usage, make_reply
 from manyturn.core.model import Model
 from manyturn.core.text import printable
 from manyturn.core.threads import in_thread
+from manyturn.core.timing import Stopwatch
 
 NAME = "human"
 
@@ -30,9 +30,9 @@ class Human(Model):
             for message in earlier:
                 _show(f"Your instructions: {message.content}")
         _show(f"\nUser: {newest.content}\nYou: ", end="")
-        began = time.perf_counter()
+        stopwatch = Stopwatch()
         text = await in_thread(_read)
-        return make_reply(text, latency=time.perf_counter() - began, cost=0.0)
+        return make_reply(text, latency=stopwatch.seconds(), cost=0.0)
 
 
 def _show(text: str, end: str = "\n") -> None:

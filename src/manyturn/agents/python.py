@@ -1,31 +1,39 @@
 """A user's Python function or class, tested as a model is."""
 
-import asyncio
+import functools
 import inspect
-import time
-from collections.abc import Callable, Mapping
-from typing import Any
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from manyturn.core.errors import Fault, InputError, describe
-from manyturn.core.machine import REAL_KEY_LENGTH, secrets_in_environment, without_secrets
+from manyturn.agents.usage import field, read_cost, read_usage
+from manyturn.core.errors import Fault, InputError
+from manyturn.core.machine import key_hider
 from manyturn.core.messages import (
     MAX_REPLY_BYTES,
     Reply,
     Request,
     Usage,
+    hide_in,
     make_reply,
     newest_text,
     openai_format,
     read_tool_calls,
 )
 from manyturn.core.model import Model
+from manyturn.core.plugins import describe_with_place, wrap_errors
 from manyturn.core.text import shorten
-from manyturn.core.threads import CallThread
+from manyturn.core.threads import CallOutcome
+from manyturn.core.timing import TimedCalls, time_limit
+
+log = logging.getLogger("manyturn")
+
+T = TypeVar("T")
 
 _METHODS = ("__call__", "reply", "respond", "chat")
 _HISTORY_NAMES = ("messages", "history", "conversation")
 _MESSAGE_NAMES = ("message", "msg", "text", "prompt", "query", "question", "user_message")
-_EXTRAS = ("session", "system", "time")
+_EXTRAS = ("session", "system", "time", "variables")
 
 
 class PythonModel(Model):
@@ -36,8 +44,13 @@ class PythonModel(Model):
         self.label = label
         self.identity = {"name": label, "version": None if version is None else str(version)}
         self.target = target
-        self.secrets = secrets_in_environment(shortest=REAL_KEY_LENGTH)
+        self.timeout = time_limit(target, label)
+        self.strip_reasoning = bool(getattr(target, "strip_reasoning", False))
+        self.warn_once = functools.cache(lambda text: log.warning("%s", text))
+        self._highest_cost: float | None = None
         self.method = self._find_method() if inspect.isclass(target) else None
+        self._function = getattr(target, self.method) if self.method else target
+        self.is_async = inspect.iscoroutinefunction(self._function)
         first, *others = self._parameters()
         self.takes_history = _takes_history(first, default=self.method is None)
         self.extras = [other.name for other in others if other.name in _EXTRAS]
@@ -51,9 +64,13 @@ class PythonModel(Model):
     async def complete(self, request: Request) -> Reply:
         raise NotImplementedError("a Python agent answers within a session")
 
-    def price(self, usage: Usage) -> float:
-        """Nothing, since what the code spends cannot be seen from here."""
-        return 0.0
+    def price(self, usage: Usage) -> float | None:
+        """The highest cost that it has reported for a reply, which a budget sets aside for each."""
+        return self._highest_cost
+
+    def note_cost(self, cost: float | None) -> None:
+        if cost is not None:
+            self._highest_cost = max(cost, self._highest_cost or 0.0)
 
     def open_session(self, session: str) -> Model:
         return _PythonSession(self, session)
@@ -65,9 +82,8 @@ class PythonModel(Model):
         raise InputError(f"{self.label} needs one of these methods: {', '.join(_METHODS)}.")
 
     def _parameters(self) -> list[inspect.Parameter]:
-        function = getattr(self.target, self.method) if self.method else self.target
         try:
-            parameters = list(inspect.signature(function).parameters.values())
+            parameters = list(inspect.signature(self._function).parameters.values())
         except (TypeError, ValueError):
             parameters = []
         if self.method and inspect.isfunction(inspect.getattr_static(self.target, self.method)):
@@ -88,76 +104,106 @@ class PythonModel(Model):
 
 
 class _PythonSession(Model):
+    mutable = True
+
     def __init__(self, agent: PythonModel, session: str) -> None:
         self.label, self.identity = agent.label, agent.identity
         self._agent = agent
         self._session = session
-        self._function: Callable[..., Any] | None = None
-        self._worker: CallThread | None = None
+        self._instance: Any = None
+        self._calls = TimedCalls(agent.timeout)
+
+    def price(self, usage: Usage) -> float | None:
+        return self._agent.price(usage)
 
     async def complete(self, request: Request) -> Reply:
-        began = time.perf_counter()
-        try:
-            result = await self._call(request)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            problem = shorten(without_secrets(describe(error)), 400)
-            raise Fault(f"{self.label} raised {problem}") from error
-        latency = time.perf_counter() - began
-        try:
-            calls = read_tool_calls(_field(result, "tool_calls"), answered=True)
-        except TypeError as error:
-            raise Fault(f"In what {self.label} returned, {error}.") from None
-        text = "" if calls and _field(result, "content") is None else self._text(result)
-        return make_reply(text, tool_calls=calls, latency=latency, cost=0.0)
-
-    async def close_session(self) -> None:
-        if self._worker:
-            self._worker.close()
-
-    async def _call(self, request: Request) -> Any:
         agent = self._agent
         first, extras = self._arguments(request)
-        unbound = getattr(agent.target, agent.method) if agent.method else agent.target
+        if agent.method and self._instance is None:
+            await self._call(self._construct, f"`__init__` of {self.label}")
 
-        def call() -> Any:
-            if self._function is None:
-                self._function = getattr(agent.target(), agent.method) if agent.method else unbound
-            return self._function(first, **extras)
+        def respond() -> Any:
+            function = getattr(self._instance, agent.method) if agent.method else agent.target
+            return function(first, **extras)
 
-        if inspect.iscoroutinefunction(unbound):
-            return await call()
-        # One thread for the whole conversation, since objects such as SQLite's are tied to theirs.
-        self._worker = self._worker or CallThread()
-        result = await self._worker.run(call)
-        return await result if inspect.isawaitable(result) else result
+        outcome = await self._call(respond, self.label)
+        with wrap_errors(f"What {self.label} returned", Fault):
+            reply = self._read(outcome.value, outcome.seconds)
+        agent.note_cost(reply.cost)
+        return hide_in(reply, key_hider())
+
+    async def close_session(self) -> None:
+        names = ("aclose", "close") if self._agent.is_async else ("close", "aclose")
+        try:
+            methods = (getattr(self._instance, name, None) for name in names)
+            if close := next(filter(callable, methods), None):
+                await self._call(close, f"Closing {self.label}")
+        finally:
+            self._calls.close()
+
+    def _construct(self) -> None:
+        self._instance = self._agent.target()
+
+    async def _call(self, call: Callable[[], Any], who: str) -> CallOutcome[Any]:
+        """Raises `Fault` if the call raises anything, or takes too long."""
+        on_the_loop = self._agent.is_async or inspect.iscoroutinefunction(call)
+        try:
+            outcome = await self._calls.run(call, on_the_loop=on_the_loop)
+        except TimeoutError:
+            raise Fault(
+                f"{who} did not return within {self._agent.timeout:g} s. "
+                "If it needs longer, give it a higher `timeout` attribute."
+            ) from None
+        if (error := outcome.error) is not None:
+            raise Fault(f"{who} raised {shorten(describe_with_place(error), 400)}") from error
+        return outcome
 
     def _arguments(self, request: Request) -> tuple[Any, dict[str, Any]]:
         messages = request.messages
-        system = messages[0].content if messages[0].role == "system" else None
-        offered = {"session": self._session, "system": system, "time": request.time}
+        offered = {
+            "session": self._session,
+            "system": messages[0].content if messages[0].role == "system" else None,
+            "time": request.time,
+            "variables": dict(request.variables),
+        }
         extras = {name: offered[name] for name in self._agent.extras}
         if self._agent.takes_history:
             return openai_format(messages), extras
         return newest_text(request, sees_system="system" in extras), extras
 
+    def _read(self, result: Any, latency: float) -> Reply:
+        try:
+            calls = read_tool_calls(field(result, "tool_calls"), answered=True)
+        except TypeError as error:
+            raise Fault(f"In what {self.label} returned, {error}.") from None
+        return make_reply(
+            "" if calls and field(result, "content") is None else self._text(result),
+            strip_reasoning=self._agent.strip_reasoning,
+            tool_calls=calls,
+            usage=self._reported(read_usage, result),
+            cost=self._reported(read_cost, result),
+            latency=latency,
+        )
+
+    def _reported(self, read: Callable[[Any], T | None], result: Any) -> T | None:
+        """What `read` finds. An unreadable figure is unknown, and the reply still counts."""
+        try:
+            return read(result)
+        except ValueError as error:
+            self._agent.warn_once(f"In what {self.label} returned, {error}. It counts as unknown.")
+            return None
+
     def _text(self, result: Any) -> str:
-        text = result if isinstance(result, str) else _field(result, "content")
-        if isinstance(text, list) and all(
-            isinstance(block, Mapping) and "type" in block for block in text
-        ):
-            text = "".join(str(block["text"]) for block in text if block["type"] == "text")
+        text = result if isinstance(result, str) else field(result, "content")
+        if isinstance(text, list) and all(field(block, "type") for block in text):
+            blocks = (block for block in text if field(block, "type") == "text")
+            text = "".join(str(field(block, "text") or "") for block in blocks)
         if not isinstance(text, str):
             kind = "None" if result is None else f"a {type(result).__name__}"
             raise Fault(f"{self.label} returned {kind}. Return the reply as a string.")
         if len(text) > MAX_REPLY_BYTES:
             raise Fault(f"{self.label} returned over {MAX_REPLY_BYTES // 2**20} MiB, the limit.")
-        return without_secrets(text, self._agent.secrets)
-
-
-def _field(message: Any, name: str) -> Any:
-    return message.get(name) if isinstance(message, Mapping) else getattr(message, name, None)
+        return text
 
 
 def _takes_history(parameter: inspect.Parameter, default: bool) -> bool:

@@ -15,6 +15,7 @@ from manyturn.api.grading import for_rescoring
 from manyturn.api.precision import parts_until_precise
 from manyturn.core.config import LAUNCH_KEYS
 from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.plugins import wrap_plugin_errors
 from manyturn.core.threads import block_on
 from manyturn.engine import estimate as estimation
 from manyturn.engine.imports import is_imported
@@ -30,7 +31,14 @@ from manyturn.store.writer import Writer
 
 log = logging.getLogger("manyturn")
 
-_ADD_NOTHING = {*LAUNCH_KEYS, "base_url", "moved", "fail_under", "allow_unscored"}
+_ADD_NOTHING = {
+    *LAUNCH_KEYS,
+    "base_url",
+    "moved",
+    "reasoning_tokens",
+    "fail_under",
+    "allow_unscored",
+}
 
 
 @dataclass(frozen=True)
@@ -64,9 +72,11 @@ def run(source: Source, /, **options: Any) -> Run:
 
 async def run_async(source: Source, /, **options: Any) -> Run:
     """`run` in the caller's event loop, for agents that share it."""
-    return await play(source, options, ProgressListener())
+    with wrap_plugin_errors():
+        return await play(source, options, ProgressListener())
 
 
+@wrap_plugin_errors()
 def estimate(source: Source, /, **options: Any) -> estimation.Estimate:
     """What `run` would cost with the same arguments. Nothing is called or written."""
     suite, participants = for_playing(source, options, **estimation.FOR_ESTIMATE)

@@ -1,10 +1,12 @@
 """The `manyturn` command, and how errors become messages and exit statuses."""
 
+import contextlib
 import gc
 import io
 import os
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
@@ -65,6 +67,17 @@ def build_app(asked: str = "") -> typer.Typer:
     return app
 
 
+@contextlib.contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP raise `KeyboardInterrupt`, so that any command closes its files."""
+    with contextlib.ExitStack() as undo:
+        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                undo.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -72,7 +85,8 @@ def main() -> None:
     show_log()
     gc.set_threshold(50_000)  # The default makes start-up spend much of its time collecting.
     try:
-        build_app(*sys.argv[1:2])(prog_name="manyturn")
+        with _terminating_as_ctrl_c():
+            build_app(*sys.argv[1:2])(prog_name="manyturn")
     except ManyturnError as error:
         complain(str(error))
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)

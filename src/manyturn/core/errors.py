@@ -1,5 +1,6 @@
 """What can go wrong, sorted by what should happen next."""
 
+import contextlib
 import difflib
 from collections.abc import Iterable
 
@@ -42,7 +43,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def describe(error: BaseException) -> str:
-    """One line for an exception from code that is not ours."""
+    """One line for an exception from code that is not ours. A group is named by its first."""
+    error = first_of(error)
     if isinstance(error, ManyturnError):
         return str(error)
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    with contextlib.suppress(Exception):  # Its `__str__` is not ours either.
+        if said := str(error):
+            return f"{type(error).__name__}: {said}"
+    return type(error).__name__
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The first exception in a group, or else the exception itself."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

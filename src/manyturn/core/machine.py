@@ -1,8 +1,11 @@
 """What manyturn takes from the machine: its cache folder, its certificates and the keys to hide."""
 
+import functools
+import json
 import os
 import re
 import ssl
+from collections.abc import Callable
 from pathlib import Path
 
 import certifi
@@ -44,6 +47,14 @@ def secrets_in_environment(shortest: int = 8) -> dict[str, str]:
 
 def without_secrets(text: str, secrets: dict[str, str] | None = None) -> str:
     """Text from a user's code, made safe to store: with no key, and `well_formed`."""
-    for name, value in (secrets_in_environment() if secrets is None else secrets).items():
-        text = text.replace(value, f"[{name}]")
+    known = secrets_in_environment() if secrets is None else secrets
+    # The longest goes first, since one key may hold another. A tool's arguments are JSON.
+    for name, value in sorted(known.items(), key=lambda pair: -len(pair[1])):
+        for written in (value, json.dumps(value, ensure_ascii=False)[1:-1]):
+            text = text.replace(written, f"[{name}]")
     return str(well_formed(text))
+
+
+def key_hider() -> Callable[[str], str]:
+    """`without_secrets` for replies and tools' results, in which a short key may be a word."""
+    return functools.partial(without_secrets, secrets=secrets_in_environment(REAL_KEY_LENGTH))

@@ -1,10 +1,14 @@
 """Code from other packages: finding it, validating what it returns, and wrapping its exceptions."""
 
+import asyncio
 import contextlib
 import functools
 import importlib.util
 import logging
+import signal
+import sqlite3
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +16,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from manyturn.core.errors import Fault, InputError, ManyturnError, describe
+from manyturn.core.errors import Fault, InputError, ManyturnError, describe, first_of
 from manyturn.core.machine import without_secrets
 
 log = logging.getLogger("manyturn")
@@ -21,6 +25,7 @@ T = TypeVar("T")
 Group = Literal["suites", "graders", "policies", "providers"]
 
 _OURS = str(Path(__file__).parents[1])
+_STORE_AND_ENGINE = (str(Path(_OURS, "store")), str(Path(_OURS, "engine")))
 _MODULES = {
     "local": ("xllamacpp", "gguf", "huggingface_hub"),
     "bleu": ("sacrebleu",),
@@ -53,7 +58,9 @@ def load_extension(kind: Group, name: str) -> Any:
         return None
     try:
         return point.load()
-    except Exception as error:
+    except BaseException as error:
+        if is_interruption(error):
+            raise
         raise InputError(
             f"{point.value}, which offers {name!r}, cannot be loaded: {describe(error)}. "
             "Mend or uninstall its package."
@@ -70,28 +77,63 @@ def validate(value: object, kind: type[T], what: str) -> T:
 
 def describe_with_place(error: BaseException) -> str:
     """One line for an exception, with the file and line in the user's own code."""
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if _is_theirs(frame.filename)
-    ]
-    own = [
-        frame for frame in frames if frame.filename == frames[0].filename
-    ]  # Not the libraries it calls.
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return without_secrets(describe(error)) + place
+    return without_secrets(describe(error)) + _place(error)
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it stands for Ctrl-C or a cancelled task. A user's code can raise the same types."""
+    if isinstance(error, KeyboardInterrupt):
+        raises = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        return raises and threading.current_thread() is threading.main_thread()
+    with contextlib.suppress(RuntimeError):  # No loop is running.
+        task = asyncio.current_task()
+        return isinstance(error, asyncio.CancelledError) and bool(task and task.cancelling())
+    return False
+
+
+def ends_the_run(error: BaseException) -> bool:
+    """Whether it is an interruption or a failure of the store, which pass through a user's code."""
+    if isinstance(error, sqlite3.OperationalError):  # The user's code may have a database too.
+        return traceback.extract_tb(error.__traceback__)[-1].filename.startswith(_STORE_AND_ENGINE)
+    return is_interruption(error)
 
 
 @contextlib.contextmanager
 def wrap_errors(who: str, kind: type[ManyturnError]) -> Iterator[None]:
-    """Raises any exception from a plugin's code as a `kind`, which names the plugin."""
+    """Raises whatever a plugin's code raises or exits with as a `kind`, which names the plugin."""
     try:
         yield
-    except ManyturnError:
-        raise
-    except Exception as error:
+    except BaseException as error:
+        if isinstance(error, ManyturnError) or ends_the_run(error):
+            raise
         log.debug("%s failed", who, exc_info=True)
         raise kind(f"{who} raised {describe_with_place(error)}.") from None
 
 
+@contextlib.contextmanager
+def wrap_plugin_errors() -> Iterator[None]:
+    """`wrap_errors` around our own code, which calls plugins' hooks. Our bugs pass unchanged."""
+    try:
+        yield
+    except BaseException as error:
+        if not _place(error):
+            raise
+        with wrap_errors("Code outside manyturn", InputError):
+            raise
+
+
+def _place(error: BaseException) -> str:
+    """The last line in the first of the user's files, and not in a library that it called."""
+    # A coroutine turns `StopIteration` into a `RuntimeError`, which lacks the frames before.
+    inner = error.__cause__ if isinstance(error.__cause__, StopIteration) else first_of(error)
+    if inner is not error and (place := _place(inner)):
+        return place
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if _is_theirs(frame.filename)]
+    own = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+
+
 def _is_theirs(file: str) -> bool:
     standard = file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in file
-    return not (standard or file.startswith(_OURS))
+    return not (standard or file.startswith((_OURS, "<frozen ")))

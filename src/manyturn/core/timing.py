@@ -1,6 +1,33 @@
-"""Timing an agent's reply."""
+"""Timing a reply, limiting the time of a user's code, and keeping our own work out of both.
 
+A reply that arrives while the event loop is busy is noticed late, and nobody can tell how late.
+Subtracting the busy time would make a slow agent look fast. So nothing is subtracted, and slow
+work runs beside the loop instead.
+"""
+
+import asyncio
+import contextlib
+import inspect
+import numbers
+import sys
 import time
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from manyturn.core.errors import InputError
+from manyturn.core.threads import CallOutcome, CallThread
+
+T = TypeVar("T")
+
+_DEFAULT_LIMIT = 600.0
+_SECONDS_FOR_A_STUCK_THREAD = 1.0
+_SWITCH_INTERVAL = 0.0001
+
+_side_threads: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, CallThread]
+_side_threads = weakref.WeakKeyDictionary()
 
 
 class Stopwatch:
@@ -11,3 +38,103 @@ class Stopwatch:
 
     def seconds(self) -> float:
         return time.perf_counter() - self._began
+
+
+async def beside_the_loop(call: Callable[[], T]) -> T:
+    """Runs grading on the loop's one side thread. More threads would only crowd the loop out."""
+    loop = asyncio.get_running_loop()
+    if loop not in _side_threads:
+        _side_threads[loop] = CallThread()
+        weakref.finalize(loop, _side_threads[loop].close)
+    return await _side_threads[loop].run(call)
+
+
+@contextlib.contextmanager
+def quick_thread_switches() -> Iterator[None]:
+    """Keeps the loop responsive beside a busy thread.
+
+    By default the loop would wait 5 ms for the interpreter's lock after each read and write.
+    """
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
+
+
+def time_limit(code: object, name: str) -> float:
+    """The seconds that one call of a user's function or class may take: its `timeout`."""
+    limit = getattr(code, "timeout", None)
+    if limit is None:
+        return _DEFAULT_LIMIT
+    if isinstance(limit, bool) or not isinstance(limit, numbers.Real) or not float(limit) > 0:
+        raise InputError(f"The `timeout` of {name} is {limit!r}. Give a number of seconds over 0.")
+    return float(limit)
+
+
+class TimedCalls:
+    """Runs a user's calls in order, and raises `TimeoutError` for one that passes the limit.
+
+    Sync calls share one thread and async calls one task, since a SQLite connection or an MCP
+    client must be used and closed where it was opened.
+    """
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._thread: CallThread | None = None
+        self._latest: Future[CallOutcome[Any]] | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._queue: asyncio.Queue[tuple[Callable[[], Any], asyncio.Future[Any]] | None]
+        self._queue = asyncio.Queue()
+        self._answering: asyncio.Future[Any] | None = None
+
+    async def run(self, call: Callable[[], Any], *, on_the_loop: bool = False) -> CallOutcome[Any]:
+        """The call's outcome. If it returns an awaitable, that is awaited."""
+        # A thread cannot be stopped. A call behind an abandoned one runs when that has ended.
+        stuck = not on_the_loop and self._latest is not None and not self._latest.done()
+        async with asyncio.timeout(_SECONDS_FOR_A_STUCK_THREAD if stuck else self._limit):
+            outcome = await (self._in_task(call) if on_the_loop else self._in_thread(call))
+        if outcome.seconds > self._limit:  # It blocked the loop, and so the timer.
+            raise TimeoutError
+        return outcome
+
+    def close(self) -> None:
+        self._queue.put_nowait(None)
+        if self._thread:
+            self._thread.close()
+
+    async def _in_thread(self, call: Callable[[], Any]) -> CallOutcome[Any]:
+        self._thread = self._thread or CallThread()
+        self._latest = self._thread.submit(call)
+        begun = await asyncio.shield(asyncio.wrap_future(self._latest))
+        if not inspect.isawaitable(begun.value):
+            return begun
+        rest = await self._in_task(lambda: begun.value)
+        return replace(rest, seconds=begun.seconds + rest.seconds)
+
+    async def _in_task(self, call: Callable[[], Any]) -> CallOutcome[Any]:
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._serve())
+        answer: asyncio.Future[CallOutcome[Any]] = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait((call, answer))
+        try:
+            return await answer
+        finally:
+            if self._answering is answer:
+                self._task.cancel()
+
+    async def _serve(self) -> None:
+        while waiting := await self._queue.get():
+            call, answer = waiting
+            if answer.cancelled():
+                continue
+            value, error, self._answering, stopwatch = None, None, answer, Stopwatch()
+            try:
+                value = call()
+                value = await value if inspect.isawaitable(value) else value
+            except BaseException as raised:
+                error = raised
+            self._answering = None
+            if not answer.cancelled():
+                answer.set_result(CallOutcome(value, error, stopwatch.seconds()))

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import logging
-import sqlite3
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,9 +12,10 @@ from manyturn.agents.participants import Participants
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault, InputError, Restart, RunStopped
 from manyturn.core.job import Job, Status, Step
-from manyturn.core.machine import without_secrets
+from manyturn.core.machine import key_hider, without_secrets
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.model import Model, role_of
-from manyturn.core.plugins import describe_with_place
+from manyturn.core.plugins import describe_with_place, ends_the_run
 from manyturn.core.transcript import Transcript
 from manyturn.engine import suite_calls
 from manyturn.engine.chat import Chat
@@ -81,9 +81,9 @@ class JobRunner:
                 played = True
             scores = await self._grade(job, case, transcript)
             status = status_of(scores)
-        except (RunStopped, InputError, sqlite3.OperationalError):
-            raise
-        except Exception as error:  # A bug in a suite costs one conversation, and is never a 0.
+        except BaseException as error:  # A bug in a suite costs one conversation, and is never a 0.
+            if isinstance(error, RunStopped | InputError) or ends_the_run(error):
+                raise
             log.debug("Job %s failed", job.id, exc_info=True)
             said = str(error) if isinstance(error, Fault) else describe_with_place(error)
             fault = without_secrets(said)
@@ -129,16 +129,25 @@ class JobRunner:
             recorder,
             self.journal,
             new_session=new_session,
-            call_tool=functools.partial(self.suite.call_tool, case),
+            call_tool=functools.partial(self._call_tool, case),
             variables=functools.partial(self.suite.variables, case),
             gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:
             transcript = await suite_calls.play(self.suite, case, chat)
-        finally:
-            await _close_session(models)
+        except BaseException:
+            try:
+                await _close_session(models)
+            except Fault as fault:  # The first error is the one to act on.
+                log.debug("%s", fault, exc_info=True)
+            raise
+        await _close_session(models)
         await self.journal.end_play(job.id, transcript)
         return transcript
+
+    async def _call_tool(self, case: Case, tool: Tool, call: ToolCall) -> str:
+        result = await self.suite.call_tool(case, tool, call)
+        return key_hider()(result) if isinstance(result, str) else result
 
     async def _grade(self, job: Job, case: Case, transcript: Transcript) -> list[Score]:
         roles = self.suite.grading_roles

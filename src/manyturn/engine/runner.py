@@ -9,11 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.agents.participants import Participants
+from manyturn.agents.python import PythonModel
 from manyturn.core.case import AbsentCase, Case, Score
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.messages import Usage
 from manyturn.core.model import Model
+from manyturn.core.threads import handling_stop_signals, pass_signal_on
 from manyturn.core.transcript import Transcript
 from manyturn.engine import suite_calls
 from manyturn.engine.definition import add_jobs, check_compatible, define, regraded
@@ -49,6 +51,9 @@ class Runner:
         self._cluster: Executor | None = None
         self._started: set[Model] = set()
         self._to_close = contextlib.AsyncExitStack()
+        for model in participants.models():
+            if isinstance(model, PythonModel):  # So that a budget holds from the first call.
+                model.note_cost(store.mean_cost(model.label))
 
     async def __aenter__(self) -> Self:
         return self
@@ -90,7 +95,8 @@ class Runner:
         if self._local.suite.config.engine == "ray" and not self._cluster:
             from manyturn.engine.cluster.driver import on_a_cluster  # Slow to import.
 
-            self._cluster = await self._to_close.enter_async_context(on_a_cluster(self._local))
+            with handling_stop_signals(pass_signal_on):  # Its end undoes Ray's handler of SIGTERM.
+                self._cluster = await self._to_close.enter_async_context(on_a_cluster(self._local))
         return self._cluster or self._local
 
 
@@ -166,7 +172,10 @@ async def grade_only(
 def check_models(models: Iterable[Model], budget: float | None) -> None:
     for model in models:
         model.check()
-        if budget is not None and model.price(Usage(1, 1)) is None:
+        # This also loads the price list, which is slow, before any reply is being timed.
+        unpriced = model.price(Usage(1, 1)) is None
+        # A bot or a Python agent cannot be given a price. Only what it reports is counted.
+        if budget is not None and unpriced and not model.mutable:
             raise InputError(
                 f"The price of {model.label} is not known, so --budget cannot hold it. Drop the "
                 "budget, or give a model its `price: {input: …, output: …}` in a run file, in US "

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from manyturn.core.case import Case
 from manyturn.core.errors import BudgetSpent
 from manyturn.core.job import Status
+from manyturn.core.timing import quick_thread_switches
 from manyturn.engine.job_runner import Executor, JobResult
 from manyturn.engine.meter import Meter
 from manyturn.store.reader import JobState
@@ -62,7 +63,8 @@ async def run_jobs(
     # A fork waits for its parent. If that fails, both are left for the next run.
     while ready := [state for state in waiting if state.job.parent not in unplayed]:
         waiting = [state for state in waiting if state.job.parent in unplayed]
-        await _run_wave(runner, ready, cases, report)
+        with quick_thread_switches():
+            await _run_wave(runner, ready, cases, report)
     return counts.done == counts.total and not counts.unscored
 
 
@@ -88,7 +90,7 @@ async def _run_wave(
                 queue = iter(lane)
                 for place in range(min(width, len(lane))):
                     group.create_task(work(queue, place))
-    except ExceptionGroup as errors:
+    except BaseExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
     if spent:
         raise spent[0]

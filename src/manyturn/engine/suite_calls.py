@@ -14,8 +14,9 @@ from manyturn.core.config import Config
 from manyturn.core.errors import Fault, InputError, RunStopped, unknown
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.core.plugins import validate, wrap_errors
+from manyturn.core.plugins import ends_the_run, validate, wrap_errors
 from manyturn.core.table import group_by
+from manyturn.core.timing import beside_the_loop
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat, Overflowed
 from manyturn.engine.scoring import ScorePlan, failure_of
@@ -73,7 +74,7 @@ async def grade(
     if overrides_grade(type(suite)):
         plans = await _plans_from_grade(suite, case, transcript, ask)
     else:
-        plans = suite.plan_scores(case, transcript)
+        plans = await beside_the_loop(lambda: suite.plan_scores(case, transcript))
         _require_list(plans, ScorePlan, f"`plan_scores` of {suite.name}")
     if only:
         plans = [plan for plan in plans if plan.score is None or plan.score.key == only.key]
@@ -84,7 +85,10 @@ async def grade(
         for plan in plans
     ]
     if len({score.key for score in scores}) < len(scores):
-        raise Fault(f"Two scores of {suite.name} are alike. Give each its own `task` or `turn`.")
+        raise Fault(
+            f"Two scores of {suite.name} are alike. Give each `Score` its own `task` or `turn`, "
+            "as in ScorePlan(turns, checks, Score(task=…, case=case.id, value=None))."
+        )
     return scores
 
 
@@ -97,7 +101,7 @@ async def _plans_from_grade(
     except (RunStopped, InputError):
         raise
     except Exception as error:
-        if not failure_of(transcript.turns[-1]):
+        if ends_the_run(error) or not failure_of(transcript.turns[-1]):
             raise
         given = case.unscored(str(error))  # Its author counted on an answer.
     scores = [given] if isinstance(given, Score) else given

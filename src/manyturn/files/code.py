@@ -9,6 +9,7 @@ from typing import Any
 
 from manyturn.core.errors import InputError, describe, suggest
 from manyturn.core.machine import without_secrets
+from manyturn.core.plugins import is_interruption
 
 
 def load_object(spec: str) -> Any:
@@ -37,7 +38,9 @@ def load_module(location: str) -> ModuleType:
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(name)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if is_interruption(error):
+            raise
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             cure = "Run from the folder that holds it, or give its path: folder/file.py."
             raise InputError(f"There is no Python module {name!r}. {cure}") from None

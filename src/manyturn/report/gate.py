@@ -1,14 +1,17 @@
 """Whether a run is good enough to release on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from statistics import fmean
 from typing import NamedTuple
 
 from manyturn.core.case import Score
 from manyturn.core.job import Job
+from manyturn.core.plugins import wrap_plugin_errors
 from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
+from manyturn.engine.definition import agent_key
+from manyturn.graders.checks.structure import NO_CALLS
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
@@ -33,6 +36,7 @@ class Gate(NamedTuple):
         return "\n- ".join([f"The gate {word}.", *self.findings])
 
 
+@wrap_plugin_errors()
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
     # A baseline's message may be generated and not written by anyone, so it cannot fail a release.
@@ -51,7 +55,27 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     # A mean that lacks scores could still move either way. A critical failure cannot.
     failed = critical or (low and not doubts)
     outcome = GateResult.FAILED if failed else GateResult.UNDECIDED if doubts else GateResult.PASSED
-    return Gate(outcome, [*critical, *doubts, *figures])
+    silent = {job.agent or "" for job, score in over_turns if passed_for_lack_of_calls(score)}
+    return Gate(outcome, [*critical, *doubts, *unfailable_tool_checks(store, silent), *figures])
+
+
+def passed_for_lack_of_calls(score: Score) -> bool:
+    """Whether the score rests on a `not_tool` check of turns that had no tool call at all."""
+    return NO_CALLS in score.reason
+
+
+def unfailable_tool_checks(store: Reader, agents: Iterable[str]) -> Iterator[str]:
+    """A warning for each of these agents, which passed `not_tool`, that never reported a call."""
+    for agent in sorted(agents):
+        # We see every call of a provider's model, whose identity has sampling parameters.
+        is_model = "temperature" in store.definition().get(agent_key(agent), {})
+        if store.has_tool_calls(agent) or (is_model and store.offers_tools()):
+            continue
+        cure = "Offer it `tools`." if is_model else "Have it report its `tool_calls`."
+        yield (
+            f"{agent} never reported a tool call in this run, so its `not_tool` checks cannot "
+            f"fail, and prove nothing. {cure}"
+        )
 
 
 def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], float]:

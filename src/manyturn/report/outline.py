@@ -10,7 +10,7 @@ from manyturn.engine.estimate import Estimate
 from manyturn.report.blocks import Block, Heading, Note, with_interval
 from manyturn.report.figures import Gap, Row
 from manyturn.report.review import outline_review
-from manyturn.report.summary import Summary
+from manyturn.report.summary import Latency, Summary
 from manyturn.store.ledger import Effort, Spending
 
 _CAUSES_SHOWN = 5
@@ -39,6 +39,8 @@ def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Ite
             f"and {100 * judges.spread:.1f} points apart on average."
         )
     yield from spending_notes(summary.spending, named=len(summary.spending) > 1)
+    for latency in summary.latencies:
+        yield Note(_latency(latency, named=len(summary.latencies) > 1))
     if summary.restarts:
         attempts = count(summary.restarts, "attempt")
         yield Note(f"{attempts} abandoned, and begun again in a new session.")
@@ -130,8 +132,17 @@ def _efforts(efforts: Sequence[Effort]) -> Table:
         Column("calls", "Calls", "count"),
         Column("cost", "Cost", "dollars"),
         Column("seconds", "Seconds", "decimal"),
+        Column("p50", "p50", "fine"),
+        Column("p95", "p95", "fine"),
     )
-    return Table("efforts", "The agent's cost and time", columns, list(map(asdict, efforts)))
+    note = "Seconds are for all calls together. p50 and p95 are the seconds of one turn."
+    return Table("efforts", "The agent's cost and time", columns, list(map(asdict, efforts)), note)
+
+
+def _latency(latency: Latency, named: bool) -> str:
+    whose = f"Latency of {latency.agent}" if named else "Latency"
+    figures = f"p50 {latency.p50:.2f} s, p95 {latency.p95:.2f} s"
+    return f"{whose}: {figures}, over {count(latency.turns, 'turn')}."
 
 
 def _spending(spending: Spending, named: bool) -> str:

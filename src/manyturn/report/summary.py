@@ -1,28 +1,34 @@
 """A run's whole report as data. Its JSON is the `report --json` contract."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
-from manyturn.core.table import Table
-from manyturn.core.text import count
+from manyturn.core.plugins import wrap_plugin_errors
+from manyturn.core.table import Table, collect
+from manyturn.core.text import count, shorten
 from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row, shortfalls
+from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.policies import families, policy_table, rankings
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
+from manyturn.stats.agreement import percentile
 from manyturn.store.ledger import Effort, Sent, Spending
 from manyturn.store.reader import Launch, Reader
 from manyturn.suites.registry import suite_of
 
+_VERSIONS_NAMED = 5
 _WARNINGS = {
     Flag.TRUNCATED: "The token cap cut a reply behind {scores}. Raise --max-tokens in a new run "
     "to see whether that matters.",
@@ -58,6 +64,15 @@ class Agreement(Struct, frozen=True):
     """The mean distance between the highest rating and the lowest, on the 0–1 scale."""
 
 
+class Latency(Struct, frozen=True):
+    """The seconds that an agent took for a turn, over all settings."""
+
+    agent: str
+    turns: int
+    p50: float
+    p95: float
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     gaps: list[Gap]
@@ -68,6 +83,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     warnings: list[str]
     spending: list[Spending]
     efforts: list[Effort]
+    latencies: list[Latency]
     sent: list[Sent]
     launches: list[Launch]
     analyses: list[Analysis]
@@ -82,6 +98,7 @@ class _Totals:
         self.figures = Figures(config.suite, store.definition()["baseline"])
         self.causes: Counter[str] = Counter()
         self.spreads: list[float] = []
+        self.passed_without_calls: set[str] = set()
         self.analyses: list[Analysis] = []
         suite = suite_of(store)
         for agent in store.agents():
@@ -97,16 +114,21 @@ class _Totals:
                 self.figures.add(state.job, score)
                 if score.value is None:
                     self.causes[score.reason] += 1
+                if passed_for_lack_of_calls(score):
+                    self.passed_without_calls.add(agent)
                 if len(ratings := score.details.get("ratings", ())) > 1:
                     self.spreads.append(max(ratings) - min(ratings))
                 yield state.job, score
 
 
+@wrap_plugin_errors()
 def summarise(store: Reader, folder: Path) -> Summary:
     launches, config, complete = store.launches(), store.config(), store.is_complete()
     totals = _Totals(store, config)
     figures, spreads = totals.figures, totals.spreads
-    rows, spending, efforts = figures.rows(), store.spending(), store.efforts()
+    rows, spending, sent = figures.rows(), store.spending(), store.parameters_sent()
+    seconds = store.latencies()
+    efforts = [_with_percentiles(effort, seconds) for effort in store.efforts()]
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
     shared = (Analysis(None, table) for table in _of_all_agents(totals, launches, efforts))
     labels = read_labels(folder, store)
@@ -116,10 +138,17 @@ def summarise(store: Reader, folder: Path) -> Summary:
         restarts=store.abandoned(),
         complete=complete,
         unscored=[Unscored(*pair) for pair in totals.causes.most_common()],
-        warnings=[*_warnings(rows), *_self_judging(spending), *(imprecise if complete else ())],
+        warnings=[
+            *_warnings(rows),
+            *_changes_of_version(sent),
+            *unfailable_tool_checks(store, totals.passed_without_calls),
+            *_self_judging(spending),
+            *(imprecise if complete else ()),
+        ],
         spending=spending,
         efforts=efforts,
-        sent=store.parameters_sent(),
+        latencies=_latencies(seconds),
+        sent=sent,
         launches=launches,
         analyses=[analysis for analysis in (*totals.analyses, *shared) if analysis.table.rows],
         judges=Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
@@ -139,6 +168,35 @@ def _of_all_agents(
             yield policy_table(model, agents, totals.figures, totals.tested, efforts)
     if len(models) > 1:
         yield from rankings(totals.figures, totals.tested)
+
+
+def _with_percentiles(effort: Effort, seconds: Mapping[tuple[str, str], Sequence[float]]) -> Effort:
+    if not (own := sorted(seconds.get((effort.agent, effort.setting), ()))):
+        return effort
+    return replace(effort, p50=percentile(own, 0.5), p95=percentile(own, 0.95))
+
+
+def _latencies(seconds: Mapping[tuple[str, str], Sequence[float]]) -> list[Latency]:
+    by_agent = collect((agent, own) for (agent, _), own in seconds.items())
+    pooled = ((agent, sorted(chain(*parts))) for agent, parts in by_agent.items())
+    return [
+        Latency(agent, len(own), percentile(own, 0.5), percentile(own, 0.95))
+        for agent, own in pooled
+        if own
+    ]
+
+
+def _changes_of_version(sent: Sequence[Sent]) -> Iterator[str]:
+    served = collect((row.model, row.served_by) for row in sent if row.served_by)
+    for model, names in served.items():
+        if len(versions := sorted(set(names))) > 1:
+            named = [shorten(name, 80) for name in versions[:_VERSIONS_NAMED]]
+            more = f", and {len(versions) - len(named):,} more" * (len(versions) > len(named))
+            yield (
+                f"{model} was served by {len(versions):,} versions within this run: "
+                f"{', '.join(named)}{more}. The scores mix them. To keep to one, name it as the "
+                "model in a new run."
+            )
 
 
 def _self_judging(spending: Sequence[Spending]) -> Iterator[str]:

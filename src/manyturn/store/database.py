@@ -1,6 +1,7 @@
 """Opening a run's folder: for one writer, for any number of readers, or as a scratch copy."""
 
 import contextlib
+import logging
 import os
 import sqlite3
 import threading
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.store import schema
+
+log = logging.getLogger("manyturn")
 
 FILE_NAME = "run.sqlite"
 _SECONDS_BETWEEN_FLUSHES = 0.1
@@ -30,11 +33,34 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
             with _background_flush(folder):
                 yield database
         finally:
-            # Back to one file, which opens on read-only media. An open reader prevents it.
-            with contextlib.suppress(sqlite3.OperationalError):
-                database.rollback()
-                database.execute("PRAGMA busy_timeout = 0")
-                database.execute("PRAGMA journal_mode = DELETE")
+            try:
+                _leave_one_file(database, folder / FILE_NAME)
+            except (sqlite3.DatabaseError, OSError) as error:
+                log.warning("Part of the run is in %s-wal (%s). Keep it.", FILE_NAME, error)
+
+
+def _leave_one_file(database: sqlite3.Connection, path: Path) -> None:
+    """Moves all that is committed from the write-ahead log into the main file."""
+    database.rollback()
+    database.execute("PRAGMA busy_timeout = 0")
+    with contextlib.suppress(sqlite3.OperationalError):  # Any other connection prevents it.
+        database.execute("PRAGMA journal_mode = DELETE")  # Then it opens on read-only media.
+        return
+    database.execute("PRAGMA busy_timeout = 500")
+    _, logged, moved = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if logged == moved >= 0:
+        return
+    # A reader still needs the file's old pages. It keeps them, and a whole copy takes the name.
+    whole = path.with_name(f".{path.name}.whole")
+    try:
+        with contextlib.closing(sqlite3.connect(whole)) as copy:
+            database.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        whole.replace(path)
+    finally:
+        whole.unlink(missing_ok=True)
+    for suffix in ("-wal", "-shm"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -47,8 +73,8 @@ def _background_flush(folder: Path) -> Iterator[None]:
 
     def flush() -> None:
         while not done.wait(_SECONDS_BETWEEN_FLUSHES):
-            with contextlib.suppress(OSError), (folder / f"{FILE_NAME}-wal").open("rb") as log:
-                os.fsync(log.fileno())
+            with contextlib.suppress(OSError), (folder / f"{FILE_NAME}-wal").open("rb") as file:
+                os.fsync(file.fileno())
 
     (thread := threading.Thread(target=flush, daemon=True)).start()
     try:

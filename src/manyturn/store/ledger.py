@@ -1,6 +1,9 @@
 """The tokens, cost and time of a run's calls, from the store's running totals."""
 
 import sqlite3
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -40,6 +43,9 @@ class Effort(Struct, frozen=True):
     tokens: int | None
     cost: float | None
     seconds: float
+    p50: float | None = None
+    """The median of the seconds that a turn took. The report fills it in, and `p95`."""
+    p95: float | None = None
 
 
 class Sent(Struct, frozen=True):
@@ -70,6 +76,26 @@ class Ledger:
     def spent(self, experiments: bool = False) -> float:
         query = "SELECT total(cost) FROM ledger WHERE experiment = ?"
         return float(self._db.execute(query, [experiments]).fetchone()[0])
+
+    def mean_cost(self, model: str) -> float | None:
+        """The mean cost of the model's calls that have one."""
+        query = "SELECT total(cost) / sum(calls - unpriced) FROM ledger WHERE model = ?"
+        mean: float | None = self._db.execute(query, [model]).fetchone()[0]
+        return mean
+
+    def latencies(self) -> Mapping[tuple[str, str], Sequence[float]]:
+        """The seconds that each timed turn took, by agent and setting."""
+        rows = self._db.execute(
+            """SELECT coalesce(agent, ''), setting, (
+                 SELECT json_group_array(json_extract(annotations, '$.latency')) FROM turns
+                 WHERE job = j.id AND NOT instr(annotations, '"inserted":true'))
+               FROM jobs j WHERE purpose = ?""",
+            [Purpose.RUN],
+        )
+        seconds: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
+        for agent, setting, of_job in rows:
+            seconds[agent, setting].extend(filter(None, msgspec.json.decode(of_job)))
+        return seconds
 
     def efforts(self) -> list[Effort]:
         rows = self._db.execute(

@@ -245,6 +245,18 @@ class Reader(Ledger):
             for role, text, calls in rows
         ]
 
+    def has_tool_calls(self, agent: str) -> bool:
+        """Whether any turn of the agent holds a tool call."""
+        # Within a JSON string these quotes would be escaped, so no text can match.
+        query = """SELECT 1 FROM jobs j JOIN turns ON job = j.id WHERE coalesce(agent, '') = ?
+                   AND (instr(rounds, '"name":') OR instr(annotations, '"tool_calls":'))"""
+        return bool(self._db.execute(query, [agent]).fetchone())
+
+    def offers_tools(self) -> bool:
+        """Whether any case has a list of `tools` for the agent."""
+        query = "SELECT 1 FROM cases WHERE json_array_length(body, '$.tools')"
+        return bool(self._db.execute(query).fetchone())
+
     def agents_with_turns(self) -> set[str | None]:
         """The agents that the run holds anything for, which can no longer be redefined."""
         rows = self._db.execute(

@@ -151,6 +151,12 @@ def _third(database: sqlite3.Connection) -> None:
                case_id TEXT NOT NULL REFERENCES cases, name TEXT NOT NULL, edits TEXT NOT NULL,
                PRIMARY KEY (case_id, name))"""
     )
+    # Bots and Python agents, whose identities have a version, were stored as costing nothing.
+    database.execute(
+        """UPDATE ledger SET unpriced = calls WHERE cost = 0 AND uncounted = calls AND model IN (
+               SELECT json_extract(value, '$.name') FROM definition
+               WHERE name LIKE 'agent %' AND json_type(value, '$.version') IS NOT NULL)"""
+    )
     rebuild_rounds(database)
 
 

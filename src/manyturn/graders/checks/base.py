@@ -14,6 +14,7 @@ from manyturn.core.machine import without_secrets
 from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
+from manyturn.core.timing import beside_the_loop
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders import judge
 
@@ -105,7 +106,7 @@ def failed(reason: str) -> Verdict:
 
 
 async def run_check(check: Check, context: CheckContext) -> Verdict | Unsure:
-    outcome = check(context)
+    outcome = await beside_the_loop(lambda: check(context))
     return read_outcome(await outcome if inspect.isawaitable(outcome) else outcome, "A check")
 
 
@@ -125,7 +126,7 @@ def as_reason(text: str) -> str:
     return shorten(without_secrets(text), 400)
 
 
-async def settle(outcome: Verdict | Unsure, context: CheckContext) -> Verdict:
+async def resolve_unsure(outcome: Verdict | Unsure, context: CheckContext) -> Verdict:
     """Turns an unsure outcome into a verdict: the judge's, or else its fallback, flagged."""
     if isinstance(outcome, Verdict):
         return outcome

@@ -1,5 +1,6 @@
 """Checks that someone else decides: a judge, or the user's own function."""
 
+import contextlib
 import functools
 import inspect
 import json
@@ -11,9 +12,11 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Verdict
 from manyturn.core.config import fill
-from manyturn.core.errors import Fault, InputError, RunStopped, describe
+from manyturn.core.errors import Fault, InputError, RunStopped
+from manyturn.core.machine import without_secrets
 from manyturn.core.messages import openai_format
-from manyturn.core.threads import in_thread
+from manyturn.core.plugins import describe_with_place, ends_the_run
+from manyturn.core.timing import TimedCalls, time_limit
 from manyturn.core.transcript import Turn
 from manyturn.files.code import load_object
 from manyturn.files.shapes import Place
@@ -61,23 +64,35 @@ async def extended(
 
 
 async def call_function(name: str, function: Callable[..., Any], *args: Any) -> Verdict | Unsure:
-    """Runs a user's check. A failed `assert` is a fail, and any other exception is unscored."""
+    """Runs a user's check. If it takes longer than its `timeout`, it is unscored."""
+    # A partial that we made has none of its function's attributes.
+    own = function if hasattr(function, "timeout") else getattr(function, "func", function)
+    limit = time_limit(own, f"the check {name}")
     try:
-        result = await in_thread(functools.partial(function, *args))
-        result = await result if inspect.isawaitable(result) else result
-    except AssertionError as error:
-        return failed(as_reason(str(error)) or f"An assertion in {name} fails.")
-    except (Fault, RunStopped):  # From a helper that the check asked.
-        raise
-    except Exception as error:
-        problem = as_reason(describe(error))
-        return Verdict(None, f"The check {name} raised {problem}. Fix it, and rescore.")
+        with contextlib.closing(TimedCalls(limit)) as calls:
+            called = await calls.run(functools.partial(function, *args))
+    except TimeoutError:
+        cure = "Fix it or give it a higher `timeout` attribute, and rescore."
+        return Verdict(None, f"The check {name} did not return within {limit:g} s. {cure}")
+    if called.error is not None:
+        return _verdict_for_error(name, called.error)
+    result = called.value
     outcome = read_outcome(result, f"The check {name}")
-    if isinstance(outcome, Verdict) and not outcome.reason:
-        value = result[0] if isinstance(result, tuple) else result
-        shown = outcome.value if isinstance(result, Verdict) else value
-        return replace(outcome, reason=f"{name} returned {shown}.")
-    return outcome
+    if isinstance(outcome, Unsure):
+        return outcome
+    value = result[0] if isinstance(result, tuple) else result
+    shown = outcome.value if isinstance(result, Verdict) else value
+    return replace(outcome, reason=without_secrets(outcome.reason) or f"{name} returned {shown}.")
+
+
+def _verdict_for_error(name: str, error: BaseException) -> Verdict:
+    """A failed `assert` is a fail, and any other exception is unscored."""
+    if isinstance(error, AssertionError):
+        return failed(as_reason(str(error)) or f"An assertion in {name} fails.")
+    if isinstance(error, Fault | RunStopped) or ends_the_run(error):  # From a helper that it asked.
+        raise error
+    problem = as_reason(describe_with_place(error))
+    return Verdict(None, f"The check {name} raised {problem}. Fix it, and rescore.")
 
 
 async def _call_with_reply(
@@ -97,6 +112,7 @@ def vet_function(spec: str, at: Place) -> str:
         spec = f"{(beside if beside.is_file() else Path(location)).resolve()}:{name}"
     try:
         function = load_object(spec)
+        time_limit(function, name)
         inspect.signature(function).bind(
             "", **({"messages": []} if _takes_messages(function) else {})
         )

@@ -15,6 +15,9 @@ from manyturn.graders.blocks import bracketed
 from manyturn.graders.checks.base import PASSED, CheckContext, failed
 from manyturn.graders.checks.text import plain
 
+NO_CALLS = "It reported no tool call."
+"""Why `not_tool` passes. The report looks for it, to warn of an agent that never reports one."""
+
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "number": (int, float),
@@ -65,8 +68,10 @@ def called(wanted: Sequence[str | ExpectedCall], context: CheckContext) -> Verdi
 
 
 def not_called(names: Sequence[str], context: CheckContext) -> Verdict:
-    made = [call.name for turn in context.turns for call in turn.tool_calls if call.name in names]
-    return failed(f"It called {made[0]}, and must not.") if made else PASSED
+    made = [call.name for turn in context.turns for call in turn.tool_calls]
+    if forbidden := [name for name in made if name in names]:
+        return failed(f"It called {forbidden[0]}, and must not.")
+    return PASSED if made else Verdict(1.0, NO_CALLS)
 
 
 def latency(seconds: float, context: CheckContext) -> Verdict:
