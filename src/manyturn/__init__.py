@@ -10,11 +10,11 @@ from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
     from manyturn.agents.policies.mitigations import mitigate
+    from manyturn.api.comparing import assert_no_regression, compare
     from manyturn.api.diagnosing import diagnose
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
-    from manyturn.api.publishing import compare
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
@@ -33,6 +33,7 @@ __all__ = [
     "Run",
     "Score",
     "__version__",
+    "assert_no_regression",
     "assert_passes",
     "compare",
     "diagnose",
@@ -54,7 +55,7 @@ _HOMES = {
     "report.comparison.differences": ("Comparison",),
     "report.report": ("Report",),
     "api.runs": ("Run", "estimate", "open_run", "rescore", "run", "run_async"),
-    "api.publishing": ("compare",),
+    "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
     "api.gating": ("assert_passes",),
     "api.grading": ("grade",),

@@ -1,4 +1,6 @@
 import importlib.util
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -7,11 +9,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 
 import manyturn
 
 from support.bots import answer, write_bot, write_orders
 from support.commands import manyturn_command
+from support.scenarios import ORDER, forgetful, play, remembering
 from support.server import error
 
 EXAMPLE = Path(__file__).parents[2] / "examples/shop_bot"
@@ -130,3 +134,69 @@ def test_the_starter_folder_works_and_is_never_overwritten():
     assert "The gate passed" in manyturn_command("run", "evals/run.yaml").stderr
     subprocess.run([sys.executable, "-m", "pytest", "-q", "evals"], check=True, capture_output=True)
     assert "exists already" in manyturn_command("init", "evals", status=2).stderr
+
+
+def release(name, broken=0, repeats=8, **fields):
+    """A run of six scenarios by a bot that forgets in the first `broken` of them."""
+
+    def bot(messages):
+        return (forgetful if int(messages[0]["content"][0]) <= broken else remembering)(messages)
+
+    scenarios = ({"turns": [{"user": f"{n}."}, *ORDER], **fields} for n in range(1, 7))
+    return play(*scenarios, agent=bot, repeats=repeats, settings="multi", out=name)
+
+
+def test_one_broken_scenario_fails_the_comparison_and_is_named():
+    good, bad = release("good"), release("bad", broken=1)
+    done = manyturn_command("compare", good.path, bad.path, "--gate", "--markdown", status=1)
+    assert "s1 in multi fell from 8 of 8 to 0 of 8 at turn 3" in done.stderr
+    assert done.stdout.startswith("## The gate FAILED.") and "s2" not in done.stderr
+    manyturn.assert_no_regression(bad, good)
+    manyturn.assert_no_regression(good, "bad", tolerance=0.2)
+    with pytest.raises(AssertionError, match=r"(?s)8 of 8 to 0 of 8.*user: My order.*Turn 3: "):
+        manyturn.assert_no_regression("good", bad)
+    with pytest.raises(manyturn.InputError, match="nowhere"):
+        manyturn.assert_no_regression("nowhere", bad)
+
+
+def test_a_run_too_small_to_tell_names_repeats_that_suffice():
+    good, bad = release("good", repeats=1), release("bad", broken=1, repeats=1)
+    said = manyturn_command("compare", good.path, bad.path, "--gate", status=3).stderr
+    with pytest.raises(AssertionError, match="cannot be decided"):
+        manyturn.assert_no_regression(good, bad)
+    needed = int(re.search(r"--repeats (\d+)", said)[1])
+    release("more good", repeats=needed), release("more bad", broken=1, repeats=needed)
+    manyturn_command("compare", "more good", "more bad", "--gate", status=1)
+
+
+def test_a_critical_scenario_that_breaks_fails_on_one_repeat():
+    release("good", repeats=1, critical=True), release("bad", broken=1, repeats=1, critical=True)
+    done = manyturn_command("compare", "good", "bad", "--gate", "--tolerance", 1, status=1)
+    assert "from 1 of 1 to 0 of 1 at turn 3, and is critical" in done.stderr
+
+
+def test_the_starter_workflow_passes_with_no_baseline_and_then_stops_a_regression():
+    manyturn_command("init")
+    workflow = yaml.safe_load(Path(".github/workflows/manyturn.yml").read_text())
+    # A bar that lets the regression through, so that only the comparison can stop it.
+    Path("run.yaml").write_text(Path("run.yaml").read_text().replace("under: 0.9", "under: 0"))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
+
+    def job(event):
+        shutil.rmtree("runs/new", ignore_errors=True)
+        script = "\n".join(
+            step["run"]
+            for step in workflow["jobs"]["conversations"]["steps"]
+            if event in step.get("if", event) and not step.get("run", "pip").startswith("pip")
+        )
+        command = ["bash", "-ec", script]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+    first = job("pull_request")
+    assert first.returncode == 0 and "No baseline" in first.stdout
+    assert job("push").returncode == 0
+    keeps_the_first_order = ("(re.findall(", "self.order or (re.findall(")
+    Path("bot.py").write_text(Path("bot.py").read_text().replace(*keeps_the_first_order))
+    assert job("pull_request").returncode == 1
+    assert "corrected-order in multi fell from 8 of 8 to 0 of 8" in Path("summary.md").read_text()

@@ -11,7 +11,7 @@ from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import share_interval
 
 from support.commands import manyturn_command
-from support.designs import gate_fails, stopped_early
+from support.designs import stopped_early
 from support.faults import cases_for, faulty, solve
 from support.runs import summary
 
@@ -42,7 +42,8 @@ def test_a_regression_beyond_noise_and_tolerance_fails_the_gate(made):
     done = manyturn_command("compare", good, bad, "--gate", status=1)
     assert "math in sharded fell by 60.0 points" in done.stderr
     assert "Flipped: 12 for the worse, 0 for the better" in done.stdout
-    manyturn_command("compare", good, bad, "--gate", "--tolerance", "0.5")
+    manyturn_command("compare", good, bad, "--gate", "--tolerance", "0.5", status=3)
+    manyturn_command("compare", good, bad, "--gate", "--tolerance", "0.6")
     manyturn_command("compare", bad, good, "--gate")
     found = json.loads(manyturn_command("compare", good, bad, "--json").stdout)
     assert [(it["setting"], it["difference"]) for it in found["differences"]] == [
@@ -51,9 +52,9 @@ def test_a_regression_beyond_noise_and_tolerance_fails_the_gate(made):
     ]
 
 
-def test_an_unclear_fall_passes_and_says_how_many_cases_would_settle_it(made):
+def test_an_unclear_fall_says_how_many_cases_would_settle_it(made):
     good, slightly_worse = made(0), made(2)
-    assert "not ruled out" in manyturn_command("compare", good, slightly_worse, "--gate").stderr
+    manyturn_command("compare", good, slightly_worse, "--gate", status=3)
     row = manyturn.compare(good, slightly_worse).differences[1]
     assert row.reading == "unclear"
     cases = row.cases + row.more_cases
@@ -101,11 +102,6 @@ def test_a_slow_decline_shows_in_the_trend(made):
     assert not found.regressions
     assert found.trends[1].means == [1, 0.8, 0.6, 0.4]
     assert "falling" in manyturn_command("compare", *runs).stdout
-
-
-def test_in_simulation_the_gate_is_seldom_wrong():
-    assert fmean(gate_fails(seed, 0) for seed in range(100)) <= 0.05
-    assert fmean(gate_fails(seed, 0.15) for seed in range(100)) >= 0.9
 
 
 def test_pass_k_is_the_chance_that_all_k_pass():

@@ -1,7 +1,9 @@
 """Whole runs whose scores are drawn from a known truth, without a model or a store."""
 
+from itertools import product
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from manyturn.api import runs
 from manyturn.core.case import Case, Score
@@ -9,6 +11,8 @@ from manyturn.core.config import Config
 from manyturn.core.job import Job, Status
 from manyturn.engine.plan import Plan
 from manyturn.report.comparison.differences import Side, Stored, compare_lines
+from manyturn.report.comparison.falls import Scores
+from manyturn.report.comparison.verdict import judge_comparison
 from manyturn.report.figures import Figures
 from manyturn.stats.agreement import corrected_mean
 from manyturn.stats.intervals import mean_interval
@@ -22,28 +26,71 @@ def chances(random, cases, rate=0.7, correlation=0.5):
     return [random.betavariate(rate * strength, (1 - rate) * strength) for _ in range(cases)]
 
 
-def job(case, setting, repeat):
-    name = f"{case} {setting} {repeat}"
-    return Job(id=name, case=str(case), setting=setting, agent="model", repeat=repeat)
+def job(case, setting, repeat, agent="model"):
+    name = f"{agent} {case} {setting} {repeat}"
+    return Job(id=name, case=str(case), setting=setting, agent=agent, repeat=repeat)
 
 
 def drawn(random, played, chance):
     return Score(task="task", case=played.case, value=float(random.random() < chance))
 
 
-def gate_fails(seed, drop, settings=SETTINGS):
-    """100 cases, 3 repeats, a rate of 0.7. The drop is in the last setting alone."""
+class Design(NamedTuple):
+    """Two runs of a noisy agent. The first of several settings is the baseline."""
+
+    cases: int = 50
+    repeats: tuple[int, int] = (8, 8)
+    rate: float = 0.7
+    turns: int = 1
+    """The scores of a conversation, which mostly pass or fail together."""
+    partial: bool = False
+    unscored: float = 0
+    tasks: int = 1
+    settings: tuple[str, ...] = ("sharded",)
+    agents: int = 1
+
+
+def gate_on(design, seed, drop=0, broken=0):
+    """The gate's verdict, if the last agent and setting lose `drop` or have `broken` cases."""
     random = Random(seed)
-    truth = chances(random, 100)
-    sides = []
-    for kept in (1, 1 - drop / 0.7):
-        figures = Figures("suite", settings[0])
-        for case, chance in enumerate(truth):
-            for played in (job(case, it, n) for it in settings for n in (1, 2, 3)):
-                factor = kept if played.setting == settings[-1] else 1
-                figures.add(played, drawn(random, played, chance * factor))
-        sides.append(Side(Stored(Path(), "", figures, {}, {}), "model"))
-    return bool(compare_lines([sides], tolerance=0).regressions)
+    truth = [1.0] * broken + chances(random, design.cases - broken, design.rate)
+    worse = [0.0] * broken + [chance * (1 - drop / design.rate) for chance in truth[broken:]]
+    agents = [f"agent {number}" for number in range(design.agents)]
+    runs = []
+    for repeats, last in zip(design.repeats, (truth, worse), strict=True):
+        results = []
+        for agent, setting in product(agents, design.settings):
+            own = last if (agent, setting) == (agents[-1], design.settings[-1]) else truth
+            for case, repeat in product(range(design.cases), range(repeats)):
+                played = job(case, setting, repeat, agent)
+                results += [(played, one) for one in _scores(random, design, case, own[case])]
+        runs.append(stored(results))
+    return gate_between(*runs, allow_unscored=1)
+
+
+def _scores(random, design, case, chance):
+    shared = random.random()
+    for turn in range(1, design.turns + 1):
+        luck = shared if random.random() < 0.7 else random.random()
+        # Partial credit has the same mean as a pass or a failure would.
+        credit = chance + min(chance, 1 - chance) * (1 - 2 * luck)
+        value = credit if design.partial else float(luck < chance)
+        value = None if random.random() < design.unscored else value
+        yield Score(task=f"task {case % design.tasks}", case=str(case), turn=turn, value=value)
+
+
+def stored(results):
+    """A run that holds these (job, score) pairs, with `full` as its baseline."""
+    figures, scores = Figures("suite", "full"), Scores(lambda setting: setting != "full")
+    for played, score in results:
+        figures.add(played, score)
+        scores.add(played, score)
+    return Stored(Path(), "", figures, scores, {}, {})
+
+
+def gate_between(old, new, tolerance=0, allow_unscored=0):
+    lines = [[Side(old, agent), Side(new, agent)] for agent in old.figures.agents()]
+    return judge_comparison(lines, compare_lines(lines, tolerance), allow_unscored).gate
 
 
 def stopped_early(seed, cases, precision, rate=0.7, kept=0.6, correlation=0.5):

@@ -1,34 +1,16 @@
-"""Stored runs as results to share: comparisons, HTML, CSV, charts and labels."""
+"""Stored runs as results to share: HTML, CSV, charts and labels."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
-from manyturn.api.configure import Source
-from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report.charts.overview import charts, diagnosis_chart
-from manyturn.report.comparison import differences
-from manyturn.report.comparison.differences import Comparison, compare_lines
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.review.labels import add_labels, labels_from_csv, labels_to_csv, read_labels
 from manyturn.store import database
 from manyturn.store.reader import Reader
-
-
-def compare(*runs: Source, agents: Sequence[str] = (), tolerance: float = 0.0) -> Comparison:
-    """Compares two runs case by case. With more, it compares the latest two and adds a trend."""
-    if not runs:
-        raise InputError("Name the runs to compare.")
-    if not 0 <= tolerance <= 1:
-        raise InputError("A tolerance lies between 0 and 1. Write 2 points as 0.02.")
-    if isinstance(runs[0], list | tuple):
-        raise InputError("Give each run as an argument of its own, as in compare(*runs).")
-    paths = [Path(run).expanduser() for run in runs]
-    named = [agents] if isinstance(agents, str) else agents
-    return compare_lines(differences.line_up(list(map(differences.read, paths)), named), tolerance)
 
 
 def publish(folder: Path, html: Path | None, csv: Path | None, svg: Path | None) -> list[Path]:

@@ -96,10 +96,11 @@ def compare(
         Option("--agent", metavar="LABEL", help="Once for all runs, or once for each side."),
     ] = None,
     gate: Annotated[
-        bool, Option("--gate", help="Exit 1 if B is worse, beyond noise and the tolerance.")
+        bool,
+        Option("--gate", help="Exit 1 if these cases got worse in B, or 3 if it cannot tell."),
     ] = False,
     tolerance: Annotated[
-        float, Option(metavar="X", help="A fall that does not matter, such as 0.02.")
+        float, Option(metavar="X", help="A fall in a mean that does not matter, such as 0.02.")
     ] = 0.0,
     allow_unscored: shared.AllowUnscored = None,
     as_json: shared.AsJson = False,
@@ -108,22 +109,28 @@ def compare(
     """Pair two runs or agents by case, and say which differences are beyond noise."""
     from rich.console import Console
 
-    from manyturn.api import publishing
-    from manyturn.report.blocks import to_markdown
-    from manyturn.report.comparison.wording import judge_comparison, outline_comparison
+    from manyturn.api import comparing
+    from manyturn.report.blocks import Heading, Note, to_markdown
+    from manyturn.report.comparison.wording import outline_comparison
     from manyturn.report.terminal import show
 
-    if not 0 <= (allow_unscored or 0) <= 1:
-        raise InputError("--allow-unscored is a share between 0 and 1. Write 5% as 0.05.")
-    comparison = publishing.compare(*folders, agents=agents or (), tolerance=tolerance)
+    verdict = None
+    if gate:
+        comparison, (verdict, _) = comparing.compare_and_judge(
+            folders, agents or (), tolerance, allow_unscored or 0.0
+        )
+    else:
+        comparison = comparing.compare(*folders, agents=agents or (), tolerance=tolerance)
     if as_json:
         write_json(comparison)
     elif markdown:
+        if verdict:
+            headline = Heading(str(verdict).partition("\n")[0])
+            print(to_markdown([headline, *map(Note, verdict.findings)]))
         print(to_markdown(outline_comparison(comparison)), end="")
     else:
         show(outline_comparison(comparison), Console())
-    if gate:
-        verdict = judge_comparison(comparison, allow_unscored or 0.0)
+    if verdict:
         say(f"\n{verdict}", "red" if verdict.outcome else "green")
         raise Exit(verdict.outcome)
 

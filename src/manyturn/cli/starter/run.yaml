@@ -2,5 +2,5 @@
 suite: scenarios
 data: scenarios.yaml
 agent: bot.py:Bot  # For a bot behind an endpoint, fill in bot.yaml and name it here.
-repeats: 3
+repeats: 8  # Enough for `compare --gate` to tell one broken scenario from noise.
 fail_under: 0.9

@@ -1,6 +1,10 @@
 # GitHub reads this only at the top of a repository. Move it there if need be, and mend the paths.
+# A push to the main branch saves its run as the baseline. A pull request is compared with that.
 name: manyturn
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main, master]
 jobs:
   conversations:
     runs-on: ubuntu-latest
@@ -12,9 +16,36 @@ jobs:
       - run: pip install "$MANYTURN_SOURCE"
         env:
           MANYTURN_SOURCE: ${{ vars.MANYTURN_SOURCE }}
-      - run: manyturn run run.yaml --junit junit.xml --summary "$GITHUB_STEP_SUMMARY"
+      - run: manyturn run run.yaml --out runs/new --junit junit.xml --summary "$GITHUB_STEP_SUMMARY"
         env:
           BOT_KEY: ${{ secrets.BOT_KEY }}
+
+      - name: Fetch the baseline
+        if: github.event_name == 'pull_request'
+        uses: actions/cache/restore@v4
+        with:
+          path: runs/baseline
+          key: manyturn-baseline-${{ github.event.pull_request.base.sha }}
+          restore-keys: manyturn-baseline-
+      - name: Compare with the baseline
+        if: github.event_name == 'pull_request'
+        run: |
+          if [ -d runs/baseline ]; then
+            manyturn compare runs/baseline runs/new --gate --markdown >> "$GITHUB_STEP_SUMMARY"
+          else
+            echo "::warning::No baseline to compare with. The next push to the main branch saves one."
+          fi
+
+      - name: Make this run the baseline
+        if: github.event_name == 'push'
+        run: rm -rf runs/baseline && mv runs/new runs/baseline
+      - name: Save the baseline
+        if: github.event_name == 'push'
+        uses: actions/cache/save@v4
+        with:
+          path: runs/baseline
+          key: manyturn-baseline-${{ github.sha }}-${{ github.run_attempt }}
+
       - uses: actions/upload-artifact@v4
         if: always()
         with:

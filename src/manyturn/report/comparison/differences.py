@@ -13,12 +13,15 @@ from manyturn.core.case import Unit
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import count
 from manyturn.engine.definition import differences
+from manyturn.report.comparison.falls import Scores
 from manyturn.report.figures import Figures
 from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
 from manyturn.store import database
 from manyturn.store.reader import Reader
+from manyturn.suites.registry import suite_of
 
+ALL_TASKS = "all tasks"
 INDIFFERENCE = 0.05
 """If no tolerance is given, a difference whose whole interval is within this counts as none."""
 _FLIP = 0.5
@@ -31,6 +34,7 @@ class Stored:
     path: Path
     started: str
     figures: Figures
+    scores: Scores
     definition: dict[str, Any]
     cases: dict[str, bytes]
 
@@ -46,10 +50,16 @@ class Side(NamedTuple):
 def read(path: Path) -> Stored:
     with database.reading(path) as connection:
         store = Reader(connection)
-        figures = Figures.of(store)
+        definition = store.definition()
+        figures = Figures(store.config().suite, definition["baseline"])
+        scores = Scores(suite_of(store).is_under_test)
+        for state, own in store.scored_jobs():
+            for score in own:
+                figures.add(state.job, score)
+                scores.add(state.job, score)
         played = {state.job.case for state in store.jobs()}
         cases = {name: digest for name, digest in store.case_digests().items() if name in played}
-        return Stored(path, store.launches()[0].started, figures, store.definition(), cases)
+        return Stored(path, store.launches()[0].started, figures, scores, definition, cases)
 
 
 def line_up(runs: Sequence[Stored], agents: Sequence[str]) -> list[list[Side]]:
@@ -164,6 +174,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
     @property
     def regressions(self) -> list[Difference]:
+        """The rows that would be worse in other cases like these too. The gate has its own test."""
         return [row for row in self.differences if row.high < -self.tolerance]
 
 

@@ -1,4 +1,4 @@
-"""A comparison as report blocks, and as a gate that passes or fails."""
+"""A comparison as report blocks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,11 +6,9 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import AGENT, SETTING, TASK, Column, Table
 from manyturn.core.text import count
-from manyturn.report.blocks import Block, Heading, Note, cell, with_interval
-from manyturn.report.comparison.differences import Comparison, Difference, Flip
-from manyturn.report.gate import Gate, GateResult
+from manyturn.report.blocks import Block, Heading, Note, with_interval
+from manyturn.report.comparison.differences import ALL_TASKS, Comparison, Difference, Flip
 
-_ALL_TASKS = "all tasks"
 _FLIPS_SHOWN = 10
 _PLACE = (TASK, SETTING)
 
@@ -26,38 +24,6 @@ def outline_comparison(comparison: Comparison) -> Iterator[Block]:
     if comparison.trends:
         yield _trends(comparison)
     yield from (Note(warning, alarming=True) for warning in comparison.warnings)
-
-
-def judge_comparison(comparison: Comparison, allow_unscored: float) -> Gate:
-    """A regression fails the gate even if scores are missing. A pass needs enough scores."""
-    bar = f"a tolerance of {100 * comparison.tolerance:g} points"
-    if worse := comparison.regressions:
-        falls = [
-            f"{_place(row, comparison)} fell by {-100 * row.difference:.1f} points "
-            f"({cell((row.low, row.high), 'points')}), beyond noise and {bar}."
-            for row in worse
-        ]
-        return Gate(GateResult.FAILED, falls)
-    doubts = [
-        f"{_place(row, comparison)} lacks {row.unscored:.1%} of its scores. "
-        "--allow-unscored SHARE accepts some."
-        for row in comparison.differences
-        if row.task and row.unscored > allow_unscored
-    ]
-    doubts += [f"B has no score for {place}." for place in comparison.lost]
-    if doubts:
-        return Gate(GateResult.UNDECIDED, doubts)
-    lowest = min(comparison.differences, key=lambda row: row.low)
-    place = _place(lowest, comparison)
-    hidden = f"A fall of up to {-100 * lowest.low:.1f} points in {place} is not ruled out."
-    findings = [f"Nothing fell beyond noise and {bar}.", *[hidden] * (lowest.low < 0)]
-    return Gate(GateResult.PASSED, findings)
-
-
-def _place(difference: Difference, comparison: Comparison) -> str:
-    several = len({row.agent_b for row in comparison.differences}) > 1
-    whose = f" of {difference.agent_b}" * several
-    return f"{difference.task or _ALL_TASKS} in {difference.setting}{whose}"
 
 
 def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
@@ -79,8 +45,11 @@ def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
     for row in differences:
         more = row.more_cases
         reading = f"unclear: about {count(more, 'more case')}" if more else row.reading
-        rows.append(with_interval(row) | {"task": row.task or _ALL_TASKS, "reading": reading})
-    note = f"The intervals of {count(comparisons, 'comparison')} hold together 95% of the time."
+        rows.append(with_interval(row) | {"task": row.task or ALL_TASKS, "reading": reading})
+    note = (
+        f"The intervals of {count(comparisons, 'comparison')} hold together 95% of the time. They "
+        "say how B would differ in other cases like these. --gate tests whether these got worse."
+    )
     return Table("differences", "", columns, rows, note)
 
 
@@ -110,7 +79,7 @@ def _trends(comparison: Comparison) -> Table:
     rows = [
         with_interval(trend)
         | {str(n): mean for n, mean in enumerate(trend.means, 1)}
-        | {"task": trend.task or _ALL_TASKS}
+        | {"task": trend.task or ALL_TASKS}
         | {"reading": "falling" if trend.high < 0 else "rising" if trend.low > 0 else ""}
         for trend in comparison.trends
     ]
