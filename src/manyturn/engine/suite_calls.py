@@ -16,7 +16,6 @@ from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.core.plugins import ends_the_run, validate, wrap_errors
 from manyturn.core.table import group_by
-from manyturn.core.timing import beside_the_loop
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat, Overflowed
 from manyturn.engine.scoring import ScorePlan, failure_of
@@ -74,7 +73,7 @@ async def grade(
     if overrides_grade(type(suite)):
         plans = await _plans_from_grade(suite, case, transcript, ask)
     else:
-        plans = await beside_the_loop(lambda: suite.plan_scores(case, transcript))
+        plans = suite.plan_scores(case, transcript)
         _require_list(plans, ScorePlan, f"`plan_scores` of {suite.name}")
     if only:
         plans = [plan for plan in plans if plan.score is None or plan.score.key == only.key]
