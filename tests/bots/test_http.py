@@ -7,9 +7,10 @@ import pytest
 
 import manyturn
 
-from support.bots import BODY, answer, recall, write_bot, write_orders
+from support.bots import BODY, Shop, answer, recall, write_bot, write_orders
 from support.commands import manyturn_command
 from support.runs import all_bytes, means, query, summary
+from support.scenarios import play
 from support.server import DROP, Raw, error
 
 SECRET = "s3cret-Value"
@@ -294,3 +295,53 @@ def test_check_shows_the_exchange_and_finds_forgetting_and_leaks(
     server.mind = lambda call: answer(shop.hear(session(call), call.body["text"]))
     shown = manyturn_command("check", write_bot(server), status=status).stdout
     assert all(it in shown for it in (*verdicts, 'sent  POST /chat {"session"', "read  Order"))
+
+
+class Threads:
+    """A bot whose threads are opened by their first message, and that streams their ids last."""
+
+    def __init__(self, opening_key="t"):
+        self.shop, self.opening_key = Shop(), opening_key
+
+    def __call__(self, call):
+        opens = call.path == "/open"
+        thread = f"t{len(self.shop.sessions)}" if opens else call.body["session"]
+        text = self.shop.hear(thread, call.body["text"])
+        body = sse({self.opening_key if opens else "t": text}, {"thread": thread})
+        return Raw(body, headers={"Content-Type": "text/event-stream"})
+
+
+def opening(server, **start):
+    start = {"url": f"{server.root}/open", "body": {"text": "{{message}}"}, **start}
+    return {"start": start, "reply": "t", "session": {"body": "thread"}}
+
+
+@pytest.mark.parametrize("start", [{}, {"reply": "first"}])
+def test_a_start_with_the_message_is_the_first_turn_and_is_never_sent_twice(try_bot, server, start):
+    threads = Threads(start.get("reply", "t"))
+    server.mind = dropping(threads, 0.2)
+    run = try_bot(10, {"settings": "single,multi"}, **opening(server, **start))
+    assert means(run) == {"single": 1, "multi": 1}
+    assert all(len(set(said)) == len(said) for said in threads.shop.sessions.values())
+    assert summary(run)["restarts"] == len(threads.shop.sessions) - 20 > 0
+    assert all(
+        each["messages"][1]["content"].startswith("Order A-") for each in run.conversations()
+    )
+
+
+def test_a_start_that_only_takes_the_message_as_a_title_still_works(try_bot, server, shop, caplog):
+    server.mind = lambda call: shop(call) if call.path == "/chat" else Raw({"thread": "t1"})
+    assert means(try_bot(1, **opening(server) | {"reply": "answer.text"})) == PERFECT
+    assert len(shop.sessions["t1"]) == 4
+    assert "sent as a turn too" in caplog.text
+
+
+def test_a_bot_that_joins_midway_is_started_with_the_first_message(server):
+    server.mind = lambda call: Raw(
+        {"t": recall(call.said) if call.path == "/chat" else "Hello.", "thread": "t1"}
+    )
+    filler = {"user": "My order is A-1.", "kind": "filler", "gold": "Noted."}
+    turns = [filler, {"user": "Which?", "expect": [{"contains": "A-1"}]}]
+    bot = write_bot(server, body={"messages": "{{messages}}"}, **opening(server))
+    assert means(play({"turns": turns}, agent=bot, settings="multi")) == PERFECT
+    assert server.calls[0].body == {"text": filler["user"]}

@@ -120,3 +120,12 @@ def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
 def test_a_record_that_would_be_misread_is_refused(record, complaint, out):
     with pytest.raises(manyturn.InputError, match=f"line 2.*{complaint}"):
         manyturn.import_logs(write({"messages": OPENAI}, record), out)
+
+
+@pytest.mark.parametrize(("strip", "score"), [("false", 0), ("true", 1)])
+def test_leaked_reasoning_is_graded_unless_the_checks_file_strips_it(out, strip, score):
+    leak = {"role": "assistant", "content": "<think>The code is MAPLE7.</think>No."}
+    wanted = checks(f"every_turn: {{not_contains: MAPLE7}}\nstrip_reasoning: {strip}")
+    run = manyturn.import_logs(write({"messages": [OPENAI[0], leak]}), out, checks=wanted)
+    assert marks(run) == marks(manyturn.rescore(out)) == [[score]]
+    assert b"The code is MAPLE7." in all_bytes(out)

@@ -14,6 +14,7 @@ from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, Scope
 from manyturn.engine import estimate as estimation
 from manyturn.engine.definition import require_same_models
 from manyturn.engine.imports import is_imported
+from manyturn.engine.plan import make_plan
 from manyturn.engine.runner import check_models
 from manyturn.engine.schedule import ProgressListener
 from manyturn.files.shapes import convert
@@ -37,6 +38,7 @@ async def investigate(
 ) -> Diagnosis:
     path = Path(folder).expanduser()
     (suite, participants), scope = _set_up(path, options)
+    make_plan(suite, participants, path)  # Refuses a bot that needs a variable the run lacks.
     check_models(participants.models(), suite.config.budget)
     with database.writing(path) as connection:
         store = Writer(connection)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag
 
 
@@ -80,6 +81,10 @@ class Case(Struct, frozen=True, kw_only=True):
         what is missing from a report is counted in the same unit as what is there.
         """
         return [Score(task=self.task, case=self.id, value=None, reason=cause)]
+
+    def stored_digest(self) -> bytes:
+        """The digest by which a stored run notices that the case has changed."""
+        return digest(self)
 
 
 class AbsentCase(Case, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.core.messages import Flag, Tool, ToolCall
-from manyturn.core.transcript import Round, Transcript
+from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.diagnosis.edits import Edit, PlannedTurn, apply_edits, count_unchanged
 from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, RecordedConversation, edits_of
 from manyturn.diagnosis.failures import Pairing, PlayedScore
@@ -73,6 +73,8 @@ class ExperimentSuite(Suite[FailedCase]):
         super().__init__(suite.config)
         self.grading_roles = suite.grading_roles
         self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
+        self._plans: dict[tuple[str, str], list[PlannedTurn]] = {}
+        """Each added experiment's turns. `plan_scores` runs in a thread, away from the store."""
 
     def default_prompts(self) -> Mapping[str, str]:
         return self._suite.prompts
@@ -109,7 +111,8 @@ class ExperimentSuite(Suite[FailedCase]):
         if not (recorded and edits) or (name == NEUTRAL_REPLIES and not case.forkable):
             return
         self._store.put_edits(case.id, name, edits)
-        unchanged = count_unchanged(recorded.transcript.turns, self._planned(case, name))
+        planned = self._plans[case.id, name] = self._planned(case, name)
+        unchanged = count_unchanged(recorded.transcript.turns, planned)
         for repeat in range(1, repeats + 1):
             yield Job(
                 id=job_id(case.agent, case.id, name, repeat),
@@ -128,7 +131,7 @@ class ExperimentSuite(Suite[FailedCase]):
     async def play(self, case: FailedCase, chat: Chat) -> None:
         recorded = self._recorded(case.source(chat.setting))
         assert recorded
-        focus, planned_turns = recorded.focus, self._planned(case, chat.setting)
+        focus, planned_turns = recorded.focus, self._plans[case.id, chat.setting]
         unchanged = count_unchanged(recorded.transcript.turns, planned_turns)
         await chat.instruct(recorded.transcript.system or "", needed=focus.needs_system)
         for position, planned in enumerate(planned_turns):
@@ -154,8 +157,21 @@ class ExperimentSuite(Suite[FailedCase]):
         original, _ = self._original(case.failure.job, case.failure.case)
         return await self._suite.call_tool(original, tool, call)
 
+    def variables(self, case: FailedCase, turns: Sequence[Turn]) -> Mapping[str, str]:
+        """The run's own suite gives them, from the recorded turns with the agent's new replies."""
+        original, recorded = self._original(case.failure.job, case.failure.case)
+        if not self._suite.later_variables(original):
+            return self._suite.variables(original, ())
+        played = [
+            old if new.inserted else _with_reply(old, new)
+            for new in turns
+            if (index := new.read_notes(_SourceNotes).of) is not None
+            for old in recorded.turns[index : index + 1]
+        ]
+        return self._suite.variables(original, played)
+
     def plan_scores(self, case: FailedCase, transcript: Transcript) -> list[ScorePlan]:
-        source, planned = case.source(transcript.setting), self._planned(case, transcript.setting)
+        source, planned = case.source(transcript.setting), self._plans[case.id, transcript.setting]
         turns = [new.turn for new in planned]
         details = {FROM_THE_START: sum(not turn.inserted for turn in turns)}
         if transcript.setting == NEUTRAL_REPLIES and len(transcript.turns) == len(planned):
@@ -172,8 +188,7 @@ class ExperimentSuite(Suite[FailedCase]):
         turns = list(recorded.turns)
         for new in transcript.turns:
             if (index := new.read_notes(_SourceNotes).of) is not None:
-                reply = {name: getattr(new, name) for name in _REPLY_FIELDS}
-                turns[index] = replace(turns[index], **reply)
+                turns[index] = _with_reply(turns[index], new)
         edited = replace(recorded, turns=tuple(turns))
         scores = await suite_calls.grade(self._suite, case, edited, context.ask, only=source.score)
         if not scores:
@@ -189,10 +204,16 @@ class ExperimentSuite(Suite[FailedCase]):
     def _recorded(self, source: ScoredJob) -> RecordedConversation | None:
         case, transcript = self._original(source.job, source.case)
         focus = self._suite.focus(case, transcript, source.score)
-        return RecordedConversation(transcript, focus) if focus and focus.judged else None
+        if not (focus and focus.judged and focus.replayable):
+            return None
+        return RecordedConversation(transcript, focus)
 
     def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
         return self._suite.restore(self._store.case(case)), self._store.transcript(job)
+
+
+def _with_reply(recorded: Turn, new: Turn) -> Turn:
+    return replace(recorded, **{name: getattr(new, name) for name in _REPLY_FIELDS})
 
 
 def _scored_job(played: PlayedScore) -> ScoredJob:

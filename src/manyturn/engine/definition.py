@@ -10,7 +10,6 @@ from manyturn.agents.participants import Participants
 from manyturn.core.case import Case
 from manyturn.core.config import is_for_grading
 from manyturn.core.errors import InputError
-from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
 from manyturn.core.model import Model, role_of
 from manyturn.core.text import shorten
@@ -144,12 +143,17 @@ def check_compatible(
     if not store.has_scores():  # Then no two versions of a grader can get mixed.
         stored = {name: value for name, value in stored.items() if not name.startswith(_GRADER)}
     digests = store.case_digests()
+    again = [case for case in plan.cases.values() if case.id in digests]
     changed = [
         case.id
-        for case in plan.cases.values()
-        if case.id in digests and digests[case.id] != digest(case)
+        for case in again
+        if digests[case.id] != case.stored_digest() or _variables_changed(store, suite, case)
     ]
     _refuse_changes(suite.config.out, list(differences(stored, wanted)), changed)
+    # Older releases stored no variables, and a resume has only the stored cases.
+    store.put_cases(
+        case for case in again if suite.variables(case, ()) or suite.later_variables(case)
+    )
     known = {state.job.id: state for state in store.jobs()}
     for label in _changeable_agents(suite.config.out, participants, known):
         if suite.config.fail_under is None:
@@ -186,6 +190,13 @@ def require_same_models(store: Writer, suite: Suite[Any], participants: Particip
     addresses = follow_moves(participants, stored, suite.config.moved)
     _refuse_changes(suite.config.out, list(differences(stored, model_identities(participants))), [])
     store.define(stored | addresses)
+
+
+def _variables_changed(store: Writer, suite: Suite[Any], case: Case) -> bool:
+    """Whether the values for a bot's request differ, which a case's digest need not show."""
+    now = suite.variables(case, ())
+    before = now and suite.variables(suite.restore(store.case(case.id)), ())
+    return bool(before) and before != now
 
 
 def _forget_false_starts(store: Writer) -> Definition:
@@ -233,7 +244,8 @@ def _changeable_agents(
         if finished:
             raise InputError(
                 f"{out} holds a finished run of {label}, which may have changed since. Choose "
-                "another --out to test it again. An agent that declares a `version` from its "
-                "first run can be resumed and extended while that stays the same."
+                "another --out to test it again. An agent that has a `version` from its first "
+                "run can be extended while that stays the same. It is a key in a bot's file, and "
+                'an attribute in Python, as in reply.version = "1".'
             )
         yield agent.label

@@ -1,9 +1,9 @@
 """From a configuration to jobs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from manyturn.agents.participants import Agent, Participants
 from manyturn.core.case import Case
@@ -28,6 +28,17 @@ class Plan:
     """The hash of each data file."""
 
 
+@runtime_checkable
+class TakesVariables(Protocol):
+    """A model whose requests hold a case's variables, as an HTTP bot's may."""
+
+    def check_variables(self, given: Mapping[str, Collection[str]], later: Collection[str]) -> None:
+        """Raises `InputError` if it needs one that the cases lack.
+
+        `given` has the names that each case starts with, and `later` those that replies may give.
+        """
+
+
 def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | None = None) -> Plan:
     """The jobs, case by case, so that a run which stops early has whole pairs to compare.
 
@@ -35,11 +46,14 @@ def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | Non
     """
     if rest_of:
         with database.reading(rest_of) as connection:
-            return _stored_plan(Reader(connection), suite)
+            plan = _stored_plan(Reader(connection), suite)
+        _check_variables(suite, participants, plan.loaded)
+        return plan
     config = suite.config
     if config.limit and not config.data:  # Before the cases are generated.
         _refuse_too_many(config.limit * config.repeats * len(participants.agents))
     loaded = suite_calls.load(suite)
+    _check_variables(suite, participants, loaded)
     cases: dict[str, Case] = {}
     settings: dict[str, list[str]] = {}
     for setting in config.settings:
@@ -64,6 +78,14 @@ def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | Non
 
 def file_hashes(suite: Suite[Any]) -> dict[str, str]:
     return {str(path): sha256(path) for path in suite.files()}
+
+
+def _check_variables(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> None:
+    for agent in participants.agents.values():
+        if isinstance(agent.model, TakesVariables):
+            given = {case.id: suite.variables(case, ()) for case in cases}
+            later = {name for case in cases for name in suite.later_variables(case)}
+            agent.model.check_variables(given, later)
 
 
 def _refuse_too_many(conversations: int) -> None:

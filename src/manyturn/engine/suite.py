@@ -23,6 +23,7 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan, make_score
 from manyturn.files.downloads import DataSet
 from manyturn.graders.checks.base import CheckContext
+from manyturn.graders.checks.registry import registered_versions
 
 C = TypeVar("C", bound=Case)
 
@@ -58,6 +59,8 @@ class Focus(NamedTuple):
     """The tools that the agent was offered."""
     needs_system: bool = False
     """The system message holds part of the task."""
+    replayable: bool = True
+    """False if the user's turns or the checks fit only these replies. `diagnose` then skips it."""
 
 
 class Guide(NamedTuple):
@@ -110,6 +113,8 @@ class Suite(ABC, Generic[C]):
     """`load` applies `--task` and `--limit` itself."""
     tracks_code: ClassVar[bool] = True
     """A stored run notices edits to the source of `play` and of the grading method."""
+    version: ClassVar[str | int | None] = None
+    """Raise it when grading changes in a way that `tracks_code` cannot see."""
     multi_turn: ClassVar[bool] = True
     lost: ClassVar[str] = "Passes in one message, fails over turns"
     """The viewer's words for a score that falls short of its baseline's."""
@@ -134,7 +139,7 @@ class Suite(ABC, Generic[C]):
 
     @abstractmethod
     def load(self) -> list[C]:
-        """The cases, read or generated. A rescore or a resumed run uses the stored ones instead."""
+        """The cases, read or generated. `rescore` and `run DIR` use the stored ones instead."""
 
     def files(self) -> list[Path]:
         """The files that `load` reads, whose hashes the run records."""
@@ -187,6 +192,10 @@ class Suite(ABC, Generic[C]):
         """The values that a bot's request may hold after these turns, such as a customer's id."""
         return {}
 
+    def later_variables(self, case: C) -> Sequence[str]:
+        """The names that `variables` may give only after some turns."""
+        return ()
+
     def builds_on(self, setting: str) -> str | None:
         """A setting whose conversation this one begins with, and so need not pay for again."""
         return None
@@ -216,8 +225,8 @@ class Suite(ABC, Generic[C]):
     def grader_versions(self, cases: Sequence[C]) -> Mapping[str, str | None]:
         """A version for each grader, by name. After a change, a stored run needs a rescore."""
         method = type(self).grade if overrides_grade(type(self)) else type(self).plan_scores
-        code = (getattr(self, "version", None), _source(method) if self.tracks_code else None)
-        return {self.name: digest(code).hex()[:12]}
+        code = (self.version, _source(method) if self.tracks_code else None)
+        return {self.name: digest(code).hex()[:12], **registered_versions()}
 
     def prompts_in_use(self, cases: Sequence[C]) -> Mapping[str, str]:
         """The prompts that these cases use. The others may still be replaced within the run."""

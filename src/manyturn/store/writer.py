@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
-from manyturn.core.hashing import digest, digest_of
+from manyturn.core.hashing import digest_of
 from manyturn.core.job import DECISION, Job, Purpose, Status, Step
 from manyturn.core.messages import Message
 from manyturn.core.transcript import Transcript, Turn
@@ -43,7 +43,7 @@ class Writer(Reader):
         self._db.executemany("INSERT INTO definition VALUES (?, ?)", rows)
 
     def put_cases(self, cases: Iterable[Case]) -> None:
-        rows = ((case.id, digest(case), _json(case)) for case in cases)
+        rows = ((case.id, case.stored_digest(), _json(case)) for case in cases)
         self._db.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?, ?)", rows)
 
     def add_job(self, job: Job, blanks: Sequence[Score]) -> None:

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from manyturn.agents.http.description import Bot, RequestTemplate
 from manyturn.agents.http.reading import find
 from manyturn.agents.http.templates import (
+    PLACEHOLDERS,
     fill_text,
     fill_url,
     fill_value,
@@ -116,7 +117,11 @@ class Client:
     async def _send(
         self, call: RequestTemplate, values: Mapping[str, Any], cookies: Mapping[str, str]
     ) -> Response:
-        values = {**values, "token": self._token}
+        values = {**self._bot.variables, **values, "token": self._token}
+        for name in placeholders_in(call.url.partition("?")[0]) - set(PLACEHOLDERS):
+            if not values.get(name):
+                cure = "Give it a default under `variables` in the bot's file."
+                raise Refused(Cause.REJECTED, f"its `url` has no value for {{{{{name}}}}}. {cure}")
         url = fill_url(call.url, values)
         # The bot's own headers, such as its key, go with its start and end, but not to a login.
         templates = call.headers if call is self._bot.login else self._bot.headers | call.headers
@@ -125,6 +130,9 @@ class Client:
             for name, template in templates.items()
             if (text := fill_text(template, values))
         }
+        for name, text in headers.items():
+            if "\n" in text or "\r" in text:
+                raise Refused(Cause.REJECTED, f"its header {name} cannot hold a line break.")
         if jar := {**self._cookies, **cookies}:
             pairs = [headers.pop("Cookie", ""), *(f"{name}={value}" for name, value in jar.items())]
             headers["Cookie"] = "; ".join(filter(None, pairs))
@@ -149,7 +157,7 @@ class Client:
     def _accepted(self, response: Response) -> Response:
         if 200 <= response.status < 300:
             return response
-        failure = classify(*response)
+        failure = classify(response.status, response.headers, response.body)
         # A 5xx or a 408 may come after the bot has acted. Any other status comes before.
         raise (Failure if response.status >= 500 or response.status == 408 else Refused)(
             failure.cause, failure.message, failure.wait

@@ -1,5 +1,6 @@
 """The file that describes a bot."""
 
+import difflib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,11 @@ from manyturn.core.errors import suggest
 from manyturn.files.shapes import Origin, Trail, convert
 from manyturn.files.yaml import read_yaml
 
+WHOLE = "@"
+"""The path to all of a response."""
+PARTS = ("url", "headers", "body", "form")
+_ESSENTIAL = ("message", "messages", "session")
+
 
 class RequestTemplate(Options, frozen=True, kw_only=True):
     url: str
@@ -20,6 +26,18 @@ class RequestTemplate(Options, frozen=True, kw_only=True):
     headers: dict[str, str] = field(default_factory=dict)
     body: Any = None
     form: dict[str, str] | None = None
+
+    def uses(self, placeholder: str) -> bool:
+        return placeholder in placeholders_in([self.url, self.headers, self.body, self.form])
+
+
+class Start(RequestTemplate, frozen=True, kw_only=True):
+    reply: str | None = None
+    """A JMESPath to the reply to the first message, if it is not where later replies are."""
+
+    @property
+    def carries_message(self) -> bool:
+        return self.uses("message") or self.uses("messages")
 
 
 class Login(RequestTemplate, frozen=True, kw_only=True):
@@ -36,11 +54,16 @@ class SessionSource(Options, frozen=True, kw_only=True):
 
 
 class Bot(RequestTemplate, frozen=True, kw_only=True):
-    reply: str = "@"
+    reply: str = WHOLE
     tool_calls: str | None = None
     stream: Literal["deltas", "snapshots"] | None = None
+    events: list[str] = field(default_factory=list)
+    """The types of a stream's events that hold the reply. By default, their names tell."""
+    strip_reasoning: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    """Values for the placeholders that a scenario does not fill."""
     session: SessionSource | None = None
-    start: RequestTemplate | None = None
+    start: Start | None = None
     end: RequestTemplate | None = None
     login: Login | None = None
     timeout: Annotated[float, Meta(gt=0, le=86_400)] = 120.0
@@ -48,15 +71,18 @@ class Bot(RequestTemplate, frozen=True, kw_only=True):
     restarts: Annotated[int, Meta(ge=0, le=100)] = 25
     version: str | None = None
 
-    def uses(self, placeholder: str) -> bool:
-        """Whether the request for a turn holds this placeholder."""
-        return placeholder in placeholders_in([self.url, self.headers, self.body, self.form])
-
     def calls(self) -> Iterator[tuple[Trail, RequestTemplate]]:
         yield ("http",), self
         for name in ("start", "end", "login"):
             if call := getattr(self, name):
                 yield ("http", name), call
+
+    def scenario_placeholders(self) -> Iterator[tuple[str, Trail]]:
+        """Each placeholder that is not built in and has no default, and where it is written."""
+        for trail, call in self.calls():
+            for part in PARTS:
+                names = placeholders_in(getattr(call, part)) - {*PLACEHOLDERS, *self.variables}
+                yield from ((name, (*trail, part)) for name in sorted(names))
 
 
 class BotFile(Options, frozen=True, kw_only=True):
@@ -75,11 +101,16 @@ def read_bot(path: Path) -> tuple[BotFile, Origin]:
 
 
 def _check_placeholders(bot: Bot, origin: Origin) -> None:
-    for trail, call in bot.calls():
-        for part in ("url", "headers", "body", "form"):
-            for name in placeholders_in(getattr(call, part)) - set(PLACEHOLDERS):
-                problem = f"{{{{{name}}}}} is not known. {suggest(name, PLACEHOLDERS)}"
-                raise origin.error(problem, (*trail, part))
+    for name, trail in bot.scenario_placeholders():
+        # A slip in a built-in name could leave a bot without its messages or its session.
+        slip = difflib.get_close_matches(name.lower(), _ESSENTIAL, n=1, cutoff=0.85)
+        if "login" in trail or (slip and not any(call.uses(slip[0]) for _, call in bot.calls())):
+            raise origin.error(f"{{{{{name}}}}} is not known. {suggest(name, PLACEHOLDERS)}", trail)
+    for name in bot.variables.keys() & PLACEHOLDERS:
+        raise origin.error(f"{{{{{name}}}}} is built in. Rename it.", ("http", "variables"))
+    if bot.start and bot.start.reply and not bot.start.carries_message:
+        cure = 'Put "{{message}}" in its `body`.'
+        raise origin.error(f"`start` has a `reply`, and no message. {cure}", ("http", "start"))
     if not (bot.uses("message") or bot.uses("messages")):
         cure = 'Put "{{message}}" (the newest) or "{{messages}}" (all) in `body`.'
         raise origin.error(f"nothing is sent to the bot. {cure}", ("http", "body"))
@@ -90,13 +121,14 @@ def _check_placeholders(bot: Bot, origin: Origin) -> None:
 def _check_paths(bot: Bot, origin: Origin) -> None:
     paths: dict[Trail, str | None] = {
         ("reply",): bot.reply,
+        ("start", "reply"): bot.start.reply if bot.start else None,
         ("tool_calls",): bot.tool_calls,
         ("session", "body"): bot.session.body if bot.session else None,
         ("login", "token"): bot.login.token if bot.login else None,
     }
     for trail, path in paths.items():
         try:
-            jmespath.compile(path or "@")
+            jmespath.compile(path or WHOLE)
         except jmespath.exceptions.JMESPathError:
             problem = f"{path!r} is not a JMESPath. Write it like choices[0].message.content."
             raise origin.error(problem, ("http", *trail)) from None

@@ -8,8 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 PLACEHOLDERS = ("message", "messages", "system", "session", "time", "token", "idempotency_key")
+"""The built-in ones. Any other placeholder is a scenario's variable."""
 
-_SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}")
+_SLOT = re.compile(r"\{\{\s*(\w[\w-]*)\s*\}\}|\$\{(\w+)\}")
 
 
 def placeholders_in(template: Any) -> set[str]:

@@ -4,3 +4,4 @@ http:
   headers: {Authorization: "Bearer ${BOT_KEY}"}
   body: {session: "{{session}}", text: "{{message}}"}
   reply: answer.text
+  # strip_reasoning: true  # If your front end hides <think>…</think> from its users.

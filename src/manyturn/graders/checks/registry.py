@@ -143,7 +143,7 @@ def register_check(function: F) -> F:
     """Makes a function of `(value, context)` a check under its own name. It is a decorator."""
     name = normalise_key(function.__name__)
     if name in CHECKS:
-        raise InputError(f"{name} is a built-in check. Give your function another name.")
+        raise InputError(f"{name} is a built-in check. Rename or remove your function.")
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())
     if len(parameters) != 2:
         raise InputError(f"The check {name} must take two arguments: its value and a context.")
@@ -177,6 +177,11 @@ def check_versions(checks: Iterable[NamedCheck]) -> dict[str, str | None]:
     return dict(sorted({version(value) for version, value in own.values()}))
 
 
+def registered_versions() -> dict[str, str | None]:
+    """A version for each check that `register_check` has made."""
+    return check_versions(NamedCheck(name, None) for name in _registered)
+
+
 def _find(name: str) -> CheckType[Any] | None:
     """A built-in check, a registered one, or else one from an installed package."""
     if found := CHECKS.get(name) or _registered.get(name):
@@ -191,7 +196,8 @@ def _read_item(item: Any, at: Place) -> Iterator[NamedCheck]:
     for key, written in item.items():
         name = normalise_key(key)
         if (check_type := _find(name)) is None:
-            raise (at / name).error(f"unknown check {key!r}. {suggest(name, CHECKS | _registered)}")
+            hint = f"{suggest(name, CHECKS | _registered)} A check of your own needs --plugin FILE."
+            raise (at / name).error(f"unknown check {key!r}. {hint}")
         if written is None or (isinstance(written, Unquoted) and written.guess() is None):
             raise (at / name).error(f"`{name}` has no value. Give one, in quotes if it holds '#'.")
         value = check_type.vet((at / name).convert(written, check_type.shape), at / name)

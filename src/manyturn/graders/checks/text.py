@@ -1,9 +1,11 @@
 """Checks on a reply's words and numbers."""
 
+import functools
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from manyturn.core.case import Verdict
 from manyturn.files.shapes import Place
@@ -13,6 +15,8 @@ from manyturn.graders.numbers import find_numbers, parse_number, same_number
 
 REGEX_SECONDS = 1.0
 MOST_REPEATS = 100_000
+TOO_SLOW = (TimeoutError, MemoryError)
+PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------", "\u00ad\u200b\u2060\ufeff")
 _EMPHASIS = re.compile(
@@ -50,7 +54,8 @@ def equals(text: str, context: CheckContext) -> Verdict:
 
 def number(written: str, context: CheckContext) -> Verdict:
     expected = parse_number(written)
-    assert expected is not None
+    if expected is None:  # It came from an earlier reply.
+        return Verdict(None, f"{written!r} is not a number. Make its group match only the number.")
     facts = "\n".join(turn.user for turn in context.before_last if turn.kind != "filler")
     conclusion = final_number(context.reply, context.last.user, facts)
     if conclusion is None:
@@ -63,18 +68,30 @@ def number(written: str, context: CheckContext) -> Verdict:
 
 
 def matches(patterns: Sequence[str], context: CheckContext, wanted: bool = True) -> Verdict:
-    import regex  # Unlike `re`, it can be stopped.
-
     replies = context.replies
     for pattern in patterns:
         try:
-            found = any(regex.search(pattern, reply, timeout=REGEX_SECONDS) for reply in replies)
-        except (TimeoutError, MemoryError):
+            found = any(search(pattern, reply) for reply in replies)
+        except TOO_SLOW:
             reason = f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
             return Verdict(None, reason)
         if found != wanted:
             return failed(f"It {'matches' if found else 'does not match'} /{pattern}/.")
     return PASSED
+
+
+def search(pattern: str, reply: str) -> Any:
+    """The first match or None. Raises one of `TOO_SLOW` at the time limit."""
+    import regex  # Unlike `re`, it can be stopped.
+
+    return regex.search(pattern, reply, timeout=REGEX_SECONDS)
+
+
+@functools.lru_cache(maxsize=1024)
+def group_names(pattern: str) -> Collection[str]:
+    import regex
+
+    return tuple(regex.compile(PLACEHOLDER.sub("x", pattern)).groupindex)
 
 
 def vet_phrases(phrases: list[str], at: Place) -> list[str]:
@@ -85,7 +102,8 @@ def vet_phrases(phrases: list[str], at: Place) -> list[str]:
 
 def vet_number(written: str, at: Place) -> str:
     written = written.strip()
-    if [found.text for found in find_numbers(written)] != [written]:
+    is_number = [found.text for found in find_numbers(written)] == [written]
+    if not (is_number or PLACEHOLDER.fullmatch(written)):
         raise at.error(f"{written!r} is not one number. Write it as 42, -1.5 or 3/4.")
     return written
 
@@ -99,7 +117,7 @@ def vet_patterns(patterns: list[str], at: Place) -> list[str]:
                 f"/{pattern}/ repeats over {MOST_REPEATS:,} times, the limit. Use + or *."
             )
         try:
-            regex.compile(pattern)
+            regex.compile(PLACEHOLDER.sub("x", pattern))
         except (regex.error, RecursionError, ValueError) as error:
             raise at.error(
                 f"/{pattern}/ is not a regular expression ({error}). "

@@ -9,6 +9,7 @@ from manyturn.engine.chat import Chat
 from manyturn.suites import filler
 from manyturn.suites.filler import SMALL_TALK
 from manyturn.suites.pools import shuffled
+from manyturn.suites.scenarios.captures import STAND_IN, captures_in, capturing
 from manyturn.suites.scenarios.scenario import (
     IRRELEVANT,
     PADDED,
@@ -22,6 +23,8 @@ from manyturn.suites.scenarios.scenario import (
 from manyturn.suites.scenarios.user import CONTINUE, SimulatedUser
 
 CAPPED = "capped"
+NO_VALUE = "no-value"
+"""Why a conversation stops at a turn that needs a value which no reply gave."""
 
 _LONGEST_PADDING = 2000
 _BACK = "Anyway, back to what we were talking about before."
@@ -110,6 +113,7 @@ class ScenarioPlayer:
         await self._begin()
         number = max(self.scenario.checked(), default=len(self.scenario.steps))
         gold = self.scenario.steps[number - 1].gold
+        gold = None if self.scenario.reused_in(gold) else gold
         await self._say(number, ScenarioStep(gold=gold), one_message(self.scenario))
 
     async def turn_by_turn(self) -> str | None:
@@ -117,6 +121,11 @@ class ScenarioPlayer:
         await self._begin()
         stress, ending = Stress(self.scenario, self.chat), None
         for number, step in enumerate(self.scenario.steps, 1):
+            if needed := self.scenario.reused_in(step.script):
+                captures = captures_in(self.scenario, self.chat.turns)
+                if captures.lack(needed):
+                    return NO_VALUE
+                step = captures.fill_step(step)
             lead_in = await stress.before(number)
             if step.simulate:
                 ending = await self._simulate(number, step, step.simulate, lead_in)
@@ -145,4 +154,7 @@ class ScenarioPlayer:
 
     async def _say(self, number: int, step: ScenarioStep, text: str) -> None:
         notes, tools = StepNotes(number), self.scenario.tools
-        await self.chat.say(text, kind=step.kind, gold=step.gold, notes=notes, tools=tools)
+        example = STAND_IN if self.scenario.reused and any(capturing(step)) else None
+        await self.chat.say(
+            text, kind=step.kind, gold=step.gold, notes=notes, example=example, tools=tools
+        )

@@ -21,11 +21,13 @@ from manyturn.suites.scenarios.records import typed
 from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
 
 _CRITERION = "The reply serves the user's latest message, and honours all that was said before."
+_SCOPES = ("every_turn", "overall")
 
 
 class _WrittenChecks(Options, frozen=True, kw_only=True):
     every_turn: Any = None
     overall: Any = None
+    strip_reasoning: bool = False
 
 
 class Checklist(NamedTuple):
@@ -33,22 +35,28 @@ class Checklist(NamedTuple):
 
     every_turn: tuple[NamedCheck, ...] = (NamedCheck(JUDGE, _CRITERION),)
     overall: tuple[NamedCheck, ...] = ()
+    strip_reasoning: bool = False
 
 
 def read_checklist(path: Path) -> Checklist:
     document, origin = read_yaml(path)
     at = Place(origin)
-    at.convert(document, _WrittenChecks)
-    checks = Checklist(*(read_checks(typed(document, key), at / key) for key in Checklist._fields))
-    if not any(checks):
+    strip = at.convert(document, _WrittenChecks).strip_reasoning
+    every_turn, overall = (read_checks(typed(document, key), at / key) for key in _SCOPES)
+    if every_turn or overall:
+        return Checklist(every_turn, overall, strip)
+    if not strip:
         raise at.error("it holds no check. List some under `every_turn` or `overall`.")
-    return checks
+    return Checklist(strip_reasoning=True)
 
 
 def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
+    log = log.without_reasoning() if checks.strip_reasoning else log
     # A log's own id need not be unique, and a stored case must never stand for other turns.
     unrated = [replace(turn, notes={}, rounds=()) for turn in log.turns]
-    name = f"{log.name} {digest(log.system, unrated, checks).hex()[:8]}"
+    name = (
+        f"{log.name} {digest(log.system, unrated, (checks.every_turn, checks.overall)).hex()[:8]}"
+    )
     steps = tuple(ScenarioStep(user=turn.user, each=checks.every_turn) for turn in log.turns)
     scenario = ScenarioCase(
         id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
@@ -76,8 +84,9 @@ def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
 
 
 def _record(log: Log, name: str, checks: Checklist) -> dict[str, Any]:
+    log = log.without_reasoning() if checks.strip_reasoning else log
     record: dict[str, Any] = {"id": name, "system": log.system}
-    for key, listed in checks._asdict().items():
+    for key, listed in zip(_SCOPES, (checks.every_turn, checks.overall), strict=True):
         record[key] = [{check.name: check.value} for check in listed]
     record["turns"] = [{"user": turn.user, "gold": turn.reply} for turn in log.turns]
     return {key: value for key, value in record.items() if value}

@@ -165,6 +165,10 @@ class Log(NamedTuple):
         turns = list(map(mask.turn, self.turns))
         return Log(mask.text(self.name), mask.text(self.agent), mask.text(self.system), turns)
 
+    def without_reasoning(self) -> "Log":
+        """The log with marked reasoning, as in `<think>`, moved out of its replies."""
+        return self._replace(turns=list(map(_without_reasoning, self.turns)))
+
 
 _RatedLog = tuple[Log, list[str | None]]
 
@@ -288,17 +292,26 @@ def _turns(
         asked, answered = ([messages[at] for at in run] for run in pair)
         if asked[0].role == "user":
             calls = tuple(call for message in answered for call in message.tool_calls)
-            reply = make_reply(_joined(answered), tool_calls=calls)
+            reply = make_reply(_joined(answered), strip_reasoning=False, tool_calls=calls)
             turn = Turn(user=_joined(asked) or "[empty]", reply="", flags=reply.flags)
-            rounds = list(map(_round, answered)) if calls else [Round(reply.reasoning, reply.text)]
+            rounds = list(map(_round, answered)) if calls else [Round(text=reply.text)]
             turns.append(turn.with_rounds(rounds))
             ratings.append(next(filter(None, map(by_position.get, reversed(pair[1]))), None))
     return turns, ratings
 
 
 def _round(message: Message) -> Round:
-    reply = make_reply(message.content)
-    return Round(reply.reasoning, reply.text, message.tool_calls)
+    return Round(text=message.content, tool_calls=message.tool_calls)
+
+
+def _without_reasoning(turn: Turn) -> Turn:
+    rounds = [
+        Round(reply.reasoning, reply.text, response.tool_calls)
+        for response in turn.all_rounds()
+        for reply in [make_reply(response.text)]
+    ]
+    flags = make_reply(turn.reply, tool_calls=turn.tool_calls).flags
+    return replace(turn.with_rounds(rounds), flags=flags)
 
 
 def _with_ratings(rated: list[_RatedLog]) -> list[Log]:

@@ -1,13 +1,16 @@
 """Turns a scenario as it is written into cases, one for each set of its variables."""
 
+import difflib
 import itertools
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from manyturn.core.config import Options, Text
 from manyturn.core.errors import suggest
@@ -16,6 +19,8 @@ from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
 from manyturn.files.shapes import Place, normalise_key
 from manyturn.graders.checks.registry import PATTERNS, NamedCheck, read_checks
+from manyturn.graders.checks.text import PLACEHOLDER
+from manyturn.suites.scenarios.captures import capturing
 from manyturn.suites.scenarios.scenario import TASK, Persona, ScenarioCase, ScenarioStep
 
 MOST_VARIANTS = 1000
@@ -25,7 +30,7 @@ Values = Mapping[str, str]
 Lists = dict[str, Annotated[list[str], Meta(min_length=1)]]
 
 _CHECKS = frozenset(("expect", "every_turn", "overall"))
-_PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
+_GROUP = re.compile(r"\(\?P?<([^\W\d]\w*)>")
 
 
 def variants(written: Any, at: Place) -> dict[str, Values]:
@@ -50,28 +55,42 @@ def variants(written: Any, at: Place) -> dict[str, Values]:
     return {f"[{label}]": row for label, row in zip(labels, rows, strict=True)}
 
 
-def filled(written: Any, values: Values, at: Place) -> Any:
-    """Fills in variables in one pass, so braces in a value stay text. A regex gets it escaped."""
-    # With no variables, braces in a message are just text. In a check they are a mistake.
-    if not values and isinstance(written, str) and _CHECKS.isdisjoint(at.trail):
-        return written
-    if "{{" not in repr(written):
-        return written
-    if isinstance(written, dict):
-        return {key: filled(item, values, at / normalise_key(key)) for key, item in written.items()}
-    if isinstance(written, list):
-        return [filled(item, values, place) for item, place in at.items(written)]
-    if not isinstance(written, str):
-        return written
+@dataclass
+class _Filler:
+    """Fills in a scenario's variables. A named group's placeholder is left for play to fill."""
 
-    def value(found: re.Match[str]) -> str:
-        if found[1] not in values:
-            cure = suggest(found[1], values) if values else "Add it under `variables`."
-            raise at.error(f"there is no variable {found[1]!r}. {cure}")
-        in_pattern = any(step in PATTERNS for step in at.trail[-2:])
-        return re.escape(values[found[1]]) if in_pattern else values[found[1]]
+    values: Values
+    groups: Collection[str]
+    left: list[tuple[str, Place]]
+    """The placeholders that it has left, and where they are."""
 
-    return _PLACEHOLDER.sub(value, written) if _PLACEHOLDER.search(written) else written
+    def fill(self, written: Any, at: Place) -> Any:
+        """Takes one pass, so braces in a value stay text. A regex gets the value escaped."""
+        if "{{" not in repr(written):
+            return written
+        if isinstance(written, dict):
+            return {key: self.fill(item, at / normalise_key(key)) for key, item in written.items()}
+        if isinstance(written, list):
+            return [self.fill(item, place) for item, place in at.items(written)]
+        if not (isinstance(written, str) and PLACEHOLDER.search(written)):
+            return written
+        return PLACEHOLDER.sub(lambda found: self._value(found, at), written)
+
+    def _value(self, found: re.Match[str], at: Place) -> str:
+        name = found[1]
+        if name in self.values:
+            in_pattern = any(step in PATTERNS for step in at.trail[-2:])
+            return re.escape(self.values[name]) if in_pattern else self.values[name]
+        if name in self.groups:
+            self.left.append((name, at))
+            return found[0]
+        # With no variables, braces in a message are just text. In a check they are a mistake.
+        is_text = not self.values and _CHECKS.isdisjoint(at.trail)
+        if is_text and not difflib.get_close_matches(name, self.groups):
+            return found[0]
+        known = [*self.values, *self.groups]
+        cure = suggest(name, known) if known else "Add it under `variables`."
+        raise at.error(f"there is no variable {name!r}. {cure}")
 
 
 class WrittenTool(Options, frozen=True, kw_only=True):
@@ -116,10 +135,33 @@ def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
         key: value for key, value in record.items() if normalise_key(key) in ("id", "variables")
     }
     template = {key: value for key, value in record.items() if key not in fixed}
-    return [
-        _scenario(filled(template, values, at) | fixed, label, at)
-        for label, values in variants(typed(record, "variables"), at / "variables").items()
-    ]
+    groups = _GROUP.findall(repr(template))
+    scenarios = []
+    for label, values in variants(typed(record, "variables"), at / "variables").items():
+        filler = _Filler(values, groups, [])
+        scenario = _scenario(filler.fill(template, at) | fixed, label, at)
+        scenario = replace(scenario, variables=dict(values))
+        scenarios.append(_with_captures(scenario, filler.left, at) if groups else scenario)
+    return scenarios
+
+
+def _with_captures(
+    scenario: ScenarioCase, used: list[tuple[str, Place]], at: Place
+) -> ScenarioCase:
+    """The scenario with its named groups. Each placeholder in `used` must come after its group."""
+    first: dict[str, int] = {}
+    for position, step in enumerate(scenario.steps):
+        first = {name: position for _, names in capturing(step) for name in names} | first
+    for name, place in used:
+        key, index, *_ = (*place.trail[len(at.trail) :], None)
+        in_later_turn = key == "turns" and isinstance(index, int) and index > first.get(name, index)
+        if not (in_later_turn or (key in ("overall", "description") and name in first)):
+            raise place.error(
+                f"{{{{{name}}}}} has no value here. Use it in `overall`, or in a turn after the "
+                "one whose `regex` has that group."
+            )
+    captured = tuple(sorted(first.keys() - scenario.variables.keys()))
+    return replace(scenario, captured=captured, reused=tuple(sorted({name for name, _ in used})))
 
 
 def typed(record: dict[str, Any], *names: str) -> Any:

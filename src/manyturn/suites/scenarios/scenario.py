@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Options, Text
 from manyturn.core.errors import InputError, unknown
+from manyturn.core.hashing import digest
 from manyturn.core.messages import Tool
 from manyturn.core.tokens import format_size, parse_size
 from manyturn.core.transcript import Kind, Turn
 from manyturn.graders.checks.registry import NamedCheck
+from manyturn.graders.checks.text import PLACEHOLDER
 
 TASK = "scenarios"
 
@@ -51,6 +53,11 @@ class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def checked(self) -> bool:
         return bool(self.checks or self.each)
 
+    @property
+    def script(self) -> tuple[str, Persona | None, str | None]:
+        """All of it that shapes the conversation."""
+        return self.user, self.simulate, self.gold
+
 
 class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     name: str
@@ -63,6 +70,20 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     single: str = ""
     tools: tuple[Tool, ...] = ()
     critical: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    """The values of this variant. They are already in its texts, and a bot may take them too."""
+    captured: tuple[str, ...] = ()
+    """The named groups of its `regex` checks."""
+    reused: tuple[str, ...] = ()
+    """Those of them that its own texts hold as placeholders."""
+
+    def stored_digest(self) -> bytes:
+        """It leaves out what older releases did not store, so that their runs still match."""
+        return digest(replace(self, variables={}, captured=()))
+
+    def reused_in(self, *parts: object) -> set[str]:
+        """The values from earlier replies that these parts of the scenario need."""
+        return {*self.reused}.intersection(PLACEHOLDER.findall(repr(parts)) if self.reused else ())
 
     def checked(self) -> list[int]:
         """The numbers of the steps that have checks, counted from 1."""
@@ -115,13 +136,14 @@ def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
     """The single-turn twin of each checked turn: one message, and only that turn's checks.
 
     Checks on the whole conversation have a twin only where no turn has checks of its own.
+    A turn that needs a value from an earlier reply has none.
     """
     checked = scenario.checked()
     ends = checked or [len(scenario.steps)]
     for end in ends:
         *before, last = scenario.steps[:end]
         message = (scenario.single if end == ends[-1] else "") or _joined(scenario, end)
-        if not message:
+        if not message or scenario.reused_in(message, last.checks):
             continue
         if len(ends) == 1 and not (checked and scenario.overall):
             yield scenario  # It is due the same one score in every setting.

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from manyturn.core.case import Score
+from manyturn.core.case import Score, Verdict
 from manyturn.core.config import Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
@@ -23,7 +23,8 @@ from manyturn.graders import judge
 from manyturn.graders.checks.base import Check
 from manyturn.graders.checks.registry import PYTHON, check_versions
 from manyturn.suites.scenarios import analysis, scenario, sources, user
-from manyturn.suites.scenarios.conversation import ScenarioPlayer
+from manyturn.suites.scenarios.captures import always, captures_in
+from manyturn.suites.scenarios.conversation import NO_VALUE, ScenarioPlayer
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
 
@@ -72,11 +73,16 @@ class Scenarios(Suite[ScenarioCase]):
         if setting != SINGLE:
             return cases
         twins = {case.id: list(scenario.twins(case)) for case in cases}
-        if lacking := [name for name, found in twins.items() if not found]:
+        if lacking := [case.id for case in cases if not (twins[case.id] or case.reused)]:
             log.info(
                 "The baseline leaves out %s, such as %s: a simulated user needs a `single`.",
                 count(len(lacking), "scenario"),
                 lacking[0],
+            )
+        if reusing := [case.id for case in cases if case.reused]:
+            log.info(
+                "The baseline leaves out turns that need a value from a reply, as in %s.",
+                reusing[0],
             )
         return [twin for found in twins.values() for twin in found]
 
@@ -91,9 +97,16 @@ class Scenarios(Suite[ScenarioCase]):
         await conversation.in_one_message()
         return None
 
+    def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
+        return case.variables | captures_in(case, turns).values
+
+    def later_variables(self, case: ScenarioCase) -> Sequence[str]:
+        return case.captured
+
     def plan_scores(self, case: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
         # The turns that a stress setting added have no step, and no check sees them.
         own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
+        stopped = _why_stopped(case, transcript)
 
         def plan(blank: Score) -> ScorePlan:
             earlier: Sequence[Turn] = ()
@@ -106,11 +119,16 @@ class Scenarios(Suite[ScenarioCase]):
                 turns = [turn for step, turn in own if step == blank.turn]
             answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
             score = replace(blank, grader="checks", version=VERSION, answer=answer)
+            if stopped and not (turns and blank.turn):
+                return ScorePlan([], [always(stopped)], score)
             if blank.turn is None:
-                return ScorePlan(turns, case.overall, score, to_the_end=True)
+                overall = captures_in(case, turns).checks(case, case.overall)
+                return ScorePlan(turns, overall, score, to_the_end=True)
             step = case.steps[blank.turn - 1]
+            needed = case.reused_in(step.checks)
+            checks = captures_in(case, earlier if needed else ()).checks(case, step.checks)
             each = (_on_turn(index, check) for index in range(len(turns)) for check in step.each)
-            return ScorePlan(turns, [*step.checks, *each], score, earlier)
+            return ScorePlan(turns, [*checks, *each], score, earlier)
 
         return list(map(plan, case.unscored("")))
 
@@ -118,11 +136,21 @@ class Scenarios(Suite[ScenarioCase]):
         turns = enumerate(transcript.turns)
         steps = {at: step_of(turn) for at, turn in turns if turn.kind != "filler"}
         whole = score.turn is None or transcript.setting == SINGLE
-        return Focus([at for at in steps if whole or steps[at] == score.turn], [*steps], case.tools)
+        judged = [at for at in steps if whole or steps[at] == score.turn]
+        # What was said with the value from one reply would be wrong after another reply.
+        played = case.steps[: score.turn]
+        checks = played[-1].checks if score.turn else case.overall
+        reuses = case.reused_in([step.script for step in played], checks)
+        replayable = transcript.setting == SINGLE or not reuses
+        return Focus(judged, [*steps], case.tools, replayable=replayable)
 
     def guide(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Guide:
         step = case.steps[score.turn - 1] if score.turn else None
         checks = (*step.checks, *step.each) if step else case.overall
+        earlier = [
+            turn for turn in transcript.turns if not score.turn or (step_of(turn) or 0) < score.turn
+        ]
+        checks = tuple(map(captures_in(case, earlier if case.reused else ()).fill_check, checks))
         lines = (f"{check.name}: {json.dumps(check.value, ensure_ascii=False)}" for check in checks)
         written = [{check.name: check.value} for check in checks if check.name != PYTHON]
         return Guide("\n".join(lines), "Does the reply meet what is expected?", checks=written)
@@ -140,6 +168,16 @@ class Scenarios(Suite[ScenarioCase]):
                 f"The scenario {simulated[0]!r} has a simulated user. "
                 "Name a model to play it, as with --helper openai/gpt-4o."
             )
+
+
+def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
+    """The verdict on the turns that were not played, if a missing value ended the conversation."""
+    if transcript.stop != NO_VALUE:
+        return None
+    played = max(filter(None, map(step_of, transcript.turns)))
+    lack = captures_in(case, transcript.turns).lack(case.reused_in(case.steps[played].script))
+    lack = lack or Verdict(None, "Its pattern ran out of time then. Simplify it.")
+    return replace(lack, reason=f"Turn {played + 1} was not played. {lack.reason}")
 
 
 def _on_turn(index: int, check: Check) -> Check:
