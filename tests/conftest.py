@@ -21,7 +21,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _SAMPLES = os.getenv("MANYTURN_SAMPLES") and Path(os.environ["MANYTURN_SAMPLES"]).resolve()
 _PROVIDER_VARIABLE = re.compile(
-    "OPENAI_|AZURE_|ANTHROPIC_|GEMINI_|OPENROUTER_|OLLAMA_|VLLM_|LLAMA_"
+    "OPENAI_|AZURE_|ANTHROPIC_|GEMINI_|GOOGLE_API_KEY|OPENROUTER_|OLLAMA_|VLLM_|LLAMA_"
 )
 
 

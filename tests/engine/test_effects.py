@@ -68,8 +68,13 @@ def test_any_rounds_are_exported_in_order_and_replayed(rounds, reasoning):
     if len(rounds) > 1 or reasoning:
         kept = played["turns"][1]["rounds"]
         assert [(it["reasoning"], it["text"], len(it["tool_calls"])) for it in kept] == rounds
-    # The last request holds the history just as the export gives it.
-    assert server.calls[-1].messages == played["messages"][:-1]
+    # The last request holds the history just as the export gives it, and the reasoning.
+    sent = server.calls[-1].messages
+    thoughts = [
+        message.pop("reasoning_content") for message in sent if message["role"] == "assistant"
+    ]
+    assert thoughts == (2 * [thought for thought, _, _ in rounds])[:-1]
+    assert sent == played["messages"][:-1]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +140,7 @@ def test_an_answer_after_the_last_allowed_round_passes_and_the_limit_is_fixed(se
         with_tools(server, out=out)
 
 
-def test_a_cut_reply_in_an_early_round_is_flagged(server):
+def test_a_tool_call_that_the_cap_cut_is_not_run_and_not_scored(server):
     whole = scripted(*PROMISE)
 
     def cut_first(call):
@@ -145,7 +150,8 @@ def test_a_cut_reply_in_an_early_round_is_flagged(server):
         return answer
 
     server.mind = cut_first
-    assert held(with_tools(server))[0]["scores"][0]["flags"] == ["truncated"]
+    assert held(with_tools(server, max_tokens=50))[0]["score"] is None
+    assert len(server.calls) == 1
 
 
 def test_an_imported_log_keeps_its_rounds(out):

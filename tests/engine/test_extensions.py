@@ -75,6 +75,17 @@ def test_the_check_and_the_suite_on_the_architecture_page(tmp_path):
     assert (set(rows("check").values()), set(rows("suite").values())) == ({1}, {0.5})
 
 
+def test_an_edit_to_a_named_check_is_noticed_in_a_suite_that_uses_it(server, tmp_path):
+    code = "\n".join(blocks("architecture.md", "python"))
+    model = ("--model", "vllm/a", "--base-url", server.url)
+    command = ("run", "colours", "--plugin", "mine.py", *model, "--out", "run", "--limit")
+    server.mind = lambda call: "Blue."
+    (tmp_path / "mine.py").write_text(code)
+    manyturn_command(*command, 1)
+    (tmp_path / "mine.py").write_text(code.replace("asked <= limit", "asked > limit"))
+    assert "manyturn rescore" in manyturn_command(*command, 2, status=2).stderr
+
+
 @pytest.mark.parametrize(("more", "given", "score"), [("", 1, 1), (OWN_GRADE, 4, 0.75)])
 def test_a_suite_in_one_file_with_options_prompts_and_a_judge(server, tmp_path, more, given, score):
     (tmp_path / "manners.py").write_text(blocks("extending.md", "python")[0] + more)

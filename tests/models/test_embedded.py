@@ -9,9 +9,10 @@ import manyturn
 from manyturn.cli.playing import MODEL
 from manyturn.core.errors import RunStopped
 from manyturn.models.local import convert, weights
+from manyturn.models.local.model import _serve
 
 from support.commands import manyturn_command
-from support.runs import summary
+from support.runs import set_back_to_unplayed, summary
 
 # Engines that run side by side starve each other.
 pytestmark = pytest.mark.xdist_group("embedded")
@@ -37,6 +38,30 @@ def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
     assert "The same case over turns" in result.stdout
     assert "cut by the cap" in result.stdout
     assert manyturn.open_run(out).report().gaps[1].difference < 0
+
+
+@pytest.fixture
+def llama_server(gguf, monkeypatch):
+    """llama.cpp's own HTTP server, with a small context."""
+    monkeypatch.setenv("LLAMA_API_KEY", "key")
+    running = _serve(gguf, 256, "key")
+    yield {"model": "llamacpp/smol", "base_url": f"{running.listening_address}/v1"}
+
+
+def test_a_run_and_a_resume_against_a_llama_cpp_server(llama_server, out):
+    first = replies(manyturn.run("sharded", **llama_server, **SMALL, out=out))
+    calls = summary(manyturn.open_run(out))["spending"][0]["calls"]
+    set_back_to_unplayed(out)
+    run = manyturn.run(out)
+    assert (run.complete, replies(run)) == (True, first)
+    assert summary(run)["spending"][0]["calls"] == calls
+
+
+def test_a_context_that_llama_cpp_fills_is_an_overflow(llama_server):
+    endless = {"name": llama_server.pop("model"), "parameters": {"ignore_eos": True}}
+    options = {"task": "record", "settings": "full", "limit": 1}
+    (played,) = manyturn.run("sharded", model=endless, **llama_server, **options).conversations()
+    assert played["scores"][0]["flags"] == ["overflow"]
 
 
 def test_a_file_runs_reuses_its_cache_and_repeats_itself_from_a_seed(gguf):

@@ -104,6 +104,31 @@ def test_a_server_that_hangs_is_given_three_tries(once, server):
     assert len(server.calls) == 3
 
 
+def test_waiting_at_a_server_that_takes_one_call_at_a_time_is_no_timeout(play, server):
+    slot = asyncio.Lock()
+
+    async def in_turn(call):
+        async with slot:
+            await asyncio.sleep(0.1)
+        return solver(call)
+
+    server.mind = in_turn
+    run = play(
+        models={"name": "openai/one", "timeout": 0.7, "retries": 0}, settings="full", repeats=3
+    )
+    assert (run.complete, len(server.calls)) == (True, 18)
+
+
+def test_a_call_that_hangs_at_a_busy_server_still_times_out(play, server):
+    async def loses_the_first(call):
+        await asyncio.sleep(3600 if len(server.calls) == 1 else 0.02)
+        return solver(call)
+
+    server.mind = loses_the_first
+    run = play(models={"name": "openai/one", "timeout": 0.5, "retries": 0}, concurrency=2)
+    assert list(scores(run).values()).count(None) == 1
+
+
 def test_an_outage_stops_the_run_before_every_case_has_failed(play, server):
     server.mind = lambda call: error(500, "down")
     assert "in a row" in play(repeats=50, concurrency=2).stopped
@@ -164,6 +189,8 @@ def test_conversations_run_side_by_side_up_to_the_limit(play, server):
         (error(200, "No auth", code=401), "refused the key"),
         (error(429, "You exceeded your quota", code="insufficient_quota"), "out of credit"),
         (error(402, "Insufficient credits"), "out of credit"),
+        (error(400, "You have reached your specified API usage limits."), "out of credit"),
+        (error(429, "Stop", type="enforced_spend_limit_reached"), "out of credit"),
         (error(400, "Your credit balance is too low"), "out of credit"),
         (
             error(429, "Quota", details=[{"violations": [{"quotaId": "RequestsPerDay"}]}]),

@@ -4,9 +4,11 @@ import pytest
 
 import manyturn
 
+from support import scenarios
 from support.minds import FAULTS, add_up, solver
 from support.runs import all_bytes, means, summary
 from support.server import Raw
+from support.vendors import deepseek
 
 SECRET = "aws-secret-0123456789abcdef"
 BEDROCK = "bedrock/anthropic.claude-3-haiku-20240307-v1:0"
@@ -23,11 +25,11 @@ def bedrock(monkeypatch, server, play):
     }.items():
         monkeypatch.setenv(name, value)
     server.mind = converse
-    return lambda **options: play(models=BEDROCK, base_url=server.root, limit=2, **options)
+    return lambda **options: play(**{"models": BEDROCK, "limit": 2} | options, base_url=server.root)
 
 
 def converse(call):
-    text = add_up([part["text"] for content in call.said for part in content])
+    text = add_up([part.get("text", "") for content in call.said for part in content])
     return Raw(
         {
             "output": {"message": {"role": "assistant", "content": [{"text": text}]}},
@@ -86,3 +88,19 @@ def test_any_other_provider_gives_the_same_scores_through_faults(play, server, m
 def test_an_unknown_provider_is_refused(play):
     with pytest.raises(manyturn.InputError, match="cannot be used"):
         play(models="any-llm/nobody/model")
+
+
+def test_claude_is_asked_for_its_cache_once_the_history_grows(bedrock, server):
+    run = bedrock(models="bedrock/us.anthropic.claude-haiku-5-5", settings="sharded", limit=1)
+    marked = ["cachePoint" in call.said[-1][-1] for call in server.calls]
+    assert (means(run), marked) == ({"sharded": 1}, [False, True, True, True])
+
+
+def test_deepseek_gets_its_reasoning_back_through_the_library(server, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "key-9")
+    server.mind = deepseek
+    turn = {"user": "Where is it?", "expect": {"contains": "shipped"}}
+    scenario = {"tools": [{"name": "track"}], "turns": [turn] * 3}
+    model = {"name": "any-llm/deepseek/deepseek-v4", "parameters": {"reasoning_effort": "high"}}
+    run = scenarios.play(scenario, models=model, base_url=server.url, settings="multi")
+    assert means(run) == {"multi": 1}

@@ -13,6 +13,7 @@ import manyturn
 from manyturn.core.config import ModelConfig
 from manyturn.models.providers import locate
 
+from support import scenarios
 from support.minds import solver
 from support.runs import means, summary
 from support.server import Raw, Server, completion, error
@@ -211,3 +212,58 @@ def test_a_private_authority_is_trusted_once_it_is_named(play, tmp_path, monkeyp
         assert "SSL_CERT_FILE" in play(base_url=secure.url, limit=1).stopped
         monkeypatch.setenv(variable, str(tmp_path / "ca.pem"))
         assert play(base_url=secure.url, limit=1).complete
+
+
+def test_nested_parameters_are_merged_with_ours(once, server):
+    once(models={"name": "openrouter/any", "parameters": {"provider": {"order": ["a"]}}})
+    assert server.calls[0].body["provider"] == {"require_parameters": True, "order": ["a"]}
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "output_config.format is not supported by this model",
+        "json_schema is enabled only for api versions 2024-08-01-preview and later",
+        'tool_choice: type "tool" and "any" are not supported for this model.',
+    ],
+)
+def test_a_refused_schema_is_dropped_and_the_effort_beside_it_is_kept(server, complaint):
+    def mind(call):
+        if "format" in call.body.get("output_config", {}):
+            return error(400, complaint)
+        return '{"reasoning": "It is.", "score": 1}' if call.body["model"] == "judge" else "Hello."
+
+    server.mind = mind
+    judge = {"name": "anthropic/judge", "parameters": {"output_config": {"effort": "low"}}}
+    scenario = {"turns": [{"user": "Hi", "expect": {"judge": "It is fine."}}]}
+    models = {"models": "anthropic/a", "helper": judge, "base_url": server.url}
+    assert means(scenarios.play(scenario, **models, settings="multi")) == {"multi": 1}
+    first, second = (call.body["output_config"] for call in server.calls[1:])
+    assert (first.keys(), second) == ({"format", "effort"}, {"effort": "low"})
+
+
+def test_a_temperature_that_only_may_be_1_is_dropped(once, server):
+    refusal = error(400, "invalid temperature: only 1 is allowed for this model")
+    server.mind = lambda call: refusal if "temperature" in call.body else solver(call)
+    assert once(temperature=0)["score"] == 1
+
+
+@pytest.mark.parametrize(("name", "asked"), [("anthropic/claude-haiku-5-5", 3), ("qwen/qwen3", 0)])
+def test_openrouter_is_asked_for_claudes_cache(play, server, name, asked):
+    play(models=f"openrouter/{name}", limit=1, settings="sharded")
+    assert sum("cache_control" in call.body for call in server.calls) == asked
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        (":11500", "http://127.0.0.1:11500"),
+        ("::1", "http://[::1]:11434"),
+        ("box/ollama", "http://box:11434/ollama"),
+        ("box:80/ollama", "http://box:80/ollama"),
+        ("ollama.com", "https://ollama.com"),
+    ],
+)
+def test_each_form_of_ollama_host(monkeypatch, host, url):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert locate("ollama", "x", ModelConfig(name="ollama/x")).url() == url

@@ -5,6 +5,7 @@ from support.runs import summary
 from support.server import Raw, completion, error
 
 RIGHT = "The answer is " + sum_record(0)["answer"].split()[-1]
+OVERFLOWED = (0, ["overflow"])
 PARTS = [
     {"type": "thinking", "thinking": [{"type": "text", "text": RIGHT}]},
     {"type": "text", "text": "Unsure."},
@@ -43,8 +44,11 @@ def test_a_tag_that_is_only_mentioned_hides_nothing(once, server):
     ("answer", "expected"),
     [
         (completion(RIGHT, "length"), (1, ["truncated"])),
-        (completion(f"<think>{RIGHT}", "length"), (0, ["truncated"])),
-        (completion(None, "length", reasoning=RIGHT), (0, ["truncated"])),
+        (error(400, "No such tool", code="tool_use_failed"), (0, ["bad-tool-call"])),
+        (Raw({"choices": [{"finish_reason": "content_filter: PROHIBITED"}]}), (0, ["refused"])),
+        (error(400, "Trying to keep the first 5 tokens when context the overflows"), OVERFLOWED),
+        (error(400, "The tokens to keep are greater than the context length"), OVERFLOWED),
+        (error(400, "This model's maximum prompt length is 131072"), OVERFLOWED),
         (completion(None), (0, ["empty"])),
         (completion(RIGHT, "some_new_reason"), (1, [])),
         (completion(RIGHT + " \ud83d"), (1, [])),

@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from manyturn.agents import human
 from manyturn.agents.http.bot import HttpBot
 from manyturn.agents.participants import is_bot_file
@@ -54,9 +56,9 @@ class _Talk:
     async def say(self, text: str) -> str:
         self._tell(f"In the {self._name} session: {text}")
         self._history.append(Message("user", text))
-        reply = await self.session.complete(
-            self.session.tune(Request(messages=tuple(self._history)))
-        )
+        request = self.session.tune(Request(messages=tuple(self._history)))
+        cap = request.max_tokens + request.reasoning_tokens  # It may be a model that reasons.
+        reply = await self.session.complete(replace(request, max_tokens=cap))
         self._history.append(Message("assistant", reply.text))
         self._tell(f"    read  {reply.text}")
         for call in reply.tool_calls:

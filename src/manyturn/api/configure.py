@@ -17,7 +17,7 @@ from manyturn.agents.participants import (
     is_bot_file,
     label_of,
 )
-from manyturn.core.config import Config, ModelConfig, model_config
+from manyturn.core.config import EXAMPLE_MODEL, Config, ModelConfig, model_config
 from manyturn.core.errors import InputError
 from manyturn.core.plugins import require_extra
 from manyturn.engine.definition import Definition, address_of, tested_models
@@ -56,7 +56,7 @@ def for_playing(source: Source, options: Mapping[str, Any], **overrides: Any) ->
     suite = open_suite(replace(config, **overrides), origin)
     if not (config.models or config.agents):
         raise InputError(
-            "Name what to test, as in --model openai/gpt-4o-mini or --agent mybot:reply."
+            f"Name what to test, as in --model {EXAMPLE_MODEL} or --agent mybot:reply."
         )
     for index, model in enumerate(config.models):
         with origin.blame("models", index):

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from manyturn.cli import options as shared
 from manyturn.cli.console import INCOMPLETE, say, write_json, write_json_lines
+from manyturn.core.config import EXAMPLE_MODEL
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -20,6 +21,7 @@ def demo(
     from manyturn.api import runs
     from manyturn.cli.narration import Narrator, introduce, show_one_failure, suggest_next_steps
     from manyturn.cli.progress import conclude
+    from manyturn.core.messages import REASONING_TOKENS
 
     options = {
         "model": model,
@@ -28,6 +30,7 @@ def demo(
         "limit": limit,
         "temperature": 0,
         "max_tokens": 500,
+        "reasoning_tokens": REASONING_TOKENS,
         "out": out,
     }
     introduce(model)
@@ -54,7 +57,7 @@ def run(
     ],
     models: Annotated[
         list[str] | None,
-        Option("--model", metavar="SPEC", help="A model to test, such as openai/gpt-4o-mini."),
+        Option("--model", metavar="SPEC", help=f"A model to test, such as {EXAMPLE_MODEL}."),
     ] = None,
     agents: Annotated[
         list[str] | None,
@@ -85,6 +88,10 @@ def run(
     seed: shared.Seed = None,
     temperature: Annotated[float | None, Option(metavar="T", help="Of the agent.")] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="The cap on a reply.")] = None,
+    reasoning_tokens: Annotated[
+        int | None,
+        Option(metavar="N", help="Extra room if the model reasons. 16000 without --max-tokens."),
+    ] = None,
     max_tool_rounds: Annotated[
         int | None,
         Option(

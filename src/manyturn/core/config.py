@@ -9,11 +9,17 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError, suggest, unknown
 
 Positive = Annotated[int, Meta(ge=1)]
+Tokens = Annotated[int, Meta(ge=0, le=10_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 Text = Annotated[str, Meta(min_length=1)]
 Rules = Literal["strict", "paper"]
+
+# Every hint and preset takes its models from here. Replace them when a shutdown is announced.
+EXAMPLE_MODEL = "openai/gpt-6-luna"
+EXAMPLE_HELPER = "openai/gpt-5.4-mini"
+"""It reasons only on request, so it takes a temperature, as simulated users and judges need."""
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -35,6 +41,8 @@ class ModelConfig(Options, frozen=True, kw_only=True):
     api_key_env: str | None = None
     temperature: Temperature | None = None
     max_tokens: Positive | None = None
+    reasoning_tokens: Tokens | None = None
+    api: Literal["chat", "responses"] | None = None
     context: Positive | None = None
     parameters: dict[str, Any] = {}
     price: Price | None = None
@@ -61,6 +69,7 @@ class Config(Options, frozen=True, kw_only=True):
     rules: Rules = "strict"
     temperature: Temperature | None = None
     max_tokens: Positive | None = None
+    reasoning_tokens: Tokens | None = None
     max_tool_rounds: Annotated[int, Meta(ge=1, le=10_000)] = 100
     options: dict[str, Any] = {}
     prompts: dict[str, str] = {}

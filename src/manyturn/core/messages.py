@@ -1,7 +1,6 @@
 """What is sent to a model, and what comes back."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Literal
@@ -9,9 +8,14 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manyturn.core.reasoning import split_reasoning
 from manyturn.core.text import well_formed
 
 Role = Literal["system", "user", "assistant"]
+
+MAX_REPLY_BYTES = 16 * 2**20
+REASONING_TOKENS = 16_000
+"""The default room for a model to reason in, on top of the cap on its reply."""
 
 
 class Tool(Struct, frozen=True):
@@ -42,6 +46,8 @@ class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     content: str
     tool_calls: tuple[ToolCall, ...] = ()
     """The calls with their results. Each provider has its own way to write those as messages."""
+    echo: str = ""
+    """The `echo` of the reply that this message repeats."""
 
 
 class Flag(StrEnum):
@@ -55,6 +61,7 @@ class Flag(StrEnum):
     STALE = "stale"
     NO_JUDGE = "no-judge"
     TOOL_LIMIT = "tool-limit"
+    BAD_TOOL_CALL = "bad-tool-call"
     UNSURE = "unsure"
 
 
@@ -72,6 +79,8 @@ class Request(Struct, frozen=True, kw_only=True):
     messages: Sequence[Message]
     temperature: float = 0.0
     max_tokens: int = 1000
+    reasoning_tokens: int = REASONING_TOKENS
+    """What the engine adds to `max_tokens` for a model that reasons. It is 0 for a strict cap."""
     schema: dict[str, Any] | None = None
     """A JSON Schema for the reply, enforced where the provider can."""
     tools: Sequence[Tool] = ()
@@ -84,6 +93,8 @@ class Request(Struct, frozen=True, kw_only=True):
     seed: int = 0
     grows: bool = False
     """The request extends the one before. The next is likely to as well, so caching pays."""
+    edited: bool = False
+    """Some earlier message is no longer as it was when the model answered it."""
     example: str | None = None
     """A typical reply, which stands in for the real one when a run is estimated."""
 
@@ -93,6 +104,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What the user would see. Reasoning is never part of it."""
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
+    echo: str = ""
+    """JSON that the provider wants back with this reply in later requests, such as reasoning."""
     flags: tuple[Flag, ...] = ()
     finish: str | None = None
     """The provider's own word for why the reply ended."""
@@ -109,6 +122,22 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The parameters that were really sent, which a provider's refusals can change."""
     replayed: bool = False
     """The reply came from the journal. What `play` says must never depend on this."""
+    superseded: bool = False
+    """The cap cut the reply before the model had room to reason, so it was asked again."""
+
+    @property
+    def shows_reasoning(self) -> bool:
+        return bool(self.reasoning or (self.usage and self.usage.reasoning))
+
+    @property
+    def lost_to_cap(self) -> bool:
+        """Whether the cap left nothing to grade: no text, or an unfinished tool call."""
+        return Flag.TRUNCATED in self.flags and bool(self.tool_calls or not self.text.strip())
+
+
+def ended_below(cap: int, reply: Reply) -> bool:
+    """Whether the reply is known to be shorter than the cap. Servers miscount by a few tokens."""
+    return bool(reply.usage and reply.usage.output < cap - 8)
 
 
 def openai_format(messages: Sequence[Message]) -> list[dict[str, Any]]:
@@ -154,38 +183,6 @@ def rough_usage(messages: Sequence[Message], output: int) -> Usage:
     return Usage(sum(rough_tokens(message.content) + framing for message in messages), output)
 
 
-MAX_REPLY_BYTES = 16 * 2**20
-
-_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.IGNORECASE)
-
-
-def split_reasoning(raw: str) -> tuple[str, str]:
-    """The visible text, and the reasoning that was left in it between tags."""
-    visible: list[str] = []
-    hidden: list[str] = []
-    opened: re.Match[str] | None = None
-    at = 0
-    for tag in _TAG.finditer(raw):
-        if not tag[1]:
-            opened = opened or tag
-        elif opened:
-            visible.append(raw[at : opened.start()])
-            hidden.append(raw[opened.end() : tag.start()])
-            opened, at = None, tag.end()
-        elif not hidden:  # The chat template opened the block, so only its end shows.
-            hidden.append(raw[: tag.start()])
-            at = tag.end()
-    # An unclosed block ran into the token cap. Mid-line, the tag is only being talked about.
-    if opened and not raw[at : opened.start()].rpartition("\n")[2].strip():
-        visible.append(raw[at : opened.start()])
-        hidden.append(raw[opened.end() :])
-    else:
-        visible.append(raw[at:])
-    if not hidden:
-        return raw, ""
-    return "".join(visible).strip(), "\n".join(part.strip() for part in hidden).strip()
-
-
 def read_tool_calls(written: Any, *, answered: bool) -> tuple[ToolCall, ...]:
     """Reads calls in OpenAI's form or a form like `{name, arguments}`, or raises `TypeError`.
 
@@ -206,7 +203,7 @@ def read_tool_calls(written: Any, *, answered: bool) -> tuple[ToolCall, ...]:
                 _as_text(arguments),
                 result=_as_text(result) if answered else None,
                 id=_as_text(str(call.get("id") or f"call_{number}")),
-                echo=_as_text(call["extra_content"]) if "extra_content" in call else "",
+                echo=_as_text(call["extra_content"]) if call.get("extra_content") else "",
             )
         )
     return tuple(calls)
@@ -230,7 +227,8 @@ def hide_in(reply: Reply, hide: Callable[[str], str]) -> Reply:
         )
         for call in reply.tool_calls
     )
-    return replace(reply, text=hide(reply.text), reasoning=hide(reply.reasoning), tool_calls=calls)
+    texts = {name: hide(getattr(reply, name)) for name in ("text", "reasoning", "echo")}
+    return replace(reply, tool_calls=calls, **texts)
 
 
 def make_reply(

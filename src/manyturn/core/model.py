@@ -28,6 +28,8 @@ class Model(ABC):
     """A person answers at the terminal."""
     reports_tools = True
     """If it cannot, a reply with no tool calls proves nothing."""
+    reasons = False
+    """It is known to reason before it replies. Of other models, the engine finds that out."""
     concurrency: int | None = None
     """The most conversations that it can usefully hold at once."""
 
@@ -38,6 +40,10 @@ class Model(ABC):
     def tune(self, request: Request) -> Request:
         """The request with the model's own settings in place of the run's."""
         return request
+
+    def cap(self, request: Request) -> int:
+        """The most output tokens that this request is really sent with."""
+        return request.max_tokens
 
     def price(self, usage: Usage) -> float | None:
         """US dollars, or None if unknown."""

@@ -21,9 +21,11 @@ class Round(Struct, frozen=True):
     reasoning: str = ""
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
+    echo: str = ""
+    """What the provider wants back with the calls, as in `Reply`."""
 
     def message(self) -> Message:
-        return Message("assistant", self.text, self.tool_calls)
+        return Message("assistant", self.text, self.tool_calls, self.echo)
 
 
 class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -11,11 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.agents.participants import Agent
+from manyturn.agents.policies.base import Exchange, View
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.hashing import seeded
 from manyturn.core.job import DECISION, Job
-from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall
+from manyturn.core.messages import Flag, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.transcript import EngineNotes, Kind, Round, Transcript, Turn, rounds_of
 from manyturn.engine.journal import Journal
@@ -81,7 +82,11 @@ class Chat:
         self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
         assert config.temperature is not None and config.max_tokens is not None
         self._sampling = Request(
-            messages=(), temperature=config.temperature, max_tokens=config.max_tokens
+            messages=(),
+            temperature=config.temperature,
+            max_tokens=config.max_tokens,
+            # An agent with its own history must never be asked again with more room.
+            reasoning_tokens=(config.reasoning_tokens or 0) if agent and agent.forkable else 0,
         )
         self._prompter = agent.prompter(self._sampling) if agent else None
         self._system: str | None = None
@@ -133,17 +138,20 @@ class Chat:
         )
         answered: list[Round] = []
         replies: list[Reply] = []
+        view = None
         while True:
-            reply, dropped = await self._prompt(text, request, answered)
+            reply, view = await self._prompt(text, request, answered, view)
             replies.append(reply)
             if not _awaits_results(reply) or len(answered) == self._max_tool_rounds:
                 break
             calls = [await self._run_tool(call, tools) for call in reply.tool_calls]
-            answered.append(Round(reply.reasoning, reply.text, tuple(calls)))
+            answered.append(Round(reply.reasoning, reply.text, tuple(calls), reply.echo))
+            # A provider's signature of its reasoning holds only while the prompt stays the same.
+            view = view if reply.echo else None
 
         turn = Turn(user=text, reply="", kind=kind, case=case, gold=gold, notes=_as_json(notes))
         turn = _with_replies(turn, answered, replies)
-        await self._append(turn, answered, dropped)
+        await self._append(turn, answered, view.dropped, reply.echo)
         if Flag.OVERFLOW in reply.flags:
             raise Overflowed
         return replace(reply, text=turn.reply, tool_calls=turn.tool_calls, flags=turn.flags)
@@ -216,17 +224,18 @@ class Chat:
         return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
 
     async def _prompt(
-        self, text: str, request: Request, answered: Sequence[Round]
-    ) -> tuple[Reply, int]:
-        """The agent's next response, and how many turns the policy left out of the prompt."""
+        self, text: str, request: Request, answered: Sequence[Round], view: View | None
+    ) -> tuple[Reply, View]:
+        """The agent's next response, and what it was shown: `view`, or else the policy's choice."""
         if self._prompter is None:
             raise ValueError("this job has no agent to talk to")
         while True:
-            view = await self._prompter.show(self._system, text, self.time, self._recorder)
+            view = view or await self._prompter.show(self._system, text, self.time, self._recorder)
             shown = replace(request, messages=[*view.messages, *map(Round.message, answered)])
             reply = await self._recorder.send("agent", shown)
             if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
-                return reply, view.dropped
+                return reply, view
+            view = None
 
     async def _run_tool(self, call: ToolCall, tools: Sequence[Tool]) -> ToolCall:
         tool = next((tool for tool in tools if tool.name == call.name), None)
@@ -236,7 +245,9 @@ class Chat:
         result = await self._recorder.effect("tool", (call.name, call.arguments), run, str)
         return replace(call, result=result)
 
-    async def _append(self, turn: Turn, answered: Sequence[Round], dropped: int = 0) -> None:
+    async def _append(
+        self, turn: Turn, answered: Sequence[Round], dropped: int = 0, echo: str = ""
+    ) -> None:
         """Adds a turn to the transcript, and to the history with its `answered` tool rounds."""
         gold = turn.gold if self._gold_history else None
         notes = turn.notes
@@ -249,8 +260,10 @@ class Chat:
         turn = replace(turn, case=case, time=self.time, notes=notes)
         self._turns.append(turn)
         if self._prompter:
-            rounds: list[Message] = list(map(Round.message, answered))
-            self._prompter.remember(turn.user, gold or turn.last_text, turn.time, rounds)
+            rounds = tuple(map(Round.message, answered))
+            own_echo = "" if gold or Flag.TOOL_LIMIT in turn.flags else echo
+            exchange = Exchange(turn.user, gold or turn.last_text, rounds, own_echo)
+            self._prompter.remember(exchange, turn.time)
         self._recorder.turn = len(self._turns)
         await self._journal.put_turn(self._job.id, len(self._turns), turn)
         if len(self._turns) > MAX_TURNS:

@@ -15,6 +15,8 @@ class Meter:
     def __init__(self, budget: float | None, spent: float) -> None:
         self.calls = 0
         self.spent = spent
+        self.reasoners: set[str] = set()
+        """The labels of the models that have been seen to reason."""
         self._budget = budget
         self._held: list[float] = []
         self._settled = asyncio.Event()
@@ -31,13 +33,16 @@ class Meter:
         finally:
             self._held.remove(held)
             self._settled.set()
-        self.succeeded(model)
+        self.answered(model, reply)
         self.calls += 1
         self.spent += reply.cost or 0.0
         return reply
 
-    def succeeded(self, model: Model) -> None:
-        self._faults[model.label] = 0
+    def answered(self, model: Model, reply: Reply) -> None:
+        if reply.shows_reasoning:
+            self.reasoners.add(model.label)
+        if not reply.lost_to_cap:
+            self._faults[model.label] = 0
 
     def failed(self, model: Model, fault: Fault) -> None:
         self._faults[model.label] += 1
@@ -50,7 +55,7 @@ class Meter:
         """Reserves the most that a call can cost, so a budget is passed by one call at most."""
         dearest = 0.0
         if self._budget is not None:
-            dearest = model.price(rough_usage(request.messages, request.max_tokens)) or 0.0
+            dearest = model.price(rough_usage(request.messages, model.cap(request))) or 0.0
             while dearest and self.spent + sum(self._held) >= self._budget:
                 if self.spent >= self._budget:
                     raise BudgetSpent(

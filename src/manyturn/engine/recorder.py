@@ -1,9 +1,9 @@
 """Records each effect of one job in the journal, or replays it from there."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,7 +12,15 @@ from msgspec.structs import replace
 from manyturn.core.errors import Fault
 from manyturn.core.hashing import digest, digest_of
 from manyturn.core.job import Step, as_pieces, extends
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage
+from manyturn.core.messages import (
+    REASONING_TOKENS,
+    Flag,
+    Message,
+    Reply,
+    Request,
+    Usage,
+    ended_below,
+)
 from manyturn.core.model import Model
 from manyturn.core.plugins import validate
 from manyturn.engine.journal import Journal
@@ -20,31 +28,47 @@ from manyturn.engine.meter import Meter
 
 T = TypeVar("T")
 
+_UNDER_TEST = ("agent", "policy")
+_IDEOGRAPH = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
+_TOLERANCE = 200
+"""The tokens that a server's count may be short by, before a prompt counts as cut."""
 
-class RollingHash:
-    """Hashes a list of messages, reading only those that were added since the last one."""
+
+class _LatestCall:
+    """The latest call in one role. Only what the next call adds to its messages has to be read."""
 
     def __init__(self) -> None:
-        self._messages: Sequence[Message] = ()
-        self._state = hashlib.blake2b(digest_size=16)
+        self.step: int | None = None
+        self.messages: tuple[Message, ...] = ()
+        self.usage: Usage | None = None
+        self.hash = hashlib.blake2b(digest_size=16)
+        self._request = Request(messages=())
+        self._fewest_tokens = 0
 
-    def of(self, messages: tuple[Message, ...]) -> bytes:
-        if not extends(messages, self._messages):
-            self._messages, self._state = (), hashlib.blake2b(digest_size=16)
-        for message in messages[len(self._messages) :]:
-            self._state.update(digest_of(message))
-        self._messages = messages
-        return self._state.digest()
+    def compare(self, request: Request) -> Request:
+        """The next request, with `grows` and `edited` set. `hash` is then that of its messages."""
+        messages, before = tuple(request.messages), self._request
+        known = len(before.messages) if extends(messages, before.messages) else 0
+        if not known:
+            self.hash, self._fewest_tokens = hashlib.blake2b(digest_size=16), 0
+        for message in messages[known:]:
+            self.hash.update(digest_of(message))
+            self._fewest_tokens += _fewest_tokens(message.content)
+        changed = before.messages and (not known or request.tools != before.tools)
+        # Tool calls anywhere but in the reply to the latest call were made in another history.
+        borrowed = any(message.tool_calls for message in messages[known + 1 :])
+        edited = bool(before.edited or changed or borrowed)
+        grows = 0 < known < len(messages)
+        self._request = replace(request, messages=messages, grows=grows, edited=edited)
+        return self._request
 
-
-@dataclass
-class _LatestCall:
-    """What the next call in the same role is compared with."""
-
-    hash: RollingHash = field(default_factory=RollingHash)
-    step: int | None = None
-    messages: tuple[Message, ...] = ()
-    usage: Usage | None = None
+    def shows_cut_prompt(self, request: Request, usage: Usage) -> bool:
+        """Whether the server cut the prompt in silence, which looks like a forgetful model."""
+        if usage.input < self._fewest_tokens - _TOLERANCE:
+            return True
+        # A server may rightly stop counting the reasoning that went back with a tool call.
+        comparable = request.grows and self.messages and not self.messages[-1].echo
+        return bool(comparable and self.usage and usage.input <= self.usage.input)
 
 
 class Recorder:
@@ -99,40 +123,53 @@ class Recorder:
         if not self.has(role):
             raise Fault(f"This needs a model in the role {role!r}. Name one with --helper.")
         model, latest = self._models[role], self._latest[role]
-        messages = tuple(request.messages)
-        request = model.tune(request)
-        sampling = (
-            request.temperature,
-            request.max_tokens,
-            request.schema,
-            request.time,
-            request.tools,
-        )
-        fingerprint = digest(model.identity, latest.hash.of(messages), sampling)
+        request = latest.compare(model.tune(request))
+        sampling = (request.temperature, request.max_tokens, request.schema, request.time)
+        fingerprint = digest(model.identity, latest.hash.digest(), (*sampling, request.tools))
+        needs_room = False
+        while True:
+            found = self._replay(role, fingerprint)
+            step_id, step = found or await self._call(role, fingerprint, request, needs_room)
+            reply = step.reply
+            assert reply is not None
+            is_needed = role in _UNDER_TEST and reply.lost_to_cap
+            # A resumed run asks again for a reply that was lost, since it may now have more room.
+            if not (reply.superseded or (found and is_needed)):
+                break
+            needs_room = True
+        latest.step, latest.usage = step_id, reply.usage
+        latest.messages = tuple(request.messages)
+        if reply.lost_to_cap and not found:
+            self._meter.failed(model, fault := _cap_fault(role, model, request))
+            if is_needed:
+                raise fault
+        return replace(reply, replayed=True) if found else reply
 
-        if found := self._replay(role, fingerprint):
-            step_id, step = found
-        else:
-            entropy = digest(self._seed, self._job, fingerprint, self._asked[role, fingerprint])
-            seed = int.from_bytes(entropy[:4]) >> 1
-            grows = 0 < len(latest.messages) < len(messages) and extends(messages, latest.messages)
-            live = replace(request, messages=messages, seed=seed, grows=grows)
-            reply = await self._meter.call(model, live)
-            if grows and _history_was_dropped(latest.usage, reply.usage):
-                reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
-            step = Step(
-                role=role,
-                turn=self.turn,
-                fingerprint=fingerprint,
-                model=model.label,
-                base=latest.step,
-                pieces=as_pieces(messages, latest.messages),
-                reply=reply,
-            )
-            step_id = await self._journal.record(self._job, step)
-        assert step.reply is not None
-        latest.step, latest.messages, latest.usage = step_id, messages, step.reply.usage
-        return replace(step.reply, replayed=True) if found else step.reply
+    async def _call(
+        self, role: str, fingerprint: bytes, request: Request, needs_room: bool
+    ) -> tuple[int, Step]:
+        """Makes a live call, and records it."""
+        model, latest = self._models[role], self._latest[role]
+        entropy = digest(self._seed, self._job, fingerprint, self._asked[role, fingerprint])
+        has_room = needs_room or model.reasons or model.label in self._meter.reasoners
+        cap = request.max_tokens + request.reasoning_tokens * has_room
+        live = replace(request, seed=int.from_bytes(entropy[:4]) >> 1, max_tokens=cap)
+        reply = await self._meter.call(model, live)
+        if reply.usage and latest.shows_cut_prompt(request, reply.usage):
+            reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
+        if request.reasoning_tokens and not has_room and Flag.TRUNCATED in reply.flags:
+            cut_thought = reply.shows_reasoning and not ended_below(cap, reply)
+            reply = replace(reply, superseded=cut_thought or reply.lost_to_cap)
+        step = Step(
+            role=role,
+            turn=self.turn,
+            fingerprint=fingerprint,
+            model=model.label,
+            base=latest.step,
+            pieces=as_pieces(tuple(request.messages), latest.messages),
+            reply=reply,
+        )
+        return await self._journal.record(self._job, step), step
 
     async def effect(
         self, role: str, about: object, run: Callable[[], Awaitable[T]], kind: type[T]
@@ -153,6 +190,19 @@ class Recorder:
         return matches[earlier] if earlier < len(matches) else None
 
 
-def _history_was_dropped(before: Usage | None, now: Usage | None) -> bool:
-    """Whether the server cut the history in silence, which looks like a forgetful model."""
-    return bool(before and now and now.input <= before.input)
+def _fewest_tokens(text: str) -> int:
+    """A count of tokens that no usual tokenizer falls below."""
+    ideographs = 0 if text.isascii() else len(_IDEOGRAPH.findall(text))
+    return max(min(len(text.split()), len(text) // 4), ideographs // 2)
+
+
+def _cap_fault(role: str, model: Model, request: Request) -> Fault:
+    cap = model.cap(request) + request.reasoning_tokens
+    more = max(REASONING_TOKENS, 2 * cap)
+    cure = f"Set `reasoning_tokens: {more}` for that model in a run file"
+    if role == "agent":
+        cure = (
+            f"Run it again with --reasoning-tokens {more}. A model with a cap of its own needs "
+            "that raised, or its own `reasoning_tokens`"
+        )
+    return Fault(f"{model.label} used up its `max_tokens` of {cap:,} before it answered. {cure}.")

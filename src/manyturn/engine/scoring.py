@@ -8,9 +8,9 @@ from msgspec import structs
 from manyturn.core.case import Score, Verdict
 from manyturn.core.errors import Fault
 from manyturn.core.job import Status
-from manyturn.core.messages import Flag
+from manyturn.core.messages import REASONING_TOKENS, Flag
 from manyturn.core.transcript import Round, Turn
-from manyturn.graders.checks.base import Check, CheckContext, Unsure, run_check, settle
+from manyturn.graders.checks.base import Check, CheckContext, Unsure, resolve_unsure, run_check
 
 VERSION = "2"
 """Raise it when the rules here change a score. `store/rebuild_rounds.py` marks version 1."""
@@ -20,7 +20,14 @@ _FAILURES = {
     Flag.OVERFLOW: _OVERFLOWED,
     Flag.REFUSED: Verdict(0.0, "The model or its filter refused."),
     Flag.TOOL_LIMIT: Verdict(0.0, "The model was still calling tools at the limit of rounds."),
+    Flag.BAD_TOOL_CALL: Verdict(0.0, "The model wrote a tool call that its provider rejected."),
 }
+_LOST_TO_CAP = Verdict(
+    None,
+    "The token cap ended the reply before any text. To ask for it again: "
+    f"manyturn run DIR --reasoning-tokens {REASONING_TOKENS}",
+    (Flag.STALE,),
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class ScorePlan:
 
 
 def failure_of(turn: Turn) -> Verdict | None:
-    """A 0 if the reply overflowed, was refused, hit the limit of tool rounds, or is empty.
+    """The verdict on a reply that overflowed, was refused, is empty or ended in failed tool calls.
 
     No check is asked about such a reply, since silence would pass every check that only forbids.
     """
@@ -50,10 +57,9 @@ def failure_of(turn: Turn) -> Verdict | None:
         return failure
     if turn.reply.strip() or turn.tool_calls or turn.inserted:
         return None
-    # A reply that the token cap emptied is reported under that cause alone.
-    return Verdict(
-        0.0, "The reply is empty.", () if Flag.TRUNCATED in turn.flags else (Flag.EMPTY,)
-    )
+    if Flag.TRUNCATED in turn.flags:  # Only in older runs, since play now stops at such a reply.
+        return _LOST_TO_CAP
+    return Verdict(0.0, "The reply is empty.", (Flag.EMPTY,))
 
 
 async def make_score(plan: ScorePlan, context: CheckContext, overflowed: bool) -> Score:
@@ -64,7 +70,9 @@ async def make_score(plan: ScorePlan, context: CheckContext, overflowed: bool) -
         by_turn.append(_OVERFLOWED)
     failures = list(filter(None, by_turn))
 
-    if failures and not (plan.partial_credit and plan.turns):
+    if _LOST_TO_CAP in failures:
+        verdict = _LOST_TO_CAP
+    elif failures and not (plan.partial_credit and plan.turns):
         verdict = failures[-1]
     else:
         # To the checks a failed reply is blank, so that it earns nothing.
@@ -96,7 +104,7 @@ async def _lowest(checks: Sequence[Check], context: CheckContext) -> Verdict:
         verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
         for outcome in outcomes:
             if isinstance(outcome, Unsure) and all(verdict.value != 0 for verdict in verdicts):
-                verdicts.append(await settle(outcome, context))
+                verdicts.append(await resolve_unsure(outcome, context))
     except Fault as fault:  # A judge that is down must not cost the conversation's other scores.
         return Verdict(None, str(fault))
     if not verdicts:

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from manyturn.core.case import Verdict
+from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.model import TRIES, Ask, object_schema, role_slots, until_read
@@ -27,7 +28,7 @@ PROMPTS = {
 }
 NO_JUDGE = Verdict(
     None,
-    "It needs a judge. Add one with: manyturn rescore DIR --helper openai/gpt-4o",
+    f"It needs a judge. Add one with: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
     (Flag.NO_JUDGE,),
 )
 

@@ -3,7 +3,7 @@
 import asyncio
 import difflib
 
-from manyturn.core.config import ModelConfig
+from manyturn.core.config import EXAMPLE_MODEL, ModelConfig
 from manyturn.core.errors import InputError
 from manyturn.core.model import Model
 from manyturn.core.plugins import extensions, load_extension
@@ -66,5 +66,5 @@ def _hint(spec: str, provider: str, name: str) -> str:
     }
     if not name and (near := difflib.get_close_matches(spec.lower(), owners, 1)):
         return f"Did you mean '{owners[near[0]]}/{near[0]}'?"
-    example = f"local/{spec}" if name else "openai/gpt-4o-mini"
+    example = f"local/{spec}" if name else EXAMPLE_MODEL
     return f"Write provider/name, such as {example}. Providers: {', '.join(_PROVIDER_NAMES)}."

@@ -13,7 +13,15 @@ from manyturn.core.plugins import validate, wrap_errors
 from manyturn.models.prices import Pricing
 
 _DECIDES_REPLIES = ("name", "temperature", "max_tokens", "context", "parameters")
-_SET_BY_US = ("model", "messages", "stream", "n")
+_SET_BY_US = ("model", "messages", "input", "stream", "background", "n")
+_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "n_predict")
+# Knowing these saves one cut reply. Any other model gets its room once it is seen to reason.
+_REASONS_BY_DEFAULT = re.compile(
+    r"gpt-(?:5(?!\.[1-4])|[6-9]|oss)|/o\d|claude-[a-z]+-[5-9]|gemini-(?:2\.5|[3-9])"
+    r"|deepseek-(?:r|v4)|magistral|qwq|codex|[-/]thinking",
+    re.IGNORECASE,
+)
+_REASONING_SWITCHES = ("reasoning_effort", "reasoning", "thinking", "think")
 
 
 class ConfiguredModel(Model):
@@ -31,19 +39,44 @@ class ConfiguredModel(Model):
         self.identity = {name: getattr(config, name) for name in _DECIDES_REPLIES}
         self.config = config
         self._pricing = pricing
+        options = config.parameters.get("options")  # Ollama's.
+        caps = (options if isinstance(options, dict) else {}) | config.parameters
+        named = [caps[name] for name in _CAPS if isinstance(caps.get(name), int) and caps[name] > 0]
+        self._cap_in_parameters: int | None = max(named, default=None)
+        switches = {str(config.parameters.get(name)).lower() for name in _REASONING_SWITCHES}
+        self.reasons = bool(switches - {"none", "false"} or _REASONS_BY_DEFAULT.search(config.name))
 
     def tune(self, request: Request) -> Request:
         config = self.config
         temperature = request.temperature if config.temperature is None else config.temperature
-        return replace(
-            request, temperature=temperature, max_tokens=config.max_tokens or request.max_tokens
-        )
+        cap = config.max_tokens or request.max_tokens
+        room = self._reasoning_tokens(request.reasoning_tokens)
+        return replace(request, temperature=temperature, max_tokens=cap, reasoning_tokens=room)
+
+    def cap(self, request: Request) -> int:
+        return self._cap_in_parameters or request.max_tokens
 
     def price(self, usage: Usage) -> float | None:
         return self._pricing.price(usage)
 
     def context(self) -> int | None:
         return self.config.context or self._pricing.context
+
+    def _reasoning_tokens(self, offered: int) -> int:
+        """The model's own room to reason, none if it has a cap of its own, or else the run's."""
+        config = self.config
+        if self._cap_in_parameters:
+            return 0
+        if config.reasoning_tokens is not None or config.max_tokens:
+            return config.reasoning_tokens or 0
+        thinking = config.parameters.get("thinking")
+        budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+        return max(offered, budget) if offered and isinstance(budget, int) else offered
+
+    def _parameters_without_cap(self) -> dict[str, Any]:
+        """The user's parameters without their cap, which each API sends under its own name."""
+        named = _CAPS if self._cap_in_parameters else ()
+        return {name: value for name, value in self.config.parameters.items() if name not in named}
 
     def _cost(self, request: Request, reply: Reply) -> float | None:
         if reply.cost is not None and not self.config.price:

@@ -25,6 +25,16 @@ class Cause(Enum):
     REJECTED = auto()
     OVERFLOW = auto()
     FILTERED = auto()
+    BAD_TOOL_CALL = auto()
+    CUT_AT_CAP = auto()
+
+
+_FLAGS = {
+    Cause.OVERFLOW: Flag.OVERFLOW,
+    Cause.FILTERED: Flag.REFUSED,
+    Cause.BAD_TOOL_CALL: Flag.BAD_TOOL_CALL,
+    Cause.CUT_AT_CAP: Flag.TRUNCATED,
+}
 
 
 @dataclass
@@ -36,8 +46,8 @@ class Failure(Exception):
 
     @property
     def flag(self) -> Flag | None:
-        """Set if the failure is the model's own doing, and so counts as its reply."""
-        return {Cause.OVERFLOW: Flag.OVERFLOW, Cause.FILTERED: Flag.REFUSED}.get(self.cause)
+        """The flag of a failure that is how the model's reply ended, and so counts as one."""
+        return _FLAGS.get(self.cause)
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -54,6 +64,11 @@ _OVERFLOW = _any_of(
     "max_tokens must be at least 1",
     "exceeds the (available )?context (length|size|window)",
     "longer than the maximum model length",
+    "context (the|that) overflows",
+    "greater than the context length",
+    "maximum prompt length is",
+    "exceeded model token limit",
+    "reduce the length of the messages",
 )
 _FILTERED = _any_of(
     "content_filter",
@@ -64,7 +79,19 @@ _FILTERED = _any_of(
     "requires moderation",
     "flagged_input",
 )
-_NO_CREDIT = _any_of("insufficient_quota", "billing_error", "credit balance is too low")
+_NO_CREDIT = _any_of(
+    "insufficient_quota",
+    "billing_error",
+    "credit balance is too low",
+    "reached your specified API usage limits",
+    "enforced_spend_limit_reached",
+)
+_BY_WORDING = {
+    Cause.FILTERED: _FILTERED,
+    Cause.BAD_TOOL_CALL: _any_of("tool_use_failed"),
+    Cause.CUT_AT_CAP: _any_of("could not finish the message because max_tokens"),
+    Cause.NOT_FOUND: _any_of("model_not_found"),
+}
 _BAD_KEY = _any_of(
     "invalid_api_key",
     "authentication_error",
@@ -103,6 +130,8 @@ def error_in(body: Any) -> Any:
 def classify(status: int, headers: Mapping[str, str], body: Any) -> Failure:
     """`body` is decoded JSON, or else the text that came."""
     error = error_in(body) or body
+    if isinstance(error, dict):  # Groq quotes the model here, which may have written any words.
+        error = {name: value for name, value in error.items() if name != "failed_generation"}
     evidence = error if isinstance(error, str) else json.dumps(error)
     message = f"HTTP {status}: {_message(error)}"
     if status == 200:
@@ -128,8 +157,9 @@ def _cause(status: int, evidence: str) -> Cause:
     # Before the status is read, since older llama.cpp servers answer 500 for this.
     if _OVERFLOW.search(evidence):
         return Cause.OVERFLOW
-    if status in (400, 403) and _FILTERED.search(evidence):
-        return Cause.FILTERED
+    for cause, wording in _BY_WORDING.items():
+        if status in (400, 403) and wording.search(evidence):
+            return cause
     if status in (503, 529):
         return Cause.THROTTLED
     if status in (408, 409) or status >= 500:

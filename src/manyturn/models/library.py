@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 import os
 from functools import cached_property
 from typing import Any
@@ -14,15 +15,19 @@ from manyturn.core.errors import InputError, describe
 from manyturn.core.machine import without_secrets
 from manyturn.core.plugins import require_extra
 from manyturn.core.text import shorten, well_formed
+from manyturn.models.dialects.base import Json
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Response
 from manyturn.models.providers import Endpoint, check_url, key_in
 from manyturn.models.remote import RemoteModel
 
+log = logging.getLogger("manyturn")
+
 ANY = "any-llm"
 SHORT_NAMES = {"bedrock": "bedrock", "vertex": "vertexai"}
 
+_SMALLEST_CACHED = 1024
 _PRICE_LISTS = {
     "bedrock": "aws",
     "vertexai": "google",
@@ -40,15 +45,18 @@ class LibraryModel(RemoteModel):
         )
         if not model:
             raise InputError(f"Write {ANY}/PROVIDER/MODEL, such as {ANY}/mistral/mistral-large.")
+        if config.api:
+            raise InputError(f"{config.name}: any-llm chooses the API. Remove `api`.")
         self._provider = provider.lower()
         endpoint = Endpoint(
             model,
             check_url(config.base_url) if config.base_url else urlsplit(self._provider),
-            OpenAI(),
+            OpenAI(serves_claude=self._provider == "bedrock"),
             key=key_in(config),
             key_variable=config.api_key_env or f"the credentials for {provider}",
             needs_key=config.api_key_env is not None,
             price_list=_PRICE_LISTS.get(self._provider, self._provider),
+            is_hosted=not config.base_url,
         )
         super().__init__(config, endpoint)
 
@@ -56,6 +64,12 @@ class LibraryModel(RemoteModel):
         super().check()
         require_extra("providers", self.label)
         _ = self._client
+        if self._provider == "deepseek" and "reasoning_effort" not in self.config.parameters:
+            log.warning(
+                "any-llm turns off the reasoning of %s. To test it with reasoning, set "
+                "`reasoning_effort` in its `parameters`.",
+                self.label,
+            )
 
     async def start(self) -> None:
         self._connection = _LibraryCarrier(self._client, self.config.timeout)
@@ -79,11 +93,12 @@ class _LibraryCarrier:
     async def send(self, url: str, body: Any = None, method: str = "POST") -> Response:
         if method != "POST":
             raise Failure(Cause.NOT_FOUND, "its models are not listed")
+        arguments = msgspec.json.decode(msgspec.json.encode(body))
+        if caches := self._client.PROVIDER_NAME == "bedrock" and arguments.pop("cache_control", 0):
+            _add_cache_point(arguments["messages"])
         try:
             async with asyncio.timeout(self._timeout):
-                completion = await self._client.acompletion(
-                    **msgspec.json.decode(msgspec.json.encode(body))
-                )
+                completion = await self._client.acompletion(**arguments)
             reply = completion.model_dump(mode="json", warnings=False)
         except TimeoutError:
             raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
@@ -92,6 +107,8 @@ class _LibraryCarrier:
         for message in (choice["message"] for choice in reply["choices"] or ()):
             if isinstance(thought := message.get("reasoning"), dict):
                 message["reasoning"] = thought.get("content")
+        if caches and reply["usage"]:
+            _count_cache_writes(reply["usage"])
         return Response(200, {}, well_formed(reply))
 
     async def close(self) -> None:
@@ -99,6 +116,21 @@ class _LibraryCarrier:
         close = getattr(getattr(self._client, "client", None), "close", None)
         if close and inspect.isawaitable(closing := close()):
             await closing
+
+
+def _add_cache_point(messages: list[Json]) -> None:
+    """Marks the user's last message for Bedrock's prompt cache. any-llm passes the block on."""
+    last = next(message for message in reversed(messages) if message["role"] == "user")
+    point = {"cachePoint": {"type": "default"}}
+    last["content"] = [{"type": "text", "text": last["content"]}, point]
+
+
+def _count_cache_writes(usage: Json) -> None:
+    """any-llm drops Bedrock's count of these, so all that was not read is priced as written."""
+    if usage["prompt_tokens"] >= _SMALLEST_CACHED:
+        cached = (usage["prompt_tokens_details"] or {}).get("cached_tokens") or 0
+        written = usage["prompt_tokens"] - cached
+        usage["prompt_tokens_details"] = {"cached_tokens": cached, "cache_write_tokens": written}
 
 
 def _failure(error: Exception) -> Failure:

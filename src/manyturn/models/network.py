@@ -1,9 +1,11 @@
 """HTTP, with proxies found as other Python tools find them."""
 
+import asyncio
+import contextlib
 import io
 import re
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
@@ -25,6 +27,7 @@ class Response(NamedTuple):
     headers: Mapping[str, str]
     body: Any
     """Decoded JSON, or else the text that came."""
+    text: str = ""
 
 
 class Carrier(Protocol):
@@ -42,10 +45,11 @@ class Connection:
         # aiohttp's own `trust_env` looks the proxy up in a thread for each request.
         self._proxy = None if direct else _proxy_for(url)
         self._timeout = timeout
+        self._in_flight = self._most_in_flight = self._answered = 0
         secure = url.startswith("https:") or (self._proxy or "").startswith("https:")
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusted_certificates() if secure else True),
-            timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         # Not on the session, whose headers aiohttp also sends to a proxy.
@@ -64,16 +68,21 @@ class Connection:
     ) -> Response:
         """A body goes as JSON, unless it is bytes. Raises `Failure` if no whole response comes."""
         try:
-            async with self._session.request(
-                method,
-                url,
-                data=None if body is None else _encode(body),
-                headers=self._with(headers) if headers else self._headers,
-                proxy=self._proxy,
-                middlewares=() if method == "POST" else (_send_once,),
-                allow_redirects=False,  # The key would follow to wherever it points.
-            ) as response:
-                return Response(response.status, response.headers, await _read(response))
+            async with (
+                self._time_limit(),
+                self._session.request(
+                    method,
+                    url,
+                    data=None if body is None else _encode(body),
+                    headers=self._with(headers) if headers else self._headers,
+                    proxy=self._proxy,
+                    middlewares=() if method == "POST" else (_send_once,),
+                    allow_redirects=False,  # The key would follow to wherever it points.
+                ) as response,
+            ):
+                text = await _read(response)
+                self._answered += 1
+                return Response(response.status, response.headers, _decode(text), text)
         except aiohttp.ClientConnectorCertificateError as error:
             raise Failure(Cause.UNTRUSTED, str(error.certificate_error)) from None
         except (
@@ -86,6 +95,29 @@ class Connection:
             raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Failure(Cause.TRANSIENT, _without_passwords(describe(error))) from None
+
+    @contextlib.asynccontextmanager
+    async def _time_limit(self) -> AsyncIterator[None]:
+        """Limits a call's time, without counting its wait at a server that takes calls in turn."""
+        loop, first = asyncio.get_running_loop(), self._answered
+        timers: list[asyncio.TimerHandle] = []
+
+        def expire(answered_before: int) -> None:
+            # If more calls were answered than could have been ahead of it, it is in no queue.
+            if answered_before < self._answered < first + self._most_in_flight:
+                timers.append(loop.call_later(self._timeout, expire, self._answered))
+            else:
+                limit.reschedule(loop.time())
+
+        self._in_flight += 1
+        self._most_in_flight = max(self._most_in_flight, self._in_flight)
+        timers.append(loop.call_later(self._timeout, expire, first))
+        try:
+            async with asyncio.timeout(None) as limit:
+                yield
+        finally:
+            self._in_flight -= 1
+            timers[-1].cancel()
 
     def _with(self, headers: Mapping[str, str]) -> dict[str, str]:
         replaced = {name.lower() for name in headers}
@@ -101,8 +133,7 @@ def _encode(body: Any) -> bytes | io.BytesIO:
     return encoded if len(encoded) < 2**19 else io.BytesIO(encoded)
 
 
-async def _read(response: aiohttp.ClientResponse) -> Any:
-    """The body as JSON data, or as text if it is no JSON."""
+async def _read(response: aiohttp.ClientResponse) -> str:
     raw = bytearray()
     async for chunk in response.content.iter_any():
         raw += chunk
@@ -111,9 +142,12 @@ async def _read(response: aiohttp.ClientResponse) -> Any:
             raise Failure(Cause.REJECTED, f"the reply is larger than {limit} MiB, the limit")
     try:
         # An error page may be in any encoding, and its status must still get through.
-        text = raw.decode("utf-8-sig", "strict" if response.ok else "backslashreplace")
+        return raw.decode("utf-8-sig", "strict" if response.ok else "backslashreplace")
     except UnicodeDecodeError:
         raise Failure(Cause.TRANSIENT, "a response that is not UTF-8") from None
+
+
+def _decode(text: str) -> Any:
     try:
         return read_json(text)
     except (ValueError, RecursionError):

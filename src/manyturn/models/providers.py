@@ -10,7 +10,7 @@ from manyturn.core.errors import InputError
 from manyturn.models.dialects.anthropic import Anthropic
 from manyturn.models.dialects.base import Dialect
 from manyturn.models.dialects.ollama import Ollama
-from manyturn.models.dialects.openai import OpenAI
+from manyturn.models.dialects.openai import OpenAI, Responses
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Provider:
 
 _BEARER = "Authorization"
 _COMPATIBLE = OpenAI()
+_ONLY_RESPONSES = re.compile(r"(?:gpt-[\d.]+|o\d)-pro\b|.*codex|o\d.*deep-research")
 
 PROVIDERS = {
     "openai": Provider(
@@ -55,7 +56,7 @@ PROVIDERS = {
     "gemini": Provider(
         _COMPATIBLE,
         "https://generativelanguage.googleapis.com/v1beta/openai",
-        keys={"GEMINI_API_KEY": _BEARER},
+        keys={"GEMINI_API_KEY": _BEARER, "GOOGLE_API_KEY": _BEARER},
         price_list="google",
     ),
     "openrouter": Provider(
@@ -64,7 +65,8 @@ PROVIDERS = {
                 # Otherwise it cuts the middle out of long histories, and ignores parameters.
                 "plugins": [{"id": "context-compression", "enabled": False}],
                 "provider": {"require_parameters": True},
-            }
+            },
+            serves_claude=True,
         ),
         "https://openrouter.ai/api/v1",
         keys={"OPENROUTER_API_KEY": _BEARER},
@@ -72,7 +74,9 @@ PROVIDERS = {
     ),
     "vllm": Provider(_COMPATIBLE, "http://localhost:8000/v1", keys={"VLLM_API_KEY": _BEARER}),
     "llamacpp": Provider(_COMPATIBLE, None, keys={"LLAMA_API_KEY": _BEARER}),
-    "ollama": Provider(Ollama(), "http://localhost:11434", "OLLAMA_HOST"),
+    "ollama": Provider(
+        Ollama(), "http://localhost:11434", "OLLAMA_HOST", {"OLLAMA_API_KEY": _BEARER}
+    ),
 }
 
 
@@ -88,9 +92,16 @@ class Endpoint:
     """Where the key is, or should be."""
     needs_key: bool = False
     price_list: str | None = None
+    may_use_responses: bool = False
+    """Requests may go to the Responses API if the server asks for that."""
+    is_hosted: bool = False
+    """It is a provider's own service, and not a server that the user runs."""
 
     def url(self, path: str = "") -> str:
-        return self.base._replace(path=self.base.path + path).geturl()
+        base = self.base
+        if path == Responses.path and "/openai/deployments/" in base.path:  # Azure has it in v1.
+            base = base._replace(path=base.path.partition("deployments/")[0] + "v1", query="")
+        return base._replace(path=base.path + path).geturl()
 
 
 def locate(provider_name: str, model: str, config: ModelConfig) -> Endpoint:
@@ -122,13 +133,22 @@ def locate(provider_name: str, model: str, config: ModelConfig) -> Endpoint:
     return Endpoint(
         model=model,
         base=base,
-        dialect=dialect,
+        dialect=_chosen_api(dialect, provider, model, config),
+        may_use_responses=isinstance(dialect, OpenAI) and not config.api,
         headers=dialect.headers | headers,
         key=key,
         key_variable=variable,
         needs_key=hosted or config.api_key_env is not None,
         price_list=provider.price_list,
+        is_hosted=hosted,
     )
+
+
+def _chosen_api(dialect: Dialect, provider: Provider, model: str, config: ModelConfig) -> Dialect:
+    if config.api and not isinstance(dialect, OpenAI):
+        raise InputError(f"{config.name}: `api` is for OpenAI and servers like it. Remove it.")
+    by_name = provider.price_list in ("openai", "azure") and _ONLY_RESPONSES.match(model)
+    return Responses() if config.api == "responses" or (by_name and not config.api) else dialect
 
 
 def key_in(config: ModelConfig) -> str:
@@ -167,13 +187,25 @@ def _base_url(provider_name: str, config: ModelConfig) -> SplitResult:
     if not text:
         cure = f"Set {provider.url_variable}, or pass" if provider.url_variable else "Pass"
         raise InputError(f"{config.name} has no address. {cure} --base-url.")
-    if provider_name == "ollama" and "://" not in text:  # OLLAMA_HOST is usually a bare host.
-        text = f"http://{text}" if re.search(r":\d+/?$", text) else f"http://{text}:11434"
+    if provider_name == "ollama" and "://" not in text:
+        text = _ollama_url(text.strip())
     url = check_url(text)
-    path = url.path.rstrip("/").removesuffix(provider.dialect.path)
+    path = url.path.rstrip("/").removesuffix(provider.dialect.path).removesuffix(Responses.path)
     if not isinstance(provider.dialect, OpenAI):
         path = path.removesuffix("/v1")
     return url._replace(path=path, fragment="")
+
+
+def _ollama_url(text: str) -> str:
+    """A URL for `OLLAMA_HOST`, which may be just a host or a port."""
+    address, slash, path = text.partition("/")
+    if address == "ollama.com":
+        return f"https://{text}"
+    if address.count(":") > 1 and not address.startswith("["):  # An IPv6 address with no port.
+        address = f"[{address}]"
+    host = f"127.0.0.1{address}" if address.startswith(":") else address
+    port = "" if re.search(r":\d+$", host) else ":11434"
+    return f"http://{host}{port}{slash}{path}"
 
 
 def _azure_url(base: SplitResult, deployment: str) -> SplitResult:

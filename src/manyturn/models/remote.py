@@ -4,107 +4,38 @@ import logging
 import math
 import re
 import time
-from collections.abc import Sequence
-from operator import attrgetter
 
 from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, ManyturnError, RunStopped, suggest
 from manyturn.core.machine import REAL_KEY_LENGTH
-from manyturn.core.messages import Message, Reply, Request, Usage
+from manyturn.core.messages import Flag, Reply, Request, Usage, ended_below, hide_in, rough_usage
 from manyturn.core.text import shorten
 from manyturn.core.timing import Stopwatch
 from manyturn.models.configured import ConfiguredModel
-from manyturn.models.dialects.base import Json
+from manyturn.models.dialects.anthropic import Anthropic
+from manyturn.models.dialects.base import Dialect, Json
+from manyturn.models.dialects.openai import Responses
 from manyturn.models.failures import Cause, Failure, classify, error_in
 from manyturn.models.network import Carrier, Connection
 from manyturn.models.prices import Pricing
 from manyturn.models.providers import Endpoint
+from manyturn.models.quirks import (
+    SMALLEST_CAP,
+    Quirks,
+    context_sizes,
+    output_limit,
+    with_other_echo,
+)
 from manyturn.models.retry import LONGEST_WAIT, Retrier
 
 log = logging.getLogger("manyturn")
 
 _SECONDS_BETWEEN_WARNINGS = 30
-_NO_REPLY = "(no reply)"
-_CAPS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_ESSENTIAL = ("stream", "options", "truncate", "shift", "plugins", "provider", "tools")
-_ALSO_CALLED = {"response_format": "json_schema", "output_config": "output format"}
-_UNSUPPORTED = re.compile(
-    r"unsupported|not support|n't support|deprecated|unrecognized|unknown (parameter|name|field)"
-    r"|extra inputs|not permitted|not allowed|only be set|cannot both|unavailable",
-    re.IGNORECASE,
+_NEEDS_RESPONSES = re.compile(
+    r"v1/responses|responses api|not a chat model|chatCompletion operation does not work", re.I
 )
-_NO_SYSTEM = re.compile(
-    r"system (role|message|prompt)s? (is |are )?not (supported|allowed)|roles must alternate"
-    r"|does not support 'system'|developer instruction is not enabled",
-    re.IGNORECASE,
-)
-# OpenRouter does not say which parameter it means.
-_NO_ROUTE = re.compile("can handle the requested parameters", re.IGNORECASE)
-_FOLDED = "system_in_first_message"
-
-
-class Quirks:
-    """The parameters that one server has refused, and the requests rewritten without them."""
-
-    def __init__(self, label: str) -> None:
-        self._label = label
-        self._refused: set[str] = set()
-
-    def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
-        # Several APIs reject a history that holds an empty message.
-        shown = list(messages)
-        if not all(map(str.strip, map(attrgetter("content"), shown))):
-            shown = [
-                message
-                if message.content.strip() or message.tool_calls
-                else Message(message.role, _NO_REPLY)
-                for message in shown
-            ]
-        if _FOLDED in self._refused and len(shown) > 1 and shown[0].role == "system":
-            shown[:2] = [Message("user", f"{shown[0].content}\n\n{shown[1].content}")]
-        return shown
-
-    def parameters(self, wanted: Json) -> Json:
-        # A cap is renamed and never dropped.
-        return {
-            _CAPS[name] if name in self._refused else name: value
-            for name, value in wanted.items()
-            if name not in self._refused or name in _CAPS
-        }
-
-    def record(self, parameters: Json) -> Json:
-        """What was sent, as the run stores it."""
-        return parameters | {_FOLDED: True} if _FOLDED in self._refused else parameters
-
-    def learn(self, complaint: str, wanted: Json, sent: Json) -> bool:
-        """Whether the same call is now worth making in another form."""
-        culprit = self._culprit(complaint, wanted, sent)
-        if culprit and culprit not in self._refused:
-            self._refused.add(culprit)
-            if culprit == _FOLDED:
-                log.warning("%s takes no system message; it joins the first message.", self._label)
-            elif culprit not in _CAPS:
-                log.warning("%s refuses %r, so it is no longer sent.", self._label, culprit)
-        return culprit is not None
-
-    def _culprit(self, complaint: str, wanted: Json, sent: Json) -> str | None:
-        if _NO_SYSTEM.search(complaint):
-            return None if _FOLDED in sent else _FOLDED
-        candidates = [name for name in sent if name in wanted and name not in _ESSENTIAL]
-        if _NO_ROUTE.search(complaint):
-            return next((name for name in ("response_format", "temperature") if name in sent), None)
-        if not _UNSUPPORTED.search(complaint):
-            return None
-        # The first one named is at fault: "`temperature` may only be set to 1 when `thinking`…".
-        named = [
-            (found.start(), name)
-            for name in candidates
-            for word in (name, _ALSO_CALLED.get(name, name))
-            if (found := re.search(rf"\b{re.escape(word)}\b", complaint))
-        ]
-        return min(named)[1] if named else None
 
 
 class RemoteModel(ConfiguredModel):
@@ -112,7 +43,13 @@ class RemoteModel(ConfiguredModel):
         super().__init__(config, Pricing(endpoint.model, endpoint.price_list, config.price))
         self.identity["base_url"] = endpoint.url()
         self._endpoint = endpoint
-        self._url = endpoint.url(endpoint.dialect.path)
+        self._config_to_send = replace(config, parameters=self._parameters_without_cap())
+        self._output_limit: int | None = None
+        self._urls = {path: endpoint.url(path) for path in (endpoint.dialect.path, Responses.path)}
+        if config.api:
+            self.identity["api"] = config.api
+        self._dialects = dict.fromkeys((False, True), endpoint.dialect)
+        """The API for requests without tools, and for those with. Some models need two."""
         self._direct = direct
         self._retrier = Retrier(config.retries, self._warn)
         self._warned = -math.inf
@@ -142,32 +79,55 @@ class RemoteModel(ConfiguredModel):
         return replace(reply, retries=retries, cost=cost, saved=self._saving(reply.usage))
 
     async def _attempt(self, request: Request) -> Reply:
-        dialect = self._endpoint.dialect
-        wanted = dialect.parameters(request, self.config)
+        """One try. If the server says that the cap does not fit the context, it is lowered."""
+        cap = self.cap(request)
+        request, lowered = replace(request, max_tokens=min(cap, self._output_limit or cap)), False
         while True:
+            reply, request = await self._send_until_accepted(request)
+            sizes = Flag.OVERFLOW in reply.flags and context_sizes(reply.finish or "", request)
+            if not (sizes and (smaller := self._fit_context(request, *sizes, again=lowered))):
+                break
+            request, lowered = smaller, True
+        if Flag.TRUNCATED in reply.flags and (lowered or self._is_full(request, reply)):
+            return replace(reply, flags=(Flag.OVERFLOW,))
+        return reply
+
+    async def _send_until_accepted(self, request: Request) -> tuple[Reply, Request]:
+        """The reply, and the form of the request that the server took."""
+        while True:
+            dialect, shown = self._dialects[bool(request.tools)], self._quirks.request(request)
+            wanted = dialect.parameters(shown, self._config_to_send)
             parameters = self._quirks.parameters(wanted)
             sent = self._quirks.record(parameters)
-            history = dialect.history(self._quirks.messages(request.messages))
             stopwatch = Stopwatch()
             try:
-                reply = await self._post({"model": self._endpoint.model} | history | parameters)
+                reply = await self._post(dialect, dialect.history(shown) | parameters)
             except Failure as failure:
-                if flag := failure.flag:
-                    reply = Reply(flags=(flag,), finish=self._scrub(failure.message), cost=0.0)
-                elif failure.cause in (Cause.REJECTED, Cause.NOT_FOUND) and self._quirks.learn(
-                    failure.message, wanted, sent
+                said = failure.message
+                if failure.flag:
+                    reply = self._failed_reply(failure, request)
+                elif failure.cause not in (Cause.REJECTED, Cause.NOT_FOUND):
+                    raise
+                elif other := self._other_form(said, request, dialect):
+                    request = other
+                    continue
+                elif not _NEEDS_RESPONSES.search(said) and self._quirks.learn(
+                    said, shown, wanted, sent
                 ):
                     continue
                 else:
                     raise
-            return replace(reply, sent=sent, latency=stopwatch.seconds())
+            # Outside a conversation with tools, only Responses wants anything back.
+            wanted_back = request.tools or reply.tool_calls or isinstance(dialect, Responses)
+            echo = reply.echo if wanted_back else ""
+            return replace(reply, echo=echo, sent=sent, latency=stopwatch.seconds()), request
 
-    async def _post(self, body: Json) -> Reply:
+    async def _post(self, dialect: Dialect, body: Json) -> Reply:
         assert self._connection, "start() comes first"
-        dialect = self._endpoint.dialect
-        response = await self._connection.send(self._url, body)
+        body = {"model": self._endpoint.model} | body
+        response = await self._connection.send(self._urls[dialect.path], body)
         if response.status != 200 or error_in(response.body):
-            raise classify(*response)
+            raise classify(response.status, response.headers, response.body)
         try:
             reply = dialect.read(response.body)
         except (LookupError, TypeError, AttributeError):
@@ -175,10 +135,58 @@ class RemoteModel(ConfiguredModel):
                 Cause.TRANSIENT, "HTTP 200 with a body that is not a whole reply"
             ) from None
         if len(key := self._endpoint.key) >= REAL_KEY_LENGTH:
-            text, reasoning = (part.replace(key, "[key]") for part in (reply.text, reply.reasoning))
-            reply = replace(reply, text=text, reasoning=reasoning)
+            reply = hide_in(reply, lambda text: text.replace(key, "[key]"))
         served_by = response.body.get("model")
         return replace(reply, served_by=str(served_by) if served_by else None)
+
+    def _failed_reply(self, failure: Failure, request: Request) -> Reply:
+        """The reply that an error stands for. If the model wrote up to the cap, that is billed."""
+        assert failure.flag
+        was_cut = failure.cause is Cause.CUT_AT_CAP
+        cost = self.price(rough_usage(request.messages, request.max_tokens)) if was_cut else 0.0
+        return Reply(flags=(failure.flag,), finish=self._scrub(failure.message), cost=cost)
+
+    def _other_form(self, complaint: str, request: Request, dialect: Dialect) -> Request | None:
+        """The request to send next, if another API, a lower cap or other reasoning will do."""
+        may_switch = self._endpoint.may_use_responses and not isinstance(dialect, Responses)
+        if may_switch and _NEEDS_RESPONSES.search(complaint):
+            self._dialects[bool(request.tools)] = Responses()
+            return request
+        if limit := output_limit(complaint, request.max_tokens):
+            self._require_flexible(request, f"can write at most {limit:,} tokens")
+            self._output_limit = limit
+            return replace(request, max_tokens=limit)
+        return with_other_echo(complaint, request)
+
+    def _fit_context(
+        self, request: Request, context: int, prompt: int, again: bool
+    ) -> Request | None:
+        """The request with a cap that fits beside its prompt, or None if that cannot help."""
+        if request.max_tokens >= context:
+            self._require_flexible(request, f"has a context of only {context:,} tokens")
+        # Some servers give only a lower bound of the prompt's size.
+        cap = min(context - prompt, request.max_tokens // 2) if again else context - prompt
+        return (
+            replace(request, max_tokens=cap) if SMALLEST_CAP <= cap < request.max_tokens else None
+        )
+
+    def _require_flexible(self, request: Request, limit: str) -> None:
+        """Stops the run if the cap is too high and the user named it. Our own is just lowered."""
+        if not request.reasoning_tokens:
+            raise RunStopped(
+                f"{self.label} {limit}, so a cap of {request.max_tokens:,} cannot fit. "
+                "Lower --max-tokens or the model's own `max_tokens`, or name none."
+            )
+
+    def _is_full(self, request: Request, reply: Reply) -> bool:
+        """Whether a full context, and not the cap, ended a cut reply."""
+        if isinstance(self._endpoint.dialect, Anthropic):  # It has a stop reason for that.
+            return False
+        if not (reply.usage and ended_below(request.max_tokens, reply)):
+            return False
+        # A hosted service may instead have a limit of its own on output.
+        context = (self.context() or math.inf) if self._endpoint.is_hosted else 0
+        return reply.usage.input + reply.usage.output >= 0.95 * context
 
     def _saving(self, usage: Usage | None) -> float:
         if not (usage and (usage.cached or usage.cache_written)):

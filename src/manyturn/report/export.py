@@ -40,7 +40,11 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
 
 def _annotations(turn: Turn) -> dict[str, Any]:
     """A turn's fields, without the user's text and the reply, which `messages` holds."""
-    fields = asdict(turn) | {"rounds": turn.all_rounds() if turn.tool_calls else turn.rounds}
+    rounds = turn.all_rounds() if turn.tool_calls else turn.rounds
+    shown = ("reasoning", "text", "tool_calls")
+    fields = asdict(turn) | {
+        "rounds": [{key: getattr(each, key) for key in shown} for each in rounds]
+    }
     return {name: value for name, value in fields.items() if name not in ("user", "reply")}
 
 

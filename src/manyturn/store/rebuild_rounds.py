@@ -18,13 +18,18 @@ SELECT id FROM jobs j WHERE parent IS NOT NULL OR EXISTS (
   AND (json_extract(detail, '$.reasoning') IS NOT NULL OR instr(detail, '"tool_calls"')))
 """
 # Scores that today's rules might change: those with credit for a failed reply, those of a plugin
-# suite's finished turns before an overflow, and those of turns with text between tool calls.
+# suite's finished turns before an overflow, those of a reply that the cap emptied, and those of
+# turns with text between tool calls.
 _SCORES_MAY_CHANGE = """
 SELECT 1 FROM scores s, json_each(s.detail, '$.flags') flag
 WHERE replaced_in IS NULL AND s.value IS NOT NULL AND iif(s.value > 0,
   flag.value IN ('refused', 'empty', 'overflow'),
   flag.value = 'overflow' AND json_extract(detail, '$.grader') = ''
     AND json_extract(detail, '$.turn') IS NOT NULL)
+UNION ALL
+SELECT 1 FROM turns t JOIN scores s USING (job) JOIN messages m ON m.id = t.reply
+WHERE replaced_in IS NULL AND s.value IS NOT NULL
+  AND instr(annotations, '"truncated"') AND trim(m.content, char(9, 10, 32)) = ''
 UNION ALL
 SELECT 1 FROM turns t JOIN scores s USING (job), json_each(t.rounds) round
 WHERE replaced_in IS NULL AND s.value IS NOT NULL

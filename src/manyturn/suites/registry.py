@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.config import Config
-from manyturn.core.errors import InputError, unknown
+from manyturn.core.errors import InputError, suggest, unknown
+from manyturn.core.messages import REASONING_TOKENS
 from manyturn.core.plugins import extensions, load_extension, wrap_errors
 from manyturn.engine.suite import Preset, Suite
 from manyturn.engine.suite_calls import require_complete
@@ -50,7 +51,8 @@ def find_suite(name: str) -> type[Suite[Any]]:
     if name in _registered:
         return _registered[name]
     if not is_suite(name):
-        raise unknown("suite", name, suite_names())
+        hint = suggest(name, suite_names())
+        raise InputError(f"Unknown suite {name!r}. {hint} A suite of your own needs --plugin FILE.")
     path = BUILT_IN.get(name.lower())
     return require_complete(resolve_name(path) if path else load_extension("suites", name))
 
@@ -87,11 +89,13 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
     with origin.blame("suite"):
         kind = kind or find_suite(config.suite)
     options = convert(config.options, kind.options_type, origin, at=("options",))
+    room = 0 if config.max_tokens else REASONING_TOKENS  # A cap that the user named is strict.
     config = replace(
         config,
         suite=kind.name,
         temperature=kind.temperature if config.temperature is None else config.temperature,
         max_tokens=config.max_tokens or kind.max_tokens,
+        reasoning_tokens=room if config.reasoning_tokens is None else config.reasoning_tokens,
         options=msgspec.to_builtins(options),
     )
     with wrap_errors(f"The suite {kind.name}", InputError):

@@ -23,10 +23,12 @@ class Exchange:
     user: str
     reply: str
     tool_rounds: tuple[Message, ...] = ()
+    echo: str = ""
 
     @functools.cached_property
     def messages(self) -> tuple[Message, ...]:
-        return Message("user", self.user), *self.tool_rounds, Message("assistant", self.reply)
+        reply = Message("assistant", self.reply, echo=self.echo)
+        return Message("user", self.user), *self.tool_rounds, reply
 
     @functools.cached_property
     def tokens(self) -> int:

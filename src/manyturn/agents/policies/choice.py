@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,7 +28,6 @@ from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
 from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
 from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.messages import Message
 from manyturn.core.model import Effects, Model
 from manyturn.core.plugins import extensions, load_extension
 from manyturn.core.text import stamped
@@ -161,8 +160,10 @@ class Prompter:
         history = History(system, self._past, self._worded(text, time), self._room)
         return await self._policy.show(history, ask)
 
-    def remember(self, text: str, reply: str, time: float, tool_rounds: Sequence[Message]) -> None:
-        self._past.append(Exchange(self._worded(text, time), reply, tuple(tool_rounds)))
+    def remember(self, exchange: Exchange, time: float) -> None:
+        if self._choice.timestamped:
+            exchange = replace(exchange, user=stamped(exchange.user, time))
+        self._past.append(exchange)
         self._refused = math.inf
 
     def shrink(self, refused: View) -> bool:

@@ -31,8 +31,9 @@ CALL_MODEL, CLOSE_SESSION = "call a model", "close a session"
 JOB: ContextVar[str] = ContextVar("job")
 CHANNEL: ContextVar["Channel"] = ContextVar("channel")
 
-_UNSET = Request(messages=(), temperature=-1, max_tokens=-1)
-_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools")
+_UNSET = Request(messages=(), temperature=-1, max_tokens=-1, reasoning_tokens=-1)
+_TUNED = ("temperature", "max_tokens", "reasoning_tokens")
+_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools", "reasons")
 
 
 class DriverCall(NamedTuple):
@@ -102,7 +103,7 @@ class RemoteMeter(Meter):
 
     async def call(self, model: Model, request: Request) -> Reply:
         reply = await model.complete(request)
-        self.succeeded(model)
+        self.answered(model, reply)
         return reply
 
 
@@ -112,7 +113,7 @@ class ModelProxy(Model):
     def __init__(self, number: int, real: Model) -> None:
         vars(self).update({name: getattr(real, name) for name in _TRAITS})
         tuned = real.tune(_UNSET)
-        own = {name: getattr(tuned, name) for name in ("temperature", "max_tokens")}
+        own = {name: getattr(tuned, name) for name in _TUNED}
         self._own = {name: value for name, value in own.items() if value != getattr(_UNSET, name)}
         self._number, self._context = number, real.context()
         self._session: str | None = None

@@ -15,7 +15,7 @@ from manyturn.graders import judge
 from manyturn.graders.answers import closed, quantities, words
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
-from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, settle
+from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, resolve_unsure
 
 VERSION = "3"
 STATED = "stated"
@@ -65,7 +65,7 @@ def accepts(key: Key, answer: str) -> bool:
 
 async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: Ask) -> Verdict:
     """The rules' verdict on one reply, or the judge's where they are unsure."""
-    return await settle(_by_rule(key, reply, asked, rules), CheckContext(turns=(), ask=ask))
+    return await resolve_unsure(_by_rule(key, reply, asked, rules), CheckContext(turns=(), ask=ask))
 
 
 def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:

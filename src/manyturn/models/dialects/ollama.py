@@ -1,14 +1,12 @@
 """Ollama's native API, since its OpenAI-style one cannot be told to keep the whole history."""
 
-from collections.abc import Sequence
-
 from manyturn.core.config import ModelConfig
-from manyturn.core.messages import Flag, Message, Reply, Request, Usage, make_reply, read_tool_calls
+from manyturn.core.messages import Flag, Reply, Request, Usage, make_reply, read_tool_calls
 from manyturn.models.dialects.base import (
     Dialect,
     Json,
     arguments_of,
-    function_tools,
+    function_tool,
     text_of,
     tokens,
 )
@@ -32,7 +30,7 @@ class Ollama(Dialect):
         if request.schema:
             body["format"] = request.schema
         if request.tools:
-            body["tools"] = function_tools(request.tools)
+            body["tools"] = list(map(function_tool, request.tools))
         for name, value in config.parameters.items():
             if name == "options" and isinstance(value, dict):
                 options |= value
@@ -40,9 +38,9 @@ class Ollama(Dialect):
                 (body if name in _TOP_LEVEL else options)[name] = value
         return body
 
-    def history(self, messages: Sequence[Message]) -> Json:
+    def history(self, request: Request) -> Json:
         written: list[Json] = []
-        for message in messages:
+        for message in request.messages:
             written.append({"role": message.role, "content": message.content})
             if calls := message.tool_calls:
                 functions = ({"name": call.name, "arguments": arguments_of(call)} for call in calls)

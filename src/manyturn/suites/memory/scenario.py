@@ -16,7 +16,7 @@ from manyturn.core.errors import InputError, ManyturnError, describe
 from manyturn.core.model import Ask
 from manyturn.core.transcript import Turn
 from manyturn.graders import judge
-from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsure, settle
+from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsure, resolve_unsure
 from manyturn.graders.judge import NO_JUDGE
 from manyturn.graders.options.choice import committed
 from manyturn.graders.options.marks import named
@@ -62,7 +62,7 @@ class Hearing:
         """Asks the judge about a reply that rules cannot settle. With no judge, `ruling` stands."""
         brief = JudgeBrief(_RUBRIC, {"Question": turn.user, "Expected": expected}, turn.reply)
         context = CheckContext(turns=[turn], ask=self.ask)
-        return await settle(Unsure(expected, ruling, brief), context)
+        return await resolve_unsure(Unsure(expected, ruling, brief), context)
 
     def mean(self, verdicts: Sequence[Verdict], due: int) -> Verdict:
         """The mean over `due` questions. Those that an overflow left unasked count 0."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from manyturn.core.errors import InputError
+from manyturn.core.messages import REASONING_TOKENS
 from manyturn.core.text import split_sentences
 from manyturn.engine.suite import Preset
 from manyturn.files.downloads import DataSet, RemoteFile
@@ -83,8 +84,15 @@ DATA_SETS = tuple(
 )
 
 PRESET = Preset(
-    {"rules": "paper", "temperature": 0, "max_tokens": 256, "options": {"worked_examples": True}},
+    {
+        "rules": "paper",
+        "temperature": 0,
+        "max_tokens": 256,
+        "reasoning_tokens": REASONING_TOKENS,
+        "options": {"worked_examples": True},
+    },
     (
+        "A model that reasons gets room for that, on top of the paper's cap of 256 tokens.",
         "The prompts and worked examples are manyturn's own.",
         "A sub-ability item is asked in both orders, where the paper tossed a coin.",
     ),

@@ -1,5 +1,6 @@
 """The paper's data, set-up and figures (arXiv 2505.06120)."""
 
+from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.engine.suite import Preset
 from manyturn.files.downloads import DataSet, RemoteFile
 
@@ -41,8 +42,8 @@ PRESET = Preset(
         "repeats": 10,
         "temperature": 1.0,
         "max_tokens": 1000,
-        "helper": "openai/gpt-4o-mini",
-        "helpers": {"judge": "openai/gpt-4o"},
+        "reasoning_tokens": 9000,  # The paper gave reasoning models 10,000 in all.
+        "helper": EXAMPLE_HELPER,
         "rules": "paper",
         "options": {
             "user_temperature": 1.0,
@@ -55,7 +56,8 @@ PRESET = Preset(
         "Prompts are in our own words. A run file's `prompts` can replace each of them.",
         "The simulated user is checked against its shard, retried, and capped in turns.",
         "One helper call gives a reply's type and answer. If it fails, rules read the reply.",
-        "Reasoning models had a cap of 10,000 tokens. Pass --max-tokens 10000 for one.",
+        f"{EXAMPLE_HELPER} replaces the paper's gpt-4o-mini (simulated user and reader) and "
+        "gpt-4o (judge), which OpenAI shuts down on 2027-01-14.",
         "Code runs in a sandbox with the standard library alone, and SQL runs read-only.",
         "A summary's first documents are sent once, and `gradual` merges shards by rule.",
     ),
