@@ -34,12 +34,13 @@ _WARNINGS = {
     "to see whether that matters.",
     Flag.OVERFLOW: "The model's context overflowed behind {scores}. What it left unanswered "
     "counts 0. Check the server's context size.",
-    Flag.HISTORY_DROPPED: "The server seems to have dropped history behind {scores}: its input "
-    "count stalled or fell as the conversation grew. That looks like forgetting, and is not. "
+    Flag.HISTORY_DROPPED: "The server seems to have dropped history or cut a message behind "
+    "{scores}: it counted fewer tokens than it was sent. That looks like forgetting, and is not. "
     "Raise the server's context size.",
     Flag.REFUSED: "The model or its filter refused a reply behind {scores}.",
     Flag.TOOL_LIMIT: "The model was still calling tools at the limit of rounds in {scores}. Such "
     "a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
+    Flag.BAD_TOOL_CALL: "The provider rejected a tool call of the model's behind {scores}.",
     Flag.EMPTY: "The model gave an empty reply behind {scores}.",
 }
 
