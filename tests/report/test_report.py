@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import manyturn
+from manyturn.extend import Case, ScorePlan, Suite, Unsure, register_suite
 
 from support.commands import json_lines, manyturn_command
 from support.minds import solver, stubborn
@@ -116,3 +117,37 @@ def test_outside_text_stays_text(play, server, out):
     markdown = manyturn_command("report", out, "--markdown").stdout
     assert not re.search(r"(?<!\\)[<\[]|\x1b|@someone|http://", markdown)
     assert "\x9b" not in manyturn_command("report", out, "--json").stdout
+
+
+def test_unsure_replies_are_counted_and_give_the_gap_a_range(server):
+    outcomes = {  # At the baseline, and over turns.
+        "a": (True, Unsure("Yes")),
+        "b": (Unsure("Yes"), False),
+        "c": (True, Unsure("Yes")),
+        "d": (True, True),
+    }
+
+    @register_suite
+    class Doubts(Suite):
+        name, case_type, settings, baseline = "doubts", Case, ("once", "often"), "once"
+        grading_roles = ("judge",)
+
+        def load(self):
+            return [Case(id=name, task="doubts") for name in outcomes]
+
+        async def play(self, case, chat):
+            await chat.say("Well?")
+
+        def plan_scores(self, case, transcript):
+            outcome = outcomes[case.id][transcript.setting == "often"]
+            return [ScorePlan(transcript.turns, [lambda context: outcome])]
+
+    verdict = '{"reasoning": "It does.", "score": 1}'
+    server.mind = lambda call: verdict if call.body["model"] == "judge" else "Yes."
+    run = manyturn.run("doubts", model="vllm/a", base_url=server.url, repeats=2)
+    (gap,) = summary(run)["gaps"]
+    assert (gap["difference"], gap["unsure"], gap["unsure_range"]) == (-0.5, 6, [-0.75, 0])
+    assert "unsure of a reply in 6 scores" in summary(run)["warnings"][0]
+    assert "-75.0 to 0.0" in run.report().to_markdown().replace("\\", "").replace("+", "")
+    (gap,) = summary(manyturn.rescore(run, helper="vllm/judge", base_url=server.url))["gaps"]
+    assert (gap["difference"], gap["unsure"], gap["unsure_range"]) == (-0.25, 0, None)

@@ -52,6 +52,7 @@ def test_blind_reviewers_meet_on_one_sample_and_correct_the_score(run, out):
     assert review["reviewers"] == {"Ann": 12, "Bo": 12}
     among, with_grader = review["agreement"]
     assert (among["share"], with_grader["false_passes"]) == (11 / 12, 3)
+    assert (with_grader["sensitivity"], with_grader["specificity"]) == (1, 0)
     (corrected,) = review["corrected"]
     assert (corrected["automatic"], corrected["corrected"]) == (1, pytest.approx(8.5 / 12))
     assert corrected["low"] < corrected["corrected"] < corrected["high"]

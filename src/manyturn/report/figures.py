@@ -1,7 +1,7 @@
 """Means and gaps from scores, and whether each gap is as precise as `--precision` asks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -60,6 +60,10 @@ class Gap(Struct, frozen=True, kw_only=True):
     high: float
     cases: int
     """How many cases were scored in both settings."""
+    unsure: int = 0
+    """How many of the scores on either side rest on a reply that no rule could grade."""
+    unsure_range: tuple[float, float] | None = None
+    """The lowest and highest that the gap could be, with each of those scored either way."""
 
 
 class Pair(NamedTuple):
@@ -77,6 +81,7 @@ class _Scored(NamedTuple):
     pairs_on: Unit | str
     repeat: int
     value: float
+    unsure: bool
 
 
 @dataclass
@@ -84,6 +89,8 @@ class _Cell:
     values: dict[Unit, list[float]] = field(default_factory=dict)
     latest: dict[Unit, _Scored] = field(default_factory=dict)
     """One of each unit's scores, by which to find its baseline."""
+    unsure: dict[Unit, list[float]] = field(default_factory=dict)
+    """The values of the scores that are flagged `unsure`."""
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
@@ -115,7 +122,9 @@ class Figures:
             cell.unscored += 1
         else:
             cell.values.setdefault(unit := score.unit, []).append(score.value)
-            scored = _Scored(agent, score.task, score.twin or unit, job.repeat, score.value)
+            if unsure := Flag.UNSURE in score.flags:
+                cell.unsure.setdefault(unit, []).append(score.value)
+            scored = _Scored(agent, score.task, score.twin or unit, job.repeat, score.value, unsure)
             cell.latest[unit] = scored
             if job.setting == self.baseline:
                 self._baselines.add(scored)
@@ -205,6 +214,7 @@ class Figures:
             return None
         differences = ((unit.cluster, pair.setting - pair.baseline) for unit, pair in pairs.items())
         difference, low, high = difference_interval(clustered(differences))
+        unsure, fall, rise = self._doubt(self._cell(agent, task, setting), pairs)
         return Gap(
             agent=agent,
             suite=self._suite,
@@ -215,7 +225,28 @@ class Figures:
             low=low,
             high=high,
             cases=len({unit.case for unit in pairs}),
+            unsure=unsure,
+            unsure_range=(difference - fall, difference + rise) if unsure else None,
         )
+
+    def _doubt(self, cell: _Cell, units: Collection[Unit]) -> tuple[int, float, float]:
+        """How many of a gap's scores are unsure, and how far they could lower and raise it."""
+        unsure, fall, rise = 0, 0.0, 0.0
+        for unit in units:
+            baseline = self._baselines.repeats(cell.latest[unit])
+            before = [score.value for score in baseline if score.unsure]
+            after = cell.unsure.get(unit, [])
+            if before or after:
+                before_down, before_up = _leeway(before, len(baseline))
+                after_down, after_up = _leeway(after, len(cell.values[unit]))
+                unsure += len(before) + len(after)
+                fall, rise = fall + after_down + before_up, rise + after_up + before_down
+        return unsure, fall / len(units), rise / len(units)
+
+
+def _leeway(unsure: Sequence[float], repeats: int) -> tuple[float, float]:
+    """How far a mean over repeats could fall and rise. A partial score is what was sure in it."""
+    return unsure.count(1) / repeats, sum(1 - value for value in unsure) / repeats
 
 
 _OUT_OF_REACH = 1.15

@@ -21,6 +21,8 @@ def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Ite
         yield Heading(agent)
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
             yield _gaps(gaps)
+        if doubtful := [gap for gap in gaps if gap.unsure]:
+            yield _unsure_gaps(doubtful)
         yield _scores([row for row in summary.rows if row.agent == agent])
         tables = (analysis.table for analysis in summary.analyses if analysis.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
@@ -94,6 +96,18 @@ def _gaps(gaps: Sequence[Gap]) -> Table:
     )
     rows = [with_interval(gap) | {"reading": _reading(gap)} for gap in gaps]
     return Table("gaps", f"Gap from {gaps[0].baseline}, in points", columns, rows)
+
+
+def _unsure_gaps(gaps: Sequence[Gap]) -> Table:
+    columns = (
+        TASK,
+        SETTING,
+        Column("unsure", "Unsure scores", "count"),
+        Column("difference", "Gap", "points"),
+        Column("unsure_range", "Could be", "points"),
+    )
+    note = "The rules could not grade these replies. The range has each as a pass and as a fail."
+    return Table("unsure", "How much unsure replies matter", columns, [*map(asdict, gaps)], note)
 
 
 def _reading(gap: Gap) -> str:

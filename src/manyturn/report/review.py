@@ -37,9 +37,15 @@ def _tables(review: Review) -> Iterator[Table]:
         Column("alpha", "Alpha", "fine"),
         Column("false_passes", "False passes", "count"),
         Column("false_failures", "False failures", "count"),
+        Column("sensitivity", "Sensitivity", "percent"),
+        Column("specificity", "Specificity", "percent"),
         Column("items", "Items", "count"),
     )
-    note = "Alpha is Krippendorff's: 1 is perfect, and 0 is what chance would give."
+    note = (
+        "Alpha is Krippendorff's: 1 is perfect, and 0 is what chance would give. Sensitivity is "
+        "the share of good replies that the grader passed, and specificity the share of bad ones "
+        "that it failed."
+    )
     yield Table("agreement", "Agreement", columns, list(map(asdict, review.agreement)), note)
 
     mean = Column("mean", "Mean", "percent")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.core.case import Score
-from manyturn.core.config import Config
+from manyturn.core.config import EXAMPLE_HELPER, Config
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
@@ -42,6 +42,8 @@ _WARNINGS = {
     "a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
     Flag.BAD_TOOL_CALL: "The provider rejected a tool call of the model's behind {scores}.",
     Flag.EMPTY: "The model gave an empty reply behind {scores}.",
+    Flag.UNSURE: "The rules were unsure of a reply in {scores}, and with no judge such a reply "
+    f"fails. To have a judge read them: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
 }
 
 

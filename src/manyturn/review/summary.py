@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manyturn.core.table import collect
 from manyturn.review.labels import GRADER, QUALITIES, USER, Label, ScoreKey, about
-from manyturn.stats.agreement import corrected_mean, measure_agreement
+from manyturn.stats.agreement import corrected_mean, grader_errors, measure_agreement
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.reader import Entry
 
@@ -23,6 +23,10 @@ class Agreed(Struct, frozen=True):
     false_passes: int | None = None
     """How many the grader passed and people did not."""
     false_failures: int | None = None
+    sensitivity: float | None = None
+    """The share that the grader passed, of those that people passed."""
+    specificity: float | None = None
+    """The share that the grader failed, of those that people failed."""
 
 
 class Corrected(Struct, frozen=True):
@@ -85,9 +89,7 @@ def _agreement(labels: Sequence[Label], entries: Mapping[ScoreKey, Entry]) -> It
         scored = ((entries[key].value, fmean(ratings[key])) for key in ratings)
         pairs = [(score, label) for score, label in scored if score is not None]
         if with_grader := measure_agreement(pairs):
-            passes = sum(score >= 0.5 > label for score, label in pairs)
-            failures = sum(label >= 0.5 > score for score, label in pairs)
-            yield Agreed(f"{who} and the grader", *with_grader, passes, failures)
+            yield Agreed(f"{who} and the grader", *with_grader, *grader_errors(pairs))
 
 
 def _corrected(

@@ -31,6 +31,21 @@ def measure_agreement(items: Sequence[Sequence[float]]) -> RaterAgreement | None
     return RaterAgreement(len(rated), share, 1 - within / spread if spread else None)
 
 
+class GraderErrors(NamedTuple):
+    false_passes: int
+    false_failures: int
+    sensitivity: float | None
+    specificity: float | None
+
+
+def grader_errors(pairs: Sequence[tuple[float, float]]) -> GraderErrors:
+    """A grader's errors, from pairs of its score and a human label. A pass is 0.5 or more."""
+    on_good = [score >= 0.5 for score, label in pairs if label >= 0.5]
+    on_bad = [score < 0.5 for score, label in pairs if label < 0.5]
+    sensitivity, specificity = (fmean(right) if right else None for right in (on_good, on_bad))
+    return GraderErrors(on_bad.count(False), on_good.count(False), sensitivity, specificity)
+
+
 def corrected_mean(
     graded: Sequence[tuple[Hashable, float]], labelled: Sequence[tuple[Hashable, float, float]]
 ) -> Interval:
@@ -38,7 +53,8 @@ def corrected_mean(
 
     `graded` is each score with its cluster, and `labelled` a random sample of those with the human
     label added. The grader's mean is moved by its mean error on the sample. Errors are often few,
-    so their interval is a padded one.
+    so their interval is a padded one. If the labels alone give a narrower interval, as they can
+    with a weak grader or few clusters, that one is returned.
     """
     pairs = [(score, label) for _, score, label in labelled]
     weight = _weight([score for _, score in graded], pairs)
@@ -51,7 +67,9 @@ def corrected_mean(
         for end in (1, 2)
     )
     unclipped = (estimate, estimate - below, estimate + above)
-    return Interval(*(min(1.0, max(0.0, value)) for value in unclipped))
+    corrected = Interval(*(min(1.0, max(0.0, value)) for value in unclipped))
+    alone = mean_interval(clustered((cluster, label) for cluster, _, label in labelled))
+    return min(corrected, alone, key=lambda interval: interval.high - interval.low)
 
 
 def _weight(scores: Sequence[float], pairs: Sequence[tuple[float, float]]) -> float:

@@ -43,17 +43,17 @@ class Baselines(Generic[S]):
 
     def values(self, score: Pairable) -> list[float]:
         """The baseline's scored repeats. A gap is measured from their mean."""
-        return [other.value for other in self._of(score) if other.value is not None]
+        return [other.value for other in self.repeats(score) if other.value is not None]
 
     def twin(self, score: Pairable) -> S | None:
         """The one baseline score to compare with, preferring a scored one, then the same repeat."""
         return min(
-            self._of(score),
+            self.repeats(score),
             key=lambda other: (other.value is None, other.repeat != score.repeat),
             default=None,
         )
 
-    def _of(self, score: Pairable) -> list[S]:
+    def repeats(self, score: Pairable) -> list[S]:
         return self._repeats.get((score.agent, score.task, score.pairs_on), [])
 
 
