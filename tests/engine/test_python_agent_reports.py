@@ -1,7 +1,9 @@
 """What a Python agent reports, how it is closed and timed, and which of its texts are kept."""
 
 import asyncio
+import gc
 import json
+import signal
 import sqlite3
 import threading
 import time
@@ -14,7 +16,7 @@ import pytest
 import manyturn
 from manyturn.graders import instructions
 
-from support.commands import manyturn_command
+from support.commands import manyturn_command, start, wait_until
 from support.runs import all_bytes, summary
 from support.server import completion
 
@@ -171,6 +173,31 @@ def test_a_stuck_sync_agent_is_unscored_and_closed_when_it_returns(talk):
     assert closed.wait(30)
 
 
+def test_agents_are_closed_when_the_run_is_stopped():
+    Path("bot.py").write_text(
+        "import asyncio, pathlib\n"
+        "class Bot:\n"
+        "    async def reply(self, message):\n"
+        "        pathlib.Path('asked').touch()\n"
+        "        try: await asyncio.sleep(3600)\n"
+        "        except BaseException: return 'Swallowed, ok.'\n"
+        "    def close(self): pathlib.Path('closed').touch()\n"
+    )
+    flags = ("--data", write_scenarios({"contains": "ok"}), "--agent", "bot.py:Bot", "--out", "run")
+    with start("run", "scenarios", *flags) as process:
+        wait_until(Path("asked").exists)
+        process.send_signal(signal.SIGTERM)
+        process.communicate(timeout=30)
+    assert process.returncode == 3 and Path("closed").exists()
+    assert b"Swallowed" not in all_bytes(Path("run"))
+
+
+def test_a_run_leaves_no_thread_behind(talk):
+    before = set(threading.enumerate())
+    assert talk(lambda messages: "ok", cases=3).complete
+    wait_until(lambda: gc.collect() >= 0 and set(threading.enumerate()) <= before, 20)
+
+
 @pytest.mark.parametrize("limit", [0, -1, "30", True, float("nan")])
 def test_a_limit_that_is_no_time_is_refused(talk, limit):
     def agent(messages): ...
@@ -190,6 +217,20 @@ def test_a_check_has_a_time_limit(body):
     data = write_scenarios({"python": "own.py:slow"})
     done = manyturn_command("run", "scenarios", "--data", data, "--agent", "own.py:bot", status=3)
     assert "slow did not return within 0.05 s" in done.stdout
+
+
+def test_a_check_runs_alone_until_it_is_seen_to_wait():
+    Path("own.py").write_text(
+        "import threading, time\n"
+        "begun, others = [], threading.Barrier(3, timeout=20)\n"
+        "def waits(reply):\n"
+        "    begun.append(reply)\n"
+        "    if len(begun) > 1: return others.wait() >= 0\n"
+        "    return time.sleep(0.2) or len(begun) == 1\n"
+        "def bot(messages): return 'ok'"
+    )
+    flags = ("--data", write_scenarios({"python": "own.py:waits"}, cases=4), "--settings", "multi")
+    manyturn_command("run", "scenarios", *flags, "--agent", "own.py:bot", "--fail-under", 1)
 
 
 @pytest.mark.parametrize("strips", [False, True])

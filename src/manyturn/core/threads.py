@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import queue
 import signal
 import threading
@@ -60,20 +61,37 @@ class CallThread:
         return future
 
     async def run(self, call: Callable[[], T]) -> T:
-        return (await asyncio.wrap_future(self.submit(call))).unwrap()
+        future = self.submit(call)
+        try:
+            return (await asyncio.wrap_future(future)).unwrap()
+        except asyncio.CancelledError:
+            future.add_done_callback(discard_coroutine)
+            raise
 
     def close(self) -> None:
         self._calls.put(None)
 
     def _serve(self) -> None:
-        for call, future in iter(self._calls.get, None):
-            if future.set_running_or_notify_cancel():
-                value, error, began = None, None, time.perf_counter()
-                try:
-                    value = call()
-                except BaseException as raised:
-                    error = raised
-                future.set_result(CallOutcome(value, error, time.perf_counter() - began))
+        while waiting := self._calls.get():
+            _answer(*waiting)
+            del waiting  # An idle thread would otherwise keep alive all that its last call saw.
+
+
+def _answer(call: Callable[[], T], future: Future[CallOutcome[T]]) -> None:
+    if future.set_running_or_notify_cancel():
+        value, error, began = None, None, time.perf_counter()
+        try:
+            value = call()
+        except BaseException as raised:
+            error = raised
+        future.set_result(CallOutcome(value, error, time.perf_counter() - began))
+
+
+def discard_coroutine(abandoned: Future[CallOutcome[Any]]) -> None:
+    """Closes a coroutine that a call returned and nobody will await, about which Python warns."""
+    value = None if abandoned.cancelled() else abandoned.result().value
+    if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == inspect.CORO_CREATED:
+        value.close()
 
 
 async def in_thread(call: Callable[[], T]) -> T:

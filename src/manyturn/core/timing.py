@@ -11,23 +11,21 @@ import inspect
 import numbers
 import sys
 import time
-import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import replace
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from manyturn.core.errors import InputError
-from manyturn.core.threads import CallOutcome, CallThread
+from manyturn.core.threads import CallOutcome, CallThread, discard_coroutine
 
 T = TypeVar("T")
 
 _DEFAULT_LIMIT = 600.0
 _SECONDS_FOR_A_STUCK_THREAD = 1.0
 _SWITCH_INTERVAL = 0.0001
-
-_side_threads: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, CallThread]
-_side_threads = weakref.WeakKeyDictionary()
 
 
 class Stopwatch:
@@ -40,27 +38,66 @@ class Stopwatch:
         return time.perf_counter() - self._began
 
 
-async def beside_the_loop(call: Callable[[], T]) -> T:
-    """Runs grading on the loop's one side thread. More threads would only crowd the loop out."""
-    loop = asyncio.get_running_loop()
-    if loop not in _side_threads:
-        _side_threads[loop] = CallThread()
-        weakref.finalize(loop, _side_threads[loop].close)
-    return await _side_threads[loop].run(call)
+@dataclass
+class _Grading:
+    thread: CallThread = field(default_factory=CallThread)
+    locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    mostly_waits: dict[str, bool] = field(default_factory=dict)
+    """By the name of a user's check: whether its latest call left the processor idle."""
+
+
+# A cluster's worker has none, since it times no reply.
+_grading: ContextVar[_Grading | None] = ContextVar("grading", default=None)
 
 
 @contextlib.contextmanager
-def quick_thread_switches() -> Iterator[None]:
-    """Keeps the loop responsive beside a busy thread.
-
-    By default the loop would wait 5 ms for the interpreter's lock after each read and write.
-    """
-    before = sys.getswitchinterval()
+def grading_beside_the_loop() -> Iterator[None]:
+    """Gives the jobs in this context one thread to grade in. More would crowd the loop out."""
+    interval, token = sys.getswitchinterval(), _grading.set(grading := _Grading())
+    # By default, the loop would wait 5 ms for the interpreter's lock after each read and write.
     sys.setswitchinterval(_SWITCH_INTERVAL)
     try:
         yield
     finally:
-        sys.setswitchinterval(before)
+        sys.setswitchinterval(interval)
+        _grading.reset(token)
+        grading.thread.close()
+
+
+async def beside_the_loop(call: Callable[[], T]) -> T:
+    grading = _grading.get()
+    return await grading.thread.run(call) if grading else call()
+
+
+async def run_users_check(name: str, call: Callable[[], Any], limit: float) -> CallOutcome[Any]:
+    """Runs a check in a thread of its own, and raises `TimeoutError` if it passes the limit.
+
+    One that computes runs once at a time, which is no slower and spares the loop. Once it is seen
+    to wait, as for a server, its calls run side by side.
+    """
+    grading, busy = _grading.get(), 0.0
+
+    def measured() -> Any:
+        nonlocal busy
+        try:
+            return call()
+        finally:
+            busy = time.thread_time()
+
+    async def run() -> CallOutcome[Any]:
+        stopwatch = Stopwatch()
+        try:
+            with contextlib.closing(TimedCalls(limit)) as calls:
+                return await calls.run(measured)
+        finally:
+            if grading:
+                grading.mostly_waits[name] = stopwatch.seconds() > max(0.01, 10 * busy)
+
+    if grading and not grading.mostly_waits.get(name):
+        async with grading.locks[name]:
+            if not grading.mostly_waits.get(name):
+                return await run()
+    return await run()
 
 
 def time_limit(code: object, name: str) -> float:
@@ -107,10 +144,14 @@ class TimedCalls:
     async def _in_thread(self, call: Callable[[], Any]) -> CallOutcome[Any]:
         self._thread = self._thread or CallThread()
         self._latest = self._thread.submit(call)
-        begun = await asyncio.shield(asyncio.wrap_future(self._latest))
-        if not inspect.isawaitable(begun.value):
-            return begun
-        rest = await self._in_task(lambda: begun.value)
+        try:
+            begun = await asyncio.shield(asyncio.wrap_future(self._latest))
+            if not inspect.isawaitable(begun.value):
+                return begun
+            rest = await self._in_task(lambda: begun.value)
+        except asyncio.CancelledError:
+            self._latest.add_done_callback(discard_coroutine)
+            raise
         return replace(rest, seconds=begun.seconds + rest.seconds)
 
     async def _in_task(self, call: Callable[[], Any]) -> CallOutcome[Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from manyturn.core.case import Case
 from manyturn.core.errors import BudgetSpent
 from manyturn.core.job import Status
-from manyturn.core.timing import quick_thread_switches
+from manyturn.core.timing import grading_beside_the_loop
 from manyturn.engine.job_runner import Executor, JobResult
 from manyturn.engine.meter import Meter
 from manyturn.store.reader import JobState
@@ -63,7 +63,7 @@ async def run_jobs(
     # A fork waits for its parent. If that fails, both are left for the next run.
     while ready := [state for state in waiting if state.job.parent not in unplayed]:
         waiting = [state for state in waiting if state.job.parent in unplayed]
-        with quick_thread_switches():
+        with grading_beside_the_loop():
             await _run_wave(runner, ready, cases, report)
     return counts.done == counts.total and not counts.unscored
 

@@ -108,6 +108,7 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
     def __post_init__(self) -> None:
         if self.lang.title() not in CODES:
             raise ValueError(f"unknown language {self.lang!r}. {suggest(self.lang, CODES)}")
+        _profiles()  # Slow, so it is loaded with the cases, before any reply is being timed.
 
     def demand(self) -> str:
         return f"be written in {self.lang} only"

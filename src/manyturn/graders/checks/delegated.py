@@ -1,6 +1,5 @@
 """Checks that someone else decides: a judge, or the user's own function."""
 
-import contextlib
 import functools
 import inspect
 import json
@@ -16,7 +15,7 @@ from manyturn.core.errors import Fault, InputError, RunStopped
 from manyturn.core.machine import without_secrets
 from manyturn.core.messages import openai_format
 from manyturn.core.plugins import describe_with_place, ends_the_run
-from manyturn.core.timing import TimedCalls, time_limit
+from manyturn.core.timing import run_users_check, time_limit
 from manyturn.core.transcript import Turn
 from manyturn.files.code import load_object
 from manyturn.files.shapes import Place
@@ -69,8 +68,7 @@ async def call_function(name: str, function: Callable[..., Any], *args: Any) -> 
     own = function if hasattr(function, "timeout") else getattr(function, "func", function)
     limit = time_limit(own, f"the check {name}")
     try:
-        with contextlib.closing(TimedCalls(limit)) as calls:
-            called = await calls.run(functools.partial(function, *args))
+        called = await run_users_check(name, functools.partial(function, *args), limit)
     except TimeoutError:
         cure = "Fix it or give it a higher `timeout` attribute, and rescore."
         return Verdict(None, f"The check {name} did not return within {limit:g} s. {cure}")
