@@ -20,8 +20,8 @@ DOCUMENTED = {
     "focus free_options grade grader_versions grading_roles guide is_under_test load lone_cases "
     "lost max_tokens multi_turn options options_type path_options plan_scores play "
     "play_definition playing_roles preflight presets prompts_in_use published read_logs restore "
-    "selects_cases settings_for shows_gold task_names temperature tracks_code",
-    "Chat": "decide insert instruct offer require_tool_calls say start_over turns wait",
+    "selects_cases settings_for shows_gold task_names temperature tracks_code variables version",
+    "Chat": "adopt decide insert instruct offer require_tool_calls say start_over turns wait",
     "Model": "close complete start",
     "Task": "answer_form check generate id read shards",
     "Grading": "rules",
@@ -32,12 +32,12 @@ DOCUMENTED = {
     "Rubric": "high low question",
     "Case": "id task",
     "Transcript": "messages setting stop system turns",
-    "Turn": "flags kind read_notes reply rounds tool_calls user",
+    "Turn": "all_rounds flags kind read_notes reply rounds tool_calls user",
     "Score": "answer case cluster reason task turn value",
     "Request": "max_tokens messages temperature",
     "Reply": "cost flags text usage",
     "Verdict": "answer reason value",
-    "CheckContext": "ask case earlier prompts replies reply rules system turns",
+    "CheckContext": "ask case earlier last prompts replies reply rules system turns",
     "Unsure": "expected fallback",
     "Round": "reasoning text tool_calls",
     "Tool": "description name parameters result",

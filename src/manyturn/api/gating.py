@@ -43,7 +43,11 @@ def gate_of(
         allowed = config.allow_unscored if allow_unscored is None else allow_unscored
         if not 0 <= (bar or 0) <= 1 or not 0 <= allowed <= 1:
             raise InputError("A bar and a share lie between 0 and 1. Write 90% as 0.9.")
-        return None if bar is None else judge_run(store, bar, allowed)
+        gate = None if bar is None else judge_run(store, bar, allowed)
+        if gate and gate.outcome is GateResult.PASSED and run.stopped and store.is_complete():
+            # Every score is there, so what failed is the run's end, such as a provider's `close`.
+            return Gate(GateResult.UNDECIDED, [run.stopped, *gate.findings])
+        return gate
 
 
 def write_junit(run: Run, path: Path) -> None:

@@ -14,12 +14,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from manyturn.api import gating
-from manyturn.api.runs import Run, open_run
+from manyturn.api.runs import Run
 from manyturn.cli.console import INCOMPLETE, messages, say
 from manyturn.core.text import count, dollars
 from manyturn.core.threads import block_on
 from manyturn.engine.schedule import ProgressCounts, ProgressListener
-from manyturn.report.gate import Gate, GateResult
+from manyturn.report.gate import Gate
 
 T = TypeVar("T")
 
@@ -89,9 +89,6 @@ def conclude(
         report.show(brief=True)
         say(f"For the whole report: manyturn report {shlex.quote(str(run.path))}")
     gate = gating.gate_of(run) if gated else None
-    if gate and gate.outcome is GateResult.PASSED and run.stopped and open_run(run).complete:
-        # Every score is there, so what failed is the run's end, such as a provider's `close`.
-        gate = Gate(GateResult.UNDECIDED, [run.stopped, *gate.findings])
     deliver(run, gate, junit, summary)
     if not run.complete:
         raise typer.Exit(INCOMPLETE)

@@ -155,7 +155,8 @@ class Recorder:
         cap = request.max_tokens + request.reasoning_tokens * has_room
         live = replace(request, seed=int.from_bytes(entropy[:4]) >> 1, max_tokens=cap)
         reply = await self._meter.call(model, live)
-        if reply.usage and latest.shows_cut_prompt(request, reply.usage):
+        # A user's own agent may shorten its history as it likes.
+        if reply.usage and not model.mutable and latest.shows_cut_prompt(request, reply.usage):
             reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))
         if request.reasoning_tokens and not has_room and Flag.TRUNCATED in reply.flags:
             cut_thought = reply.shows_reasoning and not ended_below(cap, reply)

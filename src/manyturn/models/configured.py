@@ -7,9 +7,19 @@ from msgspec.structs import asdict, replace
 
 from manyturn.core.config import ModelConfig
 from manyturn.core.errors import Fault, InputError, RunStopped
-from manyturn.core.messages import Reply, Request, Usage, make_reply, rough_tokens, rough_usage
+from manyturn.core.machine import key_hider
+from manyturn.core.messages import (
+    Reply,
+    Request,
+    Usage,
+    hide_in,
+    make_reply,
+    rough_tokens,
+    rough_usage,
+)
 from manyturn.core.model import Model
 from manyturn.core.plugins import validate, wrap_errors
+from manyturn.core.timing import Stopwatch
 from manyturn.models.prices import Pricing
 
 _DECIDES_REPLIES = ("name", "temperature", "max_tokens", "context", "parameters")
@@ -113,9 +123,11 @@ class PluginModel(ConfiguredModel):
             await self._plugin.close()
 
     async def complete(self, request: Request) -> Reply:
+        stopwatch = Stopwatch()
         with wrap_errors(self.label, Fault):
             given: object = await self._plugin.complete(request)
         whole = Reply(text=given) if isinstance(given, str) else given
         fields = asdict(validate(whole, Reply, f"The `Reply` of {self.label}"))
-        reply = make_reply(fields.pop("text"), **fields)
-        return replace(reply, cost=self._cost(request, reply))
+        reply = hide_in(make_reply(fields.pop("text"), **fields), key_hider())
+        latency = reply.latency or stopwatch.seconds()
+        return replace(reply, cost=self._cost(request, reply), latency=latency)
