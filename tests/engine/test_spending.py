@@ -1,3 +1,4 @@
+import asyncio
 import hashlib
 
 import pytest
@@ -77,3 +78,12 @@ def test_an_estimate_counts_only_what_is_left(play, server, out):
     assert len(server.calls) == before
     play(limit=5)
     assert (estimate.conversations, estimate.calls) == (9, len(server.calls) - before)
+
+
+def test_an_agent_that_reports_its_cost_passes_the_budget_by_one_call_at_most(sums):
+    async def dear(messages):
+        await asyncio.sleep(0.01)
+        return {"content": "Hello.", "cost": 0.25}
+
+    run = manyturn.run("sharded", data=sums, agent=dear, budget=1, settings="full", repeats=4)
+    assert summary(run)["spending"][0]["cost"] == 1

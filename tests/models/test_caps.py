@@ -84,9 +84,11 @@ def test_replies_that_a_named_cap_empties_are_unscored_and_stop_the_run(play, se
 )
 def test_a_models_own_cap_is_sent_once_and_is_strict(once, server, own):
     server.mind = thinker(3000)
-    assert once(models={"name": "openai/gpt-6-luna", **own})["score"] is None
+    model = {"name": "openai/gpt-6-luna", **own}
+    assert "`reasoning_tokens: 16000`" in once(models=model)["scores"][0]["reason"]
     (call,) = server.calls
     assert [value for name, value in call.body.items() if "max" in name] == [2000]
+    assert once(models=model | {"reasoning_tokens": 16_000})["score"] == 1
 
 
 TOO_LONG = [

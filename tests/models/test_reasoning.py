@@ -141,6 +141,7 @@ MENTIONS = [
     "Use split on the </think> tag.",
     "Its thoughts end with </think>.",
     "The closing tag is </think>",
+    "End the reasoning with:\n</think>\nThen answer.",
     "Wrap it in <think> and </think> tags.",
     "Remove <think>...</think> from the text.",
     "Call `text.split('</think>')` first.",

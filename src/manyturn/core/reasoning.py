@@ -85,6 +85,7 @@ def _first_real(marks: re.Pattern[str], raw: str, start: int, end: int) -> re.Ma
         is_word = re.fullmatch(r"[\w,:>] |.?[(/]", before) and not re.match(
             r"\w| [A-Z]|\n\n", after
         )
+        is_word = is_word or (before == ":\n" and not after.startswith("\n\n"))
         is_quoted = re.fullmatch(r"[^`]?[`'\"“‘*]", before) and re.match(r"[`'\"”’*]", after)
         is_named = re.match(r" (?:tags?|tokens?|is|ends|closes)\b", raw[mark.end() :][:8])
         if not (is_word or is_quoted or is_named or _is_in_code(raw, start, mark.start())):

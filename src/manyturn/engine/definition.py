@@ -161,7 +161,11 @@ def check_compatible(
                 "Earlier replies of %s are kept. If it has changed, use a new --out.", label
             )
         else:
-            log.warning("A gate takes no old verdict, so all of %s is played again.", label)
+            log.warning(
+                "%s has no `version`, so it may have changed. For the gate, all of it is played "
+                "again.",
+                label,
+            )
             _start_again(store, plan, label)
 
     store.define(stored | wanted | addresses)

@@ -20,6 +20,8 @@ from manyturn.store.ledger import Spending
 from manyturn.store.writer import Writer
 
 REPLY_TOKENS = 250
+THOUGHT_TOKENS = 1000
+"""What is assumed for each reply of a model that is known to reason."""
 FOR_ESTIMATE: dict[str, Any] = {"budget": None, "engine": "local"}
 """The keys of a configuration that an estimate overrides."""
 
@@ -60,7 +62,8 @@ class StandIn(Model):
 
     async def complete(self, request: Request) -> Reply:
         text = request.example or "Hmm." * min(REPLY_TOKENS, request.max_tokens)
-        usage = rough_usage(request.messages, rough_tokens(text))
+        thought = min(THOUGHT_TOKENS, request.reasoning_tokens) * self._real.reasons
+        usage = rough_usage(request.messages, rough_tokens(text) + thought)
         return Reply(text=text, usage=usage, cost=self.price(usage))
 
 

@@ -21,6 +21,7 @@ class Meter:
         self._held: list[float] = []
         self._settled = asyncio.Event()
         self._faults: Counter[str] = Counter()
+        """The faults in a row, for each model that has been called."""
 
     async def call(self, model: Model, request: Request) -> Reply:
         held = await self._hold(model, request)
@@ -53,15 +54,22 @@ class Meter:
 
     async def _hold(self, model: Model, request: Request) -> float:
         """Reserves the most that a call can cost, so a budget is passed by one call at most."""
-        dearest = 0.0
-        if self._budget is not None:
-            dearest = model.price(rough_usage(request.messages, model.cap(request))) or 0.0
-            while dearest and self.spent + sum(self._held) >= self._budget:
-                if self.spent >= self._budget:
-                    raise BudgetSpent(
-                        f"The budget of {dollars(self._budget)} is spent. Raise --budget to go on."
-                    )
-                self._settled.clear()
-                await self._settled.wait()
-        self._held.append(dearest)
-        return dearest
+        while True:
+            dearest = self._dearest(model, request)
+            if not dearest or self._budget is None or self.spent + sum(self._held) < self._budget:
+                self._held.append(dearest)
+                return dearest
+            if self.spent >= self._budget:
+                raise BudgetSpent(
+                    f"The budget of {dollars(self._budget)} is spent. Raise --budget to go on."
+                )
+            self._settled.clear()
+            await self._settled.wait()
+
+    def _dearest(self, model: Model, request: Request) -> float:
+        if self._budget is None:
+            return 0.0
+        price = model.price(rough_usage(request.messages, model.cap(request)))
+        # A Python agent's first reply shows what it costs, so that call is made alone.
+        is_first = model.label not in self._faults
+        return self._budget if price is None and is_first else price or 0.0

@@ -198,12 +198,10 @@ def _fewest_tokens(text: str) -> int:
 
 
 def _cap_fault(role: str, model: Model, request: Request) -> Fault:
-    cap = model.cap(request) + request.reasoning_tokens
+    cap = model.cap(replace(request, max_tokens=request.max_tokens + request.reasoning_tokens))
     more = max(REASONING_TOKENS, 2 * cap)
-    cure = f"Set `reasoning_tokens: {more}` for that model in a run file"
-    if role == "agent":
-        cure = (
-            f"Run it again with --reasoning-tokens {more}. A model with a cap of its own needs "
-            "that raised, or its own `reasoning_tokens`"
-        )
-    return Fault(f"{model.label} used up its `max_tokens` of {cap:,} before it answered. {cure}.")
+    takes_the_runs = model.tune(replace(request, reasoning_tokens=more)).reasoning_tokens == more
+    cure = f"Give that model `reasoning_tokens: {more}` in a run file, and run it again"
+    if role == "agent" and takes_the_runs:
+        cure = f"Run it again with --reasoning-tokens {more}"
+    return Fault(f"{model.label} used up its cap of {cap:,} tokens before it answered. {cure}.")

@@ -64,7 +64,8 @@ class ConfiguredModel(Model):
         return replace(request, temperature=temperature, max_tokens=cap, reasoning_tokens=room)
 
     def cap(self, request: Request) -> int:
-        return self._cap_in_parameters or request.max_tokens
+        own = self._cap_in_parameters
+        return own + (self.config.reasoning_tokens or 0) if own else request.max_tokens
 
     def price(self, usage: Usage) -> float | None:
         return self._pricing.price(usage)

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars, shorten
-from manyturn.engine.estimate import Estimate
+from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
 from manyturn.report.blocks import Block, Heading, Note, with_interval
 from manyturn.report.figures import Gap, Row
 from manyturn.report.review import outline_review
@@ -76,8 +76,9 @@ def outline_estimate(
     if estimate.spending:
         yield Table("estimate", "", columns, [asdict(row) for row in estimate.spending])
         yield Note(
-            f"This takes each reply as {estimate.reply_tokens} tokens, with no hidden reasoning, "
-            "no cache and no early stop. Nothing was called."
+            f"This takes each reply as {estimate.reply_tokens} tokens, with no cache and no early "
+            f"stop. A model that is known to reason gets {THOUGHT_TOKENS:,} more, and may use many "
+            "times that: --budget sets a limit. Nothing was called."
         )
 
 

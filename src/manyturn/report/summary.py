@@ -30,18 +30,18 @@ from manyturn.suites.registry import suite_of
 
 _VERSIONS_NAMED = 5
 _WARNINGS = {
-    Flag.TRUNCATED: "The token cap cut a reply behind {scores}. Raise --max-tokens in a new run "
+    Flag.TRUNCATED: "The token cap cut a reply in {scores}. Raise --max-tokens in a new run "
     "to see whether that matters.",
-    Flag.OVERFLOW: "The model's context overflowed behind {scores}. What it left unanswered "
-    "counts 0. Check the server's context size.",
-    Flag.HISTORY_DROPPED: "The server seems to have dropped history or cut a message behind "
+    Flag.OVERFLOW: "The model's context overflowed in {scores}. What it left unanswered "
+    "counts 0. Reasoning takes up context too. Check the server's context size.",
+    Flag.HISTORY_DROPPED: "The server seems to have dropped history or cut a message in "
     "{scores}: it counted fewer tokens than it was sent. That looks like forgetting, and is not. "
     "Raise the server's context size.",
-    Flag.REFUSED: "The model or its filter refused a reply behind {scores}.",
+    Flag.REFUSED: "The model or its filter refused a reply in {scores}.",
     Flag.TOOL_LIMIT: "The model was still calling tools at the limit of rounds in {scores}. Such "
     "a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
-    Flag.BAD_TOOL_CALL: "The provider rejected a tool call of the model's behind {scores}.",
-    Flag.EMPTY: "The model gave an empty reply behind {scores}.",
+    Flag.BAD_TOOL_CALL: "The provider rejected a tool call of the model's in {scores}.",
+    Flag.EMPTY: "The model gave an empty reply in {scores}.",
     Flag.UNSURE: "The rules were unsure of a reply in {scores}, and with no judge such a reply "
     f"fails. To have a judge read them: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
 }

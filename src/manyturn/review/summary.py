@@ -89,7 +89,7 @@ def _agreement(labels: Sequence[Label], entries: Mapping[ScoreKey, Entry]) -> It
         scored = ((entries[key].value, fmean(ratings[key])) for key in ratings)
         pairs = [(score, label) for score, label in scored if score is not None]
         if with_grader := measure_agreement(pairs):
-            yield Agreed(f"{who} and the grader", *with_grader, *grader_errors(pairs))
+            yield Agreed(f"{who} and the grader", *with_grader, **grader_errors(pairs)._asdict())
 
 
 def _corrected(

@@ -62,7 +62,8 @@ def judge_comparison(
         fewest = min(change.repeats for change in suspects)
         doubts += [
             f"Scores fell, and {count(fewest, 'repeat')} cannot tell that from noise. "
-            f"It needs {needed} repeats: play both runs with --repeats {needed}.",
+            f"It needs {needed} repeats to be sure: play both runs with --repeats {needed}, the "
+            "first with the agent's old code.",
             *words.scores(suspects),
         ]
     if doubts:

@@ -47,7 +47,7 @@ def _differences(differences: Sequence[Difference], comparisons: int) -> Table:
         reading = f"unclear: about {count(more, 'more case')}" if more else row.reading
         rows.append(with_interval(row) | {"task": row.task or ALL_TASKS, "reading": reading})
     note = (
-        f"The intervals of {count(comparisons, 'comparison')} hold together 95% of the time. They "
+        f"With {count(comparisons, 'comparison')}, all intervals are right in 95% of runs. They "
         "say how B would differ in other cases like these. --gate tests whether these got worse."
     )
     return Table("differences", "", columns, rows, note)
