@@ -41,6 +41,22 @@ def test_it_tries_again_and_samples_the_last_try(judged, server):
     assert [call.body["temperature"] for call in server.calls[1:]] == [0, 0, 0.7]
 
 
+@pytest.mark.parametrize("off_scale", [0, 8.3, 10.5, -1])
+def test_a_rating_off_the_scale_is_none(judged, off_scale):
+    [score] = all_scores(judged(lambda call: rating(off_scale)))
+    assert score["value"] is None
+
+
+@pytest.mark.parametrize(("answers", "value"), [([0.5, 1], 1), ([0.5, 0.9, 2], None)])
+def test_nothing_lies_between_pass_and_fail(server, tmp_path, answers, value):
+    server.mind = in_turn(*map(rating, answers))
+    data = write(tmp_path / "q.jsonl", {"id": "q", "question": "Who?", "answer": "Mark Twain"})
+    replies = [{"case": "q", "reply": "Samuel Clemens"}]
+    helper = {"helper": "openai/judge", "base_url": server.url}
+    [score] = manyturn.grade("questions", replies, data=data, **helper)
+    assert (score.value, len(server.calls)) == (value, len(answers))
+
+
 def test_a_rescore_asks_afresh_only_where_no_rating_was_read(judged, server, out):
     assert not judged(lambda call: "Hard to say.").complete
     server.mind = in_turn(rating(9))

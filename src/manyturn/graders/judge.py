@@ -32,6 +32,8 @@ NO_JUDGE = Verdict(
     (Flag.NO_JUDGE,),
 )
 
+# Each point of a shorter scale is a verdict of its own, and nothing lies between two verdicts.
+_LONG_SCALE = 5
 _REMINDER = "Give only that JSON object, whole, with each number in its range."
 # A greedy judge would only repeat itself, so tries after the reminder are sampled.
 _RETRY_TEMPERATURE = 0.7
@@ -60,7 +62,10 @@ class Rubric:
         return {**self.extras, "score": range(self.low, self.high + 1)}
 
     def admits(self, rating: Rating) -> bool:
-        on_scale = self.low <= rating.score <= self.high and rating.out_of in (None, self.high)
+        """Whether the rating is a point of the scale, or a half point of a long scale."""
+        step = 0.5 if len(self.numbers()["score"]) >= _LONG_SCALE else 1
+        in_range = self.low <= rating.score <= self.high and rating.out_of in (None, self.high)
+        on_scale = in_range and rating.score % step == 0
         extras = (rating.extras.get(name.lower()) in scale for name, scale in self.extras.items())
         return on_scale and all(extras)
 
