@@ -97,6 +97,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """Some earlier message is no longer as it was when the model answered it."""
     example: str | None = None
     """A typical reply, which stands in for the real one when a run is estimated."""
+    gold: str | None = None
+    """A right reply. Only a model that `sees_gold` is given it."""
 
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):

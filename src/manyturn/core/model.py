@@ -28,6 +28,8 @@ class Model(ABC):
     """A person answers at the terminal."""
     reports_tools = True
     """If it cannot, a reply with no tool calls proves nothing."""
+    sees_gold = False
+    """It is given each turn's right reply, as the agents of an audit are."""
     reasons = False
     """It is known to reason before it replies. Of other models, the engine finds that out."""
     concurrency: int | None = None

@@ -72,6 +72,7 @@ class Chat:
         new_session: Callable[[], Awaitable[None]],
         call_tool: CallTool,
         variables: Callable[[Sequence[Turn]], Mapping[str, str]],
+        gold_reply: Callable[[Sequence[Turn]], str | None],
         gold_history: bool,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
@@ -80,6 +81,7 @@ class Chat:
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
         self._new_session, self._call_tool, self._variables = new_session, call_tool, variables
         self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
+        self._gold_reply = gold_reply if agent and agent.model.sees_gold else None
         assert config.temperature is not None and config.max_tokens is not None
         self._sampling = Request(
             messages=(),
@@ -136,6 +138,8 @@ class Chat:
         request = replace(
             self._sampling, time=self.time, example=example, tools=tools, variables=variables
         )
+        if self._gold_reply:
+            request = replace(request, gold=gold or self._gold_reply(self._turns))
         answered: list[Round] = []
         replies: list[Reply] = []
         view = None

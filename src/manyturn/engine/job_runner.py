@@ -131,6 +131,7 @@ class JobRunner:
             new_session=new_session,
             call_tool=functools.partial(self._call_tool, case),
             variables=functools.partial(self.suite.variables, case),
+            gold_reply=functools.partial(self.suite.gold_reply, case),
             gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:

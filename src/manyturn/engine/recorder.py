@@ -121,7 +121,7 @@ class Recorder:
 
     async def send(self, role: str, request: Request) -> Reply:
         if not self.has(role):
-            raise Fault(f"This needs a model in the role {role!r}. Name one with --helper.")
+            raise Fault(lacks_helper(role))
         model, latest = self._models[role], self._latest[role]
         request = latest.compare(model.tune(request))
         sampling = (request.temperature, request.max_tokens, request.schema, request.time)
@@ -188,6 +188,11 @@ class Recorder:
         self._asked[key] += 1
         matches = self._recorded.get(key, ())
         return matches[earlier] if earlier < len(matches) else None
+
+
+def lacks_helper(role: str) -> str:
+    """The reason on the scores of a conversation that asked a helper which the run lacks."""
+    return f"This needs a model in the role {role!r}. Name one with --helper."
 
 
 def _fewest_tokens(text: str) -> int:

@@ -204,6 +204,10 @@ class Suite(ABC, Generic[C]):
         """Whether the agent's history holds each turn's gold reply in place of its own."""
         return False
 
+    def gold_reply(self, case: C, turns: Sequence[Turn]) -> str | None:
+        """For `audit`: a right reply after these turns, where `chat.say` is given no `gold`."""
+        return None
+
     # Grading
 
     def plan_scores(self, case: C, transcript: Transcript) -> Sequence[ScorePlan]:

@@ -10,7 +10,7 @@ from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.table import Table
 from manyturn.core.text import count, shorten
-from manyturn.core.transcript import Transcript
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Logs, Suite
@@ -100,6 +100,9 @@ class Sharded(Suite[Task]):
 
     async def play(self, case: Task, chat: Chat) -> str | None:
         return await conversation.ShardedPlayer(case, chat, self._grader).play()
+
+    def gold_reply(self, case: Task, turns: Sequence[Turn]) -> str | None:
+        return case.gold_reply() or None
 
     def plan_scores(self, case: Task, transcript: Transcript) -> list[ScorePlan]:
         return [self._grader.plan(case, transcript)]

@@ -167,6 +167,10 @@ class Task(Case, frozen=True, kw_only=True):
             return value.rpartition("#### ")[2]
         return json.encode(value).decode()
 
+    def gold_reply(self) -> str:
+        """A reply that should get full marks, for `audit`, or "" if none is known."""
+        return self.expected()
+
     def read(self, reply: str) -> Reading:
         """Finds the answer by rule, without the reference. By default it is the whole reply."""
         return Reading(ReplyType.ANSWER_ATTEMPT if reply.strip() else ReplyType.MISSING, reply)

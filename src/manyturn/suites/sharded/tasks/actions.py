@@ -151,6 +151,19 @@ def _schema(tool: _OfferedFunction, parameters: Sequence[_Parameter]) -> dict[st
 _Filled = Meta(min_length=1)
 
 
+def _written(accepted: Accepted) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in _first_choices(accepted).items())
+
+
+def _first_choices(value: Any) -> Any:
+    """The first accepted value of each parameter or key. "" accepts that it is left out."""
+    if isinstance(value, dict):
+        listed = {key: item if isinstance(item, list) else [item] for key, item in value.items()}
+        given = {key: [item for item in items if item != ""] for key, items in listed.items()}
+        return {key: _first_choices(items[0]) for key, items in given.items() if items}
+    return list(map(_first_choices, value)) if isinstance(value, list) else value
+
+
 class Said(Struct, frozen=True):
     content: Text
 
@@ -188,6 +201,12 @@ class Actions(Task, frozen=True, kw_only=True):
     def values(self) -> Mapping[str, str]:
         functions = json.dumps(self.function, ensure_ascii=False)
         return {"functions": functions, "question": self.fully_specified_question[0][0].content}
+
+    def gold_reply(self) -> str:
+        calls = (
+            f"{function.name}({_written(accepted)})" for function, accepted in self._expected()
+        )
+        return f"[{', '.join(calls)}]"
 
     def read(self, reply: str) -> Reading:
         names = [function["name"] for function in self.function]

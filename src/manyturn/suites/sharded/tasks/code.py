@@ -110,6 +110,9 @@ class Code(Task, frozen=True, kw_only=True):
         starter = f"\n\nStart from this:\n{_fenced(self.starter_code)}" if self.starter_code else ""
         return {"problem": self.question_content or unfinished, "starter": starter}
 
+    def gold_reply(self) -> str:
+        return self.solution and _fenced(self.solution)
+
     def read(self, reply: str) -> Reading:
         return attempt_if(find_code(reply), reply)
 

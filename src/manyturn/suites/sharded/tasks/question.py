@@ -50,6 +50,9 @@ class QuestionTask(Task, frozen=True, kw_only=True):
         form = check.FORMS[self.key.type].wording
         return {"question": self.question, "options": lettered(self.choices), "form": form}
 
+    def gold_reply(self) -> str:
+        return f"Answer: {self.key.text}"
+
     def read(self, reply: str) -> Reading:
         stated = check.stated_answer(self.key.type, reply, self.asked)
         if self.key.type != "number":

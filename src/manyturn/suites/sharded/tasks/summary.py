@@ -194,6 +194,10 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         count = str(len(self.insights))
         return {"topic": self.topic, "query": self.query, "count": count, "documents": documents}
 
+    def gold_reply(self) -> str:
+        sources = ((insight, self._sources(insight, restrict=True)) for insight in self.insights)
+        return "\n".join(f"- {each.insight} {sorted(cited)}" for each, cited in sources if cited)
+
     def shard_text(self, shard: Shard) -> str:
         return self._format_documents(shard.documents)
 

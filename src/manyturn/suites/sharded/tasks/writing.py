@@ -43,6 +43,9 @@ class Data2Text(_BleuTask, frozen=True, kw_only=True):
             "examples": self.fewshot_descriptions,
         }
 
+    def gold_reply(self) -> str:
+        return self.references[0]
+
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         return await bleu(answer, self.references, grading.rules)
 
