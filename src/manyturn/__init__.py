@@ -10,12 +10,14 @@ from manyturn.core.version import __version__
 
 if TYPE_CHECKING:
     from manyturn.agents.policies.mitigations import mitigate
+    from manyturn.api.auditing import audit
     from manyturn.api.comparing import assert_no_regression, compare
     from manyturn.api.diagnosing import diagnose
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
+    from manyturn.auditing.findings import Audit
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.diagnosis.diagnoser import Diagnosis
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from manyturn.report.report import Report
 
 __all__ = [
+    "Audit",
     "Comparison",
     "Diagnosis",
     "Estimate",
@@ -35,6 +38,7 @@ __all__ = [
     "__version__",
     "assert_no_regression",
     "assert_passes",
+    "audit",
     "compare",
     "diagnose",
     "estimate",
@@ -55,6 +59,8 @@ _HOMES = {
     "report.comparison.differences": ("Comparison",),
     "report.report": ("Report",),
     "api.runs": ("Run", "estimate", "open_run", "rescore", "run", "run_async"),
+    "auditing.findings": ("Audit",),
+    "api.auditing": ("audit",),
     "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
     "api.gating": ("assert_passes",),

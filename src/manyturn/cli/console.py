@@ -12,6 +12,7 @@ from manyturn.core.text import printable
 if TYPE_CHECKING:
     from rich.console import Console
 
+GATE_FAILED = 1
 BAD_INPUT = 2
 INCOMPLETE = 3
 

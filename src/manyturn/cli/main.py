@@ -19,6 +19,7 @@ from manyturn.core.version import __version__
 _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": playing.demo,
     "run": playing.run,
+    "audit": playing.audit,
     "report": reading.report,
     "view": reading.view,
     "diagnose": playing.diagnose,

@@ -1,4 +1,4 @@
-"""The commands that play or grade: demo, run, diagnose, rescore and grade."""
+"""The commands that play or grade: demo, run, audit, diagnose, rescore and grade."""
 
 import sys
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from manyturn.cli import options as shared
-from manyturn.cli.console import INCOMPLETE, say, write_json, write_json_lines
+from manyturn.cli.console import GATE_FAILED, INCOMPLETE, say, write_json, write_json_lines
 from manyturn.core.config import EXAMPLE_MODEL
 
 MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -132,6 +132,56 @@ def run(
     else:
         played = Progress().follow(lambda listener: runs.play(source, chosen, listener))
         conclude(played, junit, summary, gated=True)
+
+
+def audit(
+    source: Annotated[
+        str,
+        Argument(metavar="SUITE|RUN.yaml", help="A suite or a run file.", autocompletion=_suites),
+    ],
+    data: shared.Data = None,
+    tasks: shared.Tasks = None,
+    settings: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The ways to present each case.")
+    ] = None,
+    limit: shared.Limit = None,
+    seed: shared.Seed = None,
+    rules: shared.Rules = None,
+    helper: shared.Helper = None,
+    base_url: shared.BaseUrl = None,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="Stop once the helpers have cost this.")
+    ] = None,
+    concurrency: shared.Concurrency = None,
+    databases: shared.Databases = None,
+    no_sandbox: shared.NoSandbox = None,
+    plugins: shared.Plugins = None,
+    columns: shared.Columns = None,
+    options: shared.SuiteOptions = None,
+    gate: Annotated[
+        bool, Option("--gate", help="Exit 1 if a case is free or cannot be passed.")
+    ] = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Test the test: find cases that give free marks, or that cannot be passed."""
+    chosen = shared.given(locals(), "source", "gate", "as_json")
+
+    from rich.console import Console
+
+    from manyturn.api.auditing import play_audit
+    from manyturn.cli.progress import Progress
+    from manyturn.report.audit import outline_audit
+    from manyturn.report.terminal import show
+
+    found = Progress().follow(lambda listener: play_audit(source, chosen, listener))
+    if as_json:
+        write_json(found)
+    else:
+        show(outline_audit(found), Console())
+    if gate and (found.free or found.unpassable):
+        raise Exit(GATE_FAILED)
+    if not found.complete:
+        raise Exit(INCOMPLETE)
 
 
 def diagnose(
