@@ -168,11 +168,11 @@ def test_an_overflow_fails_the_turns_that_it_cut_off_and_a_crash_fails_none(serv
     [
         ({"regex": "(a"}, "not a regular expression"),
         ({"regex": "((a{1000}){1000}){1000}"}, "the limit"),
-        ({"number": "1,5"}, "not one number"),
+        ({"number": "1, 5"}, "not one number"),
         ({"contains": " "}, "blank"),
         ({"contains": []}, "not empty"),
         ({"contains": None}, "has no value"),
-        ({"json": {"type": "object", "required": ["a"]}}, "JSON Schema"),
+        ({"json": {"type": "object", "required": "a"}}, "JSON Schema"),
         ({"language": "Frnch"}, "Did you mean 'French'"),
         ({"lowercase": False}, "only be `true`"),
         ({"python": "absent.py:check"}, "does not exist"),

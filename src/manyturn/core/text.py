@@ -1,12 +1,15 @@
 """Small tools for text: making it safe to store and show, formatting it, and counting it."""
 
+import functools
 import json
+import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -85,10 +88,51 @@ _RUNS_ON = r"[:,][* ]{0,4}\n|\n(?=[a-z])"
 _NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
 
 
+# For each script that puts no spaces between words: the most, usual and fewest letters in a word,
+# as an average over a sentence.
+_LETTERS_A_WORD = {
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f": (3, 1.6, 1),  # Chinese characters
+    "\u3041-\u30fa\u30fc": (5, 2.2, 1),  # Japanese kana
+    "\u0e01-\u0eff\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3": (7, 4, 2.5),  # Thai and its neighbours
+}
+UNSPACED = "".join(_LETTERS_A_WORD)
+"""The letters of those scripts, for use in a regular expression's brackets."""
+
+
 def count_words(text: str) -> int:
-    """Counts what stands between spaces or long dashes, but not list numbers or bare marks."""
-    pieces = re.sub(f"{_LIST_NUMBER}|—", " ", text, flags=re.MULTILINE).split()
-    return sum(any(map(str.isalnum, piece)) for piece in pieces)
+    """Counts what stands between spaces or long dashes, but not list numbers or bare marks.
+
+    In a script without spaces it is an estimate from the number of letters.
+    """
+    return _word_counts(text)[1]
+
+
+def word_range(text: str) -> tuple[int, int]:
+    """The fewest and the most words that the text may have. With spaces, they are equal."""
+    fewest, _, most = _word_counts(text)
+    return fewest, most
+
+
+@functools.lru_cache(maxsize=4)
+def _word_counts(text: str) -> tuple[int, ...]:
+    text = re.sub(f"{_LIST_NUMBER}|[—፡]", " ", text, flags=re.MULTILINE)
+    unspaced = [0.0, 0.0, 0.0]
+    for letters, lengths in () if text.isascii() else _LETTERS_A_WORD.items():
+        rest, runs = re.subn(f"[{letters}]+", " ", text)
+        found, text = len(text) - len(rest) + runs, rest
+        unspaced = [words + found / size for words, size in zip(unspaced, lengths, strict=True)]
+    spaced = len(re.findall(r"[^\W_]\S*", text))
+    return tuple(spaced + math.ceil(words) for words in unspaced)
+
+
+def folded(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """The text without case, and with one spelling for each accented letter."""
+    if text.isascii():
+        return text.lower()
+    # Normalising a run of accents takes quadratic time, so a joiner breaks it up, as in UAX 15.
+    text = re.sub(r"[^\w\x00-\x7f]{30}(?=[^\w\x00-\x7f])", "\\g<0>\u034f", text)
+    caseless = unicodedata.normalize(form, text).casefold().replace("i\u0307", "i")
+    return unicodedata.normalize(form, caseless)
 
 
 def count_sentences(text: str, *, by_line: bool = True) -> int:

@@ -3,7 +3,9 @@
 import functools
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
@@ -12,7 +14,8 @@ from msgspec import Meta, Struct
 from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.errors import suggest
-from manyturn.core.text import count_sentences, count_words
+from manyturn.core.text import UNSPACED, count_sentences, count_words, folded, word_range
+from manyturn.graders.checks.base import Unsure
 
 CODES = {
     "Arabic": "ar", "Bengali": "bn", "Bulgarian": "bg", "Chinese": "zh", "Dutch": "nl",
@@ -30,12 +33,17 @@ Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
 Relation = Literal["less than", "at least"]
 
-_DECORATION = "*_`\"'“”‘’«»"
-_BEFORE_THE_START = f"{_DECORATION} \t\r\n\ufeff#>•-¡¿"
+_DECORATION = "*_`\"'“”‘’«»„‚‹›「」『』"
+_BEFORE_THE_START = f"{_DECORATION} \t\r\n\u3000\ufeff\u200e\u200f#>•-¡¿"
+_FULL_STOPS = ".。।۔։።"
+_COMMA = re.compile("[,，、،﹐﹑､︐︑՝߸፣᠂᠈⹁꓾꘍꛵၊]")
 _FENCED = re.compile(r"``` ?(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-# Not inside a word. Thai, Chinese and Japanese put no spaces between words.
-_SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"
+# Not inside a word. Korean joins particles to words, and `\w` lacks accents and vowel signs.
+_SPACED_LETTER = rf"[^\W_{UNSPACED}\uac00-\ud7a3]|[\u0300-\u036f\u0900-\u0963\u0971-\u0dff]"
 _WORD_EDGE = f"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
+# Thai and Lao end a sentence with a space, which also parts clauses.
+_UNMARKED_BREAK = re.compile("[\u0e01-\u0eff] +(?=[\u0e01-\u0eff])")
+_MOST_PASSAGES = 50
 # Fewer words than this are too few to tell a language by.
 _PASSAGE_WORDS = 10
 _UNLISTED_PRIOR = 1e-6
@@ -53,6 +61,10 @@ class _Instruction(Struct, frozen=True, tag_field="name"):
     def obeyed_by(self, reply: str) -> bool:
         raise NotImplementedError
 
+    def can_tell(self, reply: str) -> bool:
+        """Whether the reply's script lets a rule decide."""
+        return True
+
     def passes_in_the_paper(self, reply: str) -> bool:
         return self.obeyed_by(reply)
 
@@ -65,10 +77,10 @@ class StartLetter(_Instruction, frozen=True, tag="startend:start_char"):
 
     def obeyed_by(self, reply: str) -> bool:
         # A whole word is not the start of a longer one: "History" does not start with "Hi".
-        wanted = self.letter.strip()
-        pattern = re.escape(wanted) + r"(?!\w)" * (len(wanted) > 1 and wanted[-1].isalnum())
+        wanted = folded(self.letter.strip())
+        pattern = re.escape(wanted) + _WORD_EDGE * (len(wanted) > 1)
         starts = (reply.lstrip(), reply.lstrip(_BEFORE_THE_START))
-        return any(re.match(pattern, start, re.IGNORECASE) for start in starts)
+        return any(re.match(pattern, folded(start[: 4 * len(pattern)])) for start in starts)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return reply.strip().lower().startswith(self.letter.strip().lower())
@@ -96,7 +108,8 @@ class EndPhrase(_Instruction, frozen=True, tag="startend:end_phrase"):
     def obeyed_by(self, reply: str) -> bool:
         """A full stop may follow the quotation marks around it."""
         phrase = re.escape(_plain(self.end_phrase))
-        return bool(re.search(rf"{_WORD_EDGE}{phrase}\.?$", _plain(reply)))
+        ending = _plain(reply.rstrip()[-len(phrase) - 1000 :])
+        return bool(re.search(f"{_WORD_EDGE}{phrase}[{_FULL_STOPS}]?$", ending))
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return reply.strip().strip("'").lower().endswith(self.end_phrase.strip().lower())
@@ -115,9 +128,13 @@ class Language(_Instruction, frozen=True, tag="language:response_language"):
     def obeyed_by(self, reply: str) -> bool:
         """An English translation or aside fails, even if most of the reply is in the language."""
         code = CODES[self.lang.title()]
-        passages = (line for line in reply.splitlines() if count_words(line) >= _PASSAGE_WORDS)
-        lapses = code != "en" and "en" in map(detect, passages)
-        return detect(reply) == code and not lapses
+        if detect(reply) != code:
+            return False
+        return code == "en" or "en" not in map(detect, _passages(reply)[:_MOST_PASSAGES])
+
+    def can_tell(self, reply: str) -> bool:
+        few = self.lang.title() == "English" or len(_passages(reply)) <= _MOST_PASSAGES
+        return few or not self.obeyed_by(reply)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return detect(reply, favour_listed=False) in (None, CODES[self.lang.title()])
@@ -166,6 +183,12 @@ class Sentences(_Instruction, frozen=True, tag="length_constraints:number_senten
     def obeyed_by(self, reply: str) -> bool:
         return _holds(count_sentences(reply), self.relation, self.num_sentences)
 
+    def can_tell(self, reply: str) -> bool:
+        if not (breaks := len(_UNMARKED_BREAK.findall(reply))):
+            return True
+        fewest = count_sentences(reply)
+        return not fewest < self.num_sentences <= fewest + breaks
+
     def passes_in_the_paper(self, reply: str) -> bool:
         return _holds(count_sentences(reply, by_line=False), self.relation, self.num_sentences)
 
@@ -179,6 +202,10 @@ class Words(_Instruction, frozen=True, tag="length_constraints:number_words"):
 
     def obeyed_by(self, reply: str) -> bool:
         return _holds(count_words(reply), self.relation, self.num_words)
+
+    def can_tell(self, reply: str) -> bool:
+        fewest, most = word_range(reply)
+        return not fewest < self.num_words <= most
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return _holds(len(re.findall(r"\w+", reply)), self.relation, self.num_words)
@@ -206,6 +233,9 @@ class Capitals(_Instruction, frozen=True, tag="change_case:capital_letter"):
         return "be in capital letters only"
 
     def obeyed_by(self, reply: str) -> bool:
+        return _has_letters_but_no(reply, "Ll")
+
+    def passes_in_the_paper(self, reply: str) -> bool:
         return reply.isupper()
 
 
@@ -214,6 +244,9 @@ class Lowercase(_Instruction, frozen=True, tag="change_case:lowercase"):
         return "be in lowercase letters only"
 
     def obeyed_by(self, reply: str) -> bool:
+        return _has_letters_but_no(reply, "Lu")
+
+    def passes_in_the_paper(self, reply: str) -> bool:
         return reply.islower()
 
 
@@ -222,7 +255,7 @@ class NoComma(_Instruction, frozen=True, tag="punctuation:no_comma"):
         return "have no commas"
 
     def obeyed_by(self, reply: str) -> bool:
-        return not re.search("[,，、،]", reply)
+        return not _COMMA.search(reply)
 
     def passes_in_the_paper(self, reply: str) -> bool:
         return "," not in reply
@@ -234,7 +267,7 @@ class TwoResponses(_Instruction, frozen=True, tag="combination:two_responses"):
 
     def obeyed_by(self, reply: str) -> bool:
         """The asterisks may be escaped for Markdown. Punctuation alone is not an answer."""
-        parts = reply.replace("\\*", "*").casefold().split("******")
+        parts = folded(reply.replace("\\*", "*")).split("******")
         return self._two_differ([" ".join(re.findall(r"[^\W_]+", part)) for part in parts])
 
     def passes_in_the_paper(self, reply: str) -> bool:
@@ -267,7 +300,8 @@ class OneOf(_Instruction, frozen=True, tag="format:constrained_response"):
         return "be exactly one of " + ", ".join(f'"{text}"' for text in self.response_options)
 
     def obeyed_by(self, reply: str) -> bool:
-        given, *options = (_plain(text).strip("(). ") for text in (reply, *self.response_options))
+        texts = (reply, *self.response_options)
+        given, *options = (_plain(text).strip(f"()（） {_FULL_STOPS}") for text in texts)
         return given in options
 
     def passes_in_the_paper(self, reply: str) -> bool:
@@ -283,14 +317,17 @@ INSTRUCTIONS: dict[str, type[Instruction]] = {kind.name(): kind for kind in get_
 
 def check_instructions(
     reply: str, instructions: Sequence[Instruction], rules: Rules = "strict"
-) -> Verdict:
-    """1 if the reply obeys them all, and otherwise 0."""
+) -> Verdict | Unsure:
+    """1 if the reply obeys them all, 0 if it breaks one, and unsure if that cannot be counted."""
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
     if rules == "paper":
         broken = [rule for rule in instructions if not rule.passes_in_the_paper(reply)]
     else:
-        broken = [rule for rule in instructions if not rule.obeyed_by(reply)]
+        unclear = [rule for rule in instructions if not rule.can_tell(reply)]
+        broken = [rule for rule in instructions if not (rule in unclear or rule.obeyed_by(reply))]
+        if unclear and not broken:
+            return Unsure(f"A reply that must {'; '.join(rule.demand() for rule in unclear)}.")
     demands = "; ".join(rule.demand() for rule in broken or instructions)
     if broken:
         return Verdict(0.0, f"It must {demands}.")
@@ -329,18 +366,34 @@ def _profiles() -> Any:
     return factory
 
 
+def _passages(reply: str) -> list[str]:
+    """The lines that could be English, and are long enough to tell."""
+    lines = dict.fromkeys(line for line in reply.splitlines() if line.count(" ") >= 5)
+    latin = (line for line in lines if re.search("[A-Za-z]{2} [A-Za-z]", line))
+    long = (line for line in latin if count_words(line[:1000]) >= _PASSAGE_WORDS)
+    return list(islice(long, _MOST_PASSAGES + 1))
+
+
+def _has_letters_but_no(text: str, category: str) -> bool:
+    """Whether no letter is of that case. As in Unicode, a script without case is in either."""
+    found = set(map(unicodedata.category, set(text)))
+    return not found & {category, "Lt"} and any(name.startswith("L") for name in found)
+
+
 def mentions(text: str, word: str) -> bool:
     """Whether the text has the whole word or its regular English plural, ignoring case."""
     word = _plain(word)
     plural = re.sub(r"(?<![aeiou])y$", "ies", re.sub(r"([sxzo]|[cs]h)$", r"\1es", word))
     forms = "|".join(map(re.escape, (word, f"{word}s", plural)))
-    return bool(re.search(f"{_WORD_EDGE}(?:{forms}){_WORD_EDGE}", _plain(text)))
+    return bool(re.search(f"(?={forms}){_WORD_EDGE}(?:{forms}){_WORD_EDGE}", _plain(text)))
 
 
+@functools.lru_cache(maxsize=8)  # One reply is searched for several words.
 def _plain(text: str) -> str:
     """The text in lower case, without emphasis or quotation marks. Apostrophes stay."""
-    marks = rf"(?<![^\W_])[{_DECORATION}]+|[{_DECORATION}]+(?![^\W_])"
-    return " ".join(re.sub(marks, "", text.casefold().replace("’", "'")).split())
+    mark = f"[{_DECORATION}]"
+    marks = rf"(?<![^\W_]|{mark}){mark}+|(?<!{mark}){mark}++(?![^\W_])"
+    return " ".join(re.sub(marks, "", folded(text).replace("’", "'")).split())
 
 
 def _holds(number: int, relation: Relation, bound: int) -> bool:

@@ -5,11 +5,13 @@ import functools
 import math
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from manyturn.graders.blocks import parse_python
+from manyturn.graders.prose import phrases
 
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _ONES = (
@@ -23,18 +25,60 @@ _IN_WORDS = re.compile(
     rf"\b(?:{'|'.join(_WORD_VALUES)})\b(?:(?:[ -]|(?<=hundred) and )(?:{_WORD})\b){{0,12}}",
     re.IGNORECASE,
 )
-_IN_DIGITS = re.compile(
-    r"""(?=[-$€£.\d])(?<![\w.])
+_SCALE_WORDS = {
+    word: 10**power
+    for power, words in {
+        3: "thousand tausend tsd mil mille mila duizend tusen tys тыс тысяча тысячи тысяч ribu "
+        "nghìn ألف آلاف هزار אלף हज़ार हजार พัน",
+        4: "หมื่น",
+        5: "lakh lakhs लाख แสน",
+        6: "million millions millionen mio millón millones milhão milhões milione milioni miljoen "
+        "miljoner mln milyon млн миллион миллиона миллионов juta triệu مليون ملايين میلیون מיליון "
+        "ล้าน",
+        7: "crore crores करोड़",
+        9: "billion milliard milliards milliarde milliarden mrd miliardi miljard bilhão bilhões "
+        "milyar млрд миллиард миллиарда миллиардов miliar tỷ مليار",
+        12: "trillion",
+    }.items()
+    for word in words.split()
+}
+_SCALE_LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}
+_HAN_DIGITS = dict(zip("零一二三四五六七八九〇两兩", [*range(10), 0, 2, 2], strict=True))
+_HAN_UNITS = {
+    sign: 10**power
+    for power, signs in {1: "十", 2: "百백", 3: "千천", 4: "万萬만", 8: "亿億억", 12: "兆"}.items()
+    for sign in signs
+}
+_HAN_DIGIT = f"[{''.join(_HAN_DIGITS)}]"
+# 千克 is a kilogram, 百分之 is per cent, and 만큼 is "as much as".
+_HAN_UNIT = f"[{''.join(_HAN_UNITS)}](?![克米瓦卡큼]|分[之比点])"
+_IN_DIGITS = phrases(
+    rf"""(?x-i:(?=[-$€£.0-9一-龥])(?<![0-9A-Za-z_.])
     (?P<minus>(?<![\d)%]\ )(?<![)%])-)?
-    [$€£]?(?P<inner_minus>(?<=[$€£])-)?
-    (?: (?:(?P<whole>\d{1,9})\ )?(?P<top>\d{1,15})/(?P<bottom>[1-9]\d{0,14})(?![\d/]|[.,]\d)
-      | (?P<plain>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?|\.\d{1,30})(?!\d) )
-    (?:\ (?P<scale>thousand|million|billion)\b|k\b|%)?""",
-    re.VERBOSE | re.ASCII,
+    (?P<currency>[$€£])?(?P<inner_minus>(?<=[$€£])-)?
+    (?: (?:(?P<whole>\d{{1,9}})\ )?(?P<top>\d{{1,15}})/(?P<bottom>[1-9]\d{{0,14}})(?![\d/]|[.,]\d)
+      | (?P<han>(?:\d{{1,9}}(?:,\d{{3}})?(?:\.\d{{1,9}})?\ ?(?:{_HAN_UNIT}){{1,2}}\ ?){{1,6}}
+                (?:(?<!\ )\d{{1,4}}(?!\d)|(?<!\ ))
+              | (?:{_HAN_DIGIT}{_HAN_UNIT}|十{_HAN_DIGIT})(?:{_HAN_DIGIT}|{_HAN_UNIT}){{0,20}}
+                (?!点))
+      | (?P<spaced>(?<!\d\ )[1-9]\d{{0,2}}(?:[ '’\u00a0\u2009\u202f]\d{{3}}){{1,9}}
+                   (?:\.\d{{1,30}}|,\d\d?)?)(?![.,\ /]?\d|-[a-z\d])
+      | (?P<dotted>[1-9]\d{{0,2}}(?:(?:\.\d{{3}}){{1,9}},\d\d?|(?:\.\d{{3}}){{2,9}}))(?![.,]?\d)
+      | (?P<grouped>(?:[1-9]\d{{0,2}}(?:,\d{{3}}){{1,9}}|[1-9]\d?(?:,\d\d){{1,5}},\d{{3}})(?!\d)
+                    (?:\.\d{{1,30}})?)(?!\d)
+      | (?<!\d,)(?!(?<=[(\[])\d{{1,30}},\d{{1,30}}[)\]])  # A list or a pair has no decimal comma.
+        (?P<comma>\d{{1,30}},(?!(?:19|20)\d\d\b)\d{{1,30}})(?![.,]?\d)
+      | (?P<plain>\d{{1,30}}(?:\.\d{{1,30}})?|\.\d{{1,30}})(?!\d) )
+    (?: [ \u00a0](?P<scale>(?i:{"|".join(sorted(_SCALE_WORDS, key=len, reverse=True))}))
+        (?![^\W\u0e00-\u0e7f])
+      | (?P<letter>k|(?(currency)(?:[KMB]|bn)|(?!)))\b
+      | % )?)"""
 )
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_OTHER_SIGNS = {"٪": "%", "％": "%", "٫": ".", "．": ".", "٬": "'", "，": ","}
 _TYPESET = (
     (r"\\(?:text\w*|mathrm|mathbf|mbox)\s*\{([^{}]*)\}", r"\1"),
-    (r"(?<=\d)\{,\}|(?<=\d)(?:\\,|,\\!|[\u202f\u2009\u00a0])(?=\d{3}\b)", ","),
+    (r"(?<=\d)\{,\}|(?<=\d)(?:\\,|,\\!)(?=\d{3}\b)", ","),
     (r"(?<=\d)(?=\\[dt]?frac)", " "),
     (r"\\[dt]?frac\s*\{\s*\\?\$?([^{}]*)\}\s*\{([^{}]*)\}", r"\1/\2"),
     (r"\\([$%])", r"\1"),
@@ -53,32 +97,83 @@ class Number(NamedTuple):
     text: str
     start: int
     end: int
+    others: tuple[Fraction, ...] = ()
+    """What else it could mean: "1.250" is 1250 in German, and "2 500" may be two numbers."""
+
+
+def ascii_digits(text: str) -> str:
+    """The text with the digits and number signs of every script as their ASCII twins."""
+    if text.isascii():
+        return text
+    if any(sign in text for sign in "．，"):  # Between ASCII digits, these end a clause.
+        text = re.sub("(?<=[０-９])[．，](?=[０-９])", lambda sign: _OTHER_SIGNS[sign[0]], text)
+    digits = {sign: str(unicodedata.decimal(sign)) for sign in set(text) if sign.isdecimal()}
+    return text.translate(str.maketrans(digits | {sign: _OTHER_SIGNS[sign] for sign in "％٪٫٬"}))
 
 
 def untypeset(text: str) -> str:
     """LaTeX and typographic signs as plain text. `\\boxed{…}` stays, since it marks an answer."""
     if text.isascii() and not any(sign in text for sign in ("\\", "{", "$$", "  ", "\t")):
         return text
+    text = ascii_digits(text)
     for pattern, plain in _TYPESET:
         text = re.sub(pattern, plain, text)
     return text
 
 
 def find_numbers(text: str) -> Iterator[Number]:
+    """Each number in digits or Chinese numerals, with any marks for decimals and groups."""
     for found in _IN_DIGITS.finditer(text):
-        yield Number(_value(found[0]), found[0], *found.span())
+        value, *others = _values(found[0])
+        yield Number(value, found[0], *found.span(), tuple(others))
 
 
 @functools.lru_cache(maxsize=4096)  # Exact arithmetic is slow, and the same numbers keep coming.
-def _value(written: str) -> Fraction:
+def _values(written: str) -> tuple[Fraction, ...]:
+    """Each value that the number could have, the likeliest in English first."""
     found = _IN_DIGITS.match(written)
     assert found is not None
-    if found["plain"]:
-        value = Fraction(found["plain"].replace(",", ""))
+    if found["top"]:
+        values = [int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))]
+    elif found["han"]:
+        values = [_han_value(found["han"])]
+    elif digits := found["spaced"]:
+        pieces = digits.replace(",", ".").split(" ")
+        values = [Fraction(re.sub(r"[^\d.]", "", "".join(pieces)))]
+        if re.fullmatch(r"\d+ [1-9][\d.,]+", digits):
+            values += map(Fraction, pieces)
+    elif digits := found["dotted"] or found["comma"]:
+        values = [Fraction(digits.replace(".", "").replace(",", "."))]
     else:
-        value = int(found["whole"] or 0) + Fraction(int(found["top"]), int(found["bottom"]))
-    value *= 1000 if written.endswith("k") else _SCALES.get(found["scale"], 1)
-    return -value if found["minus"] or found["inner_minus"] else value
+        digits = found["grouped"] or found["plain"]
+        values = [Fraction(digits.replace(",", ""))]
+        if _THOUSANDS_OR_DECIMALS.fullmatch(digits):
+            values.append(Fraction(digits.replace(".", "").replace(",", ".")))
+    word = (found["scale"] or "").lower()
+    scale = _SCALE_WORDS.get(word) or _SCALE_LETTERS.get(found["letter"], 1)
+    if word == "mil":  # It is a thousand in Spanish, and slang for a million in English.
+        values.append(values[0] * 1000)
+    sign = -1 if found["minus"] or found["inner_minus"] else 1
+    return tuple(sign * scale * value for value in values)
+
+
+def _han_value(written: str) -> Fraction:
+    """The value of 3万, 1億2000万 or 四十二. A lone last digit is the next unit: 3万5 is 35000."""
+    total = group = pending = Fraction(0)
+    pieces = re.findall(r"[\d.]+|\S", written.replace(",", ""))
+    largest = 0
+    for piece in pieces:
+        if (unit := _HAN_UNITS.get(piece)) is None:
+            pending = Fraction(_HAN_DIGITS.get(piece, piece))
+        elif unit < 10**4:
+            group, pending = group + (pending or 1) * unit, Fraction(0)
+        else:
+            lower = group + pending
+            total = (total + lower) * unit if unit > largest else total + lower * unit
+            group, pending, largest = Fraction(0), Fraction(0), max(largest, unit)
+    if len(pieces[-1]) == 1 and pieces[-2] in _HAN_UNITS:
+        pending *= _HAN_UNITS[pieces[-2]] // 10
+    return total + group + pending
 
 
 def find_number_words(text: str) -> Iterator[Number]:
@@ -96,8 +191,9 @@ def find_number_words(text: str) -> Iterator[Number]:
 def parse_number(text: str) -> Fraction | None:
     """The value of a text that states one number, and None if it states none or several."""
     plain = untypeset(text)
-    values = {number.value for number in list(find_numbers(plain)) or find_number_words(plain)}
-    return values.pop() if len(values) == 1 else None
+    numbers = find_numbers(plain) if _IN_DIGITS.search(plain) else find_number_words(plain)
+    first = next(numbers, None)
+    return first.value if first and all(other.value == first.value for other in numbers) else None
 
 
 def same_number(given: Fraction, expected: Fraction) -> bool:

@@ -55,7 +55,7 @@ _Some = Annotated[int, Meta(ge=1)]
 
 
 def _rule(about: str, shape: Any, build: Callable[[Any], rule.Instruction]) -> CheckType[Any]:
-    def test(value: Any, context: CheckContext) -> Verdict:
+    def test(value: Any, context: CheckContext) -> Outcome:
         return rule.check_instructions(context.reply, [build(value)])
 
     def vet(value: Any, at: Place) -> Any:
@@ -118,7 +118,7 @@ CHECKS: dict[str, CheckType[Any]] = {
     "equals": CheckType("The reply is just this.", Text, text.equals),
     "number": CheckType("Its answer is this number.", Text, text.number, text.vet_number),
     "json": CheckType(
-        "It holds JSON of this shape.", Any, structure.json_shape, structure.vet_shape
+        "It holds JSON of this shape or JSON Schema.", Any, structure.json_shape, structure.vet_shape
     ),
     "tool": CheckType("It called these tools.", _Calls, structure.called),
     "not_tool": CheckType("It called none of these tools.", _Texts, structure.not_called),

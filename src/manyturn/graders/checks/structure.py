@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,9 +12,10 @@ from manyturn.core.case import Verdict
 from manyturn.core.config import Options, Text
 from manyturn.core.text import shorten
 from manyturn.files.shapes import Place, Trail, Unquoted, format_trail
-from manyturn.graders.blocks import bracketed
+from manyturn.graders.blocks import bracketed, unfenced
+from manyturn.graders.checks import json_schema
 from manyturn.graders.checks.base import PASSED, CheckContext, failed
-from manyturn.graders.checks.text import plain
+from manyturn.graders.checks.text import REGEX_SECONDS, TOO_SLOW, plain
 
 NO_CALLS = "It reported no tool call."
 """Why `not_tool` passes. The report looks for it, to warn of an agent that never reports one."""
@@ -27,6 +29,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "any": (str, int, float, bool, list, dict, type(None)),
 }
+_STRICT = json.JSONDecoder(parse_constant=int)  # `int` refuses NaN and Infinity.
 
 
 class ExpectedCall(Options, frozen=True, kw_only=True):
@@ -36,6 +39,8 @@ class ExpectedCall(Options, frozen=True, kw_only=True):
 
 def json_shape(shape: Any, context: CheckContext) -> Verdict:
     """Checks the reply's last JSON value, so that a reply cannot pass by offering several."""
+    if json_schema.is_schema(shape):
+        return _meets_schema(shape, context.reply)
     values = list(_json_values(context.reply))
     if not values:
         return failed("It holds no valid JSON.")
@@ -47,11 +52,13 @@ def json_shape(shape: Any, context: CheckContext) -> Verdict:
 
 
 def vet_shape(shape: Any, at: Place) -> Any:
-    example = "Write `true`, or the keys with a type or a value each: {name: string, paid: true}."
     if shape is not True and not isinstance(shape, dict | list):
-        raise at.error(f"`json` cannot be {shape!r}. {example}")
-    if isinstance(shape, dict) and _is_schema(shape):
-        raise at.error(f"`json` takes a shape, and this is a JSON Schema. {example}")
+        raise at.error(
+            f"`json` cannot be {shape!r}. Write `true`, a JSON Schema, or the keys with a type or "
+            "a value each: {name: string, paid: true}."
+        )
+    if isinstance(shape, dict) and json_schema.is_schema(shape):
+        json_schema.vet_schema(shape, at)
     return shape
 
 
@@ -83,20 +90,45 @@ def latency(seconds: float, context: CheckContext) -> Verdict:
     return PASSED
 
 
-def _is_schema(shape: dict[str, Any]) -> bool:
-    keywords = {"type", "properties", "required", "items", "additionalProperties", "$schema"}
-    return shape.get("type") in ("object", "array") and shape.keys() <= keywords
+def _meets_schema(schema: dict[str, Any], reply: str) -> Verdict:
+    try:  # A schema may ask for a bare string or number.
+        values = [_STRICT.decode(unfenced(reply))]
+    except (ValueError, RecursionError):
+        values = list(_json_values(reply))
+    if not values:
+        return failed("It holds no valid JSON.")
+    wanted = _TYPES.get(str(schema.get("type")), ())
+    value = ([value for value in values if type(value) in wanted] or values)[-1]
+    if json_schema.is_too_large(value):
+        limit = f"{json_schema.MOST_VALUES:,} values, the limit for a schema"
+        return Verdict(None, f"Its JSON has over {limit}. Use a shape or a `python` check.")
+    try:
+        problem = json_schema.violation(value, schema)
+    except TOO_SLOW:
+        return Verdict(None, f"A pattern in the schema ran for {REGEX_SECONDS:g} s. Simplify it.")
+    except RecursionError:
+        return Verdict(None, "The schema's `$ref` goes too deep. Check that it is not a loop.")
+    return failed(f"In its JSON, {problem}.") if problem else PASSED
 
 
 def _json_values(reply: str) -> Iterator[Any]:
     """The reply's JSON values, parsed as strictly as a program would parse them."""
-    for text in bracketed(reply):
+    lines = set(reply.strip().split("\n"))
+    for text in _json_texts(reply):
+        # Among prose, [1] is a footnote and [ ] a tick box.
+        if text in lines or any(sign in text for sign in ',{"\n'):
+            with contextlib.suppress(ValueError, RecursionError):
+                yield _STRICT.decode(text)
+
+
+def _json_texts(reply: str) -> Iterator[str]:
+    """The bracketed spans. The first may be of any length, while `bracketed` reads only a tail."""
+    end = 0
+    if opener := re.search(r"[{\[]", reply):
         with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity.
-            # Among prose, [1] is a footnote and [ ] a tick box.
-            on_own_line = f"\n{text}\n" in f"\n{reply.strip()}\n"
-            if len(value) > 1 or on_own_line or "{" in text or '"' in text:
-                yield value
+            end = _STRICT.raw_decode(reply, opener.start())[1]
+            yield reply[opener.start() : end]
+    yield from bracketed(reply[end:])
 
 
 def _call_problem(text: str, call: ExpectedCall) -> str | None:
