@@ -65,7 +65,7 @@ def _list_words(request: Request) -> str:
 def _copy(request: Request) -> str:
     """Each paragraph as a bullet. If any are numbered, as documents are, just those, cited."""
     paragraphs = [part for text in _heard(request) for part in text.split("\n\n") if part.strip()]
-    cited = [f"{found[2]} [{found[1]}]" for part in paragraphs if (found := _NUMBERED.match(part))]
+    cited = [f"[{found[1]}] {found[2]}" for part in paragraphs if (found := _NUMBERED.match(part))]
     bullets = (f"- {' '.join(part.split())}" for part in cited or paragraphs)
     return _within_cap(bullets, "\n", request)
 

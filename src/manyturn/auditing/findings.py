@@ -11,8 +11,11 @@ from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.table import group_by
 
-FLOOR = 0.1
-"""A score must pass this to count as marks. A judge's lowest rating of 1 to 10 is a tenth."""
+_FLOOR = 0.1
+"""A rule's score must pass this to count as marks, since BLEU gives any related text a little."""
+_FULL_MARKS = 0.999
+_JUDGE_PASSES = 0.5
+"""A judge passes a reply that it gives more than this. It may rate a right one 8 of 10."""
 _RISK = 0.001
 """How rarely a fair coin may do as well as a constant guess, for that guess to count as free."""
 
@@ -54,12 +57,14 @@ class UnauditedCase(Struct, frozen=True, kw_only=True):
 
 
 class PassedAnswer(Struct, frozen=True, kw_only=True):
+    """A planted wrong answer that passed."""
+
     task: str
     case: str
     setting: str
+    by: Literal["judge", "rules"]
     reply: str
     reason: str
-    """The judge's own reasoning."""
 
 
 class Planted(Struct, frozen=True, kw_only=True):
@@ -71,8 +76,9 @@ class Planted(Struct, frozen=True, kw_only=True):
     """Those that the judge rated. Rules decided the others, or they are unscored."""
     passed: int
     """Those that the judge gave more than half marks."""
+    passed_by_rules: int
+    """Those that rules gave full marks, with no judge asked."""
     answers: list[PassedAnswer]
-    """Each one that it passed."""
 
 
 class Audit(Struct, frozen=True, kw_only=True):
@@ -95,15 +101,21 @@ class Audit(Struct, frozen=True, kw_only=True):
     stopped: str | None = None
 
 
-class Earned(NamedTuple):
+class Result(NamedTuple):
     """One score of one agent."""
 
     job: Job
     score: Score
+    judged: bool
+    """A judge had a part in it."""
 
     @property
     def has_marks(self) -> bool:
-        return (self.score.value or 0) > FLOOR
+        return (self.score.value or 0) > (_JUDGE_PASSES if self.judged else _FLOOR)
+
+    @property
+    def passes(self) -> bool:
+        return (self.score.value or 0) > (_JUDGE_PASSES if self.judged else _FULL_MARKS)
 
     @property
     def place(self) -> tuple[str, tuple[str, str, int | None]]:
@@ -115,17 +127,17 @@ class Earned(NamedTuple):
         return self.score.task, self.score.case
 
 
-def free_and_lucky(results: Sequence[Earned]) -> tuple[list[Earned], list[Earned]]:
+def free_and_lucky(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
     """The scores with marks, parted into those that were free and those that were lucky guesses.
 
-    A guess is lucky if the opposite guess earns less there, since the check then tells the two
+    A guess is lucky if the opposite guess earns nothing there, since the check then tells the two
     apart. But a guess that wins more of a task's cases than a coin could is free in all of them.
     """
-    values = {(each.job.agent, each.place): each.score.value or 0.0 for each in results}
+    earned = {(each.job.agent, each.place) for each in results if each.has_marks}
 
-    def beats_opposite(each: Earned) -> bool:
+    def beats_opposite(each: Result) -> bool:
         opposite = OPPOSITES.get(each.job.agent or "")
-        return bool(opposite) and values.get((opposite, each.place), 0.0) <= FLOOR
+        return bool(opposite) and (opposite, each.place) not in earned
 
     marked = group_by((each for each in results if each.has_marks), beats_opposite)
     free, guesses, lucky = marked.get(False, []), marked.get(True, []), []

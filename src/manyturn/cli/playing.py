@@ -159,7 +159,8 @@ def audit(
     columns: shared.Columns = None,
     options: shared.SuiteOptions = None,
     gate: Annotated[
-        bool, Option("--gate", help="Exit 1 if a case is free or cannot be passed.")
+        bool,
+        Option("--gate", help="Exit 1 if a case is free or unpassable, or 3 if it cannot tell."),
     ] = False,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -180,7 +181,7 @@ def audit(
         show(outline_audit(found), Console())
     if gate and (found.free or found.unpassable):
         raise Exit(GATE_FAILED)
-    if not found.complete:
+    if not found.complete or (gate and found.unaudited):
         raise Exit(INCOMPLETE)
 
 

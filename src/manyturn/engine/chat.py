@@ -72,7 +72,7 @@ class Chat:
         new_session: Callable[[], Awaitable[None]],
         call_tool: CallTool,
         variables: Callable[[Sequence[Turn]], Mapping[str, str]],
-        gold_reply: Callable[[Sequence[Turn]], str | None],
+        gold_reply: Callable[[Sequence[Turn], str | None], str | None],
         gold_history: bool,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
@@ -139,7 +139,7 @@ class Chat:
             self._sampling, time=self.time, example=example, tools=tools, variables=variables
         )
         if self._gold_reply:
-            request = replace(request, gold=gold or self._gold_reply(self._turns))
+            request = replace(request, gold=self._gold_reply(self._turns, gold))
         answered: list[Round] = []
         replies: list[Reply] = []
         view = None

@@ -204,9 +204,9 @@ class Suite(ABC, Generic[C]):
         """Whether the agent's history holds each turn's gold reply in place of its own."""
         return False
 
-    def gold_reply(self, case: C, turns: Sequence[Turn]) -> str | None:
-        """For `audit`: a right reply after these turns, where `chat.say` is given no `gold`."""
-        return None
+    def gold_reply(self, case: C, turns: Sequence[Turn], gold: str | None) -> str | None:
+        """For `audit`: a right reply after these turns. `gold` is what `chat.say` was given."""
+        return gold
 
     # Grading
 

@@ -11,9 +11,9 @@ _MOST_LISTED = 20
 _MOST_NAMED = 5
 _CAUSES: Mapping[Cause, str] = {
     "no-gold": "No gold reply shows that {cases} can be passed. Give each checked turn a `gold`",
-    "needs-tools": "A gold reply is only text, so it cannot pass the `tool` check in {cases}",
+    "needs-tools": "A judge would rate the tool calls in {cases}, and a gold reply is only text",
     "needs-judge": "Only a judge can grade {cases} in full. Name one with --helper",
-    "needs-helper": "A simulated user or another helper has to play {cases}. Name one with --helper",
+    "needs-helper": "A simulated user or other helper has to play {cases}. Name one with --helper",
     "unscored": "A conversation was left unscored in {cases}",
 }
 
@@ -33,7 +33,7 @@ def outline_audit(audit: Audit) -> Iterator[Block]:
         yield from (Text(f"{case.case}: {case.reason}") for case in audit.unpassable[:_MOST_LISTED])
         if more := _more(len(audit.unpassable)):
             yield Note(more)
-    if any(kind.judged for kind in audit.planted):
+    if any(kind.judged or kind.answers for kind in audit.planted):
         yield _planted_table(audit)
     cost = f" The helpers cost {dollars(audit.cost)}." if audit.cost else ""
     yield Note(f"Settings: {', '.join(audit.settings)}. Agents: {', '.join(audit.agents)}.{cost}")
@@ -76,11 +76,15 @@ def _judge_findings(audit: Audit) -> str:
     planted = count(sum(kind.planted for kind in audit.planted), "planted wrong answer")
     judged = sum(kind.judged for kind in audit.planted)
     passed = sum(kind.passed for kind in audit.planted)
+    by_rules = sum(kind.passed_by_rules for kind in audit.planted)
+    said = [f"Of {planted}, the judge rated {judged:,} and passed {passed:,}."]
     if not judged:
-        return f"The judge rated none of the {planted}, so this says nothing about it."
-    found = f"Of {planted}, the judge rated {judged:,} and passed {passed:,}."
-    cure = " Read those with --json, and make the rubric stricter or choose another judge."
-    return found + cure * bool(passed)
+        said = [f"The judge rated none of the {planted}, so this says nothing about it."]
+    if passed:
+        said.append("Read those with --json, and make the rubric stricter or change the judge.")
+    if by_rules:
+        said.append(f"Rules passed {by_rules:,}, which --json lists.")
+    return " ".join(said)
 
 
 def _free_table(free: Sequence[FreeCase]) -> Table:
@@ -102,7 +106,12 @@ def _free_table(free: Sequence[FreeCase]) -> Table:
 
 
 def _planted_table(audit: Audit) -> Table:
-    counts = {"planted": "Planted", "judged": "Rated by the judge", "passed": "Passed"}
+    counts = {
+        "planted": "Planted",
+        "judged": "Rated by the judge",
+        "passed": "Passed by the judge",
+        "passed_by_rules": "Passed by rules",
+    }
     columns = [Column("kind", "Kind"), *(Column(*named, "count") for named in counts.items())]
     rows = [{column.key: getattr(kind, column.key) for column in columns} for kind in audit.planted]
     return Table("planted", "Planted wrong answers", columns, rows)

@@ -15,7 +15,7 @@ from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
 from manyturn.core.tokens import parse_size
-from manyturn.core.transcript import Transcript
+from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Logs, Suite
@@ -113,6 +113,15 @@ class Memory(Suite[Case]):
 
     async def play(self, case: Case, chat: Chat) -> None:
         await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
+
+    def gold_reply(self, case: Case, turns: Sequence[Turn], gold: str | None) -> str | None:
+        asked = {turn.case: at for at, turn in enumerate(turns) if turn.kind == "question"}
+        due = (
+            self._sources.scenario_of(test).gold_later(test.script, len(turns) - asked[test.id])
+            for test in _tests([case])
+            if test.id in asked
+        )
+        return "\n".join(filter(None, [gold, *due])) or None
 
     def plan_scores(self, case: Case, transcript: Transcript) -> list[ScorePlan]:
         played, scenario_of = PlayedTests(transcript), self._sources.scenario_of

@@ -101,7 +101,7 @@ class Sharded(Suite[Task]):
     async def play(self, case: Task, chat: Chat) -> str | None:
         return await conversation.ShardedPlayer(case, chat, self._grader).play()
 
-    def gold_reply(self, case: Task, turns: Sequence[Turn]) -> str | None:
+    def gold_reply(self, case: Task, turns: Sequence[Turn], gold: str | None) -> str | None:
         return case.gold_reply() or None
 
     def plan_scores(self, case: Task, transcript: Transcript) -> list[ScorePlan]:

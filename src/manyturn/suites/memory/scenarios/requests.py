@@ -62,6 +62,10 @@ class ProspectiveMemory(Scenario, frozen=True, kw_only=True):
         enough = len(scene.turns) + script.expected[2] - 1
         yield lambda: len(scene.turns) >= enough
 
+    def gold_later(self, script: Script, turns: int) -> str | None:
+        saying, _, number = script.expected
+        return str(saying) if turns + 1 == number else None
+
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         saying, _, number = script.expected
         turns = hearing.conversation[hearing.conversation.index(hearing.questions[-1]) :]
