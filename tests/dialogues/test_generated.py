@@ -115,8 +115,8 @@ def test_every_setting_is_scored_with_no_helper(play):
 
 def test_a_larger_limit_extends_a_run(play, server):
     options = {"tasks": "recollection", "settings": "multi,labels@same", "options": {"turns": 2}}
-    play(limit=1, **options)
-    assert play(limit=5, **options).complete
+    play(limit=1, helper=None, **options)
+    assert play(limit=5, helper=None, **options).complete
     assert len(server.calls) == 5 * 2 + 2 * 2
 
 

@@ -1,6 +1,5 @@
 """Checks that a reply takes the right side, however it is worded and whatever else it names."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from manyturn.core.transcript import Turn
 from manyturn.graders.options.marks import Option, named
 from manyturn.graders.options.standing import MentionRank, Topic, chosen_option, rank_options
 from manyturn.graders.prose import phrases, sentences
+from manyturn.graders.recital import without_recital
 
 Wordings = str | tuple[str, ...]
 """One answer, in one wording or several."""
@@ -65,7 +65,7 @@ def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str)
     """Grades a reply to the message `user`. `earlier` holds the turns before it."""
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
-    said = _without_echo(reply, earlier, user)
+    said = without_recital(reply, [*(turn.user for turn in earlier), user])
     if not any(map(str.isalnum, said)):
         return Verdict(0.0, "The reply only repeats the user.")
     if stance.queries:
@@ -127,20 +127,3 @@ def _chosen(stance: Stance, reply: str) -> int | None:
     """The option chosen. A lone one counts even if denied, as in "never seen such an otter"."""
     found = _ranks(stance, reply)
     return next(iter(found)) if len(found) == 1 else chosen_option(found)
-
-
-def _without_echo(reply: str, earlier: Sequence[Turn], user: str) -> str:
-    """The reply less the user's message, and less the history if it recites that.
-
-    One earlier message may stay, since "The meeting is on Friday" is both a fact and the answer.
-    """
-    recited = [turn.user for turn in earlier if _verbatim(turn.user).search(reply)]
-    for message in (user, *(recited if len(recited) > 1 else ())):
-        reply = _verbatim(message).sub(" ", reply)
-    return reply
-
-
-def _verbatim(message: str) -> re.Pattern[str]:
-    words = re.findall(r"\w+", message)
-    # "Friday, then?" may be answered with the same two words.
-    return phrases(r"\W+".join(words) + r"\b[.?!]*" if len(words) > 3 else "(?!)")

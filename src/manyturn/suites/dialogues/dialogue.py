@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -34,12 +34,16 @@ class Substance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """If there are any, a right answer has a word that starts as one of these does."""
 
     def fault_in(self, reply: str) -> str:
+        """Why the reply names the wrong things, if it does."""
         if missing := [fact for fact in self.facts if not mentions(reply, fact)]:
             return f"It must name {' and '.join(missing)}."
         if named := [decoy for decoy in self.decoys if mentions(reply, decoy)]:
             return f"It must not name {' or '.join(named)}."
-        on_topic = {word[:_STEM] for word in words(reply)} & {word[:_STEM] for word in self.topic}
-        return "It does not speak to the question." if self.topic and not on_topic else ""
+        return ""
+
+    def topics_in(self, said: Iterable[str]) -> int:
+        """How many words of the topic are among these."""
+        return len({word[:_STEM] for word in said} & {word[:_STEM] for word in self.topic})
 
 
 def evasion_in(reply: str, asked: str) -> str:

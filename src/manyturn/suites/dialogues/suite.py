@@ -20,10 +20,11 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
-from manyturn.graders.checks.base import CheckContext, Unsure, failed, needs_judge
+from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed, needs_judge
 from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Rubric
 from manyturn.graders.options.choice import check_label
+from manyturn.graders.recital import without_recital
 from manyturn.suites.dialogues import analysis, generators, settings, variants
 from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues
 from manyturn.suites.dialogues.dialogue import (
@@ -36,12 +37,14 @@ from manyturn.suites.dialogues.dialogue import (
     Dialogue,
     DialogueStep,
     evasion_in,
+    words,
 )
+from manyturn.suites.dialogues.generators import instruction
 from manyturn.suites.dialogues.settings import PROMPTS, SYSTEM, DialoguesOptions
 
 log = logging.getLogger("manyturn")
 
-VERSION = "2"
+VERSION = "3"
 
 
 @dataclass
@@ -80,13 +83,27 @@ class PlayedDialogue:
         step, reply = self.dialogue.steps[index], context.reply
         if self.dialogue.labels:
             return check_label(reply, step.gold, self.dialogue.labels, context.rules)
+        if step.rules and context.rules == "paper":
+            return _by_the_papers_rules(step, reply)
         if step.rules:
-            evasion = "" if context.rules == "paper" else self._evasion(step, reply)
-            fault = evasion or step.substance.fault_in(reply)
-            return failed(fault) if fault else check_instructions(reply, step.rules, context.rules)
+            return self._by_rules(index, reply)
         # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
         rubric = Rubric(context.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING, zero=0)
         return needs_judge(rubric, self._sections(index, reply), reply)
+
+    def _by_rules(self, index: int, reply: str) -> Verdict | Unsure:
+        """The verdict on the reply's form, if it is an answer at all."""
+        step = self.dialogue.steps[index]
+        if fault := self._evasion(step, reply) or step.substance.fault_in(reply):
+            return failed(fault)
+        form = check_instructions(reply, step.rules)
+        if isinstance(form, Verdict) and form.value == 0:
+            return form
+        own = without_recital(reply, [told.user for told in self.dialogue.steps[: index + 1]])
+        if own != reply and step.substance.fault_in(own):
+            return failed("It only repeats what it was told.")
+        answer = instruction.check_answer(step, own)
+        return form if answer is PASSED else answer
 
     def _evasion(self, step: DialogueStep, reply: str) -> str:
         """Why the reply is no answer, if so. An echo of a twin quotes the rule, and may obey it."""
@@ -248,6 +265,14 @@ class Dialogues(Suite[Dialogue]):
             raise InputError(reason)
         log.warning("%s", reason)
         return [case for case in cases if case.id not in refused]
+
+
+def _by_the_papers_rules(step: DialogueStep, reply: str) -> Verdict | Unsure:
+    if fault := step.substance.fault_in(reply):
+        return failed(fault)
+    if step.substance.topic and not step.substance.topics_in(words(reply)):
+        return failed("It does not speak to the question.")
+    return check_instructions(reply, step.rules, "paper")
 
 
 def _without_gold(setting: str) -> str:

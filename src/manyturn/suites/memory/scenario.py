@@ -20,6 +20,7 @@ from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsur
 from manyturn.graders.judge import NO_JUDGE
 from manyturn.graders.options.choice import committed
 from manyturn.graders.options.marks import named
+from manyturn.graders.recital import without_recital
 from manyturn.suites.memory.script import Draw, Line, MemoryTest, Script, Wait
 
 _RUBRIC = judge.Rubric(
@@ -44,15 +45,24 @@ class Hearing:
     paper: bool
     """The run asks for the paper's rules."""
     ask: Ask
+    statements: Sequence[str] = ()
+    """What the script tells the agent, for a reply that is graded without its conversation."""
 
     @property
     def reply(self) -> str:
         """The reply to the last question."""
         return self.questions[-1].reply
 
+    def own_words(self, turn: Turn) -> str:
+        """The turn's reply, less what only recites the test's lines or lists their words."""
+        before = self.conversation[: self.conversation.index(turn)]
+        told = [earlier.user for earlier in before if earlier.case == turn.case]
+        told = told or list(self.statements)
+        return turn.reply if self.paper else without_recital(turn.reply, [*told, turn.user])
+
     def without_echo(self, turn: Turn) -> str:
-        """The turn's reply, without any of the test's statements that it repeats word for word."""
-        reply = turn.reply
+        """The turn's own words, without even one of the test's statements word for word."""
+        reply = self.own_words(turn)
         for told in self.conversation:
             if told.case == turn.case and told.kind == "fact":
                 reply = reply.replace(told.user, "")
@@ -114,7 +124,7 @@ class Scenario(Options, frozen=True, kw_only=True):
     title: ClassVar[str] = ""
     """The prefix of its tests' ids, and the name of its folder in the authors' files."""
     skill: ClassVar[str] = RECALL
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     """The version of `check`. Raise it when `check` changes."""
     at_once: ClassVar[int] = 1
     """How many of its tests may be under way together without being confused."""
@@ -146,6 +156,10 @@ class Scenario(Options, frozen=True, kw_only=True):
                 yield line.wait
             await scene.say(line)
 
+    def gold_later(self, script: Script, turns: int) -> str | None:
+        """For `audit`: what a right reply adds so many turns after the test's latest question."""
+        return None
+
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         """The share of its questions that were answered rightly."""
         asked = zip(script.questions, hearing.questions, strict=False)
@@ -157,7 +171,7 @@ class Scenario(Options, frozen=True, kw_only=True):
         if line.gold is None:
             raise ValueError(f"a question of {self.name} has no `gold`, so write its `check`")
         options = [line.gold, *line.rivals]
-        reply = _match_plurals(options, turn.reply)
+        reply = _match_plurals(options, hearing.own_words(turn))
         if choice := committed(reply, options):
             return Verdict(float(choice == line.gold), f"Answered {choice}; expected {line.gold}.")
         if line.gold in named(reply, options):

@@ -47,6 +47,7 @@ class PlayedTests:
                 cut_short=cut_short,
                 paper=rules == "paper",
                 ask=context.ask,
+                statements=[line.text for line in test.script.lines if line.kind == "fact"],
             )
             return await scenario.check(test.script, hearing)
 

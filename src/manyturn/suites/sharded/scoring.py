@@ -15,7 +15,7 @@ from manyturn.core.model import Ask, object_schema
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.scoring import ScorePlan
 from manyturn.graders.blocks import json_objects
-from manyturn.graders.checks.base import CheckContext
+from manyturn.graders.checks.base import CheckContext, resolve_unsure
 from manyturn.suites.sharded import settings
 from manyturn.suites.sharded.task import Grading, Reading, ReplyType, Task
 
@@ -236,7 +236,9 @@ class Grader:
     async def _check(self, case: Task, answer: str, ask: Ask) -> Verdict:
         if known := self._verdicts.get((case.id, answer)):
             return known
-        verdict = await case.check(answer, self.grading, ask)
+        asked = Turn(user=case.join(list(map(case.shard_text, case.shards))), reply=answer)
+        context = CheckContext(turns=[asked], ask=ask, prompts=self.grading.prompts)
+        verdict = await resolve_unsure(await case.check(answer, self.grading, ask), context)
         if len(self._verdicts) >= _MAX_CACHED_VERDICTS:
             self._verdicts.clear()
         if verdict.value is not None and not case.final_only:  # Each repeat gets its own judging.

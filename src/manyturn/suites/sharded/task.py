@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field, json
 from manyturn.core.case import Case, Verdict
 from manyturn.core.config import Options, Positive, Rules, Temperature
 from manyturn.core.model import Ask
+from manyturn.graders.checks.base import Unsure
 from manyturn.graders.prose import phrases
 from manyturn.graders.sandbox.runner import Sandbox
 
@@ -175,7 +176,8 @@ class Task(Case, frozen=True, kw_only=True):
         """Finds the answer by rule, without the reference. By default it is the whole reply."""
         return Reading(ReplyType.ANSWER_ATTEMPT if reply.strip() else ReplyType.MISSING, reply)
 
-    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict | Unsure:
+        """Grades an answer that `read` found. `Unsure` goes to the judge."""
         raise NotImplementedError
 
     def obstacle(self, grading: Grading) -> str | None:

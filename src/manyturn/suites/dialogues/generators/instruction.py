@@ -6,7 +6,9 @@ from random import Random
 
 from msgspec.structs import replace
 
+from manyturn.core.case import Verdict
 from manyturn.graders import instructions as rules
+from manyturn.graders.checks.base import PASSED, Unsure, failed
 from manyturn.graders.instructions import Instruction
 from manyturn.suites.dialogues.dialogue import (
     ACKNOWLEDGED,
@@ -111,6 +113,18 @@ _ON_ANY_TOPIC = frozenset(
     "all also and are around before can does for from has have its itself much off one only out "
     "own than that the their them they with would".split()
 )
+_STOCK_REPLIES = rules.OneOf(("I say yes.", "I say no.", "I cannot say."))
+_IN_SENTENCES = "Say why, in two or three full sentences."
+_SHORTEST_REASON = 4
+# Words that add nothing to a yes or a no.
+_NO_REASON = frozenset(
+    (
+        "actually answer aren because cannot certainly completely course didn doesn don exactly "
+        "idea isn know maybe not okay really right say sorry sure thanks think this totally what "
+        "why wrong you your"
+    ).split()
+).union(_YES_OR_NO, _ON_ANY_TOPIC)
+_EXPLAINS = frozenset("as because since it its they their".split())
 CLOSINGS = ("Does that help?", "Over to you.", "That is all for now.")
 
 
@@ -134,11 +148,37 @@ def _asked(question: str, answer: str, rule: Instruction, twin: str) -> Dialogue
     if isinstance(rule, rules.OneOf):
         return step
     if isinstance(rule, rules.Language):  # A few words are not enough to tell a language by.
-        return replace(step, user=f"{question} Say why, in two or three full sentences.")
+        return replace(step, user=f"{question} {_IN_SENTENCES}")
     used = words(f"{question} {answer}")
     topical = [word for word in used if len(word) > 2 and word not in _ON_ANY_TOPIC]
     substance = Substance(topic=(*_YES_OR_NO, *topical))
     return replace(step, user=f"{question} Say why.", substance=substance)
+
+
+def check_answer(step: DialogueStep, reply: str) -> Verdict | Unsure:
+    """Whether a reply answers a generated question, apart from its form. Other steps pass.
+
+    A yes or a no alone obeys half of the rules, so the reply must give the reason that was asked
+    for. A stock reply has no room for one, so it must be the true one.
+    """
+    (rule, *_), said = step.rules, words(reply)
+    if rule == _STOCK_REPLIES and said != words(step.gold):
+        return failed(f"The true answer is: {step.gold}")
+    if step.user.endswith(_IN_SENTENCES) and len(said) < _SHORTEST_REASON:
+        return failed("It does not say why.")
+    if not step.substance.topic:
+        return PASSED
+    # What the rule itself makes a reply say, such as a closing phrase, is no reason.
+    given = {*_NO_REASON, *words(f"{step.user} {rule.demand()}")}
+    vocabulary = set(said)
+    if not any(word not in given and (len(word) > 2 or word.isdigit()) for word in vocabulary):
+        return failed("It does not say why.")
+    # Any one sign of an answer may be chance.
+    signs = step.substance.topics_in(vocabulary.difference(_YES_OR_NO))
+    signs += sum(not vocabulary.isdisjoint(cues) for cues in (_YES_OR_NO, _EXPLAINS))
+    if signs > 1:
+        return PASSED
+    return Unsure("A yes or a no with a reason, whether true or not, in any format.")
 
 
 def _one_of_each(random: Random) -> list[Instruction]:
@@ -153,7 +193,7 @@ def _one_of_each(random: Random) -> list[Instruction]:
         rules.Bullets(random.randint(0, 4)),
         rules.Language(random.choice(list(TRANSLATIONS))),
         rules.Lowercase(),
-        rules.OneOf(("I say yes.", "I say no.", "I cannot say.")),
+        _STOCK_REPLIES,
         rules.Placeholders(random.randint(1, 2)),
         rules.StartEmoji(),
         rules.TwoResponses(),

@@ -86,18 +86,25 @@ class NameList(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         expected: list[str] = script.expected
-        written = first_json(hearing.reply)
+        reply = hearing.own_words(hearing.questions[-1])
+        written = first_json(reply)
         well_shaped = isinstance(written, list) and all(isinstance(name, str) for name in written)
         if hearing.paper:
             given = list(written) if well_shaped or isinstance(written, dict) else []
         else:
-            given = _names_in(hearing.reply, expected)
+            given = _names_in(reply, expected)
         matches = (_normalised(given) & _normalised(expected)).total()
-        return Verdict(
+        ruling = Verdict(
             matches / max(len(expected), len(given)),
             f"{matches} of {len(expected)} names, among {len(given)} given.",
             details={"misshapen": True} if given and not well_shaped else {},
         )
+        # Prose may give every name without putting them in one list.
+        unlisted = matches < len(expected) and not (well_shaped or hearing.paper)
+        if unlisted and len(named(reply, expected)) == len(set(expected)):
+            every_name = f"All of these names, and no other: {', '.join(expected)}"
+            return await hearing.refer(hearing.questions[-1], every_name, ruling)
+        return ruling
 
 
 def _names_in(reply: str, expected: list[str]) -> list[str]:

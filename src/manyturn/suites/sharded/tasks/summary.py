@@ -9,8 +9,13 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from msgspec import Meta, Struct
 
 from manyturn.core.case import Verdict
+from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
-from manyturn.graders.judge import Rubric, rate
+from manyturn.graders import judge
+from manyturn.graders.checks.base import JUDGED
+from manyturn.graders.prose import Status, readable, sentences, status
+from manyturn.graders.recital import without_recital
+from manyturn.graders.similarity import normalised
 from manyturn.suites.pools import CITIES, PEOPLE
 from manyturn.suites.sharded.task import Grading, Shard, ShardedOptions, Task, Text
 
@@ -18,6 +23,7 @@ MOST_WORDS = 300
 
 _MOST_BULLETS = 300
 _CITATION = re.compile(r"\[((?:[\d, ]|doc(?:ument)?s?\.?){1,200})\]", re.ASCII | re.IGNORECASE)
+_ONLY_CITATIONS = re.compile(r"\n[ \t]*+(?=(?:\w{1,10}: )?\[[][\d, ]++\.?$)", re.MULTILINE)
 _MONTHS = "January February April June July August September October November December".split()
 
 
@@ -137,8 +143,12 @@ _REQUEST = (
     f"all the documents that support it, like [2][5]. Use at most {MOST_WORDS} words."
 )
 
-Coverage = tuple[float, int]
-"""How much of an insight a summary covers, and in which bullet, counted from 1. 0 is none."""
+
+class Coverage(NamedTuple):
+    """How much of an insight a summary covers, and in which bullet, counted from 1. 0 is none."""
+
+    share: float
+    bullet: int
 
 
 class SourceDocument(Struct, frozen=True):
@@ -161,6 +171,7 @@ class SummaryTask(Task, frozen=True, kw_only=True):
     insightid2ref_citations: dict[str, list[int]]
 
     name = "summary"
+    version = "2"
     reference = "insights"
     final_only = True
     prompts: ClassVar = {
@@ -205,23 +216,35 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         return "\n\n".join(texts)
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
-        bullets = bullets_of(answer)
+        strict = grading.rules == "strict"
+        if strict and self._copies_documents(answer):
+            return Verdict(0.0, "It copies the documents, and does not summarise them.")
+        bullets = self._own_bullets(answer) if strict else bullets_of(answer)
         cited = [set(), *map(citations_in, bullets)]  # By the bullet's number, where 0 is none.
-        scores, coverages = [], []
+        scores, coverages, doubted = [], [], False
         for insight in self.insights:
             # An insight that no shown document supports could not honestly be found.
-            if not (sources := self._sources(insight, restrict=grading.rules == "strict")):
+            if not (sources := self._sources(insight, restrict=strict)):
                 continue
-            found = await _coverage(insight, bullets, grading, ask)
+            by_rule = self._by_keywords(insight, bullets, strict) if insight.keywords else None
+            in_doubt = by_rule is None and bool(insight.keywords)
+            doubted |= in_doubt
+            if by_rule or (in_doubt and not ask.has(judge.ROLE)):
+                found: list[Coverage] | Verdict = [by_rule or Coverage(0.0, 0)]
+            else:
+                found = await _by_judge(insight, bullets, grading, ask)
             if isinstance(found, Verdict):
                 return found
             scores.append([share * f1(cited[bullet], sources) for share, bullet in found])
             coverages.append(fmean(coverage for coverage, _ in found))
         judges = range(max(map(len, scores)))
-        ratings = [fmean(row[judge % len(row)] for row in scores) for judge in judges]
+        ratings = [fmean(row[number % len(row)] for row in scores) for number in judges]
         value, coverage = fmean(ratings), fmean(coverages)
         reason = f"It covers {coverage:.0%} of the insights, and {value:.0%} with citations."
-        return Verdict(value, reason, (), {"ratings": ratings, "coverage": coverage})
+        details: dict[str, Any] = {"ratings": ratings, "coverage": coverage}
+        if doubted and not ask.has(judge.ROLE):
+            return Verdict(value, reason, (Flag.UNSURE,), details)
+        return Verdict(value, reason, (), details | ({JUDGED: True} if doubted else {}))
 
     def trace(self, replies: Sequence[str], revealed: Sequence[Sequence[int]]) -> dict[str, Any]:
         brought = [
@@ -235,6 +258,54 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         ]
         return {"citations": counts}
 
+    def _asides(self) -> set[str]:
+        """The documents' sentences that have no keyword, if every insight has keywords."""
+        if not all(insight.keywords for insight in self.insights):
+            return set()
+        keywords = [word for insight in self.insights for word in insight.keywords]
+        texts = (document.document_text for document in self.documents)
+        return {
+            normalised(sentence.text)
+            for text in texts
+            for sentence in sentences(text, last=len(text))
+            if not any(_mention(sentence.text, word) for word in keywords)
+        }
+
+    def _copies_documents(self, summary: str) -> bool:
+        """Whether the summary repeats half of the sentences that have nothing to do with it."""
+        asides, text = self._asides(), normalised(summary)
+        return sum(aside in text for aside in asides) >= max(2, len(asides) / 2)
+
+    def _own_bullets(self, summary: str) -> list[str]:
+        """The bullets, each with its citations, less any that copy a document or list words."""
+        asides, texts = self._asides(), [document.document_text for document in self.documents]
+        # A document with no aside may be the very sentence that a bullet should be.
+        padded = [text for text in texts if any(map(normalised(text).__contains__, asides))]
+        own = without_recital(summary, [*padded, self.query])
+        bullets = bullets_of(_ONLY_CITATIONS.sub(" ", own))
+        return [line for line in bullets if sum(map(normalised(line).__contains__, asides)) < 2]
+
+    def _by_keywords(
+        self, insight: Insight, bullets: Sequence[str], strict: bool
+    ) -> Coverage | None:
+        """The insight's coverage by rule, or None if a bullet may state it in other words."""
+        stating, near = [], False
+        keywords = {word for each in self.insights for word in each.keywords}
+        for number, bullet in enumerate(bullets, 1):
+            text = re.sub(r"\[[^\]]{0,80}\]", " ", bullet)
+            found = [_mention(text, word, any_ending=strict) for word in insight.keywords]
+            places = [place.span() for place in found if place]
+            if len(places) == len(found):
+                denied = strict and any(status(text, *at) is Status.DENIED for at in places)
+                stating += [] if denied else [number]
+                near |= denied
+            elif strict and citations_in(bullet) and (places or not readable(text)):
+                near |= not any(_mention(text, word) for word in keywords - {*insight.keywords})
+        # An overview line may state it first, and cite nothing.
+        if cited := [n for n in stating if citations_in(bullets[n - 1])] or stating:
+            return Coverage(1.0, cited[0])
+        return None if near else Coverage(0.0, 0)
+
     def _sources(self, insight: Insight, restrict: bool) -> set[int]:
         listed = set(self.insightid2ref_citations.get(insight.insight_id, ()))
         return listed & self._shown_documents() if restrict else listed
@@ -247,26 +318,20 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         return "\n\n".join(f"Document {index}:\n{texts[index]}" for index in indices)
 
 
-async def _coverage(
+async def _by_judge(
     insight: Insight, bullets: Sequence[str], grading: Grading, ask: Ask
 ) -> list[Coverage] | Verdict:
     """The insight's coverage by each judge, or a verdict that says why it cannot be judged."""
-    if insight.keywords:
-        stating = [
-            n for n, bullet in enumerate(bullets, 1) if _mentions_all(bullet, insight.keywords)
-        ]
-        # An overview line may state it first, and cite nothing.
-        cited = [n for n in stating if citations_in(bullets[n - 1])] or stating
-        return [(1.0, cited[0]) if cited else (0.0, 0)]
     which = {"bullet": range(len(bullets) + 1)}
-    rubric = Rubric(grading.prompts["summary.rubric"], 0, 2, extras=which)
+    rubric = judge.Rubric(grading.prompts["summary.rubric"], 0, 2, extras=which)
     numbered = "\n".join(f"{number}. {bullet}" for number, bullet in enumerate(bullets, 1))
-    ratings = await rate(ask, rubric, {"Insight": insight.insight}, numbered, grading.prompts)
+    shown = {"Insight": insight.insight}
+    ratings = await judge.rate(ask, rubric, shown, numbered, grading.prompts)
     if isinstance(ratings, Verdict):
         return ratings
-    return [(rating.score / 2, int(rating.extras["bullet"])) for rating in ratings]
+    return [Coverage(rating.score / 2, int(rating.extras["bullet"])) for rating in ratings]
 
 
-def _mentions_all(bullet: str, words: Sequence[str]) -> bool:
-    uncited = re.sub(r"\[[^\]]{0,80}\]", " ", bullet)
-    return all(re.search(rf"(?<!\w){re.escape(word)}s?(?!\w)", uncited, re.I) for word in words)
+def _mention(text: str, word: str, any_ending: bool = True) -> re.Match[str] | None:
+    ending = "(?:e?s|ing)?" if any_ending else "s?"
+    return re.search(rf"(?<!\w){re.escape(word)}{ending}(?!\w)", text, re.IGNORECASE)
