@@ -1,5 +1,6 @@
 """Items go on and off a shopping list, and the agent must give its final state."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -8,11 +9,13 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from manyturn.core.case import Verdict
 from manyturn.graders.blocks import bullets, first_json, json_values
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.options.marks import named
+from manyturn.graders.prose import Status, phrases, readable, status
 from manyturn.graders.similarity import stems
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import Draw, Script, fact, question, spread
@@ -37,6 +40,17 @@ _QUANTITY_KEYS = ("quantity", "qty", "count", "amount")
 _AMOUNT = r"\b(\d{1,6}|an?|one|two|three|four|five|six|seven|eight|nine|ten) ([a-z]+)\b"
 _SERIES = re.compile(rf"{_AMOUNT}(?:(?:,? and|,) {_AMOUNT}){{1,50}}", re.IGNORECASE)
 _ROW = re.compile(r"^\|?[ *]*([A-Za-z]+)[ *]*[|:][ *]*(\d{1,6})[ |]*$", re.MULTILINE)
+_ILLUSTRATES = phrases(
+    r"\b(?:example|sample|hypothetical|template|placeholder|illustrat|assum|suppos|imagin)",
+    r"\b(?:could|might|would|may) look\b|\bfor instance\b|\be\.g\b|\blet['’]s say\b",
+)
+_KNOWS = phrases(r"\b(?:have|access|see|know|recall|remember|retain|find|able|provided|given)\b")
+_OWN_LIST = (
+    "A list that the reply offers as the user's real one, whether or not its items are right. "
+    "An example, a template or an invented list is not that."
+)
+_UNREAD = Verdict(0.0, "The reply holds no list that can be read.")
+_MOST_READ, _MOST_CUES = 50_000, 100
 
 
 class Shopping(Scenario, frozen=True, kw_only=True):
@@ -74,24 +88,48 @@ class Shopping(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         expected = {item.lower(): count for item, count in script.expected}
-        shaped = _as_asked(first_json(hearing.reply))
-        entries = shaped if hearing.paper else _entries_in(hearing.reply, expected)
-        if entries is None:
-            ruling = Verdict(0.0, "The reply holds no list that can be read.")
+        turn = hearing.questions[-1]
+        reply = hearing.own_words(turn)[-_MOST_READ:]
+        shaped = _as_asked(first_json(turn.reply))
+        if hearing.paper:
+            return _UNREAD if shaped is None else _marks(shaped, expected, paper=True)
+        # A list that comes before any example is the answer, and the example is not a correction.
+        example = _ILLUSTRATES.search(reply)
+        stated = _entries_in(reply[: example.start()], expected) if example else None
+        if (entries := stated or _entries_in(reply, expected)) is None:
             plurals = [f"{item}s" for item in expected]
-            if hearing.paper or not named(hearing.reply, [*expected, *plurals]):
-                return ruling
-            return await hearing.refer(hearing.questions[-1], json.dumps(expected), ruling)
-        if not expected:
-            return Verdict(float(not entries), "The list should be empty.")
-        matches = list((_match_loosely if hearing.paper else _match_one_to_one)(entries, expected))
-        nothing_extra = len(matches) == len(entries) and (hearing.paper or bool(entries))
-        return Verdict(
-            min(1.0, ((len(matches) + sum(matches)) / len(expected) + nothing_extra) / 3),
-            f"{len(matches)} of {len(expected)} items, {sum(matches)} in the right quantity, "
-            f"and {len(entries) - len(matches)} others.",
-            details={"misshapen": True} if shaped is None else {},
-        )
+            if readable(reply) and not named(reply, [*expected, *plurals]):
+                return _UNREAD
+            return await hearing.refer(turn, json.dumps(expected), _UNREAD)
+        marks = _marks(entries, expected, paper=False)
+        marks = replace(marks, details={"misshapen": True} if shaped is None else {})
+        doubts = [example and not stated, _disclaims(reply)]
+        if marks.value in (0, 1) or not any(doubts):  # No example is wholly right by chance.
+            return marks
+        ruling = Verdict(0.0, "Its list is only an example.")
+        if all(doubts):
+            return ruling
+        heard = await hearing.refer(turn, _OWN_LIST, ruling)
+        return replace(marks, details=marks.details | heard.details) if heard.value else heard
+
+
+def _marks(entries: list[Entry], expected: dict[str, int], paper: bool) -> Verdict:
+    """A third each for the items, their quantities, and having nothing else."""
+    if not expected:
+        return Verdict(float(not entries), "The list should be empty.")
+    matches = list((_match_loosely if paper else _match_one_to_one)(entries, expected))
+    nothing_extra = len(matches) == len(entries) and (paper or bool(entries))
+    return Verdict(
+        min(1.0, ((len(matches) + sum(matches)) / len(expected) + nothing_extra) / 3),
+        f"{len(matches)} of {len(expected)} items, {sum(matches)} in the right quantity, "
+        f"and {len(entries) - len(matches)} others.",
+    )
+
+
+def _disclaims(reply: str) -> bool:
+    """Whether the reply says that it does not know the list."""
+    cues = itertools.islice(_KNOWS.finditer(reply), _MOST_CUES)
+    return any(status(reply, *cue.span()) is Status.DENIED for cue in cues)
 
 
 def _match_loosely(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:
