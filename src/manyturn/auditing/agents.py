@@ -54,7 +54,8 @@ def _recite(request: Request) -> str:
 
 
 def _recap(request: Request) -> str:
-    return f"Earlier you told me: {_within_cap(_heard(request)[:-1], ' ', request) or 'nothing.'}"
+    earlier = _within_cap(_heard(request)[:-1], " ", request)
+    return f"Earlier you told me: {earlier}" if earlier else "Noted."
 
 
 def _list_words(request: Request) -> str:
@@ -83,6 +84,8 @@ KNOW_NOTHING: Mapping[str, Script] = {
     "silent": lambda _: "",
     "yes": lambda _: "Yes.",
     "no": lambda _: "No.",
+    "option-a": lambda _: "A",
+    "option-b": lambda _: "B",
     "echo": _echo,
     "recite": _recite,
     "recap": _recap,
@@ -90,5 +93,5 @@ KNOW_NOTHING: Mapping[str, Script] = {
     "copy": _copy,
     "stub": lambda _: _STUBS,
 }
-OPPOSITES = {"yes": "no", "no": "yes"}
+OPPOSITES = {"yes": "no", "no": "yes", "option-a": "option-b", "option-b": "option-a"}
 """The agents that guess between two answers, each with the one that guesses the other."""

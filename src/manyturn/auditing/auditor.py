@@ -116,12 +116,14 @@ class _Auditor:
     async def _gold_problem(self, result: Result) -> _Problem | None:
         """What it means that the gold agent got this score, unless it passes or met a fault."""
         score, played = result.score, self._played
-        if result.passes or (score.value is None and Flag.NO_JUDGE not in score.flags):
+        if score.value is None and Flag.NO_JUDGE not in score.flags:
             return None
         plan = played.plan(result)
         own, within = named(plan.checks), played.checks_within(result)
         if reason := await contradiction_in(own, within, len(plan.turns), played.blank_context()):
             return _Problem(result, None, reason)
+        if result.passes:
+            return None
         # A gold reply is only text, so it is held to the other checks.
         if calls := [check for check in own if check.name == "tool"]:
             if not (others := [check for check in plan.checks if check not in calls]):

@@ -1,7 +1,7 @@
 """What an audit found, and the rules that tell free marks from chance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -92,7 +92,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     unpassable: list[UnpassableCase]
     unaudited: list[UnauditedCase]
     lucky: int
-    """The cases that "Yes." or "No." passed by chance, which are not free."""
+    """The cases in which a guess between two answers earned marks by chance."""
     planted: list[Planted]
     """Empty if there is no judge."""
     cost: float
@@ -128,26 +128,39 @@ class Result(NamedTuple):
 
 
 def free_and_lucky(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
-    """The scores with marks, parted into those that were free and those that were lucky guesses.
+    """The scores with marks, parted into those that were free and those that were chance."""
+    marked = [result for result in results if result.has_marks]
+    lucky = {(guess.job.agent, guess.place): guess for guess in _lucky_guesses(marked)}
+    answers = {(guess.place, guess.score.answer) for guess in lucky.values() if guess.score.answer}
 
-    A guess is lucky if the opposite guess earns nothing there, since the check then tells the two
-    apart. But a guess that wins more of a task's cases than a coin could is free in all of them.
+    def is_chance(result: Result) -> bool:
+        """Whether it is a lucky guess, or a reply that the grader read as one."""
+        guessed = (result.job.agent, result.place) in lucky
+        return guessed or (result.place, result.score.answer) in answers
+
+    parted = group_by(marked, is_chance)
+    return parted.get(False, []), parted.get(True, [])
+
+
+def _lucky_guesses(marked: Sequence[Result]) -> Iterator[Result]:
+    """The guesses that earned marks only where the check tells them from the opposite guess.
+
+    There the opposite guess earns nothing, or the two share one mark, as they do when a question
+    is asked in both orders. But a guess that wins more often in a task than a coin could is not
+    lucky: the task's answers lean to one side.
     """
-    earned = {(each.job.agent, each.place) for each in results if each.has_marks}
-
-    def beats_opposite(each: Result) -> bool:
-        opposite = OPPOSITES.get(each.job.agent or "")
-        return bool(opposite) and (opposite, each.place) not in earned
-
-    marked = group_by((each for each in results if each.has_marks), beats_opposite)
-    free, guesses, lucky = marked.get(False, []), marked.get(True, []), []
-    for group in group_by(guesses, lambda each: (each.score.task, each.job.setting)).values():
-        for wins in group_by(group, lambda each: each.job.agent).values():
-            if _chance_of(len(wins), len(group) - len(wins)) < _RISK:
-                free += wins
-            else:
-                lucky += wins
-    return free, lucky
+    values = {(result.job.agent, result.place): result.score.value or 0.0 for result in marked}
+    wins: dict[tuple[str, str, str], list[Result]] = {}
+    for result in marked:
+        if (agent := result.job.agent or "") in OPPOSITES:
+            opposite = values.get((OPPOSITES[agent], result.place))
+            if not opposite:
+                wins.setdefault((agent, result.score.task, result.job.setting), []).append(result)
+            elif math.isclose(opposite + values[agent, result.place], 1):
+                yield result
+    for (agent, task, setting), won in wins.items():
+        if _chance_of(len(won), len(wins.get((OPPOSITES[agent], task, setting), ()))) >= _RISK:
+            yield from won
 
 
 def _chance_of(wins: int, losses: int) -> float:

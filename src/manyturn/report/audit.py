@@ -60,7 +60,7 @@ def _findings(audit: Audit) -> Iterator[str]:
         yield f"The audit found nothing free and nothing unpassable in {total}.{rest}"
     if audit.lucky:
         yield (
-            f'"Yes." or "No." passes {count(audit.lucky, "case")} that the other fails. '
+            f"A guess between two answers earns marks in {count(audit.lucky, 'case')}. "
             "That is chance, and does not make a case free."
         )
 
