@@ -45,9 +45,9 @@ def _findings(audit: Audit) -> Iterator[str]:
     if free:
         yield (
             f"{free:,} of {total} {_is(free)} free: an agent that knows nothing earns marks "
-            "there, so a score overstates what an agent can do. Add a check that such a reply "
-            "fails: one that reads the answer, as `stance` and `number` do, or one for something "
-            "that the user never said."
+            "there, so a score overstates what an agent can do. Make each check require "
+            "something that the user never said, or have the user mention a wrong answer too, "
+            "and forbid that one."
         )
     if unpassable:
         yield (
