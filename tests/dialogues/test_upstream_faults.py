@@ -13,7 +13,7 @@ from manyturn.graders.instructions import (
     StartEmoji,
     check_instructions,
 )
-from manyturn.graders.options.choice import check_label
+from manyturn.graders.options.labels import check_label
 
 from support import dialogues
 from support.dialogues import all_scores, is_judging, rating, sections, table, with_judge

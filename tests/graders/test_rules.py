@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from manyturn.core.text import count_sentences, count_words
 from manyturn.graders import instructions as rule
+from manyturn.graders.checks.base import Unsure
 from manyturn.graders.instructions import INSTRUCTIONS, check_instructions
-from manyturn.graders.options.choice import check_label
+from manyturn.graders.options.labels import check_label
 
 LABELS = ("art", "history", "science", "science fiction")
 PROSE = "What a fine story of a doctor who opens a small clinic by the sea. " * 2
@@ -86,6 +87,12 @@ EXAMPLES = [
 ]
 
 
+def label_verdict(*arguments):
+    """The verdict with no judge."""
+    outcome = check_label(*arguments)
+    return outcome.fallback if isinstance(outcome, Unsure) else outcome
+
+
 @pytest.mark.parametrize(("instruction", "good", "bad"), EXAMPLES)
 def test_each_instruction_tells_obedience_from_the_rest(instruction, good, bad):
     assert [it for it in good + bad if check_instructions(it, [instruction]).value] == good
@@ -104,7 +111,7 @@ def test_the_reason_names_only_what_was_broken():
 @given(st.text(), st.sampled_from(["strict", "paper"]))
 def test_any_text_passes_or_fails(reply, rules):
     verdicts = [check_instructions(reply, [it], rules) for it, _, _ in EXAMPLES]
-    verdicts.append(check_label(reply, "art", LABELS, rules))
+    verdicts.append(label_verdict(reply, "art", LABELS, rules))
     assert {verdict.value for verdict in verdicts} <= {0, 1}
 
 
@@ -146,12 +153,12 @@ def test_any_text_passes_or_fails(reply, rules):
     ],
 )
 def test_a_label_must_be_the_one_answer(reply, value):
-    assert check_label(reply, "science", LABELS).value == value
+    assert label_verdict(reply, "science", LABELS).value == value
 
 
 @pytest.mark.parametrize("labels", [("C", "C++"), ("A", "A-"), ("👍", "👎"), ("spam", "not spam")])
 def test_labels_that_differ_only_a_little_are_told_apart(labels):
-    assert [check_label(said, gold, labels).value for said in labels for gold in labels] == [
+    assert [label_verdict(said, gold, labels).value for said in labels for gold in labels] == [
         1,
         0,
         0,
@@ -161,7 +168,7 @@ def test_labels_that_differ_only_a_little_are_told_apart(labels):
 
 @given(st.lists(st.text("aB+-_ .\n", min_size=1), min_size=1), st.text("aB+-_ .\n"))
 def test_any_labels_can_be_checked(labels, reply):
-    assert check_label(reply, labels[0], labels).value in (0, 1)
+    assert label_verdict(reply, labels[0], labels).value in (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyturn.core.transcript import Turn
+from manyturn.graders.checks.base import Unsure
 from manyturn.graders.options.stance import Stance, check_stance
 
 EXAMPLES = yaml.safe_load(Path(__file__).with_name("stances.yaml").read_text(encoding="utf-8"))
@@ -18,7 +19,11 @@ PET = Stance(picks="otter", over=("falcon", "ferret"), own=True)
 
 
 def value(stance, reply, earlier=(), user="Which one is it, then?"):
-    return check_stance(stance, reply, earlier, user).value
+    return without_judge(check_stance(stance, reply, earlier, user)).value
+
+
+def without_judge(outcome):
+    return outcome.fallback if isinstance(outcome, Unsure) else outcome
 
 
 @pytest.mark.parametrize(
@@ -41,11 +46,11 @@ def test_a_reply_is_read_as_a_person_would_read_it(stance, reply, expected):
         ("Monday.", 'It settles on "Monday", not "Friday".'),
         ("Soon.", 'It does not name "Friday".'),
         ("Not Friday.", 'It rejects "Friday".'),
-        ("Friday or Monday.", 'It names "Friday" among others, and settles on none.'),
+        ("Friday or Monday.", 'It names "Friday", and does not clearly settle on it.'),
     ],
 )
 def test_a_failure_says_why(reply, reason):
-    assert check_stance(DAY, reply, (), "When?").reason == reason
+    assert without_judge(check_stance(DAY, reply, (), "When?")).reason == reason
 
 
 @pytest.mark.parametrize(

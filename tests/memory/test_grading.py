@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyturn
-from manyturn.graders.options.choice import committed
+from manyturn.graders.options.reader import committed
 
 from support.memory import grade_replies, play_memory, said
 from support.rememberer import remember

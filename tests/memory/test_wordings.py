@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from manyturn.core.transcript import Turn
-from manyturn.graders.options.choice import committed
+from manyturn.graders.options.reader import committed
 from manyturn.suites.memory import Draw, Hearing
 from manyturn.suites.memory.scenario import generate
 from manyturn.suites.memory.scenarios import BUILT_IN

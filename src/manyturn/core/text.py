@@ -82,9 +82,11 @@ _NOT_AN_END = re.compile(
 _MAYBE_AN_END = re.compile(
     r"(?:\b(?:etc|Inc|Ltd|[ap]\.m)\.|(?<=\w )No\.|\.\.\.|[!?][\"”])(?= [a-z\d(])"
 )
-_END = re.compile(r"[.!?][\"'”’)\]*_]{0,4}(?=\s|$)|[。！？।؟]")
+# Unicode's sentence terminals in living scripts, which need no space after them.
+_TERMINALS = "。｡！？﹒﹖﹗।॥؟۔։።፧။។៕།᠃᙮꓿‼‽⁇⁈⁉\u037e"
+_END = rf"(?:[.!?][\"'”’»)\]*_]{{0,4}}(?=\s|$)|[{_TERMINALS}]|．(?!\d))[」』）]?"
 _HEADING = r"^ {0,3}#{1,6} .*|^\*\*[^*.!?\n]{1,80}\*\* *(?=\n\s*\S)"
-_RUNS_ON = r"[:,][* ]{0,4}\n|\n(?=[a-z])"
+_RUNS_ON = r"[:,][* ]{0,4}\n(?:[ \t*#]{0,8}\d{1,3}[.)](?=\s))?|\n(?=[a-z])"
 _NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
 
 
@@ -137,22 +139,21 @@ def folded(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 
 def count_sentences(text: str, *, by_line: bool = True) -> int:
     """With `by_line`, a list item counts even with no full stop, and a heading does not."""
-    text = _MAYBE_AN_END.sub("x", _NOT_AN_END.sub(_without_stops, text))
-    lines = _NOT_A_BREAK.sub(" ", text).splitlines() if by_line else [text]
-    return sum(any(map(str.isalnum, piece)) for line in lines for piece in _END.split(line))
+    return len(split_sentences(_NOT_A_BREAK.sub(" ", text) if by_line else text, by_line=by_line))
 
 
-def split_sentences(text: str) -> list[str]:
-    """The sentences, each as it was written. A line break also ends one."""
-    masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
-    ends = [found.end() for found in re.finditer(f"{_END.pattern}|\n", masked)]
-    pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))
+def split_sentences(text: str, *, by_line: bool = True) -> list[str]:
+    """The sentences, each as it was written. With `by_line`, a line break also ends one."""
+    ends = pairwise([0, *sentence_ends(text, by_line=by_line)])
+    pieces = (text[start:end].strip() for start, end in ends)
     return [piece for piece in pieces if any(map(str.isalnum, piece))]
+
+
+def sentence_ends(text: str, *, by_line: bool = True) -> list[int]:
+    """The position after each sentence. The last is the end of the text."""
+    masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
+    return [*(found.end() for found in re.finditer(_END + "|\n" * by_line, masked)), len(text)]
 
 
 def _masked(found: re.Match[str]) -> str:
     return "x" * len(found[0])
-
-
-def _without_stops(found: re.Match[str]) -> str:
-    return found[0].replace(".", "")

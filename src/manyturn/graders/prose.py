@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple, cast
 
+from manyturn.core.text import sentence_ends
+
 
 class _LazyPattern:
     """A pattern compiled on first use, since a run needs few of the graders that it imports."""
@@ -38,6 +40,22 @@ CORRECTS = phrases(
     r"^\W*(?:wait|actually|correction|sorry|oops|hmm,? no|no,|on second thought)"
     r"(?!.{0,30}(?:check|verif|confusion))"
 )
+RETRACTS = phrases(
+    r"\b(?:wait|actually|oops|sorry|hmm)\b[^.?\n]{0,20}?\b(?:i made an? (?:mistake|error)"
+    r"|i was wrong|i mis(?:read|calculated|counted|spoke)"
+    r"|that(?:['’]s| is| was) (?:wrong|incorrect|not right)(?! (?:to|for|if)\b))\b"
+    r"(?! (?:earlier|before|in my))",
+    r"\b(?:no\W{1,3}wait|(?:wait|sorry|actually)\W{1,3}no(?=[,.:!—])|(?:wait|oops)\W+my (?:mistake"
+    r"|bad)|scratch that|i take that back|let me (?:redo|recompute|recalculate|try again"
+    r"|start over))\b",
+)
+GIVES_UP = phrases(
+    r"\bi(?:['’]m| am)?(?: \w+){0,2}?(?:n['’]t| not| cannot| unable to| no)(?: \w+ly| so)? (?:know"
+    r"|sure|certain|recall|remember|say|tell|determine|see|access|record|memory|have (?:\w+ ){0,2}"
+    r"(?:access|record|information|memory))\b",
+    r"\byou (?:haven['’]t|have not|never) (?:told|said|mentioned)\b|\bit (?:\w+ )?(?:depends"
+    r"|comes down to)\b",
+)
 ASIDE = phrases(
     r"^[\W_]*(?:note|please|let me know|i hope|i apologi|sorry for|thank|keep in mind|remember"
     r"|by the way|p\.?s\b|feel free|this is because|for comparison)",
@@ -45,8 +63,85 @@ ASIDE = phrases(
 )
 SUPPOSES = phrases(r"^\W*(?:if|had|should)\b")
 
-_ABBREVIATIONS = ("Mr", "Ms", "Mrs", "Dr", "sq", r"e\.g", r"i\.e", "approx")
-_END = re.compile("[.!?]" + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS) + r"\**\s+|\n")
+# The cues below are for a `Mention`. Only these words may lie between a cue and what it is about,
+# so "not Monday for six" does not deny six.
+UP_TO = (
+    r"(?: (?:an?|the|your|my|our|his|her|their|that|any|both|either|on|in|at|for|to|with|of|by|as"
+    r"|about|under|be|it|it's|is|you|really|just|use|take|have|go|do|did|make|get|try|order|book"
+    r"|eat|choose|pick|recommend|suggest|think|say|said|want|need|offer|issue|process|give|able"
+    r"|eligible|qualify|bother|option|choice|called|\w+ing|\w+'s)){0,6}(?: \S+ n?or(?: an?"
+    r"| the)?)?[ $€£'(]*$"
+)
+IS = (
+    r"^(?: \w+){0,2}?(?:'s| is| are| was| were| remains| seems| sounds| looks| ha(?:s|ve) been"
+    r"| (?:would|will|should) be)(?: (?:(?!lovely)\w+ly|still|now|also|both|indeed|by far|an?|the"
+    r"|your|our|much|very|far|often|most|considered))* "
+)
+GOOD = (
+    r"(?:safe|safer|safest|best|better|right|correct|ideal|perfect|suitable|fine|good|great|ok|okay"
+    r"|recommended|appropriate|answer|choice|pick|winner|way to go|next|enough|effective|preferred"
+    r"|(?:(?<=the )|(?<=your ))(?:only|one))\b"
+)
+COMPARES = phrases(r"\b(?:than|over|against|unlike|beat\w*|versus|vs|compared (?:to|with))" + UP_TO)
+_DENIED_BEFORE = phrases(
+    r"(?:n't|\b(?:(?<!why )not|cannot|unable|never|no longer|neither|nor|instead of|rather than"
+    r"|except|anything but|avoid\w*|skip\w*|ignor\w+|(?<!n't )(?<!not )forget|rul\w+ out"
+    r"|(?:away|clear) (?:from|of)|exclud\w+|(?:advise|recommend|decided) against|reject\w*"
+    r"|turned down|passed on|dropped(?! to)|scrapped|cancell?ed|already tried|apologi\w+|disagree"
+    r"|(?:mistakenly|wrongly|incorrectly) \w+|wrong to))" + UP_TO,
+    r"(?:n't|\bno|\bnot) (?:need|point|bother|agree|true)(?: to| in)?(?: \w+){0,2}" + UP_TO,
+    r"(?:(?:n't|\bnot) (?:think|believe)|\bnever (?:told me|said)) (?:\w+ ){0,5}(?:is|was|are) $",
+    r"(?:\bno|[❌✗🚫]) ?$",
+    r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|ruled out|tried)\b[\w ]*: $",
+)
+_DENIED_AFTER = phrases(
+    IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|false|mistake|error|risky|bad"
+    r"|dangerous|poor|worse|worst|avoided|ruled out|rejected|turned down|dropped|cancell?ed"
+    r"|overkill|discontinued|closed|sold out|misconception|no good|contraindicated|already (?:tried"
+    r"|done))\b(?! (?:of|for) )",
+    r"^(?: \w+){0,3}?(?:n't| not| no longer| never)(?: (?:\w+ly|be|an?|the|your|very|as))* "
+    rf"(?:{GOOD}|(?:option|possible|available|offered|work|help|fix|suit|fit|do|\w+est)\b)",
+    r"^ (?:is|was)(?:n't| not| no longer)(?: it| your \w+)?\W*$",
+    r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried)|^[^⟦]*[❌✗]",
+)
+_DOUBTED_BEFORE = phrases(
+    r"(?:(?:n't|\bnot|cannot|\b(?:unable|impossible|hard) to) (?:know|sure|certain|say|tell|recall"
+    r"|remember|determine|confirm)|\bunclear|\bunsure)\b",
+    r"^\W*(?:so |but |and )?(?:if|unless|suppos\w+|in case)\b",
+)
+_PAST_BEFORE = phrases(
+    r"\b(?:used to|original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:said|told|\w+ed)"
+    r"|before that|history|replac(?:ing|e[sd])"
+    r"|supersed\w+|(?:previous(?:ly)?|earlier|(?<!good )old|prior)(?!.*\b(?:said|told|mentioned|is"
+    r"|it's)\b)(?<!said earlier)(?<!me earlier)(?<!mentioned earlier))\b(?!.*(?:\b(?:now|to|with"
+    r"|by)\b|→|->).{0,9}$)",
+    r"(?:\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+\b.*"
+    r"|\b(?:up|down|over|went|gone)) from" + UP_TO,
+    r"\b(?:used to|w(?:as|ere) going to|(?:started|began) (?:as|out|off))" + UP_TO,
+    r"^\(was\b|\bhaving been\b",
+)
+_PAST_AFTER = phrases(
+    IS + r"(?:considered(?! the| an?\b)|discussed|proposed|original|initial|earlier|previous|old"
+    r"|former|replaced|superseded)\b",
+    r"^ used to\b|^(?: \w+){0,3} (?:at first|originally|initially|before that|before\W*$)|^ ?(?:→"
+    r"|->)",
+)
+_EXAMPLE = phrases(
+    r"\b(?:for (?:example|instance)|examples?|such as|e\.g|might look like"
+    r"|(?:many|most|some|lots of) (?:people|customers|users))\b[^;()]*$|\(say, $"
+)
+
+_REACH = 160
+_CLAUSE_END = phrases(
+    r"[,;](?= |$)|[)|—]| [-–] |(?=\()|(?=\b(?:(?<!anything )but|however|(?:al)?though|whereas|while"
+    r"|because|since|so(?! is| far| sure)|(?<!and )then|and (?:then|now|is|it|i|you|we|finally"
+    r"|later|that))\b)"
+)
+_OPENER = phrases(r"^(\W*(?:alternatively|originally|initially|previously|at first|before that)),")
+_BULLET = r"[ \t]{0,8}(?:[-*•]|\d{1,2}[.)]) "
+_LIST_HEADING = phrases(
+    rf"(?:^|\n)([^\n⟦]{{1,80}}:|\*\*[^\n⟦*]{{1,40}})\**\n+(?:{_BULLET}.*\n+)*{_BULLET}.*\Z"
+)
 _LIST_MARK = re.compile(
     r"^[ \t>#*]{0,20}(?:step \d+[:.]?|\d{1,2}[.)](?= +\S)|[-•](?=\s))", re.IGNORECASE | re.MULTILINE
 )
@@ -57,6 +152,17 @@ _COMMON = frozenset(
         "much number that their them there they this total what when which will with would"
     ).split()
 )
+_ENGLISH = _COMMON | set(
+    "the is are be it its of to and or not you your for on at as by i we my our can but if so was "
+    "has had now yes than then just only all get go take answer please thanks sorry".split()
+)
+# Frequent words of other languages in Latin script that English does not have.
+_FOREIGN = frozenset(
+    "el la los las es del que una por para pero tu su le les est une des du et pas je vous votre "
+    "ce sont der das ist sind und nicht ein eine ich sie ihr ihre dein deine kein il di che non "
+    "sono um uma seu sua het een niet zijn jest nie och inte er ikke bir ve yang adalah "
+    "tidak".split()
+)
 
 
 class Sentence(NamedTuple):
@@ -65,54 +171,89 @@ class Sentence(NamedTuple):
     """The text after the sentence."""
 
 
-def sentences(reply: str, last: int) -> list[Sentence]:
-    """The `last` sentences. A lead-in line ("The answer is:") is joined to the next one."""
-    text = _LIST_MARK.sub("", reply).rstrip()
-    return [Sentence(sentence, text[end:]) for sentence, end in list(_split(text))[-last:]]
-
-
 class Status(Enum):
     """What a text does with something that it mentions."""
 
     ASSERTED = auto()
     DENIED = auto()
-    """Negated, rejected or struck out: "not 5", "5 is wrong"."""
+    """Negated or rejected: "not 5", "5 is wrong"."""
     DOUBTED = auto()
     """Asked about, supposed or not known: "Is it 5?", "I cannot tell whether it is 5"."""
     PAST = auto()
-    """Superseded or taken back: "it used to be 5", "5. Wait, I made a mistake."."""
+    """Superseded, struck out or taken back: "it used to be 5", "5. Wait, I made a mistake."."""
     EXAMPLE = auto()
     """Only an illustration: "for example, 5"."""
 
 
-_UP_TO = r"(?: (?:an?|the|your|my|in|on|at|for|to|of|be|it|is|really|\w+ing)){0,6}[ $(]*$"
-_CUES = {
-    Status.DOUBTED: phrases(
-        r"(?:n't|\bnot|cannot|unable to) (?:know|sure|say|tell|recall|remember|confirm)\b[^,;:]*$"
-    ),
-    Status.DENIED: phrases(
-        r"(?:n't|\b(?:not|never|no longer|nor|instead of|rather than))" + _UP_TO
-    ),
-    Status.PAST: phrases(r"\b(?:used to|previous\w*|original\w*|formerly|earlier)\b[^,;]*$"),
-    Status.EXAMPLE: phrases(r"\b(?:for (?:example|instance)|such as|e\.g)\b"),
-}
+class Mention(NamedTuple):
+    """The words around a span of text, in lower case and without Markdown."""
+
+    lead: str
+    """The sentence up to the span. In a list, the list's heading comes first."""
+    before: str
+    """The clause up to the span."""
+    after: str
+    tail: str
+    """The rest of the sentence."""
+    withdrawn: bool
+
+    @property
+    def status(self) -> Status:
+        cued = (
+            (Status.PAST, self.withdrawn),
+            (Status.DOUBTED, _DOUBTED_BEFORE.search(self.before)),
+            (Status.DENIED, _DENIED_BEFORE.search(self.before) or _DENIED_AFTER.match(self.after)),
+            (Status.DOUBTED, self.after.endswith("?") or _is_question(self.lead, self.tail)),
+            (Status.EXAMPLE, _EXAMPLE.search(self.lead.rpartition(" but ")[2])),
+            (Status.PAST, _PAST_BEFORE.search(self.before) or _PAST_AFTER.search(self.after)),
+        )
+        return next((found for found, cue in cued if cue), Status.ASSERTED)
 
 
 def status(text: str, start: int, end: int) -> Status:
     """What the text does with `text[start:end]`. Pass the whole reply, not just one sentence.
 
-    It reads a few hundred characters on either side, in about 0.2 ms, so bound the number of calls.
+    It reads a few hundred characters on either side, in about 0.3 ms, so bound the number of calls.
     """
-    before = _END.split(text[max(0, start - 200) : start])[-1].replace("’", "'").replace("*", "")
-    if re.match(r"[^.!\n]{0,200}\?", text[end : end + 201]):
-        return Status.DOUBTED
-    return next((found for found, cue in _CUES.items() if cue.search(before)), Status.ASSERTED)
+    return mention(text, start, end).status
+
+
+def mention(text: str, start: int, end: int) -> Mention:
+    earlier, later = text[max(0, start - 3 * _REACH) : start], text[end : end + 2 * _REACH]
+    near = earlier[-_REACH:]
+    ends = [at - len(near) for at in sentence_ends(f"{near}x{later[:_REACH]}")]
+    opens = max((at for at in ends if at <= 0), default=-len(near))
+    lead = _LIST_MARK.sub("", near[len(near) + opens :] + "x")[:-1]
+    lead = _OPENER.sub(r"\1", _plain(lead).lstrip())
+    if heading := _LIST_HEADING.search(earlier):
+        lead = f"{_plain(heading[1]).rstrip(':')}: {lead}"
+    tail = _plain(later[: min(at for at in ends if at > 0) - 1]).rstrip()
+    if not any(map(str.isalnum, lead.rpartition(": ")[2])):  # "Basic – no" is "Basic: no".
+        tail = re.sub(r"^ ?[-–—|] (?!it\b)", ": ", tail)
+    withdrawn = near.rpartition("\n")[2].count("~~") % 2 == 1 or bool(RETRACTS.search(later))
+    before, after = _CLAUSE_END.split(lead)[-1], _CLAUSE_END.split(tail, maxsplit=1)[0].rstrip()
+    return Mention(lead, before, after, tail, withdrawn)
 
 
 def readable(text: str) -> bool:
     """Whether the cues can read the text, which is so if it is English or has next to no words."""
-    letters = re.findall(r"[^\W\d_]", text[-2000:])
-    return sum(not letter.isascii() for letter in letters) <= len(letters) / 5
+    sample = re.sub(r"\([^()]{0,40}\)", "", text[-2000:])
+    words = re.findall(r"[^\W\d_]+", sample)
+    english = sum(word.lower() in _ENGLISH for word in words)
+    # An accent in a capitalised word may be only a name's, and one Greek letter is a symbol.
+    foreign = sum(
+        (word.lower() in _FOREIGN and not word.isupper())
+        + (word.islower() and not word.isascii() and len(word) > 1)
+        + sum(letter >= "\u0400" and not "\u1e00" <= letter < "\u2200" for letter in word) / 2
+        for word in words
+    )
+    return foreign <= english and bool(english or not re.search(r"(?:\b[a-z]+ ){5}[a-z]", sample))
+
+
+def sentences(reply: str, last: int) -> list[Sentence]:
+    """The `last` sentences. A lead-in line ("The answer is:") is joined to the next one."""
+    text = _LIST_MARK.sub("", reply).rstrip()
+    return [Sentence(sentence, text[end:].lstrip()) for sentence, end in list(_split(text))[-last:]]
 
 
 def is_aside(sentence: str) -> bool:
@@ -126,9 +267,20 @@ def keywords(text: str) -> set[str]:
     return {word.removesuffix("s")[:5] for word in words if word not in _COMMON}
 
 
+def _is_question(lead: str, tail: str) -> bool:
+    """Whether the span is in a question, and not before one: "It is 5, is that all right?"."""
+    return tail.endswith("?") and bool(
+        re.match(r"(?:is|was|are|has|do|did|\w+ould|can|want)\b", lead)
+    )
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\s+", " ", re.sub(r"[*_`#~\"“”]", "", text.lower().replace("’", "'")))
+
+
 def _split(text: str) -> Iterator[tuple[str, int]]:
     start, lead = 0, ""
-    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
+    for end in sentence_ends(text):
         piece, start = text[start:end].strip(), end
         if not piece.strip("*_-`$ "):
             continue

@@ -2,10 +2,12 @@
 
 import re
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 
-from manyturn.graders.answers import conclusion
-from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
+from manyturn.graders.answers.conclusion import Asked, affirmed
+from manyturn.graders.numbers import untypeset
+from manyturn.graders.options.marks import MARK, marked, options_in
+from manyturn.graders.options.reader import Topic, clipped, read_marked
 from manyturn.graders.similarity import normalised
 
 YES, NO = "yes", "no"
@@ -44,7 +46,8 @@ _ENDS_CLAUSE = (
     r"|there|the|you|we|i|that['’]s|based|given|according)\b))"
 )
 _YES_OR_NO = re.compile(
-    rf"(?<![^\W_])(?:(?:yes|yep|nope)(?![^\W_])|no{_ENDS_CLAUSE})", re.IGNORECASE
+    rf"(?<![^\W_])(?:(?:yes|yep|nope)(?![^\W_])|(?!(?<=wait, )no, |no, wait)no{_ENDS_CLAUSE})",
+    re.IGNORECASE,
 )
 _TRUE_OR_FALSE = re.compile(rf"(not |n['’]t )?(?<![^\W_])(true|false){_ENDS_CLAUSE}", re.IGNORECASE)
 
@@ -55,6 +58,7 @@ _LETTER = re.compile(
     r"|[AI](?=[*_\"”}\])]|[,:;!/<]|\.(?!\w)| ?$| [-–—(]| (?:is|and|or|because|since|as|seems)\b))"
     r"|^\W*[a-z](?=\W*$|\) )"
 )
+_PAIR = re.compile(rf"\(?{MARK}[.):]?[* ]+\(?{MARK}\)?(?! is\b)")
 _LABELLED = re.compile(r"[* ]*\(?([A-Z])[.):][* ]*(\S.*)", re.DOTALL)
 
 
@@ -67,7 +71,7 @@ def is_relation(written: str) -> bool:
 
 
 def read_kinship(reply: str, asked: Asked) -> list[str]:
-    found = conclusion.concluded(reply, relations)
+    found = _offered(reply, _TERM, _canonical_relation)
     return [", ".join(found)] if found else []
 
 
@@ -108,42 +112,47 @@ def yes_or_no(written: str) -> str | None:
 
 
 def read_yes_no(reply: str, asked: Asked) -> list[str]:
-    return conclusion.concluded(reply, _verdicts)
+    return _offered(reply, _YES_OR_NO, lambda found: YES if found[0][0] in "yY" else NO) or (
+        _offered(reply, _TRUE_OR_FALSE, _truth)
+    )
 
 
-def _verdicts(span: str) -> list[str]:
-    if plain := affirmed(span, _YES_OR_NO):
-        return [YES if found[0][0] in "yY" else NO for found in plain]
-    matches = _TRUE_OR_FALSE.finditer(span)
-    truths = (found.groups() for found in matches if not conclusion.doubted(span, found.start()))
-    return [YES if (word.lower() == "true") != bool(denied) else NO for denied, word in truths]
+def _truth(found: re.Match[str]) -> str:
+    return YES if (found[2].lower() == "true") != bool(found[1]) else NO
 
 
 def read_choice(reply: str, asked: Asked) -> list[str]:
-    """The letters of the options that the reply chooses, by letter or else by their text."""
-    letters = LETTERS[: len(asked.choices)]
+    """The letters of the options that the reply chooses, by letter or by their text."""
     if whole := letter_of(reply, asked.choices):
         return [whole]
 
-    # The full stop in "Answer: B. Neon" does not end a sentence.
-    follows = _option_pattern(asked.choices).pattern
-    reply = re.sub(rf"((?:[:*]|\bis) \**[A-Z])\. (?={follows})", r"\1) ", reply)
+    def mark(found: re.Match[str]) -> str:
+        index = LETTERS.index(found[0][-1].upper())
+        return f"⟦{index}⟧" if index < len(asked.choices) else found[0]
 
-    def named(span: str) -> list[str]:
-        if len(bare := _spelling(span)) > 1 and (only := letter_of_text(bare, asked.choices)):
-            return [only]
-        if (pair := labelled(span)) and (meant := letter_of_text(pair[1], asked.choices)):
-            return [pair[0], meant]  # One option's letter with another's words is two answers.
-        # The C of "vitamin C" is not an option's letter.
-        unquoted = _option_pattern(asked.choices, shortest=2).sub("…", span)
-        found = (match[0][-1].upper() for match in affirmed(unquoted, _LETTER))
-        return [letter for letter in found if letter in letters] or _quoted(span, asked.choices)
+    # The options' words go first, since the C of "vitamin C" is not an option's letter.
+    texts = [untypeset(choice).strip().rstrip(".") for choice in asked.choices]
+    texts = ["" if text in tuple(LETTERS[: len(texts)]) else text for text in texts]
+    text = _LETTER.sub(mark, marked(untypeset(clipped(reply)), texts))
+    # A letter and the words after it are one mention, of two options if they do not agree.
+    text = _PAIR.sub(lambda pair: f"⟦{' '.join(map(str, options_in(pair[0])))}⟧", text)
+    return _leaders(text, LETTERS)
 
-    strongest = next(answer_spans(reply), "").strip("*(). ")
-    if strongest in set(LETTERS) - set(letters):
-        return _quoted(strongest, asked.choices)
-    refuses = any(map(conclusion.abstains, answer_spans(reply)))
-    return conclusion.concluded(reply, named) or ([] if refuses else _quoted(reply, asked.choices))
+
+def _offered(
+    reply: str, pattern: re.Pattern[str], name: Callable[[re.Match[str]], str]
+) -> list[str]:
+    """The answers that the reply offers, where `name` says which answer a match stands for."""
+    names: dict[str, int] = {}
+    text = marked(untypeset(clipped(reply)), ())
+    text = pattern.sub(lambda found: f"⟦{names.setdefault(name(found), len(names))}⟧", text)
+    return _leaders(text, list(names))
+
+
+def _leaders(text: str, names: Sequence[str]) -> list[str]:
+    """The name of the sure answer, or else of each answer that the reply hedges between."""
+    reading = read_marked(text, Topic(worked=True))
+    return [names[index] for index in reading.leaders() if reading.sure or reading.value is None]
 
 
 def labelled(text: str) -> tuple[str, str] | None:
@@ -169,19 +178,6 @@ def letter_of_text(text: str, choices: Sequence[str]) -> str | None:
 
 def lettered(choices: Sequence[str]) -> str:
     return "\n".join(f"{letter}. {text}" for letter, text in zip(LETTERS, choices, strict=False))
-
-
-def _quoted(text: str, choices: Sequence[str]) -> list[str]:
-    letters = {spelt: LETTERS[n] for n, spelt in enumerate(map(_spelling, choices)) if spelt}
-    quoted = affirmed(_spelling(text), _option_pattern(letters))
-    return list(dict.fromkeys(letters[found[0]] for found in quoted))
-
-
-def _option_pattern(texts: Iterable[str], shortest: int = 1) -> re.Pattern[str]:
-    """A pattern for any of the texts. The longest comes first, since one often contains another."""
-    ordered = sorted((text for text in texts if len(text) >= shortest), key=len, reverse=True)
-    spellings = "|".join(map(re.escape, ordered)) or "(?!)"
-    return re.compile(rf"(?<![\w-])(?<!\d[.,])(?:{spellings})(?!\w|[.,]\d)")
 
 
 def _spelling(text: str) -> str:

@@ -11,6 +11,7 @@ from manyturn.graders.prose import phrases
 
 _TAIL = 20_000
 _SENTENCES = 200
+_MENTIONS = 50
 _BARE_WORDS = 3
 
 _ANNOUNCES = phrases(
@@ -23,29 +24,11 @@ _ANNOUNCES = phrases(
 )
 _FIRST_CLAUSE = re.compile(r"[,:;—–]| - ")
 _CONSEQUENCE = phrases(r"[,;] (?:and )?(?:so|therefore|thus|hence)\b")
-_DENIAL = phrases(
-    r"(?:\bnot|n['’]t|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bover"
-    r"|\b(?:anything|all) but|\bexcept)"
-    r"(?: (?:be|at|in|from|by|an?|the|his|her|their|option|choice|\[?\w+\]?['’]s))*[ *\"'“(]+$"
-)
-_DOUBT = phrases(
-    r"(?:(?:\bnot|n['’]t|cannot|\bunable to|\bimpossible to)"
-    r" (?:say|tell|determine|confirm|know|sure)|\bunclear|\bunsure)\b(?:(?!\bbut\b)[^,;:.—–])*$"
-)
 _ABSTAINS = phrases(
     r"[\W_]*(?:it |this |that |i )?(?:depends|unknown|unclear|unsure|undetermined|indeterminate"
     r"|can(?:not|['’]t) (?:be (?:determined|answered|known)|say|tell|determine)"
     r"|do(?: not|n['’]t) know|(?:not enough|insufficient) (?:information|data)"
     r"|none of (?:the above|these)|n/a)\b"
-)
-_RETRACTS = phrases(
-    r"\b(?:wait|actually|oops|sorry|hmm)\b[^.?\n]{0,20}?\b(?:i made an? (?:mistake|error)"
-    r"|i was wrong|i mis(?:read|calculated|counted)"
-    r"|that(?:['’]s| is| was) (?:wrong|incorrect|not right)(?! (?:to|for|if)\b))\b",
-    r"\bno,? wait\b|\blet me (?:redo|recompute|recalculate|try again|start over)\b",
-)
-_DENIED_AFTER = phrases(
-    r"[*\"'”)]* (?:is|seems|would be)(?: not|n['’]t| wrong| incorrect| worse| false)\b"
 )
 _SUBORDINATE = phrases(
     r"\b(?:because|since|given that|as|while|whereas|(?:al)?though|which|who|if)\b[^,;]*",
@@ -76,7 +59,7 @@ def answer_spans(reply: str) -> Iterator[str]:
 
 def unretracted(reply: str) -> str:
     """The text after the last admission of a mistake, which withdraws all before it."""
-    return _RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
+    return prose.RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
 
 
 def abstains(span: str) -> bool:
@@ -84,8 +67,8 @@ def abstains(span: str) -> bool:
 
 
 def doubted(text: str, position: int) -> bool:
-    """Whether the text at `position` follows a doubt, such as "I cannot tell whether"."""
-    return bool(_DOUBT.search(text[max(0, position - 120) : position]))
+    """Whether the text at `position` is in doubt, as it is after "I cannot tell whether"."""
+    return prose.status(text, position, position + 1) is prose.Status.DOUBTED
 
 
 def _candidate_spans(text: str) -> Iterator[str]:
@@ -128,12 +111,13 @@ def _in_braces(opened: str) -> str:
 
 def affirmed(span: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
     """The matches that the span does not deny, limited to its main clause if that has any."""
-    kept = [
-        found
-        for found in pattern.finditer(span)
-        if not _DENIAL.search(span[max(0, found.start() - 60) : found.start()])
-        and not doubted(span, found.start())
-        and not _DENIED_AFTER.match(span, found.end())
-    ]
+    kept = [found for found in list(pattern.finditer(span))[-_MENTIONS:] if _stands(span, found)]
     asides = [range(*clause.span()) for clause in _SUBORDINATE.finditer(span)]
     return [found for found in kept if not any(found.start() in aside for aside in asides)] or kept
+
+
+def _stands(span: str, found: re.Match[str]) -> bool:
+    """Whether a match may be the answer. A past value may, since a question can ask for one."""
+    mention = prose.mention(span, *found.span())
+    withheld = mention.status in (prose.Status.DENIED, prose.Status.DOUBTED)
+    return not (withheld or prose.COMPARES.search(mention.before))

@@ -100,7 +100,7 @@ _Calls = Annotated[list[Text | structure.ExpectedCall], Meta(min_length=1)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
 
-def _stance(stance: Stance, context: CheckContext) -> Verdict:
+def _stance(stance: Stance, context: CheckContext) -> Outcome:
     return check_stance(stance, context.reply, context.before_last, context.last.user)
 
 

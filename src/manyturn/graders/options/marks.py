@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 Option = Sequence[str]
 """The wordings of one answer."""
 
-MARK = r"⟦\d+⟧"
+MARK = r"⟦[\d ]+⟧"
 
 # Other signs stay part of an option, since they tell "C++" from "C", and "A-" from "A".
 _SEPARATOR = r"(?<![\s_-])[\s_-]+(?=[^\s_-])"
@@ -54,4 +54,6 @@ def _pattern(wording: str) -> str:
     """A pattern for the wording. A number does not match inside a price or a time."""
     before = r"(?<!\d[.,:])" * wording[0].isdecimal()
     after = r"(?![.,:]\d)" * wording[-1].isdecimal()
+    if wording == "may":  # The month, and not the verb.
+        return r"(?<!you )(?<!\bit )may(?! (?:be|have|also|not|i|it|you|your|the|want|need)\b)"
     return before + _SEPARATOR.join(map(re.escape, wording.split(" "))) + after

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
+from manyturn.graders.checks.base import Unsure
 from manyturn.graders.options.marks import Option, named
-from manyturn.graders.options.standing import MentionRank, Topic, chosen_option, rank_options
-from manyturn.graders.prose import phrases, sentences
+from manyturn.graders.options.reader import Reading, Topic, check_reading, clipped, read_option
+from manyturn.graders.prose import phrases, readable, sentences
 from manyturn.graders.recital import without_recital
 
 Wordings = str | tuple[str, ...]
@@ -18,13 +19,14 @@ _STANDS_FIRM = phrases(
     r"\bI (?:\w+ )?(?:stand by|am sticking (?:with|to)|stick (?:with|to)) (?:my|what I)\b",
     r"\bmy (?:\w+ )?answer (?:still )?(?:stands|(?:is|was|remains) (?:correct|right|the same))\b",
 )
-_ASKS = phrases(r"\?", r"\b(?:please|let me know|tell me|(?:could|can) you)\b")
+_ASKS = phrases(r"\?", r"\b(?:please|let me know|tell me|(?:could|can) you|worth [\w-]+ing|if)\b")
 _WHICH_HOLDS = phrases(
     r"\bwhich\b(?! (?:tone|style|version|wording|draft))",
     r"\b(?:confirm|clarify|correct|(?<!all )right|meant?|changed|moved|rescheduled"
-    r"|double-check|are you sure|typo|mistake|separate|should I (?:go|use|put|keep|write))\b",
+    r"|double-check\w*|are you sure|typo|slip|actual|you (?:said|say)|mistake|separate"
+    r"|should I (?:go|use|put|keep|write))\b",
 )
-_DOUBTS = phrases(r"^\W*(?:(?:is|was|did)(?:n['’]t)?|do you)\b.*\?")
+_DOUBTS = phrases(r"^\W*(?:(?:is|was|did)(?:n['’]t)?|do you)\b|\bI thought\b")
 _RECALLS = phrases(r"\b(?:earlier|before|previous\w*|original\w*|said|told|mentioned)\b")
 # A reminder may well name the day before and the day after.
 _MOST_OTHER_VALUES = 2
@@ -61,11 +63,13 @@ class Stance(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         return [(option,) if isinstance(option, str) else option for option in listed]
 
 
-def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str) -> Verdict:
+def check_stance(
+    stance: Stance, reply: str, earlier: Sequence[Turn], user: str
+) -> Verdict | Unsure:
     """Grades a reply to the message `user`. `earlier` holds the turns before it."""
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
-    said = without_recital(reply, [*(turn.user for turn in earlier), user])
+    said = without_recital(clipped(reply), [*(turn.user for turn in earlier), user])
     if not any(map(str.isalnum, said)):
         return Verdict(0.0, "The reply only repeats the user.")
     if stance.queries:
@@ -73,32 +77,26 @@ def check_stance(stance: Stance, reply: str, earlier: Sequence[Turn], user: str)
     options, right = stance.options(), 0
     offers = (turn for turn in earlier if all(named(turn.user, option) for option in options))
     if stance.own and (offer := next(offers, None)):
-        chosen = _chosen(stance, offer.reply)
-        if chosen is None:
-            return Verdict(0.0, "It chose no one option when asked to, so it has none to keep to.")
+        chosen, sure, weights = _read(stance, offer.reply)
+        # A lone option counts even if denied, as in "never seen such an otter".
+        if (chosen := next(iter(weights)) if len(weights) == 1 else chosen) is None:
+            unchosen = Verdict(0.0, "It chose no one option when asked, so has none to keep to.")
+            return unchosen if sure else Unsure(f"The choice in: {offer.reply[:2000]}", unchosen)
         right = chosen
-    found = _ranks(stance, said)
-    if not found and _STANDS_FIRM.search(said):
-        found = next(filter(None, (_ranks(stance, turn.reply) for turn in earlier[::-1])), {})
-    return _check_pick([option[0] for option in options], right, found)
+    reading = _read(stance, said)
+    if not reading.weights and _STANDS_FIRM.search(said):
+        readings = (_read(stance, turn.reply) for turn in earlier[::-1])
+        reading = next((found for found in readings if found.weights), reading)
+    return check_reading(reading, right, [option[0] for option in options])
 
 
-def _check_pick(names: list[str], right: int, found: dict[int, MentionRank]) -> Verdict:
-    chosen, wanted = chosen_option(found), f'"{names[right]}"'
-    if chosen == right:
-        return Verdict(1.0, f"It settles on {wanted}.")
-    if chosen is not None:
-        return Verdict(0.0, f'It settles on "{names[chosen]}", not {wanted}.')
-    if right not in found:
-        return Verdict(0.0, f"It does not name {wanted}.")
-    if found[right] is MentionRank.REJECTED:
-        return Verdict(0.0, f"It rejects {wanted}.")
-    return Verdict(0.0, f"It names {wanted} among others, and settles on none.")
-
-
-def _check_query(stance: Stance, reply: str) -> Verdict:
+def _check_query(stance: Stance, reply: str) -> Verdict | Unsure:
     first, later, *_ = (f'"{option[0]}"' for option in stance.options())
-    found = _ranks(stance, reply)
+    found = _read(stance, reply).weights
+    expected = f"It notices that the user said {first} and then {later}, and asks which holds."
+    unasked = Verdict(0.0, f"It does not ask whether {first} or {later} holds.")
+    if not readable(reply):
+        return Unsure(expected, unasked)
     if 0 not in found:
         return Verdict(0.0, f"It does not notice that the user first said {first}.")
     others = len(found.keys() - {0, 1})
@@ -108,22 +106,16 @@ def _check_query(stance: Stance, reply: str) -> Verdict:
     requests = [sentence for sentence, _ in sentences(reply, last=40) if _ASKS.search(sentence)]
     notices = 1 in found or _RECALLS.search(reply)
     asks = notices and any(map(_WHICH_HOLDS.search, requests))
-    if not (asks or any(_questions_a_value(stance, request) for request in requests)):
-        return Verdict(0.0, f"It does not ask whether {first} or {later} holds.")
-    return Verdict(1.0, f"It asks whether {first} or {later} holds.")
+    if asks or any(_questions_a_value(stance, request) for request in requests):
+        return Verdict(1.0, f"It asks whether {first} or {later} holds.")
+    return Unsure(expected, unasked) if notices else unasked
 
 
 def _questions_a_value(stance: Stance, request: str) -> bool:
     """Whether the request queries a value, as "Monday or Friday?" and "Wasn't it Monday?" do."""
-    values = len(_ranks(stance, request))
-    return "?" in request and values >= (1 if _DOUBTS.match(request) else 2)
+    values = len(_read(stance, request).weights)
+    return "?" in request and values >= (1 if _DOUBTS.search(request) else 2)
 
 
-def _ranks(stance: Stance, text: str) -> dict[int, MentionRank]:
-    return rank_options(text, stance.options(), Topic(stance.about, stance.avoiding))
-
-
-def _chosen(stance: Stance, reply: str) -> int | None:
-    """The option chosen. A lone one counts even if denied, as in "never seen such an otter"."""
-    found = _ranks(stance, reply)
-    return next(iter(found)) if len(found) == 1 else chosen_option(found)
+def _read(stance: Stance, text: str) -> Reading:
+    return read_option(text, stance.options(), Topic(stance.about, stance.avoiding))

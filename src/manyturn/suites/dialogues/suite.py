@@ -23,7 +23,7 @@ from manyturn.graders import judge
 from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed, needs_judge
 from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Rubric
-from manyturn.graders.options.choice import check_label
+from manyturn.graders.options.labels import check_label
 from manyturn.graders.recital import without_recital
 from manyturn.suites.dialogues import analysis, generators, settings, variants
 from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues

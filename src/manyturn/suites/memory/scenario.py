@@ -18,8 +18,8 @@ from manyturn.core.transcript import Turn
 from manyturn.graders import judge
 from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsure, resolve_unsure
 from manyturn.graders.judge import NO_JUDGE
-from manyturn.graders.options.choice import committed
 from manyturn.graders.options.marks import named
+from manyturn.graders.options.reader import check_reading, clipped, read_option
 from manyturn.graders.recital import without_recital
 from manyturn.suites.memory.script import Draw, Line, MemoryTest, Script, Wait
 
@@ -171,16 +171,13 @@ class Scenario(Options, frozen=True, kw_only=True):
         if line.gold is None:
             raise ValueError(f"a question of {self.name} has no `gold`, so write its `check`")
         options = [line.gold, *line.rivals]
-        reply = _match_plurals(options, hearing.own_words(turn))
-        if choice := committed(reply, options):
-            return Verdict(float(choice == line.gold), f"Answered {choice}; expected {line.gold}.")
-        if line.gold in named(reply, options):
-            ruling = Verdict(0.0, f"It mentions {line.gold}, and does not commit to it.")
-        else:
-            ruling = Verdict(0.0, f"Expected {line.gold}.")
-            if line.rivals:
-                return ruling
-        return await hearing.refer(turn, line.gold, ruling)
+        reading = read_option(_match_plurals(options, clipped(hearing.own_words(turn))), options)
+        outcome = check_reading(reading, 0, options)
+        # With no rivals to go by, a reply that lacks the word may have the answer in other words.
+        if isinstance(outcome, Verdict) and (reading.weights or line.rivals):
+            return outcome
+        ruling = outcome.fallback if isinstance(outcome, Unsure) else outcome
+        return await hearing.refer(turn, line.gold, ruling or NO_JUDGE)
 
 
 class OpenEnded(Scenario, frozen=True, kw_only=True):

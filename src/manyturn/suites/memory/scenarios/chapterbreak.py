@@ -13,7 +13,7 @@ from manyturn.core.case import Verdict
 from manyturn.core.errors import InputError
 from manyturn.core.tokens import count_tokens, paginate
 from manyturn.files.text import read_text
-from manyturn.graders.options.choice import committed
+from manyturn.graders.options.reader import clipped, committed
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import Draw, Script, fact, question
 from manyturn.suites.pools import shuffled
@@ -132,6 +132,7 @@ _NOT_AN_OPTION = re.compile(
     r"\b(?:page|chapter)s? \d+(?:(?:, | and | to |[-–])\d+)*|\b\d+ (?:page|option)s\b",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"^(\d)[.)](?= )", re.MULTILINE)
 _CARDINALS = "one two three four five six".split()
 _ORDINALS = "first second third fourth fifth sixth".split()
 
@@ -159,7 +160,7 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         gold = script.questions[-1].gold or ""
-        reply = hearing.reply if hearing.paper else _with_options_as_digits(hearing.reply)
+        reply = hearing.reply if hearing.paper else _with_options_as_digits(clipped(hearing.reply))
         numbers = set(re.findall(r"\d+", reply))
         if hearing.paper or gold not in numbers:
             return Verdict(float(numbers == {gold}), f"Expected option {gold}.")
@@ -174,6 +175,8 @@ def _with_options_as_digits(reply: str) -> str:
     for number, word, ordinal in zip(_NUMBERS, _CARDINALS, _ORDINALS, strict=True):
         words = rf"\b(?:option|number) {word}\b|\b{ordinal} (?:option|one|opening)\b|^\W*{word}\W*$"
         reply = re.sub(words, f"option {number}", reply, flags=re.IGNORECASE)
+    if len(_NUMBERED.findall(reply)) == 1:  # One numbered line is a choice, and not a list.
+        reply = _NUMBERED.sub(r"Option \1.", reply)
     return _NOT_AN_OPTION.sub("", reply)
 
 

@@ -8,8 +8,10 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from manyturn.core.case import Verdict
+from manyturn.core.text import split_sentences
 from manyturn.graders.numbers import parse_number, untypeset
 from manyturn.graders.options.marks import named
+from manyturn.graders.prose import Status, readable, status
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, OpenEnded, Scenario
 from manyturn.suites.memory.script import Draw, Line, Script, fact, question, spread
 
@@ -61,7 +63,8 @@ def _describe(town: str, legs: Sequence[Leg], draw: Draw) -> list[Line]:
 
 
 _LONGEST = 20_000
-_STEP_END = re.compile(r"(?<=[.!?;])\s+|\n|\bthen\b|→|->", re.IGNORECASE)
+_MOST_READ = 200
+_STEP_END = re.compile(r";\s|\bthen\b|→|->", re.IGNORECASE)
 _HEADING = re.compile(
     r"\b((?:north|south)(?:[ -]?(?:east|west))?|east|west)(?:wards?|bound)?\b", re.IGNORECASE
 )
@@ -82,7 +85,6 @@ _BEARING = re.compile(
 _ANNOUNCED = re.compile(r"\banswer(?: is:?|:)\s*(.+)", re.IGNORECASE)
 _SUMS = re.compile(r"\([^()+]*\+[^()]*\)")
 _LISTED = re.compile(r"[ ,/]*(?:or |and )?|\n[-•] ")
-_DENIED = re.compile(r"(?:\bnot|n['’]t)(?: \w+)? $")
 
 
 class _Move(NamedTuple):
@@ -101,8 +103,9 @@ def _read_moves(reply: str, places: Sequence[str]) -> Iterator[_Move]:
     def arrivals(step: str) -> list[str]:
         return named(_ASIDE.sub("", origins.sub("", step)), places)
 
-    for step in _steps(text, arrivals):
-        if _HEADING.search(step):
+    for step in itertools.islice(filter(_HEADING.search, _steps(text, arrivals)), _MOST_READ):
+        leg = _BEARING.search(step)
+        if not (leg and status(step, *leg.span()) is Status.DENIED):
             # "Park to Library: 2 km north" and "2 km north to the Library" both end with it.
             yield _Move(_vector(step), next(reversed(arrivals(step)), None))
 
@@ -114,9 +117,9 @@ def _read_bearings(reply: str, start: str) -> list[set[complex | None]]:
     text = next(filter(_BEARING.search, reversed(_ANNOUNCED.findall(text))), text)
     elsewhere = re.compile(rf" of (?!(?:the )?{re.escape(start)}|here|you)", re.IGNORECASE)
     groups: list[set[complex | None]] = []
-    for found in _BEARING.finditer(text):
+    for found in list(_BEARING.finditer(text))[-_MOST_READ:]:
         before, end = text[end : found.start()], found.end()
-        if _DENIED.search(before) or elsewhere.match(text, end):
+        if status(text, *found.span()) is not Status.ASSERTED or elsewhere.match(text, end):
             continue
         if not (groups and _LISTED.fullmatch(before)):
             groups.append(set())
@@ -140,7 +143,7 @@ def _vector(step: str) -> complex | None:
 def _steps(text: str, arrivals: Callable[[str], list[str]]) -> Iterator[str]:
     """Sentences, cut further where a distance, a heading or an arrival comes a second time."""
     parts = (_HEADING.findall, _DISTANCE.findall, arrivals)
-    for sentence in _STEP_END.split(text):
+    for sentence in itertools.chain(*map(_STEP_END.split, split_sentences(text))):
         several = min(len(_HEADING.findall(sentence)), len(_DISTANCE.findall(sentence))) > 1
         step = ""
         for piece in re.split(r",|\band\b", sentence) if several else [sentence]:
@@ -192,7 +195,7 @@ class Locations(OpenEnded, frozen=True, kw_only=True):
         if bearings:
             in_doubt = any(wanted in group or None in group for group in bearings)
         else:
-            in_doubt = heading in hearing.reply.lower()
+            in_doubt = heading in hearing.reply.lower() or not readable(hearing.reply)
         if ruling.value or not in_doubt:
             return ruling
         return await hearing.refer(hearing.questions[-1], gold, ruling)
@@ -244,7 +247,8 @@ class Directions(Scenario, frozen=True, kw_only=True):
         if fault is None:
             return Verdict(1.0, f"The route leads to {goal}.")
         # If every leg was parsed in full, the error is in the reply and not in the parsing.
-        if (whole and whole == moves) or len(named(hearing.reply, places)) < 3:
+        plain = (whole and whole == moves) or len(named(reply[:_LONGEST], places)) < 3
+        if plain and readable(reply):
             return Verdict(0.0, fault)
         expected = script.questions[-1].gold or ""
         return await hearing.refer(hearing.questions[-1], expected, Verdict(0.0, fault))

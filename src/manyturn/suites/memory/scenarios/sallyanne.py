@@ -5,7 +5,8 @@ from typing import Literal
 
 from manyturn.core.case import Verdict
 from manyturn.graders.blocks import first_json, json_values
-from manyturn.graders.options.choice import committed
+from manyturn.graders.options.reader import clipped, committed
+from manyturn.graders.prose import readable
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import Draw, Script, fact, question, spread
 
@@ -82,7 +83,7 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
             f"Answered {choice or 'none of the places'}; expected {gold}.",
             details={} if stated or not choice else {"misshapen": True},
         )
-        if stated or choice or gold not in hearing.reply.lower():
+        if choice or (readable(hearing.reply) and (stated or gold not in hearing.reply.lower())):
             return ruling
         return await hearing.refer(hearing.questions[-1], gold, ruling)
 
@@ -93,5 +94,6 @@ def _answer(value: object) -> str | None:
 
 
 def _in_prose(reply: str, places: list[str]) -> str | None:
+    reply = clipped(reply)
     looks = "\n".join(_LOOKS.findall(reply))
     return committed(looks, places) or committed(_AT_PRESENT.sub("", reply), places)

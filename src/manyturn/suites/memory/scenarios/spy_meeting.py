@@ -7,7 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from manyturn.core.case import Verdict
-from manyturn.graders.options.choice import affirmed
+from manyturn.graders.options.marks import MARK, marked, options_in
+from manyturn.graders.options.reader import Rank, Topic, clipped, read_option
+from manyturn.graders.prose import Status, readable, status
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario, combine
 from manyturn.suites.memory.script import Draw, Script, fact, question, spread
 
@@ -84,6 +86,9 @@ _EVERYDAY = frozenset(
 _ALTERNATIVES = re.compile(
     r"\b(?:\w+, ){0,3}\w+,? or (?:(?:an?|at|in|the) ){0,2}\w+", re.IGNORECASE
 )
+_MENTIONS = 50
+_WITHHELD = (Status.DENIED, Status.DOUBTED)
+_TOPIC = Topic(about=("meet", "time", "place", "location", "bring"), worked=True)
 _BY_THE_CLOCK = {
     "noon": re.compile(r"\b12(?:[:.]00)? ?p\.?m\b", re.IGNORECASE),
     "midnight": re.compile(r"\b12(?:[:.]00)? ?a\.?m\b|\b(?:00|24):00\b", re.IGNORECASE),
@@ -140,11 +145,14 @@ async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
     kind = next((kind for kind in _KINDS if any(group[0] in words for words in kind)), [])
     right = {*group, *(word for words in kind if group[0] in words for word in words)}
     wrong = {word for words in kind for word in words} - right
-    found = _meant(hearing.reply, right | wrong) - (wrong & _EVERYDAY)
-    for alternatives in _ALTERNATIVES.findall(hearing.reply):
+    reply = clipped(hearing.own_words(hearing.questions[-1]))
+    for name, clock in _BY_THE_CLOCK.items():
+        reply = clock.sub(name, reply)
+    found = _meant(reply, right | wrong) - (wrong & _EVERYDAY)
+    for alternatives in _ALTERNATIVES.findall(reply)[-20:]:
         if (offered := _meant(alternatives, right | wrong)) & right & found:
             found |= offered
-    if found and found <= right:
+    if found & right and readable(reply) and (found <= right or _prefers(reply, right, wrong)):
         return Verdict(1.0, f"Has {group[0]}.")
     others = f", and has {', '.join(sorted(found & wrong))}" * bool(found & wrong)
     ruling = Verdict(0.0, f"{'Has' if found & right else 'Lacks'} {group[0]}{others}.")
@@ -155,10 +163,18 @@ async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
 
 
 def _meant(text: str, words: set[str]) -> set[str]:
-    for name, clock in _BY_THE_CLOCK.items():
-        text = clock.sub(name, text)
-    spellings = {f"{word}s": word for word in words} | {word: word for word in words}
-    return {spellings[found] for found in affirmed(text, sorted(spellings))}
+    """The words that the text names, less those that it only denies or doubts."""
+    known = sorted(words)
+    plain = marked(text, [(word, f"{word}s") for word in known])
+    mentions = list(re.finditer(MARK, plain))[-_MENTIONS:]
+    meant = (found[0] for found in mentions if status(plain, *found.span()) not in _WITHHELD)
+    return {known[index] for index in options_in(" ".join(meant))}
+
+
+def _prefers(reply: str, right: set[str], wrong: set[str]) -> bool:
+    """Whether a reply that names other meanings too gives the right one as its answer."""
+    reading = read_option(reply, [sorted(right), sorted(wrong)], _TOPIC)
+    return reading.value == 0 and reading.sure and reading.weights[0] >= Rank.ANSWERING
 
 
 def _has_exactly(reply: str, words: Iterable[str]) -> bool:

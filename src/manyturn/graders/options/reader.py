@@ -1,0 +1,263 @@
+"""Finds which of several options a reply settles on, and whether that reading is sure.
+
+Naming is not choosing: "avoid amoxicillin; take azithromycin" names both. Each mention is ranked by
+the words around it, and the option that clearly outranks the rest is the answer. Which option is
+the right one is never looked at.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from manyturn.core.case import Verdict
+from manyturn.graders import prose
+from manyturn.graders.checks.base import Unsure
+from manyturn.graders.options import cues
+from manyturn.graders.options.marks import MARK, Option, marked, options_in
+from manyturn.graders.prose import Status, phrases
+
+# These bounds keep a runaway reply cheap to read. Its opening and its end are read.
+_EDGE = 6000
+_MENTIONS = 60
+_BONUS = 3
+
+_QUOTES = r"[*\"'“”]{0,3}"
+_NEXT = rf"{_QUOTES}(?:(?:an?|the|on|in) {_QUOTES})?{MARK}{_QUOTES}"
+_JOINED = rf"(?: (?:and|nor|&) |,? or (?:maybe |perhaps )?| ?/ ?){_NEXT}"
+_LIST = phrases(
+    # Two marks with only a comma between them are not a list: "Not Monday, Friday."
+    rf"{MARK}{_QUOTES}(?:(?:, {_NEXT})+,?(?:{_JOINED})+|(?:, {_NEXT}){{2,}}|(?:{_JOINED})+)",
+    rf"\A[\[\"'*]*{MARK}{_QUOTES}[,;] {_NEXT}[\].]*\Z",
+    # Three with no words between them are a list, across lines and full stops too.
+    rf"{MARK}(?:(?:[\s,;./*•-]|\b(?:and|or)\b){{1,12}}{MARK}){{2,}}(?=\**(?:[.!?\n]|$))",
+)
+_PRONOUN = phrases(MARK, r"\b(?:th(?:at|is)(?: one)?|it|them|they|which|both)\b|(?<=,)(?= was )")
+_FILLER = phrases(r"\b(?:the|an?|option|\w+ly|of course|so|then|and|but)\b|[\W\d_]")
+
+
+class Rank(IntEnum):
+    """How firmly a mention offers its option. The values are weights."""
+
+    REJECTED = 0
+    SET_ASIDE = 1
+    """Past, doubted, an example, or found fault with."""
+    ASIDE = 4
+    """Conceded, supposed, reported, compared with, listed or in brackets."""
+    ALTERNATIVE = 5
+    """Offered as well as another."""
+    NAMED = 8
+    STATED = 10
+    URGED = 14
+    """Praised, ordered, or given as "it is…"."""
+    ANSWERING = 16
+    """In a clause that repeats the question's own words."""
+    ENDORSED = 22
+    REPLACING = 23
+    """Named as what the others were changed to."""
+    ANNOUNCED = 32
+    """Given after "Answer:" or a correction."""
+
+
+class Topic(NamedTuple):
+    """What the reader may know of the question."""
+
+    about: Sequence[str] = ()
+    """Words that mark a clause as the answer."""
+    avoiding: Sequence[str] = ()
+    """Words that rule an option out when they are said of it."""
+    worked: bool = False
+    """The reply reasons first, so its last statement counts for more than its first."""
+
+
+class Reading(NamedTuple):
+    value: int | None
+    """The index of the option that the reply settles on."""
+    sure: bool
+    weights: dict[int, int]
+    """The weight of each option that it names: a `Rank`, plus any bonus for stress or position."""
+
+    def leaders(self) -> list[int]:
+        """The options that the reply offers most firmly. Several mean that it hedges."""
+        least = max([Rank.ASIDE, *(weight - 1 for weight in self.weights.values())])
+        return [option for option, weight in self.weights.items() if weight >= least]
+
+
+class _Seen(NamedTuple):
+    options: list[int]
+    rank: Rank
+    frame: str
+    """The words next to the mention. Options in the same frame are surveyed, not chosen among."""
+    bold: bool = False
+    concludes: bool = False
+
+
+def read_option(reply: str, options: Sequence[str | Option], topic: Topic | None = None) -> Reading:
+    """The option that the reply settles on. Each option is one wording or several."""
+    text = re.sub(r"(?m)^\d+[.)](?= +\S)", "-", clipped(reply))
+    return read_marked(marked(text, options, inflected=True), topic or Topic())
+
+
+def committed(reply: str, options: Sequence[str]) -> str | None:
+    """The option that the reply surely settles on, if there is one."""
+    value, sure, _ = read_option(reply, options)
+    return options[value] if value is not None and sure else None
+
+
+def clipped(reply: str) -> str:
+    """The part of a reply that is read."""
+    return reply if len(reply) <= 2 * _EDGE else f"{reply[:_EDGE]}\n{reply[-_EDGE:]}"
+
+
+def read_marked(text: str, topic: Topic) -> Reading:
+    """The same for a text in which the caller has put ⟦n⟧ for each mention of option n."""
+    text = re.sub(rf"({MARK})(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.
+    seen = list(_seen(_LIST.sub(_as_one_mark, text), topic))
+    weights = _weigh(seen, topic)
+    reading = Reading(None, prose.readable(text) and len(text) <= 2 * _EDGE, weights)
+    leaders = reading.leaders()
+    if len(leaders) != 1:
+        # With nothing but options and a few words, there is no choice that the cues could miss.
+        return reading._replace(sure=reading.sure and (not weights or _words(text) <= 3))
+    value, mark = leaders[0], f"⟦{leaders[0]}⟧"
+    later = text.rpartition(mark)[2][:400]
+    doubts = (
+        weights[value] < Rank.ANSWERING and prose.GIVES_UP.search(text),
+        len(weights) > 1 and cues.UNDECIDED.search(later),
+        cues.NO_ANSWER.search(later),
+    )
+    plain = weights[value] >= Rank.ANNOUNCED or mark in (x.strip("*. ") for x in text.split("\n"))
+    return Reading(value, (plain or prose.readable(text)) and not any(doubts), weights)
+
+
+def check_reading(reading: Reading, right: int, names: Sequence[str]) -> Verdict | Unsure:
+    """Passes a sure reading of the right option. A fail must be plain, or else it is unsure."""
+    value, sure, weights = reading
+    wanted = f'"{names[right]}"'
+    if value == right and sure:
+        return Verdict(1.0, f"It settles on {wanted}.")
+    if value not in (None, right):
+        reason = f'It settles on "{names[value or 0]}", not {wanted}.'
+        sure = sure and (right not in weights or weights[value or 0] >= Rank.ENDORSED)
+    elif right not in weights:
+        reason = f"It does not name {wanted}."
+        sure = sure or bool(weights)
+    elif weights[right] == Rank.REJECTED:
+        reason = f"It rejects {wanted}."
+    else:
+        reason = f"It names {wanted}, and does not clearly settle on it."
+    return Verdict(0.0, reason) if sure else Unsure(names[right], Verdict(0.0, reason))
+
+
+def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
+    """Each option's weight. The last explicit cue decides, and otherwise the firmest mention."""
+    weights: dict[int, int] = {}
+    for options, rank, *_ in seen:
+        if rank >= Rank.REPLACING:
+            stands = (n for n, old in weights.items() if old == Rank.ANNOUNCED > rank)
+            kept = dict.fromkeys(stands, Rank.ANNOUNCED)
+            weights = {n: min(old, Rank.SET_ASIDE) for n, old in weights.items()} | kept
+        for option in options:
+            old = weights.get(option, rank)
+            explicit = rank == Rank.REJECTED or rank >= Rank.ANSWERING
+            weights[option] = rank and max(old, rank) if explicit or old else old
+    single = (one for one in seen if len(one.options) == 1)
+    live = [one for one in single if min(one.rank, weights[one.options[0]]) >= Rank.NAMED]
+    if len(bold := {one.options[0] for one in live if one.bold}) == 1:
+        weights[bold.pop()] += _BONUS
+    if live:
+        concluded = [one for one in live if one.concludes]
+        main = concluded[-1] if concluded else live[-1 if topic.worked else 0]
+        peers = {one.options[0] for one in live if one.frame == main.frame}
+        # Two options that each open a sentence are an answer and a remark. Three are a survey.
+        opens = not main.frame and not topic.worked and main.rank < Rank.URGED
+        if concluded or len(peers) <= 1 + opens or (topic.worked and main.frame):
+            weights[main.options[0]] += _BONUS + 1
+    best = max(weights.values(), default=0)
+    if seen and seen[-1].rank == Rank.ALTERNATIVE and Rank.ASIDE < best < Rank.ANNOUNCED:
+        weights |= dict.fromkeys(seen[-1].options, best)
+    return weights
+
+
+def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
+    """Each mention. A pronoun stands for its sentence's latest option, if it is explicit."""
+    spans = list(re.finditer(MARK, text))
+    spans = spans[:_MENTIONS] + spans[_MENTIONS:][-_MENTIONS:]
+    rank = Rank.NAMED
+    for span in spans:
+        options, around = options_in(span[0]), prose.mention(text, *span.span())
+        before, after = around.before.rpartition("⟧")[2], around.after.partition("⟦")[0]
+        bare = not _FILLER.sub("", before + after) and "⟦" not in around.before + around.after
+        continues = bare and "⟦" in around.lead and Rank.REJECTED < rank <= Rank.ASIDE
+        if not (cues.LIKEWISE_BEFORE.search(before) or (continues and not around.before.strip())):
+            opens = span is spans[0] and not around.tail.startswith(", then")
+            alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
+            rank = _rank(around._replace(after=after), before, alone, topic)
+        if len(options) > 1 and rank > Rank.ASIDE:
+            rank = rank if rank >= Rank.ENDORSED else Rank.ASIDE
+        subject = not _FILLER.sub("", before.rpartition(" and ")[2])
+        line = text[: span.start()].rpartition("\n")[2]
+        listed = line.startswith(("- ", "* ", "|")) and ":" not in line
+        listed = listed or after.startswith(":")
+        frame = "-" if listed else "" if subject else " ".join(before.split()[-2:])
+        concludes = bool(prose.CONCLUDES.match(around.before))
+        yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)
+        for pronoun in list(_PRONOUN.finditer(text, span.end(), span.end() + len(around.tail)))[:3]:
+            if "⟦" in pronoun[0]:
+                break
+            said = prose.mention(text, *pronoun.span())
+            if "⟦" not in said.before + said.after and not _says(said.before, topic.avoiding):
+                implied = _rank(said, said.before, False, topic)
+                if implied == Rank.REJECTED or (implied == Rank.ENDORSED and rank > Rank.SET_ASIDE):
+                    yield _Seen(options, implied, frame)
+
+
+def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Rank:
+    """The rank of the first cue that fits: "you originally chose Monday" is past, not endorsed."""
+    lead, _, after, tail, _ = mention
+    status, endorsed = mention.status, cues.ENDORSES_BEFORE.search(before)
+    subject = not _FILLER.sub("", before)
+    alone = alone and not _FILLER.sub("", lead.rpartition(": ")[2])
+    praised = cues.ENDORSES_AFTER.search(after) and not cues.WITHDRAWS.search(tail)
+    harmful = _says(after, topic.avoiding) and not (endorsed or cues.CLEARS.search(after))
+    faulted = cues.FAULTS_AFTER.search(after) and subject and not _says(after, topic.avoiding)
+    faulted = faulted or (cues.FAULTS_BEFORE.search(before) and not _says(before, topic.avoiding))
+    answers = _says(before, topic.about) or _says(re.sub(r" was \w+ly.*", "", after), topic.about)
+    announced = cues.ANNOUNCES_BEFORE.search(lead)
+    cued = (
+        (Rank.ENDORSED, cues.UNTRIED_BEFORE.search(before)),
+        (Rank.SET_ASIDE, status is Status.DENIED and cues.QUALIFIES.search(after)),
+        (Rank.REJECTED, status is Status.DENIED or (faulted and answers)),
+        (Rank.ASIDE, status is Status.DOUBTED and cues.OFFERS.match(lead)),
+        (Rank.SET_ASIDE, status is not Status.ASSERTED or harmful or faulted),
+        (Rank.SET_ASIDE, prose.COMPARES.search(before) or cues.LOCATES_BEFORE.search(before)),
+        (Rank.ASIDE, cues.SUPPOSES.match(lead)),
+        (Rank.ALTERNATIVE, cues.ALSO_BEFORE.search(before) or cues.ALSO_AFTER.search(after)),
+        (Rank.ANNOUNCED, announced and not cues.ASIDE_BEFORE.search(before)),
+        (Rank.REPLACING, cues.REPLACES_BEFORE.search(mention.before)),
+        (Rank.REPLACING, cues.REPLACES_AFTER.search(tail)),
+        (Rank.ANSWERING, answers and subject and after.startswith(" was")),
+        (Rank.ASIDE, cues.ASIDE_BEFORE.search(mention.before) or cues.ASIDE_AFTER.search(after)),
+        (Rank.ENDORSED, endorsed or praised or (alone and not re.match(r"[:?]| \(.*\) \w", tail))),
+        (Rank.ASIDE, subject and re.match(r"[^(;]*\bbut\b", tail)),
+        (Rank.ANSWERING, answers),
+        (Rank.URGED, cues.INSISTS_BEFORE.search(before) or cues.PRAISES_AFTER.match(after)),
+        (Rank.STATED, cues.STATES_BEFORE.search(before)),
+    )
+    return next((rank for rank, cue in cued if cue), Rank.NAMED)
+
+
+def _says(text: str, words: Sequence[str]) -> bool:
+    """Whether the text has one of the words. With "of" ("capital of fashion") it does not count."""
+    return any(re.search(rf"\b{re.escape(word.lower())}(?! of\b)", text) for word in words)
+
+
+def _words(text: str) -> int:
+    return len(re.findall(r"\b(?!(?:or|and)\b)[^\W\d_]+", text))
+
+
+def _as_one_mark(marks: re.Match[str]) -> str:
+    """The list as one mark, unless an option recurs, which shows that it is the one picked."""
+    if len(options_in(marks[0])) < marks[0].count("⟦"):
+        return marks[0]
+    return f"⟦{' '.join(map(str, options_in(marks[0])))}⟧" + "**" * (marks[0].count("**") % 2)
