@@ -7,7 +7,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from manyturn.graders.numbers import Number, find_number_words, untypeset
+from manyturn.graders.numbers import (
+    Number,
+    ascii_digits,
+    find_number_words,
+    find_numbers,
+    untypeset,
+)
 
 
 class MeasureUnit(NamedTuple):
@@ -50,20 +56,31 @@ _ANY_CASE = re.IGNORECASE | re.ASCII
 _UNIT = rf"(?:{'|'.join(UNITS)})\b(?![-^²³])"
 _UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
 _MOST_DIGITS = 30
+_ENGLISH = re.compile(r"[-$€£]*(?:(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?|[\d ]+/\d+)%?")
 _START = r"(?<![\w.,/])"
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
-_SCALES = {"M": "million", "B": "billion", "bn": "billion"}
 _PARTS_OF_AN_HOUR = {"quarter past": 15, "half past": 30, "quarter to": 45}
 _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _COUNT = rf"{_START}(\d{{1,9}}|(?<!-)(?<!ty )(?:{_SMALL}))"
 
 
 def plain_notation(text: str) -> str:
+    text = ascii_digits(text)
     for pattern, rewrite in _TYPESET:
         text = re.sub(pattern, rewrite, text)
     text = untypeset(text)
     for pattern, rewrite in _WORDED:
         text = re.sub(pattern, rewrite, text, flags=_ANY_CASE)
+    return text
+
+
+def in_english_notation(text: str) -> str:
+    """The text with numbers such as "12,5", "70 000" and "3万" as plain decimals."""
+    for number in reversed(list(find_numbers(text))):
+        if not _ENGLISH.fullmatch(number.text):
+            currency = "".join(sign for sign in "$€£" if sign in number.text)
+            plain = currency + _digits(number.value) + "%" * number.text.endswith("%")
+            text = text[: number.start] + plain + text[number.end :]
     return text
 
 
@@ -128,7 +145,6 @@ def _compound(found: re.Match[str]) -> str:
 
 _Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
 _TYPESET: tuple[_Rewrite, ...] = (
-    ("[０-９．％]", lambda found: unicodedata.normalize("NFKC", found[0])),
     (r"(?<=\d)(?=[¼¾⅓-⅞])", " "),
     (r"[¼¾⅓-⅞]|(?<!\d)(?<!\d )½", lambda found: unicodedata.normalize("NFKC", found[0])),
     ("⁄", "/"),
@@ -142,7 +158,6 @@ _WORDED: tuple[_Rewrite, ...] = (
         rf"{_START}(\d{{1,9}}(?:\.\d{{1,20}})?)(?:e| ?[×x*] ?10\^\{{?)([-+]?\d\d?)\b\}}?",
         _scientific,
     ),
-    (r"([$€£][\d.,]{1,20})(?-i:(M|B|bn))\b", lambda found: f"{found[1]} {_SCALES[found[2]]}"),
     (rf"{_COUNT} and a half\b", lambda found: _digits(_count(found[1]) + Fraction(1, 2))),
     (rf"{_START}({_SMALL})[ -]({'|'.join(_PARTS)})s?\b(?![ -]?grade)(?=[.,*]|$| of\b)", _fraction),
     (

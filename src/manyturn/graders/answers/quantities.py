@@ -1,5 +1,6 @@
 """Answers that are numbers or times of day."""
 
+import functools
 import re
 from fractions import Fraction
 from itertools import islice
@@ -8,8 +9,15 @@ from manyturn.graders import prose
 from manyturn.graders.answers import conclusion, notation
 from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
 from manyturn.graders.answers.notation import MeasureUnit, plain_notation, unit_after, unit_of
-from manyturn.graders.final_number import final_number
-from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
+from manyturn.graders.final_number import Conclusion, final_number
+from manyturn.graders.numbers import (
+    Number,
+    ascii_digits,
+    find_number_words,
+    find_numbers,
+    same_number,
+    untypeset,
+)
 from manyturn.graders.prose import phrases
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
@@ -17,6 +25,7 @@ _PART_BREAK = re.compile(r";| and |\n")
 _NEXT_WORD = re.compile(r" ([a-z]{4})")
 _ENOUGH_DIGITS = 3
 _CLOSING_CHARACTERS = 400
+_TAIL = 20_000
 
 # A line that is a number and little else: as the answer, or ahead of its explanation.
 _BARE = r"[*$ ]*-?[$€£]?\d[\d,./]*%?[*$]*(?: [a-z]+){0,2}[*. ]*$"
@@ -63,22 +72,40 @@ def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
 
 def read_number(reply: str, asked: Asked) -> list[str]:
     """The reply's final number, with its unit of measure if it has one."""
-    text = _in_asked_form(plain_notation(conclusion.unretracted(reply)), asked.question)
+    text, found = _read(reply, asked.question, asked.context)
     strongest = next(answer_spans(text), "")
     if _NOTHING.match(strongest):
         return ["0"]
     opens = text.startswith(strongest)  # "Unknown: the price" only sets out the problem.
     if conclusion.abstains(strongest) and not opens and not any(find_numbers(strongest)):
         return []
-    found = final_number(_answer_line(text), asked.question, f"{asked.context} {asked.question}")
     if not found or found.hedged:
         return []
     number, sentence = found.number, found.sentence.text
     before = sentence[max(0, number.start - 120) : number.start]
     unsettled = _UNSETTLED_BEFORE.search(before) or _UNSETTLED_AFTER.match(sentence, number.end)
-    if unsettled or conclusion.doubted(sentence, number.start):
+    if unsettled or found.doubted:
         return []
     return [number.text + unit_after(number, sentence)]
+
+
+def is_unclear(reply: str, asked: Asked, key: str) -> bool:
+    """Whether the verdict on the reply's number rests on a close call, or on an unread notation."""
+    _, found = _read(reply, asked.question, asked.context)
+    if found is None:
+        return False
+    unit = unit_after(found.number, found.sentence.text)
+
+    def is_key(number: Number) -> bool:
+        return same_quantity(number.text + unit * (number is found.number), key)
+
+    return found.gives(is_key) is None
+
+
+@functools.lru_cache(maxsize=8)
+def _read(reply: str, question: str, context: str) -> tuple[str, Conclusion | None]:
+    text = _in_asked_form(plain_notation(conclusion.unretracted(reply)), question)
+    return text, final_number(_answer_line(text), question, f"{context} {question}")
 
 
 def _in_asked_form(text: str, question: str) -> str:
@@ -120,7 +147,8 @@ def same_quantity(stated: str, key: str) -> bool:
 
 def read_numbers(reply: str, asked: Asked) -> list[str]:
     """The reply's closing words with all their numbers, for a key that has several parts."""
-    paragraphs = [block for block in untypeset(reply).split("\n\n") if any(find_numbers(block))]
+    blocks = untypeset(reply[-_TAIL:]).split("\n\n")
+    paragraphs = [block for block in blocks if any(find_numbers(block))]
     closing = " ".join(paragraphs[-1].split())[-_CLOSING_CHARACTERS:] if paragraphs else ""
     declared = conclusion.announced(closing)
     return list(filter(None, [declared if any(find_numbers(declared)) else closing]))
@@ -159,7 +187,7 @@ def _agree(given: Number, expected: Number) -> bool:
 
 def _rounds_to(value: Fraction, rounded: Number) -> bool:
     """Whether `value` rounds to `rounded`. Too few digits fail, as a wrong answer could match."""
-    digits = re.search(r"([\d,]*)\.(\d*[1-9]0*)", rounded.text)
+    digits = re.search(r"([\d,]*)\.(\d*[1-9]0*)", notation.in_english_notation(rounded.text))
     if not digits or len((digits[1] + digits[2]).lstrip("0")) < _ENOUGH_DIGITS:
         return False
     return abs(value - rounded.value) <= Fraction(1, 2 * 10 ** len(digits[2]))
@@ -178,7 +206,8 @@ def read_time(reply: str, asked: Asked) -> list[str]:
         found = list(map(_canonical_time, affirmed(span, _TIME)))
         return found if " or " in span else [time for time in found if time not in told] or found
 
-    return conclusion.concluded(notation.times_in_digits(reply.replace("{:}", ":")), times)
+    ending = ascii_digits(reply[-_TAIL:]).replace("{:}", ":")
+    return conclusion.concluded(notation.times_in_digits(ending), times)
 
 
 def same_time(stated: str, key: str) -> bool:

@@ -11,7 +11,7 @@ from manyturn.core.case import Verdict
 from manyturn.core.text import folded
 from manyturn.files.shapes import Place
 from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed
-from manyturn.graders.final_number import final_number
+from manyturn.graders.final_number import final_number, may_hold_a_number
 from manyturn.graders.numbers import Number, ascii_digits, find_numbers, parse_number, same_number
 from manyturn.graders.prose import phrases as any_of
 
@@ -67,19 +67,22 @@ def equals(text: str, context: CheckContext) -> Verdict:
     return PASSED if _bare(context.reply) == _bare(text) else failed(f'It is not just "{text}".')
 
 
-def number(written: str, context: CheckContext) -> Verdict:
+def number(written: str, context: CheckContext) -> Verdict | Unsure:
     expected = parse_number(written)
     if expected is None:  # It came from an earlier reply.
         return Verdict(None, f"{written!r} is not a number. Make its group match only the number.")
-    facts = "\n".join(turn.user for turn in context.before_last if turn.kind != "filler")
-    conclusion = final_number(context.reply, context.last.user, facts)
-    if conclusion is None:
-        return failed(f"It gives no number, and should give {written}.")
-    if conclusion.hedged:
-        return failed(f"It offers several numbers, and should give {written}.")
-    if not same_number(conclusion.number.value, expected):
-        return failed(f"It gives {conclusion.number.text}, and should give {written}.")
-    return PASSED
+    before = [turn for turn in context.before_last if turn.kind != "filler"]
+    facts = "\n".join(turn.user for turn in (*before, context.last))
+    earlier = "\n".join(turn.reply for turn in before)
+    found = final_number(context.reply, context.last.user, facts, earlier)
+    if found is None:
+        right, given = (None if may_hold_a_number(context.reply) else False), "gives no number"
+    else:
+        right = found.gives(lambda stated: same_number(stated.value, expected))
+        given = "offers several numbers" if found.hedged else f"gives {found.number.text}"
+    if right is None:
+        return Unsure(f"{written} as its answer")
+    return PASSED if right else failed(f"It {given}, and should give {written}.")
 
 
 def matches(patterns: Sequence[str], context: CheckContext, wanted: bool = True) -> Verdict:

@@ -30,7 +30,7 @@ from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step
 
 log = logging.getLogger("manyturn")
 
-VERSION = "2"
+VERSION = "3"
 
 
 class ScenariosOptions(Options, frozen=True, kw_only=True):

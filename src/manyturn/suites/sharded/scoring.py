@@ -169,6 +169,10 @@ class Grader:
         if not (reading.answer and reading.answer.strip()):
             return Assessment(reading.type, read_by, None, Verdict(0.0, "It commits to no answer."))
         verdict = await self._check(case, reading.answer, ask)
+        if verdict.value == 0 and not reading.sure:
+            rivals = [await self._check(case, rival, ask) for rival in reading.rivals]
+            if any(rival.value for rival in rivals):  # No helper read it, and it may be right.
+                verdict = replace(verdict, flags=(*verdict.flags, Flag.UNSURE))
         return Assessment(reading.type, read_by, reading.answer, verdict)
 
     def plan(self, case: Task, transcript: Transcript) -> ScorePlan:

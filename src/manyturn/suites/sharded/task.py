@@ -48,6 +48,8 @@ class Reading(Struct, frozen=True):
     """The likeliest answer. A lone message is scored on it, whatever the reply's type."""
     sure: bool = True
     """Whether rules settle it. If not, a helper reads the reply, where one is named."""
+    rivals: tuple[str, ...] = ()
+    """Other answers that the reply could mean."""
 
 
 DECLINES = phrases(

@@ -11,7 +11,7 @@ from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders.final_number import Conclusion, final_number
 from manyturn.graders.numbers import parse_number, same_number
-from manyturn.graders.prose import ANNOUNCES, phrases
+from manyturn.graders.prose import ANNOUNCES, phrases, readable
 from manyturn.suites.sharded.task import (
     DECLINES,
     REQUESTS,
@@ -27,6 +27,7 @@ from manyturn.suites.sharded.tasks.math_problems import word_problem
 
 # If the commitment lies between these, a helper reads the reply, if one is named.
 _SURELY_NOT, _SURELY = -1.2, 1.5
+_TAIL = 20_000
 
 _SUPPOSES = phrases(r"\b(?:if|for (?:example|instance)|such as|suppos\w+|say|could|might|e\.g)\b")
 _MADE_UP = phrases("scenario", "example", "hypothetical")
@@ -40,16 +41,18 @@ _FACTOR = phrases(r"[abnxyz]\b", r"\W*times (?:the|as|that|older|more|his|her)\b
 @functools.lru_cache(maxsize=2048)  # A reply is read once to steer play, and again to grade.
 def read_math(reply: str, question: str, facts: str) -> Reading:
     found = final_number(reply, question, facts)
+    reply = reply[-_TAIL:]
     if found is None:
-        return Reading(unanswered(reply))
+        return Reading(unanswered(reply), sure=readable(reply))
     if found.hedged:
         return Reading(ReplyType.HEDGE, sure=False)
     if _is_no_answer(found, question):
         return Reading(unanswered(reply))
     commitment = _commitment(found, reply)
     kind = ReplyType.ANSWER_ATTEMPT if commitment > 0 else unanswered(reply)
-    sure = commitment < _SURELY_NOT or (commitment > _SURELY and found.lead >= 1)
-    return Reading(kind, found.number.text, sure)
+    sure = commitment < _SURELY_NOT or (commitment > _SURELY and found.sure)
+    rivals = tuple(dict.fromkeys(rival.text for rival in found.rivals))
+    return Reading(kind, found.number.text, sure and readable(reply), rivals)
 
 
 def _is_no_answer(found: Conclusion, question: str) -> bool:
@@ -103,6 +106,7 @@ class Math(Task, frozen=True, kw_only=True):
     """A number, or a worked solution that ends with `#### number`."""
 
     name = "math"
+    version = "2"
     answer_form = "one number"
     quoted = True
     prompts: ClassVar = {
