@@ -1,5 +1,6 @@
 """A user's own questions, in the forms in which people keep them."""
 
+import datetime
 import json
 
 import openpyxl
@@ -105,6 +106,101 @@ def test_the_shapes_of_known_data_sets_give_the_right_key(tmp_path, content, rig
     assert (case.question, str(case.key)) == ("Which?", right)
 
 
+@pytest.mark.parametrize(
+    ("mark", "cells", "keys"),
+    [
+        (";", ["1.250", "1.250,50", "12,5"], ["1250", "1250.50", "12.5"]),
+        (";", ["1,250", "1\u202f250,5", "-1 250"], ["1.250", "1250.5", "-1250"]),
+        (";", ["1.250", "1,250", "0.5"], ["1.250", "1,250", "0.5"]),
+        (";", ["€ 12,50", "12,5 %", "1,25E+03"], ["€12.50", "12.5 %", "1.25E+03"]),
+        (";", ["CHF 1'250.50", "1.250.000"], ["1250.50 CHF", "1250000"]),
+        (",", ["1,250", "3.142", "$1,250.50"], ["1,250", "3.142", "$1,250.50"]),
+        (",", ["12,5", "1.250,5", "1.250"], ["12.5", "1250.5", "1250"]),
+        (",", ["12,34,567", "($1,250.00)", '="007"'], ["1234567", "-$1,250.00", "007"]),
+        (",", ["10.0.0.1", "192.168.100.200", "3.10.2", "4-4-2", "#1", "#metoo!"], None),
+        (",", ["12/25/2024", "25.12.2024", "2024/12/25", "05/05/2024"], None),
+        (",", ["03/04/2024", "25/12/2024"], ["2024-04-03|03/04/2024", "25/12/2024"]),
+        (",", ["3/4/2024", "12/25/2024 0:00"], ["2024-03-04|3/4/2024", "12/25/2024"]),
+        (";", ["03.04.2024", "2024-12-25 00:00:00"], ["2024-04-03|03.04.2024", "2024-12-25"]),
+    ],
+)
+def test_numbers_and_dates_are_read_as_their_column_writes_them(tmp_path, mark, cells, keys):
+    quoted = (cell.replace('"', '""') for cell in cells)
+    rows = [f"question{mark}answer", *(f'What?{mark}"{cell}"' for cell in quoted)]
+    cases = load(written(tmp_path, "q.csv", "\n".join(rows)))
+    assert [case.key.text for case in cases] == (keys or cells)
+
+
+@pytest.mark.parametrize(
+    "error", ["#DIV/0!", "#N/A", "#NAME?", "#NV", "#WERT!", "#¡VALOR!", "#Н/Д", "####", "Err:502"]
+)
+def test_an_error_cell_is_refused_by_name_unless_it_is_declared_text(tmp_path, error):
+    with pytest.raises(manyturn.InputError) as refusal:
+        load(written(tmp_path, "q.csv", f"question,answer\nOne?,1\nTwo?,{error}"))
+    assert f"line 3: its answer is {error}, which is a spreadsheet's error" in str(refusal.value)
+    if error != "####":
+        declared = f"question,answer,answer_type\nTwo?,{error},text"
+        assert load(written(tmp_path, "q.csv", declared))[0].key.text == error
+
+
+def workbook(tmp_path, value, style):
+    book = openpyxl.Workbook()
+    book.active.append(["question", "answer", "ratio"])
+    book.active.append(["What?", value, "#DIV/0!"])
+    book.active.append(["And in words?", "12,50 €"])
+    book.active["B2"].number_format = style
+    book.save(tmp_path / "q.xlsx")
+    return tmp_path / "q.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "key"),
+    [
+        (datetime.date(2024, 3, 4), "mm-dd-yy", "2024-03-04"),
+        (datetime.date(2024, 3, 4), "[$-407]d\\. mmmm yyyy;@", "2024-03-04"),
+        (datetime.time(19, 30), "h:mm AM/PM", "7:30 PM"),
+        (datetime.time(19, 30), "hh:mm:ss", "19:30"),
+        (1250.5, '#,##0.00\\ "€"', "1250.50"),
+        (-1250.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "-1250.50"),
+        (0.125, "#,##0.0%", "12.5%"),
+        (0.75, "# ?/?", "0.75"),
+        (3.142, "General", "3.142"),
+    ],
+)
+def test_a_workbooks_answer_is_what_its_cell_holds(tmp_path, value, style, key):
+    assert load(workbook(tmp_path, value, style))[0].key.text == key
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "said"),
+    [
+        ("#N/A", "General", "cell B2: it shows #N/A"),
+        (datetime.date(2024, 3, 4), "d-mmm", "cell B2: .* Format it as Text"),
+        (1250000, "#,##0,", "cell B2: .* Format it as Text"),
+    ],
+)
+def test_a_cell_that_hides_what_was_typed_is_refused(tmp_path, value, style, said):
+    with pytest.raises(manyturn.InputError, match=said):
+        load(workbook(tmp_path, value, style))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"answer": "A, C"},
+        {"answer": ["red", "green"]},
+        {"answer": [0, 2]},
+        {"answer": "1,3"},
+        {"answer": ["x", "z"], "choices": {"x": "red", "y": "blue", "z": "green"}},
+    ],
+)
+def test_several_options_may_be_right(tmp_path, fields):
+    record = {"id": "q", "question": "Which?", "choices": ["red", "blue", "green"]} | fields
+    replies = [{"case": "q", "reply": f"Answer: {picked}"} for picked in ("C, A", "A", "A, B, C")]
+    scores = manyturn.grade("questions", replies, data=written(tmp_path, "q.jsonl", [record]))
+    assert [score.value for score in scores] == [1, 0, 0]
+
+
 def test_nested_questions_take_the_context_that_holds_them(tmp_path):
     asked = [{"id": "a", "question": "Where?", "answers": [{"text": "Oslo", "answer_start": 3}]}]
     nested = {"data": [{"title": "Ida", "paragraphs": [{"context": "In Oslo.", "qas": asked}]}]}
@@ -138,6 +234,12 @@ def test_other_column_names_are_mapped(tmp_path):
         ("q.csv", "question,answer\nOne?,1\nTwo?,", "q.csv, line 3: its answer is missing"),
         ("q.csv", "id,question,answer\na,One?,1\na,Two?,2", "line 3: the id 'a' is also at"),
         ("q.csv", "question;answer\nOne?;1,500", "decimal comma or a thousands mark"),
+        ("q.csv", "question;answer\nOne?;1.500", "line 2: '1.500' could have a decimal point"),
+        ("q.csv", "question;answer\nA?;1,5\nB?;1.5\nC?;1.500", "line 4: '1.500' could have"),
+        ("q.csv", "question,answer\nOne?,03/04/2024", "line 2: .* 2024-04-03 or 2024-03-04"),
+        ("q.csv", "q,a\nA?,13/04/2024\nB?,04/13/2024\nC?,3/4/2024", "line 4: .* its month first"),
+        ("q.csv", "question,answer\nOne?,12/25/24", "line 2: .* a two-digit year"),
+        ("q.csv", "question,answer\n#REF!,1", "line 2: its question is #REF!"),
         ("q.csv", "question,answer,answer_type\nOne?,maybe,yes-no", "line 2: the answer 'maybe'"),
         ("q.csv", "question,A,B,C,D,answer\nOne?,x,,y,z,C", "line 2: the option 'b' is blank"),
         ("q.jsonl", [{"question": "Roots?", "answer": "1,2"}], "one number or two"),

@@ -12,7 +12,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.text import printable
 from manyturn.files.shapes import Origin, normalise_key
 from manyturn.files.text import read_text
-from manyturn.files.workbooks import Line, read_workbook
+from manyturn.files.workbooks import Line, LocalFormat, NumberText, read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers")
@@ -41,6 +41,9 @@ class Columns(NamedTuple):
     """Whether other columns are allowed. If not, they are reported as misspellings."""
     cure: str = ""
     """Extra advice for the error about a file that has none of these columns."""
+    by_value: bool = False
+    """Whether a workbook's cells count for what they hold, where the computer decides what they
+    show. Its columns that are not among `names` are then free to hold anything."""
 
 
 def read_table(path: Path, columns: Columns) -> list[SheetRow]:
@@ -127,7 +130,7 @@ def _rows(
         origin = Origin(path, number)
         named = itertools.zip_longest(header, cells, fillvalue="")
         texts = (
-            (name, _text(cell))
+            (name, _value(cell, name in columns.names) if columns.by_value else _text(cell))
             for name, cell in named
             if name in columns.names or not _COMMENT_COLUMN.fullmatch(name)
         )
@@ -145,6 +148,14 @@ def _text(cell: str | InputError) -> str:
     if isinstance(cell, InputError):
         raise cell
     return cell.strip()
+
+
+def _value(cell: str | InputError, needed: bool) -> str:
+    if isinstance(cell, LocalFormat) and cell.value is not None:
+        return cell.value
+    if isinstance(cell, NumberText):
+        return cell
+    return _text(cell) if needed or isinstance(cell, str) else ""
 
 
 def _header(texts: list[str], columns: Columns, origin: Origin) -> list[str]:

@@ -22,6 +22,19 @@ Line: TypeAlias = tuple[int, Sequence[str | InputError]]
 
 _DIGITS = re.compile(r"(0+)(?:\.(0{1,15}))?(%?)")
 _ESCAPED_RETURN = re.compile(r"(?:_x000D_|\r)\n?")
+_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[_*\\].')
+_AMOUNT = re.compile(r"[^#0?]*(?:[#0]+,)*[#0]*0(?:\.([0#]{1,15}))?[^#0?,]*")
+
+
+class NumberText(str):
+    """The digits of a value that was stored as a number, so its point is a decimal point."""
+
+
+class LocalFormat(InputError):
+    """The error for a cell whose look depends on the computer, as a date's or a price's does."""
+
+    value: str | None = None
+    """What the cell holds, where that is plain: 2024-12-25, 19:00 or 1250.50."""
 
 
 def read_workbook(path: Path) -> dict[str, list[Line]]:
@@ -73,9 +86,14 @@ def _cell(cell: Any, source: Any, place: str) -> str | InputError:
     elif cell.value is None and source.data_type == "f" and cell.data_type != "str":
         problem = "its formula has no stored result. Open the workbook in Excel, and save it."
     elif (text := _shown(cell.value, cell.number_format)) is None:
-        problem = "what it shows depends on the computer. Format it as Text, and type it again."
+        error = LocalFormat(
+            f"{place}, cell {source.coordinate}: what it shows depends on the computer. "
+            "Format it as Text, and type it again."
+        )
+        error.value = _held(cell.value, _DECORATION.sub("", cell.number_format or "").lower())
+        return error
     else:
-        return text
+        return NumberText(text) if isinstance(cell.value, float | int) else text
     return InputError(f"{place}, cell {source.coordinate}: {problem}")
 
 
@@ -93,7 +111,34 @@ def _shown(value: Any, style: str | None) -> str | None:
     if not (digits := _DIGITS.fullmatch(style)):
         return None
     whole, decimals, percent = digits.groups("")
-    exact = Decimal(str(value)) * (100 if percent else 1)
-    rounded = exact.quantize(Decimal(1).scaleb(-len(decimals)), ROUND_HALF_UP)
+    rounded = _rounded(value, len(decimals), bool(percent))
     width = len(whole) + len(decimals) + bool(decimals) + (value < 0)
     return f"{rounded:0{width}f}{percent}"
+
+
+def _held(value: Any, style: str) -> str | None:
+    """The value in a form that no locale changes, or None if the format hides what was typed."""
+    if isinstance(value, datetime.time):
+        clock = f"{value:%H:%M:%S}".removesuffix(":00")
+        twelve = f"{value.hour % 12 or 12}{clock[2:]} {'AM' if value.hour < 12 else 'PM'}"
+        return None if "h" not in style else twelve if "am/pm" in style else clock.removeprefix("0")
+    if isinstance(value, datetime.datetime):
+        # Excel turns a typed 3/4 or 1-2 into a date of this year, and shows it with no year.
+        if not ("d" in style and "y" in style):
+            return None
+        timed = "h" in style and value.time() != datetime.time()
+        return f"{value.date()} {_held(value.time(), style)}" if timed else str(value.date())
+    if not isinstance(value, int | float) or abs(value) >= 1e15:
+        return None
+    positive = style.partition(";")[0]
+    if "e+" in positive or "?/" in positive:
+        return NumberText(f"{Decimal(f'{value:.15g}'):f}")
+    if not (amount := _AMOUNT.fullmatch(positive)):
+        return None
+    percent = "%" in positive
+    return NumberText(f"{_rounded(value, len(amount[1] or ''), percent):f}{'%' * percent}")
+
+
+def _rounded(value: float, places: int, percent: bool) -> Decimal:
+    exact = Decimal(str(value)) * (100 if percent else 1)
+    return exact.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)

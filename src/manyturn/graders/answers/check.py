@@ -12,12 +12,13 @@ from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders import judge
-from manyturn.graders.answers import closed, quantities, words
+from manyturn.graders.answers import closed, matching, quantities, selection, words
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
+from manyturn.graders.answers.matching import Match
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, resolve_unsure
 
-VERSION = "3"
+VERSION = "4"
 STATED = "stated"
 """The key in a verdict's details for the answer that the reply commits to, or None."""
 
@@ -46,8 +47,11 @@ FORMS: dict[AnswerType, AnswerForm] = {
     "yes-no": AnswerForm("yes or no", closed.read_yes_no, operator.eq),
     "kinship": AnswerForm("one kinship term", closed.read_kinship, closed.same_relation),
     "choice": AnswerForm("the letter of one option", closed.read_choice, operator.eq),
+    "choices": AnswerForm(
+        "the letters of all the right options", selection.read_selection, operator.eq
+    ),
     "time": AnswerForm("a time of day", quantities.read_time, quantities.same_time),
-    "text": AnswerForm("a few words", words.read_words, words.same_words),
+    "text": AnswerForm("a few words", words.read_words, matching.same_words),
 }
 
 
@@ -69,11 +73,11 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
 
 
 def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
-    """The rules' verdict, or `Unsure` if the reply's words are not the key's or give no answer."""
-    stated = stated_answer(key.type, reply, asked._replace(choices=key.choices))
-    right = stated is not None and FORMS[key.type].same(stated, key.text)
-    if not right and _ends_with_key(key, reply):
-        stated, right = key.text, True
+    """The rules' verdict. Where they are unsure, it is their best guess that the judge replaces."""
+    stated, match = _read_and_compare(key, reply, asked._replace(choices=key.choices))
+    if match is not Match.SAME and _ends_with_key(key, reply):
+        stated, match = key.text, Match.SAME
+    right = match in (Match.SAME, Match.LIKELY)
     as_published = _passes_in_the_paper(key, reply) if rules == "paper" else None
     got = f"got {shorten(stated, 60).rstrip('.')}" if stated else "it commits to no answer"
     ruling = Verdict(
@@ -81,19 +85,37 @@ def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsu
         f"Expected {shorten(key.text, 60).rstrip('.')}, and {got}.",
         details={STATED: stated},
     )
-    doubtful = key.type == "text" or stated is None
-    if right or as_published is not None or not (doubtful and reply.strip()):
+    if match in (Match.SAME, Match.DIFFERENT) or as_published is not None or not reply.strip():
         return ruling
     shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
     sections = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
     shortest = min(len(alias.split()) for alias in words.aliases(key.text))
-    if key.type == "text" and shortest > words.LONGEST_BY_RULE:
+    if key.type == "text" and not right and shortest > words.LONGEST_BY_RULE:
         ruling = replace(judge.NO_JUDGE, details=ruling.details)
     return Unsure(key.text, ruling, JudgeBrief(_RUBRIC, sections, reply))
 
 
+def _read_and_compare(key: Key, reply: str, asked: Asked) -> tuple[str | None, Match]:
+    if key.type == "text":
+        said = words.stated_words(reply, asked.question)
+        match = matching.compare(said.text, key.text, asked.question)
+        # What the reader left out might overturn it.
+        weakened = {Match.SAME: Match.LIKELY, Match.DIFFERENT: Match.UNLIKELY}
+        return said.text or None, match if said.final else weakened.get(match, match)
+    if (stated := stated_answer(key.type, reply, asked)) is None:
+        return None, Match.UNLIKELY
+    if key.type == "number" and quantities.is_unclear(reply, asked, key.text):
+        return stated, Match.UNLIKELY
+    return stated, Match.SAME if FORMS[key.type].same(stated, key.text) else Match.DIFFERENT
+
+
 def _ends_with_key(key: Key, reply: str) -> bool:
-    """Whether the reply ends with a key that is a whole sentence, which may hold many figures."""
+    """Whether the reply ends with a key that is a whole sentence, which may hold many figures.
+
+    A text key of any length counts if it is all that the reply says.
+    """
+    if key.type == "text" and reply.strip().removeprefix("Answer:").split() == key.text.split():
+        return True
     sentence = key.text.casefold().rstrip(".").split()
     closing = reply.casefold().rstrip(".* \n").split()[-len(sentence) :]
     return len(sentence) > words.LONGEST_BY_RULE and closing == sentence

@@ -7,15 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from manyturn.core.text import shorten
-from manyturn.graders.answers import closed, quantities, words
+from manyturn.graders.answers import closed, dates, quantities, selection, words
 from manyturn.graders.answers.conclusion import boxed
-from manyturn.graders.answers.notation import UNITS, plain_notation
+from manyturn.graders.answers.notation import UNITS, in_english_notation, plain_notation
 from manyturn.graders.numbers import find_number_words, find_numbers
 
-AnswerType = Literal["number", "numbers", "yes-no", "kinship", "choice", "time", "text"]
+AnswerType = Literal["number", "numbers", "yes-no", "kinship", "choice", "choices", "time", "text"]
 
 # "3 May", "44 BC" and "12 Monkeys" are more than their numbers.
-_NO_UNIT = rf"(?:{words.MONTH}|bce?|ad|ce)\b|(?!(?:{'|'.join(UNITS)})\b)(?-i:[A-Z][a-z]{{2}})"
+_NO_UNIT = rf"(?:{dates.MONTH}|bce?|ad|ce)\b|(?!(?:{'|'.join(UNITS)})\b)(?-i:[A-Z][a-z]{{2}})"
 _ONE_QUANTITY = re.compile(
     r"(?:about |approximately |~)?-?[$€£]?-?\.?\d(?:\d|,\d{3}|\.\d|/\d| \d+/\d)*(?<!\b0\d)"
     rf" ?[%°$€£]?(?: (?!{_NO_UNIT})[^\W\d][^\W\d]*(?:/[^\W\d]+)?){{0,3}}\.?",
@@ -27,11 +27,17 @@ _CODE = re.compile(r"0\d+")
 class Key(Struct, frozen=True, omit_defaults=True):
     type: AnswerType
     text: str
-    """The answer as written, except that a verdict is `yes` or `no` and a choice is its letter."""
+    """The answer as written, except that a verdict is `yes` or `no` and a choice is its letter.
+
+    Several right choices are their letters in order, as in "A, C".
+    """
     choices: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return self.choices[closed.LETTERS.index(self.text)] if self.choices else self.text
+        if not self.choices:
+            return self.text
+        letters = self.text.split(selection.BETWEEN)
+        return "; ".join(self.choices[closed.LETTERS.index(letter)] for letter in letters)
 
 
 def make_key(
@@ -48,16 +54,20 @@ def make_key(
     if not choices:
         text = boxed(text) or text
         text = text if declared == "text" else _one_number(text) or text
-    kind = "choice" if choices else declared or _infer_type(text) or _as_like(text, like) or "text"
+        kind = declared or _infer_type(text) or _as_like(text, like) or "text"
+    else:
+        several = selection.BETWEEN in (selection.letters_of(text, choices) or "")
+        kind = "choices" if several or declared == "choices" else "choice"
     canonical = {
-        "choice": lambda: closed.letter_of(text, choices),
+        "choice": lambda: selection.letters_of(text, choices),
+        "choices": lambda: selection.letters_of(text, choices),
         "yes-no": lambda: closed.yes_or_no({"1": "yes", "0": "no"}.get(text, text)),
         "time": lambda: quantities.time_of(text) and text,
         "kinship": lambda: closed.relations(text) and text,
         "text": lambda: text,
     }.get(kind, lambda: quantities.parts(text) and text)()
     if not canonical or not isinstance(canonical, str):
-        wanted = "one of its choices, or the letter of one" if choices else f"of the type {kind}"
+        wanted = "one of its choices, or the letters of some" if choices else f"of the type {kind}"
         raise ValueError(f"the answer {shorten(text, 40)!r} is not {wanted}")
     if kind in ("number", "numbers"):
         kind = "numbers" if len(quantities.parts(text)) > 1 else "number"
@@ -70,7 +80,7 @@ def _infer_type(text: str) -> AnswerType | None:
     if quantities.time_of(text):
         return "time"
     in_words = (number.text for number in find_number_words(text))
-    if _is_quantity(plain_notation(text).strip()) or text in in_words:
+    if _is_quantity(in_english_notation(plain_notation(text)).strip()) or text in in_words:
         return "number"
     return "kinship" if closed.is_relation(text) else None
 

@@ -1,50 +1,127 @@
-"""Answers that are a few words, such as a name."""
+"""Finds the part of a reply that gives an answer in words. It never sees the key."""
 
 import re
-import unicodedata
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
 
+from manyturn.graders import prose
 from manyturn.graders.answers import conclusion
-from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
+from manyturn.graders.answers.conclusion import Asked
+from manyturn.graders.answers.terms import content, in_plain_form, words_of
 from manyturn.graders.numbers import untypeset
-from manyturn.graders.prose import keywords
+from manyturn.graders.prose import keywords, phrases
 
 ALIAS = "|"
 LONGEST_BY_RULE = 8
 """The most words in a key that rules may fail a reply on. A longer key has too many paraphrases."""
+LONGEST_ANSWER = 2000
 
-_MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
-MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
-_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
-_YEAR = r"(?:,? (?P<year>\d{3,4})\b)?"
-_DATES = (
-    re.compile(r"\b(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>[0-3]\d)\b"),
-    re.compile(rf"\b{_DAY} (?:of )?(?P<month>{MONTH})\b{_YEAR}"),
-    re.compile(rf"\b(?P<month>{MONTH})\.? {_DAY}\b{_YEAR}"),
+_ALIAS = re.compile(r"((?:\([^()|]{0,80}\|[^()|]{0,80}\)|[^|])*+)\|")
+_SENTENCES = 200
+_OPENING = 3
+"""How many sentences may pass before a reply names its answer."""
+_ITEM_WORDS = 4
+_CONTRAST = re.compile(r", (?:but|while|and (?:later|then|now)) ")
+_PREAMBLE = phrases(
+    r"\W*(?:(?:sure|certainly|of course|ok(?:ay)?|well|hmm+|hello|hi|this is \w+"
+    r"|(?:that['’]s an? |what an? )?\w+ question)\W*$|let(?: me|['’]s| us)\b)"
+)
+_ANOTHER_GUESS = phrases(
+    r"\W*(?:or|alternatively|maybe|perhaps|possibly)\b",
+    r".{0,30}\b(?:it|that|answer) (?:could|might|may) (?:also |equally |just as well )?be\b",
 )
 
-_SHORT_REPLY = 30
-_HEDGE = re.compile(r"\b(?:or|either|maybe|perhaps)\b")
-_ROW_OF_GUESSES = re.compile(r"(?:[^\s,]*(?: [^\s,]+)?, ){3}")
-_CONTRAST = re.compile(r", (?:but|while|and (?:later|then|now)) ")
-_FORMULA = re.compile(r"[+^/=\\]")
-_PRECEDED_BY = r"(?:^|(?<=[,;:] )|(?<=\()|(?<=\b{} ))"
-_JOINERS = (
-    "is was are were be in at on of to by from it its s called named as with for probably that "
-    "so thus therefore actually"
-).split()
-_FOLLOWERS = "is was are were in at on of to by from because since which who and".split()
+
+class Stated(NamedTuple):
+    text: str
+    final: bool
+    """Whether it is announced as the answer, or is all that the reply says."""
+
+
+def aliases(key: str) -> list[str]:
+    """The key's alternatives, split at "|". The bars in "|x|" and "P(A|B)" do not split it."""
+    pieces = [piece.strip() for piece in _ALIAS.findall(key + ALIAS)]
+    return pieces if all(pieces) else [key]
 
 
 def read_words(reply: str, asked: Asked) -> list[str]:
-    text = untypeset(conclusion.unretracted(reply))
-    last = next(filter(None, map(conclusion.announced, reversed(text.splitlines()))), "")
-    whole = text.strip() if len(text.split()) <= _SHORT_REPLY else ""
-    found = last or _relevant_clause(whole or next(answer_spans(text), ""), asked.question)
+    return list(filter(None, [stated_words(reply, asked.question).text]))
+
+
+def stated_words(reply: str, question: str) -> Stated:
+    """The announced answer, or else the sentences that take up the question."""
+    text = untypeset(conclusion.unretracted(reply)).strip()
+    announced, corrected = _announced(text)
+    said = [sentence.text for sentence in prose.sentences(announced or text, _SENTENCES)]
+    chosen = corrected or _answering(_with_lists_joined(said), question)
+    found = _relevant_clause(" ".join(chosen), question)
+    final = not corrected and found == " ".join(_with_lists_joined(said))
     found = found.removesuffix("</answer>").strip("*_ ")
     found = found if "{" in found else found.rstrip("} ")
-    return [found] if found else []
+    return Stated(found[:LONGEST_ANSWER], final and len(found) <= LONGEST_ANSWER)
+
+
+def _announced(text: str) -> tuple[str, list[str]]:
+    """The last announced answer up to the end of its paragraph, and a later correction of it."""
+    lines = text.splitlines()
+    for at in reversed(range(len(lines))):
+        later = "\n".join(lines[at + 1 : at + 1 + _SENTENCES])
+        heading = lines[at].strip("#*: ").lower() in ("answer", "final answer")
+        rest = conclusion.announced(lines[at]).strip("*_ ")
+        if rest or heading or (later and lines[at].rstrip("* ").lower().endswith("answer is:")):
+            said = [sentence.text for sentence in prose.sentences(later, _SENTENCES)]
+            listed = takewhile(_is_item, later.strip("\n" * (not rest)).split("\n"))
+            body = "\n".join([rest, *listed]).strip() or later.strip().partition("\n\n")[0]
+            return body, list(filter(prose.CORRECTS.match, said))[-1:]
+    return "", []
+
+
+def _is_item(line: str) -> bool:
+    return 0 < len(line.split()) <= _ITEM_WORDS and ":" not in line
+
+
+def _with_lists_joined(said: Sequence[str]) -> list[str]:
+    """The sentences, with each run of list items as one, and each further guess with the last."""
+    joined: list[str] = []
+    listing = False
+    for sentence in said:
+        if _PREAMBLE.match(sentence) and len(said) > 1:
+            continue
+        item = _is_item(sentence.rpartition(":")[2])
+        if joined and _ANOTHER_GUESS.match(sentence):
+            joined[-1] += f" Or {sentence}"
+        elif listing and item and ":" not in sentence and not prose.CORRECTS.match(sentence):
+            joined[-1] += f"{'' if joined[-1].endswith(('.', '?', '!')) else ','} {sentence}"
+        else:
+            joined.append(sentence)
+        listing = item
+    return joined
+
+
+def _answering(said: Sequence[str], question: str) -> list[str]:
+    """A late correction or conclusion, or else the opening and the sentence most on the topic."""
+    said = [sentence for sentence in said if not prose.is_aside(sentence)] or said
+    if len(said) < 2:
+        return list(said)
+    topic = content(words_of(in_plain_form(question)))
+    worded = {sentence: words_of(in_plain_form(sentence[:LONGEST_ANSWER])) for sentence in said}
+    overlap = {sentence: len(topic & content(words)) for sentence, words in worded.items()}
+
+    def has_name(sentence: str) -> bool:
+        words = worded[sentence][len(worded[sentence]) > _ITEM_WORDS :]
+        return bool(content([word for word in words if word.written[0].isupper()]) - topic)
+
+    for sentence in reversed(said[1:]):
+        concludes = prose.CONCLUDES.match(sentence) and (has_name(sentence) or overlap[sentence])
+        if concludes or prose.CORRECTS.match(sentence):
+            return [sentence]
+    fresh = [sentence for sentence in said if content(worded[sentence]) - topic] or said
+    first, best = fresh[0], max(fresh, key=overlap.__getitem__)
+    if not overlap[first] and not _is_item(first) and overlap[best] * 2 > len(topic):
+        return [best]
+    named = next(filter(has_name, fresh[:_OPENING]), first)
+    return [sentence for sentence in worded if sentence in (said[0], first, named, best)]
 
 
 def _relevant_clause(said: str, question: str) -> str:
@@ -52,53 +129,3 @@ def _relevant_clause(said: str, question: str) -> str:
     topic = keywords(" ".join(filter(str.islower, question.split())))
     clauses = [clause for clause in _CONTRAST.split(said) if topic & keywords(clause)]
     return clauses[0] if len(clauses) == 1 else said
-
-
-def aliases(key: str) -> list[str]:
-    """The key's alternatives, split at "|". The bars in "|x|" and "P(A|B)" do not split it."""
-    pieces = [piece.strip() for piece in key.split(ALIAS)]
-    return pieces if all(part and part.count("(") == part.count(")") for part in pieces) else [key]
-
-
-def same_words(stated: str, key: str) -> bool:
-    """Whether the key is there as a whole phrase. "York" fails in "New York" or "York or X"."""
-    said = _plain(stated)
-    if _unspaced(stated) in map(_unspaced, aliases(key)):
-        return True
-    for alias in filter(None, map(_plain, aliases(key))):
-        if _bare(said) == _bare(alias):
-            return True
-        before = "|".join(_PRECEDED_BY.format(word) for word in _JOINERS)
-        after = rf"(?=$|[,;:.!)]| \(| (?:{'|'.join(_FOLLOWERS)})\b)"
-        whole_alias = re.compile(f"(?:{before}){re.escape(alias.rstrip('.'))}{after}")
-        rest = whole_alias.sub("", said)
-        if affirmed(said, whole_alias) and not (_HEDGE.search(rest) or _ROW_OF_GUESSES.match(rest)):
-            return True
-    return False
-
-
-def _unspaced(formula: str) -> str:
-    return re.sub(r"[\s$]", "", untypeset(formula)).rstrip(".")
-
-
-def _date(found: re.Match[str]) -> str:
-    month = found["month"]
-    name = _MONTHS[int(month) - 1] if month.isdecimal() else month
-    return ", ".join(filter(None, (f"{int(found['day'])} {name[:3]}", found["year"])))
-
-
-def _plain(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", untypeset(text).casefold())
-    for date in _DATES:
-        letters = date.sub(_date, letters)
-    unaccented = "".join(char for char in letters if not unicodedata.combining(char))
-    unaccented = re.sub(r"n['’]t\b", " not", unaccented)
-    spaced = re.sub(r"[*_\"“”`]|(?<=\w)[-'’](?=\w)", " ", unaccented)
-    return " ".join(re.sub(r"\b(?:an?|the) (?=\S)", "", spaced).split())
-
-
-def _bare(text: str) -> str:
-    """The text without spaces and punctuation. Signs in names stay, to tell "C++" from "C"."""
-    brackets = "" if _FORMULA.search(text) else "()"
-    parted = re.sub(r"(?<=\d)(?:, |:|,(?!\d{3}\b))(?=\d)", "~", text)  # 3:4 is not 34.
-    return re.sub(rf" (?:and|&) |[\s,;:!?'’{brackets}]|\.(?!\d)", "", parted)

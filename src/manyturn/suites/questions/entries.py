@@ -13,10 +13,13 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records, tables
 from manyturn.files.shapes import Origin, convert, normalise_key
-from manyturn.graders.answers.closed import LETTERS, labelled, letter_of, letter_of_text
+from manyturn.files.workbooks import NumberText
+from manyturn.graders.answers.closed import LETTERS, labelled, letter_of_text
 from manyturn.graders.answers.key import AnswerType
+from manyturn.graders.answers.selection import BETWEEN, letters_of, listed
 from manyturn.graders.answers.words import ALIAS
 from manyturn.graders.blocks import parse_python
+from manyturn.suites.questions.cells import AnswerColumn, refuse_error
 
 SUFFIXES = (*records.SUFFIXES, *tables.SUFFIXES)
 LONGEST_TEXT = 100_000
@@ -30,9 +33,8 @@ _USUAL_NAMES = {
     "id": "id question_id qid uid",
     **{name: name for name in ("answer_type", "option", "status", "facts")},
 }
-_DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),(\d+)(?= ?[^\d,]*$)")
-_TWO_NUMBERS = re.compile(r"-?[1-9]\d*,[1-9]\d*")
 _POSITION = "position"
+_POSITIONS = re.compile(r"\d\d?(?:[|,;] ?\d\d?)*|\[\d\d?(?:, ?\d\d?)*\]")
 _CHOICE_COLUMNS = [
     [normalise_key(f"{prefix}{mark}") for mark in marks[:10]]
     for prefix in ("", "option_", "choice_")
@@ -74,9 +76,10 @@ def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[QuestionR
                 f"{path} has no column {names[field][0]!r}. Name the right one, as in "
                 f"--column {field}=NAME. {hint}"
             )
-    fields = [(_fields(row, names, commas, origin), origin) for row, origin, commas in rows]
+    fields = [(_fields(row, names, origin), origin) for row, origin, _ in rows]
+    _settle_cells(fields, semicolons=any(semicolons for _, _, semicolons in rows))
     _answers_to_letters(path, [entry for entry, _ in fields])
-    return [(convert(entry, QuestionRecord, origin), origin) for entry, origin in fields]
+    return [(convert(_with_plain_text(entry), QuestionRecord, at), at) for entry, at in fields]
 
 
 def _rows(
@@ -90,7 +93,7 @@ def _rows(
     known = [names[field][0] for field in ("question", "answer", "context")]
     known += [name for group in (*names.values(), *_CHOICE_COLUMNS) for name in group]
     cure = ", or map your own with --column question=NAME --column answer=NAME"
-    for row in tables.read_table(path, tables.Columns(known, open=True, cure=cure)):
+    for row in tables.read_table(path, tables.Columns(known, open=True, cure=cure, by_value=True)):
         yield dict(reversed(row.cells)), row.origin, row.decimal_commas
 
 
@@ -111,7 +114,7 @@ def _unwrapped(
 
 
 def _fields(
-    row: Mapping[str, Any], names: Mapping[str, list[str]], decimal_commas: bool, origin: Origin
+    row: Mapping[str, Any], names: Mapping[str, list[str]], origin: Origin
 ) -> dict[str, Any]:
     found = {
         field: next((row[name] for name in usual if row.get(name) not in (None, "")), None)
@@ -129,23 +132,32 @@ def _fields(
         found["question"], choices = _choices_in_question(found["question"], answer)
     if isinstance(choices, dict):
         # The file's own labels, such as 1 to 4, are surer than any guess at positions.
-        if answer in list(choices):
-            answer = LETTERS[min(list(choices).index(answer), len(LETTERS) - 1)]
+        letters = dict(zip(choices, LETTERS, strict=False))
+        for labels in [[answer], *listed(answer)] if isinstance(answer, str) else []:
+            if labels and all(label in letters for label in labels):
+                answer = BETWEEN.join(letters[label] for label in labels)
+                break
         choices = list(choices.values())
     if isinstance(choices, list):
         in_words = all(isinstance(choice, str) for choice in choices)
-        found[_POSITION] = (in_words and bool(choices) and type(found["answer"]) is int) or None
+        whole = all(type(position) is int for position in _flat(found["answer"]))
+        found[_POSITION] = (in_words and bool(choices) and whole) or None
         choices = _unlabelled(list(map(_as_text, choices)))
     found["choices"] = choices or None
-    if answer is not None and not (isinstance(choices, list) and answer in choices):
-        is_text = found["answer_type"] == "text"
-        answer = answer if is_text else _with_decimal_point(answer, decimal_commas, origin)
     found["answer"] = answer
     return {field: value for field, value in found.items() if value is not None}
 
 
 def _with_normal_keys(record: Mapping[str, Any]) -> dict[str, Any]:
     return {normalise_key(name): value for name, value in record.items()}
+
+
+def _with_plain_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_plain_text(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_plain_text, value))
+    return str(value) if isinstance(value, NumberText) else value
 
 
 def _flat(nested: Any) -> list[Any]:
@@ -160,29 +172,35 @@ def _as_text(answer: Any) -> Any:
         held = [named[name] for name in ("text", "value", "aliases") if name in named]
         answer = _flat(held) if held else answer
     if isinstance(answer, list):
-        return ALIAS.join(dict.fromkeys(filter(None, map(str, map(_as_text, answer)))))
+        texts = (text if isinstance(text, str) else str(text) for text in map(_as_text, answer))
+        aliases = list(dict.fromkeys(filter(None, texts)))
+        return aliases[0] if len(aliases) == 1 else ALIAS.join(aliases)
     if isinstance(answer, float):
-        return f"{Decimal(f'{answer:.15g}'):f}"
+        return NumberText(f"{Decimal(f'{answer:.15g}'):f}")
     return str(answer) if isinstance(answer, int) else answer
 
 
-def _with_decimal_point(answer: Any, decimal_commas: bool, origin: Origin) -> Any:
-    if not (isinstance(answer, str) and (found := _DECIMAL_COMMA.match(answer))):
-        return answer
-    pointed = found[0].replace(".", "").replace(",", ".")
-    if len(found[1]) == 3 and "." not in found[0] and not found[0].startswith("0"):
-        if not decimal_commas:
-            return answer
-        raise origin.error(
-            f"{answer!r} could have a decimal comma or a thousands mark. Write it as "
-            f"{pointed} or {found[0].replace(',', '')}."
-        )
-    if not decimal_commas and _TWO_NUMBERS.fullmatch(answer):
-        raise origin.error(
-            f"{answer!r} could be one number or two. Write it as {pointed} or as "
-            f"{answer.replace(',', ', ')!r}."
-        )
-    return pointed + answer[found.end() :]
+def _settle_cells(entries: list[tuple[dict[str, Any], Origin]], semicolons: bool) -> None:
+    """Refuses error cells, and rewrites the answers that depend on a spreadsheet's locale."""
+    written = [(entry, origin) for entry, origin in entries if entry.get("answer_type") != "text"]
+    keyed = [
+        (entry, origin)
+        for entry, origin in written
+        if isinstance(entry.get("answer"), str)
+        and not isinstance(entry["answer"], NumberText)
+        and not (isinstance(entry.get("choices"), list) and entry["answer"] in entry["choices"])
+    ]
+    for field, rows in (("question", written), ("context", written), ("answer", keyed)):
+        for entry, origin in rows:
+            refuse_error(field, str(entry.get(field, "")), origin)
+    column = AnswerColumn(
+        (entry["answer"] for entry, _ in keyed if "choices" not in entry), semicolons
+    )
+    for entry, origin in keyed:
+        if not isinstance(choices := entry.get("choices"), list):
+            entry["answer"] = column.key_of(entry["answer"], origin)
+        elif (pointed := entry["answer"].replace(",", ".")) in choices:
+            entry["answer"] = pointed
 
 
 def _answers_to_letters(path: Path, entries: list[dict[str, Any]]) -> None:
@@ -205,20 +223,26 @@ def _letters_of_texts(answers: _Answers) -> list[str | None]:
 
 def _letters_of_positions(path: Path, answers: _Answers, numbered: bool) -> list[str | None]:
     """Each answer's letter, if all are positions. A file may count from 0 or from 1."""
-    if not (answers and all(text.isdecimal() and len(text) < 3 for text, _ in answers)):
+    if not (answers and all(_POSITIONS.fullmatch(text) for text, _ in answers)):
         return []
+    picks = [(list(map(int, re.findall(r"\d+", text))), choices) for text, choices in answers]
     # Among options that are strings, the number 1 is a position even if one of them is "1".
-    positions = numbered and all(int(text) <= len(choices) for text, choices in answers)
-    if not positions and all(letter_of(text, choices) for text, choices in answers):
+    positions = numbered and all(max(picked) <= len(choices) for picked, choices in picks)
+    if not positions and all(letters_of(text, choices) for text, choices in answers):
         return []
-    from_zero = any(int(text) == 0 for text, _ in answers)
-    if from_zero == any(int(text) >= len(choices) for text, choices in answers):
+    from_zero = any(0 in picked for picked, _ in picks)
+    if from_zero == any(max(picked) >= len(choices) for picked, choices in picks):
         raise InputError(
             f"{path}: it is unclear whether its answers count the choices from 0 or from 1. "
             "Give each answer as a letter."
         )
-    indices = ((int(text) - (not from_zero), choices) for text, choices in answers)
-    return [LETTERS[index] if index < len(choices) else None for index, choices in indices]
+    first = 0 if from_zero else 1
+    return [
+        BETWEEN.join(LETTERS[position - first] for position in picked)
+        if max(picked) - first < len(choices)
+        else None
+        for picked, choices in picks
+    ]
 
 
 def _choices_in_field(value: Any) -> Any:
@@ -272,7 +296,7 @@ def _choices_in_question(question: str, answer: str) -> tuple[str, list[str]]:
     count = LETTERS.index(last[0]) + 1 if last else 0
     stem, tail = lines[: len(lines) - count], lines[len(lines) - count :]
     texts = _unlabelled(tail)
-    if not 1 < count < len(lines) or texts == tail or not letter_of(answer, texts):
+    if not 1 < count < len(lines) or texts == tail or not letters_of(answer, texts):
         return question, []
     return "\n".join(line for line in stem if not _HEADING.fullmatch(line.strip())), texts
 
