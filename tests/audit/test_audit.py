@@ -266,7 +266,7 @@ def test_a_judge_that_passes_any_year_is_caught(judged):
 def test_a_judge_that_passes_everything_makes_its_cases_free(judged):
     found = judged(lambda reply: True)
     assert [each.passed for each in found.planted] == [2, 2]
-    assert {each.case for each in found.free} == {"who", "when"}
+    assert {(each.case, each.judged) for each in found.free} == {("who", True), ("when", True)}
 
 
 def test_a_spent_budget_leaves_it_incomplete(judged, server):

@@ -159,6 +159,7 @@ class _Auditor:
                 setting=setting,
                 agent=agent or "",
                 score=fmean(result.score.value or 0.0 for result in group),
+                judged=any(result.judged for result in group),
                 turns=[result.score.turn for result in group if result.score.turn],
                 reply=shorten(self._played.reply(group[0]), _SHOWN),
             )

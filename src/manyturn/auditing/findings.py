@@ -31,6 +31,8 @@ class FreeCase(Struct, frozen=True, kw_only=True):
     agent: str
     score: float
     """The mean of the scores that it earned."""
+    judged: bool
+    """A judge gave some of them."""
     turns: list[int]
     """The turns that earned them, where the case is scored turn by turn."""
     reply: str

@@ -9,6 +9,11 @@ from manyturn.report.blocks import Block, Heading, Note, Text
 
 _MOST_LISTED = 20
 _MOST_NAMED = 5
+_RULE_CURE = (
+    "Make each check require something that the user never said, or have the user mention a "
+    "wrong answer too, and forbid that one."
+)
+_JUDGE_CURE = "Where the judge gave the marks, make the rubric stricter or change the judge."
 _CAUSES: Mapping[Cause, str] = {
     "no-gold": "No gold reply shows that {cases} can be passed. Give each checked turn a `gold`",
     "needs-tools": "A judge would rate the tool calls in {cases}, and a gold reply is only text",
@@ -43,11 +48,10 @@ def _findings(audit: Audit) -> Iterator[str]:
     total = count(audit.cases, "case")
     free, unpassable = _cases(audit.free), _cases(audit.unpassable)
     if free:
+        cures = dict.fromkeys(_JUDGE_CURE if case.judged else _RULE_CURE for case in audit.free)
         yield (
-            f"{free:,} of {total} {_is(free)} free: an agent that knows nothing earns marks "
-            "there, so a score overstates what an agent can do. Make each check require "
-            "something that the user never said, or have the user mention a wrong answer too, "
-            "and forbid that one."
+            f"{free:,} of {total} {'is' if free == 1 else 'are'} free: an agent that knows nothing "
+            f"earns marks there, so a score overstates what an agent can do. {' '.join(cures)}"
         )
     if unpassable:
         yield (
@@ -119,10 +123,6 @@ def _planted_table(audit: Audit) -> Table:
 
 def _cases(found: Iterable[FreeCase | UnpassableCase | UnauditedCase]) -> int:
     return len({(each.task, each.case) for each in found})
-
-
-def _is(number: int) -> str:
-    return "is" if number == 1 else "are"
 
 
 def _more(found: int) -> str:
