@@ -239,6 +239,7 @@ def test_other_column_names_are_mapped(tmp_path):
         ("q.csv", "question,answer\nOne?,03/04/2024", "line 2: .* 2024-04-03 or 2024-03-04"),
         ("q.csv", "q,a\nA?,13/04/2024\nB?,04/13/2024\nC?,3/4/2024", "line 4: .* its month first"),
         ("q.csv", "question,answer\nOne?,12/25/24", "line 2: .* a two-digit year"),
+        ("q.csv", "question,answer\nWhen did it open?,45651", "line 2: .* days for 2024-12-25"),
         ("q.csv", "question,answer\n#REF!,1", "line 2: its question is #REF!"),
         ("q.csv", "question,answer,answer_type\nOne?,maybe,yes-no", "line 2: the answer 'maybe'"),
         ("q.csv", "question,A,B,C,D,answer\nOne?,x,,y,z,C", "line 2: the option 'b' is blank"),

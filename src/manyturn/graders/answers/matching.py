@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _NEAR = 4
 _MOST_BARE_WORDS = 6
 """The longest run of new words that can describe one thing. More are a list of guesses."""
 
-_HEDGES = frozenset("or either maybe perhaps possibly alternatively".split())
+_HEDGES = frozenset("or either maybe perhaps possibly alternatively might vs versus".split())
 _DENIALS = frozenset("not no never neither nor than except unlike without".split())
 _JOINERS = FUNCTION_WORDS | _DENIALS | {"but"}
 # "New York" is not York, but "Leo Tolstoy" is Tolstoy.
@@ -33,11 +34,14 @@ _KINDS = frozenset(
     "river ocean sea lake bay strait canal island islands isles mountain mountains range desert "
     "valley falls county province state states region republic empire dynasty college university "
     "school museum cathedral abbey palace castle bridge street park stadium airport company "
-    "corporation inc ltd club fc party prize award awards language family tree trees".split()
+    "corporation inc ltd club fc party prize award awards language family tree trees plant "
+    "flower fruit dog cat bird fish gas planet cheese wine sauce".split()
 )
 _SIDE_CLAUSE = phrases(
-    r"\b(?:(?:al)?though|while|whereas|because|whose|who|which|near|followed by|ahead of)\b"
+    r"\b(?:(?:al)?though|while|whereas|because|whose|who|which|near|followed by|ahead of)\b[^,]*$",
+    r", (?:an?|the) [^,]+ of (?:the )?$|\band \w+ed by (?:the )?$",
 )
+_ANY_OTHER = phrases(r"\b(?:any\w*|every\w*|all) but (?:the )?$")
 _OVERRULED = phrases(
     r"[^.;]{0,60}?[,;.] (?:but|however,?) (?:in fact,? |actually,? )?"
     r"(?:it(?: is| was|['’]s)|the (?:\w+ )?answer is) (?:actually |really |in fact )?"
@@ -49,6 +53,10 @@ _ASKS_FOR_SEVERAL = phrases(
 _ASKS_THE_PAST = phrases(r"\b(?:was|were|did|had|before|first|old|former\w*|\w{3,}ed)\b")
 _DENIED_NEXT = phrases(
     r" (?:is|was|are|were|did|does|do|has|had|ca|could)(?:n't| ?not| never)\b(?! only)"
+)
+_ASKS_A_PLACE = phrases(
+    r"^$|\b(?:where|place|located|city|town|village|capital|port|state|county|province|region|area"
+    r"|country|island|lake|park|airport)\b"
 )
 _AND = phrases(r"\band\b|&")
 _WHOLE_DATE = re.compile(r"\d\d? [a-z]{3} \d{4}\.?")
@@ -194,18 +202,29 @@ class _Comparison:
     def _is_new_name(self, word: Word) -> bool:
         return word.written[0].isupper() and self._is_new(word)
 
+    @cached_property
+    def _own_words(self) -> str:
+        """The answer with the question's words blanked out, since they show no stance of its own.
+
+        "Against" rejects nothing in a reply to "Who did they play against?".
+        """
+        letters = list(self.answer.text)
+        for word in self.words:
+            echoed = word.stem in self.question.stems and word.written.isalpha()
+            if echoed and word.plain not in _JOINERS:
+                letters[word.start : word.end] = "x" * len(word.written)
+        return "".join(letters)
+
     def _status(self, place: range) -> Status:
         """What the answer does with the words, allowing for what the question asks."""
         start, end = self.words[place[0]].start, self.words[place[-1]].end
-        mention = prose.mention(self.answer.text, start, end)
+        mention = prose.mention(self._own_words, start, end)
         status, denied_next = mention.status, _DENIED_NEXT.match(mention.after)
         if denied_next and status in (Status.ASSERTED, Status.DENIED):
             return Status.ASSERTED if self.asks_negatively else Status.DENIED
         if status is Status.PAST and not mention.withdrawn:
             return Status.ASSERTED if _ASKS_THE_PAST.search(self.question.text) else status
-        # "Who did they play against?" makes "against" part of the answer.
-        compared = prose.COMPARES.search(mention.before)
-        if compared and not content(terms.words_of(compared[0])[:1]) <= self.question.stems:
+        if compared := prose.COMPARES.search(mention.before):
             rival = any(map(self._is_new_name, self.words[: place.start]))
             return Status.DENIED if rival or compared[0].startswith("than") else status
         return status
@@ -221,6 +240,8 @@ class _Comparison:
         if before and first.follows_on and self._changes_the_next(before[-1], first):
             return True
         if after and after[0].follows_on and self._changes_the_last(after):
+            return True
+        if _ANY_OTHER.search(self.answer.text, max(0, first.start - 20), first.start):
             return True
         overruled = _OVERRULED.match(self.answer.text, last.end)
         if overruled and any(map(self._is_new_name, self._from(overruled.end())[:2])):
@@ -276,7 +297,7 @@ class _Comparison:
         return self._other_items(start, stop) > 1
 
     def _other_items(self, start: int, stop: int) -> int:
-        """How many items of a list stand beside the key. "And" between two names counts double."""
+        """How many items of a list stand beside the key. A plain rival counts twice."""
         items: list[list[int]] = [[]]
         for at, word in enumerate(self.words):
             if word.plain == "and" or re.search("[,;]", word.before):
@@ -286,10 +307,13 @@ class _Comparison:
         ahead = [item for item in items if item[-1] < start][::-1]
         behind = [item for item in items if item[0] >= stop]
         own = [at for item in items if item not in ahead and item not in behind for at in item]
+        is_name = self.words[start].written.istitle()
 
         def is_rival(item: list[int]) -> bool:
             words = [self.words[at] for at in item if self.words[at].plain not in terms.ARTICLES]
-            named = not any(word.plain in _JOINERS for word in words)
+            # "An Italian composer" after a name describes it.
+            describes = is_name and self.words[item[0]].plain in ("a", "an")
+            named = not describes and not any(word.plain in _JOINERS for word in words)
             return named and len(words) <= _NEAR and any(map(self._is_new, words))
 
         among = sum(is_rival(item) for item in items if start < item[0] and item[-1] < stop - 1)
@@ -300,6 +324,10 @@ class _Comparison:
             side and link and link[0].plain == "and"
             for side, link in zip((earlier, later), beside, strict=True)
         )
+        # "Lyon, France" is one place, but "Jupiter, Saturn" is two guesses.
+        bare = not any(word.plain in _JOINERS - terms.ARTICLES for word in self.words)
+        names = is_name and all(self.words[item[0]].written.istitle() for item in earlier + later)
+        paired |= bare and names and not _ASKS_A_PLACE.search(self.question.text)
         return among + len(earlier) + len(later) + paired
 
     def _offered(self) -> set[str]:

@@ -147,9 +147,11 @@ class Passage:
             if word.stem == stems[matched]:
                 if (matched := matched + 1) == len(stems):
                     return at + 1
-            elif word.plain in _BREAKS_A_PHRASE or word.plain[:1].isdecimal():
-                return None
-            elif len(stems[matched]) == 1:  # A letter or a digit belongs to the word before it.
+            elif (
+                word.plain in _BREAKS_A_PHRASE
+                or word.plain[:1].isdecimal()
+                or len(stems[matched]) == 1  # A letter or a digit belongs to the word before it.
+            ):
                 return None
             else:
                 inserted += word.plain not in LINKS

@@ -121,7 +121,9 @@ def _answering(said: Sequence[str], question: str) -> list[str]:
     if not overlap[first] and not _is_item(first) and overlap[best] * 2 > len(topic):
         return [best]
     named = next(filter(has_name, fresh[:_OPENING]), first)
-    return [sentence for sentence in worded if sentence in (said[0], first, named, best)]
+    left = topic - content(worded[first])
+    rest = next((later for later in fresh[:_OPENING] if left & content(worded[later])), first)
+    return [sentence for sentence in worded if sentence in (said[0], first, named, best, rest)]
 
 
 def _relevant_clause(said: str, question: str) -> str:

@@ -1,5 +1,6 @@
 """A column of answers as a spreadsheet saved it: numbers and dates of any locale, and errors."""
 
+import datetime
 import re
 from collections.abc import Iterable
 
@@ -31,6 +32,10 @@ _ADDRESS = re.compile(r"\d+(?:\.\d+){3}")
 _LOSS = re.compile(rf"(?:{_CURRENCY}\s*)?\((?:{_CURRENCY}\s*[\d.,]+|[\d,]+\.\d\d)\)")
 _FORCED_TEXT = re.compile(r'="([^"]*)"')
 _MIDNIGHT = re.compile(r"(?<=\d)(?:[ T]00?:00(?::00(?:\.0+)?)?Z?| 12:00(?::00)? AM)$")
+_ASKS_A_DATE = re.compile(
+    r"(?:^|[.!?] )when(?:\?| (?:did|was|is|were|does|do|will)\b)|\b(?:what|which) date\b",
+    re.IGNORECASE,
+)
 _SHORT_YEAR = re.compile(
     r"(?:[0-2]?\d|3[01])/(?:[0-2]?\d|3[01])/\d\d|[0-3]\d([-.])(?:0\d|1[0-2])\1\d\d"
     rf"|[0-3]?\d-(?:{dates.MONTH})-\d\d",
@@ -44,6 +49,16 @@ def refuse_error(field: str, cell: str, origin: Origin) -> None:
     if _ERROR.fullmatch(text) and not (text.startswith("#") and text != text.upper()):
         raise origin.error(
             f"its {field} is {text}, which is a spreadsheet's error. Mend the cell. {_AS_TEXT}"
+        )
+
+
+def refuse_day_count(question: str, answer: str, origin: Origin) -> None:
+    """Raises `InputError` if the answer is a date that lost its format, such as 45651."""
+    if re.fullmatch(r"[1-5]\d{4}", answer) and _ASKS_A_DATE.search(question):
+        day = datetime.date(1899, 12, 30) + datetime.timedelta(days=int(answer))
+        raise origin.error(
+            f"the answer {answer} looks like a spreadsheet's count of days for {day}. "
+            "Write it as that date, or give it the `answer_type` number."
         )
 
 

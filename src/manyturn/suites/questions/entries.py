@@ -19,7 +19,7 @@ from manyturn.graders.answers.key import AnswerType
 from manyturn.graders.answers.selection import BETWEEN, letters_of, listed
 from manyturn.graders.answers.words import ALIAS
 from manyturn.graders.blocks import parse_python
-from manyturn.suites.questions.cells import AnswerColumn, refuse_error
+from manyturn.suites.questions.cells import AnswerColumn, refuse_day_count, refuse_error
 
 SUFFIXES = (*records.SUFFIXES, *tables.SUFFIXES)
 LONGEST_TEXT = 100_000
@@ -193,6 +193,9 @@ def _settle_cells(entries: list[tuple[dict[str, Any], Origin]], semicolons: bool
     for field, rows in (("question", written), ("context", written), ("answer", keyed)):
         for entry, origin in rows:
             refuse_error(field, str(entry.get(field, "")), origin)
+    for entry, origin in entries:
+        if entry.keys().isdisjoint(("answer_type", "choices")):
+            refuse_day_count(str(entry.get("question")), str(entry.get("answer")), origin)
     column = AnswerColumn(
         (entry["answer"] for entry, _ in keyed if "choices" not in entry), semicolons
     )
