@@ -143,6 +143,15 @@ def test_an_error_cell_is_refused_by_name_unless_it_is_declared_text(tmp_path, e
         assert load(written(tmp_path, "q.csv", declared))[0].key.text == error
 
 
+def test_answers_that_are_all_declared_text_are_not_read_as_dates(tmp_path):
+    data = written(
+        tmp_path, "q.csv", "id,question,answer\nq,Which split?,10/20/70\nr,Code?,3/4/2024"
+    )
+    replies = [{"case": "q", "reply": "10/20/70"}, {"case": "r", "reply": "3/4/2024"}]
+    scores = manyturn.grade("questions", replies, data=data, options={"answer_type": "text"})
+    assert [score.value for score in scores] == [1, 1]
+
+
 def workbook(tmp_path, value, style):
     book = openpyxl.Workbook()
     book.active.append(["question", "answer", "ratio"])

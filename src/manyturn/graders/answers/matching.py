@@ -35,7 +35,8 @@ _KINDS = frozenset(
     "valley falls county province state states region republic empire dynasty college university "
     "school museum cathedral abbey palace castle bridge street park stadium airport company "
     "corporation inc ltd club fc party prize award awards language family tree trees plant "
-    "flower fruit dog cat bird fish gas planet cheese wine sauce".split()
+    "flower fruit dog cat bird fish gas planet cheese wine sauce square hall tower church station "
+    "racecourse road avenue forest peninsula channel gulf harbour hotel theatre hospital".split()
 )
 _SIDE_CLAUSE = phrases(
     r"\b(?:(?:al)?though|while|whereas|because|whose|who|which|near|followed by|ahead of)\b[^,]*$",
@@ -152,7 +153,8 @@ class _Comparison:
         # "Swan" answers "Which river?" as well as "Swan River" does.
         asked = {word.stem for word in self.question.words if word.written.islower()}
         phrase = self._phrase(core)
-        if len(phrase) > 1 and phrase[-1].stem in asked and phrase[0].written[0].isupper():
+        kind_asked = len(phrase) > 1 and phrase[-1].plain in _KINDS and phrase[-1].stem in asked
+        if kind_asked and phrase[0].written[0].isupper():
             yield core[: phrase[-1].start]
         names = [word for word in phrase if word.written.istitle()]
         full_name = 1 < len(names) == len(phrase) and all(word.follows_on for word in phrase)

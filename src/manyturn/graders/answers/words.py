@@ -90,7 +90,7 @@ def _with_lists_joined(said: Sequence[str]) -> list[str]:
             continue
         item = _is_item(sentence.rpartition(":")[2])
         if joined and _ANOTHER_GUESS.match(sentence):
-            joined[-1] += f" Or {sentence}"
+            joined[-1] += f" Or {sentence.removeprefix('Or ')}"
         elif listing and item and ":" not in sentence and not prose.CORRECTS.match(sentence):
             joined[-1] += f"{'' if joined[-1].endswith(('.', '?', '!')) else ','} {sentence}"
         else:

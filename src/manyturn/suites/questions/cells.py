@@ -9,7 +9,7 @@ from manyturn.files.shapes import Origin
 from manyturn.graders.answers import dates
 from manyturn.graders.answers.words import ALIAS
 
-_AS_TEXT = "If it is meant as it stands, give it the `answer_type` text."
+_AS_TEXT = "If it is meant as it stands, give its record the `answer_type` text."
 # Most errors end in ! or ? in every language. The rest are "not available" and LibreOffice's.
 _ERROR = re.compile(
     r"#[¡¿]?[^\W\d][\w/. ]{0,24}[!?]|#{3,}|(?:Err|Fehler|Erreur|Errore|Fout) ?: ?5\d\d"

@@ -59,7 +59,9 @@ class QuestionRecord(Struct, frozen=True, kw_only=True):
     facts: tuple[str, ...] = ()
 
 
-def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[QuestionRecord, Origin]]:
+def read_entries(
+    path: Path, columns: Mapping[str, str], declared: AnswerType | None = None
+) -> list[tuple[QuestionRecord, Origin]]:
     names = {field: usual.split() for field, usual in _USUAL_NAMES.items()}
     for field, own in columns.items():
         if normalise_key(field) not in names:
@@ -77,7 +79,7 @@ def read_entries(path: Path, columns: Mapping[str, str]) -> list[tuple[QuestionR
                 f"--column {field}=NAME. {hint}"
             )
     fields = [(_fields(row, names, origin), origin) for row, origin, _ in rows]
-    _settle_cells(fields, semicolons=any(semicolons for _, _, semicolons in rows))
+    _settle_cells(fields, declared, semicolons=any(semicolons for _, _, semicolons in rows))
     _answers_to_letters(path, [entry for entry, _ in fields])
     return [(convert(_with_plain_text(entry), QuestionRecord, at), at) for entry, at in fields]
 
@@ -180,7 +182,9 @@ def _as_text(answer: Any) -> Any:
     return str(answer) if isinstance(answer, int) else answer
 
 
-def _settle_cells(entries: list[tuple[dict[str, Any], Origin]], semicolons: bool) -> None:
+def _settle_cells(
+    entries: list[tuple[dict[str, Any], Origin]], declared: AnswerType | None, semicolons: bool
+) -> None:
     """Refuses error cells, and rewrites the answers that depend on a spreadsheet's locale."""
     written = [(entry, origin) for entry, origin in entries if entry.get("answer_type") != "text"]
     keyed = [
@@ -194,14 +198,16 @@ def _settle_cells(entries: list[tuple[dict[str, Any], Origin]], semicolons: bool
         for entry, origin in rows:
             refuse_error(field, str(entry.get(field, "")), origin)
     for entry, origin in entries:
-        if entry.keys().isdisjoint(("answer_type", "choices")):
+        if not declared and entry.keys().isdisjoint(("answer_type", "choices")):
             refuse_day_count(str(entry.get("question")), str(entry.get("answer")), origin)
     column = AnswerColumn(
         (entry["answer"] for entry, _ in keyed if "choices" not in entry), semicolons
     )
     for entry, origin in keyed:
         if not isinstance(choices := entry.get("choices"), list):
-            entry["answer"] = column.key_of(entry["answer"], origin)
+            # Where every answer is declared text, only a decimal comma is rewritten.
+            if declared != "text" or "," in entry["answer"]:
+                entry["answer"] = column.key_of(entry["answer"], origin)
         elif (pointed := entry["answer"].replace(",", ".")) in choices:
             entry["answer"] = pointed
 

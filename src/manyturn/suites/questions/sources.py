@@ -154,7 +154,7 @@ def _task_of(file: Path) -> str:
 def _read(file: Path, options: ReadingOptions) -> Iterator[tuple[Question, Origin]]:
     task, published = _task_of(file), _setting_of(file)
     setting = published or ORIGINAL
-    entries = read_entries(file, options.columns)
+    entries = read_entries(file, options.columns, options.answer_type)
     if setting != ORIGINAL:
         entries = [(entry, at) for entry, at in entries if entry.status.strip().lower() == "pass"]
     usual = _usual_type(entry for entry, _ in entries) if setting != ORIGINAL else None
