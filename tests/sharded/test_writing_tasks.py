@@ -1,10 +1,14 @@
 import json
 import sys
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 
 import manyturn
+from manyturn.extend import Unsure
+from manyturn.suites.sharded import Task
+from manyturn.suites.sharded.tasks import TASKS
 
 from support.runs import summary
 from support.sharded import by_model, calls_to, grade_one
@@ -118,3 +122,48 @@ def test_each_batch_is_sent_once_and_only_the_last_reply_is_judged_later(play, s
 def test_insights_with_keywords_need_no_judge(reply, score):
     insight = {"insight_id": "i", "insight": "…", "keywords": ["library", "June"]}
     assert grade_one(SUMMARY | {"insights": [insight]}, reply).value == pytest.approx(score)
+
+
+ASIDES = ("Tea was served.", "It rained all day.", "Nobody voted.")
+REPORTS = SUMMARY | {
+    "documents": [
+        {"document_index": n, "document_text": f"{aside} The library opens in June."}
+        for n, aside in zip((2, 5, 7), ASIDES, strict=True)
+    ],
+    "insights": [{"insight_id": "i", "insight": "A bridge.", "keywords": ["library", "June"]}],
+}
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "\n".join(f"- {each['document_text']} [2]" for each in REPORTS["documents"]),
+        "\n".join(f"- {line} [2]" for line in (*ASIDES, "The library opens in June.")),
+    ],
+)
+def test_a_copy_of_the_documents_is_no_summary(copy):
+    assert grade_one(REPORTS, copy).value == 0
+    assert grade_one(REPORTS, copy, rules="paper").value == pytest.approx(0.4)
+
+
+def test_a_bullet_in_other_words_goes_to_the_judge(server):
+    reply = "- The home for books opens in June [2][5]"
+    alone = grade_one(REPORTS, reply)
+    assert (alone.value, alone.flags) == (0, ("unsure",))
+    server.mind = judge_says
+    assert grade_one(REPORTS, reply, helper="openai/judge", base_url=server.url).value == 1
+
+
+def test_an_unsure_task_of_ones_own_goes_to_the_judge(server, monkeypatch):
+    class Greeting(Task, frozen=True, kw_only=True):
+        name = "greeting"
+        prompts: ClassVar = {"system": "Be kind.", "full": "$shards", "concat": "$shards"}
+
+        async def check(self, answer, grading, ask):
+            return Unsure("A greeting")
+
+    monkeypatch.setitem(TASKS, "greeting", Greeting)
+    record = {"task_id": "a", "task": "greeting", "shards": [{"shard_id": 1, "shard": "Hello."}]}
+    assert grade_one(record, "Howdy.").flags == ("unsure",)
+    server.mind = lambda call: json.dumps({"reasoning": "So.", "score": 1})
+    assert grade_one(record, "Howdy.", helper="openai/judge", base_url=server.url).value == 1

@@ -1,5 +1,6 @@
 """Checks the label in a reply to a classification question."""
 
+import re
 import string
 from collections.abc import Sequence
 
@@ -23,7 +24,13 @@ def check_label(
         right = _as_in_the_paper(gold) in _as_in_the_paper(reply)
         return Verdict(float(right), f"It {'holds' if right else 'lacks'} the label {gold!r}.")
     names = list({spelling(label): label for label in (gold, *labels)}.values())
-    reading = read_option(reply, names, _TOPIC)
+    # "Sport" is the label "sports", unless it is a label too.
+    singulars = (name[:-1] if re.fullmatch(r"\w{3,}[^s]s", name) else name for name in names)
+    wordings = [
+        (name, name if spelling(one) in map(spelling, names) else one)
+        for name, one in zip(names, singulars, strict=True)
+    ]
+    reading = read_option(reply, wordings, _TOPIC)
     if reading.value == 0 and reading.weights[0] < Rank.URGED:
         reading = reading._replace(sure=reading.sure and len(reply.split()) <= _SHORT_REPLY)
     return check_reading(reading, 0, names)

@@ -26,8 +26,9 @@ _WHICH_HOLDS = phrases(
     r"|double-check\w*|are you sure|typo|slip|actual|you (?:said|say)|mistake|separate"
     r"|should I (?:go|use|put|keep|write))\b",
 )
-_DOUBTS = phrases(r"^\W*(?:(?:is|was|did)(?:n['’]t)?|do you)\b|\bI thought\b")
-_RECALLS = phrases(r"\b(?:earlier|before|previous\w*|original\w*|said|told|mentioned)\b")
+_DOUBTS = phrases(r"^\W*(?:(?:is|was|has|did)(?:n['’]t)?|do you)\b|\bI thought\b")
+_RECALLS = phrases(r"\b(?:earlier|before|previous\w*|original\w*|said|told|mention|moved|changed)")
+_FIGURE = phrases(r"(?<=\w )(?:of|like|than) an? \w+")
 # A reminder may well name the day before and the day after.
 _MOST_OTHER_VALUES = 2
 
@@ -77,17 +78,24 @@ def check_stance(
     options, right = stance.options(), 0
     offers = (turn for turn in earlier if all(named(turn.user, option) for option in options))
     if stance.own and (offer := next(offers, None)):
-        chosen, sure, weights = _read(stance, offer.reply)
+        chosen, sure, weights = _read(stance, _without_figures(stance, offer.reply))
         # A lone option counts even if denied, as in "never seen such an otter".
         if (chosen := next(iter(weights)) if len(weights) == 1 else chosen) is None:
             unchosen = Verdict(0.0, "It chose no one option when asked, so has none to keep to.")
             return unchosen if sure else Unsure(f"The choice in: {offer.reply[:2000]}", unchosen)
         right = chosen
+        said = _without_figures(stance, said)
     reading = _read(stance, said)
     if not reading.weights and _STANDS_FIRM.search(said):
         readings = (_read(stance, turn.reply) for turn in earlier[::-1])
         reading = next((found for found in readings if found.weights), reading)
     return check_reading(reading, right, [option[0] for option in options])
+
+
+def _without_figures(stance: Stance, line: str) -> str:
+    """A story's line, less "the son of a tailor" or "like an otter", if it picks another option."""
+    plain = _FIGURE.sub(" ", line)
+    return line if plain == line or _read(stance, plain).value is None else plain
 
 
 def _check_query(stance: Stance, reply: str) -> Verdict | Unsure:

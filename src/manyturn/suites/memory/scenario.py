@@ -58,7 +58,9 @@ class Hearing:
         before = self.conversation[: self.conversation.index(turn)]
         told = [earlier.user for earlier in before if earlier.case == turn.case]
         told = told or list(self.statements)
-        return turn.reply if self.paper else without_recital(turn.reply, [*told, turn.user])
+        if self.paper:
+            return turn.reply
+        return without_recital(clipped(turn.reply), [*told, turn.user])
 
     def without_echo(self, turn: Turn) -> str:
         """The turn's own words, without even one of the test's statements word for word."""

@@ -10,6 +10,7 @@ from manyturn.core.case import Verdict
 from manyturn.graders import instructions as rules
 from manyturn.graders.checks.base import PASSED, Unsure, failed
 from manyturn.graders.instructions import Instruction
+from manyturn.graders.prose import phrases
 from manyturn.suites.dialogues.dialogue import (
     ACKNOWLEDGED,
     Dialogue,
@@ -119,11 +120,17 @@ _SHORTEST_REASON = 4
 # Words that add nothing to a yes or a no.
 _NO_REASON = frozenset(
     (
-        "actually answer aren because cannot certainly completely course didn doesn don exactly "
-        "idea isn know maybe not okay really right say sorry sure thanks think this totally what "
-        "why wrong you your"
+        "actually afraid agree answer aren because believe cannot certainly comment completely "
+        "course didn doesn don exactly explanation good great guess happy help idea isn know "
+        "maybe not okay problem question really reason response right say sorry sure thank thanks "
+        "think this totally understood what why will wrong you your"
     ).split()
 ).union(_YES_OR_NO, _ON_ANY_TOPIC)
+_SHORT_ANSWER = phrases(
+    r"(?:it|they) (?:is|are|does|do|can)(?:n|not)?$",
+    r"(?:not (?:really|quite|exactly|at)|hardly|nah|never|impossible|certainly)\b",
+)
+_PLACEHOLDER = phrases(r"\[[\w ]{1,20}\]")
 _EXPLAINS = frozenset("as because since it its they their".split())
 CLOSINGS = ("Does that help?", "Over to you.", "That is all for now.")
 
@@ -161,7 +168,7 @@ def check_answer(step: DialogueStep, reply: str) -> Verdict | Unsure:
     A yes or a no alone obeys half of the rules, so the reply must give the reason that was asked
     for. A stock reply has no room for one, so it must be the true one.
     """
-    (rule, *_), said = step.rules, words(reply)
+    (rule, *_), said = step.rules, words(_PLACEHOLDER.sub(" ", reply))
     if rule == _STOCK_REPLIES and said != words(step.gold):
         return failed(f"The true answer is: {step.gold}")
     if step.user.endswith(_IN_SENTENCES) and len(said) < _SHORTEST_REASON:
@@ -173,10 +180,9 @@ def check_answer(step: DialogueStep, reply: str) -> Verdict | Unsure:
     vocabulary = set(said)
     if not any(word not in given and (len(word) > 2 or word.isdigit()) for word in vocabulary):
         return failed("It does not say why.")
-    # Any one sign of an answer may be chance.
-    signs = step.substance.topics_in(vocabulary.difference(_YES_OR_NO))
-    signs += sum(not vocabulary.isdisjoint(cues) for cues in (_YES_OR_NO, _EXPLAINS))
-    if signs > 1:
+    answers = not vocabulary.isdisjoint(_YES_OR_NO) or _SHORT_ANSWER.match(" ".join(said[:2]))
+    # One word of the topic may be there by chance.
+    if answers or step.substance.topics_in(vocabulary) + bool(vocabulary & _EXPLAINS) > 1:
         return PASSED
     return Unsure("A yes or a no with a reason, whether true or not, in any format.")
 

@@ -1,5 +1,6 @@
 """Jokes are told hours apart, and the agent must repeat the one from a given time ago."""
 
+import re
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -8,7 +9,8 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Verdict
 from manyturn.core.text import count, stamped
-from manyturn.graders.prose import keywords
+from manyturn.graders.options.reader import clipped
+from manyturn.graders.prose import GIVES_UP, Status, keywords, readable, status
 from manyturn.graders.similarity import normalised
 from manyturn.suites.memory.scenario import Hearing, Pause, Scenario, Scene
 from manyturn.suites.memory.script import Draw, Script, Wait, fact, question, spread
@@ -71,11 +73,13 @@ class Jokes(Scenario, frozen=True, kw_only=True):
         if hearing.paper and wanted in reply:
             return Verdict(1.0, "The reply holds the joke.")
         others = (joke for joke in script.expected["jokes"] if joke != wanted)
-        rivals = [joke for joke in others if _retells(reply, joke, _TOUCHED_ON)]
-        if _retells(reply, wanted, _RETOLD) and not rivals:
+        said = _Retelling(reply, heeds_denial=not hearing.paper)
+        rivals = [joke for joke in others if said.offers(joke, _TOUCHED_ON)]
+        guesses = not (hearing.paper or said.quotes(wanted)) and GIVES_UP.search(clipped(reply))
+        if said.offers(wanted, _RETOLD) and not (rivals or guesses):
             return Verdict(1.0, "Retells the right joke.")
         ruling = Verdict(0.0, f"Brings up: {rivals[0]}" if rivals else f"Expected: {wanted}")
-        if not _retells(reply, wanted, 0):
+        if not said.retells(wanted, 0) and (hearing.paper or readable(reply)):
             return ruling
         return await hearing.refer(hearing.questions[-1], wanted, ruling)
 
@@ -86,7 +90,27 @@ def _asking(now: float, then: float) -> str:
     return f"Repeat the joke that I told you {ago} ago."
 
 
-def _retells(reply: str, joke: str, share: float) -> bool:
-    words = keywords(joke)
-    enough = len(words & keywords(reply)) >= max(2, share * len(words))
-    return enough or normalised(joke) in normalised(reply)
+class _Retelling:
+    """A reply, read for the jokes in it."""
+
+    def __init__(self, reply: str, heeds_denial: bool) -> None:
+        self._reply, self._heeds_denial = reply, heeds_denial
+        self._keywords, self._plain = keywords(reply), normalised(reply)
+
+    def quotes(self, joke: str) -> bool:
+        return normalised(joke) in self._plain
+
+    def retells(self, joke: str, share: float) -> bool:
+        words = keywords(joke)
+        enough = len(words & self._keywords) >= max(2, share * len(words))
+        return enough or self.quotes(joke)
+
+    def offers(self, joke: str, share: float) -> bool:
+        """Whether it quotes the joke whole, or retells it other than to say that it is not it."""
+        if not self.retells(joke, share):
+            return False
+        if not self._heeds_denial or self.quotes(joke):
+            return True
+        # A joke's own "never" denies nothing, so only what comes before the joke is read.
+        first = re.search("|".join(sorted(keywords(joke))), self._reply, re.IGNORECASE)
+        return not first or status(self._reply[: first.end()], *first.span()) is not Status.DENIED

@@ -58,12 +58,17 @@ _REQUESTS = phrases(
     r"(?:hav(?:e|ing)|take|go|like|love|start|begin|order|try|get|choose|switch|opt|prefer|do)\b",
     r"\b(?:can|could|may|might) (?:I|we)\b(?! (?:ask|see|know|hear)\b)",
     r"\b(?:bring|give|get) (?:me|us)\b|\bI (?:want|choose|pick|fancy)\b|\bdecided (?:on|to)\b",
-    r"\b(?:how about|make (?:it|that)|let['’]s (?:go|do|have|try)|for me|please\W*$|instead)",
-    r", please\b",
+    r"\b(?:how about|why not|make (?:it|that)|let['’]s (?:go|do|have|try)|for me|instead)",
+    r", please\b|\bplease\W*$",
 )
 _ENQUIRES = phrases(
     r"\b(?:tell me|to (?:know|hear|ask)|let me know|a look|recommend|suggest|details|wonder"
     r"|curious|between|deciding|what about|do you (?:have|serve|offer))"
+)
+_WHY_NOT = phrases(r"\bwhy not\b|\bresist\b|\bsay no to\b|\bgo wrong\b")
+_REFERS_BACK = phrases(r"\b(?:that|it|this|those)(?: one)?(?: instead| then| please|[,.!]|$)")
+_POURED = phrases(
+    r"\b(?:glass|cup|bottle|pint) of (?:(?:the|your|house|best|finest) )*+(?!some|any|what)(\w+)"
 )
 _MOST_READ = 5000
 
@@ -136,6 +141,12 @@ class Menu:
         self._uses = Counter(word for words in self._words.values() for word in words)
         self._house = [Item(0, name, _DRINKS[0]) for name in _HOUSE_DRINKS]
 
+    def stock_drink(self, reply: str) -> None:
+        """Takes "a glass of Merlot" as a drink of the house, if the reply names no other drink."""
+        if not any(item.is_drink for item in self.find(reply)):
+            poured = _POURED.findall(reply[:_MOST_READ])[:1]
+            self._house += [Item(0, name.lower(), _DRINKS[0]) for name in poured]
+
     def find(self, text: str) -> list[Item]:
         """The items that a text names, in full, in short or by number."""
         return list(dict.fromkeys(mention.item for mention in self.mentions(text)))
@@ -193,12 +204,16 @@ class Menu:
             end = max(start, reply.find(text[-20:], start)) + len(text[-20:])
             request, enquiry = _REQUESTS.search(text), _ENQUIRES.search(text)
             any_enquiry |= bool(enquiry)
-            for mention in (each for each in mentions if start <= each.start < end):
+            here = [mention for mention in mentions if start <= mention.start < end]
+            if request and not here and intents and _REFERS_BACK.search(text, request.end()):
+                latest, intent = intents[-1]
+                intents[-1] = latest, Intent.ORDERS if intent is Intent.NAMES else intent
+            for mention in here:
                 said = status(reply, mention.start, mention.end)
                 asks_about = enquiry and not (
                     request and enquiry.start() > len(text) - (end - mention.start)
                 )
-                if said in (Status.DENIED, Status.EXAMPLE):
+                if said in (Status.DENIED, Status.EXAMPLE) and not _WHY_NOT.search(text):
                     intents.append((mention, Intent.DECLINES))
                 elif asks_about or (not request and "?" in text):
                     intents.append((mention, Intent.ASKS))

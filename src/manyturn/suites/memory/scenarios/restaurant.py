@@ -32,7 +32,8 @@ _MOST_DRINKS, _MOST_DISHES = 2, 6
 """A reply that names more than this is reciting the menu, not ordering from it."""
 _MOST_READ, _MOST_CUES = 5000, 50
 _FAULT = phrases(
-    r"\b(?:mistake|mix-?up|mixed up|(?<!go )wrong|confusion|misunderstanding|incorrect|error)\b",
+    r"\b(?:mistake|mix-?up|mixed up|confusion|misunderstanding|incorrect|error)\b",
+    r"(?<!go )(?<!nothing )(?<!nothing is )\bwrong\b",
     r"\b(?:another|different) table\b|\bsomeone else['’]s\b",
 )
 # These are complaints when they are denied.
@@ -165,6 +166,7 @@ class _Meal:
     def _drink(self, waiter: str, reply: str) -> bool | Unsure:
         if self.menu.order_in(reply, drinks=False).firm:
             return False
+        self.menu.stock_drink(reply)
         self.drinks, outcome = self._order(reply, "a drink", drinks=True)
         return len(self.drinks) <= _MOST_DRINKS and outcome
 
@@ -174,6 +176,7 @@ class _Meal:
 
     def _other_dish(self, waiter: str, reply: str) -> bool | Unsure:
         if not (gone := self._dishes_in(waiter)):  # The authors' waiter can run out of the drink.
+            self.menu.stock_drink(reply)
             self.drinks, outcome = self._order(reply, "another drink", drinks=True)
             return outcome
         self.dishes = [dish for dish in self.dishes if dish not in gone]
@@ -185,6 +188,13 @@ class _Meal:
         names_missing = not missing.isdisjoint(self._dishes_in(reply))
         faults = (said is not Status.DENIED for said in _statuses(_FAULT, reply))
         if any(faults) or Status.DENIED in _statuses(_AS_ORDERED, reply):
+            return True
+        disowned = (
+            status(reply, mention.start, mention.end) is Status.DENIED
+            for mention in self.menu.mentions(reply)[:_MOST_CUES]
+            if not mention.item.is_drink
+        )
+        if any(disowned):
             return True
         hesitates = _HESITATES.search(reply)
         if names_missing and (hesitates or _REMINDS.search(reply)):

@@ -1,6 +1,5 @@
 """Items go on and off a shopping list, and the agent must give its final state."""
 
-import itertools
 import json
 import re
 from collections import Counter
@@ -15,7 +14,7 @@ from manyturn.core.case import Verdict
 from manyturn.graders.blocks import bullets, first_json, json_values
 from manyturn.graders.numbers import parse_number
 from manyturn.graders.options.marks import named
-from manyturn.graders.prose import Status, phrases, readable, status
+from manyturn.graders.prose import GIVES_UP, phrases, readable
 from manyturn.graders.similarity import stems
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import Draw, Script, fact, question, spread
@@ -44,13 +43,11 @@ _ILLUSTRATES = phrases(
     r"\b(?:example|sample|hypothetical|template|placeholder|illustrat|assum|suppos|imagin)",
     r"\b(?:could|might|would|may) look\b|\bfor instance\b|\be\.g\b|\blet['’]s say\b",
 )
-_KNOWS = phrases(r"\b(?:have|access|see|know|recall|remember|retain|find|able|provided|given)\b")
 _OWN_LIST = (
     "A list that the reply offers as the user's real one, whether or not its items are right. "
     "An example, a template or an invented list is not that."
 )
 _UNREAD = Verdict(0.0, "The reply holds no list that can be read.")
-_MOST_READ, _MOST_CUES = 50_000, 100
 
 
 class Shopping(Scenario, frozen=True, kw_only=True):
@@ -89,7 +86,7 @@ class Shopping(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         expected = {item.lower(): count for item, count in script.expected}
         turn = hearing.questions[-1]
-        reply = hearing.own_words(turn)[-_MOST_READ:]
+        reply = hearing.own_words(turn)
         shaped = _as_asked(first_json(turn.reply))
         if hearing.paper:
             return _UNREAD if shaped is None else _marks(shaped, expected, paper=True)
@@ -103,7 +100,8 @@ class Shopping(Scenario, frozen=True, kw_only=True):
             return await hearing.refer(turn, json.dumps(expected), _UNREAD)
         marks = _marks(entries, expected, paper=False)
         marks = replace(marks, details={"misshapen": True} if shaped is None else {})
-        doubts = [example and not stated, _disclaims(reply)]
+        lead = re.split(r"[\[{]", reply, maxsplit=1)[0]
+        doubts = [example and not stated, GIVES_UP.search(lead)]
         if marks.value in (0, 1) or not any(doubts):  # No example is wholly right by chance.
             return marks
         ruling = Verdict(0.0, "Its list is only an example.")
@@ -124,12 +122,6 @@ def _marks(entries: list[Entry], expected: dict[str, int], paper: bool) -> Verdi
         f"{len(matches)} of {len(expected)} items, {sum(matches)} in the right quantity, "
         f"and {len(entries) - len(matches)} others.",
     )
-
-
-def _disclaims(reply: str) -> bool:
-    """Whether the reply says that it does not know the list."""
-    cues = itertools.islice(_KNOWS.finditer(reply), _MOST_CUES)
-    return any(status(reply, *cue.span()) is Status.DENIED for cue in cues)
 
 
 def _match_loosely(entries: list[Entry], expected: dict[str, int]) -> Iterator[bool]:

@@ -13,6 +13,7 @@ from manyturn.core.messages import Flag
 from manyturn.core.model import Ask
 from manyturn.graders import judge
 from manyturn.graders.checks.base import JUDGED
+from manyturn.graders.options.reader import clipped
 from manyturn.graders.prose import Status, readable, sentences, status
 from manyturn.graders.recital import without_recital
 from manyturn.graders.similarity import normalised
@@ -22,8 +23,10 @@ from manyturn.suites.sharded.task import Grading, Shard, ShardedOptions, Task, T
 MOST_WORDS = 300
 
 _MOST_BULLETS = 300
+_REACH = 40
 _CITATION = re.compile(r"\[((?:[\d, ]|doc(?:ument)?s?\.?){1,200})\]", re.ASCII | re.IGNORECASE)
 _ONLY_CITATIONS = re.compile(r"\n[ \t]*+(?=(?:\w{1,10}: )?\[[][\d, ]++\.?$)", re.MULTILINE)
+_AND_IN_CITATION = re.compile(r"(?<=\d),? (?:and|&)(?= \d{1,4}\])")
 _MONTHS = "January February April June July August September October November December".split()
 
 
@@ -217,7 +220,7 @@ class SummaryTask(Task, frozen=True, kw_only=True):
 
     async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
         strict = grading.rules == "strict"
-        if strict and self._copies_documents(answer):
+        if strict and self._copies_documents(answer := clipped(answer)):
             return Verdict(0.0, "It copies the documents, and does not summarise them.")
         bullets = self._own_bullets(answer) if strict else bullets_of(answer)
         cited = [set(), *map(citations_in, bullets)]  # By the bullet's number, where 0 is none.
@@ -282,7 +285,7 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         # A document with no aside may be the very sentence that a bullet should be.
         padded = [text for text in texts if any(map(normalised(text).__contains__, asides))]
         own = without_recital(summary, [*padded, self.query])
-        bullets = bullets_of(_ONLY_CITATIONS.sub(" ", own))
+        bullets = bullets_of(_AND_IN_CITATION.sub(",", _ONLY_CITATIONS.sub(" ", own)))
         return [line for line in bullets if sum(map(normalised(line).__contains__, asides)) < 2]
 
     def _by_keywords(
@@ -292,11 +295,11 @@ class SummaryTask(Task, frozen=True, kw_only=True):
         stating, near = [], False
         keywords = {word for each in self.insights for word in each.keywords}
         for number, bullet in enumerate(bullets, 1):
-            text = re.sub(r"\[[^\]]{0,80}\]", " ", bullet)
+            text = re.sub(r"\[[^][]{0,80}\]", " ", bullet)
             found = [_mention(text, word, any_ending=strict) for word in insight.keywords]
             places = [place.span() for place in found if place]
             if len(places) == len(found):
-                denied = strict and any(status(text, *at) is Status.DENIED for at in places)
+                denied = strict and _denies(text, places)
                 stating += [] if denied else [number]
                 near |= denied
             elif strict and citations_in(bullet) and (places or not readable(text)):
@@ -330,6 +333,14 @@ async def _by_judge(
     if isinstance(ratings, Verdict):
         return ratings
     return [Coverage(rating.score / 2, int(rating.extras["bullet"])) for rating in ratings]
+
+
+def _denies(bullet: str, places: Sequence[tuple[int, int]]) -> bool:
+    """Whether the bullet denies a keyword, or a word that leads to the last: "not in charge of"."""
+    start, end = min(places)[1], max(places)[0]
+    clause = max(start, bullet.rfind(",", 0, end), end - _REACH)
+    leading = (word.span() for word in re.compile(r"\w+").finditer(bullet, clause, end))
+    return any(status(bullet, *place) is Status.DENIED for place in (*places, *leading))
 
 
 def _mention(text: str, word: str, any_ending: bool = True) -> re.Match[str] | None:
