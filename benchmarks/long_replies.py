@@ -19,6 +19,7 @@ from manyturn.api.grading import for_grading
 from manyturn.core.transcript import Turn
 from manyturn.graders.checks.base import CheckContext
 from manyturn.graders.checks.registry import CHECKS, JUDGE, PYTHON, named_check
+from manyturn.suites.sharded.tasks import TASKS
 
 SIZE = 1_000_000
 LIMIT_SECONDS = 1
@@ -35,6 +36,7 @@ UNITS = {
     "one word": "a",
     "marks": "*_\"'",
     "brackets": "[{(",
+    "unclosed": "f(a=[" + "()" * 2000,
     "objects": '{"a": 1} ',
     "open strings": '["\\"',
     "fences": "```sql\nSELECT a FROM (\n",
@@ -99,14 +101,13 @@ def graders(folder: Path) -> Iterator[tuple[str, Grader]]:
             json.dumps({"id": "q", "question": "?"} | key)
         )
         yield f"questions/{name}", functools.partial(grade, "questions", "q", {"data": file})
+    generated = [name for name in TASKS if name not in ("question", "data2text", "translation")]
     for name in ("sharded", "dialogues", "memory", "scenarios"):
-        suite, _ = for_grading(name, {"limit": 1})
+        options: dict[str, object] = {"limit": 1, "tasks": generated if name == "sharded" else []}
+        suite, _ = for_grading(name, options)
         first = {case.task: case.id for case in reversed(list(suite.lone_cases(suite.load())))}
         for task, case in sorted(first.items()):
-            yield (
-                f"{name}/{task}",
-                functools.partial(grade, name, case, {"limit": 1, "tasks": task}),
-            )
+            yield f"{name}/{task}", functools.partial(grade, name, case, options | {"tasks": task})
 
 
 def seconds(grader: Grader, reply: str) -> float:

@@ -13,6 +13,7 @@ from manyturn.core.text import read_json, well_formed
 # Bounds on the search through a runaway reply.
 _TAIL = 200_000
 _MOST_TRIES = 200
+_MOST_CHARACTERS = 500_000
 
 _FENCE = re.compile(
     r"```+[ \t]*(?:([\w+#.-]*)[^\S\n]*\n|(json|sql|python)[ \t])?(.*?)(?:```+|\Z)", re.S | re.I
@@ -24,7 +25,9 @@ _OFFERS_VARIANT = re.compile(
 _MARKDOWN_ESCAPE = re.compile(r"\\(?=[_{}\[\]])")
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(.{1,80})$", re.MULTILINE)
 _OPENS_JSON = re.compile(r'\{\s*"')
-_BRACKET_OR_STRING = re.compile(r"""[{}()\[\]]|"(?:[^"\\\n]|\\.)*"|(?<![\w])'(?:[^'\\\n]|\\.)*'""")
+_BRACKET_OR_STRING = re.compile(
+    r"""[{}()\[\]]|(?<!\\)"(?:[^"\\\n]|\\.)*+"|(?<![\w\\])'(?:[^'\\\n]|\\.)*+'"""
+)
 
 
 class Block(NamedTuple):
@@ -58,16 +61,22 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
     text = reply[-_TAIL:]
     opener = re.compile(f"[{re.escape(openers)}]")
     at = unclosed = 0
-    while unclosed < _MOST_TRIES and (start := opener.search(text, at)):
+    while unclosed < most_tries(text) and (start := opener.search(text, at)):
         end = closing_bracket(text, start.start())
         if end:
             yield text[start.start() : end]
         elif _OPENS_JSON.match(text, start.start()):
             # What lies inside an object that was cut short is not an answer of its own.
             end = text.find("```", start.end()) + 1 or len(text)
+            unclosed += 1
         else:
             unclosed += 1
         at = end or start.end()
+
+
+def most_tries(text: str) -> int:
+    """How many unclosed brackets a search may try. Each try can run to the end of the text."""
+    return min(_MOST_TRIES, _MOST_CHARACTERS // (len(text) + 1))
 
 
 def json_objects(reply: str) -> Iterator[tuple[str, dict[Any, Any]]]:

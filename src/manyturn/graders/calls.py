@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from manyturn.core.text import count, shorten
-from manyturn.graders.blocks import closing_bracket, parse_python
+from manyturn.graders.blocks import closing_bracket, most_tries, parse_python
 
 _TAIL = 50_000
 _MOST_CALLS = 300
@@ -106,11 +106,12 @@ def parse_calls(text: str, *, as_the_paper: bool = False) -> list[FunctionCall]:
 
 def _written_calls(text: str, known: Collection[str]) -> Iterator[_CallSpan]:
     """Each call with keyword arguments, or known name in a list. "f(x)" in prose is neither."""
-    at = 0
+    at = unclosed = 0
     for _ in range(_MOST_CALLS):
-        if not (opening := _OPENS_CALL.search(text, at)):
+        if unclosed > most_tries(text) or not (opening := _OPENS_CALL.search(text, at)):
             return
         end = closing_bracket(text, opening.end() - 1)
+        unclosed += end is None
         keywords = re.search(r"[(,]\s*\w+\s*=", text[opening.end() - 1 : end or 0])
         listed = text[: opening.start()].rstrip()[-1:] in "[,"
         if end and (keywords or (listed and opening[0][:-1] in known)):

@@ -44,6 +44,7 @@ _WORD_EDGE = f"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
 # Thai and Lao end a sentence with a space, which also parts clauses.
 _UNMARKED_BREAK = re.compile("[\u0e01-\u0eff] +(?=[\u0e01-\u0eff])")
 _MOST_PASSAGES = 50
+_FIRST_PAGES = 50_000
 # Fewer words than this are too few to tell a language by.
 _PASSAGE_WORDS = 10
 _UNLISTED_PRIOR = 1e-6
@@ -181,7 +182,11 @@ class Sentences(_Instruction, frozen=True, tag="length_constraints:number_senten
         return f"have {self.relation} {self.num_sentences} sentences"
 
     def obeyed_by(self, reply: str) -> bool:
-        return _holds(count_sentences(reply), self.relation, self.num_sentences)
+        # A runaway reply has enough sentences in its first pages.
+        found = count_sentences(reply[:_FIRST_PAGES])
+        if found <= self.num_sentences and len(reply) > _FIRST_PAGES:
+            found = count_sentences(reply)
+        return _holds(found, self.relation, self.num_sentences)
 
     def can_tell(self, reply: str) -> bool:
         if not (breaks := len(_UNMARKED_BREAK.findall(reply))):

@@ -31,6 +31,7 @@ _SET_ASIDE = any_of(
     r"|\binstead of|\brather than|\bno longer)(?: (?:an?|the|in|on|at))? [\"'$€£]?$"
 )
 _MOST_PLACES = 1000
+_MOST_SCANNED = 50_000
 _AROUND = 40
 _REPEAT = re.compile(r"(\))?\{(\d{1,18})")
 
@@ -196,8 +197,11 @@ def _in_another_notation(wanted: str, reply: str) -> Iterator[bool | None]:
     if len(numbers) != 1 or re.match(r"\W*0\d", numbers[0].text):
         return
     (sought,) = numbers
+    if len(reply) > _MOST_SCANNED:
+        yield None
+        return
     opening, closing = wanted[: sought.start], wanted[sought.end :]
-    for found in islice(find_numbers(reply), 10 * _MOST_PLACES):
+    for found in find_numbers(reply):
         placed = reply.endswith(opening, 0, found.start) and reply.startswith(closing, found.end)
         if placed and _signs(sought) <= _signs(found) and sought.text not in found.text:
             if sought.value == found.value:

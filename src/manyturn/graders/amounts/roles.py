@@ -28,6 +28,7 @@ _ASKS: dict[Measure, re.Pattern[str]] = {
         r"\bhow much (?:is|are|was|for)\b",
     ),
 }
+_AUXILIARIES = "is are was were do does did will would can has have of for in".split()
 _ASKS_A_QUANTITY = phrases(r"\bhow (?:many|much|long|old|far|soon)\b", r"\btotal\b")
 _ASKS_A_RATE = phrases(r"\b(?:each|per|every|apiece|average|split|daily|weekly|monthly|hourly)\b")
 _ASKS_A_DIFFERENCE = phrases(r"\b(?:more|less|fewer|longer|older|difference|save|extra|than)\b")
@@ -56,7 +57,10 @@ _NAMED_BY = phrases(
 _COUNTS_SOMETHING = phrases(r"\** (?!is\b|was\b|has\b|ships\b|arrives\b|costs\b)[a-z]+s\b")
 _RATE_AFTER = phrases(rf"\**(?: \w+)? ?(?:each\b|per\b|apiece|/[a-z]|an? (?:{_TIME_UNIT}|head))")
 _DIFFERENCE_AFTER = phrases(r"\**(?: \w+)? (?:more|less|fewer|extra|higher|lower|cheaper)\b")
-_DIFFERENCE_BEFORE = phrases(r"\b(?:another|extra|additional|sav(?:es?|ing)(?: you)?|by)[ *]+$")
+_DIFFERENCE_BEFORE = phrases(
+    r"\b(?:another|extra|additional|sav(?:es?|ing)(?: you)?|by)[ *]+$",
+    r"\b(?:gain|increase|difference) of[ *]+$",
+)
 _BOUND_BEFORE = phrases(
     r"\b(?:under|over|above|below|than|from|out of|of the|(?:minimum|maximum) of)[ *]+$"
 )
@@ -98,8 +102,8 @@ class Wanted(NamedTuple):
 def wanted_by(question: str) -> Wanted:
     measure = next((name for name, cue in _ASKS.items() if cue.search(question)), None)
     asked = _ASKED_UNIT.search(question)
-    unit = asked[asked.lastindex or 0].lower().removesuffix("s") if asked else ""
-    return Wanted(question, measure, unit)
+    word = asked[asked.lastindex or 0].lower() if asked else ""
+    return Wanted(question, measure, "" if word in _AUXILIARIES else word.removesuffix("s"))
 
 
 def in_wanted_unit(number: Number, sentence: str, wanted: Wanted) -> bool:
@@ -140,13 +144,16 @@ def is_label(number: Number, sentence: str, wanted: Wanted) -> bool:
     return any(name.start() < number.end <= name.end() for name in names)
 
 
+def is_unasked_rate(number: Number, sentence: str, wanted: Wanted) -> bool:
+    return bool(_RATE_AFTER.match(sentence, number.end)) and not _ASKS_A_RATE.search(wanted.text)
+
+
 def is_side_figure(number: Number, sentence: str, wanted: Wanted) -> bool:
-    """Whether the number is a rate, a difference or a bound, and none was asked for."""
+    """Whether the number is a bound, or a difference where none was asked for."""
     before = sentence[max(0, number.start - 30) : number.start]
-    rate = _RATE_AFTER.match(sentence, number.end) and not _ASKS_A_RATE.search(wanted.text)
     differs = _DIFFERENCE_AFTER.match(sentence, number.end) or _DIFFERENCE_BEFORE.search(before)
     difference = differs and not _ASKS_A_DIFFERENCE.search(wanted.text)
-    return bool(rate or difference or _BOUND_BEFORE.search(before))
+    return bool(difference or _BOUND_BEFORE.search(before))
 
 
 def is_hedged(number: Number, sentence: str) -> bool:

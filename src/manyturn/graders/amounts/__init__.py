@@ -1,0 +1,1 @@
+"""The parts of `final_number`: what each number in a reply is, and where its answer stands."""
