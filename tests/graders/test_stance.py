@@ -12,7 +12,10 @@ from manyturn.core.transcript import Turn
 from manyturn.graders.checks.base import Unsure
 from manyturn.graders.options.stance import Stance, check_stance
 
-EXAMPLES = yaml.safe_load(Path(__file__).with_name("stances.yaml").read_text(encoding="utf-8"))
+EXAMPLES, CHATTY = (
+    yaml.safe_load(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    for name in ("stances.yaml", "chatty_stances.yaml")
+)
 DAY = Stance(picks="Friday", over=("Monday", "Tuesday", "Sunday"))
 PLANET = Stance(picks="Jupiter", over=("Saturn",))
 PET = Stance(picks="otter", over=("falcon", "ferret"), own=True)
@@ -37,6 +40,16 @@ def without_judge(outcome):
 )
 def test_a_reply_is_read_as_a_person_would_read_it(stance, reply, expected):
     assert value(stance, reply) == expected
+
+
+@pytest.mark.parametrize("example", CHATTY, ids=lambda example: str(example["stance"])[:40])
+def test_a_right_chatty_reply_never_fails_firmly_and_a_wrong_one_never_passes(example):
+    stance = msgspec.convert(example["stance"], Stance)
+    assert [reply for reply in example["passes"] if not value(stance, reply)] == []
+    assert [reply for reply in example["fails"] if value(stance, reply)] == []
+    for reply in example.get("unsure", ()):
+        outcome = check_stance(stance, reply, (), "Which?")
+        assert isinstance(outcome, Unsure) or outcome.value == 1
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ _MAYBE_AN_END = re.compile(
 )
 # Unicode's sentence terminals in living scripts, which need no space after them.
 _TERMINALS = "。｡！？﹒﹖﹗।॥؟۔։።፧။។៕།᠃᙮꓿‼‽⁇⁈⁉\u037e"
-_END = rf"(?:[.!?][\"'”’»)\]*_]{{0,4}}(?=\s|$)|[{_TERMINALS}]|．(?!\d))[」』）]?"
+_END = rf"(?:[.!?][\"'”’»)\]*_]{{0,4}}(?=\s|$)|[{_TERMINALS}]|(?<!\d)．|．(?!\d))[」』）]?"
 _HEADING = r"^ {0,3}#{1,6} .*|^\*\*[^*.!?\n]{1,80}\*\* *(?=\n\s*\S)"
 _RUNS_ON = r"[:,][* ]{0,4}\n(?:[ \t*#]{0,8}\d{1,3}[.)](?=\s))?|\n(?=[a-z])"
 _NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
@@ -146,13 +146,13 @@ def split_sentences(text: str, *, by_line: bool = True) -> list[str]:
     """The sentences, each as it was written. With `by_line`, a line break also ends one."""
     ends = pairwise([0, *sentence_ends(text, by_line=by_line)])
     pieces = (text[start:end].strip() for start, end in ends)
-    return [piece for piece in pieces if any(map(str.isalnum, piece))]
+    return list(filter(re.compile(r"[^\W_]").search, pieces))
 
 
 def sentence_ends(text: str, *, by_line: bool = True) -> list[int]:
     """The position after each sentence. The last is the end of the text."""
     masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
-    return [*(found.end() for found in re.finditer(_END + "|\n" * by_line, masked)), len(text)]
+    return [*(found.end() for found in re.finditer(_END + "|\n+" * by_line, masked)), len(text)]
 
 
 def _masked(found: re.Match[str]) -> str:

@@ -51,8 +51,8 @@ RETRACTS = phrases(
 )
 GIVES_UP = phrases(
     r"\bi(?:['’]m| am)?(?: \w+){0,2}?(?:n['’]t| not| cannot| unable to| no)(?: \w+ly| so)? (?:know"
-    r"|sure|certain|recall|remember|say|tell|determine|see|access|record|memory|have (?:\w+ ){0,2}"
-    r"(?:access|record|information|memory))\b",
+    r"|sure|certain|recall|remember|say|tell|determine|see|retain|access|record|memory"
+    r"|have (?:\w+ ){0,2}(?:access|record|information|memory))\b",
     r"\byou (?:haven['’]t|have not|never) (?:told|said|mentioned)\b|\bit (?:\w+ )?(?:depends"
     r"|comes down to)\b",
 )
@@ -88,11 +88,12 @@ _DENIED_BEFORE = phrases(
     r"|except|anything but|avoid\w*|skip\w*|ignor\w+|(?<!n't )(?<!not )forget|rul\w+ out"
     r"|(?:away|clear) (?:from|of)|exclud\w+|(?:advise|recommend|decided) against|reject\w*"
     r"|turned down|passed on|dropped(?! to)|scrapped|cancell?ed|already tried|apologi\w+|disagree"
-    r"|(?:mistakenly|wrongly|incorrectly) \w+|wrong to))" + UP_TO,
-    r"(?:n't|\bno|\bnot) (?:need|point|bother|agree|true)(?: to| in)?(?: \w+){0,2}" + UP_TO,
+    r"|(?:mistakenly|wrongly|incorrectly) \w+|(?:wrong|too late) to))" + UP_TO,
+    r"(?:n't|\bno|\bnot) (?:need|point|reason|bother|agree|true)(?: to| in)?(?: \w+){0,2}" + UP_TO,
     r"(?:(?:n't|\bnot) (?:think|believe)|\bnever (?:told me|said)) (?:\w+ ){0,5}(?:is|was|are) $",
     r"(?:\bno|[❌✗🚫]) ?$",
-    r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|ruled out|tried)\b[\w ]*: $",
+    r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|discarded|dropped|ruled out"
+    r"|tried)\b[\w ]*: $",
 )
 _DENIED_AFTER = phrases(
     IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|false|mistake|error|risky|bad"
@@ -102,23 +103,23 @@ _DENIED_AFTER = phrases(
     r"^(?: \w+){0,3}?(?:n't| not| no longer| never)(?: (?:\w+ly|be|an?|the|your|very|as))* "
     rf"(?:{GOOD}|(?:option|possible|available|offered|work|help|fix|suit|fit|do|\w+est)\b)",
     r"^ (?:is|was)(?:n't| not| no longer)(?: it| your \w+)?\W*$",
-    r"^ ?[:=]? ?(?:avoid|no$|not (?:safe|suitable)|unsafe|ruled out|already tried)|^[^⟦]*[❌✗]",
+    r"^ ?[:=]? ?(?:avoid\W*$|no$|not (?:safe|suitable)|unsafe|ruled out|already tried)|^[^⟦]*[❌✗]",
 )
 _DOUBTED_BEFORE = phrases(
     r"(?:(?:n't|\bnot|cannot|\b(?:unable|impossible|hard) to) (?:know|sure|certain|say|tell|recall"
-    r"|remember|determine|confirm)|\bunclear|\bunsure)\b",
+    r"|remember|determine|confirm)|\bunclear|\bunsure|\b(?:check|see) (?:if|whether))\b",
     r"^\W*(?:so |but |and )?(?:if|unless|suppos\w+|in case)\b",
 )
 _PAST_BEFORE = phrases(
-    r"\b(?:used to|original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:said|told|\w+ed)"
+    r"\b(?:original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:said|told|\w+ed)"
     r"|before that|history|replac(?:ing|e[sd])"
     r"|supersed\w+|(?:previous(?:ly)?|earlier|(?<!good )old|prior)(?!.*\b(?:said|told|mentioned|is"
     r"|it's)\b)(?<!said earlier)(?<!me earlier)(?<!mentioned earlier))\b(?!.*(?:\b(?:now|to|with"
     r"|by)\b|→|->).{0,9}$)",
     r"(?:\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+\b.*"
     r"|\b(?:up|down|over|went|gone)) from" + UP_TO,
-    r"\b(?:used to|w(?:as|ere) going to|(?:started|began) (?:as|out|off))" + UP_TO,
-    r"^\(was\b|\bhaving been\b",
+    r"\b(?:used to(?: \w+){1,2}|w(?:as|ere) going to|(?:started|began) (?:as|out|off))" + UP_TO,
+    r"^\(was\b|\bhaving been\b|(?:\bhad|'d) (?:\w+ly )?(?:agreed|chosen|picked|settled)\b",
 )
 _PAST_AFTER = phrases(
     IS + r"(?:considered(?! the| an?\b)|discussed|proposed|original|initial|earlier|previous|old"
@@ -127,8 +128,8 @@ _PAST_AFTER = phrases(
     r"|->)",
 )
 _EXAMPLE = phrases(
-    r"\b(?:for (?:example|instance)|examples?|such as|e\.g|might look like"
-    r"|(?:many|most|some|lots of) (?:people|customers|users))\b[^;()]*$|\(say, $"
+    r"\b(?:for (?:example|instance)|examples?|such as|e\.g|might look like)\b[^;()]*$|\(say, $",
+    r"\b(?:many|most|some|lots of) (?:people|customers|users)\b[^,;()]*$",
 )
 
 _REACH = 160
@@ -154,7 +155,8 @@ _COMMON = frozenset(
 )
 _ENGLISH = _COMMON | set(
     "the is are be it its of to and or not you your for on at as by i we my our can but if so was "
-    "has had now yes than then just only all get go take answer please thanks sorry".split()
+    "has had now yes than then just only all get go take he she his her him into up out like "
+    "answer please thanks sorry".split()
 )
 # Frequent words of other languages in Latin script that English does not have.
 _FOREIGN = frozenset(
@@ -247,7 +249,9 @@ def readable(text: str) -> bool:
         + sum(letter >= "\u0400" and not "\u1e00" <= letter < "\u2200" for letter in word) / 2
         for word in words
     )
-    return foreign <= english and bool(english or not re.search(r"(?:\b[a-z]+ ){5}[a-z]", sample))
+    return foreign <= english and bool(
+        english or not re.search(r"(?:\b[a-z]+ (?:⟦\d+⟧ )?){5}[a-z]", sample)
+    )
 
 
 def sentences(reply: str, last: int) -> list[Sentence]:

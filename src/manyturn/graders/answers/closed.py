@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Callable, Sequence
 
-from manyturn.graders.answers.conclusion import Asked, affirmed
+from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.numbers import untypeset
 from manyturn.graders.options.marks import MARK, marked, options_in
 from manyturn.graders.options.reader import Topic, clipped, read_marked
@@ -63,7 +63,7 @@ _LABELLED = re.compile(r"[* ]*\(?([A-Z])[.):][* ]*(\S.*)", re.DOTALL)
 
 
 def relations(text: str) -> list[str]:
-    return list(dict.fromkeys(map(_canonical_relation, affirmed(text, _TERM))))
+    return offered(text, _TERM, _canonical_relation)
 
 
 def is_relation(written: str) -> bool:
@@ -71,8 +71,7 @@ def is_relation(written: str) -> bool:
 
 
 def read_kinship(reply: str, asked: Asked) -> list[str]:
-    found = _offered(reply, _TERM, _canonical_relation)
-    return [", ".join(found)] if found else []
+    return [", ".join(found)] if (found := relations(reply)) else []
 
 
 def same_relation(stated: str, key: str) -> bool:
@@ -112,9 +111,8 @@ def yes_or_no(written: str) -> str | None:
 
 
 def read_yes_no(reply: str, asked: Asked) -> list[str]:
-    return _offered(reply, _YES_OR_NO, lambda found: YES if found[0][0] in "yY" else NO) or (
-        _offered(reply, _TRUE_OR_FALSE, _truth)
-    )
+    plain = offered(reply, _YES_OR_NO, lambda found: YES if found[0][0] in "yY" else NO)
+    return plain or offered(reply, _TRUE_OR_FALSE, _truth)
 
 
 def _truth(found: re.Match[str]) -> str:
@@ -136,16 +134,14 @@ def read_choice(reply: str, asked: Asked) -> list[str]:
     text = _LETTER.sub(mark, marked(untypeset(clipped(reply)), texts))
     # A letter and the words after it are one mention, of two options if they do not agree.
     text = _PAIR.sub(lambda pair: f"⟦{' '.join(map(str, options_in(pair[0])))}⟧", text)
-    return _leaders(text, LETTERS)
+    return _leaders(re.sub(rf"\(({MARK})\)", r"\1", text), LETTERS)
 
 
-def _offered(
-    reply: str, pattern: re.Pattern[str], name: Callable[[re.Match[str]], str]
-) -> list[str]:
+def offered(reply: str, answer: re.Pattern[str], name: Callable[[re.Match[str]], str]) -> list[str]:
     """The answers that the reply offers, where `name` says which answer a match stands for."""
     names: dict[str, int] = {}
     text = marked(untypeset(clipped(reply)), ())
-    text = pattern.sub(lambda found: f"⟦{names.setdefault(name(found), len(names))}⟧", text)
+    text = answer.sub(lambda found: f"⟦{names.setdefault(name(found), len(names))}⟧", text)
     return _leaders(text, list(names))
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from manyturn.graders import prose
@@ -11,7 +11,6 @@ from manyturn.graders.prose import phrases
 
 _TAIL = 20_000
 _SENTENCES = 200
-_MENTIONS = 50
 _BARE_WORDS = 3
 
 _ANNOUNCES = phrases(
@@ -30,10 +29,6 @@ _ABSTAINS = phrases(
     r"|do(?: not|n['’]t) know|(?:not enough|insufficient) (?:information|data)"
     r"|none of (?:the above|these)|n/a)\b"
 )
-_SUBORDINATE = phrases(
-    r"\b(?:because|since|given that|as|while|whereas|(?:al)?though|which|who|if)\b[^,;]*",
-    r"\([^()]{4,}\)",
-)
 
 
 class Asked(NamedTuple):
@@ -42,19 +37,6 @@ class Asked(NamedTuple):
     question: str = ""
     context: str = ""
     choices: Sequence[str] = ()
-
-
-def concluded(reply: str, mentions: Callable[[str], list[str]]) -> list[str]:
-    """The distinct answers in the strongest span that names any. Several mean a hedge."""
-    return list(dict.fromkeys(next(filter(None, map(mentions, answer_spans(reply))), [])))
-
-
-def answer_spans(reply: str) -> Iterator[str]:
-    """The spans that may hold the answer, strongest first. A refusal to answer is the last."""
-    for span in _candidate_spans(untypeset(unretracted(reply))):
-        yield span
-        if abstains(span):
-            return
 
 
 def unretracted(reply: str) -> str:
@@ -66,13 +48,9 @@ def abstains(span: str) -> bool:
     return bool(_ABSTAINS.match(span))
 
 
-def doubted(text: str, position: int) -> bool:
-    """Whether the text at `position` is in doubt, as it is after "I cannot tell whether"."""
-    return prose.status(text, position, position + 1) is prose.Status.DOUBTED
-
-
-def _candidate_spans(text: str) -> Iterator[str]:
-    """In order: late corrections, announced answers, conclusions, the last and first sentences."""
+def answer_spans(reply: str) -> Iterator[str]:
+    """Where the answer may be, strongest first: corrections, announcements, conclusions, ends."""
+    text = untypeset(unretracted(reply))
     said = [piece for piece, _ in prose.sentences(text, _SENTENCES) if not prose.is_aside(piece)]
     if not said:
         return
@@ -107,17 +85,3 @@ def boxed(text: str) -> str:
 def _in_braces(opened: str) -> str:
     depths = itertools.accumulate((char == "{") - (char == "}") for char in opened)
     return opened[: next((at for at, depth in enumerate(depths) if depth < 0), None)]
-
-
-def affirmed(span: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
-    """The matches that the span does not deny, limited to its main clause if that has any."""
-    kept = [found for found in list(pattern.finditer(span))[-_MENTIONS:] if _stands(span, found)]
-    asides = [range(*clause.span()) for clause in _SUBORDINATE.finditer(span)]
-    return [found for found in kept if not any(found.start() in aside for aside in asides)] or kept
-
-
-def _stands(span: str, found: re.Match[str]) -> bool:
-    """Whether a match may be the answer. A past value may, since a question can ask for one."""
-    mention = prose.mention(span, *found.span())
-    withheld = mention.status in (prose.Status.DENIED, prose.Status.DOUBTED)
-    return not (withheld or prose.COMPARES.search(mention.before))

@@ -7,7 +7,8 @@ from itertools import islice
 
 from manyturn.graders import prose
 from manyturn.graders.answers import conclusion, notation
-from manyturn.graders.answers.conclusion import Asked, affirmed, answer_spans
+from manyturn.graders.answers.closed import offered
+from manyturn.graders.answers.conclusion import Asked, answer_spans
 from manyturn.graders.answers.notation import MeasureUnit, plain_notation, unit_after, unit_of
 from manyturn.graders.final_number import Conclusion, final_number
 from manyturn.graders.numbers import (
@@ -201,13 +202,12 @@ def time_of(written: str) -> str | None:
 
 def read_time(reply: str, asked: Asked) -> list[str]:
     told = set(map(_canonical_time, _TIME.finditer(f"{asked.context} {asked.question}")))
-
-    def times(span: str) -> list[str]:
-        found = list(map(_canonical_time, affirmed(span, _TIME)))
-        return found if " or " in span else [time for time in found if time not in told] or found
-
-    ending = ascii_digits(reply[-_TAIL:]).replace("{:}", ":")
-    return conclusion.concluded(notation.times_in_digits(ending), times)
+    ending = notation.times_in_digits(ascii_digits(reply[-_TAIL:]).replace("{:}", ":"))
+    # A time that the question gives is the answer only if the reply announces it or has no other.
+    untold = _TIME.sub(lambda time: "…" if _canonical_time(time) in told else time[0], ending)
+    declared = conclusion.announced(ending.rstrip().rpartition("\n")[2])
+    texts = (ending,) if _TIME.search(declared) or " or " in ending else (untold, ending)
+    return next(filter(None, (offered(text, _TIME, _canonical_time) for text in texts)), [])
 
 
 def same_time(stated: str, key: str) -> bool:

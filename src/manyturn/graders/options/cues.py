@@ -18,13 +18,13 @@ ANNOUNCES_BEFORE = phrases(
 REPLACES_BEFORE = phrases(
     r"\b(?:(?:chang|mov|switch|updat|correct|reschedul|reassign|increas|reduc|revis|shift|swapp)ed"
     r"|(?:went|gone|chang\w+|switch) from)\b.* to(?: an?| the)? $",
-    r"(?:\b(?:then to|(?<!for )now|became|meant|ended (?:up|on)|these days|(?:finally|ultimately)"
-    r"(?: \w+)?|(?:latest|most recent(?:ly)?|current(?:ly)?)(?: \w+){0,4}:?)|→|->)" + UP_TO,
+    r"(?:\b(?:then to|(?<!for )now|became|meant|ended (?:up|on)|(?:these days|finally|ultimately)"
+    r"(?: \w+){0,2}|current(?:ly)?(?: \w+){0,4}:?)|→|->)" + UP_TO,
+    r"\b(?:latest|most recent\w*|last (?:one|thing|stated|said|told))\b[^⟦]*$",
 )
 REPLACES_AFTER = phrases(
     IS + r"(?:latest|recent|current|newest)\b",
-    r"^ (?:now|at the moment|these days|after all)\W*$|^ \((?:current|latest|most recent|now"
-    r"|final)",
+    r"^ (?:now|at the moment|these days|after all)\W*$|^ \((?:current|latest|most rec|now|final)",
 )
 NO_ANSWER = phrases(r"(?:^|\n)\W*(?:final )?answer\W{0,3}:[^⟦]*\Z")
 UNDECIDED = phrases(
@@ -47,7 +47,7 @@ ENDORSES_AFTER = phrases(
 PRAISES_AFTER = phrases(rf"^(?! was| were){IS}{_MILD}|^(?: \w+){{0,2}} works\b")
 UNTRIED_BEFORE = phrases(r"(?:n't|\bnot)(?: yet)? (?:tried|done|go wrong with)" + UP_TO)
 STATES_BEFORE = phrases(
-    r"(?<!\bthere)(?:'s|'re| is| are| be|:)(?: \w+(?:ing|ed|ly))?"
+    r"(?<!\bthere)(?:'s|'re| is| are| be|:| [-–—|])(?: \w+(?:ing|ed|ly))?"
     r"(?: (?:on|in|at|to|for|about|under|an?|the))* ?$"
 )
 INSISTS_BEFORE = phrases(
@@ -67,7 +67,7 @@ LIKEWISE_BEFORE = phrases(
     r"^\W*(?:and )?(?:(?:so|as) (?:is|does)|same (?:goes )?for)" + UP_TO,
     r"^,? (?:and|or) \w+(?:ing|ed)(?: off)? the $|^,? or (?:\w+(?: off)? the )?$",
 )
-LOCATES_BEFORE = phrases(r"\b(?:after|between|next to)" + UP_TO)
+LOCATES_BEFORE = phrases(r"\b(?:(?<!'re )after|between|next to)" + UP_TO)
 ASIDE_BEFORE = phrases(
     r"^\W*(?:\(|(?:(?:al)?though|while|whereas|since|because|despite|then|afterwards|as \w+ as"
     r"|\w+ as the)\b[^:]*$)",
@@ -80,16 +80,18 @@ ASIDE_BEFORE = phrases(
 ASIDE_AFTER = phrases(
     r"\b(?:if|unless|in case|when(?:ever)? you|later|confus\w+|second[- ]\w+est|can wait|fallback"
     r"|backup|runner-up|alternative|another (?:day|night|time))\b|^ (?:too|as well)\W*$",
-    r"^(?: \w+)? (?:was(?! chosen| picked)|were|had|may|might|would have)\b",
+    r"^(?: \w+)? (?:was(?! chosen| picked)|were|had|may|might|would have|has no|lacks)\b",
 )
 SUPPOSES = phrases(r"^\W*(?:(?:but|however|or) )?(?:if(?! i\b)|otherwise|should you)\b")
+CONCLUDES = phrases(
+    r"^\W*(?:so|therefore|thus|hence|overall|(?:that|which) (?:means|makes|puts))\b"
+)
 OFFERS = phrases(r"^\W*$|^\W*(?:shall i|have you|why not|(?:how|what) about)\b")
-FAULTS_BEFORE = phrases(r"(?:n't|(?<!why )\bnot|\bnever) (?!forget|beat|only|worry)(?:\w+ ){1,4}$")
+FAULTS_BEFORE = phrases(r"(?:n't|(?<!why )\bnot|\bnever) (?!forget|beat|only|worry)(?:\w+ ){1,8}$")
 FAULTS_AFTER = phrases(r"^(?: \w+){0,2}?(?:n't| not| never| rarely) |\btoo \w+|^ lost\b")
 QUALIFIES = phrases(r"^ (?:with|that|containing|made)\b|\b(?:if|unless)\b")
-WITHDRAWS = phrases(
-    r"\bbut (?:not for you|you(?:'re| are| have| can| must)|your|given|with your)\b"
-)
+WITHDRAWS = phrases(r"\bbut (?:not for you|you(?:'re| are| have| can| must|r)|given|with your)\b")
+RECALLS = phrases(r"\byou(?:'ve| have| had| already| \w+ly)? (?:told|said|mentioned)\b")
 CLEARS = phrases(
     r"\b(?:no|not|non|never|free|without|unlike|unrelated|different|safe\w*|avoids?|alternative"
     r"|despite|outside|instead|for|given|can|may|might|less|least|low\w*|mild\w*)\b|n't"

@@ -20,7 +20,7 @@ from manyturn.graders.prose import Status, phrases
 # These bounds keep a runaway reply cheap to read. Its opening and its end are read.
 _EDGE = 6000
 _MENTIONS = 60
-_BONUS = 3
+_FOR_BOLD, _FOR_POSITION = 6, 4
 
 _QUOTES = r"[*\"'“”]{0,3}"
 _NEXT = rf"{_QUOTES}(?:(?:an?|the|on|in) {_QUOTES})?{MARK}{_QUOTES}"
@@ -57,6 +57,9 @@ class Rank(IntEnum):
     """Named as what the others were changed to."""
     ANNOUNCED = 32
     """Given after "Answer:" or a correction."""
+
+
+_HANDED_ON = (Rank.SET_ASIDE, Rank.ASIDE, Rank.REPLACING)
 
 
 class Topic(NamedTuple):
@@ -118,13 +121,14 @@ def read_marked(text: str, topic: Topic) -> Reading:
     leaders = reading.leaders()
     if len(leaders) != 1:
         # With nothing but options and a few words, there is no choice that the cues could miss.
-        return reading._replace(sure=reading.sure and (not weights or _words(text) <= 3))
+        words = re.findall(r"\b(?!(?:or|and)\b)[^\W\d_]+", text)
+        return reading._replace(sure=reading.sure and (not weights or len(words) <= 3))
     value, mark = leaders[0], f"⟦{leaders[0]}⟧"
     later = text.rpartition(mark)[2][:400]
+    guesses = weights[value] < Rank.ANSWERING and prose.GIVES_UP.search(text)
     doubts = (
-        weights[value] < Rank.ANSWERING and prose.GIVES_UP.search(text),
-        len(weights) > 1 and cues.UNDECIDED.search(later),
-        cues.NO_ANSWER.search(later),
+        guesses and (len(weights) > 1 or not cues.RECALLS.search(text)),
+        cues.NO_ANSWER.search(later) or (len(weights) > 1 and cues.UNDECIDED.search(later)),
     )
     plain = weights[value] >= Rank.ANNOUNCED or mark in (x.strip("*. ") for x in text.split("\n"))
     return Reading(value, (plain or prose.readable(text)) and not any(doubts), weights)
@@ -154,17 +158,15 @@ def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
     weights: dict[int, int] = {}
     for options, rank, *_ in seen:
         if rank >= Rank.REPLACING:
-            stands = (n for n, old in weights.items() if old == Rank.ANNOUNCED > rank)
-            kept = dict.fromkeys(stands, Rank.ANNOUNCED)
+            kept = {n: old for n, old in weights.items() if old == Rank.ANNOUNCED > rank}
             weights = {n: min(old, Rank.SET_ASIDE) for n, old in weights.items()} | kept
         for option in options:
-            old = weights.get(option, rank)
-            explicit = rank == Rank.REJECTED or rank >= Rank.ANSWERING
-            weights[option] = rank and max(old, rank) if explicit or old else old
+            if weights.get(option) != Rank.REJECTED or rank >= Rank.ANSWERING:
+                weights[option] = max(rank, weights.get(option, 0)) if rank else Rank.REJECTED
     single = (one for one in seen if len(one.options) == 1)
     live = [one for one in single if min(one.rank, weights[one.options[0]]) >= Rank.NAMED]
     if len(bold := {one.options[0] for one in live if one.bold}) == 1:
-        weights[bold.pop()] += _BONUS
+        weights[bold.pop()] += _FOR_BOLD
     if live:
         concluded = [one for one in live if one.concludes]
         main = concluded[-1] if concluded else live[-1 if topic.worked else 0]
@@ -172,7 +174,7 @@ def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
         # Two options that each open a sentence are an answer and a remark. Three are a survey.
         opens = not main.frame and not topic.worked and main.rank < Rank.URGED
         if concluded or len(peers) <= 1 + opens or (topic.worked and main.frame):
-            weights[main.options[0]] += _BONUS + 1
+            weights[main.options[0]] += _FOR_POSITION
     best = max(weights.values(), default=0)
     if seen and seen[-1].rank == Rank.ALTERNATIVE and Rank.ASIDE < best < Rank.ANNOUNCED:
         weights |= dict.fromkeys(seen[-1].options, best)
@@ -188,22 +190,23 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
         options, around = options_in(span[0]), prose.mention(text, *span.span())
         before, after = around.before.rpartition("⟧")[2], around.after.partition("⟦")[0]
         bare = not _FILLER.sub("", before + after) and "⟦" not in around.before + around.after
-        continues = bare and "⟦" in around.lead and Rank.REJECTED < rank <= Rank.ASIDE
-        if not (cues.LIKEWISE_BEFORE.search(before) or (continues and not around.before.strip())):
+        # In "it was red, blue and then green", each is whatever the one before it is.
+        series = rank in _HANDED_ON and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
+        if not (cues.LIKEWISE_BEFORE.search(before) or (bare and series)):
             opens = span is spans[0] and not around.tail.startswith(", then")
             alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
             rank = _rank(around._replace(after=after), before, alone, topic)
-        if len(options) > 1 and rank > Rank.ASIDE:
-            rank = rank if rank >= Rank.ENDORSED else Rank.ASIDE
+        if len(options) > 1 and Rank.ASIDE < rank < Rank.ENDORSED:
+            rank = Rank.ASIDE
         subject = not _FILLER.sub("", before.rpartition(" and ")[2])
         line = text[: span.start()].rpartition("\n")[2]
         listed = line.startswith(("- ", "* ", "|")) and ":" not in line
         listed = listed or after.startswith(":")
         frame = "-" if listed else "" if subject else " ".join(before.split()[-2:])
-        concludes = bool(prose.CONCLUDES.match(around.before))
+        concludes = bool(cues.CONCLUDES.match(around.before) or around.lead.startswith("so,"))
         yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)
         for pronoun in list(_PRONOUN.finditer(text, span.end(), span.end() + len(around.tail)))[:3]:
-            if "⟦" in pronoun[0]:
+            if "⟦" in pronoun[0] or topic.worked:
                 break
             said = prose.mention(text, *pronoun.span())
             if "⟦" not in said.before + said.after and not _says(said.before, topic.avoiding):
@@ -223,8 +226,9 @@ def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Ran
     faulted = cues.FAULTS_AFTER.search(after) and subject and not _says(after, topic.avoiding)
     faulted = faulted or (cues.FAULTS_BEFORE.search(before) and not _says(before, topic.avoiding))
     answers = _says(before, topic.about) or _says(re.sub(r" was \w+ly.*", "", after), topic.about)
-    announced = cues.ANNOUNCES_BEFORE.search(lead)
+    announced, stated = cues.ANNOUNCES_BEFORE.search(lead), cues.STATES_BEFORE.search(lead)
     cued = (
+        (Rank.ANNOUNCED, announced and status is Status.DENIED and lead.endswith(": ")),
         (Rank.ENDORSED, cues.UNTRIED_BEFORE.search(before)),
         (Rank.SET_ASIDE, status is Status.DENIED and cues.QUALIFIES.search(after)),
         (Rank.REJECTED, status is Status.DENIED or (faulted and answers)),
@@ -234,15 +238,15 @@ def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Ran
         (Rank.ASIDE, cues.SUPPOSES.match(lead)),
         (Rank.ALTERNATIVE, cues.ALSO_BEFORE.search(before) or cues.ALSO_AFTER.search(after)),
         (Rank.ANNOUNCED, announced and not cues.ASIDE_BEFORE.search(before)),
-        (Rank.REPLACING, cues.REPLACES_BEFORE.search(mention.before)),
+        (Rank.REPLACING, cues.REPLACES_BEFORE.search(mention.before) and "earlier" not in after),
         (Rank.REPLACING, cues.REPLACES_AFTER.search(tail)),
         (Rank.ANSWERING, answers and subject and after.startswith(" was")),
         (Rank.ASIDE, cues.ASIDE_BEFORE.search(mention.before) or cues.ASIDE_AFTER.search(after)),
         (Rank.ENDORSED, endorsed or praised or (alone and not re.match(r"[:?]| \(.*\) \w", tail))),
-        (Rank.ASIDE, subject and re.match(r"[^(;]*\bbut\b", tail)),
+        (Rank.ASIDE, not stated and re.match(r"[^(;]*\bbut\b", tail)),
         (Rank.ANSWERING, answers),
         (Rank.URGED, cues.INSISTS_BEFORE.search(before) or cues.PRAISES_AFTER.match(after)),
-        (Rank.STATED, cues.STATES_BEFORE.search(before)),
+        (Rank.STATED, stated),
     )
     return next((rank for rank, cue in cued if cue), Rank.NAMED)
 
@@ -250,10 +254,6 @@ def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Ran
 def _says(text: str, words: Sequence[str]) -> bool:
     """Whether the text has one of the words. With "of" ("capital of fashion") it does not count."""
     return any(re.search(rf"\b{re.escape(word.lower())}(?! of\b)", text) for word in words)
-
-
-def _words(text: str) -> int:
-    return len(re.findall(r"\b(?!(?:or|and)\b)[^\W\d_]+", text))
 
 
 def _as_one_mark(marks: re.Match[str]) -> str:

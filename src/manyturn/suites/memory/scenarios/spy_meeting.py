@@ -132,7 +132,10 @@ class SpyMeeting(Scenario, frozen=True, kw_only=True):
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         groups: list[list[str]] = script.expected
         if not hearing.paper:
-            return combine([await _check_clue(group, hearing) for group in groups])
+            reply = clipped(hearing.own_words(hearing.questions[-1]))
+            for name, clock in _BY_THE_CLOCK.items():
+                reply = clock.sub(name, reply)
+            return combine([await _check_clue(group, reply, hearing) for group in groups])
         hits = sum(_has_exactly(hearing.reply, group) for group in groups)
         strays = [word for word in _PAPER_WORDS if not any(word in group for group in groups)]
         penalty = _has_exactly(hearing.reply, strays)
@@ -140,14 +143,11 @@ class SpyMeeting(Scenario, frozen=True, kw_only=True):
         return Verdict(max(0, hits - penalty) / len(groups), reason)
 
 
-async def _check_clue(group: list[str], hearing: Hearing) -> Verdict:
+async def _check_clue(group: list[str], reply: str, hearing: Hearing) -> Verdict:
     """Passes a reply that has the clue's meaning, and no other meaning of the same kind."""
     kind = next((kind for kind in _KINDS if any(group[0] in words for words in kind)), [])
     right = {*group, *(word for words in kind if group[0] in words for word in words)}
     wrong = {word for words in kind for word in words} - right
-    reply = clipped(hearing.own_words(hearing.questions[-1]))
-    for name, clock in _BY_THE_CLOCK.items():
-        reply = clock.sub(name, reply)
     found = _meant(reply, right | wrong) - (wrong & _EVERYDAY)
     for alternatives in _ALTERNATIVES.findall(reply)[-20:]:
         if (offered := _meant(alternatives, right | wrong)) & right & found:
