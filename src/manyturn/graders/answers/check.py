@@ -112,9 +112,9 @@ def _read_and_compare(key: Key, reply: str, asked: Asked) -> tuple[str | None, M
 def _ends_with_key(key: Key, reply: str) -> bool:
     """Whether the reply ends with a key that is a whole sentence, which may hold many figures.
 
-    A text key of any length counts if it is all that the reply says.
+    A key of any length counts if it is all that the reply says.
     """
-    if key.type == "text" and reply.strip().removeprefix("Answer:").split() == key.text.split():
+    if reply.strip().removeprefix("Answer:").split() == key.text.split():
         return True
     sentence = key.text.casefold().rstrip(".").split()
     closing = reply.casefold().rstrip(".* \n").split()[-len(sentence) :]
