@@ -31,6 +31,19 @@ for at in (*range(23), 29, 30, 31, 32, *range(34, 42)):
     CHANGED["labelled_replies", "free-marks", at] = (0, "It recites, lists words, or only says yes")
 CHANGED["labelled_replies", "chatty", 33] = (1, "The label is right, in the singular")
 CHANGED["labelled_replies", "chatty", 154] = (1, "It keeps to its own choice, and not the father's")
+NOW_FOUND = """
+1 13 23 25 27 37 41 42 43 45 46 47 50 51 53 54 55 63 83 85 86 87 92 93 94 98 102 107 108 109 110
+111 115 118 126 129 130 131 134 154 155 157 177 181 182 183 185 186 187 209 210 215 233 234 241
+242 243 246 247 250 255 259 271 278 279 284 285 286 287 291 295 297 308 326 337 338 339 348 353
+354 355 383 388 389 390 391 395 402 403 413 414 415 421 422 425 426 427 428 429 441 447 462 463
+468 469 470 471 475 476 478 479 481 482 485 487 489 490 497 498 499 517 529 530 531 532 533 534
+535 545 546 554 555 556 557 558 559 560 561 562 563 575 576 577 578 579 594 595
+"""
+for at in map(int, NOW_FOUND.split()):
+    CHANGED["labelled_replies", "open-answers", at] = (1, "It gives the key, and people agree")
+for at in (460, 461):
+    CHANGED["labelled_replies", "open-answers", at] = (0, "It is wrong, and was unscored")
+CHANGED["labelled_replies", "open-answers", 544] = (1, "It is the key's name, despite its label")
 
 
 @pytest.mark.parametrize("graded_set", SETS, ids=lambda it: it.__name__)
