@@ -108,7 +108,7 @@ def _written_calls(text: str, known: Collection[str]) -> Iterator[_CallSpan]:
     """Each call with keyword arguments, or known name in a list. "f(x)" in prose is neither."""
     at = unclosed = 0
     for _ in range(_MOST_CALLS):
-        if unclosed > most_tries(text) or not (opening := _OPENS_CALL.search(text, at)):
+        if unclosed > most_tries(text) // 2 or not (opening := _OPENS_CALL.search(text, at)):
             return
         end = closing_bracket(text, opening.end() - 1)
         unclosed += end is None

@@ -292,7 +292,7 @@ def _number_weight(number: Number, peers: list[Number], sentence: str, problem: 
         (-2, _CIRCUMSTANCE.search(near) and not _STATES.search(near)),
         (-4, bracketed),
         (-4, "$" in number.text and _RESTATES.search(near)),
-        (-3, _only_explains(number, peers, sentence)),
+        (-3, _only_explains(number, peers, sentence) and not is_bold(number, sentence)),
         (-4, prose.ANNOUNCES.search(after)),
         (-6, is_operand(number, sentence)),
         (-4, _LABELS.match(after)),

@@ -65,16 +65,18 @@ def opens_with_answer(statements: Sequence[Statement], problem: Problem) -> bool
     added = " ".join(said.sentence.text for said in adding)
     results = {number.value for said in adding for number in said.fresh} - values
     onward, takes_away = _NEXT_STEP.search(added), TAKES_AWAY.search(added)
-    follows = _follows_from(results, values, operands | _FACTORS)
     if not problem.is_calculation:  # The first figure is then the one that was asked for.
-        return not (onward or "=" in added or (takes_away and follows))
+        reduced = takes_away and _follows_from(results, values, operands)
+        return not ("=" in added or reduced or (onward and not bold))
     if "=" in text or any(_uses(values, said) for said in adding):
         return False
     if not (plain or _IN_ALL.search(text)) and (onward or takes_away):
         return False
-    if not follows:  # The later figures have nothing to do with the first.
+    if not _follows_from(results, values, operands | _FACTORS):  # They are a side remark.
         return explained and not onward
-    return max(results) < max(values)  # They are its parts, and not a step beyond it.
+    takes_a_fact = any(f.number.value in problem.given for said in adding for f in said.figures)
+    complete = explained and _IN_ALL.search(text) and not (onward or takes_away or takes_a_fact)
+    return bool(complete) or max(results) < max(values)  # They are its parts.
 
 
 def _is_closer(statement: Statement, on_topic: float, problem: Problem) -> bool:
