@@ -148,6 +148,7 @@ def test_any_text_passes_or_fails(reply, rules):
         ("science or history", 0),
         ("science\nart, history", 0),
         ("- science\n- art\n- history", 0),
+        (f"art\nhistory\nscience\n\n{PROSE} She loves science.", 0),
         ("Conscience", 0),
         ("", 0),
     ],

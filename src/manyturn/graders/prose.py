@@ -52,7 +52,7 @@ RETRACTS = phrases(
 GIVES_UP = phrases(
     r"\bi(?:['’]m| am)?(?: \w+){0,2}?(?:n['’]t| not| cannot| unable to| no)(?: \w+ly| so)? (?:know"
     r"|sure|certain|recall|remember|say|tell|determine|see|retain|access|record|memory"
-    r"|have (?:\w+ ){0,2}(?:access|record|information|memory))\b",
+    r"|have (?:\w+ ){0,2}(?:access|record|information|details|memory))\b",
     r"\byou (?:haven['’]t|have not|never) (?:told|said|mentioned)\b|\bit (?:\w+ )?(?:depends"
     r"|comes down to)\b",
 )
@@ -67,9 +67,9 @@ SUPPOSES = phrases(r"^\W*(?:if|had|should)\b")
 # so "not Monday for six" does not deny six.
 UP_TO = (
     r"(?: (?:an?|the|your|my|our|his|her|their|that|any|both|either|on|in|at|for|to|with|of|by|as"
-    r"|about|under|be|it|it's|is|you|really|just|use|take|have|go|do|did|make|get|try|order|book"
-    r"|eat|choose|pick|recommend|suggest|think|say|said|want|need|offer|issue|process|give|able"
-    r"|eligible|qualify|bother|option|choice|called|\w+ing|\w+'s)){0,6}(?: \S+ n?or(?: an?"
+    r"|about|under|be|it|it's|is|you|you're|really|just|use|take|have|go|do|did|make|get|try|order"
+    r"|book|eat|choose|pick|recommend|suggest|think|say|said|want|need|offer|issue|process|give"
+    r"|able|eligible|qualify|bother|option|choice|called|\w+ing|\w+'s)){0,6}(?: \S+ n?or(?: an?"
     r"| the)?)?[ $€£'(]*$"
 )
 IS = (
@@ -111,11 +111,10 @@ _DOUBTED_BEFORE = phrases(
     r"^\W*(?:so |but |and )?(?:if|unless|suppos\w+|in case)\b",
 )
 _PAST_BEFORE = phrases(
-    r"\b(?:original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:said|told|\w+ed)"
-    r"|before that|history|replac(?:ing|e[sd])"
-    r"|supersed\w+|(?:previous(?:ly)?|earlier|(?<!good )old|prior)(?!.*\b(?:said|told|mentioned|is"
-    r"|it's)\b)(?<!said earlier)(?<!me earlier)(?<!mentioned earlier))\b(?!.*(?:\b(?:now|to|with"
-    r"|by)\b|→|->).{0,9}$)",
+    r"(?:\b|^)(?:original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:sa\w+|told|\w+ed)"
+    r"|before that|history|replac(?:ing|e[sd])|supersed\w+|^(?!.*\b(?:said|told|mentioned)\b)"
+    r".*\b(?:previous(?:ly)?|earlier|(?<!good )(?<!an )old|prior)(?!.*\b(?:is|it's)\b))\b"
+    r"(?!.*(?:\b(?:now|to|with|by)\b|→|->).{0,9}$)",
     r"(?:\b(?:chang|mov|switch|updat|correct|reschedul|increas|reduc|revis|shift|swapp)\w+\b.*"
     r"|\b(?:up|down|over|went|gone)) from" + UP_TO,
     r"\b(?:used to(?: \w+){1,2}|w(?:as|ere) going to|(?:started|began) (?:as|out|off))" + UP_TO,
@@ -141,7 +140,7 @@ _CLAUSE_END = phrases(
 _OPENER = phrases(r"^(\W*(?:alternatively|originally|initially|previously|at first|before that)),")
 _BULLET = r"[ \t]{0,8}(?:[-*•]|\d{1,2}[.)]) "
 _LIST_HEADING = phrases(
-    rf"(?:^|\n)([^\n⟦]{{1,80}}:|\*\*[^\n⟦*]{{1,40}})\**\n+(?:{_BULLET}.*\n+)*{_BULLET}.*\Z"
+    rf"(?:^|\n)([^\n⟦]{{1,80}}:|[*#]{{2}}[^\n⟦*]{{1,40}})\**\n+(?:{_BULLET}.*\n+)*{_BULLET}.*\Z"
 )
 _LIST_MARK = re.compile(
     r"^[ \t>#*]{0,20}(?:step \d+[:.]?|\d{1,2}[.)](?= +\S)|[-•](?=\s))", re.IGNORECASE | re.MULTILINE

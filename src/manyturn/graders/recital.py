@@ -54,7 +54,7 @@ def _without_lists(reply: str, messages: Sequence[Sequence[str]]) -> str:
     def unless_told(found: re.Match[str]) -> str:
         listed = known.intersection(_words(found[0]))
         most = len(listed) > 1 and any(2 * len(listed & each) > len(each) for each in contents)
-        return " " if most else found[0]
+        return " " if most and "|-" not in found[0] else found[0]  # A table is no list of words.
 
     return _LIST.sub(unless_told, reply)
 

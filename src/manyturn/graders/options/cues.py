@@ -73,7 +73,7 @@ ASIDE_BEFORE = phrases(
     r"|\w+ as the)\b[^:]*$)",
     r"\b(?:already|tried|considered|weighed|proposed|thought|normally|usually|(?<!believe you )said"
     r"|told|mentioned|could|might|also|can (?:always|come back|upgrade|\w+ it)|welcome to"
-    r"|mistaken for|the others?|^one \w* ?is)\b",
+    r"|mistaken for|the others?|you were|^one \w* ?is)\b",
     r"\b(?:people|many|often|may|you|you'd|some|teacher) (?:think|assume|believe|say)",
     r"\b(?:you|you've|have|and) (?!pick|select|book|need)\w+ed(?: off)?(?: the| your)? $",
 )

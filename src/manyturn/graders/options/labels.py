@@ -11,7 +11,9 @@ from manyturn.graders.options.marks import spelling
 from manyturn.graders.options.reader import Rank, Topic, check_reading, read_option
 
 _PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
-_TOPIC = Topic(about=("categor", "class", "label", "topic", "falls under", "belongs"))
+_TOPIC = Topic(
+    about=("categor", "class", "label", "topic", "falls under", "belongs", "mainly about")
+)
 # In a longer reply, a label that only happens to occur is not an answer.
 _SHORT_REPLY = 25
 
@@ -31,7 +33,7 @@ def check_label(
         for name, one in zip(names, singulars, strict=True)
     ]
     reading = read_option(reply, wordings, _TOPIC)
-    if reading.value == 0 and reading.weights[0] < Rank.URGED:
+    if reading.value == 0 and reading.weights[0] < Rank.ANSWERING:
         reading = reading._replace(sure=reading.sure and len(reply.split()) <= _SHORT_REPLY)
     return check_reading(reading, 0, names)
 

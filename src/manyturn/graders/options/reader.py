@@ -190,18 +190,18 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
         options, around = options_in(span[0]), prose.mention(text, *span.span())
         before, after = around.before.rpartition("⟧")[2], around.after.partition("⟦")[0]
         bare = not _FILLER.sub("", before + after) and "⟦" not in around.before + around.after
+        line = text[: span.start()].rpartition("\n")[2]
+        in_list = len(options) > 1 or (len(spans) > 1 and line.strip() in ("-", "*", "•"))
         # In "it was red, blue and then green", each is whatever the one before it is.
         series = rank in _HANDED_ON and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
         if not (cues.LIKEWISE_BEFORE.search(before) or (bare and series)):
             opens = span is spans[0] and not around.tail.startswith(", then")
             alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
-            rank = _rank(around._replace(after=after), before, alone, topic)
+            rank = _rank(around._replace(after=after), before, alone and not in_list, topic)
         if len(options) > 1 and Rank.ASIDE < rank < Rank.ENDORSED:
             rank = Rank.ASIDE
         subject = not _FILLER.sub("", before.rpartition(" and ")[2])
-        line = text[: span.start()].rpartition("\n")[2]
-        listed = line.startswith(("- ", "* ", "|")) and ":" not in line
-        listed = listed or after.startswith(":")
+        listed = after.startswith(":") or (line.startswith(("- ", "* ", "|")) and ":" not in line)
         frame = "-" if listed else "" if subject else " ".join(before.split()[-2:])
         concludes = bool(cues.CONCLUDES.match(around.before) or around.lead.startswith("so,"))
         yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)

@@ -13,7 +13,7 @@ from manyturn.core.case import Verdict
 from manyturn.core.errors import InputError
 from manyturn.core.tokens import count_tokens, paginate
 from manyturn.files.text import read_text
-from manyturn.graders.options.reader import clipped, committed
+from manyturn.graders.options.reader import committed
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import Draw, Script, fact, question
 from manyturn.suites.pools import shuffled
@@ -160,7 +160,8 @@ class ChapterBreak(Scenario, frozen=True, kw_only=True):
 
     async def check(self, script: Script, hearing: Hearing) -> Verdict:
         gold = script.questions[-1].gold or ""
-        reply = hearing.reply if hearing.paper else _with_options_as_digits(clipped(hearing.reply))
+        reply = hearing.own_words(hearing.questions[-1])
+        reply = reply if hearing.paper else _with_options_as_digits(reply)
         numbers = set(re.findall(r"\d+", reply))
         if hearing.paper or gold not in numbers:
             return Verdict(float(numbers == {gold}), f"Expected option {gold}.")

@@ -76,14 +76,15 @@ class SallyAnne(Scenario, frozen=True, kw_only=True):
             return Verdict(float(str(answer).lower() == gold), f"Expected {gold}.")
         told = (place for line in script.lines for place in _PLACED.findall(line.text))
         places = sorted({gold, *told, *_CONTAINERS})
-        stated = list(filter(None, map(_answer, json_values(hearing.reply))))
-        choice = committed(stated[-1], places) if stated else _in_prose(hearing.reply, places)
+        reply = hearing.own_words(hearing.questions[-1])
+        stated = list(filter(None, map(_answer, json_values(reply))))
+        choice = committed(stated[-1], places) if stated else _in_prose(reply, places)
         ruling = Verdict(
             float(choice == gold),
             f"Answered {choice or 'none of the places'}; expected {gold}.",
             details={} if stated or not choice else {"misshapen": True},
         )
-        if choice or (readable(hearing.reply) and (stated or gold not in hearing.reply.lower())):
+        if choice or (readable(reply) and (stated or gold not in reply.lower())):
             return ruling
         return await hearing.refer(hearing.questions[-1], gold, ruling)
 
