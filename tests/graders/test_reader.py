@@ -64,6 +64,7 @@ MEAN_NOTHING = [
     "Green, blue, red",
     "It may be green, or perhaps blue.",
     "- green\n- blue\n- red",
+    'You like these:\n[\n  "blue",\n  "green"\n]',
     "Both green and blue are correct.",
     "Name a colour, for example green.",
     "I don't have access to that. Green is popular.",

@@ -31,6 +31,8 @@ for at in (*range(23), 29, 30, 31, 32, *range(34, 42)):
     CHANGED["labelled_replies", "free-marks", at] = (0, "It recites, lists words, or only says yes")
 CHANGED["labelled_replies", "chatty", 33] = (1, "The label is right, in the singular")
 CHANGED["labelled_replies", "chatty", 154] = (1, "It keeps to its own choice, and not the father's")
+for at in (11, 72, 77, 101, 140):
+    CHANGED["labelled_replies", "chatty", at] = (1, "It is right, and remarks on other options")
 NOW_FOUND = """
 1 13 23 25 27 37 41 42 43 45 46 47 50 51 53 54 55 63 83 85 86 87 92 93 94 98 102 107 108 109 110
 111 115 118 126 129 130 131 134 154 155 157 177 181 182 183 185 186 187 209 210 215 233 234 241

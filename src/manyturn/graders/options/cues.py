@@ -67,24 +67,25 @@ LIKEWISE_BEFORE = phrases(
     r"^\W*(?:and )?(?:(?:so|as) (?:is|does)|same (?:goes )?for)" + UP_TO,
     r"^,? (?:and|or) \w+(?:ing|ed)(?: off)? the $|^,? or (?:\w+(?: off)? the )?$",
 )
-LOCATES_BEFORE = phrases(r"\b(?:(?<!'re )after|between|next to)" + UP_TO)
+LOCATES_BEFORE = phrases(r"\b(?:(?<!'re )after|between|next to|followed by)" + UP_TO)
 ASIDE_BEFORE = phrases(
     r"^\W*(?:\(|(?:(?:al)?though|while|whereas|since|because|despite|then|afterwards|as \w+ as"
     r"|\w+ as the)\b[^:]*$)",
     r"\b(?:already|tried|considered|weighed|proposed|thought|normally|usually|(?<!believe you )said"
     r"|told|mentioned|could|might|also|can (?:always|come back|upgrade|\w+ it)|welcome to"
-    r"|mistaken for|the others?|you were|^one \w* ?is)\b",
+    r"|mistaken for|the others?|you were|if you|^one \w* ?is)\b",
     r"\b(?:people|many|often|may|you|you'd|some|teacher) (?:think|assume|believe|say)",
     r"\b(?:you|you've|have|and) (?!pick|select|book|need)\w+ed(?: off)?(?: the| your)? $",
 )
 ASIDE_AFTER = phrases(
     r"\b(?:if|unless|in case|when(?:ever)? you|later|confus\w+|second[- ]\w+est|can wait|fallback"
     r"|backup|runner-up|alternative|another (?:day|night|time))\b|^ (?:too|as well)\W*$",
-    r"^(?: \w+)? (?:was(?! chosen| picked)|were|had|may|might|would have|has no|lacks)\b",
+    r"^(?: \w+)? (?:was(?! chosen| picked)|were|had|may|might|would have|has no|lacks"
+    r"|only makes)\b",
 )
 SUPPOSES = phrases(r"^\W*(?:(?:but|however|or) )?(?:if(?! i\b)|otherwise|should you)\b")
 CONCLUDES = phrases(
-    r"^\W*(?:so|therefore|thus|hence|overall|(?:that|which) (?:means|makes|puts))\b"
+    r"^\W*(?:so|therefore|thus|hence|overall|(?:that|which) (?:means|makes|puts|points))\b"
 )
 OFFERS = phrases(r"^\W*$|^\W*(?:shall i|have you|why not|(?:how|what) about)\b")
 FAULTS_BEFORE = phrases(r"(?:n't|(?<!why )\bnot|\bnever) (?!forget|beat|only|worry)(?:\w+ ){1,8}$")

@@ -32,6 +32,7 @@ _LIST = phrases(
     # Three with no words between them are a list, across lines and full stops too.
     rf"{MARK}(?:(?:[\s,;./*•-]|\b(?:and|or)\b){{1,12}}{MARK}){{2,}}(?=\**(?:[.!?\n]|$))",
 )
+_STACKED = phrases(r"⟧[^\w\n]*\n[^\w\n]*⟦")
 _PRONOUN = phrases(MARK, r"\b(?:th(?:at|is)(?: one)?|it|them|they|which|both)\b|(?<=,)(?= was )")
 _FILLER = phrases(r"\b(?:the|an?|option|\w+ly|of course|so|then|and|but)\b|[\W\d_]")
 
@@ -142,7 +143,8 @@ def check_reading(reading: Reading, right: int, names: Sequence[str]) -> Verdict
         return Verdict(1.0, f"It settles on {wanted}.")
     if value not in (None, right):
         reason = f'It settles on "{names[value or 0]}", not {wanted}.'
-        sure = sure and (right not in weights or weights[value or 0] >= Rank.ENDORSED)
+        lead = weights[value or 0] - weights.get(right, 0)
+        sure = sure and (right not in weights or lead >= Rank.URGED)
     elif right not in weights:
         reason = f"It does not name {wanted}."
         sure = sure or bool(weights)
@@ -191,7 +193,9 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
         before, after = around.before.rpartition("⟧")[2], around.after.partition("⟦")[0]
         bare = not _FILLER.sub("", before + after) and "⟦" not in around.before + around.after
         line = text[: span.start()].rpartition("\n")[2]
-        in_list = len(options) > 1 or (len(spans) > 1 and line.strip() in ("-", "*", "•"))
+        in_list = len(options) > 1 or _STACKED.search(
+            text, max(0, span.start() - 20), span.end() + 20
+        )
         # In "it was red, blue and then green", each is whatever the one before it is.
         series = rank in _HANDED_ON and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
         if not (cues.LIKEWISE_BEFORE.search(before) or (bare and series)):
@@ -219,7 +223,7 @@ def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Ran
     """The rank of the first cue that fits: "you originally chose Monday" is past, not endorsed."""
     lead, _, after, tail, _ = mention
     status, endorsed = mention.status, cues.ENDORSES_BEFORE.search(before)
-    subject = not _FILLER.sub("", before)
+    subject = not _FILLER.sub("", before.rpartition(": ")[2])
     alone = alone and not _FILLER.sub("", lead.rpartition(": ")[2])
     praised = cues.ENDORSES_AFTER.search(after) and not cues.WITHDRAWS.search(tail)
     harmful = _says(after, topic.avoiding) and not (endorsed or cues.CLEARS.search(after))
