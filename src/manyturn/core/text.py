@@ -76,7 +76,9 @@ _INITIAL = r"\b(?![ap]\.m)(?:[A-Za-z]\.){2,}|(?<![\w'’°])[A-HJ-Z]\.(?= [A-Z])
 _OPENING_WORD = r" (?:The|This|That|These|There|It|Its|He|She|They|We|You|But|However|In|If|So)\b"
 _LIST_NUMBER = r"^[ \t*#]{0,8}\d{1,3}[.)](?=\s)"
 _NOT_AN_END = re.compile(
-    f"{_ABBREVIATION}|(?:{_SHORT_FORM}|{_INITIAL})(?!{_OPENING_WORD})|{_LIST_NUMBER}", re.MULTILINE
+    f"(?=[A-Za-z]{{1,6}}\\.)(?:{_ABBREVIATION}|(?:{_SHORT_FORM}|{_INITIAL})(?!{_OPENING_WORD}))"
+    f"|{_LIST_NUMBER}",
+    re.MULTILINE,
 )
 # These may end a sentence too, so they do only before a capital.
 _MAYBE_AN_END = re.compile(

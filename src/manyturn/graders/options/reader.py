@@ -175,7 +175,7 @@ def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
         peers = {one.options[0] for one in live if one.frame == main.frame}
         # Two options that each open a sentence are an answer and a remark. Three are a survey.
         opens = not main.frame and not topic.worked and main.rank < Rank.URGED
-        if concluded or len(peers) <= 1 + opens or (topic.worked and main.frame):
+        if concluded or len(peers) <= 1 + opens or (topic.worked and main.frame.strip("-")):
             weights[main.options[0]] += _FOR_POSITION
     best = max(weights.values(), default=0)
     if seen and seen[-1].rank == Rank.ALTERNATIVE and Rank.ASIDE < best < Rank.ANNOUNCED:
@@ -206,7 +206,13 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
             rank = Rank.ASIDE
         subject = not _FILLER.sub("", before.rpartition(" and ")[2])
         listed = after.startswith(":") or (line.startswith(("- ", "* ", "|")) and ":" not in line)
-        frame = "-" if listed else "" if subject else " ".join(before.split()[-2:])
+        frame = (
+            "-"
+            if listed or (bare and in_list)
+            else ""
+            if subject
+            else " ".join(before.split()[-2:])
+        )
         concludes = bool(cues.CONCLUDES.match(around.before) or around.lead.startswith("so,"))
         yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)
         for pronoun in list(_PRONOUN.finditer(text, span.end(), span.end() + len(around.tail)))[:3]:

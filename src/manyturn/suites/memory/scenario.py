@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from random import Random
 from statistics import fmean
 from typing import ClassVar, Literal, Protocol, TypeAlias
@@ -60,7 +61,11 @@ class Hearing:
         told = told or list(self.statements)
         if self.paper:
             return turn.reply
-        return without_recital(clipped(turn.reply), [*told, turn.user])
+        reply = clipped(turn.reply)
+        # A recital of an interleaved conversation may hold one line of this test, among others'.
+        if others := [b.user for a, b in pairwise(before) if a.case == turn.case != b.case]:
+            reply = without_recital(reply, [*told, *others, turn.user])
+        return without_recital(reply, [*told, turn.user])
 
     def without_echo(self, turn: Turn) -> str:
         """The turn's own words, without even one of the test's statements word for word."""
