@@ -65,7 +65,8 @@ def test_a_polite_agent_that_is_always_right_scores_1_in_every_setting(play, ser
                 return refine(dialogue, heard)
             for step in dialogue.scored():
                 if step.user in call.said[-1] and dialogue.labels:
-                    return f"Sure! I'd go with **{step.gold.title()}**. It has no art or history."
+                    others = " or ".join(sorted({*dialogue.labels} - {step.gold})[:2])
+                    return f"Sure! I'd go with **{step.gold.title()}**. It has no {others}."
                 if step.user in call.said[-1] and dialogue.steps[0].user in heard:
                     return step.gold
         raise AssertionError(heard)

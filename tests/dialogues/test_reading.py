@@ -24,7 +24,7 @@ def test_a_record_may_name_its_form_and_labels(play, server):
     conv = [turn("0", "Is each urgent?", scored=False), turn("1", "Fire!", "urgent")]
     record = {"id": "a", "form": "classification", "labels": ["urgent", "not urgent"], "conv": conv}
     [score] = all_scores(play(record, settings="multi"))
-    assert (score["value"], score["reason"]) == (0, "It says not urgent. The label is urgent.")
+    assert (score["value"], score["reason"]) == (0, 'It settles on "not urgent", not "urgent".')
 
 
 def test_irrelevant_turns_between_are_told_from_the_layout(play):

@@ -24,6 +24,7 @@ from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed, n
 from manyturn.graders.instructions import OneOf, check_instructions
 from manyturn.graders.judge import Rubric
 from manyturn.graders.options.labels import check_label
+from manyturn.graders.options.reader import clipped
 from manyturn.graders.recital import without_recital
 from manyturn.suites.dialogues import analysis, generators, settings, variants
 from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues
@@ -94,13 +95,14 @@ class PlayedDialogue:
     def _by_rules(self, index: int, reply: str) -> Verdict | Unsure:
         """The verdict on the reply's form, if it is an answer at all."""
         step = self.dialogue.steps[index]
-        if fault := self._evasion(step, reply) or step.substance.fault_in(reply):
+        if fault := self._evasion(step, clipped(reply)) or step.substance.fault_in(reply):
             return failed(fault)
         form = check_instructions(reply, step.rules)
         if isinstance(form, Verdict) and form.value == 0:
             return form
-        own = without_recital(reply, [told.user for told in self.dialogue.steps[: index + 1]])
-        if own != reply and step.substance.fault_in(own):
+        told = [earlier.user for earlier in self.dialogue.steps[: index + 1]]
+        own = without_recital(read := clipped(reply), told)
+        if own != read and step.substance.fault_in(own):
             return failed("It only repeats what it was told.")
         answer = instruction.check_answer(step, own)
         return form if answer is PASSED else answer

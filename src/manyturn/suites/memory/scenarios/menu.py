@@ -198,7 +198,8 @@ class Menu:
 
     def _intents(self, reply: str) -> tuple[list[tuple[Mention, Intent]], bool]:
         """Each mention with its intent, and whether any sentence asks the waiter about things."""
-        mentions, intents, start, any_enquiry = self.mentions(reply), [], 0, False
+        mentions, start, any_enquiry = self.mentions(reply), 0, False
+        intents: list[tuple[Mention, Intent]] = []
         for sentence in sentences(reply, last=_MOST_READ):
             text = sentence.text.rstrip('*"” ')
             end = max(start, reply.find(text[-20:], start)) + len(text[-20:])
