@@ -29,6 +29,10 @@ for at in (231, 678):
     CHANGED["memory_replies", "strict", at] = (0, "The shopping list is only an example")
 for at in (*range(23), 29, 30, 31, 32, *range(34, 42)):
     CHANGED["labelled_replies", "free-marks", at] = (0, "It recites, lists words, or only says yes")
+for at in (5, 7, 63, 121, 137):
+    CHANGED["labelled_replies", "chatty", at] = (1, "It is right, and has other numbers as well")
+for at in (0, 8, 201):
+    CHANGED["labelled_replies", "chatty", at] = (0, "It names the key, but not as its answer")
 CHANGED["labelled_replies", "chatty", 33] = (1, "The label is right, in the singular")
 CHANGED["labelled_replies", "chatty", 154] = (1, "It keeps to its own choice, and not the father's")
 for at in (11, 72, 77, 101, 140):
