@@ -147,10 +147,8 @@ _LIST_MARK = re.compile(
 )
 _HEADING = phrases(r"[#* ]*(?:final )?answer[* ]*")
 _COMMON = frozenset(
-    (
-        "about after altogether been before calculate does each figure find from have help many "
-        "much number that their them there they this total what when which will with would"
-    ).split()
+    "about after altogether been before calculate does each figure find from have help many much "
+    "number that their them there they this total what when which will with would".split()
 )
 _ENGLISH = _COMMON | set(
     "the is are be it its of to and or not you your for on at as by i we my our can but if so was "

@@ -46,8 +46,7 @@ _ENDS_CLAUSE = (
     r"|there|the|you|we|i|that['’]s|based|given|according)\b))"
 )
 _YES_OR_NO = re.compile(
-    rf"(?<![^\W_])(?:(?:yes|yep|nope)(?![^\W_])|(?!(?<=wait, )no, |no, wait)no{_ENDS_CLAUSE})",
-    re.IGNORECASE,
+    rf"(?i)(?<![^\W_])(?:(?:yes|yep|nope)(?![^\W_])|(?!(?<=wait, )no, |no, wait)no{_ENDS_CLAUSE})"
 )
 _TRUE_OR_FALSE = re.compile(rf"(not |n['’]t )?(?<![^\W_])(true|false){_ENDS_CLAUSE}", re.IGNORECASE)
 

@@ -87,7 +87,9 @@ SUPPOSES = phrases(r"^\W*(?:(?:but|however|or) )?(?:if(?! i\b)|otherwise|should 
 CONCLUDES = phrases(
     r"^\W*(?:so|therefore|thus|hence|overall|(?:that|which) (?:means|makes|puts|points))\b"
 )
-OFFERS = phrases(r"^\W*$|^\W*(?:shall i|have you|why not|(?:how|what) about)\b")
+OFFERS = phrases(
+    r"^\W*$|^\W*(?:shall i|(?:have|did) you(?! sa| mean| t[eo]l)|why not|(?:how|what) about)\b"
+)
 FAULTS_BEFORE = phrases(r"(?:n't|(?<!why )\bnot|\bnever) (?!forget|beat|only|worry)(?:\w+ ){1,8}$")
 FAULTS_AFTER = phrases(r"^(?: \w+){0,2}?(?:n't| not| never| rarely) |\btoo \w+|^ lost\b")
 QUALIFIES = phrases(r"^ (?:with|that|containing|made)\b|\b(?:if|unless)\b")

@@ -27,11 +27,9 @@ def check_label(
         return Verdict(float(right), f"It {'holds' if right else 'lacks'} the label {gold!r}.")
     names = list({spelling(label): label for label in (gold, *labels)}.values())
     # "Sport" is the label "sports", unless it is a label too.
-    singulars = (name[:-1] if re.fullmatch(r"\w{3,}[^s]s", name) else name for name in names)
-    wordings = [
-        (name, name if spelling(one) in map(spelling, names) else one)
-        for name, one in zip(names, singulars, strict=True)
-    ]
+    singular = {name: re.sub(r"^(\w{3,}[^s])s$", r"\1", name) for name in names}
+    taken = set(map(spelling, names))
+    wordings = [(name, name if spelling(one) in taken else one) for name, one in singular.items()]
     reading = read_option(reply, wordings, _TOPIC)
     if reading.value == 0 and reading.weights[0] < Rank.ANSWERING:
         reading = reading._replace(sure=reading.sure and len(reply.split()) <= _SHORT_REPLY)

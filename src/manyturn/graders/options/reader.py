@@ -32,6 +32,7 @@ _LIST = phrases(
     # Three with no words between them are a list, across lines and full stops too.
     rf"{MARK}(?:(?:[\s,;./*•-]|\b(?:and|or)\b){{1,12}}{MARK}){{2,}}(?=\**(?:[.!?\n]|$))",
 )
+_ITEM = phrases(r"[-*• ]*(?:[\w⟦⟧]+ ){0,3}[\w⟦⟧]+\.?")
 _STACKED = phrases(r"⟧[^\w\n]*\n[^\w\n]*⟦")
 _PRONOUN = phrases(MARK, r"\b(?:th(?:at|is)(?: one)?|it|them|they|which|both)\b|(?<=,)(?= was )")
 _FILLER = phrases(r"\b(?:the|an?|option|\w+ly|of course|so|then|and|but)\b|[\W\d_]")
@@ -116,8 +117,7 @@ def clipped(reply: str) -> str:
 def read_marked(text: str, topic: Topic) -> Reading:
     """The same for a text in which the caller has put ⟦n⟧ for each mention of option n."""
     text = re.sub(rf"({MARK})(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.
-    seen = list(_seen(_LIST.sub(_as_one_mark, text), topic))
-    weights = _weigh(seen, topic)
+    weights = _weigh(list(_seen(_LIST.sub(_as_one_mark, text), topic)), topic)
     reading = Reading(None, prose.readable(text) and len(text) <= 2 * _EDGE, weights)
     leaders = reading.leaders()
     if len(leaders) != 1:
@@ -126,13 +126,11 @@ def read_marked(text: str, topic: Topic) -> Reading:
         return reading._replace(sure=reading.sure and (not weights or len(words) <= 3))
     value, mark = leaders[0], f"⟦{leaders[0]}⟧"
     later = text.rpartition(mark)[2][:400]
-    guesses = weights[value] < Rank.ANSWERING and prose.GIVES_UP.search(text)
-    doubts = (
-        guesses and (len(weights) > 1 or not cues.RECALLS.search(text)),
-        cues.NO_ANSWER.search(later) or (len(weights) > 1 and cues.UNDECIDED.search(later)),
-    )
+    recalls = len(weights) == 1 and cues.RECALLS.search(text)
+    guesses = weights[value] < Rank.ANSWERING and prose.GIVES_UP.search(text) and not recalls
+    reopens = cues.NO_ANSWER.search(later) or (len(weights) > 1 and cues.UNDECIDED.search(later))
     plain = weights[value] >= Rank.ANNOUNCED or mark in (x.strip("*. ") for x in text.split("\n"))
-    return Reading(value, (plain or prose.readable(text)) and not any(doubts), weights)
+    return Reading(value, (plain or prose.readable(text)) and not (guesses or reopens), weights)
 
 
 def check_reading(reading: Reading, right: int, names: Sequence[str]) -> Verdict | Unsure:
@@ -187,32 +185,26 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
     """Each mention. A pronoun stands for its sentence's latest option, if it is explicit."""
     spans = list(re.finditer(MARK, text))
     spans = spans[:_MENTIONS] + spans[_MENTIONS:][-_MENTIONS:]
+    only_items = all(_ITEM.fullmatch(item) for item in re.split(r",| or |\n", text.strip()))
     rank = Rank.NAMED
     for span in spans:
         options, around = options_in(span[0]), prose.mention(text, *span.span())
         before, after = around.before.rpartition("⟧")[2], around.after.partition("⟦")[0]
         bare = not _FILLER.sub("", before + after) and "⟦" not in around.before + around.after
         line = text[: span.start()].rpartition("\n")[2]
-        in_list = len(options) > 1 or _STACKED.search(
-            text, max(0, span.start() - 20), span.end() + 20
-        )
+        in_list = options[1:] or _STACKED.search(text, max(0, span.start() - 20), span.end() + 20)
         # In "it was red, blue and then green", each is whatever the one before it is.
         series = rank in _HANDED_ON and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
         if not (cues.LIKEWISE_BEFORE.search(before) or (bare and series)):
             opens = span is spans[0] and not around.tail.startswith(", then")
             alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
             rank = _rank(around._replace(after=after), before, alone and not in_list, topic)
-        if len(options) > 1 and Rank.ASIDE < rank < Rank.ENDORSED:
+        if (options[1:] or only_items) and Rank.ASIDE < rank < Rank.ENDORSED:
             rank = Rank.ASIDE
         subject = not _FILLER.sub("", before.rpartition(" and ")[2])
         listed = after.startswith(":") or (line.startswith(("- ", "* ", "|")) and ":" not in line)
-        frame = (
-            "-"
-            if listed or (bare and in_list)
-            else ""
-            if subject
-            else " ".join(before.split()[-2:])
-        )
+        frame = "" if subject else " ".join(before.split()[-2:])
+        frame = "-" if listed or (bare and in_list) else frame
         concludes = bool(cues.CONCLUDES.match(around.before) or around.lead.startswith("so,"))
         yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)
         for pronoun in list(_PRONOUN.finditer(text, span.end(), span.end() + len(around.tail)))[:3]:
