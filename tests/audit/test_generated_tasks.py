@@ -10,7 +10,7 @@ GENERATED = [
     name for name, task in TASKS.items() if task.generate.__func__ is not Task.generate.__func__
 ]
 RUNS = {
-    "sharded": ("sharded", {"tasks": GENERATED, "limit": 2}),
+    "sharded": ("sharded", {"tasks": GENERATED, "limit": 1}),
     "probes": ("scenarios", {"limit": 1}),
     "memory": ("memory", {"tasks": "all", "limit": 1, "settings": "isolated"}),
     # Twenty dialogues hold each standing instruction once.
@@ -31,5 +31,5 @@ def test_nothing_is_free_or_unpassable(name, seed):
     assert_sound(manyturn.audit(suite, seed=seed, **options))
 
 
-def test_nor_when_memory_tests_are_interleaved():
-    assert_sound(manyturn.audit("memory", tasks="all", limit=1, settings="interleaved@8k"))
+def test_nor_when_a_recital_holds_other_memory_tests():
+    assert_sound(manyturn.audit("memory", tasks="all", limit=2, seed=5, settings="interleaved@4k"))

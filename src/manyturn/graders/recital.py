@@ -18,6 +18,7 @@ _SHORTEST_CONTENT_WORD = 4
 _NEARLY_ALL = 0.9
 # Prose of this many words repeats many of them, and a list of words does not.
 _LONG = 60
+_RECENT_CHARACTERS = 100_000
 
 
 def without_recital(reply: str, told: Sequence[str]) -> str:
@@ -44,6 +45,25 @@ def without_recital(reply: str, told: Sequence[str]) -> str:
         parts[2 * start + 1 : 2 * end] = [""] * (2 * (end - start) - 1)
         parts[2 * end] = parts[2 * end].lstrip(".?!") or " "
     return _without_lists("".join(parts), messages)
+
+
+def is_mostly_from(reply: str, others: Sequence[str], told: Sequence[str]) -> bool:
+    """Whether over half of a long reply copies the `others`, or lists their words.
+
+    What the messages in `told` also say does not count, since a right answer may repeat that.
+    """
+    words = _words(reply)
+    if len(words) < _LONG:
+        return False
+    heard = _words(" ".join(others)[-_RECENT_CHARACTERS:])
+    is_list = 2 * sum(map(len, _LIST.findall(reply))) > len(reply)
+    length = 1 if is_list else _SHORTEST_RECITED
+    known = set(_runs(heard, length)).difference(_runs(_words(" ".join(told)), length))
+    return 2 * sum(run in known for run in _runs(words, length)) > len(words)
+
+
+def _runs(words: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(length)), strict=False)
 
 
 def _without_lists(reply: str, messages: Sequence[Sequence[str]]) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from random import Random
 from statistics import fmean
 from typing import ClassVar, Literal, Protocol, TypeAlias
@@ -21,7 +20,7 @@ from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsur
 from manyturn.graders.judge import NO_JUDGE
 from manyturn.graders.options.marks import named
 from manyturn.graders.options.reader import check_reading, clipped, read_option
-from manyturn.graders.recital import without_recital
+from manyturn.graders.recital import is_mostly_from, without_recital
 from manyturn.suites.memory.script import Draw, Line, MemoryTest, Script, Wait
 
 _RUBRIC = judge.Rubric(
@@ -48,6 +47,8 @@ class Hearing:
     ask: Ask
     statements: Sequence[str] = ()
     """What the script tells the agent, for a reply that is graded without its conversation."""
+    earlier: Sequence[Turn] = ()
+    """The turns before the test's first line."""
 
     @property
     def reply(self) -> str:
@@ -63,8 +64,9 @@ class Hearing:
             return turn.reply
         reply = clipped(turn.reply)
         # A recital of an interleaved conversation may hold one line of this test, among others'.
-        if others := [b.user for a, b in pairwise(before) if a.case == turn.case != b.case]:
-            reply = without_recital(reply, [*told, *others, turn.user])
+        others = [other.user for other in (*self.earlier, *before) if other.case != turn.case]
+        if is_mostly_from(reply, others, [*told, turn.user]):
+            return ""
         return without_recital(reply, [*told, turn.user])
 
     def without_echo(self, turn: Turn) -> str:

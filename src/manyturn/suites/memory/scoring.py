@@ -44,6 +44,7 @@ class PlayedTests:
             hearing = Hearing(
                 questions=[shown[at] for at in asked],
                 conversation=[shown.get(at, self._turns[at]) for at in span],
+                earlier=self._turns[: span.start],
                 cut_short=cut_short,
                 paper=rules == "paper",
                 ask=context.ask,
