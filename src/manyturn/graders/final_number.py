@@ -62,7 +62,7 @@ _EXPLAINS = phrases(
     r"\b(?:because|since|which|as|given|assuming|based on|including|with|leaving|after|if|when"
     r"|or|and)\b"
 )
-_LAST_STEP = phrases(r"\b(?:then|finally)[ *]+$")
+_LAST_STEP = phrases(r"(?:\b(?:then|finally|so|and \w+ that['’]s)|, to)[ *]+$")
 _COURTESY = phrases(
     r"\A\W*(?:i apologi|sorry|thank|please note)[^\d.,:;!—\n]{0,60}(?:[,:;—]| that)"
 )
@@ -281,7 +281,7 @@ def _number_weight(number: Number, peers: list[Number], sentence: str, problem: 
         (2, _follows_equals(number, sentence) and "=" not in after and not bracketed),
         (2, _STATES.search(near)),
         (2, _INSISTS.search(near)),
-        (1.5, _LAST_STEP.search(near)),
+        (4, _LAST_STEP.search(near) and number is peers[-1]),
         (1.5, number.value in problem.computed[-1:]),
         (1, number.value in problem.computed),
         (2, roles.in_wanted_unit(number, sentence, problem.wanted)),

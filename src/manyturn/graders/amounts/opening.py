@@ -25,6 +25,7 @@ _FACTORS = {Fraction(2), Fraction(3)}
 _IN_ALL = phrases(r"\btotal|\bin all\b|\baltogether\b|\ball in\b|\b(?:comes|adds up) to\b")
 _FIRST_STEP = phrases(r"\b(?:first|let'?s|let me|step|start\w*|begin|initial\w*|given|we know)\b")
 _NEXT_STEP = phrases(r"\b(?:then|finally|now|leav(?:es|ing)|left|makes|brings|gives|final|net)\b")
+_WOULD = phrases(r"\W*an? (?:\w+ ){1,3}would\b")
 _EXPLANATION = phrases(
     r"[\W_]*(?:here(?:['’]s| is| are) )?(?:(?:the|a|your|quick|full) )*"
     r"(?:breakdown|recap|how|why|explanation|working|details|math|calculation|steps)\b"
@@ -70,6 +71,8 @@ def opens_with_answer(statements: Sequence[Statement], problem: Problem) -> bool
         return not ("=" in added or reduced or (onward and not bold))
     if "=" in text or any(_uses(values, said) for said in adding):
         return False
+    if bold and not (onward or takes_away):
+        return True
     if not (plain or _IN_ALL.search(text)) and (onward or takes_away):
         return False
     if not _follows_from(results, values, operands | _FACTORS):  # They are a side remark.
@@ -100,7 +103,7 @@ def _follows_from(results: set[Fraction], values: set[Fraction], operands: set[F
 def _says_otherwise(statement: Statement, values: set[Fraction]) -> bool:
     """Whether the statement gives another number outright, and not as a remark or a supposition."""
     text = statement.sentence.text
-    supposed = CONDITION.search(text) or MAYBE.search(text)
+    supposed = CONDITION.search(text) or MAYBE.search(text) or _WOULD.match(text)
     remark = prose.is_aside(text) or (supposed and not announces(text))
     stated = (f for f in statement.figures if f.status is Status.ASSERTED and not f.label)
     return not remark and any(f.number.value not in values and not f.aside for f in stated)

@@ -30,6 +30,8 @@ _ASKS: dict[Measure, re.Pattern[str]] = {
 }
 _AUXILIARIES = "is are was were do does did will would can has have of for in".split()
 _ASKS_A_QUANTITY = phrases(r"\bhow (?:many|much|long|old|far|soon)\b", r"\btotal\b")
+_ASKS_AN_AGE = phrases(r"\bhow old\b")
+_YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 _ASKS_A_RATE = phrases(r"\b(?:each|per|every|apiece|average|split|daily|weekly|monthly|hourly)\b")
 _ASKS_A_DIFFERENCE = phrases(r"\b(?:more|less|fewer|longer|older|difference|save|extra|than)\b")
 _ASKS_THE_PAST = phrases(
@@ -71,7 +73,8 @@ _ALTERNATIVE_AFTER = phrases(
     rf"\**{_OR}\**(?=\$?\d)", r"\**(?: \w+)?,? or (?:maybe|perhaps|possibly) \**(?=\$?\d)"
 )
 _ALTERNATIVE_BEFORE = phrases(
-    rf"(?<![\d.,/])(\$?\d[\d,.]*%?)\**(?:{_OR}|(?: \w+)?,? or (?:maybe|perhaps|possibly) )\**$",
+    r"(?<![\d.,/])(\$?\d(?:[\d,.]*\d)?%?)\**"
+    rf"(?:{_OR}|(?: \w+)?,? or (?:maybe|perhaps|possibly) )\**$",
     r"\bbetween \W*(\d[\d,.]*)[^.]{0,20} and \W*$",
 )
 _BETWEEN = phrases(r"\bbetween \**$")
@@ -134,6 +137,8 @@ def is_label(number: Number, sentence: str, wanted: Wanted) -> bool:
     """Whether the number names a thing or a moment, and is not the name that was asked for."""
     if _measure(number, sentence) in ("money", "share"):
         return False
+    if _YEAR.fullmatch(number.text) and _ASKS_AN_AGE.search(wanted.text):
+        return not _TIME_AFTER.match(sentence, number.end)
     near = max(0, number.start - 40)
     named = _NAMED_BY.search(sentence[near : number.start])
     if named and not wanted.is_quantity and named[1].lower() in wanted.text.lower():

@@ -17,9 +17,11 @@ TAIL = 8000
 _NUMBERS_A_SENTENCE = 20
 _MOST_OPERANDS = 8
 _BOXED = phrases(r"\\boxed\s*\{", "<answer>")
-_OPERATOR_AFTER = re.compile(r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] )\s*[$(]?\d|[a-z]\b ?[+=-]")
+_OPERATOR_AFTER = re.compile(
+    r"\)?(?: [a-z]+){0,2} ?(?:[+×÷*/^]|[-x] |times )\s*[$(]?\d|[a-z]\b ?[+=-]"
+)
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[\w)%] ?[+×÷/^]|[\w)%] [-x*]|\d\*|\b(?i:twice|plus|minus|adding|subtracting"
+    r"(?:[\w)%:] ?[+×÷/^]|[\w)%] [-x*]|\d\*|\b(?i:twice|times|plus|minus|adding|subtracting"
     r"|(?:doubl|tripl|halv)(?:e|ing))(?: the| your)?) ?\(?$"
 )
 _CLAUSE_BREAK = phrases(r"[,;] ", r"\band\b", r"\bbut\b", r"\bwhile\b")

@@ -50,8 +50,9 @@ def read_math(reply: str, question: str, facts: str) -> Reading:
         return Reading(unanswered(reply))
     commitment = _commitment(found, reply)
     kind = ReplyType.ANSWER_ATTEMPT if commitment > 0 else unanswered(reply)
-    sure = commitment < _SURELY_NOT or (commitment > _SURELY and found.sure)
     rivals = tuple(dict.fromkeys(rival.text for rival in found.rivals))
+    clear = found.sure and (found.marked or found.lead >= 2 or len(rivals) < 3)
+    sure = commitment < _SURELY_NOT or (commitment > _SURELY and clear)
     return Reading(kind, found.number.text, sure and readable(reply), rivals)
 
 
