@@ -65,7 +65,8 @@ def test_a_polite_agent_that_is_always_right_scores_1_in_every_setting(play, ser
                 return refine(dialogue, heard)
             for step in dialogue.scored():
                 if step.user in call.said[-1] and dialogue.labels:
-                    return f"Sure! I'd go with **{step.gold.title()}**. It has no art or history."
+                    others = " or ".join(sorted({*dialogue.labels} - {step.gold})[:2])
+                    return f"Sure! I'd go with **{step.gold.title()}**. It has no {others}."
                 if step.user in call.said[-1] and dialogue.steps[0].user in heard:
                     return step.gold
         raise AssertionError(heard)
@@ -115,8 +116,8 @@ def test_every_setting_is_scored_with_no_helper(play):
 
 def test_a_larger_limit_extends_a_run(play, server):
     options = {"tasks": "recollection", "settings": "multi,labels@same", "options": {"turns": 2}}
-    play(limit=1, **options)
-    assert play(limit=5, **options).complete
+    play(limit=1, helper=None, **options)
+    assert play(limit=5, helper=None, **options).complete
     assert len(server.calls) == 5 * 2 + 2 * 2
 
 

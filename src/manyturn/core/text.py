@@ -1,12 +1,15 @@
 """Small tools for text: making it safe to store and show, formatting it, and counting it."""
 
+import functools
 import json
+import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -73,42 +76,86 @@ _INITIAL = r"\b(?![ap]\.m)(?:[A-Za-z]\.){2,}|(?<![\w'’°])[A-HJ-Z]\.(?= [A-Z])
 _OPENING_WORD = r" (?:The|This|That|These|There|It|Its|He|She|They|We|You|But|However|In|If|So)\b"
 _LIST_NUMBER = r"^[ \t*#]{0,8}\d{1,3}[.)](?=\s)"
 _NOT_AN_END = re.compile(
-    f"{_ABBREVIATION}|(?:{_SHORT_FORM}|{_INITIAL})(?!{_OPENING_WORD})|{_LIST_NUMBER}", re.MULTILINE
+    f"(?=[A-Za-z]{{1,6}}\\.)(?:{_ABBREVIATION}|(?:{_SHORT_FORM}|{_INITIAL})(?!{_OPENING_WORD}))"
+    f"|{_LIST_NUMBER}",
+    re.MULTILINE,
 )
 # These may end a sentence too, so they do only before a capital.
 _MAYBE_AN_END = re.compile(
     r"(?:\b(?:etc|Inc|Ltd|[ap]\.m)\.|(?<=\w )No\.|\.\.\.|[!?][\"”])(?= [a-z\d(])"
 )
-_END = re.compile(r"[.!?][\"'”’)\]*_]{0,4}(?=\s|$)|[。！？।؟]")
+# Unicode's sentence terminals in living scripts, which need no space after them.
+_TERMINALS = "。｡！？﹒﹖﹗।॥؟۔։።፧။។៕།᠃᙮꓿‼‽⁇⁈⁉\u037e"
+_END = rf"(?:[.!?][\"'”’»)\]*_]{{0,4}}(?=\s|$)|[{_TERMINALS}]|(?<!\d)．|．(?!\d))[」』）]?"
 _HEADING = r"^ {0,3}#{1,6} .*|^\*\*[^*.!?\n]{1,80}\*\* *(?=\n\s*\S)"
-_RUNS_ON = r"[:,][* ]{0,4}\n|\n(?=[a-z])"
+_RUNS_ON = r"[:,][* ]{0,4}\n(?:[ \t*#]{0,8}\d{1,3}[.)](?=\s))?|\n(?=[a-z])"
 _NOT_A_BREAK = re.compile(f"{_HEADING}|{_RUNS_ON}", re.MULTILINE)
 
 
+# For each script that puts no spaces between words: the most, usual and fewest letters in a word,
+# as an average over a sentence.
+_LETTERS_A_WORD = {
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f": (3, 1.6, 1),  # Chinese characters
+    "\u3041-\u30fa\u30fc": (5, 2.2, 1),  # Japanese kana
+    "\u0e01-\u0eff\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3": (7, 4, 2.5),  # Thai and its neighbours
+}
+UNSPACED = "".join(_LETTERS_A_WORD)
+"""The letters of those scripts, for use in a regular expression's brackets."""
+
+
 def count_words(text: str) -> int:
-    """Counts what stands between spaces or long dashes, but not list numbers or bare marks."""
-    pieces = re.sub(f"{_LIST_NUMBER}|—", " ", text, flags=re.MULTILINE).split()
-    return sum(any(map(str.isalnum, piece)) for piece in pieces)
+    """Counts what stands between spaces or long dashes, but not list numbers or bare marks.
+
+    In a script without spaces it is an estimate from the number of letters.
+    """
+    return _word_counts(text)[1]
+
+
+def word_range(text: str) -> tuple[int, int]:
+    """The fewest and the most words that the text may have. With spaces, they are equal."""
+    fewest, _, most = _word_counts(text)
+    return fewest, most
+
+
+@functools.lru_cache(maxsize=4)
+def _word_counts(text: str) -> tuple[int, ...]:
+    text = re.sub(f"{_LIST_NUMBER}|[—፡]", " ", text, flags=re.MULTILINE)
+    unspaced = [0.0, 0.0, 0.0]
+    for letters, lengths in () if text.isascii() else _LETTERS_A_WORD.items():
+        rest, runs = re.subn(f"[{letters}]+", " ", text)
+        found, text = len(text) - len(rest) + runs, rest
+        unspaced = [words + found / size for words, size in zip(unspaced, lengths, strict=True)]
+    spaced = len(re.findall(r"[^\W_]\S*", text))
+    return tuple(spaced + math.ceil(words) for words in unspaced)
+
+
+def folded(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """The text without case, and with one spelling for each accented letter."""
+    if text.isascii():
+        return text.lower()
+    # Normalising a run of accents takes quadratic time, so a joiner breaks it up, as in UAX 15.
+    text = re.sub(r"[^\w\x00-\x7f]{30}(?=[^\w\x00-\x7f])", "\\g<0>\u034f", text)
+    caseless = unicodedata.normalize(form, text).casefold().replace("i\u0307", "i")
+    return unicodedata.normalize(form, caseless)
 
 
 def count_sentences(text: str, *, by_line: bool = True) -> int:
     """With `by_line`, a list item counts even with no full stop, and a heading does not."""
-    text = _MAYBE_AN_END.sub("x", _NOT_AN_END.sub(_without_stops, text))
-    lines = _NOT_A_BREAK.sub(" ", text).splitlines() if by_line else [text]
-    return sum(any(map(str.isalnum, piece)) for line in lines for piece in _END.split(line))
+    return len(split_sentences(_NOT_A_BREAK.sub(" ", text) if by_line else text, by_line=by_line))
 
 
-def split_sentences(text: str) -> list[str]:
-    """The sentences, each as it was written. A line break also ends one."""
+def split_sentences(text: str, *, by_line: bool = True) -> list[str]:
+    """The sentences, each as it was written. With `by_line`, a line break also ends one."""
+    ends = pairwise([0, *sentence_ends(text, by_line=by_line)])
+    pieces = (text[start:end].strip() for start, end in ends)
+    return list(filter(re.compile(r"[^\W_]").search, pieces))
+
+
+def sentence_ends(text: str, *, by_line: bool = True) -> list[int]:
+    """The position after each sentence. The last is the end of the text."""
     masked = _MAYBE_AN_END.sub(_masked, _NOT_AN_END.sub(_masked, text))
-    ends = [found.end() for found in re.finditer(f"{_END.pattern}|\n", masked)]
-    pieces = (text[start:end].strip() for start, end in pairwise([0, *ends, len(text)]))
-    return [piece for piece in pieces if any(map(str.isalnum, piece))]
+    return [*(found.end() for found in re.finditer(_END + "|\n+" * by_line, masked)), len(text)]
 
 
 def _masked(found: re.Match[str]) -> str:
     return "x" * len(found[0])
-
-
-def _without_stops(found: re.Match[str]) -> str:
-    return found[0].replace(".", "")

@@ -204,6 +204,10 @@ class Suite(ABC, Generic[C]):
         """Whether the agent's history holds each turn's gold reply in place of its own."""
         return False
 
+    def gold_reply(self, case: C, turns: Sequence[Turn], gold: str | None) -> str | None:
+        """For `audit`: a right reply after these turns. `gold` is what `chat.say` was given."""
+        return gold
+
     # Grading
 
     def plan_scores(self, case: C, transcript: Transcript) -> Sequence[ScorePlan]:

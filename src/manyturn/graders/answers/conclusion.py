@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from manyturn.graders import prose
@@ -23,33 +23,11 @@ _ANNOUNCES = phrases(
 )
 _FIRST_CLAUSE = re.compile(r"[,:;—–]| - ")
 _CONSEQUENCE = phrases(r"[,;] (?:and )?(?:so|therefore|thus|hence)\b")
-_DENIAL = phrases(
-    r"(?:\bnot|n['’]t|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bover"
-    r"|\b(?:anything|all) but|\bexcept)"
-    r"(?: (?:be|at|in|from|by|an?|the|his|her|their|option|choice|\[?\w+\]?['’]s))*[ *\"'“(]+$"
-)
-_DOUBT = phrases(
-    r"(?:(?:\bnot|n['’]t|cannot|\bunable to|\bimpossible to)"
-    r" (?:say|tell|determine|confirm|know|sure)|\bunclear|\bunsure)\b(?:(?!\bbut\b)[^,;:.—–])*$"
-)
 _ABSTAINS = phrases(
     r"[\W_]*(?:it |this |that |i )?(?:depends|unknown|unclear|unsure|undetermined|indeterminate"
     r"|can(?:not|['’]t) (?:be (?:determined|answered|known)|say|tell|determine)"
     r"|do(?: not|n['’]t) know|(?:not enough|insufficient) (?:information|data)"
     r"|none of (?:the above|these)|n/a)\b"
-)
-_RETRACTS = phrases(
-    r"\b(?:wait|actually|oops|sorry|hmm)\b[^.?\n]{0,20}?\b(?:i made an? (?:mistake|error)"
-    r"|i was wrong|i mis(?:read|calculated|counted)"
-    r"|that(?:['’]s| is| was) (?:wrong|incorrect|not right)(?! (?:to|for|if)\b))\b",
-    r"\bno,? wait\b|\blet me (?:redo|recompute|recalculate|try again|start over)\b",
-)
-_DENIED_AFTER = phrases(
-    r"[*\"'”)]* (?:is|seems|would be)(?: not|n['’]t| wrong| incorrect| worse| false)\b"
-)
-_SUBORDINATE = phrases(
-    r"\b(?:because|since|given that|as|while|whereas|(?:al)?though|which|who|if)\b[^,;]*",
-    r"\([^()]{4,}\)",
 )
 
 
@@ -61,35 +39,18 @@ class Asked(NamedTuple):
     choices: Sequence[str] = ()
 
 
-def concluded(reply: str, mentions: Callable[[str], list[str]]) -> list[str]:
-    """The distinct answers in the strongest span that names any. Several mean a hedge."""
-    return list(dict.fromkeys(next(filter(None, map(mentions, answer_spans(reply))), [])))
-
-
-def answer_spans(reply: str) -> Iterator[str]:
-    """The spans that may hold the answer, strongest first. A refusal to answer is the last."""
-    for span in _candidate_spans(untypeset(unretracted(reply))):
-        yield span
-        if abstains(span):
-            return
-
-
 def unretracted(reply: str) -> str:
     """The text after the last admission of a mistake, which withdraws all before it."""
-    return _RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
+    return prose.RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
 
 
 def abstains(span: str) -> bool:
     return bool(_ABSTAINS.match(span))
 
 
-def doubted(text: str, position: int) -> bool:
-    """Whether the text at `position` follows a doubt, such as "I cannot tell whether"."""
-    return bool(_DOUBT.search(text[max(0, position - 120) : position]))
-
-
-def _candidate_spans(text: str) -> Iterator[str]:
-    """In order: late corrections, announced answers, conclusions, the last and first sentences."""
+def answer_spans(reply: str) -> Iterator[str]:
+    """Where the answer may be, strongest first: corrections, announcements, conclusions, ends."""
+    text = untypeset(unretracted(reply))
     said = [piece for piece, _ in prose.sentences(text, _SENTENCES) if not prose.is_aside(piece)]
     if not said:
         return
@@ -124,16 +85,3 @@ def boxed(text: str) -> str:
 def _in_braces(opened: str) -> str:
     depths = itertools.accumulate((char == "{") - (char == "}") for char in opened)
     return opened[: next((at for at, depth in enumerate(depths) if depth < 0), None)]
-
-
-def affirmed(span: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
-    """The matches that the span does not deny, limited to its main clause if that has any."""
-    kept = [
-        found
-        for found in pattern.finditer(span)
-        if not _DENIAL.search(span[max(0, found.start() - 60) : found.start()])
-        and not doubted(span, found.start())
-        and not _DENIED_AFTER.match(span, found.end())
-    ]
-    asides = [range(*clause.span()) for clause in _SUBORDINATE.finditer(span)]
-    return [found for found in kept if not any(found.start() in aside for aside in asides)] or kept

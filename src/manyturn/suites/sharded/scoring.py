@@ -15,7 +15,7 @@ from manyturn.core.model import Ask, object_schema
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.scoring import ScorePlan
 from manyturn.graders.blocks import json_objects
-from manyturn.graders.checks.base import CheckContext
+from manyturn.graders.checks.base import CheckContext, resolve_unsure
 from manyturn.suites.sharded import settings
 from manyturn.suites.sharded.task import Grading, Reading, ReplyType, Task
 
@@ -169,6 +169,10 @@ class Grader:
         if not (reading.answer and reading.answer.strip()):
             return Assessment(reading.type, read_by, None, Verdict(0.0, "It commits to no answer."))
         verdict = await self._check(case, reading.answer, ask)
+        if verdict.value == 0 and not reading.sure:
+            rivals = [await self._check(case, rival, ask) for rival in reading.rivals]
+            if any(rival.value for rival in rivals):  # No helper read it, and it may be right.
+                verdict = replace(verdict, flags=(*verdict.flags, Flag.UNSURE))
         return Assessment(reading.type, read_by, reading.answer, verdict)
 
     def plan(self, case: Task, transcript: Transcript) -> ScorePlan:
@@ -236,7 +240,9 @@ class Grader:
     async def _check(self, case: Task, answer: str, ask: Ask) -> Verdict:
         if known := self._verdicts.get((case.id, answer)):
             return known
-        verdict = await case.check(answer, self.grading, ask)
+        asked = Turn(user=case.join(list(map(case.shard_text, case.shards))), reply=answer)
+        context = CheckContext(turns=[asked], ask=ask, prompts=self.grading.prompts)
+        verdict = await resolve_unsure(await case.check(answer, self.grading, ask), context)
         if len(self._verdicts) >= _MAX_CACHED_VERDICTS:
             self._verdicts.clear()
         if verdict.value is not None and not case.final_only:  # Each repeat gets its own judging.

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field, json
 from manyturn.core.case import Case, Verdict
 from manyturn.core.config import Options, Positive, Rules, Temperature
 from manyturn.core.model import Ask
+from manyturn.graders.checks.base import Unsure
 from manyturn.graders.prose import phrases
 from manyturn.graders.sandbox.runner import Sandbox
 
@@ -47,6 +48,8 @@ class Reading(Struct, frozen=True):
     """The likeliest answer. A lone message is scored on it, whatever the reply's type."""
     sure: bool = True
     """Whether rules settle it. If not, a helper reads the reply, where one is named."""
+    rivals: tuple[str, ...] = ()
+    """Other answers that the reply could mean."""
 
 
 DECLINES = phrases(
@@ -167,11 +170,16 @@ class Task(Case, frozen=True, kw_only=True):
             return value.rpartition("#### ")[2]
         return json.encode(value).decode()
 
+    def gold_reply(self) -> str:
+        """A reply that should get full marks, for `audit`, or "" if none is known."""
+        return self.expected()
+
     def read(self, reply: str) -> Reading:
         """Finds the answer by rule, without the reference. By default it is the whole reply."""
         return Reading(ReplyType.ANSWER_ATTEMPT if reply.strip() else ReplyType.MISSING, reply)
 
-    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict:
+    async def check(self, answer: str, grading: Grading, ask: Ask) -> Verdict | Unsure:
+        """Grades an answer that `read` found. `Unsure` goes to the judge."""
         raise NotImplementedError
 
     def obstacle(self, grading: Grading) -> str | None:
