@@ -63,7 +63,7 @@ def test_set_back_to_unplayed_it_resumes_with_no_call(stored, server, out):
 def test_its_experiments_resume_with_no_call(server, out):
     stored = STORED / "format-2" / "diagnosed"
     agent = same_agent(stored, server)
-    before = manyturn.diagnose(shutil.copytree(stored, out), repeats=1, **agent)
+    before = manyturn.diagnose(manyturn.rescore(shutil.copytree(stored, out)), repeats=1, **agent)
     set_back_to_unplayed(out)
     manyturn.run(out, **agent)
     assert manyturn.diagnose(out, repeats=1, **agent) == before
@@ -92,6 +92,10 @@ def test_text_between_tool_calls_comes_back_and_counts_after_a_rescore(server, o
     assert summary(manyturn.run(out, **same_agent(stored, server)))["review"]
 
 
-def test_a_run_whose_scores_cannot_change_goes_on_with_no_rescore(server, out):
+def test_only_the_graders_that_have_changed_are_named_as_needing_a_rescore(server, out):
     stored = STORED / "format-2" / "diagnosed"
-    assert manyturn.run(shutil.copytree(stored, out), **same_agent(stored, server)).complete
+    with pytest.raises(manyturn.InputError, match="manyturn rescore") as refusal:
+        manyturn.run(shutil.copytree(stored, out), **same_agent(stored, server))
+    assert "grader math" in str(refusal.value) and "grader scoring" not in str(refusal.value)
+    assert manyturn.run(manyturn.rescore(out), **same_agent(stored, server)).complete
+    assert not server.calls

@@ -73,7 +73,7 @@ async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: As
 
 
 def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
-    """The rules' verdict. Where they are unsure, it is their best guess that the judge replaces."""
+    """The rules' verdict, or `Unsure` if the reply may give the key in other words."""
     stated, match = _read_and_compare(key, reply, asked._replace(choices=key.choices))
     if match is not Match.SAME and _ends_with_key(key, reply):
         stated, match = key.text, Match.SAME
@@ -85,12 +85,12 @@ def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsu
         f"Expected {shorten(key.text, 60).rstrip('.')}, and {got}.",
         details={STATED: stated},
     )
-    if match in (Match.SAME, Match.DIFFERENT) or as_published is not None or not reply.strip():
+    if match is not Match.UNLIKELY or as_published is not None or not reply.strip():
         return ruling
     shown = {"Question": asked.question, "Options": closed.lettered(key.choices)}
     sections = {name: text for name, text in shown.items() if text} | {"Expected": key.text}
     shortest = min(len(alias.split()) for alias in words.aliases(key.text))
-    if key.type == "text" and not right and shortest > words.LONGEST_BY_RULE:
+    if key.type == "text" and shortest > words.LONGEST_BY_RULE:
         ruling = replace(judge.NO_JUDGE, details=ruling.details)
     return Unsure(key.text, ruling, JudgeBrief(_RUBRIC, sections, reply))
 
