@@ -27,6 +27,7 @@ from manyturn.suites.sharded.tasks.math_problems import word_problem
 
 # If the commitment lies between these, a helper reads the reply, if one is named.
 _SURELY_NOT, _SURELY = -1.2, 1.5
+_MOST_WORDS_AFTER = 80
 _TAIL = 20_000
 
 _SUPPOSES = phrases(r"\b(?:if|for (?:example|instance)|such as|suppos\w+|say|could|might|e\.g)\b")
@@ -51,7 +52,8 @@ def read_math(reply: str, question: str, facts: str) -> Reading:
     commitment = _commitment(found, reply)
     kind = ReplyType.ANSWER_ATTEMPT if commitment > 0 else unanswered(reply)
     rivals = tuple(dict.fromkeys(rival.text for rival in found.rivals))
-    clear = found.sure and (found.marked or found.lead >= 2 or len(rivals) < 3)
+    # Long text after an unmarked number may weigh other answers.
+    clear = found.sure and (found.marked or len(found.sentence.rest.split()) <= _MOST_WORDS_AFTER)
     sure = commitment < _SURELY_NOT or (commitment > _SURELY and clear)
     return Reading(kind, found.number.text, sure and readable(reply), rivals)
 
