@@ -123,7 +123,8 @@ def read_marked(text: str, topic: Topic) -> Reading:
     if len(leaders) != 1:
         # With nothing but options and a few words, there is no choice that the cues could miss.
         words = re.findall(r"\b(?!(?:or|and)\b)[^\W\d_]+", text)
-        return reading._replace(sure=reading.sure and (not weights or len(words) <= 3))
+        terse = len(words) <= 3 and "then" not in words
+        return reading._replace(sure=reading.sure and (not weights or terse))
     value, mark = leaders[0], f"⟦{leaders[0]}⟧"
     later = text.rpartition(mark)[2][:400]
     recalls = len(weights) == 1 and cues.RECALLS.search(text)
@@ -199,7 +200,7 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
             opens = span is spans[0] and not around.tail.startswith(", then")
             alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
             rank = _rank(around._replace(after=after), before, alone and not in_list, topic)
-        if (options[1:] or only_items) and Rank.ASIDE < rank < Rank.ENDORSED:
+        if (options[1:] or only_items) and Rank.NAMED <= rank < Rank.ENDORSED:
             rank = Rank.ASIDE
         subject = not _FILLER.sub("", before.rpartition(" and ")[2])
         listed = after.startswith(":") or (line.startswith(("- ", "* ", "|")) and ":" not in line)
