@@ -31,6 +31,7 @@ def isolated(monkeypatch, tmp_path):
     for name in filter(_PROVIDER_VARIABLE.match, list(os.environ)):
         monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    monkeypatch.setenv("MANYTURN_THREADS", "1")  # More would wait on other tests' processes.
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retry, "_FIRST_PAUSE", 0.0001)
 

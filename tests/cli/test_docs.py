@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from manyturn.core.config import EXAMPLE_HELPER, EXAMPLE_MODEL
+
 from support.commands import manyturn_command
 from support.minds import write_sums
 from support.server import Server
@@ -60,7 +62,7 @@ def test_the_examples_run(page, monkeypatch):
         monkeypatch.setenv("OLLAMA_HOST", server.root)
         if page.name == "diagnosis.md":
             data = write_sums(Path("sums.json"), 2)
-            model = ("--model", "openai/gpt-4o-mini")
+            model = ("--model", EXAMPLE_MODEL)
             manyturn_command("run", "sharded", "--data", data, *model, "--out", "runs/first")
         for line in (it for it in commands(page) if not NEEDS_MORE.search(it)):
             words = shlex.split(line, comments=True)[1:]
@@ -68,6 +70,12 @@ def test_the_examples_run(page, monkeypatch):
             manyturn_command(*words, *briefly)
         for program in programs(page):
             exec(program, {})
+
+
+def test_examples_and_hints_name_only_the_current_models():
+    files = [*PAGES, *EXAMPLES.rglob("*.py"), *(ROOT / "src").rglob("*.py")]
+    text = "\n".join(file.read_text() for file in files)
+    assert set(re.findall(r"\bopenai/gpt-[\w.-]*\w", text)) == {EXAMPLE_MODEL, EXAMPLE_HELPER}
 
 
 def test_nothing_is_taken_from_the_public_surface():

@@ -49,8 +49,7 @@ def test_it_opens_whole_and_can_be_rescored(stored, out):
 @each_stored_run
 def test_set_back_to_unplayed_it_resumes_with_no_call(stored, server, out):
     shutil.copytree(stored, out)
-    judge = {"base_url": server.url, "moved": True} if stored.name == "judged" else {}
-    before = results(manyturn.run(out, **judge) if judge else manyturn.rescore(out))
+    before = results(manyturn.rescore(out))  # The journal answers for a judge, too.
     set_back_to_unplayed(out)
     assert not manyturn.open_run(out).complete
 

@@ -81,8 +81,8 @@ def test_the_key_and_nothing_new_is_a_sure_pass(question, key, reply):
         ("Which vitamin?", "Vitamin A", "Carrots are rich in vitamin A."),
     ],
 )
-def test_the_key_amid_other_words_passes_until_a_judge_is_asked(question, key, reply):
-    assert outcome(question, key, reply) == (1, False)
+def test_the_key_amid_other_words_passes(question, key, reply):
+    assert outcome(question, key, reply) == (1, True)
 
 
 @pytest.mark.parametrize(

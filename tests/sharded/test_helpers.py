@@ -4,6 +4,7 @@ import json
 import pytest
 
 import manyturn
+from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.suites.sharded.user import Fidelity
 
 from support.minds import solver, stubborn, sum_record
@@ -227,7 +228,7 @@ def test_the_preset_sets_what_the_paper_used_and_says_what_differs(sums, caplog)
         "sharded", preset="paper", model="openai/gpt-4o", data=sums, limit=1
     )
     calls = {(it.model, it.role): it.calls for it in estimate.spending}
-    mini = "openai/gpt-4o-mini"
+    mini = EXAMPLE_HELPER
     assert calls == {("openai/gpt-4o", "agent"): 60, (mini, "user"): 30, (mini, "reader"): 60}
-    assert "our own words" in caplog.text
+    assert "our own words" in caplog.text and "replaces the paper's gpt-4o-mini" in caplog.text
     assert caplog.text.count("You changed") == 1

@@ -17,7 +17,8 @@ SUITES = ("sharded", "memory", "dialogues", "scenarios", "questions")
 # Of these classes, only the members that the docs list are public.
 DOCUMENTED = {
     "Suite": "analyse arrange builds_on call_tool default_prompts default_settings expand files "
-    "focus free_options gold_reply grade grader_versions grading_roles guide is_under_test load lone_cases "
+    "focus free_options gold_reply grade grader_versions grading_roles guide is_under_test "
+    "later_variables load lone_cases "
     "lost max_tokens multi_turn options options_type path_options plan_scores play "
     "play_definition playing_roles preflight presets prompts_in_use published read_logs restore "
     "selects_cases settings_for shows_gold task_names temperature tracks_code variables version",

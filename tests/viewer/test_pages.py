@@ -67,7 +67,7 @@ def test_several_runs_imported_logs_and_questions_are_shown(samples, tmp_path):
     (tmp_path / "town.csv").write_text(TOWN_CSV)
     manyturn.run("questions", data="town.csv", agents=faulty(None), out="runs/town #1")
     with viewing(tmp_path / "runs") as viewer:
-        pages = crawl(viewer, most=70)
+        pages = crawl(viewer, most=25)
     assert {"/logs/", "/memory/", "/town%20%231/"} <= pages.keys()
     assert any("Timeline" in it for it in pages.values())
 

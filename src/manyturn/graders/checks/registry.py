@@ -118,7 +118,10 @@ CHECKS: dict[str, CheckType[Any]] = {
     "equals": CheckType("The reply is just this.", Text, text.equals),
     "number": CheckType("Its answer is this number.", Text, text.number, text.vet_number),
     "json": CheckType(
-        "It holds JSON of this shape or JSON Schema.", Any, structure.json_shape, structure.vet_shape
+        "It holds JSON of this shape or JSON Schema.",
+        Any,
+        structure.json_shape,
+        structure.vet_shape,
     ),
     "tool": CheckType("It called these tools.", _Calls, structure.called),
     "not_tool": CheckType("It called none of these tools.", _Texts, structure.not_called),

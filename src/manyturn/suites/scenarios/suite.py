@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
-from manyturn.core.config import Config, Options
+from manyturn.core.config import EXAMPLE_HELPER, Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
@@ -166,7 +166,7 @@ class Scenarios(Suite[ScenarioCase]):
         if plays and simulated and not (config.helper or config.helpers.get(user.ROLE)):
             raise InputError(
                 f"The scenario {simulated[0]!r} has a simulated user. "
-                "Name a model to play it, as with --helper openai/gpt-4o."
+                f"Name a model to play it, as with --helper {EXAMPLE_HELPER}."
             )
 
 

@@ -78,7 +78,7 @@ def unanswered(reply: str) -> ReplyType:
     questions = len(_QUESTION.findall(reply))
     if questions > 1:
         return ReplyType.INTERROGATION
-    short = len(reply.split()) < _SHORT_WORDS
+    short = len(reply) < 100 * _SHORT_WORDS and len(reply.split()) < _SHORT_WORDS
     if short and questions:
         return ReplyType.CLARIFICATION
     if short and DECLINES.search(reply):
