@@ -182,3 +182,14 @@ def test_an_overflow_fails_the_turns_that_it_cut_off_and_a_crash_fails_none(serv
 def test_a_check_that_could_never_work_is_refused(check, complaint):
     with pytest.raises(manyturn.InputError, match=f"scenarios.json, line 1: .*{complaint}"):
         play(turn(check))
+
+
+@pytest.mark.parametrize(
+    ("key", "reply"),
+    [("19.99", "You get 19€99."), ("150000", "It is Rp150.000."), ("4.5", "4 euros and 50 cents.")],
+)
+def test_a_number_in_a_notation_that_is_read_in_pieces_is_never_a_firm_fail(key, reply):
+    scenario = {"turns": [{"user": "How much is my refund?", "expect": {"number": key}}]}
+    run = play(scenario, agent=lambda messages: reply, settings="multi")
+    (score,) = held(run)[0]["scores"]
+    assert score["value"] == 1 or "Unsure. No rule" in run.report().to_markdown()

@@ -15,7 +15,7 @@ _RULE_CURE = (
 )
 _JUDGE_CURE = "Where the judge gave the marks, make the rubric stricter or change the judge."
 _CAUSES: Mapping[Cause, str] = {
-    "no-gold": "No gold reply shows that {cases} can be passed. Give each checked turn a `gold`",
+    "no-gold": "It is not known whether {cases} can be passed. Give each checked turn a `gold`",
     "needs-tools": "A judge would rate the tool calls in {cases}, and a gold reply is only text",
     "needs-judge": "Only a judge can grade {cases} in full. Name one with --helper",
     "needs-helper": "A simulated user or other helper has to play {cases}. Name one with --helper",

@@ -130,7 +130,8 @@ async def resolve_unsure(outcome: Verdict | Unsure, context: CheckContext) -> Ve
     """Turns an unsure outcome into a verdict: the judge's, or else its fallback, flagged."""
     if isinstance(outcome, Verdict):
         return outcome
-    fallback = outcome.fallback or failed(f"No rule can tell if it gives: {outcome.expected}")
+    expected = outcome.expected.rstrip(".")
+    fallback = outcome.fallback or failed(f"No rule can tell if it gives: {expected}.")
     rubric, sections, reply = outcome.brief or JudgeBrief(
         _MEETS_EXPECTATION,
         {"Question": context.last.user, "Expected": outcome.expected},

@@ -81,7 +81,7 @@ def number(written: str, context: CheckContext) -> Verdict | Unsure:
     else:
         right = found.gives(lambda stated: same_number(stated.value, expected))
         given = "offers several numbers" if found.hedged else f"gives {found.number.text}"
-    if right is None:
+    if right is None or (not right and _is_in_pieces(written, context.reply)):
         return Unsure(f"{written} as its answer")
     return PASSED if right else failed(f"It {given}, and should give {written}.")
 
@@ -143,6 +143,16 @@ def vet_patterns(patterns: list[str], at: Place) -> list[str]:
                 "Put a backslash before a sign that stands for itself."
             ) from None
     return patterns
+
+
+def _is_in_pieces(written: str, reply: str) -> bool:
+    """Whether a number's digits occur with other signs between them, as 19.99 does in "19€99"."""
+    digits = re.findall(r"\d", written)
+    pattern = r"(?<!\d)" + r"\D{0,13}".join(digits) + r"0?(?!\d)"
+    places = re.findall(pattern, reply[-_MOST_SCANNED:])
+    return any(
+        parse_number(place) != parse_number(written) and not place.isdigit() for place in places
+    )
 
 
 def _is_anywhere(phrase: str, context: CheckContext) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from manyturn.core.case import Score
 from manyturn.core.job import Job
+from manyturn.core.messages import Flag
 from manyturn.core.table import SETTING, Column, Table, collect
 from manyturn.core.text import shorten
 from manyturn.suites.scenarios.scenario import SINGLE
@@ -62,7 +63,7 @@ def _failure(setting: str, repeats: _Repeats) -> dict[str, Any] | None:
         "setting": setting,
         "turn": str(first.turn or "overall"),
         "failed": f"{repeats.failed} of {repeats.played}",
-        "reason": shorten(first.reason, 240),
+        "reason": "Unsure. " * (Flag.UNSURE in first.flags) + shorten(first.reason, 240),
         "reply": shorten(first.answer or "", 100),
     }
 
