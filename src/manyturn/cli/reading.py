@@ -68,6 +68,7 @@ def view(
     import os
     import webbrowser
 
+    from manyturn.core.threads import block_on
     from manyturn.viewer.app import serving
 
     # With no display, Python would start a text browser in this very terminal.
@@ -83,7 +84,7 @@ def view(
             await asyncio.Event().wait()
 
     with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(serve())
+        block_on(serve())
 
 
 def compare(

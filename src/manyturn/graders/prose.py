@@ -4,6 +4,7 @@
 The cues are English, so a rule should be unsure of a text that is not `readable`.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -234,6 +235,7 @@ def mention(text: str, start: int, end: int) -> Mention:
     return Mention(lead, before, after, tail, withdrawn)
 
 
+@functools.lru_cache(maxsize=64)
 def readable(text: str) -> bool:
     """Whether the cues can read the text, which is so if it is English or has next to no words."""
     sample = re.sub(r"\([^()]{0,40}\)", "", text[-2000:])
