@@ -9,7 +9,7 @@ demo: .venv/local.stamp
 	@$(BIN)/manyturn demo
 
 test: .venv/dev.stamp
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m "not slow"
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -19,6 +19,7 @@ lint: .venv/dev.stamp
 
 soak: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto tests/soak.py
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m slow
 
 bench: .venv/local.stamp .rivals/stamp
 	$(BIN)/python benchmarks/throughput.py

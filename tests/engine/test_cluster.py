@@ -49,7 +49,10 @@ def on_ray(nodes, monkeypatch):
     return ["--engine", "ray", "--ray-address", nodes[0]]
 
 
-@pytest.mark.parametrize("suite", SUITES)
+OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in SUITES if name != "scenarios"]
+
+
+@pytest.mark.parametrize("suite", ["scenarios", *OTHERS])
 def test_every_suite_gives_what_a_local_run_gives(suite, on_ray, tmp_path):
     with Server(fickle) as server:
         command = ["run", suite, *SUITES[suite], "--model", "vllm/any", "--base-url", server.url]

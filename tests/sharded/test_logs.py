@@ -132,6 +132,7 @@ def test_the_sample_logs_import_and_the_papers_rules_give_their_scores_back(samp
     ("task", "share", "on_type", "on_credit"),
     [("math", 0.8, 0.95, 0.97), ("actions", 0.95, 0.98, 0.98)],
 )
+@pytest.mark.slow
 def test_rules_settle_most_real_turns_as_the_log_did(samples, task, share, on_type, on_credit):
     files = sorted((samples / "sharded/logs").glob(f"{task}_*"))
     rules = settled_by_rules(files, samples / f"sharded/instructions/{task}.json")

@@ -18,6 +18,7 @@ clusters = st.lists(scores, min_size=1, max_size=20)
 
 @pytest.mark.parametrize("repeats", [1, 5])
 @pytest.mark.parametrize("cases", CASES)
+@pytest.mark.slow
 def test_intervals_cover_the_truth_and_are_not_wide(cases, repeats):
     for results in grid(cases, repeats, correlation=0.5, trials=2000):
         assert min(result.coverage for result in results) >= 0.93

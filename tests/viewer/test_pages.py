@@ -57,6 +57,7 @@ def test_every_link_of_a_diagnosed_run_leads_to_a_page(suite, tmp_path):
     assert (tmp_path / "run" / "run.sqlite").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_several_runs_imported_logs_and_questions_are_shown(samples, tmp_path):
     manyturn.import_logs(
         [samples / "sharded/logs/math_anthropic_claude-3-haiku.jsonl.gz"], "runs/logs"
