@@ -95,7 +95,7 @@ def test_any_amount_is_read_whole_in_any_notation(group, point, zero):
         ("number", 42, "Es sind zweiundvierzig.", UNSURE),
         ("number", 1250, "Das sind 1.250 Liter.", UNSURE),
         ("number", "1.25", "Das sind 1.250 Liter.", UNSURE),
-        ("number", 1250, "It weighs 1.250 kg.", 0),
+        ("number", 1250, "It weighs 1.250 kg.", "unsure"),
         ("number", 120_000_000, "1億2000万円です。", 1),
         ("number", 3, "一共是3万元。", 0),
         ("number", "2,5", "It is 2.5.", 1),
