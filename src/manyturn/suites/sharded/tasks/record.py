@@ -192,7 +192,8 @@ class RecordTask(Task, frozen=True, kw_only=True):
     def _find_object(self, reply: str) -> str | None:
         """The last JSON object with most of the keys asked for, which a stray snippet lacks."""
         asked = set(map(normalise_key, self.answer))
-        objects = [(text, _unwrapped(value)) for text, value in json_objects(reply)]
+        latest = list(json_objects(reply))[-1000:]  # Only a runaway reply has more.
+        objects = [(text, _unwrapped(value)) for text, value in latest]
         filled = [(text, _keys(value)) for text, value in objects if not _is_template(value)]
         matching = [(text, keys) for text, keys in filled if 2 * len(asked & keys) > len(asked)]
         return (matching or filled)[-1][0] if filled else None
