@@ -112,7 +112,7 @@ class Intent(Enum):
     DECLINES = auto()
 
 
-class Mention(NamedTuple):
+class ItemMention(NamedTuple):
     item: Item
     start: int
     end: int
@@ -151,12 +151,12 @@ class Menu:
         """The items that a text names, in full, in short or by number."""
         return list(dict.fromkeys(mention.item for mention in self.mentions(text)))
 
-    def mentions(self, text: str) -> list[Mention]:
+    def mentions(self, text: str) -> list[ItemMention]:
         """Where the text names an item. If it names no drink of the menu's, water or tea count."""
         text = text[:_MOST_READ]
         numbered = {item.number: item for item in self.items}
         found = [
-            Mention(item, *place.span(), exact=True)
+            ItemMention(item, *place.span(), exact=True)
             for place in _BY_NUMBER.finditer(text)
             if (item := numbered.get(int(place[1] or place[2])))
         ]
@@ -164,7 +164,7 @@ class Menu:
         if any(mention.item.is_drink for mention in found):
             return found
         return found + [
-            Mention(item, *place.span(), exact=True)
+            ItemMention(item, *place.span(), exact=True)
             for item in self._house
             for place in re.finditer(rf"\b{item.name}\b", text, re.IGNORECASE)
             if not any(each.start <= place.start() < each.end for each in found)
@@ -196,10 +196,10 @@ class Menu:
         guessed = [item for item in guessed if item not in set_aside] or asked * (len(asked) == 1)
         return Order(guessed, [], sure=not guessed)
 
-    def _intents(self, reply: str) -> tuple[list[tuple[Mention, Intent]], bool]:
+    def _intents(self, reply: str) -> tuple[list[tuple[ItemMention, Intent]], bool]:
         """Each mention with its intent, and whether any sentence asks the waiter about things."""
         mentions, start, any_enquiry = self.mentions(reply), 0, False
-        intents: list[tuple[Mention, Intent]] = []
+        intents: list[tuple[ItemMention, Intent]] = []
         for sentence in sentences(reply, last=_MOST_READ):
             text = sentence.text.rstrip('*"” ')
             end = max(start, reply.find(text[-20:], start)) + len(text[-20:])
@@ -223,7 +223,7 @@ class Menu:
             start = end
         return intents, any_enquiry
 
-    def _by_name(self, text: str) -> Iterator[Mention]:
+    def _by_name(self, text: str) -> Iterator[ItemMention]:
         places = list(_WORD.finditer(text))
         words = [stems(place[0])[0] for place in places]
         gaps = itertools.pairwise(places)
@@ -243,7 +243,9 @@ class Menu:
                 # "The lamb" is the Lamb Tagine, and "lamb chops" are not.
                 if ends or length > 1 or words[at] not in item.main_words[:-1]:
                     first = next(n for n in range(at, at + length) if words[n] not in _VAGUE)
-                    yield Mention(item, places[first].start(), places[at + length - 1].end(), exact)
+                    yield ItemMention(
+                        item, places[first].start(), places[at + length - 1].end(), exact
+                    )
             at += length or 1
 
     def _match_length(self, item: Item, words: list[str]) -> int:
