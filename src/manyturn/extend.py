@@ -10,6 +10,8 @@ from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Imported, Logs, Preset, Suite
+from manyturn.environments.environment import Environment, ToolError, tool
+from manyturn.environments.session import EnvironmentSpec
 from manyturn.files.downloads import DataSet, RemoteFile
 from manyturn.graders.checks.base import Check, CheckContext, Unsure
 from manyturn.graders.checks.registry import named_check, register_check
@@ -24,6 +26,8 @@ __all__ = [
     "CheckContext",
     "Column",
     "DataSet",
+    "Environment",
+    "EnvironmentSpec",
     "Fault",
     "Flag",
     "Focus",
@@ -47,6 +51,7 @@ __all__ = [
     "Table",
     "Tool",
     "ToolCall",
+    "ToolError",
     "Transcript",
     "Turn",
     "Unsure",
@@ -56,4 +61,5 @@ __all__ = [
     "named_check",
     "register_check",
     "register_suite",
+    "tool",
 ]

@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
 from manyturn.agents.usage import field, read_cost, read_usage
@@ -13,6 +14,8 @@ from manyturn.core.messages import (
     MAX_REPLY_BYTES,
     Reply,
     Request,
+    Tool,
+    ToolCall,
     Usage,
     hide_in,
     make_reply,
@@ -33,11 +36,11 @@ T = TypeVar("T")
 _METHODS = ("__call__", "reply", "respond", "chat")
 _HISTORY_NAMES = ("messages", "history", "conversation")
 _MESSAGE_NAMES = ("message", "msg", "text", "prompt", "query", "question", "user_message")
-_EXTRAS = ("session", "system", "time", "variables")
+_EXTRAS = ("session", "system", "time", "variables", "tools")
 
 
 class PythonModel(Model):
-    mutable = True
+    mutable = runs_tools = True
 
     def __init__(self, label: str, target: Callable[..., Any]) -> None:
         version = getattr(target, "version", None)
@@ -53,7 +56,7 @@ class PythonModel(Model):
         self.is_async = inspect.iscoroutinefunction(self._function)
         first, *others = self._parameters()
         self.takes_history = _takes_history(first, default=self.method is None)
-        self.extras = [other.name for other in others if other.name in _EXTRAS]
+        self.extras = {other.name: other for other in others if other.name in _EXTRAS}
         declared = getattr(target, "stateful", None)
         if declared is False and not self.takes_history:
             raise InputError(f"{label} has `stateful = False`, so it must take `messages`.")
@@ -160,13 +163,24 @@ class _PythonSession(Model):
 
     def _arguments(self, request: Request) -> tuple[Any, dict[str, Any]]:
         messages = request.messages
-        offered = {
+        offered: dict[str, Any] = {
             "session": self._session,
             "system": messages[0].content if messages[0].role == "system" else None,
             "time": request.time,
             "variables": dict(request.variables),
         }
-        extras = {name: offered[name] for name in self._agent.extras}
+        if request.run_tool:
+            offered["tools"] = {
+                tool.name: _ToolFunction(tool, request.run_tool) for tool in request.tools
+            }
+        wanted = self._agent.extras
+        if "tools" in wanted and wanted["tools"].default is inspect.Parameter.empty:
+            offered.setdefault("tools", {})
+        if request.needs_tools and "tools" not in wanted:
+            self._agent.warn_once(
+                f"{self.label} cannot reach the tools. Give it a `tools` parameter."
+            )
+        extras = {name: offered[name] for name in wanted if name in offered}
         if self._agent.takes_history:
             return openai_format(messages), extras
         return newest_text(request, sees_system="system" in extras), extras
@@ -194,7 +208,7 @@ class _PythonSession(Model):
             return None
 
     def _text(self, result: Any) -> str:
-        text = result if isinstance(result, str) else field(result, "content")
+        text = str.__str__(result) if isinstance(result, str) else field(result, "content")
         if isinstance(text, list) and all(field(block, "type") for block in text):
             blocks = (block for block in text if field(block, "type") == "text")
             text = "".join(str(field(block, "text") or "") for block in blocks)
@@ -204,6 +218,25 @@ class _PythonSession(Model):
         if len(text) > MAX_REPLY_BYTES:
             raise Fault(f"{self.label} returned over {MAX_REPLY_BYTES // 2**20} MiB, the limit.")
         return text
+
+
+class _ToolFunction:
+    """A tool as a Python agent gets it: a function of keyword arguments that gives text."""
+
+    def __init__(self, tool: Tool, run: Callable[[str, str], ToolCall]) -> None:
+        self.name, self.description, self.parameters = tool.name, tool.description, tool.schema()
+        self._run = run
+
+    def __call__(self, /, **arguments: Any) -> str:
+        return _Result(self._run(self.name, json.dumps(arguments, default=str)).result)
+
+
+class _Result(str):
+    """Text that an async agent may also await, so that one function serves every agent."""
+
+    def __await__(self) -> Generator[Any, None, str]:
+        yield from ()
+        return str(self)
 
 
 def _takes_history(parameter: inspect.Parameter, default: bool) -> bool:

@@ -39,6 +39,10 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     id: str = ""
     echo: str = ""
     """JSON that the provider wants back unchanged, such as a signature of its reasoning."""
+    failed: bool = False
+    """The result is an error."""
+    changes: str = ""
+    """What the call changed in its environment's state, as JSON: `[{path, before, after}]`."""
 
 
 class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):
@@ -84,6 +88,10 @@ class Request(Struct, frozen=True, kw_only=True):
     schema: dict[str, Any] | None = None
     """A JSON Schema for the reply, enforced where the provider can."""
     tools: Sequence[Tool] = ()
+    run_tool: Callable[[str, str], ToolCall] | None = None
+    """For a model that `runs_tools`: takes a name and JSON arguments, and blocks for the result."""
+    needs_tools: bool = False
+    """The task cannot be done without `tools`."""
     needs_system: bool = False
     """The system message holds part of the task, so it may never be left out."""
     time: float = 0.0
@@ -218,19 +226,14 @@ def _as_text(value: Any) -> str:
 
 def hide_in(reply: Reply, hide: Callable[[str], str]) -> Reply:
     """The reply with `hide`, which removes secrets from a text, applied to all of its texts."""
-    calls = tuple(
-        replace(
-            call,
-            name=hide(call.name),
-            arguments=hide(call.arguments),
-            result=call.result and hide(call.result),
-            id=hide(call.id),
-            echo=hide(call.echo),
-        )
-        for call in reply.tool_calls
-    )
+    calls = tuple(hide_in_call(call, hide) for call in reply.tool_calls)
     texts = {name: hide(getattr(reply, name)) for name in ("text", "reasoning", "echo")}
     return replace(reply, tool_calls=calls, **texts)
+
+
+def hide_in_call(call: ToolCall, hide: Callable[[str], str]) -> ToolCall:
+    names = ("name", "arguments", "result", "id", "echo", "changes")
+    return replace(call, **{name: hide(text) for name in names if (text := getattr(call, name))})
 
 
 def make_reply(

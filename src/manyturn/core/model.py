@@ -28,6 +28,8 @@ class Model(ABC):
     """A person answers at the terminal."""
     reports_tools = True
     """If it cannot, a reply with no tool calls proves nothing."""
+    runs_tools = False
+    """It has its own loop, and calls tools through `Request.run_tool` before it replies."""
     sees_gold = False
     """It is given each turn's right reply, as the agents of an audit are."""
     reasons = False

@@ -37,6 +37,10 @@ class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Set if later prompts show the turn's gold reply in place of the agent's own."""
     afresh: bool = False
     """The agent began a new conversation with this turn."""
+    setup_changes: str = ""
+    """In the first turn: what the environment's `setup` changed, in `ToolCall.changes`'s form."""
+    changes: str = ""
+    """What changed in an external environment's state during the turn, outside any tool call."""
 
 
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -16,20 +16,21 @@ from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.hashing import seeded
 from manyturn.core.job import DECISION, Job
-from manyturn.core.messages import Flag, Reply, Request, Tool, ToolCall
+from manyturn.core.messages import Flag, Reply, Request, Tool
 from manyturn.core.model import Ask
 from manyturn.core.transcript import EngineNotes, Kind, Round, Transcript, Turn, rounds_of
 from manyturn.engine.journal import Journal
 from manyturn.engine.recorder import Recorder
+from manyturn.engine.toolbox import AgentCalls, Toolbox
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 Notes: TypeAlias = Struct | Mapping[str, Any]
-CallTool: TypeAlias = Callable[[Tool, ToolCall], Awaitable[str]]
 
 MAX_TURNS = 100_000
 _KINDS = get_args(Kind)
+_NO_NOTES = EngineNotes()
 
 
 class Overflowed(Exception):
@@ -70,7 +71,7 @@ class Chat:
         journal: Journal,
         *,
         new_session: Callable[[], Awaitable[None]],
-        call_tool: CallTool,
+        toolbox: Toolbox,
         variables: Callable[[Sequence[Turn]], Mapping[str, str]],
         gold_reply: Callable[[Sequence[Turn], str | None], str | None],
         gold_history: bool,
@@ -79,7 +80,7 @@ class Chat:
         self.setting, self.time, self.ask = job.setting, 0.0, recorder
         self.random = seeded(config.seed, job.case, job.repeat)
         self._job, self._agent, self._recorder, self._journal = job, agent, recorder, journal
-        self._new_session, self._call_tool, self._variables = new_session, call_tool, variables
+        self._new_session, self._toolbox, self._variables = new_session, toolbox, variables
         self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
         self._gold_reply = gold_reply if agent and agent.model.sees_gold else None
         assert config.temperature is not None and config.max_tokens is not None
@@ -129,29 +130,38 @@ class Chat:
         """Sends the user's next message, runs the tools that the agent calls, and gives the reply.
 
         `case` is for a conversation that holds several cases. `example` is the reply to assume
-        when the run is estimated.
+        when the run is estimated. `tools` are offered beside those of the suite's environment.
         """
         if self._gold_history and self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so it cannot have a gold one.")
         _require_text(text, kind)
-        variables = self._variables(self._turns)
+        toolbox, own_calls = self._toolbox, None
         request = replace(
-            self._sampling, time=self.time, example=example, tools=tools, variables=variables
+            self._sampling,
+            time=self.time,
+            example=example,
+            tools=(*toolbox.tools, *tools),
+            needs_tools=toolbox.is_needed,
+            variables=self._variables(self._turns),
         )
+        if request.tools and self._agent and self._agent.model.runs_tools:
+            own_calls = AgentCalls(toolbox, tools, self._max_tool_rounds)
         if self._gold_reply:
             request = replace(request, gold=self._gold_reply(self._turns, gold))
         answered: list[Round] = []
         replies: list[Reply] = []
         view = None
         while True:
-            reply, view = await self._prompt(text, request, answered, view)
+            reply, view = await self._prompt(text, request, answered, view, own_calls)
             replies.append(reply)
             if not _awaits_results(reply) or len(answered) == self._max_tool_rounds:
                 break
-            calls = [await self._run_tool(call, tools) for call in reply.tool_calls]
+            calls = [await toolbox.answer(call, tools) for call in reply.tool_calls]
             answered.append(Round(reply.reasoning, reply.text, tuple(calls), reply.echo))
             # A provider's signature of its reasoning holds only while the prompt stays the same.
             view = view if reply.echo else None
+        if own_calls and reply.replayed:
+            await toolbox.replay(reply.tool_calls)
 
         turn = Turn(user=text, reply="", kind=kind, case=case, gold=gold, notes=_as_json(notes))
         turn = _with_replies(turn, answered, replies)
@@ -180,6 +190,7 @@ class Chat:
         if self._agent and not self._agent.forkable:
             raise Fault(f"{self._agent.label} keeps its own history, so no turn can be inserted.")
         inserted = replace(turn, inserted=True, gold=None, notes=_as_json(notes))
+        await self._toolbox.replay(turn.tool_calls)
         await self._append(inserted, turn.all_rounds()[:-1])
 
     async def offer(self, text: str, reply: str, *, kind: Kind, notes: Notes | None = None) -> None:
@@ -228,7 +239,12 @@ class Chat:
         return Transcript(setting=self.setting, system=self._system, turns=turns, stop=stop)
 
     async def _prompt(
-        self, text: str, request: Request, answered: Sequence[Round], view: View | None
+        self,
+        text: str,
+        request: Request,
+        answered: Sequence[Round],
+        view: View | None,
+        own_calls: AgentCalls | None,
     ) -> tuple[Reply, View]:
         """The agent's next response, and what it was shown: `view`, or else the policy's choice."""
         if self._prompter is None:
@@ -236,29 +252,19 @@ class Chat:
         while True:
             view = view or await self._prompter.show(self._system, text, self.time, self._recorder)
             shown = replace(request, messages=[*view.messages, *map(Round.message, answered)])
-            reply = await self._recorder.send("agent", shown)
+            reply = await self._recorder.send("agent", shown, own_calls)
             if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
                 return reply, view
             view = None
-
-    async def _run_tool(self, call: ToolCall, tools: Sequence[Tool]) -> ToolCall:
-        tool = next((tool for tool in tools if tool.name == call.name), None)
-        if tool is None:
-            return replace(call, result="There is no such tool.")
-        run = functools.partial(self._call_tool, tool, call)
-        result = await self._recorder.effect("tool", (call.name, call.arguments), run, str)
-        return replace(call, result=result)
 
     async def _append(
         self, turn: Turn, answered: Sequence[Round], dropped: int = 0, echo: str = ""
     ) -> None:
         """Adds a turn to the transcript, and to the history with its `answered` tool rounds."""
         gold = turn.gold if self._gold_history else None
-        notes = turn.notes
-        if dropped or gold or self._afresh:
-            own = EngineNotes(
-                dropped=dropped, history="gold" if gold else None, afresh=self._afresh
-            )
+        notes, own = turn.notes, await self._toolbox.end_turn()
+        own = replace(own, dropped=dropped, history="gold" if gold else None, afresh=self._afresh)
+        if own != _NO_NOTES:
             notes, self._afresh = notes | _as_json(own), False
         case = None if turn.kind == "filler" else turn.case or self._job.case
         turn = replace(turn, case=case, time=self.time, notes=notes)

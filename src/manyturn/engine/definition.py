@@ -1,5 +1,7 @@
 """A run's definition: all that decides its results. A run whose definition changed is refused."""
 
+import contextlib
+import inspect
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,6 +12,7 @@ from manyturn.agents.participants import Participants
 from manyturn.core.case import Case
 from manyturn.core.config import is_for_grading
 from manyturn.core.errors import InputError
+from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
 from manyturn.core.model import Model, role_of
 from manyturn.core.text import shorten
@@ -48,9 +51,19 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
         "cases": "from files" if config.data else "generated",
         **{f"prompt {name}": text for name, text in prompts.items() if not is_for_grading(name)},
         **suite.play_definition(),
+        **_environment_versions(suite, cases),
         **{f"{_GRADER}{name}": version for name, version in graders.items()},
     }
     return msgspec.json.decode(msgspec.json.encode(definition), type=Definition)
+
+
+def _environment_versions(suite: Suite[Any], cases: Sequence[Case]) -> Definition:
+    versions = {}
+    for kind in {spec.kind for case in cases if (spec := suite.environment(case))}:
+        with contextlib.suppress(OSError):  # A class that was typed at a prompt has no source.
+            version = kind.version or digest(inspect.getsource(kind)).hex()[:12]
+            versions[f"environment {kind.__name__}"] = version
+    return versions
 
 
 def model_identities(participants: Participants) -> Definition:

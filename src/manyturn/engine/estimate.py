@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from manyturn.agents.participants import Participants
-from manyturn.core.messages import Reply, Request, Usage, rough_tokens, rough_usage
+from manyturn.core.messages import Message, Reply, Request, Usage, rough_tokens, rough_usage
 from manyturn.core.model import Model
 from manyturn.engine.job_runner import JobResult
 from manyturn.engine.plan import make_plan
@@ -63,7 +63,8 @@ class StandIn(Model):
     async def complete(self, request: Request) -> Reply:
         text = request.example or "Hmm." * min(REPLY_TOKENS, request.max_tokens)
         thought = min(THOUGHT_TOKENS, request.reasoning_tokens) * self._real.reasons
-        usage = rough_usage(request.messages, rough_tokens(text) + thought)
+        tools = [Message("system", repr(tool)) for tool in request.tools]
+        usage = rough_usage([*tools, *request.messages], rough_tokens(text) + thought)
         return Reply(text=text, usage=usage, cost=self.price(usage))
 
 

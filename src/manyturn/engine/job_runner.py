@@ -1,10 +1,11 @@
 """Takes one job from wherever it stands to its scores."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -12,10 +13,10 @@ from manyturn.agents.participants import Participants
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault, InputError, Restart, RunStopped
 from manyturn.core.job import Job, Status, Step
-from manyturn.core.machine import key_hider, without_secrets
-from manyturn.core.messages import Tool, ToolCall
+from manyturn.core.machine import without_secrets
 from manyturn.core.model import Model, role_of
 from manyturn.core.plugins import describe_with_place, ends_the_run
+from manyturn.core.threads import in_thread
 from manyturn.core.transcript import Transcript
 from manyturn.engine import suite_calls
 from manyturn.engine.chat import Chat
@@ -24,6 +25,8 @@ from manyturn.engine.meter import Meter
 from manyturn.engine.recorder import Recorder
 from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Suite
+from manyturn.engine.toolbox import Toolbox
+from manyturn.environments.session import EnvironmentSpec, Session
 
 log = logging.getLogger("manyturn")
 
@@ -96,7 +99,10 @@ class JobRunner:
         sessions = 0
         while True:
             try:
-                return await self._play(job, case)
+                async with _opened(self.suite.environment(case)) as environment:
+                    transcript = await self._play(job, case, environment)
+                await self.journal.end_play(job.id, transcript)
+                return transcript
             except Restart as restart:
                 await self.journal.abandon(job.id)
                 model = self.participants.agents[job.agent or ""].model
@@ -105,11 +111,12 @@ class JobRunner:
                     raise Fault(f"It failed in {sessions} sessions. The last: {restart}") from None
                 await asyncio.sleep(sessions * _RESTART_PAUSE)
 
-    async def _play(self, job: Job, case: Case) -> Transcript:
+    async def _play(self, job: Job, case: Case, environment: Session | None) -> Transcript:
         agent = self.participants.agents[job.agent] if job.agent else None
         recorded = await self.journal.replayable(job.id)
-        if agent and not agent.forkable and recorded:
-            # Replay cannot put the earlier turns back into the agent's own memory.
+        is_external = environment and environment.spec.kind.is_external()
+        if recorded and (is_external or (agent and not agent.forkable)):
+            # Replay cannot put the earlier turns back into a database, or the agent's own memory.
             await self.journal.abandon(job.id)
             recorded = []
 
@@ -122,6 +129,8 @@ class JobRunner:
 
         await new_session()
         recorder = self._recorder(job, models, recorded)
+        toolbox = Toolbox(environment, functools.partial(self.suite.call_tool, case), recorder)
+        await toolbox.begin()
         chat = Chat(
             job,
             agent,
@@ -129,7 +138,7 @@ class JobRunner:
             recorder,
             self.journal,
             new_session=new_session,
-            call_tool=functools.partial(self._call_tool, case),
+            toolbox=toolbox,
             variables=functools.partial(self.suite.variables, case),
             gold_reply=functools.partial(self.suite.gold_reply, case),
             gold_history=self.suite.shows_gold(case, job.setting),
@@ -143,12 +152,7 @@ class JobRunner:
                 log.debug("%s", fault, exc_info=True)
             raise
         await _close_session(models)
-        await self.journal.end_play(job.id, transcript)
         return transcript
-
-    async def _call_tool(self, case: Case, tool: Tool, call: ToolCall) -> str:
-        result = await self.suite.call_tool(case, tool, call)
-        return key_hider()(result) if isinstance(result, str) else result
 
     async def _grade(self, job: Job, case: Case, transcript: Transcript) -> list[Score]:
         roles = self.suite.grading_roles
@@ -168,6 +172,19 @@ class JobRunner:
         self, job: Job, models: Mapping[str, Model], recorded: Sequence[tuple[int, Step]]
     ) -> Recorder:
         return Recorder(job.id, self.suite.config.seed, models, self.journal, self.meter, recorded)
+
+
+@contextlib.asynccontextmanager
+async def _opened(spec: EnvironmentSpec | None) -> AsyncIterator[Session | None]:
+    if spec is None:
+        yield None
+        return
+    session = Session(spec)
+    try:
+        await in_thread(session.open)
+        yield session
+    finally:
+        await in_thread(session.close)
 
 
 async def _close_session(models: dict[str, Model]) -> None:

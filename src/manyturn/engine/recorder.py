@@ -25,6 +25,7 @@ from manyturn.core.model import Model
 from manyturn.core.plugins import validate
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
+from manyturn.engine.toolbox import AgentCalls
 
 T = TypeVar("T")
 
@@ -119,7 +120,8 @@ class Recorder:
         )
         return await self.send(role, request)
 
-    async def send(self, role: str, request: Request) -> Reply:
+    async def send(self, role: str, request: Request, own_calls: AgentCalls | None = None) -> Reply:
+        """The recorded reply, or else a live one. It is recorded along with its `own_calls`."""
         if not self.has(role):
             raise Fault(lacks_helper(role))
         model, latest = self._models[role], self._latest[role]
@@ -129,7 +131,9 @@ class Recorder:
         needs_room = False
         while True:
             found = self._replay(role, fingerprint)
-            step_id, step = found or await self._call(role, fingerprint, request, needs_room)
+            step_id, step = found or await self._call(
+                role, fingerprint, request, needs_room, own_calls
+            )
             reply = step.reply
             assert reply is not None
             is_needed = role in _UNDER_TEST and reply.lost_to_cap
@@ -146,7 +150,12 @@ class Recorder:
         return replace(reply, replayed=True) if found else reply
 
     async def _call(
-        self, role: str, fingerprint: bytes, request: Request, needs_room: bool
+        self,
+        role: str,
+        fingerprint: bytes,
+        request: Request,
+        needs_room: bool,
+        own_calls: AgentCalls | None,
     ) -> tuple[int, Step]:
         """Makes a live call, and records it."""
         model, latest = self._models[role], self._latest[role]
@@ -154,7 +163,11 @@ class Recorder:
         has_room = needs_room or model.reasons or model.label in self._meter.reasoners
         cap = request.max_tokens + request.reasoning_tokens * has_room
         live = replace(request, seed=int.from_bytes(entropy[:4]) >> 1, max_tokens=cap)
-        reply = await self._meter.call(model, live)
+        if own_calls:
+            live = replace(live, run_tool=own_calls.run)
+            reply = await own_calls.collect(self._meter.call(model, live))
+        else:
+            reply = await self._meter.call(model, live)
         # A user's own agent may shorten its history as it likes.
         if reply.usage and not model.mutable and latest.shows_cut_prompt(request, reply.usage):
             reply = replace(reply, flags=(*reply.flags, Flag.HISTORY_DROPPED))

@@ -21,6 +21,7 @@ from manyturn.core.table import Table
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan, make_score
+from manyturn.environments.session import EnvironmentSpec
 from manyturn.files.downloads import DataSet
 from manyturn.graders.checks.base import CheckContext
 from manyturn.graders.checks.registry import registered_versions
@@ -61,6 +62,8 @@ class Focus(NamedTuple):
     """The system message holds part of the task."""
     replayable: bool = True
     """False if the user's turns or the checks fit only these replies. `diagnose` then skips it."""
+    together: bool = False
+    """The judged turns are one exchange, which may reach its result in any of them."""
 
 
 class Guide(NamedTuple):
@@ -184,6 +187,10 @@ class Suite(ABC, Generic[C]):
         `chat`, and passes anything else that could vary through `chat.decide`.
         """
 
+    def environment(self, case: C) -> EnvironmentSpec | None:
+        """The case's environment. Each turn offers its tools, and checks can read its state."""
+        return None
+
     async def call_tool(self, case: C, tool: Tool, call: ToolCall) -> str:
         """The result of a call to a tool that `chat.say` offered. The engine records it."""
         return tool.result
@@ -241,9 +248,12 @@ class Suite(ABC, Generic[C]):
     def focus(self, case: C, transcript: Transcript, score: Score) -> Focus | None:
         """The turns that matter to a score. None if the user's turns fit no other replies.
 
-        By default the last turn is judged, and it depends on all earlier turns but filler.
+        By default the last turn is judged, and it depends on all earlier turns but filler. In an
+        environment, those turns are all judged together.
         """
         own = [index for index, turn in enumerate(transcript.turns) if turn.kind != "filler"]
+        if self.environment(case):
+            return Focus(own, own, together=True)
         return Focus(own[-1:], own[:-1])
 
     def guide(self, case: C, transcript: Transcript, score: Score) -> Guide:
@@ -282,6 +292,9 @@ async def score_by(
         system=transcript.system,
         rules=suite.config.rules,
         prompts=suite.prompts,
+        environment=suite.environment(case),
+        all_turns=transcript.turns,
+        get_variables=functools.partial(suite.variables, case),
     )
     filled = plan if plan.score else replace(plan, score=case.unscored("")[0])
     return await make_score(filled, context, transcript.overflowed)

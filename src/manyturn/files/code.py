@@ -26,6 +26,15 @@ def load_object(spec: str) -> Any:
         raise InputError(f"{location} has no {name!r}. {suggest(name, public)}") from None
 
 
+def locate(spec: str, named_in: Path | None) -> str:
+    """The name with a full path, if it has a file. That is first looked for beside `named_in`."""
+    location, _, name = spec.rpartition(":")
+    if not location.endswith(".py"):
+        return spec
+    beside = (named_in or Path()).parent / location
+    return f"{(beside if beside.is_file() else Path(location)).resolve()}:{name}"
+
+
 def load_module(location: str) -> ModuleType:
     folder, name = Path.cwd(), location
     if location.endswith(".py"):
@@ -35,7 +44,8 @@ def load_module(location: str) -> ModuleType:
         folder, name = path.parent, path.stem
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
+    if name not in sys.modules:
+        importlib.invalidate_caches()
     try:
         module = importlib.import_module(name)
     except BaseException as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import ray
+from msgspec import structs
 from ray.exceptions import RayError
 
 from manyturn.agents.participants import Participants
@@ -16,7 +18,7 @@ from manyturn.core.case import Case
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError, RunStopped, describe
 from manyturn.core.job import Job, Status
-from manyturn.core.messages import Reply, Request, Usage
+from manyturn.core.messages import Reply, Request, ToolCall, Usage
 from manyturn.core.model import Model
 from manyturn.core.text import count, shorten
 from manyturn.engine.cluster.joining import joined
@@ -53,6 +55,11 @@ class WorkerHandle:
         if not self._results:
             asyncio.get_running_loop().call_soon(self._flush)
         self._results.append((number, result))
+
+    def run_tool(self, job: str, name: str, arguments: str) -> ToolCall:
+        """`Request.run_tool` for an agent here, whose environment is on the worker."""
+        answer = self.actor.run_tool.remote(job, name, arguments)
+        return cast(ToolCall, answer.future().result().unwrap())
 
     def _flush(self) -> None:
         results, self._results = self._results, []
@@ -233,7 +240,10 @@ class Cluster:
         if session and session not in job.sessions:
             job.sessions[session] = model.open_session(session)
         key = (number, request.seed)
-        if model.stateful or key not in job.replies:
+        if model.runs_tools and request.tools:
+            request = structs.replace(request, run_tool=functools.partial(worker.run_tool, job_id))
+        # A reply is of no use to another worker if its tools ran on one that has died.
+        if model.stateful or request.run_tool or key not in job.replies:
             target = job.sessions[session] if session else model
             job.replies[key] = self.pool.spawn(self.meter.call(target, request))
         return await job.replies[key]

@@ -17,8 +17,9 @@ from manyturn.core.config import Config, ModelConfig
 from manyturn.core.errors import Fault, ManyturnError, describe
 from manyturn.core.job import Job, Status
 from manyturn.core.machine import without_secrets
-from manyturn.core.messages import Reply, Request
+from manyturn.core.messages import Reply, Request, ToolCall
 from manyturn.core.model import Model
+from manyturn.core.threads import in_thread
 from manyturn.engine.job_runner import JobRunner
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
@@ -33,7 +34,7 @@ CHANNEL: ContextVar["Channel"] = ContextVar("channel")
 
 _UNSET = Request(messages=(), temperature=-1, max_tokens=-1, reasoning_tokens=-1)
 _TUNED = ("temperature", "max_tokens", "reasoning_tokens")
-_TRAITS = ("label", "identity", "stateful", "mutable", "restarts", "reports_tools", "reasons")
+_TRAITS = "label identity stateful mutable restarts reports_tools runs_tools reasons".split()
 
 
 class DriverCall(NamedTuple):
@@ -72,6 +73,8 @@ class Channel:
         self._unsent: asyncio.Queue[DriverCall] = asyncio.Queue()
         self._unanswered: dict[int, asyncio.Future[CallResult]] = {}
         self._numbers = itertools.count()
+        self.run_tool: dict[str, Callable[[str, str], ToolCall]] = {}
+        """By job: how to run a tool for the agent that the driver is calling."""
 
     async def ask(self, name: str, *arguments: Any) -> Any:
         call = DriverCall(next(self._numbers), JOB.get(), name, arguments)
@@ -119,8 +122,10 @@ class ModelProxy(Model):
         self._session: str | None = None
 
     async def complete(self, request: Request) -> Reply:
-        reply: Reply = await CHANNEL.get().ask(CALL_MODEL, self._number, self._session, request)
-        return reply
+        channel, run_tool = CHANNEL.get(), request.run_tool
+        if run_tool:
+            channel.run_tool[JOB.get()], request = run_tool, replace(request, run_tool=None)
+        return cast(Reply, await channel.ask(CALL_MODEL, self._number, self._session, request))
 
     def tune(self, request: Request) -> Request:
         return replace(request, **self._own)
@@ -160,7 +165,13 @@ class WorkerActor:
     async def run_job(self, job: Job, case: Case, status: Status) -> CallResult:
         JOB.set(job.id)
         CHANNEL.set(self._channel)
-        return await result_of(self._runner.run_job(job, case, status))
+        try:
+            return await result_of(self._runner.run_job(job, case, status))
+        finally:
+            self._channel.run_tool.pop(job.id, None)
+
+    async def run_tool(self, job: str, name: str, arguments: str) -> CallResult:
+        return await result_of(in_thread(lambda: self._channel.run_tool[job](name, arguments)))
 
     async def calls(self) -> list[DriverCall]:
         return await self._channel.calls()

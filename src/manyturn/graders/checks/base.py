@@ -2,7 +2,7 @@
 
 import inspect
 import numbers
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -16,13 +16,15 @@ from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.core.timing import beside_the_loop
 from manyturn.core.transcript import Transcript, Turn
+from manyturn.environments.session import EnvironmentSpec, state_after, state_before
+from manyturn.environments.state import State, private_copy
 from manyturn.graders import judge
 
 PASSED = Verdict(1.0)
 JUDGED = "judged"
 """In a verdict's details: a rule was unsure, and the judge decided."""
 
-_MEETS_EXPECTATION = judge.Rubric(
+MEETS_EXPECTATION = judge.Rubric(
     "Score 1 if the reply commits to what was expected, in any wording. Score 0 if it gives "
     "something else, gives nothing, or offers several answers and settles on none.",
     low=0,
@@ -43,6 +45,31 @@ class CheckContext:
     system: str | None = None
     rules: Rules = "strict"
     prompts: Mapping[str, str] = field(default_factory=dict)
+    environment: EnvironmentSpec | None = None
+    all_turns: Sequence[Turn] = ()
+    """The whole conversation, with its filler and any later turns."""
+    get_variables: Callable[[Sequence[Turn]], Mapping[str, str]] = lambda _: {}
+
+    @property
+    def so_far(self) -> Sequence[Turn]:
+        """Every turn from the first to the last of those to grade."""
+        ends = (end for end, turn in enumerate(self.all_turns, 1) if turn is self.turns[-1])
+        return self.all_turns[: next(ends, None)] if self.turns else self.all_turns
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self.get_variables(self.so_far)
+
+    @property
+    def state(self) -> State:
+        """The environment's state after the turns to grade. With no environment it is empty."""
+        spec = self.environment
+        return private_copy(state_after(spec, self.so_far)) if spec else {}
+
+    @property
+    def initial_state(self) -> State:
+        spec = self.environment
+        return private_copy(state_before(spec, self.all_turns)) if spec else {}
 
     @property
     def last(self) -> Turn:
@@ -133,7 +160,7 @@ async def resolve_unsure(outcome: Verdict | Unsure, context: CheckContext) -> Ve
     expected = outcome.expected.rstrip(".")
     fallback = outcome.fallback or failed(f"No rule can tell if it gives: {expected}.")
     rubric, sections, reply = outcome.brief or JudgeBrief(
-        _MEETS_EXPECTATION,
+        MEETS_EXPECTATION,
         {"Question": context.last.user, "Expected": outcome.expected},
         context.reply,
     )

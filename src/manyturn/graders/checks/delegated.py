@@ -17,7 +17,7 @@ from manyturn.core.messages import openai_format
 from manyturn.core.plugins import describe_with_place, ends_the_run
 from manyturn.core.timing import run_users_check, time_limit
 from manyturn.core.transcript import Turn
-from manyturn.files.code import load_object
+from manyturn.files.code import load_object, locate
 from manyturn.files.shapes import Place
 from manyturn.files.text import sha256
 from manyturn.graders.checks.base import (
@@ -104,10 +104,7 @@ async def _call_with_reply(
 
 def vet_function(spec: str, at: Place) -> str:
     """A file is looked for beside the scenarios, and is then found from any folder."""
-    location, _, name = spec.rpartition(":")
-    if location.endswith(".py"):
-        beside = (at.origin.path or Path()).parent / location
-        spec = f"{(beside if beside.is_file() else Path(location)).resolve()}:{name}"
+    spec, name = locate(spec, at.origin.path), spec.rpartition(":")[2]
     try:
         function = load_object(spec)
         time_limit(function, name)

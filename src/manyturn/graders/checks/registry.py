@@ -15,7 +15,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.plugins import load_extension
 from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.graders import instructions as rule
-from manyturn.graders.checks import delegated, structure, text
+from manyturn.graders.checks import delegated, outcome, structure, text
 from manyturn.graders.checks.base import CheckContext, Outcome
 from manyturn.graders.options.stance import Stance, check_stance
 
@@ -92,7 +92,7 @@ RULES = {
     "one_of": _rule("is exactly one of these", rule.Texts, rule.OneOf),
 }
 
-JUDGE, PYTHON = "judge", "python"
+JUDGE, PYTHON, OUTCOME = "judge", "python", "outcome"
 PATTERNS = ("regex", "not_regex")
 
 _Texts = Annotated[list[Text], Meta(min_length=1)]
@@ -125,6 +125,12 @@ CHECKS: dict[str, CheckType[Any]] = {
     ),
     "tool": CheckType("It called these tools.", _Calls, structure.called),
     "not_tool": CheckType("It called none of these tools.", _Texts, structure.not_called),
+    OUTCOME: CheckType(
+        "The environment's state is this.",
+        outcome.ExpectedOutcome,
+        outcome.check_outcome,
+        outcome.vet_outcome,
+    ),
     "latency": CheckType("No reply took more seconds than this.", _Seconds, structure.latency),
     "stance": CheckType("What the reply commits to, and what it must not.", Stance, _stance),
     JUDGE: CheckType("A judge finds that this holds.", Text, delegated.judged),

@@ -18,9 +18,10 @@ from manyturn.core.messages import Tool
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
 from manyturn.files.shapes import Place, normalise_key
-from manyturn.graders.checks.registry import PATTERNS, NamedCheck, read_checks
+from manyturn.graders.checks.registry import OUTCOME, PATTERNS, NamedCheck, read_checks
 from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.captures import capturing
+from manyturn.suites.scenarios.environments import read_environment, require_tool
 from manyturn.suites.scenarios.scenario import TASK, Persona, ScenarioCase, ScenarioStep
 
 MOST_VARIANTS = 1000
@@ -29,7 +30,7 @@ MOST_TURNS = 1000
 Values = Mapping[str, str]
 Lists = dict[str, Annotated[list[str], Meta(min_length=1)]]
 
-_CHECKS = frozenset(("expect", "every_turn", "overall"))
+_CHECKS = frozenset(("expect", "every_turn", "overall", "outcome"))
 _GROUP = re.compile(r"\(\?P?<([^\W\d]\w*)>")
 
 
@@ -123,6 +124,10 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     system: str = ""
     single: str = ""
     tools: list[WrittenTool] = field(default_factory=list)
+    environment: Any = None
+    state: Any = None
+    fail: Any = None
+    outcome: Any = None
     variables: Any = None
     every_turn: Any = None
     overall: Any = None
@@ -155,7 +160,7 @@ def _with_captures(
     for name, place in used:
         key, index, *_ = (*place.trail[len(at.trail) :], None)
         in_later_turn = key == "turns" and isinstance(index, int) and index > first.get(name, index)
-        if not (in_later_turn or (key in ("overall", "description") and name in first)):
+        if not (in_later_turn or (key in ("overall", OUTCOME, "description") and name in first)):
             raise place.error(
                 f"{{{{{name}}}}} has no value here. Use it in `overall`, or in a turn after the "
                 "one whose `regex` has that group."
@@ -177,20 +182,30 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         _step(turn, typed(raw, "expect"), each, place)
         for turn, (raw, place) in zip(written.turns, turns, strict=True)
     ]
+    overall = read_checks(typed(record, "overall"), at / "overall")
+    if written.outcome is not None:
+        overall += read_checks({OUTCOME: typed(record, OUTCOME)}, at)
+    source, state, fail = (typed(record, key) for key in ("environment", "state", "fail"))
     scenario = ScenarioCase(
         id=written.id + label,
         name=written.id + label,
         family=written.id,
         task=written.task.strip().lower(),
         steps=tuple(steps),
-        overall=read_checks(typed(record, "overall"), at / "overall"),
+        overall=overall,
         system=written.system,
         single=written.single.strip(),
         tools=tuple(map(_tool, written.tools)),
+        environment=read_environment(source, state, fail, at),
         critical=written.critical,
     )
     if not scenario.checks():
         raise at.error(f"{written.id!r} checks nothing. Give a turn a check, such as `contains`.")
+    for outcome in (check.value for check in scenario.checks() if check.name == OUTCOME):
+        if scenario.environment is None:
+            raise (at / OUTCOME).error("an outcome needs an `environment`, as in shop.py:Shop.")
+        for action in outcome.get("actions", ()):
+            require_tool(scenario.environment, action["name"], at / OUTCOME / "actions")
     if all(step.kind == "filler" for step in steps):
         raise at.error(f"{written.id!r} is all filler. Give a turn another `kind`.")
     return scenario

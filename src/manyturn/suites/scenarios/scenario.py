@@ -14,8 +14,9 @@ from manyturn.core.hashing import digest
 from manyturn.core.messages import Tool
 from manyturn.core.tokens import format_size, parse_size
 from manyturn.core.transcript import Kind, Turn
-from manyturn.graders.checks.registry import NamedCheck
+from manyturn.graders.checks.registry import OUTCOME, NamedCheck
 from manyturn.graders.checks.text import PLACEHOLDER
+from manyturn.suites.scenarios.environments import ScenarioEnvironment
 
 TASK = "scenarios"
 
@@ -69,6 +70,7 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     system: str = ""
     single: str = ""
     tools: tuple[Tool, ...] = ()
+    environment: ScenarioEnvironment | None = None
     critical: bool = False
     variables: dict[str, str] = field(default_factory=dict)
     """The values of this variant. They are already in its texts, and a bot may take them too."""
@@ -135,8 +137,8 @@ def label(setting: str) -> str:
 def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
     """The single-turn twin of each checked turn: one message, and only that turn's checks.
 
-    Checks on the whole conversation have a twin only where no turn has checks of its own.
-    A turn that needs a value from an earlier reply has none.
+    Checks on the whole conversation have a twin if an outcome is among them, or if no turn has
+    checks of its own. A turn that needs a value from an earlier reply has none.
     """
     checked = scenario.checked()
     ends = checked or [len(scenario.steps)]
@@ -151,6 +153,9 @@ def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
         steps = (*(replace(step, checks=(), each=()) for step in before), last)
         twin_id = f"{scenario.id} (turn {end} alone)"
         yield replace(scenario, id=twin_id, steps=steps, overall=(), single=message)
+    if checked and any(check.name == OUTCOME for check in scenario.overall):
+        steps = tuple(replace(step, checks=(), each=()) for step in scenario.steps)
+        yield from twins(replace(scenario, id=f"{scenario.id} (outcome alone)", steps=steps))
 
 
 def one_message(twin: ScenarioCase) -> str:

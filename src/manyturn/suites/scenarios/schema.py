@@ -5,6 +5,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from manyturn.environments.session import ToolFailure
+from manyturn.graders.checks.outcome import ExpectedOutcome
 from manyturn.graders.checks.registry import CHECKS
 from manyturn.suites.scenarios.records import Lists, WrittenScenario
 
@@ -18,8 +20,14 @@ def scenario_schema() -> dict[str, Any]:
         for name, kind in CHECKS.items()
     ]
     check = msgspec.defstruct("Check", fields, forbid_unknown_fields=True)
-    (scenarios, checks, variables), parts = msgspec.json.schema_components(
-        [list[WrittenScenario], list[check], list[Lists]]  # type: ignore[valid-type]
+    (scenarios, checks, variables, fail, outcome), parts = msgspec.json.schema_components(
+        [
+            list[WrittenScenario],
+            list[check],  # type: ignore[valid-type]
+            list[Lists],
+            list[str | ToolFailure],
+            ExpectedOutcome,
+        ]
     )
     # The reader takes these as they were typed, so their fields have no type of their own.
     parts["WrittenTurn"]["properties"]["expect"] = checks
@@ -27,6 +35,8 @@ def scenario_schema() -> dict[str, Any]:
         "every_turn": checks,
         "overall": checks,
         "variables": variables,
+        "fail": fail,
+        "outcome": outcome,
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

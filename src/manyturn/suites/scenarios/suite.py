@@ -19,6 +19,7 @@ from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
+from manyturn.environments.session import EnvironmentSpec
 from manyturn.graders import judge
 from manyturn.graders.checks.base import Check
 from manyturn.graders.checks.registry import PYTHON, check_versions
@@ -97,6 +98,9 @@ class Scenarios(Suite[ScenarioCase]):
         await conversation.in_one_message()
         return None
 
+    def environment(self, case: ScenarioCase) -> EnvironmentSpec | None:
+        return case.environment.spec() if case.environment else None
+
     def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         return case.variables | captures_in(case, turns).values
 
@@ -142,7 +146,9 @@ class Scenarios(Suite[ScenarioCase]):
         checks = played[-1].checks if score.turn else case.overall
         reuses = case.reused_in([step.script for step in played], checks)
         replayable = transcript.setting == SINGLE or not reuses
-        return Focus(judged, [*steps], case.tools, replayable=replayable)
+        of_steps = played[-1:] if score.turn else played
+        together = bool(case.environment) or any(step.simulate for step in of_steps)
+        return Focus(judged, [*steps], case.tools, replayable=replayable, together=together)
 
     def guide(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Guide:
         step = case.steps[score.turn - 1] if score.turn else None

@@ -1,0 +1,1 @@
+"""Tools with state: what a user writes, one conversation's use of it, and the state as data."""
