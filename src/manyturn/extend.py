@@ -17,6 +17,7 @@ from manyturn.graders.checks.base import Check, CheckContext, Unsure
 from manyturn.graders.checks.registry import named_check, register_check
 from manyturn.graders.judge import Rubric, judge
 from manyturn.suites.registry import register_suite
+from manyturn.suites.simulated_user import SimulatedUser
 
 __all__ = [
     "Ask",
@@ -47,6 +48,7 @@ __all__ = [
     "RunStopped",
     "Score",
     "ScorePlan",
+    "SimulatedUser",
     "Suite",
     "Table",
     "Tool",
