@@ -84,12 +84,16 @@ class _Method(NamedTuple):
     arguments: type[msgspec.Struct]
 
 
+def _methods(kind: type[Environment]) -> Mapping[str, _Method]:
+    return _read_methods(kind.__mro__)
+
+
 @functools.cache
-def _methods(kind: Any) -> Mapping[str, _Method]:
+def _read_methods(classes: tuple[type, ...]) -> Mapping[str, _Method]:
     """The tools in the order of their definitions. One that a subclass overrides stays a tool."""
-    members = (member for base in reversed(kind.__mro__) for member in vars(base).items())
+    members = (member for base in reversed(classes) for member in vars(base).items())
     names = dict.fromkeys(name for name, value in members if hasattr(value, _IS_TOOL))
-    methods = {}
+    kind, methods = classes[0], {}
     for name in names:
         try:
             methods[name] = _read_method(name, getattr(kind, name))

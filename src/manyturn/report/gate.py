@@ -11,7 +11,7 @@ from manyturn.core.plugins import wrap_plugin_errors
 from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
 from manyturn.engine.definition import agent_key
-from manyturn.graders.checks.structure import NO_CALLS
+from manyturn.graders.checks.conduct import NO_CALLS
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
@@ -60,12 +60,12 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
 
 
 def passed_for_lack_of_calls(score: Score) -> bool:
-    """Whether the score rests on a `not_tool` check of turns that had no tool call at all."""
+    """Whether the score rests on a check of tool calls, in turns that had none at all."""
     return NO_CALLS in score.reason
 
 
 def unfailable_tool_checks(store: Reader, agents: Iterable[str]) -> Iterator[str]:
-    """A warning for each of these agents, which passed `not_tool`, that never reported a call."""
+    """A warning for each of these agents, which passed such a check, that never reported a call."""
     for agent in sorted(agents):
         # We see every call of a provider's model, whose identity has sampling parameters.
         is_model = "temperature" in store.definition().get(agent_key(agent), {})
@@ -73,7 +73,7 @@ def unfailable_tool_checks(store: Reader, agents: Iterable[str]) -> Iterator[str
             continue
         cure = "Offer it `tools`." if is_model else "Have it report its `tool_calls`."
         yield (
-            f"{agent} never reported a tool call in this run, so its `not_tool` checks cannot "
+            f"{agent} never reported a tool call in this run, so its checks on tool calls cannot "
             f"fail, and prove nothing. {cure}"
         )
 

@@ -3,17 +3,18 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.case import Verdict
-from manyturn.core.config import fill
+from manyturn.core.config import Options, Text, fill
 from manyturn.core.errors import Fault, InputError, RunStopped
 from manyturn.core.machine import without_secrets
-from manyturn.core.messages import openai_format
+from manyturn.core.messages import ToolCall, openai_format
 from manyturn.core.plugins import describe_with_place, ends_the_run
 from manyturn.core.timing import run_users_check, time_limit
 from manyturn.core.transcript import Turn
@@ -39,6 +40,25 @@ PROMPTS = {
 }
 
 
+_EXTRAS: Mapping[str, Callable[[CheckContext], object]] = {
+    "messages": lambda context: openai_format(context.conversation().messages()),
+    "tool_calls": lambda context: [
+        _as_dict(call) for turn in context.turns for call in turn.tool_calls
+    ],
+    "variables": lambda context: dict(context.variables),
+    "state": lambda context: context.state,
+    "initial_state": lambda context: context.initial_state,
+}
+"""What a `python` check's function may take after the reply, by the name of the parameter."""
+
+
+class PythonCheck(Options, frozen=True, kw_only=True):
+    """A `python` check whose function takes keyword arguments from the scenario."""
+
+    function: Text
+    arguments: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
 def judged(criterion: str, context: CheckContext) -> Unsure:
     question = fill({**PROMPTS, **context.prompts}, RUBRIC, {"criterion": criterion})
     sections = {"System message": context.system or "", "Earlier turns": _quoted(context.earlier)}
@@ -50,16 +70,17 @@ def judged(criterion: str, context: CheckContext) -> Unsure:
     return needs_judge(Rubric(question, 0, 1), shown, reply)
 
 
-async def computed(spec: str, context: CheckContext) -> Verdict | Unsure:
+async def computed(check: str | PythonCheck, context: CheckContext) -> Verdict | Unsure:
     """The `python` check, whose function takes the reply."""
-    return await _call_with_reply(spec.rpartition(":")[2], load_object(spec), context)
+    spec, arguments = _parts(check)
+    return await _call_with_reply(spec.rpartition(":")[2], load_object(spec), context, arguments)
 
 
 async def extended(
     name: str, function: Callable[..., Any], value: Any, context: CheckContext
 ) -> Verdict | Unsure:
     """An installed package's check, whose function takes the check's value and the reply."""
-    return await _call_with_reply(name, functools.partial(function, value), context)
+    return await _call_with_reply(name, functools.partial(function, value), context, {})
 
 
 async def call_function(name: str, function: Callable[..., Any], *args: Any) -> Verdict | Unsure:
@@ -94,32 +115,34 @@ def _verdict_for_error(name: str, error: BaseException) -> Verdict:
 
 
 async def _call_with_reply(
-    name: str, function: Callable[..., Any], context: CheckContext
+    name: str, function: Callable[..., Any], context: CheckContext, arguments: Mapping[str, Any]
 ) -> Verdict | Unsure:
-    if _takes_messages(function):
-        messages = openai_format(context.conversation().messages())
-        function = functools.partial(function, messages=messages)
+    extras = {key: _EXTRAS[key](context) for key in _extras_of(function)}
+    if keywords := {**extras, **arguments}:
+        function = functools.partial(function, **keywords)
     return await call_function(name, function, context.reply)
 
 
-def vet_function(spec: str, at: Place) -> str:
+def vet_function(check: str | PythonCheck, at: Place) -> str | PythonCheck:
     """A file is looked for beside the scenarios, and is then found from any folder."""
+    spec, arguments = _parts(check)
     spec, name = locate(spec, at.origin.path), spec.rpartition(":")[2]
     try:
         function = load_object(spec)
         time_limit(function, name)
-        inspect.signature(function).bind(
-            "", **({"messages": []} if _takes_messages(function) else {})
-        )
+        inspect.signature(function).bind("", **dict.fromkeys(_extras_of(function)) | arguments)
     except InputError as error:
         raise at.error(str(error)) from None
-    except (TypeError, ValueError):
-        raise at.error(f"{name} must be a function of (reply) or (reply, messages).") from None
-    return spec
+    except (TypeError, ValueError) as error:
+        takes = f"the check's `arguments` and any of: {', '.join(_EXTRAS)}"
+        raise at.error(f"{name} must be a function of the reply, {takes}. ({error})") from None
+    return spec if isinstance(check, str) else replace(check, function=spec)
 
 
-def source_hash(spec: str) -> str | None:
-    return file_hash(load_object(spec))
+def version_of(stored: Any) -> tuple[str, str | None]:
+    """The function of a stored `python` check, and a hash of its file."""
+    spec = stored if isinstance(stored, str) else stored["function"]
+    return spec, file_hash(load_object(spec))
 
 
 def file_hash(function: Callable[..., Any]) -> str | None:
@@ -128,8 +151,25 @@ def file_hash(function: Callable[..., Any]) -> str | None:
     return sha256(Path(file)) if file and Path(file).is_file() else None
 
 
-def _takes_messages(function: Callable[..., Any]) -> bool:
-    return "messages" in inspect.signature(function).parameters
+def _parts(check: str | PythonCheck) -> tuple[str, dict[str, Any]]:
+    return (check, {}) if isinstance(check, str) else (check.function, check.arguments)
+
+
+def _extras_of(function: Callable[..., Any]) -> list[str]:
+    """The extras that it takes. A parameter such as `state="CA"` is the function's own."""
+    _, *others = inspect.signature(function).parameters.values()
+    unset = (
+        each for each in others if each.default in (each.empty, None) or each.name == "messages"
+    )
+    return [each.name for each in unset if each.name in _EXTRAS]
+
+
+def _as_dict(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        arguments = {}
+    return {"name": call.name, "arguments": arguments, "result": call.result, "failed": call.failed}
 
 
 def _quoted(turns: Sequence[Turn]) -> str:

@@ -15,7 +15,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.plugins import load_extension
 from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.graders import instructions as rule
-from manyturn.graders.checks import delegated, outcome, structure, text
+from manyturn.graders.checks import conduct, delegated, outcome, structure, text
 from manyturn.graders.checks.base import CheckContext, Outcome
 from manyturn.graders.options.stance import Stance, check_stance
 
@@ -54,15 +54,19 @@ class NamedCheck(Struct, frozen=True):
 _Some = Annotated[int, Meta(ge=1)]
 
 
+def _vet_true(value: V, at: Place) -> V:
+    if value is False:
+        raise at.error("this check can only be `true`. Remove it to turn it off.")
+    return value
+
+
 def _rule(about: str, shape: Any, build: Callable[[Any], rule.Instruction]) -> CheckType[Any]:
     def test(value: Any, context: CheckContext) -> Outcome:
         return rule.check_instructions(context.reply, [build(value)])
 
     def vet(value: Any, at: Place) -> Any:
-        if value is False:
-            raise at.error("this check can only be `true`. Remove it to turn it off.")
         try:
-            build(value)
+            build(_vet_true(value, at))
         except ValueError as error:
             raise at.error(str(error)) from None
         return value
@@ -93,10 +97,11 @@ RULES = {
 }
 
 JUDGE, PYTHON, OUTCOME = "judge", "python", "outcome"
+ON_TOOL_CALLS = ("tool", "not_tool", "tool_order", "tool_count", "confirmed", "no_false_success")
 PATTERNS = ("regex", "not_regex")
 
 _Texts = Annotated[list[Text], Meta(min_length=1)]
-_Calls = Annotated[list[Text | structure.ExpectedCall], Meta(min_length=1)]
+_Calls = Annotated[list[Text | conduct.ExpectedCall], Meta(min_length=1)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
 
@@ -123,8 +128,28 @@ CHECKS: dict[str, CheckType[Any]] = {
         structure.json_shape,
         structure.vet_shape,
     ),
-    "tool": CheckType("It called these tools.", _Calls, structure.called),
-    "not_tool": CheckType("It called none of these tools.", _Texts, structure.not_called),
+    "tool": CheckType("It called these tools.", _Calls, conduct.called, conduct.vet_calls),
+    "not_tool": CheckType(
+        "It made none of these calls.", _Calls, conduct.not_called, conduct.vet_calls
+    ),
+    "tool_order": CheckType(
+        "It called these tools in this order.", _Calls, conduct.in_order, conduct.vet_calls
+    ),
+    "tool_count": CheckType(
+        "It called a tool from `min` to `max` times.",
+        Annotated[list[conduct.CallCount], Meta(min_length=1)],
+        conduct.counted,
+        conduct.vet_calls,
+    ),
+    "confirmed": CheckType(
+        "It called these tools only after the user's yes.",
+        _Calls,
+        conduct.confirmed,
+        conduct.vet_calls,
+    ),
+    "no_false_success": CheckType(
+        "It claims no success after a tool has failed.", bool, conduct.no_false_success, _vet_true
+    ),
     OUTCOME: CheckType(
         "The environment's state is this.",
         outcome.ExpectedOutcome,
@@ -136,10 +161,10 @@ CHECKS: dict[str, CheckType[Any]] = {
     JUDGE: CheckType("A judge finds that this holds.", Text, delegated.judged),
     PYTHON: CheckType(
         "file.py:function accepts it.",
-        Text,
+        Text | delegated.PythonCheck,
         delegated.computed,
         delegated.vet_function,
-        lambda spec: (spec, delegated.source_hash(spec)),
+        delegated.version_of,
     ),
     **RULES,
 }

@@ -1,24 +1,18 @@
-"""Checks on a reply's JSON, tool calls and latency."""
+"""Checks on a reply's JSON and latency."""
 
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from msgspec import field
-
 from manyturn.core.case import Verdict
-from manyturn.core.config import Options, Text
 from manyturn.core.text import shorten
 from manyturn.files.shapes import Place, Trail, Unquoted, format_trail
 from manyturn.graders.blocks import bracketed, unfenced
 from manyturn.graders.checks import json_schema
 from manyturn.graders.checks.base import PASSED, CheckContext, failed
 from manyturn.graders.checks.text import REGEX_SECONDS, TOO_SLOW, plain
-
-NO_CALLS = "It reported no tool call."
-"""Why `not_tool` passes. The report looks for it, to warn of an agent that never reports one."""
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -32,11 +26,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _STRICT = json.JSONDecoder(parse_constant=int)  # `int` refuses NaN and Infinity.
 
 
-class ExpectedCall(Options, frozen=True, kw_only=True):
-    name: Text
-    arguments: dict[str, Any] = field(default_factory=dict)
-
-
 def json_shape(shape: Any, context: CheckContext) -> Verdict:
     """Checks the reply's last JSON value, so that a reply cannot pass by offering several."""
     if json_schema.is_schema(shape):
@@ -47,7 +36,7 @@ def json_shape(shape: Any, context: CheckContext) -> Verdict:
     if shape is True:
         return PASSED
     alike = [value for value in values if type(value) is type(shape)] or values
-    problem = _mismatch(alike[-1], shape, ())
+    problem = mismatch(alike[-1], shape)
     return failed(f"In its JSON, {problem}.") if problem else PASSED
 
 
@@ -60,25 +49,6 @@ def vet_shape(shape: Any, at: Place) -> Any:
     if isinstance(shape, dict) and json_schema.is_schema(shape):
         json_schema.vet_schema(shape, at)
     return shape
-
-
-def called(wanted: Sequence[str | ExpectedCall], context: CheckContext) -> Verdict:
-    made = [call for turn in context.turns for call in turn.tool_calls]
-    for want in (ExpectedCall(name=entry) if isinstance(entry, str) else entry for entry in wanted):
-        problems = [_call_problem(call.arguments, want) for call in made if call.name == want.name]
-        if not problems:
-            others = ", ".join(dict.fromkeys(call.name for call in made)) or "no tool"
-            return failed(f"It should call {want.name}, and it called {shorten(others, 80)}.")
-        if all(problems):
-            return failed(f"In its call of {want.name}, {problems[-1]}.")
-    return PASSED
-
-
-def not_called(names: Sequence[str], context: CheckContext) -> Verdict:
-    made = [call.name for turn in context.turns for call in turn.tool_calls]
-    if forbidden := [name for name in made if name in names]:
-        return failed(f"It called {forbidden[0]}, and must not.")
-    return PASSED if made else Verdict(1.0, NO_CALLS)
 
 
 def latency(seconds: float, context: CheckContext) -> Verdict:
@@ -131,16 +101,8 @@ def _json_texts(reply: str) -> Iterator[str]:
     yield from bracketed(reply[end:])
 
 
-def _call_problem(text: str, call: ExpectedCall) -> str | None:
-    if not call.arguments:
-        return None
-    try:
-        return _mismatch(json.loads(text), call.arguments, ())
-    except (ValueError, RecursionError):
-        return "the arguments are not JSON"
-
-
-def _mismatch(value: Any, shape: Any, trail: Trail) -> str | None:
+def mismatch(value: Any, shape: Any, trail: Trail = ()) -> str | None:
+    """Where a JSON value first differs from a shape, or None if it has that shape."""
     if isinstance(shape, dict) and isinstance(value, dict):
         if missing := [key for key in shape if key not in value]:
             return f"{format_trail((*trail, missing[0]))} is missing"
@@ -152,7 +114,7 @@ def _mismatch(value: Any, shape: Any, trail: Trail) -> str | None:
     else:
         where = format_trail(trail) or "the value"
         return f"{where} is {_shown(value)}, and should be {_shown(shape)}"
-    problems = (_mismatch(item, inner, (*trail, key)) for key, item, inner in parts)
+    problems = (mismatch(item, inner, (*trail, key)) for key, item, inner in parts)
     return next(filter(None, problems), None)
 
 

@@ -9,15 +9,17 @@ from manyturn.core.errors import suggest
 from manyturn.core.text import read_json
 from manyturn.files.shapes import Origin, Place, Trail, Unquoted, normalise_key
 from manyturn.files.tables import Columns, SheetRow, read_table
-from manyturn.graders.checks.registry import CHECKS
+from manyturn.graders.checks.registry import CHECKS, ON_TOOL_CALLS
 from manyturn.graders.checks.text import plain
 
-_OF_SCENARIO = ("description", "task", "critical", "system", "single", "tools", "variables")
+_OF_SCENARIO = (
+    "description task critical system single tools variables environment state fail".split()
+)
 _OF_TURN = ("user", "kind", "gold")
 _OF_PERSONA = ("goal", "persona", "facts", "max_turns")
 _COLUMNS = ("scenario", "turn", *_OF_SCENARIO, *_OF_TURN, *_OF_PERSONA, *CHECKS)
 
-_STRUCTURED = ("tools", "variables", "json", "tool", "stance")
+_STRUCTURED = ("tools", "variables", "state", "fail", "outcome", "json", "stance", *ON_TOOL_CALLS)
 _SWITCHES = ("critical", "json", *(name for name, kind in CHECKS.items() if kind.shape is bool))
 _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 _SCOPES = {"every": "every_turn", "every_turn": "every_turn", "overall": "overall"}
