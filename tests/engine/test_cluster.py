@@ -1,6 +1,7 @@
 """A real Ray cluster of two nodes, on loopback."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from support.commands import manyturn_command, start, wait_until
 from support.minds import patchy, write_sums
 from support.runs import scores
 from support.server import Server
+from support.shop import obeying_model, scenario
 from support.suites import EXAMPLES, SUITES, fickle, outcome
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -129,3 +131,25 @@ def test_a_suite_of_ones_own_travels_as_a_plugin(on_ray, server):
     server.mind = fickle
     manyturn_command("run", "manners", "--plugin", "manners.py", *model, *on_ray, "--out", "run")
     assert [len(messages) for _, messages, _ in outcome("run").values()] == [2, 6]
+
+
+def test_a_model_and_an_agent_on_the_driver_reach_an_environment_on_a_worker(on_ray, server):
+    Path("store.py").write_text(
+        "from manyturn.extend import Environment, tool\n"
+        "class Store(Environment):\n"
+        "    @tool\n"
+        "    def cancel(self, order: str):\n"
+        "        self.state['orders'][order]['status'] = 'cancelled'\n"
+        "async def agent(messages, tools):\n"
+        "    return tools['cancel'](order=messages[-1]['content'][-3:])\n"
+    )
+    records = [
+        scenario(f"cancel {order}", id=order, environment="store.py:Store")
+        for order in ("A-1", "A-2")
+    ]
+    Path("orders.json").write_text(json.dumps(records))
+    server.mind = obeying_model
+    agents = ("--model", "vllm/any", "--base-url", server.url, "--agent", "store.py:agent")
+    manyturn_command("run", "scenarios", "--data", "orders.json", *agents, *on_ray, "--out", "run")
+    played = [(each["case"], each["score"]) for each in manyturn.open_run("run").conversations()]
+    assert sorted(played) == [("A-1", 1)] * 4 + [("A-2", 0)] * 4

@@ -1,6 +1,6 @@
 """The experiments of a diagnosis, each as the edits that it makes to a recorded conversation."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
@@ -37,6 +37,19 @@ class RecordedConversation:
 
     transcript: Transcript
     focus: Focus
+    wrong_write: int | None = None
+    """The turn of the first write that could not be undone, if the score names one."""
+
+    @property
+    def judged(self) -> Sequence[int]:
+        """The turns to ask again. Of turns that are judged together, the last stands for all."""
+        return [max(self.focus.judged)] if self.focus.together else sorted(self.focus.judged)
+
+    @property
+    def went_wrong(self) -> Sequence[int]:
+        """The turns in which a cure must act. A wrong write has to be cured where it is made."""
+        write = self.wrong_write
+        return [write] if write is not None and write in self.focus.judged else self.judged
 
     @property
     def indices(self) -> range:
@@ -51,11 +64,11 @@ class RecordedConversation:
     def is_relevant(self, index: int) -> bool:
         return index in self.focus.judged or self.is_own(index)
 
-    def questions(self) -> list[tuple[int, tuple[int, ...]]]:
-        """Each judged turn of the score's own case, with the earlier turns that it depends on."""
+    def questions(self, turns: Sequence[int]) -> list[tuple[int, tuple[int, ...]]]:
+        """Each of these turns that is of the score's own case, with those that it depends on."""
         return [
             (index, tuple(told for told in self.focus.told if told < index))
-            for index in sorted(filter(self.is_own, self.focus.judged))
+            for index in filter(self.is_own, turns)
         ]
 
     def cuts(self) -> list[int]:
@@ -63,7 +76,7 @@ class RecordedConversation:
 
         A stretch of irrelevant turns is one step, so that the turn after it is not blamed for it.
         """
-        first = min(self.focus.judged)
+        first = self.judged[0]
         own = list(filter(self.is_own, range(first)))
         return sorted({0, *own, *(index + 1 for index in own), first})
 
@@ -71,6 +84,11 @@ class RecordedConversation:
 def _ask_again(recorded: RecordedConversation, start: int = 0) -> Iterator[Edit]:
     relevant = filter(recorded.is_relevant, recorded.indices[start:])
     yield AskAgain(tuple(at for at in relevant if not recorded.transcript.turns[at].inserted))
+
+
+def _ask_again_from_the_wrong_write(recorded: RecordedConversation) -> Iterator[Edit]:
+    if recorded.went_wrong != recorded.judged:
+        yield from _ask_again(recorded, recorded.went_wrong[0])
 
 
 def _without_filler(recorded: RecordedConversation) -> Iterator[Edit]:
@@ -81,14 +99,16 @@ def _without_filler(recorded: RecordedConversation) -> Iterator[Edit]:
 
 
 def _neutral_replies(recorded: RecordedConversation) -> Iterator[Edit]:
-    for index in recorded.indices[:-1]:
+    yield from _ask_again_from_the_wrong_write(recorded)
+    for index in range(recorded.went_wrong[-1]):
         if not (turn := recorded.transcript.turns[index]).inserted:
             yield ReplaceReply(index, turn.gold or NEUTRAL_REPLY)
 
 
 def _repeat_facts(recorded: RecordedConversation) -> Iterator[Edit]:
     """The latest fact stays a turn of its own. If other turns came between, it is said again."""
-    for question, told in recorded.questions():
+    yield from _ask_again_from_the_wrong_write(recorded)
+    for question, told in recorded.questions(recorded.went_wrong):
         if told and told[-1] + 1 != question:
             yield Repeat(told[-1], before=question)
         if told[:-1]:
@@ -98,12 +118,12 @@ def _repeat_facts(recorded: RecordedConversation) -> Iterator[Edit]:
 def _in_one_message(recorded: RecordedConversation, keep: int | None) -> Iterator[Edit]:
     """Each question comes with its facts, after the first `keep` turns. None keeps them all."""
     later = () if keep is None else recorded.indices[keep:]
-    if dropped := tuple(index for index in later if index not in recorded.focus.judged):
+    if dropped := tuple(index for index in later if index not in recorded.judged):
         yield Drop(dropped)
-    for question, told in recorded.questions():
+    for question, told in recorded.questions(recorded.judged):
         if told:
             yield Merge(told, into=question)
-        if keep == 0 and question != min(recorded.focus.judged):
+        if keep == 0 and question != recorded.judged[0]:
             yield StartOver(question)
 
 
@@ -137,11 +157,12 @@ def after(keep: int) -> str:
 
 def edits_of(name: str, recorded: RecordedConversation) -> list[Edit] | None:
     """An experiment's edits, or None if they change nothing here and it is not a control."""
-    common: list[Edit] = [EndAfter(recorded.indices[-1]), AskAgain(tuple(recorded.focus.judged))]
+    common: list[Edit] = [EndAfter(recorded.indices[-1]), AskAgain(tuple(recorded.judged))]
     if name.startswith(_AFTER):
         edits = [*common, *_in_one_message(recorded, int(name.removeprefix(_AFTER)))]
     else:
         edits = [*common, *EXPERIMENTS[name].edits(recorded)]
     turns = recorded.transcript.turns
-    changes = apply_edits(turns, edits) != apply_edits(turns, common)
+    only_asked_again = [edit for edit in edits if isinstance(edit, EndAfter | AskAgain)]
+    changes = apply_edits(turns, edits) != apply_edits(turns, only_asked_again)
     return edits if changes or name in (BASELINE, AGAIN) else None

@@ -12,7 +12,7 @@ from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.core.messages import Flag, Tool, ToolCall
-from manyturn.core.transcript import Round, Transcript, Turn
+from manyturn.core.transcript import Transcript, Turn, rounds_of
 from manyturn.diagnosis.edits import Edit, PlannedTurn, apply_edits, count_unchanged
 from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, RecordedConversation, edits_of
 from manyturn.diagnosis.failures import Pairing, PlayedScore
@@ -20,7 +20,9 @@ from manyturn.engine import suite_calls
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Suite
+from manyturn.environments.session import EnvironmentSpec
 from manyturn.graders.checks.base import CheckContext
+from manyturn.graders.checks.outcome import outcome_details
 from manyturn.store.writer import Writer
 
 FROM_THE_START = "from_the_start"
@@ -73,6 +75,8 @@ class ExperimentSuite(Suite[FailedCase]):
         super().__init__(suite.config)
         self.grading_roles = suite.grading_roles
         self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
+        self._cases: dict[str, Case] = {}
+        """The run's own case for each failure, which tools need away from the store's thread."""
         self._plans: dict[tuple[str, str], list[PlannedTurn]] = {}
         """Each added experiment's turns. `plan_scores` runs in a thread, away from the store."""
 
@@ -88,6 +92,7 @@ class ExperimentSuite(Suite[FailedCase]):
         recorded = self._recorded(failure)
         if not (recorded and self._recorded(baseline)) or Flag.OVERFLOW in failure.score.flags:
             return None
+        spec = self._suite.environment(self._original(failure.job, failure.case)[0])
         score, said = failure.score, recorded.transcript.text_digest()
         # The task is part of the id only where it must be, so that stored ids still match.
         shared = sum(other.unit == score.unit for other in self._store.scores(failure.job)) > 1
@@ -96,7 +101,7 @@ class ExperimentSuite(Suite[FailedCase]):
             id=f"failure {identity.hex()[:20]}",
             task=score.task,
             agent=pairing.tested.agent,
-            forkable=forkable,
+            forkable=forkable and not (spec and spec.kind.is_external()),
             failure=failure,
             baseline=baseline,
             said=said,
@@ -110,6 +115,7 @@ class ExperimentSuite(Suite[FailedCase]):
         edits = edits_of(name, recorded) if recorded else None
         if not (recorded and edits) or (name == NEUTRAL_REPLIES and not case.forkable):
             return
+        self._cases[case.id], _ = self._original(case.failure.job, case.failure.case)
         self._store.put_edits(case.id, name, edits)
         planned = self._plans[case.id, name] = self._planned(case, name)
         unchanged = count_unchanged(recorded.transcript.turns, planned)
@@ -149,13 +155,17 @@ class ExperimentSuite(Suite[FailedCase]):
                     notes=notes,
                     tools=focus.tools if turn.kind != "filler" else (),
                 )
+            elif planned.shown:  # The calls that built the state must stay.
+                calls = turn.tool_calls if self.environment(case) else ()
+                await chat.adopt(turn.with_rounds(rounds_of(planned.shown, calls)), notes)
             else:
-                shown = turn.with_rounds([Round(text=planned.shown)]) if planned.shown else turn
-                await chat.adopt(shown, notes)
+                await chat.adopt(turn, notes)
+
+    def environment(self, case: FailedCase) -> EnvironmentSpec | None:
+        return self._suite.environment(self._cases[case.id])
 
     async def call_tool(self, case: FailedCase, tool: Tool, call: ToolCall) -> str:
-        original, _ = self._original(case.failure.job, case.failure.case)
-        return await self._suite.call_tool(original, tool, call)
+        return await self._suite.call_tool(self._cases[case.id], tool, call)
 
     def variables(self, case: FailedCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         """The run's own suite gives them, from the recorded turns with the agent's new replies."""
@@ -185,10 +195,17 @@ class ExperimentSuite(Suite[FailedCase]):
     ) -> Verdict:
         """The run's own suite grades the recorded conversation, with the new replies put in."""
         case, recorded = self._original(source.job, source.case)
-        turns = list(recorded.turns)
-        for new in transcript.turns:
-            if (index := new.read_notes(_SourceNotes).of) is not None:
-                turns[index] = _with_reply(turns[index], new)
+        played = {
+            index: new
+            for new in transcript.turns
+            if (index := new.read_notes(_SourceNotes).of) is not None
+        }
+        focus = self._suite.focus(case, recorded, source.score)
+        if focus and focus.together:  # What was done in a dropped turn must not count.
+            turns = [_as_played(recorded.turns[index], new) for index, new in played.items()]
+        else:
+            pairs = enumerate(recorded.turns)
+            turns = [_with_reply(old, played.get(index, old)) for index, old in pairs]
         edited = replace(recorded, turns=tuple(turns))
         scores = await suite_calls.grade(self._suite, case, edited, context.ask, only=source.score)
         if not scores:
@@ -206,7 +223,8 @@ class ExperimentSuite(Suite[FailedCase]):
         focus = self._suite.focus(case, transcript, source.score)
         if not (focus and focus.judged and focus.replayable):
             return None
-        return RecordedConversation(transcript, focus)
+        write = outcome_details(source.score).write if focus.together else None
+        return RecordedConversation(transcript, focus, write.turn - 1 if write else None)
 
     def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
         return self._suite.restore(self._store.case(case)), self._store.transcript(job)
@@ -216,8 +234,16 @@ def _with_reply(recorded: Turn, new: Turn) -> Turn:
     return replace(recorded, **{name: getattr(new, name) for name in _REPLY_FIELDS})
 
 
+def _as_played(recorded: Turn, new: Turn) -> Turn:
+    """The new turn, with the notes by which the run's own suite knows it."""
+    own = new.engine_notes
+    of_state = {"setup_changes": own.setup_changes, "changes": own.changes}
+    return replace(_with_reply(recorded, new), user=new.user, notes=recorded.notes | of_state)
+
+
 def _scored_job(played: PlayedScore) -> ScoredJob:
-    return ScoredJob(played.job.id, played.job.case, replace(played.score, details={}))
+    kept = {key: value for key, value in played.score.details.items() if key == "write"}
+    return ScoredJob(played.job.id, played.job.case, replace(played.score, details=kept))
 
 
 def _is_echoed(planned: Sequence[PlannedTurn], reply: str) -> bool:

@@ -252,7 +252,7 @@ class Suite(ABC, Generic[C]):
         environment, those turns are all judged together.
         """
         own = [index for index, turn in enumerate(transcript.turns) if turn.kind != "filler"]
-        if self.environment(case):
+        if type(self).environment is not Suite.environment:
             return Focus(own, own, together=True)
         return Focus(own[-1:], own[:-1])
 

@@ -1,5 +1,6 @@
 """One stored conversation, prepared for display: each turn with its scores, calls and caption."""
 
+import functools
 import itertools
 import logging
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from manyturn.core.case import Score
 from manyturn.core.job import Purpose, Step
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Focus, Guide
+from manyturn.graders.checks.outcome import OutcomeDetails, outcome_details
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import JobState, Reader
 
@@ -65,6 +67,10 @@ class ConversationView:
     @property
     def score(self) -> Score:
         return self.scores[self.place]
+
+    @functools.cached_property
+    def outcome(self) -> OutcomeDetails:
+        return outcome_details(self.score)
 
     @property
     def is_interleaved(self) -> bool:

@@ -1,6 +1,6 @@
 """A run's whole report as data. Its JSON is the `report --json` contract."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -15,9 +15,10 @@ from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
 from manyturn.core.plugins import wrap_plugin_errors
-from manyturn.core.table import Table, collect
+from manyturn.core.table import SETTING, TASK, Column, Table, collect
 from manyturn.core.text import count, shorten
 from manyturn.graders import judge
+from manyturn.graders.checks.outcome import BLAMES, outcome_details
 from manyturn.report.figures import Figures, Gap, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.policies import families, policy_table, rankings
@@ -105,9 +106,11 @@ class _Totals:
         self.analyses: list[Analysis] = []
         suite = suite_of(store)
         for agent in store.agents():
+            self._blames: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
             results = self._results(store, agent)
             self.analyses += [Analysis(agent, table) for table in suite.analyse(config, results)]
             deque(results, maxlen=0)
+            self.analyses.append(Analysis(agent, _blame_table(self._blames)))
         settings = (name for name in self.figures.settings() if name != self.figures.baseline)
         self.tested = [setting for setting in settings if suite.is_under_test(setting)]
 
@@ -117,6 +120,8 @@ class _Totals:
                 self.figures.add(state.job, score)
                 if score.value is None:
                     self.causes[score.reason] += 1
+                elif "blame" in score.details and (blame := outcome_details(score).blame):
+                    self._blames[score.task, state.job.setting][blame] += 1
                 if passed_for_lack_of_calls(score):
                     self.passed_without_calls.add(agent)
                 if len(ratings := score.details.get("ratings", ())) > 1:
@@ -171,6 +176,20 @@ def _of_all_agents(
             yield policy_table(model, agents, totals.figures, totals.tested, efforts)
     if len(models) > 1:
         yield from rankings(totals.figures, totals.tested)
+
+
+def _blame_table(blames: Mapping[tuple[str, str], Counter[str]]) -> Table:
+    columns = [Column(blame.replace(" ", "_"), blame.capitalize(), "count") for blame in BLAMES]
+    rows = [
+        {"task": task, "setting": setting}
+        | {column.key: counts[blame] for column, blame in zip(columns, BLAMES, strict=True)}
+        for (task, setting), counts in blames.items()
+    ]
+    note = (
+        "A wrong write changed the state in a way that the right calls cannot undo. A missing "
+        "write left it short of the goal. With an unsaid fact, only a reply fell short."
+    )
+    return Table("blame", "Why outcomes failed", [TASK, SETTING, *columns], rows, note)
 
 
 def _with_percentiles(effort: Effort, seconds: Mapping[tuple[str, str], Sequence[float]]) -> Effort:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import UNSET, Struct, field
@@ -30,6 +30,7 @@ from manyturn.graders.checks import text
 from manyturn.graders.checks.base import MEETS_EXPECTATION, PASSED, CheckContext, JudgeBrief, Unsure
 
 Blame = Literal["wrong write", "missing write", "unsaid fact"]
+BLAMES: Sequence[Blame] = get_args(Blame)
 Compare: TypeAlias = Callable[[State, State], list[Change]]
 """Takes the expected state and the real one, and gives the differences that count."""
 
@@ -74,7 +75,10 @@ class OutcomeDetails(Struct, frozen=True, omit_defaults=True):
 
 
 def outcome_details(score: Score) -> OutcomeDetails:
-    return msgspec.convert(score.details, OutcomeDetails)
+    try:
+        return msgspec.convert(score.details, OutcomeDetails)
+    except msgspec.ValidationError:  # A user's suite has details of its own under these names.
+        return OutcomeDetails()
 
 
 def vet_outcome(outcome: ExpectedOutcome, at: Place) -> ExpectedOutcome:

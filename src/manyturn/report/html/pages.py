@@ -16,6 +16,7 @@ from pygments.lexers import get_lexer_by_name
 
 from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
+from manyturn.environments.state import decode_changes, show_value
 from manyturn.report.blocks import Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
@@ -115,11 +116,13 @@ def templates(*packages: str) -> jinja2.Environment:
     )
     environment.filters |= {
         "cell": cell,
+        "changes": decode_changes,
         "count": count,
         "dollars": dollars,
         "kind": lambda block: type(block).__name__,
         "markdown": markdown,
         "shorten": shorten,
+        "state_value": show_value,
         "verdict": verdict_of,
     }
     return environment
