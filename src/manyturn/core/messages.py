@@ -67,6 +67,7 @@ class Flag(StrEnum):
     TOOL_LIMIT = "tool-limit"
     BAD_TOOL_CALL = "bad-tool-call"
     UNSURE = "unsure"
+    USER_FAULT = "user-fault"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

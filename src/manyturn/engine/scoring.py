@@ -123,5 +123,6 @@ def status_of(scores: Sequence[Score]) -> Status:
     missing = [score for score in scores if score.value is None]
     if any(Flag.STALE in score.flags for score in missing):
         return Status.STALE
-    waiting = all(Flag.NO_JUDGE in score.flags for score in missing)
-    return Status.DONE if waiting else Status.UNGRADED
+    # Grading again would not undo a simulated user's fault either.
+    settled = all({Flag.NO_JUDGE, Flag.USER_FAULT}.intersection(each.flags) for each in missing)
+    return Status.DONE if settled else Status.UNGRADED

@@ -239,6 +239,11 @@ class Suite(ABC, Generic[C]):
         code = (self.version, _source(method) if self.tracks_code else None)
         return {self.name: digest(code).hex()[:12], **registered_versions()}
 
+    @classmethod
+    def options_to_resume(cls, definition: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Options that make it play as it did when a run with this definition was begun."""
+        return {}
+
     def prompts_in_use(self, cases: Sequence[C]) -> Mapping[str, str]:
         """The prompts that these cases use. The others may still be replaced within the run."""
         return self.prompts

@@ -1,7 +1,8 @@
 """From a suite's name to the suite, with its configuration filled in."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,6 +17,7 @@ from manyturn.engine.suite import Preset, Suite
 from manyturn.engine.suite_calls import require_complete
 from manyturn.files.downloads import DataSet
 from manyturn.files.shapes import Origin, convert
+from manyturn.store import database
 from manyturn.store.reader import Reader
 
 log = logging.getLogger("manyturn")
@@ -88,7 +90,8 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
     """Makes the suite. Its `config` has every default written out, so the run can store it."""
     with origin.blame("suite"):
         kind = kind or find_suite(config.suite)
-    options = convert(config.options, kind.options_type, origin, at=("options",))
+    given = {**_options_to_resume(kind, config.out), **config.options}
+    options = convert(given, kind.options_type, origin, at=("options",))
     room = 0 if config.max_tokens else REASONING_TOKENS  # A cap that the user named is strict.
     config = replace(
         config,
@@ -110,6 +113,13 @@ def open_suite(config: Config, origin: Origin, kind: type[Suite[Any]] | None = N
                 raise unknown("task", task, known)
     suite.config = replace(config, settings=settings, tasks=tasks)
     return suite
+
+
+def _options_to_resume(kind: type[Suite[Any]], out: str | None) -> Mapping[str, Any]:
+    if not (out and database.holds_run(folder := Path(out).expanduser())):
+        return {}
+    with database.reading(folder) as connection:
+        return kind.options_to_resume(Reader(connection).definition())
 
 
 def split_names(given: list[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """A simulated user: a goal and private facts, played by a helper model or by a script."""
 
+import itertools
 import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple, TypeAlias
 
 from msgspec import Meta, field
@@ -14,7 +16,7 @@ from manyturn.core.model import TRIES, object_schema, until_read
 from manyturn.core.transcript import Turn
 from manyturn.engine.chat import Chat
 from manyturn.graders.blocks import json_objects
-from manyturn.suites.user_messages import asks, asks_to_confirm, spoken
+from manyturn.suites.user_messages import asks_to_confirm, requests_in, spoken, wants_yes_or_no
 
 ROLE = "user"
 CONTINUE, DONE, GAVE_UP, CAPPED = "continue", "done", "gave_up", "capped"
@@ -42,17 +44,20 @@ Say: TypeAlias = Callable[[str, bool], Awaitable[object]]
 If it returns text, such as "max_steps", the exchange ends at once for that reason.
 """
 
-_YES = "Yes, please go ahead."
-_NOTHING_MORE = "I have nothing to add. Please go ahead with what I told you."
-_MOST_CONFIRMATIONS = 3
+_YES = "Yes, please go ahead with what I asked for."
+NOTHING_MORE = "I have nothing to add. Please just do what I asked for."
+_MOST_CLOSING_TURNS = 3
 _MANNERS = (
     ("brisk", "friendly", "formal", "casual", "a little impatient", "a little unsure"),
     ("in few words", "in full sentences", "in plain everyday words", "as if typing on a phone"),
 )
-_EXAMPLE = json.dumps(
-    {"status": CONTINUE, "message": "Could you tell me a little more about that?"}
+EXAMPLE = json.dumps({"status": CONTINUE, "message": "Could you tell me a little more about that?"})
+_FORMAT = (
+    'Answer with one JSON object: {"status": "continue", "message": "<what you write next>"}. '
+    "The chatbot is sent the message, so it holds only what the person types: no plans, notes or "
+    "stage directions. To end the conversation, give another status:"
 )
-_REMINDER = "Give only the JSON object, and write as the person who wants help."
+_REMINDER = "Give only the JSON object, with only the words of the person who wants help."
 _STILL_ASKED = "The chatbot is waiting for your answer. If what you want depends on it, give it."
 
 
@@ -88,77 +93,91 @@ class SimulatedUser(Options, frozen=True, kw_only=True):
         helper as the agent's first words. Without `answer_last_words`, a message that comes with
         an ending is never sent.
         """
+        done = next(iter(endings))
         if not chat.ask.has(ROLE):
-            return await _follow_script([self.goal, *self.facts], chat, say) or next(iter(endings))
+            return await self._follow_script(chat, say) or done
         manner = ", and ".join(map(chat.random.choice, _MANNERS))
-        system = self.described_by(prompt, manner)
-        helper = _Helper(chat, system, endings, greeting, temperature)
+        system = describe(self, prompt, manner)
+        helper = _Helper(chat, system, self.one_message(), endings, greeting, temperature)
         move = await helper.move(opening=True)
-        for sent in range(self.max_turns + 1):
+        for sent in itertools.count():
             closing = move.status != CONTINUE
             if closing and not (move.message and answer_last_words):
-                return move.status
-            if sent == self.max_turns and not closing:
                 break
+            if sent == self.max_turns and not closing:
+                return CAPPED
             if isinstance(stop := await say(move.message, closing), str):
                 return stop
-            if closing and not asks(chat.turns[-1].last_text):
-                return move.status
+            waits = requests_in(chat.turns[-1].last_text)
+            if closing and (not waits or sent == self.max_turns):
+                break
             move = await helper.move()
-            leaves = move.status == next(iter(endings)) and not move.message
-            if leaves and answer_last_words and asks(chat.turns[-1].last_text):
+            if waits and answer_last_words and move == Move(done, ""):
                 move = await helper.move(hint=_STILL_ASKED)
-        return CAPPED if move.status == CONTINUE else move.status
+        return move.status
 
     def one_message(self) -> str:
         """The goal and all the facts as one message, for a baseline."""
         return "\n\n".join([self.goal, *self.facts])
 
     async def talk_at_once(self, chat: Chat, say: Say) -> str | None:
-        """Says `one_message`, and then only yes, if the agent asks to confirm. Calls no helper.
+        """Says `one_message`, and then answers only a request for a yes. It calls no helper.
 
         Returns the text with which `say` ended it, if any.
         """
         stop = await say(self.one_message(), False)
-        for _ in range(_MOST_CONFIRMATIONS):
-            if isinstance(stop, str) or not asks_to_confirm(chat.turns[-1].last_text):
+        return stop if isinstance(stop, str) else await self._close(chat, say, wants_yes_or_no)
+
+    async def _follow_script(self, chat: Chat, say: Say) -> str | None:
+        """Says the goal and each fact. A yes waits for the last, so the agent acts on them all."""
+        owes_yes = False
+        for number, line in enumerate([self.goal, *self.facts]):
+            text = f"{_YES} {line}" if owes_yes and number == len(self.facts) else line
+            if isinstance(stop := await say(text, False), str):
+                return stop
+            owes_yes = owes_yes or self._is_asked_to_confirm(chat.turns[-1])
+        return await self._close(chat, say, bool)
+
+    async def _close(self, chat: Chat, say: Say, answers: Callable[[str], bool]) -> str | None:
+        """With all told, replies to the requests that it `answers`: yes, or that this is all."""
+        for _ in range(_MOST_CLOSING_TURNS):
+            last = chat.turns[-1]
+            text = _YES if self._is_asked_to_confirm(last) else NOTHING_MORE
+            is_asked = any(map(answers, requests_in(last.last_text)))
+            if not is_asked or text == last.user == NOTHING_MORE:
                 break
-            stop = await say(_YES, True)
-        return stop if isinstance(stop, str) else None
+            if isinstance(stop := await say(text, True), str):
+                return stop
+        return None
 
-    def described_by(self, prompt: str, manner: str = "") -> str:
-        """The prompt with this user's values in it."""
-        values = {
-            "persona": self.persona or "An ordinary person.",
-            "goal": self.goal,
-            "facts": "\n".join(f"- {fact}" for fact in self.facts) or "Nothing more.",
-            "manner": manner,
-        }
-        name = "of the simulated user"
-        return fill({name: prompt}, name, values)
+    def _is_asked_to_confirm(self, turn: Turn) -> bool:
+        return any(asks_to_confirm(request, self.goal) for request in requests_in(turn.last_text))
 
 
-async def _follow_script(lines: Sequence[str], chat: Chat, say: Say) -> str | None:
-    """Says each line. A yes waits for the last one, so that the agent acts on all the facts."""
-    owes_yes = False
-    for number, line in enumerate(lines, 1):
-        text = f"{_YES} {line}" if owes_yes and number == len(lines) else line
-        if isinstance(stop := await say(text, False), str):
-            return stop
-        owes_yes = owes_yes or asks_to_confirm(chat.turns[-1].last_text)
-    for _ in range(_MOST_CONFIRMATIONS):
-        last = chat.turns[-1]
-        confirms = asks_to_confirm(last.last_text)
-        if not confirms and (last.user in (_YES, _NOTHING_MORE) or not asks(last.last_text)):
-            break
-        if isinstance(stop := await say(_YES if confirms else _NOTHING_MORE, True), str):
-            return stop
-    return None
+def describe(user: SimulatedUser, prompt: str, manner: str = "") -> str:
+    """The prompt with the user's values in it."""
+    values = {
+        "persona": user.persona or "An ordinary person.",
+        "goal": user.goal,
+        "facts": "\n".join(f"- {fact}" for fact in user.facts) or "Nothing more.",
+        "manner": manner,
+    }
+    name = "of the simulated user"
+    return fill({name: prompt}, name, values)
 
 
 class Move(NamedTuple):
     status: str
     message: str
+
+
+def require_move(move: Move | None) -> Move:
+    if move:
+        return move
+    raise Fault(
+        f"The simulated user gave no usable message in {TRIES} tries: it was unreadable, or "
+        "out of role. Run again, or start a new run with a stronger helper."
+    )
 
 
 def quoted_history(turns: Sequence[Turn], greeting: str = "") -> str:
@@ -169,21 +188,16 @@ def quoted_history(turns: Sequence[Turn], greeting: str = "") -> str:
     return "\n".join(["The conversation so far:", *lines]) if lines else "Nothing is said yet."
 
 
+@dataclass(frozen=True)
 class _Helper:
     """The model that writes the user's messages."""
 
-    def __init__(
-        self, chat: Chat, system: str, endings: Mapping[str, str], greeting: str, temperature: float
-    ) -> None:
-        self._chat, self._greeting, self._temperature = chat, greeting, temperature
-        self._statuses = [CONTINUE, *endings]
-        when = "".join(f'\n- "{status}" if {case}.' for status, case in endings.items())
-        self._system = (
-            f"{system}\n\nAnswer with one JSON object: "
-            '{"status": "continue", "message": "<what you write next>"}. The chatbot is sent the '
-            "message, so it holds only what the person types: no plans, notes or stage directions. "
-            f"To end the conversation, give another status:{when}"
-        )
+    chat: Chat
+    system: str
+    instructions: str
+    endings: Mapping[str, str]
+    greeting: str
+    temperature: float
 
     async def move(self, opening: bool = False, hint: str = "") -> Move:
         cue = f'Bring up what you want, with the status "{CONTINUE}".' if opening else "Your move."
@@ -191,23 +205,20 @@ class _Helper:
             lambda asked: self._request([cue, hint, _REMINDER * bool(asked)], retry=asked > 0),
             lambda answer: self._read(answer.text, opening),
         )
-        if move:
-            return move
-        raise Fault(
-            f"The simulated user gave no usable message in {TRIES} tries: it was unreadable, or "
-            "out of role. Run again, or start a new run with a stronger helper."
-        )
+        return require_move(move)
 
     async def _request(self, cues: Sequence[str], retry: bool) -> Reply:
-        parts = [quoted_history(self._chat.turns, self._greeting), *filter(None, cues)]
-        status = {"type": "string", "enum": self._statuses}
-        return await self._chat.ask(
+        endings = (f'- "{status}" if {case}.' for status, case in self.endings.items())
+        system = "\n".join([self.system, "", _FORMAT, *endings])
+        parts = [quoted_history(self.chat.turns, self.greeting), *filter(None, cues)]
+        status = {"type": "string", "enum": [CONTINUE, *self.endings]}
+        return await self.chat.ask(
             ROLE,
-            [Message("system", self._system), Message("user", "\n\n".join(parts))],
+            [Message("system", system), Message("user", "\n\n".join(parts))],
             # A greedy helper would only repeat its mistake.
-            temperature=max(self._temperature, 0.7 * retry),
+            temperature=max(self.temperature, 0.7 * retry),
             schema=object_schema({"status": status, "message": {"type": "string"}}),
-            example=_EXAMPLE,
+            example=EXAMPLE,
         )
 
     def _read(self, text: str, opening: bool) -> Move | None:
@@ -217,8 +228,8 @@ class _Helper:
             return None
         status = re.sub(r"[ -]", "_", str(answers[-1]["status"]).strip().lower())
         written = answers[-1].get("message") or ""
-        message = spoken(written) if isinstance(written, str) else None
-        if message is None or status not in self._statuses:
+        message = spoken(written, self.instructions) if isinstance(written, str) else None
+        if message is None or status not in (CONTINUE, *self.endings):
             return None
         if opening or status == CONTINUE:
             return Move(CONTINUE, message) if message else None

@@ -1,6 +1,6 @@
 """The suite's own tables: what failed and why, and how scores go from turn to turn."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import SETTING, Column, Table, collect
-from manyturn.core.text import shorten
+from manyturn.core.text import count, shorten
 from manyturn.suites.scenarios.scenario import SINGLE
 
 MOST_FAILURES = 20
@@ -29,7 +29,10 @@ _Turns = Mapping[tuple[str, str, int | None], _Repeats]
 
 def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     turns: dict[tuple[str, str, int | None], _Repeats] = defaultdict(_Repeats)
+    slips: Counter[tuple[str, str, str]] = Counter()
     for job, score in results:
+        if Flag.USER_FAULT in score.flags:
+            slips[score.case, job.setting, score.reason] += 1
         if score.value is not None:
             repeats = turns[job.setting, score.case, score.turn]
             repeats.played += 1
@@ -38,7 +41,20 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
                 repeats.failed += 1
                 repeats.first_failure = repeats.first_failure or score
     yield _failures(turns)
+    if slips:
+        yield _user_faults(slips)
     yield _by_turn(turns)
+
+
+def _user_faults(slips: Counter[tuple[str, str, str]]) -> Table:
+    rows = [
+        {"scenario": case, "setting": setting, "unscored": times, "reason": reason}
+        for (case, setting, reason), times in slips.most_common(MOST_FAILURES)
+    ]
+    columns = [Column("scenario", "Scenario"), SETTING, Column("unscored", "Unscored", "count")]
+    columns.append(Column("reason", "Reason"))
+    note = f"Not counted against the agent: {count(slips.total(), 'failure')}."
+    return Table("user_faults", "Faults of the simulated user", columns, rows, note)
 
 
 def _failures(turns: _Turns) -> Table:

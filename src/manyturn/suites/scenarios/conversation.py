@@ -1,28 +1,29 @@
 """Plays a scenario, in one message or turn by turn."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from manyturn.core.tokens import count_tokens, parse_size
 from manyturn.engine.chat import Chat
+from manyturn.graders.checks.registry import ON_TOOL_CALLS
+from manyturn.graders.consent import gives_consent
 from manyturn.suites import filler
 from manyturn.suites.filler import SMALL_TALK
 from manyturn.suites.pools import shuffled
+from manyturn.suites.scenarios import user_v1
 from manyturn.suites.scenarios.captures import STAND_IN, captures_in, capturing
 from manyturn.suites.scenarios.scenario import (
     IRRELEVANT,
     PADDED,
     SWITCH,
-    Persona,
     ScenarioCase,
     ScenarioStep,
     StepNotes,
     one_message,
 )
-from manyturn.suites.scenarios.user import CONTINUE, SimulatedUser
+from manyturn.suites.simulated_user import Say, SimulatedUser
 
-CAPPED = "capped"
 NO_VALUE = "no-value"
 """Why a conversation stops at a turn that needs a value which no reply gave."""
 
@@ -107,14 +108,19 @@ def _steps_to_interrupt(scenario: ScenarioCase) -> set[int]:
 class ScenarioPlayer:
     scenario: ScenarioCase
     chat: Chat
-    prompts: Mapping[str, str]
+    user_prompt: str
+    user_version: int
 
     async def in_one_message(self) -> None:
         await self._begin()
         number = max(self.scenario.checked(), default=len(self.scenario.steps))
         gold = self.scenario.steps[number - 1].gold
         gold = None if self.scenario.reused_in(gold) else gold
-        await self._say(number, ScenarioStep(gold=gold), one_message(self.scenario))
+        say, message = self._sayer(number, ScenarioStep(gold=gold)), one_message(self.scenario)
+        if self._would_confirm(number):
+            await SimulatedUser(goal=message).talk_at_once(self.chat, say)
+        else:
+            await say(message, False)
 
     async def turn_by_turn(self) -> str | None:
         """Plays every step, and returns how the last simulated user ended, if there is one."""
@@ -126,35 +132,38 @@ class ScenarioPlayer:
                 if captures.lack(needed):
                     return NO_VALUE
                 step = captures.fill_step(step)
-            lead_in = await stress.before(number)
+            say = self._sayer(number, step, lead_in=await stress.before(number))
             if step.simulate:
-                ending = await self._simulate(number, step, step.simulate, lead_in)
+                talk = user_v1.talk if self.user_version == 1 else SimulatedUser.talk
+                ending = await talk(step.simulate, self.chat, say, prompt=self.user_prompt)
             elif step.kind == "filler" and step.gold:
                 await self.chat.offer(step.user, step.gold, kind="filler", notes=StepNotes(number))
             else:
-                await self._say(number, step, lead_in + step.user)
+                await say(step.user, False)
         return ending
 
     async def _begin(self) -> None:
-        if any(check.name in ("tool", "not_tool") for check in self.scenario.checks()):
-            self.chat.require_tool_calls()
+        if any(check.name in ON_TOOL_CALLS for check in self.scenario.checks()):
+            self.chat.require_tool_calls(self.scenario.tools)
         await self.chat.instruct(self.scenario.system)
 
-    async def _simulate(
-        self, number: int, step: ScenarioStep, persona: Persona, lead_in: str
-    ) -> str:
-        user = SimulatedUser(persona, self.chat.ask, self.prompts)
-        move = await user.move(self.chat.turns, opening=True)
-        for _ in range(persona.max_turns):
-            await self._say(number, step, lead_in + move.message)
-            move, lead_in = await user.move(self.chat.turns, opening=False), ""
-            if move.status != CONTINUE:
-                return move.status
-        return CAPPED
+    def _would_confirm(self, end: int) -> bool:
+        """Whether the user would say yes over several turns, and so must in the baseline too."""
+        if self.scenario.simulates(end):
+            return self.user_version > 1
+        later = (step.user for step in self.scenario.steps[1:end] if step.kind != "filler")
+        return bool(self.scenario.environment) and any(gives_consent(text, []) for text in later)
 
-    async def _say(self, number: int, step: ScenarioStep, text: str) -> None:
-        notes, tools = StepNotes(number), self.scenario.tools
+    def _sayer(self, number: int, step: ScenarioStep, lead_in: str = "") -> Say:
+        """The function that sends the step's messages. The first of them gets the lead-in."""
         example = STAND_IN if self.scenario.reused and any(capturing(step)) else None
-        await self.chat.say(
-            text, kind=step.kind, gold=step.gold, notes=notes, example=example, tools=tools
-        )
+
+        async def say(text: str, closing: bool) -> None:
+            nonlocal lead_in
+            text, lead_in = lead_in + text, ""
+            notes, tools = StepNotes(number, closing), self.scenario.tools
+            await self.chat.say(
+                text, kind=step.kind, gold=step.gold, notes=notes, example=example, tools=tools
+            )
+
+        return say

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
-from manyturn.core.config import Options, Text
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Tool
@@ -17,33 +15,27 @@ from manyturn.core.transcript import Kind, Turn
 from manyturn.graders.checks.registry import OUTCOME, NamedCheck
 from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.environments import ScenarioEnvironment
+from manyturn.suites.simulated_user import SimulatedUser
 
 TASK = "scenarios"
 
 
-class StepNotes(Struct, frozen=True):
+class StepNotes(Struct, frozen=True, omit_defaults=True):
     step: int | None = None
     """The number of the step that the turn plays. A turn that a setting added has none."""
+    closing: bool = False
+    """A simulated user's last words, or its yes once all was told."""
 
 
 def step_of(turn: Turn) -> int | None:
     return turn.read_notes(StepNotes).step
 
 
-class Persona(Options, frozen=True, kw_only=True):
-    """A user whom a helper model plays."""
-
-    goal: Text
-    persona: str = ""
-    facts: list[Text] = field(default_factory=list)
-    max_turns: Annotated[int, Meta(ge=1, le=100)] = 8
-
-
 class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One turn of the file: a scripted message, or all that a simulated user says."""
 
     user: str = ""
-    simulate: Persona | None = None
+    simulate: SimulatedUser | None = None
     kind: Kind = "question"
     gold: str | None = None
     checks: tuple[NamedCheck, ...] = ()
@@ -55,7 +47,7 @@ class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return bool(self.checks or self.each)
 
     @property
-    def script(self) -> tuple[str, Persona | None, str | None]:
+    def script(self) -> tuple[str, SimulatedUser | None, str | None]:
         """All of it that shapes the conversation."""
         return self.user, self.simulate, self.gold
 
@@ -90,6 +82,10 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     def checked(self) -> list[int]:
         """The numbers of the steps that have checks, counted from 1."""
         return [number for number, step in enumerate(self.steps, 1) if step.checked]
+
+    def simulates(self, end: int | None = None) -> bool:
+        """Whether a simulated user speaks in the steps up to `end`."""
+        return any(step.simulate for step in self.steps[:end])
 
     def checks(self) -> list[NamedCheck]:
         of_steps = (check for step in self.steps for check in (*step.checks, *step.each))
@@ -134,17 +130,20 @@ def label(setting: str) -> str:
     return f"{name}@{format_size(parse_size(amount))}"
 
 
-def twins(scenario: ScenarioCase) -> Iterator[ScenarioCase]:
+def twins(scenario: ScenarioCase, *, of_simulated: bool = True) -> Iterator[ScenarioCase]:
     """The single-turn twin of each checked turn: one message, and only that turn's checks.
 
     Checks on the whole conversation have a twin if an outcome is among them, or if no turn has
-    checks of its own. A turn that needs a value from an earlier reply has none.
+    checks of its own. A turn that needs a value from an earlier reply has none. Without
+    `of_simulated`, a turn with or after a simulated user has one only through `single`.
     """
     checked = scenario.checked()
     ends = checked or [len(scenario.steps)]
     for end in ends:
         *before, last = scenario.steps[:end]
-        message = (scenario.single if end == ends[-1] else "") or _joined(scenario, end)
+        message = scenario.single if end == ends[-1] else ""
+        if not message and (of_simulated or not scenario.simulates(end)):
+            message = _joined(scenario, end)
         if not message or scenario.reused_in(message, last.checks):
             continue
         if len(ends) == 1 and not (checked and scenario.overall):
@@ -163,6 +162,8 @@ def one_message(twin: ScenarioCase) -> str:
 
 
 def _joined(scenario: ScenarioCase, end: int) -> str:
-    """The messages up to step `end` as one, or "" if a simulated user would write any of them."""
+    """The messages up to step `end` as one. A simulated user gives its goal and facts."""
     steps = [step for step in scenario.steps[:end] if step.kind != "filler"]
-    return "" if any(step.simulate for step in steps) else "\n\n".join(step.user for step in steps)
+    return "\n\n".join(
+        step.simulate.one_message() if step.simulate else step.user for step in steps
+    )

@@ -4,39 +4,45 @@ import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
 from manyturn.core.config import EXAMPLE_HELPER, Config, Options
-from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
-from manyturn.core.text import count, shorten
+from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.environments.session import EnvironmentSpec
 from manyturn.graders import judge
+from manyturn.graders.checks import delegated
 from manyturn.graders.checks.base import Check
 from manyturn.graders.checks.registry import PYTHON, check_versions
-from manyturn.suites.scenarios import analysis, scenario, sources, user
+from manyturn.suites import simulated_user
+from manyturn.suites.scenarios import analysis, scenario, sources, user_v1
 from manyturn.suites.scenarios.captures import always, captures_in
 from manyturn.suites.scenarios.conversation import NO_VALUE, ScenarioPlayer
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
+from manyturn.suites.scenarios.user_faults import allow_for_user, find_fault
 
 log = logging.getLogger("manyturn")
 
 VERSION = "3"
 
+_USER_PROMPT, _USER_KEY = "scenarios.user", "simulated user"
+
 
 class ScenariosOptions(Options, frozen=True, kw_only=True):
     distance: Annotated[int, msgspec.Meta(ge=0, le=200)] = 2
     """The number of irrelevant turns between a probe's setup and its question."""
+    user_version: Literal[1] | msgspec.UnsetType = msgspec.UNSET
+    """1 plays the first version of the simulated user, as a run that began with it does."""
 
 
 class Scenarios(Suite[ScenarioCase]):
@@ -48,11 +54,16 @@ class Scenarios(Suite[ScenarioCase]):
     selects_cases, tracks_code = True, False
     options: ScenariosOptions
     options_type = ScenariosOptions
-    playing_roles = (user.ROLE,)
+    playing_roles = (simulated_user.ROLE,)
     grading_roles = (judge.ROLE,)
 
+    @property
+    def _user_version(self) -> int:
+        return self.options.user_version or 2
+
     def default_prompts(self) -> Mapping[str, str]:
-        return user.PROMPTS
+        user = user_v1.PROMPT if self._user_version == 1 else simulated_user.PROMPT
+        return {**delegated.PROMPTS, _USER_PROMPT: user, **judge.PROMPTS}
 
     def task_names(self) -> Sequence[str] | None:
         return None if self.config.data else list(PROBES)
@@ -66,33 +77,53 @@ class Scenarios(Suite[ScenarioCase]):
     def load(self) -> list[ScenarioCase]:
         if not self.config.data:
             return sources.generate_probes(self.config, self.options.distance)
-        cases = sources.read_scenarios(self.config)
-        self._require_user(cases)
-        return cases
+        return sources.read_scenarios(self.config)
 
     def arrange(self, cases: Sequence[ScenarioCase], setting: str) -> Iterable[ScenarioCase]:
         if setting != SINGLE:
             return cases
-        twins = {case.id: list(scenario.twins(case)) for case in cases}
-        if lacking := [case.id for case in cases if not (twins[case.id] or case.reused)]:
-            log.info(
-                "The baseline leaves out %s, such as %s: a simulated user needs a `single`.",
-                count(len(lacking), "scenario"),
-                lacking[0],
-            )
         if reusing := [case.id for case in cases if case.reused]:
             log.info(
                 "The baseline leaves out turns that need a value from a reply, as in %s.",
                 reusing[0],
             )
-        return [twin for found in twins.values() for twin in found]
+        is_current = self._user_version > 1
+        return [twin for case in cases for twin in scenario.twins(case, of_simulated=is_current)]
+
+    def preflight(self, cases: Sequence[ScenarioCase]) -> None:
+        if not any(case.simulates() for case in cases):
+            return
+        if self._user_version == 1:
+            log.warning(
+                "This run keeps version 1 of the simulated user, which drops its last words and "
+                "whose faults count as the agent's. For the current one, use a new --out."
+            )
+        elif not self._has_model_user():
+            log.info(
+                "A script plays the simulated user: its goal, then each fact. For a model to play "
+                "it, name one, as with --helper %s.",
+                EXAMPLE_HELPER,
+            )
+
+    def play_definition(self) -> dict[str, Any]:
+        return {_USER_KEY: self._user_version}
+
+    @classmethod
+    def options_to_resume(cls, definition: Mapping[str, Any]) -> Mapping[str, Any]:
+        # Releases that stored no version had version 1, and it played only with a helper.
+        usual = 1 if definition.get(f"helper {simulated_user.ROLE}") else 2
+        return {"user_version": 1} if definition.get(_USER_KEY, usual) == 1 else {}
+
+    def prompts_in_use(self, cases: Sequence[ScenarioCase]) -> Mapping[str, str]:
+        unused = None if self._has_model_user() else _USER_PROMPT
+        return {name: text for name, text in self.prompts.items() if name != unused}
 
     def grader_versions(self, cases: Sequence[ScenarioCase]) -> Mapping[str, str | None]:
         checks = (check for case in cases for check in case.checks())
         return {"scenarios": VERSION, **check_versions(checks)}
 
     async def play(self, case: ScenarioCase, chat: Chat) -> str | None:
-        conversation = ScenarioPlayer(case, chat, self.prompts)
+        conversation = ScenarioPlayer(case, chat, self.prompts[_USER_PROMPT], self._user_version)
         if chat.setting != SINGLE:
             return await conversation.turn_by_turn()
         await conversation.in_one_message()
@@ -125,14 +156,17 @@ class Scenarios(Suite[ScenarioCase]):
             score = replace(blank, grader="checks", version=VERSION, answer=answer)
             if stopped and not (turns and blank.turn):
                 return ScorePlan([], [always(stopped)], score)
+            fault = find_fault(case, transcript, blank.turn) if self._user_version > 1 else None
             if blank.turn is None:
                 overall = captures_in(case, turns).checks(case, case.overall)
-                return ScorePlan(turns, overall, score, to_the_end=True)
+                return ScorePlan(
+                    turns, allow_for_user(overall, turns, fault), score, to_the_end=True
+                )
             step = case.steps[blank.turn - 1]
             needed = case.reused_in(step.checks)
             checks = captures_in(case, earlier if needed else ()).checks(case, step.checks)
             each = (_on_turn(index, check) for index in range(len(turns)) for check in step.each)
-            return ScorePlan(turns, [*checks, *each], score, earlier)
+            return ScorePlan(turns, [*allow_for_user(checks, turns, fault), *each], score, earlier)
 
         return list(map(plan, case.unscored("")))
 
@@ -165,15 +199,8 @@ class Scenarios(Suite[ScenarioCase]):
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         return analysis.tables(results)
 
-    def _require_user(self, cases: Sequence[ScenarioCase]) -> None:
-        config = self.config
-        plays = (config.models or config.agents) and set(config.settings) != {SINGLE}
-        simulated = [case.id for case in cases if any(step.simulate for step in case.steps)]
-        if plays and simulated and not (config.helper or config.helpers.get(user.ROLE)):
-            raise InputError(
-                f"The scenario {simulated[0]!r} has a simulated user. "
-                f"Name a model to play it, as with --helper {EXAMPLE_HELPER}."
-            )
+    def _has_model_user(self) -> bool:
+        return bool(self.config.helper or self.config.helpers.get(simulated_user.ROLE))
 
 
 def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
