@@ -8,11 +8,14 @@ import pytest
 import manyturn
 from manyturn.cli.playing import MODEL
 from manyturn.core.errors import RunStopped
+from manyturn.core.messages import Reply
 from manyturn.models.local import convert, weights
 from manyturn.models.local.model import _serve
+from manyturn.models.local.prompted_tools import read_calls
 
 from support.commands import manyturn_command
 from support.runs import set_back_to_unplayed, summary
+from support.scenarios import play as play_scenarios
 
 # Engines that run side by side starve each other.
 pytestmark = pytest.mark.xdist_group("embedded")
@@ -103,3 +106,27 @@ def test_another_architecture_is_refused_and_not_converted_wrongly(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"architectures": ["Qwen2ForCausalLM"]}))
     with pytest.raises(manyturn.InputError, match="Use a GGUF build"):
         convert.check_supported(tmp_path, "some/model")
+
+
+def test_a_model_whose_template_has_no_tools_is_told_of_them(gguf):
+    def prompt_tokens(**keys):
+        record = {"turns": [{"user": "Hi.", "expect": {"not_tool": "track"}}], **keys}
+        run = play_scenarios(record, models=MODEL, settings="multi", max_tokens=1)
+        return summary(run)["spending"][0]["input_tokens"]
+
+    assert prompt_tokens(tools=[{"name": "track"}]) > prompt_tokens() + 50
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "called", "flags"),
+    [
+        ('Wait. <tool_call>[{"name": "a"}, {"name": "b"}]</tool_call>', "Wait.", "ab", ()),
+        ('<tool_call>{"name": "a", "arguments": {"n": 1}}', "", "a", ()),
+        ("<tool_call>[]</tool_call>", "", "", ("empty",)),
+        ("<tool_call>a(1)</tool_call>", "<tool_call>a(1)</tool_call>", "", ("bad-tool-call",)),
+    ],
+)
+def test_calls_are_read_from_their_tags(text, said, called, flags):
+    reply = read_calls(Reply(text=text))
+    names = "".join(call.name for call in reply.tool_calls)
+    assert (reply.text, names, reply.flags) == (said, called, flags)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import aiohttp
 from msgspec.structs import replace
 
 from manyturn.core.config import ModelConfig
@@ -17,6 +18,7 @@ from manyturn.core.threads import in_thread
 from manyturn.models.configured import ConfiguredModel
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.local import weights
+from manyturn.models.local.prompted_tools import PromptedTools, read_calls
 from manyturn.models.prices import Pricing
 from manyturn.models.providers import Endpoint
 from manyturn.models.remote import RemoteModel
@@ -26,7 +28,7 @@ THREADS = "MANYTURN_THREADS"
 _EVERY_LAYER = 999
 
 # llama.cpp trims the distribution by default, and hosted models do not.
-_DIALECT = OpenAI(seeded=True, extra={"top_k": 0, "top_p": 1.0, "min_p": 0.0})
+_UNTRIMMED = {"top_k": 0, "top_p": 1.0, "min_p": 0.0}
 
 
 class LocalModel(ConfiguredModel):
@@ -47,6 +49,7 @@ class LocalModel(ConfiguredModel):
         self._server: Any = None
         self._client: RemoteModel | None = None
         self._file_name = ""
+        self._takes_tools = True
 
     def context(self) -> int:
         return self.config.context or DEFAULT_CONTEXT
@@ -61,19 +64,28 @@ class LocalModel(ConfiguredModel):
         self._server = await in_thread(lambda: _serve(path, self.config.context, key))
         headers = {"Authorization": f"Bearer {key}"}
         address = urlsplit(f"{self._server.listening_address}/v1")
-        endpoint = Endpoint(self._name, address, _DIALECT, headers, key)
+        self._takes_tools = await _takes_tools(self._server.listening_address, headers)
+        dialect = (OpenAI if self._takes_tools else PromptedTools)(seeded=True, extra=_UNTRIMMED)
+        endpoint = Endpoint(self._name, address, dialect, headers, key)
         self._client = RemoteModel(replace(self.config, retries=1), endpoint, direct=True)
         await self._client.start()
 
     async def complete(self, request: Request) -> Reply:
         assert self._client, "start() comes first"
         async with self._processor:
-            return replace(await self._client.complete(request), served_by=self._file_name)
+            reply = replace(await self._client.complete(request), served_by=self._file_name)
+        return read_calls(reply) if request.tools and not self._takes_tools else reply
 
     async def close(self) -> None:
         if self._client:
             await self._client.close()
         self._server = None
+
+
+async def _takes_tools(address: str, headers: dict[str, str]) -> bool:
+    """Whether the model's chat template shows it the tools."""
+    async with aiohttp.request("GET", f"{address}/props", headers=headers) as response:
+        return bool((await response.json())["chat_template_caps"]["supports_tools"])
 
 
 def _serve(path: Path, context: int | None, key: str) -> Any:
