@@ -25,7 +25,7 @@ from manyturn.environments.state import (
     show_value,
     value_at,
 )
-from manyturn.files.shapes import Place, Trail
+from manyturn.files.shapes import Place, Trail, Unquoted
 from manyturn.graders.checks import text
 from manyturn.graders.checks.base import MEETS_EXPECTATION, PASSED, CheckContext, JudgeBrief, Unsure
 
@@ -215,10 +215,17 @@ def _differences(expected: Any, real: Any, ignore: Sequence[str]) -> Iterator[Ch
 
 
 def _is_same(expected: Any, real: Any) -> bool:
+    if isinstance(expected, str) != isinstance(real, str):  # A file may not tell 42 from "42".
+        expected, real = (_number_in(value) for value in (expected, real))
     if isinstance(expected, float) or isinstance(real, float):
         are_numbers = isinstance(expected, int | float) and isinstance(real, int | float)
         return are_numbers and math.isclose(expected, real, rel_tol=1e-12, abs_tol=1e-9)
-    return expected in (None, UNSET) and real in (None, UNSET)
+    return bool(expected == real) or (expected in (None, UNSET) and real in (None, UNSET))
+
+
+def _number_in(value: Any) -> Any:
+    guess = Unquoted(value).guess() if isinstance(value, str) else None
+    return guess if isinstance(guess, int | float) else value
 
 
 def _failure(difference: Sequence[Change], blame: Blame, write: Write | None = None) -> Verdict:
