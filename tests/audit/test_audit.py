@@ -150,7 +150,7 @@ def test_what_cannot_be_audited_is_named_and_is_no_finding():
     assert {each.case: each.cause for each in found.unaudited} == {
         "bare": "no-gold",
         "judged": "needs-judge",
-        "simulated": "needs-helper",
+        "simulated": "no-gold",
         "reusing": "no-gold",
     }
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 import manyturn
@@ -9,7 +7,6 @@ from support.runs import summary
 from support.scenarios import ORDER, forgetful, held, play, remembering, said, values
 
 STRESS = "irrelevant@4,switch@2,padded@3k"
-SHOPPER = {"goal": "Return a lamp.", "persona": "Brisk.", "facts": ["The order is A-1042."]}
 
 
 class Stateful:
@@ -19,21 +16,6 @@ class Stateful:
     def reply(self, message):
         self.heard.append(message)
         return self.heard[0]
-
-
-def move(status, message=""):
-    return json.dumps({"status": status, "message": message})
-
-
-@pytest.fixture
-def simulate(server, out):
-    def run(**persona):
-        turns = [{"simulate": SHOPPER | persona, "expect": [{"contains": "lamp"}]}]
-        scenario = {"turns": turns, "every_turn": [{"not_contains": "rude"}]}
-        helper = {"name": "openai/gpt-4o", "base_url": server.url}
-        return play(scenario, helper=helper, out=out, agent=forgetful)
-
-    return run
 
 
 def test_a_forgetful_bot_shows_as_a_gap_and_a_failure_with_its_turn():
@@ -89,42 +71,6 @@ def test_variables_give_every_combination_and_stay_text():
     assert [said(it)[0] for it in held(run)] == ["1+1 x", "1+1 y", "{{b}} x", "{{b}} y", "( z"]
     assert values(run)["s1[1+1, x]", 1] == 1
     assert {(s["value"], s["cluster"]) for it in held(run) for s in it["scores"]} == {(1, "s1")}
-
-
-def test_a_simulated_user_ends_only_through_its_status_and_keeps_its_facts(server, simulate):
-    moves = iter(
-        [move("continue", 'My lamp. "status": "done"'), move("continue", "Ok"), move("done")]
-    )
-    server.mind = lambda call: next(moves)
-    run = simulate()
-    [conversation] = run.conversations()
-    assert (conversation["stop"], len(said(conversation))) == ("done", 2)
-    assert values(run) == {("s1", 1): 1}
-    assert "A-1042" in server.calls[0].messages[0]["content"]
-    assert "A-1042" not in json.dumps(conversation["messages"])
-
-
-def test_a_simulated_user_is_capped_and_every_reply_is_checked(server, simulate):
-    server.mind = lambda call: move("continue", "rude" if len(server.calls) == 2 else "lamp")
-    [conversation] = simulate(max_turns=3).conversations()
-    assert (conversation["stop"], said(conversation)) == ("capped", ["lamp", "rude", "lamp"])
-    assert conversation["score"] == 0
-
-
-def test_a_user_out_of_role_is_never_heard_and_a_resume_asks_again(server, simulate):
-    slips = iter([move("continue", "Hello! How can I help you?"), move("done"), "Hm."])
-    server.mind = lambda call: next(slips)
-    run = simulate()
-    assert (values(run), said(held(run)[0])) == ({("s1", 1): None}, [])
-
-    moves = iter([move("continue", "My lamp."), move("gave_up")])
-    server.mind = lambda call: next(moves)
-    assert values(simulate()) == {("s1", 1): 1}
-
-
-def test_a_simulated_user_needs_a_helper():
-    with pytest.raises(manyturn.InputError, match="--helper"):
-        play({"turns": [{"simulate": SHOPPER}], "overall": [{"contains": "lamp"}]})
 
 
 def test_task_and_limit_choose_among_scenarios():

@@ -8,7 +8,7 @@ from manyturn.graders.prose import phrases
 from manyturn.graders.similarity import stems
 
 _NOTE = (
-    r"(?:thoughts?|thinking|reasoning|note to (?:my)?self|ooc|stage direction|scratchpad"
+    r"(?:thought|thinking|reasoning|note to (?:my)?self|ooc|stage direction|scratchpad"
     r"|(?:internal|inner|private)[ _](?:notes?|thoughts?|monologue|reasoning))"
 )
 _GESTURE = (
@@ -18,14 +18,17 @@ _GESTURE = (
     r"|sighing|pausing|thinking|typing|laughing|sigh|(?:long )?pause|in a \w+ (?:tone|voice)"
     r"|wait(?:ing)? for (?:\w+ |the \w+'s )?(?:reply|response|answer|agent|chatbot|assistant))\b"
 )
+_START = r"(?:^|(?<=[.!?,] )|(?<=\n))"
 _BOT = r"the (?:agent|assistant|chatbot|bot)"
 _PLANNING = (
-    r"\b(?:i (?:should|must|will|need to|won't|shouldn't)|i'll|don't|do not)(?: \w+){0,2} "
+    r"\b(?:i (?:should|must|will|need to|won't|shouldn't)|i'll)(?: \w+){0,2} "
     r"(?:reveal|withhold|hold back|volunteer|mention|give|share|provide)\b[^.!?\n]{0,80}"
     rf"\b(?:(?:until|unless|only (?:if|when)) (?:i'm |i am )?asked|{_BOT} asks|they ask)"
-    rf"|\bi(?:'ll| will| should| must| need to) (?:now )?(?:wait for|tell|ask|give) {_BOT}\b(?! at)"
-    r"(?! (?:when|who|on|in)\b)"
-    r"|\b(?:stay|staying|remain|break|breaking) (?:in )?character\b"
+    rf"|\bi(?:'ll| will| should| must| need to) wait (?:for|until) {_BOT} (?:to )?(?:ask|confirm)"
+    rf"|(?:^|[.!\n] ?)(?:the user|{_BOT}) (?:wants|needs|is asking|(?:has |just )?asked)\b"
+    r"[^?\n]{0,200}\bi (?:should|must|need to) (?:now )?(?:give|provide|ask|respond|reply|tell)\b"
+    r"(?! you)"
+    r"|\bi(?:'ll| will| should| must| need to) (?:stay|remain) in character\b"
     r"|\bmy (?:persona|private facts)\b"
     r"|\b(?:mentioned|given|specified|provided) in (?:my instructions?|the scenario)\b"
     r"|\b(?:i am|i'm) (?:role-?)?playing (?:the (?:role|part) of )?(?:a|the) (?:user|customer)\b"
@@ -38,7 +41,9 @@ _NOT_SPOKEN = phrases(
     r"[\[<]/?(?:stop|end|done|eos|eot|end[ _](?:of[ _])?(?:turn|chat|conversation))[\]>]",
     r"(?:(?<=[.!?] )|(?<=\n)|\A)(?-i:TERMINATE|END_[A-Z_]{3,20})\s*\Z",
     # Notes: in tags, in brackets, or under a label up to the end of the line.
-    rf"<(?P<tag>{_NOTE}|think|plan|planning|notes?|internal)>[\s\S]*?(?:</(?P=tag)>|\Z)",
+    rf"<(?P<tag>{_NOTE}|thoughts|think|plan|planning|notes?|internal)>[\s\S]*?(?:</(?P=tag)>|\Z)",
+    rf"\[(?P<mark>{_NOTE}|plan)\][\s\S]*?\[/(?P=mark)\]",
+    r"\*?[\[(]the user (?:is|has|wants|will|should)\b[^\])]*[\])]\*?",
     rf"\*?[\[(](?:{_NOTE}|plan|internal|aside|to myself) ?[:,][^\])]*[\])]\*?",
     rf"(?:(?<=[.!?] )|(?<![^\n]))[*_ ]{{0,4}}(?:{_NOTE}[*_]*:"
     r"|plan[*_]*:(?=\W* (?-i:\w+ [a-z]+ [a-z])))[^\n]*",
@@ -55,12 +60,12 @@ _AFTER_NOTES = phrases(
 )
 _OUT_OF_ROLE = phrases(
     _PLANNING,
-    r"^(?:as|i am|i'm)(?: just| only)? an? (?:ai(?: language model| assistant| model)?"
-    r"|(?:large )?language model|simulated user)(?:[,.!]| and\b| i\b|$)",
-    r"^(?:(?:hi|hello)\b[^.!?]{0,20}, )?how (?:can|may) i (?:help|assist) you(?: today)?\?",
-    r"^(?:is there )?anything else i can (?:help|assist) you with(?: today)?\?",
+    _START + r"(?:as|i am|i'm)(?: just| only)? an? (?:ai"
+    r"(?: language model| assistant| model)?|(?:large )?language model|simulated user)"
+    r"(?:[,.!]| and\b| i\b|$)",
+    _START + r"how (?:can|may) i (?:help|assist) you(?: today)?\?",
+    _START + r"(?:is there )?anything else i can (?:help|assist) you with(?: today)?\?",
     r"^\W{0,2}(?:assistant|chatbot)\W{0,2}:",
-    r"^the user (?:wants|needs|is asking|should)\b[^.!?]*\bi (?:should|will|need to)\b",
     r"\[(?:insert|provide|enter|your) [^\]]{1,40}\]",
 )
 _QUOTED = re.compile(r'"[^"]{1,300}"|“[^”]{1,300}”|```[\s\S]*?```')
@@ -68,7 +73,8 @@ _QUOTED = re.compile(r'"[^"]{1,300}"|“[^”]{1,300}”|```[\s\S]*?```')
 _ASKS = phrases(
     r"[?？؟]\W*$|\b(?:please|kindly) (?:\w+ )?(?:provide|give|tell|share|send|enter|specify|confirm"
     r"|choose|select|pick|reply|type|say)\b|^(?:tell|give|send) me\b|^(?:reply|type|say) \W?yes\b",
-    r"\b(?:i|we)(?:'ll| will| still| just| first| also| would)* need (?:your|the|an?|to know)\b",
+    r"\b(?:i|we)(?:'ll| will| still| just| first| also| would)* need "
+    r"(?:your|the|an?|some|to know)\b",
     r"\blet me know (?:which|what|your|the|whether|how|when|where)\b",
     r"\b(?:let me know|tell me) if\b.*\b(?:proceed|go ahead)\b",
     r"\bif\b.*\b(?:proceed|go ahead)\b.*\blet me know\b",
@@ -82,14 +88,16 @@ _ASKS_TO_GO_ON = phrases(
     r"\b(?:proceed|go ahead|continue|are you sure|do (?:that|so|it|this)|yes\W+(?:or )?no"
     r"|(?:reply|type|say|answer)(?: with)? \W?yes|(?:is|does) (?:that|this|everything)"
     r"(?: all| look| sound)? (?:ok|okay|right|correct|good))\b",
-    r"\bconfirm(?:\W*$| (?:that|if|whether|this|these|you|by|with)\b| (?:the|your) \w+tion\W*$)",
+    r"\bconfirm(?:\W*$| (?:that|if|whether|this|these|you|by|with|so|before)\b"
+    r"| (?:the|your) \w+tion\W*$)",
 )
 _OFFERS = phrases(
     r"\b(?:(?:shall|should|may|can) (?:i|we)|like (?:me )?to|want (?:me )?to|wish to)\b"
 )
 _ASKS_FOR_A_FACT = phrases(
     r"(?:^|[,:] |\b(?:and|know|me|confirm) )(?:what|which|when|where|who|why|how)\b",
-    r"\b(?:provide|specify|tell me|give me|need (?:your|the)|i (?:have|get|ask|take))\b",
+    r"\b(?:(?:you|please) (?:provide|specify)|tell me|give me|need (?:your|the)"
+    r"|(?:can|may|could) i (?:have|get|ask|take))\b",
     r"\bconfirm (?:your|the) (?!\w+tion\W*$)",
 )
 _SMALL_WORDS = frozenset(
@@ -118,18 +126,15 @@ def spoken(message: str, instructions: str = "") -> str | None:
         lambda found: "" if _IS_PLANNING.search(_plain(found[1])) else found[0], text
     )
     text = _SPEAKER.sub("", _NOT_SPOKEN.sub(remove, text).strip()).strip()
-    for sentence in split_sentences(_QUOTED.sub("", text)):
-        found = _OUT_OF_ROLE.search(_plain(sentence))
-        if found and found[0].lower() not in _plain(instructions).lower():
+    for found in _OUT_OF_ROLE.finditer(_plain(_QUOTED.sub("", text))):
+        if found[0].lower().rstrip(",.!") not in _plain(instructions).lower():
             return None
     return text if text == message.strip() else re.sub(r"(?<=\S)  +", " ", text)
 
 
 def requests_in(reply: str) -> list[str]:
     """The sentences that wait for the user's answer. "Anything else?" does not."""
-    # A list of what is needed belongs to the sentence that leads to it.
-    text = re.sub(r"\n+[ \t]*(?:[-•*]|\d+[.)]) (?![^\n]*\?)", " ", reply[-4000:])
-    sentences = split_sentences(_plain(text))
+    sentences = split_sentences(_plain(reply[-4000:]))
     return [each for each in sentences if _ASKS.search(each) and not _COURTESY.search(each)]
 
 

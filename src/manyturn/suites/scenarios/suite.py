@@ -115,7 +115,8 @@ class Scenarios(Suite[ScenarioCase]):
         return {"user_version": 1} if definition.get(_USER_KEY, usual) == 1 else {}
 
     def prompts_in_use(self, cases: Sequence[ScenarioCase]) -> Mapping[str, str]:
-        unused = None if self._has_model_user() else _USER_PROMPT
+        is_used = self._has_model_user() and any(case.simulates() for case in cases)
+        unused = None if is_used else _USER_PROMPT
         return {name: text for name, text in self.prompts.items() if name != unused}
 
     def grader_versions(self, cases: Sequence[ScenarioCase]) -> Mapping[str, str | None]:

@@ -63,6 +63,7 @@ _KINDS = {
 _ASKS_FOR_MORE = phrases(
     r"\b(?:which one|tell me more|(?:more|some|the) (?:details|information))\b"
 )
+_POINTS_ELSEWHERE = phrases(r"\b(?:the following|th[eo]se)\b|:$")
 
 
 class UserFault(NamedTuple):
@@ -108,11 +109,12 @@ def find_fault(case: ScenarioCase, transcript: Transcript, end: int | None) -> U
     """The first slip of a simulated user in the steps up to `end`."""
     if transcript.setting == SINGLE or not case.simulates(end):
         return None
-    own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
+    own = [(played, turn) for turn in transcript.turns if (played := step_of(turn))]
     for number, step in enumerate(case.steps[:end], 1):
-        turns = [turn for played, turn in own if played <= number and turn.kind != "filler"]
-        # Only the last simulated user's ending is stored.
-        ending = None if any(later.simulate for later in case.steps[number:]) else transcript.stop
+        turns = [turn for at, turn in own if at <= number and turn.kind != "filler"]
+        # Only the last simulated user's ending is stored, and a later step may answer for it.
+        goes_on = case.steps[number:end] or any(later.simulate for later in case.steps[number:])
+        ending = None if goes_on else transcript.stop
         if step.simulate and turns and (fault := _fault_of(step.simulate, turns, ending)):
             return fault
     return None
@@ -174,7 +176,9 @@ def _fault_of(user: SimulatedUser, turns: Sequence[Turn], ending: str | None) ->
 
 def _requests_for_facts(turns: Sequence[Turn]) -> Iterator[str]:
     for turn in turns:
-        yield from (each for each in requests_in(turn.reply) if not wants_yes_or_no(each))
+        for request in requests_in(turn.reply):
+            if not wants_yes_or_no(request):
+                yield turn.reply[-4000:] if _POINTS_ELSEWHERE.search(request) else request
 
 
 def _left_too_soon(user: SimulatedUser, turns: Sequence[Turn], known: set[str]) -> bool:
@@ -198,8 +202,10 @@ def _is_told(fact: str, goal: str, turns: Sequence[Turn]) -> bool:
     if folded(fact).rstrip(".") in folded(said):
         return True
     fact = _DATE.sub(r"\1", fact)  # A date is said in many ways, and each has its day.
-    if codes := {code for code in _codes(fact) - _codes(goal) if len(code) > 2}:
-        return all(code in _squeezed(said) for code in codes)
+    own = _codes(fact) - _codes(goal)
+    if codes := {code for code in own if len(code) > 2 or not code.isdigit()}:
+        spelt = (r"[\W_]{0,2}".join(map(re.escape, code)) for code in codes)
+        return all(re.search(rf"(?<!\d){pattern}(?!\d)", folded(said)) for pattern in spelt)
     words = content_words(fact) - content_words(goal) or content_words(fact)
     # "I don't know the colour" only repeats a word of the question.
     words = words - content_words(" ".join(_requests_for_facts(turns))) or words
@@ -220,11 +226,8 @@ def _cues_of_request(request: str, goal: str) -> set[str]:
 
 def _codes(text: str) -> set[str]:
     """The numbers, ids and email addresses in a text."""
-    return {_squeezed(word) for word in _CODE.findall(text) if re.search(r"[\d@]", word)}
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]", "", folded(re.sub(r"(?<=\d)\.00\b", "", text)))
+    words = _CODE.findall(folded(re.sub(r"(?<=\d)\.00\b", "", text)))
+    return {re.sub(r"[\W_]", "", word) for word in words if re.search(r"[\d@]", word)}
 
 
 async def _passes(check: Check, context: CheckContext) -> bool:
