@@ -11,6 +11,7 @@ from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Imported, Logs, Preset, Suite
 from manyturn.environments.environment import Environment, ToolError, tool
+from manyturn.environments.mcp import McpEnvironment
 from manyturn.environments.session import EnvironmentSpec
 from manyturn.files.downloads import DataSet, RemoteFile
 from manyturn.graders.checks.base import Check, CheckContext, Unsure
@@ -35,6 +36,7 @@ __all__ = [
     "Guide",
     "Imported",
     "Logs",
+    "McpEnvironment",
     "Message",
     "Model",
     "ModelConfig",

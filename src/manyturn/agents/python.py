@@ -1,5 +1,6 @@
 """A user's Python function or class, tested as a model is."""
 
+import contextlib
 import functools
 import inspect
 import json
@@ -7,6 +8,7 @@ import logging
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
+from manyturn.agents.mcp.endpoint import Endpoint, Endpoints
 from manyturn.agents.usage import field, read_cost, read_usage
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.machine import key_hider
@@ -36,7 +38,7 @@ T = TypeVar("T")
 _METHODS = ("__call__", "reply", "respond", "chat")
 _HISTORY_NAMES = ("messages", "history", "conversation")
 _MESSAGE_NAMES = ("message", "msg", "text", "prompt", "query", "question", "user_message")
-_EXTRAS = ("session", "system", "time", "variables", "tools")
+_EXTRAS = ("session", "system", "time", "variables", "tools", "mcp_url")
 
 
 class PythonModel(Model):
@@ -63,6 +65,23 @@ class PythonModel(Model):
         # An object may keep state, and what is given only the newest message must keep some.
         assumed = self.method is not None or not self.takes_history
         self.stateful = declared if isinstance(declared, bool) else assumed
+        address = (getattr(target, name, None) for name in ("mcp_listen", "mcp_public_url"))
+        self.endpoints = Endpoints(label, *address)
+
+    def requires(self, extra: str) -> bool:
+        """Whether it has this parameter, with no default."""
+        return extra in self.extras and self.extras[extra].default is inspect.Parameter.empty
+
+    def check(self) -> None:
+        if self.requires("mcp_url"):
+            self.endpoints.check()
+
+    async def start(self) -> None:
+        if self.requires("mcp_url"):
+            await self.endpoints.start()
+
+    async def close(self) -> None:
+        await self.endpoints.close()
 
     async def complete(self, request: Request) -> Reply:
         raise NotImplementedError("a Python agent answers within a session")
@@ -114,6 +133,7 @@ class _PythonSession(Model):
         self._agent = agent
         self._session = session
         self._instance: Any = None
+        self._endpoint: Endpoint | None = None
         self._calls = TimedCalls(agent.timeout)
 
     def price(self, usage: Usage) -> float | None:
@@ -121,6 +141,8 @@ class _PythonSession(Model):
 
     async def complete(self, request: Request) -> Reply:
         agent = self._agent
+        if agent.requires("mcp_url") or (request.run_tool and "mcp_url" in agent.extras):
+            self._endpoint = self._endpoint or await agent.endpoints.open()
         first, extras = self._arguments(request)
         if agent.method and self._instance is None:
             await self._call(self._construct, f"`__init__` of {self.label}")
@@ -129,7 +151,8 @@ class _PythonSession(Model):
             function = getattr(self._instance, agent.method) if agent.method else agent.target
             return function(first, **extras)
 
-        outcome = await self._call(respond, self.label)
+        with self._endpoint.turn(request) if self._endpoint else contextlib.nullcontext():
+            outcome = await self._call(respond, self.label)
         with wrap_errors(f"What {self.label} returned", Fault):
             reply = self._read(outcome.value, outcome.seconds)
         agent.note_cost(reply.cost)
@@ -143,6 +166,8 @@ class _PythonSession(Model):
                 await self._call(close, f"Closing {self.label}")
         finally:
             self._calls.close()
+            if self._endpoint:
+                self._endpoint.close()
 
     def _construct(self) -> None:
         self._instance = self._agent.target()
@@ -169,16 +194,18 @@ class _PythonSession(Model):
             "time": request.time,
             "variables": dict(request.variables),
         }
+        if self._endpoint:
+            offered["mcp_url"] = self._endpoint.url
         if request.run_tool:
             offered["tools"] = {
                 tool.name: _ToolFunction(tool, request.run_tool) for tool in request.tools
             }
         wanted = self._agent.extras
-        if "tools" in wanted and wanted["tools"].default is inspect.Parameter.empty:
+        if self._agent.requires("tools"):
             offered.setdefault("tools", {})
-        if request.needs_tools and "tools" not in wanted:
+        if request.needs_tools and not wanted.keys() & {"tools", "mcp_url"}:
             self._agent.warn_once(
-                f"{self.label} cannot reach the tools. Give it a `tools` parameter."
+                f"{self.label} cannot reach the tools. Give it a `tools` or `mcp_url` parameter."
             )
         extras = {name: offered[name] for name in wanted if name in offered}
         if self._agent.takes_history:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from manyturn.agents import human
 from manyturn.agents.http.bot import HttpBot
 from manyturn.agents.participants import is_bot_file
+from manyturn.agents.python import PythonModel
 from manyturn.api.configure import for_playing
 from manyturn.core.messages import Message, Request
 from manyturn.core.model import Model
@@ -44,7 +45,11 @@ async def check_agent(spec: str, base_url: str | None, tell: Callable[[str], Non
             stack.push_async_callback(talk.session.close_session)
         await first.say(f"My order is A-{number}.")
         leaks = number in await second.say(_QUESTION)
-        return CheckResult(number in await first.say(_QUESTION), leaks)
+        remembers = number in await first.say(_QUESTION)
+        if isinstance(model, HttpBot | PythonModel) and model.endpoints.were_opened:
+            verb = "connected" if model.endpoints.were_reached else "did not connect"
+            tell(f"It {verb} to its `mcp_url`, which offers no tools here.")
+        return CheckResult(remembers, leaks)
 
 
 class _Talk:

@@ -31,6 +31,7 @@ _MODULES = {
     "bleu": ("sacrebleu",),
     "providers": ("any_llm",),
     "ray": ("ray",),
+    "mcp": ("mcp",),
     "embed": ("onnxruntime", "tokenizers", "huggingface_hub"),
 }
 

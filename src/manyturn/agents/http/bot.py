@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from manyturn.agents.http.client import Client, Refused
-from manyturn.agents.http.description import PARTS, RequestTemplate, Start, read_bot
+from manyturn.agents.http.description import PARTS, PLACEHOLDERS, RequestTemplate, Start, read_bot
 from manyturn.agents.http.reading import NotJson, ReplyReader, WrongPath, find
-from manyturn.agents.http.templates import PLACEHOLDERS, fill_url, placeholders_in, variables_in
+from manyturn.agents.mcp.endpoint import Endpoint, Endpoints
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped, suggest
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Reply, Request, hide_in, newest_text, openai_format
 from manyturn.core.model import Model
+from manyturn.core.templates import fill_url, placeholders_in, variables_in
 from manyturn.core.text import count, moment, shorten
 from manyturn.core.timing import Stopwatch
 from manyturn.models.failures import Cause, Failure
@@ -43,6 +44,8 @@ class HttpBot(Model):
         )
         self._variables_checked = False
         self.reports_tools = bot.tool_calls is not None
+        self.runs_tools = bot.takes_mcp_url
+        self.endpoints = Endpoints(label, bot.mcp_listen, bot.mcp_public_url)
         self.reader = ReplyReader(bot, bot.reply, self.warn_about)
         start_reply = bot.start.reply if bot.start else None
         self.start_reader = ReplyReader(bot, start_reply or bot.reply, self.warn_about)
@@ -77,6 +80,9 @@ class HttpBot(Model):
                 raise self._origin.error("`url` must look like http://host/path.", (*trail, "url"))
         self._require(variables_in(self.identity["version"]), ("version",))
         bot = self.described
+        if self.runs_tools:
+            self._require(variables_in([bot.mcp_listen, bot.mcp_public_url]), ("http",))
+            self.endpoints.check()
         if self.stateful and not (bot.uses("session") or bot.session or bot.start):
             self.warn_once(
                 f"{self.label} is sent no {{{{session}}}}, so only cookies keep users apart."
@@ -107,7 +113,12 @@ class HttpBot(Model):
     async def complete(self, request: Request) -> Reply:
         raise NotImplementedError("a bot answers within a session")
 
+    async def start(self) -> None:
+        if self.runs_tools:
+            await self.endpoints.start()
+
     async def close(self) -> None:
+        await self.endpoints.close()
         await self.client.close()
         found = self.reader.found_tool_calls or self.start_reader.found_tool_calls
         if self.reports_tools and self.retrier.ever_answered and not found:
@@ -162,8 +173,12 @@ class _BotSession(Model):
         self._cookies: dict[str, str] = {}
         self._variables: Mapping[str, str] = {}
         self._begun = False
+        self._endpoint: Endpoint | None = None
 
     async def complete(self, request: Request) -> Reply:
+        if request.needs_tools and not self._bot.runs_tools:
+            cure = 'Send it "{{mcp_url}}" in its file, and use a new --out.'
+            raise Fault(f"This needs tools, and {self.label} cannot reach them. {cure}")
         self._variables = request.variables
         self._warn_of_system(request)
         key = str(uuid.uuid4())
@@ -176,13 +191,38 @@ class _BotSession(Model):
         return replace(hide_in(reply, self._bot.client.secrets.hide), retries=retries)
 
     async def close_session(self) -> None:
-        if self._begun and (end := self._described.end):
-            try:
+        try:
+            if self._begun and (end := self._described.end):
                 await self._send(end, {})
-            except (Failure, RunStopped):  # The conversation is over either way.
-                self._bot.warn_about("did not accept an `end` request.")
+        except (Failure, RunStopped):  # The conversation is over either way.
+            self._bot.warn_about("did not accept an `end` request.")
+        finally:
+            if self._endpoint:
+                self._endpoint.close()
 
     async def _attempt(self, request: Request, key: str) -> Reply:
+        """One try at a turn. Raises `Failure` only if another try could not repeat a tool call."""
+        bot = self._bot
+        if not bot.runs_tools:
+            return await self._turn(request, key)
+        endpoint = self._endpoint = self._endpoint or await bot.endpoints.open()
+        try:
+            with endpoint.turn(request):
+                return await self._turn(request, key)
+        except Failure as failure:
+            if endpoint.was_called:
+                said = bot.describe(failure)
+                raise Restart(f"{self.label} failed after it called a tool: {said}") from None
+            is_harmless = isinstance(failure, Refused) or self._described.uses("idempotency_key")
+            if request.tools and not is_harmless:
+                # It may still be at work, and call a tool later. So the next try has a new address.
+                if self._described.start and self._described.start.uses("mcp_url"):
+                    raise Restart(f"{self.label} failed: {bot.describe(failure)}") from None
+                endpoint.close()
+                self._endpoint = None
+            raise
+
+    async def _turn(self, request: Request, key: str) -> Reply:
         bot, start = self._bot, None if self._begun else self._described.start
         if start and not start.carries_message:
             response = await self._send(start, _values(self._described, request, key))
@@ -238,7 +278,8 @@ class _BotSession(Model):
 
     async def _send(self, call: RequestTemplate, values: dict[str, Any]) -> Response:
         own = {name: text for name, text in self._variables.items() if name not in PLACEHOLDERS}
-        values = {**own, **values, "session": self._session}
+        mcp_url = self._endpoint.url if self._endpoint else None
+        values = {**own, **values, "session": self._session, "mcp_url": mcp_url}
         return await self._bot.client.send(call, values, self._cookies)
 
     def _warn_of_system(self, request: Request) -> None:

@@ -2,63 +2,19 @@
 
 import asyncio
 import json
-import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
-from manyturn.agents.http.description import Bot, RequestTemplate
+from manyturn.agents.http.description import PLACEHOLDERS, Bot, RequestTemplate
 from manyturn.agents.http.reading import find
-from manyturn.agents.http.templates import (
-    PLACEHOLDERS,
-    fill_text,
-    fill_url,
-    fill_value,
-    placeholders_in,
-    variables_in,
-)
 from manyturn.core.errors import RunStopped
-from manyturn.core.machine import REAL_KEY_LENGTH
+from manyturn.core.templates import Secrets, fill_text, fill_url, fill_value, placeholders_in
 from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Connection, Response
 
-_TELLING_NAME = re.compile("auth|key|token|secret|pass|cookie|credential|sig", re.IGNORECASE)
 _UNAUTHORISED = 401
-# A short secret is not hidden, since an innocent reply may hold the same word.
-_SHORTEST, _SHORTEST_WORD = 4, 9
-
-
-class Secrets:
-    def __init__(self, bot: Bot) -> None:
-        self._values: set[str] = set()
-        for _, call in bot.calls():
-            fields = {**(call.body if isinstance(call.body, dict) else {}), **(call.form or {})}
-            query = dict(re.findall(r"[?&](\w+)=([^&]*)", call.url))
-            for name, template in (*call.headers.items(), *fields.items(), *query.items()):
-                self._collect(name, template)
-            self._collect("", [call.url, call.body])
-
-    def add(self, value: str) -> None:
-        if len(value) >= (_SHORTEST_WORD if value.isalpha() else _SHORTEST):
-            self._values |= {value, quote(value, safe="")}
-
-    def hide(self, text: str) -> str:
-        for value in sorted(self._values, key=len, reverse=True):
-            text = text.replace(value, "[secret]")
-        return text
-
-    def _collect(self, name: str, template: object) -> None:
-        """Adds the values that look secret. Hiding others, such as a language, alters scores."""
-        telling = _TELLING_NAME.search(name)
-        for variable in (variables := variables_in(template)):
-            value = os.getenv(variable, "").strip()
-            looks_random = len(value) >= REAL_KEY_LENGTH and not re.search(r"\s|://", value)
-            if telling or looks_random or _TELLING_NAME.search(variable):
-                self.add(value)
-        if telling and isinstance(template, str) and not (variables or placeholders_in(template)):
-            for part in (template, *re.split(r"[\s;,]+|(?<=\w)=(?!=|$)", template)):
-                self.add(part)
 
 
 class Refused(Failure):
@@ -67,7 +23,7 @@ class Refused(Failure):
 
 class Client:
     def __init__(self, bot: Bot) -> None:
-        self.secrets = Secrets(bot)
+        self.secrets = Secrets(_named_templates(bot))
         self.listener: Callable[[str], None] | None = None
         self._bot = bot
         self._connections: dict[str, Connection] = {}
@@ -166,6 +122,14 @@ class Client:
     def _tell(self, line: str) -> None:
         assert self.listener
         self.listener(self.secrets.hide(line))
+
+
+def _named_templates(bot: Bot) -> Iterator[tuple[str, object]]:
+    for _, call in bot.calls():
+        fields = {**(call.body if isinstance(call.body, dict) else {}), **(call.form or {})}
+        query = dict(re.findall(r"[?&](\w+)=([^&]*)", call.url))
+        yield from (*call.headers.items(), *fields.items(), *query.items())
+        yield "", [call.url, call.body]
 
 
 def _cookies_set(response: Response) -> dict[str, str]:

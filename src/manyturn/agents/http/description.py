@@ -8,16 +8,18 @@ from typing import Annotated, Any, Literal
 import jmespath
 from msgspec import Meta, field
 
-from manyturn.agents.http.templates import PLACEHOLDERS, placeholders_in
 from manyturn.core.config import Options
 from manyturn.core.errors import suggest
+from manyturn.core.templates import placeholders_in
 from manyturn.files.shapes import Origin, Trail, convert
 from manyturn.files.yaml import read_yaml
 
+PLACEHOLDERS = "message messages system session time token idempotency_key mcp_url".split()
+"""The built-in ones. Any other placeholder is a scenario's variable."""
 WHOLE = "@"
 """The path to all of a response."""
 PARTS = ("url", "headers", "body", "form")
-_ESSENTIAL = ("message", "messages", "session")
+_ESSENTIAL = ("message", "messages", "session", "mcp_url")
 
 
 class RequestTemplate(Options, frozen=True, kw_only=True):
@@ -70,6 +72,14 @@ class Bot(RequestTemplate, frozen=True, kw_only=True):
     retries: Annotated[int, Meta(ge=0, le=100)] = 11
     restarts: Annotated[int, Meta(ge=0, le=100)] = 25
     version: str | None = None
+    mcp_listen: str | None = None
+    """The host, and optionally the port, at which `{{mcp_url}}` is served."""
+    mcp_public_url: str | None = None
+    """The address at which the bot reaches `mcp_listen`."""
+
+    @property
+    def takes_mcp_url(self) -> bool:
+        return self.uses("mcp_url") or bool(self.start and self.start.uses("mcp_url"))
 
     def calls(self) -> Iterator[tuple[Trail, RequestTemplate]]:
         yield ("http",), self
@@ -114,6 +124,11 @@ def _check_placeholders(bot: Bot, origin: Origin) -> None:
     if not (bot.uses("message") or bot.uses("messages")):
         cure = 'Put "{{message}}" (the newest) or "{{messages}}" (all) in `body`.'
         raise origin.error(f"nothing is sent to the bot. {cure}", ("http", "body"))
+    if bot.login and bot.login.uses("mcp_url"):
+        problem = "all conversations share `login`, so it has no {{mcp_url}}. Move that to `start`."
+        raise origin.error(problem, ("http", "login"))
+    if (bot.mcp_listen or bot.mcp_public_url) and not bot.takes_mcp_url:
+        raise origin.error('the bot is sent no "{{mcp_url}}". Put it in `body`.', ("http", "body"))
     if bot.uses("token") and not (bot.login and bot.login.token):
         raise origin.error("{{token}} needs a `login` with a `token` path. Add one.", ("http",))
 

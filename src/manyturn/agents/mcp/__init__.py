@@ -1,0 +1,1 @@
+"""An MCP address for each conversation, at which a bot or a framework reaches the tools."""
