@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from manyturn.api.configure import Source, for_grading
-from manyturn.api.runs import Run, open_run
-from manyturn.core.config import Config
+from manyturn.api.runs import Run, open_run, rescore
+from manyturn.core.config import Config, Rules
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
@@ -37,8 +37,13 @@ def import_logs(
     *,
     checks: Source | None = None,
     mask: bool = False,
+    data: Source | Iterable[Source] | None = None,
+    rules: Rules | None = None,
 ) -> Run:
-    """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs."""
+    """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs.
+
+    With `data` or `rules`, the run is then rescored with them.
+    """
     found = [_read(path, checks, mask) for path in _existing(paths)]
     names = sorted({name for name, _ in found})
     if len(names) != 1:
@@ -61,7 +66,7 @@ def import_logs(
         count(added, "conversation"),
         f"; {skipped:,} were there already" * bool(skipped),
     )
-    return open_run(folder)
+    return rescore(folder, data=data, rules=rules) if data or rules else open_run(folder)
 
 
 def logs_to_scenarios(

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TypeAlias
 
 from manyturn.agents.participants import Agent
 from manyturn.agents.policies.choice import DEFAULT, choose_policy
 from manyturn.core.messages import Reply, Request, make_reply
 from manyturn.core.model import Model
+from manyturn.core.threads import in_thread
 
 Script: TypeAlias = Callable[[Request], str]
 
@@ -24,12 +26,15 @@ _STUBS = "```sql\nSELECT NULL WHERE 0\n```\n\n```python\ndef f(*arguments):\n   
 class ScriptedModel(Model):
     def __init__(self, label: str, script: Script, sees_gold: bool) -> None:
         self.label, self.identity, self.sees_gold = label, {"audit": label}, sees_gold
-        self._script = script
+        self._script, self.runs_tools = script, script is give_gold
 
     def price(self, usage: object) -> float:
         return 0.0
 
     async def complete(self, request: Request) -> Reply:
+        if request.run_tool:
+            for call in request.gold_calls:
+                await in_thread(partial(request.run_tool, call.name, call.arguments))
         return make_reply(self._script(request), strip_reasoning=False, cost=0.0)
 
 

@@ -145,6 +145,8 @@ class _Auditor:
         score = result.score
         if Flag.NO_JUDGE in score.flags or score.reason == lacks_helper(judge.ROLE):
             return _Problem(result, "needs-judge")
+        if Flag.TASK_FAULT in score.flags:
+            return _Problem(result, None, score.reason)
         roles = (*self._suite.playing_roles, *self._suite.grading_roles)
         if score.reason in map(lacks_helper, roles):
             return _Problem(result, "needs-helper")

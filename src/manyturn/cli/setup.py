@@ -95,6 +95,10 @@ def import_logs(
     as_scenarios: Annotated[
         bool, Option("--as-scenarios", help="Write chat logs as scenarios to play, not as a run.")
     ] = False,
+    data: Annotated[
+        list[str] | None, Option(metavar="PATH", help="Rescore a paper's logs with this data.")
+    ] = None,
+    rules: shared.Rules = None,
 ) -> None:
     """Make a run from chat logs, or the logs of a paper's own tools with their scores."""
     from manyturn.api import importing
@@ -102,7 +106,8 @@ def import_logs(
     if as_scenarios:
         importing.logs_to_scenarios(paths, out, checks=checks, mask=mask)
     else:
-        importing.import_logs(paths, out, checks=checks, mask=mask).report().show(brief=True)
+        run = importing.import_logs(paths, out, checks=checks, mask=mask, data=data, rules=rules)
+        run.report().show(brief=True)
 
 
 app = typer.Typer(no_args_is_help=True, help="List and download the published data sets.")

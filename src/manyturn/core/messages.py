@@ -68,6 +68,9 @@ class Flag(StrEnum):
     BAD_TOOL_CALL = "bad-tool-call"
     UNSURE = "unsure"
     USER_FAULT = "user-fault"
+    TASK_FAULT = "task-fault"
+    HARNESS_FAULT = "harness-fault"
+    """The harness that made an imported log failed, so the conversation cannot be played again."""
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -108,6 +111,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """A typical reply, which stands in for the real one when a run is estimated."""
     gold: str | None = None
     """A right reply. Only a model that `sees_gold` is given it."""
+    gold_calls: Sequence[ToolCall] = ()
+    """The calls to make before that reply."""
 
 
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -16,7 +16,7 @@ from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.hashing import seeded
 from manyturn.core.job import DECISION, Job
-from manyturn.core.messages import Flag, Reply, Request, Tool
+from manyturn.core.messages import Flag, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.transcript import EngineNotes, Kind, Round, Transcript, Turn, rounds_of
 from manyturn.engine.journal import Journal
@@ -74,6 +74,7 @@ class Chat:
         toolbox: Toolbox,
         variables: Callable[[Sequence[Turn]], Mapping[str, str]],
         gold_reply: Callable[[Sequence[Turn], str | None], str | None],
+        gold_calls: Callable[[Sequence[Turn]], Sequence[ToolCall]],
         gold_history: bool,
     ) -> None:
         """With `gold_history`, the agent is shown each turn's gold reply in place of its own."""
@@ -83,6 +84,7 @@ class Chat:
         self._new_session, self._toolbox, self._variables = new_session, toolbox, variables
         self._gold_history, self._max_tool_rounds = gold_history, config.max_tool_rounds
         self._gold_reply = gold_reply if agent and agent.model.sees_gold else None
+        self._gold_calls = gold_calls
         assert config.temperature is not None and config.max_tokens is not None
         self._sampling = Request(
             messages=(),
@@ -148,6 +150,7 @@ class Chat:
             own_calls = AgentCalls(toolbox, tools, self._max_tool_rounds)
         if self._gold_reply:
             request = replace(request, gold=self._gold_reply(self._turns, gold))
+            request = replace(request, gold_calls=self._gold_calls(self._turns))
         answered: list[Round] = []
         replies: list[Reply] = []
         view = None
@@ -217,9 +220,14 @@ class Chat:
         """
         return await self._recorder.effect(DECISION, about, compute, kind)
 
-    def require_tool_calls(self) -> None:
-        """Leaves the conversation unscored if the agent has no way to report its tool calls."""
+    def require_tool_calls(self, tools: Sequence[Tool] = ()) -> None:
+        """Leaves the conversation unscored if the agent's tool calls cannot be seen.
+
+        `tools` are those that `say` will offer. Calls of these and of the environment's are seen.
+        """
         if self._agent and not self._agent.model.reports_tools:
+            if self._agent.model.runs_tools and (tools or self._toolbox.tools):
+                return
             cure = "Add `tool_calls` to its file, and use a new --out."
             raise Fault(f"This checks tool calls, and {self._agent.label} reports none. {cure}")
 

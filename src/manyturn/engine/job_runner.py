@@ -141,6 +141,7 @@ class JobRunner:
             toolbox=toolbox,
             variables=functools.partial(self.suite.variables, case),
             gold_reply=functools.partial(self.suite.gold_reply, case),
+            gold_calls=functools.partial(self.suite.gold_calls, case),
             gold_history=self.suite.shows_gold(case, job.setting),
         )
         try:

@@ -123,6 +123,7 @@ def status_of(scores: Sequence[Score]) -> Status:
     missing = [score for score in scores if score.value is None]
     if any(Flag.STALE in score.flags for score in missing):
         return Status.STALE
-    # Grading again would not undo a simulated user's fault either.
-    settled = all({Flag.NO_JUDGE, Flag.USER_FAULT}.intersection(each.flags) for each in missing)
+    # Grading again would not undo these faults either.
+    lasting = {Flag.NO_JUDGE, Flag.USER_FAULT, Flag.TASK_FAULT, Flag.HARNESS_FAULT}
+    settled = all(lasting.intersection(each.flags) for each in missing)
     return Status.DONE if settled else Status.UNGRADED

@@ -215,6 +215,10 @@ class Suite(ABC, Generic[C]):
         """For `audit`: a right reply after these turns. `gold` is what `chat.say` was given."""
         return gold
 
+    def gold_calls(self, case: C, turns: Sequence[Turn]) -> Sequence[ToolCall]:
+        """For `audit`: the calls that a right agent makes before its reply, after these turns."""
+        return ()
+
     # Grading
 
     def plan_scores(self, case: C, transcript: Transcript) -> Sequence[ScorePlan]:

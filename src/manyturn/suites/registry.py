@@ -29,6 +29,7 @@ BUILT_IN = {
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
     "scenarios": "manyturn.suites.scenarios.suite:Scenarios",
     "questions": "manyturn.suites.questions.suite:Questions",
+    "tau": "manyturn.suites.tau.suite:Tau",
 }
 _registered: dict[str, type[Suite[Any]]] = {}
 

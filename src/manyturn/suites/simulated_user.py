@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, TypeAlias
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
 from manyturn.core.config import Options, Text, fill
 from manyturn.core.errors import Fault
@@ -81,6 +81,7 @@ class SimulatedUser(Options, frozen=True, kw_only=True):
         greeting: str = "",
         temperature: float = 0.7,
         answer_last_words: bool = True,
+        last_text_only: bool = False,
     ) -> str:
         """Holds the whole exchange, and returns why it ended: one of `endings`, or "capped".
 
@@ -91,14 +92,16 @@ class SimulatedUser(Options, frozen=True, kw_only=True):
         which differs between repeats. How to answer is added to it. `endings` says when each
         applies, as in {"transfer": "you are handed to a person"}. `greeting` is shown to the
         helper as the agent's first words. Without `answer_last_words`, a message that comes with
-        an ending is never sent.
+        an ending is never sent. With `last_text_only`, the helper sees no text beside a tool call.
         """
         done = next(iter(endings))
         if not chat.ask.has(ROLE):
             return await self._follow_script(chat, say) or done
         manner = ", and ".join(map(chat.random.choice, _MANNERS))
         system = describe(self, prompt, manner)
-        helper = _Helper(chat, system, self.one_message(), endings, greeting, temperature)
+        helper = _Helper(
+            chat, system, self.one_message(), endings, greeting, temperature, last_text_only
+        )
         move = await helper.move(opening=True)
         for sent in itertools.count():
             closing = move.status != CONTINUE
@@ -198,6 +201,7 @@ class _Helper:
     endings: Mapping[str, str]
     greeting: str
     temperature: float
+    last_text_only: bool
 
     async def move(self, opening: bool = False, hint: str = "") -> Move:
         cue = f'Bring up what you want, with the status "{CONTINUE}".' if opening else "Your move."
@@ -210,7 +214,10 @@ class _Helper:
     async def _request(self, cues: Sequence[str], retry: bool) -> Reply:
         endings = (f'- "{status}" if {case}.' for status, case in self.endings.items())
         system = "\n".join([self.system, "", _FORMAT, *endings])
-        parts = [quoted_history(self.chat.turns, self.greeting), *filter(None, cues)]
+        turns = self.chat.turns
+        if self.last_text_only:
+            turns = [structs.replace(turn, reply=turn.last_text) for turn in turns]
+        parts = [quoted_history(turns, self.greeting), *filter(None, cues)]
         status = {"type": "string", "enum": [CONTINUE, *self.endings]}
         return await self.chat.ask(
             ROLE,
