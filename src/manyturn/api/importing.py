@@ -7,7 +7,7 @@ from pathlib import Path
 
 from manyturn.api.configure import Source, for_grading
 from manyturn.api.runs import Run, open_run, rescore
-from manyturn.core.config import Config, Rules
+from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
@@ -38,7 +38,7 @@ def import_logs(
     checks: Source | None = None,
     mask: bool = False,
     data: Source | Iterable[Source] | None = None,
-    rules: Rules | None = None,
+    rules: str | None = None,
 ) -> Run:
     """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs.
 

@@ -36,6 +36,7 @@ from manyturn.store import database
 from manyturn.store.writer import Writer
 
 _SHOWN = 200
+_NEED_CALLS = ("tool", "tool_order", "tool_count", "outcome")
 _REASONS: Mapping[Cause, str] = {
     "no-gold": "It has no gold reply.",
     "needs-tools": "A judge would rate its tool calls, and a gold reply is only text.",
@@ -125,14 +126,16 @@ class _Auditor:
         if result.passes:
             return None
         # A gold reply is only text, so it is held to the other checks.
-        if calls := [check for check in own if check.name == "tool"]:
+        if calls := [check for check in own if check.name in _NEED_CALLS]:
             if not (others := [check for check in plan.checks if check not in calls]):
                 return None
             score = await played.grade_by(others, result)
             if Result(result.job, score, judged=False).passes:
                 return None
         turns = played.turns_behind(result)
-        if not turns or any(turn.reply == WITHOUT_GOLD for turn in turns):
+        # With gold calls, only what a judge makes of the reply still depends on a gold text.
+        needs_text = result.judged or not any(turn.tool_calls for turn in turns)
+        if not turns or (needs_text and any(turn.reply == WITHOUT_GOLD for turn in turns)):
             return _Problem(result, "no-gold")
         if score.value is None:
             return _Problem(result, "needs-tools") if calls else None

@@ -134,5 +134,6 @@ def fetch(name: Annotated[str, typer.Argument(metavar="NAME", help="From `data l
     if name not in sets:
         raise unknown("data set", name, sets)
     say(f"{sets[name].credit}\nLicence: {sets[name].licence}")
-    print(downloads.fetch(sets[name]))
-    say(f"Use it with: --data {name}")
+    print(folder := downloads.fetch(sets[name]))
+    logs = f"manyturn import {shlex.quote(str(folder))} --out DIR"
+    say(f"Use it with: {logs if sets[name].holds_logs else f'--data {name}'}")

@@ -37,6 +37,8 @@ class DataSet(NamedTuple):
     credit: str
     licence: str
     files: tuple[RemoteFile, ...]
+    holds_logs: bool = False
+    """It is for `manyturn import`, and not for `--data`."""
 
     @property
     def folder(self) -> Path:

@@ -10,6 +10,7 @@ from manyturn.core.case import Score
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import SETTING, TASK, Column, Table
+from manyturn.core.text import count
 from manyturn.stats.agreement import pass_k
 
 _MOST_K = 8
@@ -36,11 +37,14 @@ class _Group:
     causes: Counter[str] = field(default_factory=Counter)
     replay: Counter[str] = field(default_factory=Counter)
     rules: set[str] = field(default_factory=set)
+    unjudged: int = 0
 
     def add(self, score: Score) -> None:
         details = score.details
         if score.value is not None:
             self.values[score.case].append(score.value)
+        elif details.get("parts", {}).get("assertions", 0) is None:
+            self.unjudged += 0 not in details["parts"].values()
         if "rules" in details:
             self.rules.add(details["rules"])
         if "do_nothing_passes" in details:
@@ -62,15 +66,21 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
         groups[score.task, job.setting].add(score)
     named = [({"task": key[0], "setting": key[1]}, group) for key, group in sorted(groups.items())]
 
+    rows: list[dict[str, Any]]
     rows = [name | group.pass_rates() for name, group in named if group.values]
     most = max((row["trials"] for row in rows), default=0)
     rates = [Column(f"pass_{k}", f"pass^{k}", "percent") for k in _ks(most)]
     columns = [TASK, SETTING, Column("rules", "Rules"), Column("cases", "Cases", "count"), *rates]
     columns.append(Column("do_nothing", "Doing nothing", "percent"))
     note = (
-        "pass^k is the chance that k trials of a case all pass. Unscored trials are left out. "
-        "Doing nothing is the share of cases that the paper's rules pass with no call and no fact."
+        "pass^k is the chance that k trials of a case all pass. Doing nothing is the share of "
+        "cases that the paper's rules pass with no call and no fact."
     )
+    if unjudged := sum(group.unjudged for group in groups.values()):
+        note += (
+            f" The scores are too low: they leave out {count(unjudged, 'conversation')} that "
+            "failed no check and had no judge's verdict, and they keep those that failed one."
+        )
     blank = dict.fromkeys(rate.key for rate in rates)
     yield Table("pass_k", "pass^k", columns, [blank | row for row in rows], note)
 

@@ -58,7 +58,8 @@ class Reward:
         self._transcript, self._environment = transcript, environment
 
     def __call__(self, context: CheckContext) -> Verdict | Unsure:
-        case, turns, strict = self._case, self._transcript.turns, context.rules == "strict"
+        case, strict = self._case, context.rules == "strict"
+        turns: Sequence[Turn] = self._transcript.turns
         details: dict[str, Any] = {"rules": context.rules, "ending": self._transcript.stop}
         if self._logged:
             replayed = _run_again(self._environment(case, False), turns, _was_run)

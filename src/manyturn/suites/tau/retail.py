@@ -247,7 +247,8 @@ def _is_gift_card(method: Record) -> bool:
 
 
 def _item(order: Record, item_id: str) -> Record:
-    return next(item for item in order["items"] if item["item_id"] == item_id)
+    items: list[Record] = order["items"]
+    return next(item for item in items if item["item_id"] == item_id)
 
 
 def _require_held(order: Record, item_ids: list[str]) -> None:

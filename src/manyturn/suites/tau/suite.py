@@ -47,6 +47,7 @@ _PROMPTS = {
         "you do not know."
     ),
     "tau.notes": 'Hello. I will read you my notes, in which "you" means me.\n\n$goal',
+    "tau.more_notes": "My notes also say: $fact",
 }
 _PAPER_ENDINGS = {
     simulated_user.DONE: "your goal is met",
@@ -115,6 +116,7 @@ class Tau(Suite[TauCase]):
         goal, *facts = case.scenario
         if chat.setting == self.baseline or not chat.ask.has(simulated_user.ROLE):
             goal = fill(self.prompts, "tau.notes", {"goal": goal})
+            facts = [fill(self.prompts, "tau.more_notes", {"fact": fact}) for fact in facts]
         customer = SimulatedUser(
             goal=goal, persona=case.persona, facts=facts, max_turns=self.options.max_steps
         )

@@ -51,6 +51,7 @@ LOG_SET = DataSet(
             "sha256:e9e6c0297660c537f83d4fd9c476ce7a9a86ecd2784874b7bfc13be598e37bfa",
         ),
     ),
+    holds_logs=True,
 )
 
 
