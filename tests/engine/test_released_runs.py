@@ -84,17 +84,16 @@ def test_text_between_tool_calls_comes_back_and_counts_after_a_rescore(server, o
         ("Look-up 2.", "Once more."),
         ("Both agree.", "It has shipped."),
     ]
-    with pytest.raises(manyturn.InputError, match="manyturn rescore"):
-        manyturn.run(out, **same_agent(stored, server))
     *_, multi = manyturn.rescore(out).conversations()
     assert [score["value"] for score in multi["scores"]] == [0, 1]
     assert summary(manyturn.run(out, **same_agent(stored, server)))["review"]
 
 
-def test_only_the_graders_that_have_changed_are_named_as_needing_a_rescore(server, out):
-    stored = STORED / "format-2" / "diagnosed"
-    with pytest.raises(manyturn.InputError, match="manyturn rescore") as refusal:
-        manyturn.run(shutil.copytree(stored, out), **same_agent(stored, server))
-    assert "grader math" in str(refusal.value) and "grader scoring" not in str(refusal.value)
-    assert manyturn.run(manyturn.rescore(out), **same_agent(stored, server)).complete
+@pytest.mark.parametrize("name", ["diagnosed", "judged", "tools"])
+def test_a_resume_grades_again_what_an_older_grader_scored(name, server, out, caplog):
+    stored = STORED / "format-2" / name
+    rescored = manyturn.rescore(shutil.copytree(stored, out.with_name("rescored")))
+    resumed = manyturn.run(shutil.copytree(stored, out), **same_agent(stored, server))
+    assert resumed.complete and results(resumed) == results(rescored)
+    assert "graded again" in caplog.text
     assert not server.calls

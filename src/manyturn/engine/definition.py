@@ -16,6 +16,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
 from manyturn.core.model import Model, role_of
 from manyturn.core.text import shorten
+from manyturn.core.version import __version__
 from manyturn.engine import scoring
 from manyturn.engine.plan import Plan
 from manyturn.engine.suite import Suite
@@ -148,12 +149,16 @@ def _show(value: object) -> str:
 
 def check_compatible(
     store: Writer, suite: Suite[Any], participants: Participants, plan: Plan
-) -> None:
-    """Raises `InputError` if the plan does not fit the stored run, else stores its definition."""
+) -> bool:
+    """Raises `InputError` if the plan does not fit the stored run, else stores its definition.
+
+    Returns whether the stored replies must be graded again, because of an upgrade.
+    """
     stored = _forget_false_starts(store)
     addresses = follow_moves(participants, stored, suite.config.moved)
     wanted = define(suite, participants, plan.loaded)
-    if not store.has_scores():  # Then no two versions of a grader can get mixed.
+    is_outdated = _has_outdated_graders(store, stored, wanted)
+    if is_outdated or not store.has_scores():  # Then no two versions of a grader can get mixed.
         stored = {name: value for name, value in stored.items() if not name.startswith(_GRADER)}
     digests = store.case_digests()
     again = [case for case in plan.cases.values() if case.id in digests]
@@ -182,6 +187,13 @@ def check_compatible(
             _start_again(store, plan, label)
 
     store.define(stored | wanted | addresses)
+    return is_outdated
+
+
+def _has_outdated_graders(store: Writer, stored: Definition, wanted: Definition) -> bool:
+    """Whether another release of manyturn graded the run, by rules that have changed since."""
+    graders = {name: value for name, value in stored.items() if name.startswith(_GRADER)}
+    return any(differences(graders, wanted)) and store.launches()[-1].version != __version__
 
 
 def add_jobs(store: Writer, plan: Plan) -> list[JobState]:

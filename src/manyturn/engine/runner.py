@@ -1,6 +1,7 @@
 """`Runner`, which plays what a run is missing, and the two ways to grade without playing."""
 
 import contextlib
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -28,6 +29,8 @@ from manyturn.engine.suite import Suite
 from manyturn.store import database
 from manyturn.store.reader import JobState
 from manyturn.store.writer import Writer
+
+log = logging.getLogger("manyturn")
 
 _ABSENT = "Its case is not in the data. Rescore with --data that holds it."
 _PLAYED = (Status.DONE, Status.UNGRADED, Status.STALE)
@@ -69,9 +72,14 @@ class Runner:
         With `parts`, only those are stored and played, in turn. `folder` is where the run lies.
         """
         suite = self._local.suite
-        check_compatible(self._store, suite, self._local.participants, plan)
+        is_outdated = check_compatible(self._store, suite, self._local.participants, plan)
         config = replace(suite.config, out=str(folder)) if folder else suite.config
         self._store.add_launch("run", config, plan.files)
+        if is_outdated:
+            log.warning("This release grades differently, so the stored replies are graded again.")
+            names = {state.job.case for state in self._store.jobs()}
+            cases, _ = _restore_cases(self._store, suite, names)
+            await self.run_stored(_ungrade(self._store, cases), cases)
         return all([await self.run_plan(part) for part in parts or [plan]])
 
     async def run_plan(self, plan: Plan) -> bool:
@@ -120,20 +128,29 @@ async def regrade(
     suite.preflight(present)
     check_models(participants.helpers.values(), suite.config.budget)
 
-    # All old scores go at once, so that an interrupted rescore never leaves two rule sets mixed.
     store.add_launch("rescore", suite.config, files)
     store.define(regraded(store.definition(), define(suite, participants, present), suite))
     store.put_cases(present)
+    gradable = _ungrade(store, cases)
+    async with Runner(store, suite, participants, listener) as runner:
+        return await runner.run_stored(gradable, cases) and len(gradable) == len(states)
+
+
+def _ungrade(store: Writer, cases: Mapping[str, Case]) -> list[JobState]:
+    """Takes away every score, and gives the jobs to grade again.
+
+    All go in one commit, so that an interruption never leaves two sets of rules mixed.
+    """
     store.ungrade_experiments()
     gradable = []
+    states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
     for job in (state.job for state in states if state.status in _PLAYED):
         absent = isinstance(cases[job.case], AbsentCase)
         cause = _ABSENT if absent else "Not graded yet. Run `manyturn rescore`."
         store.settle(job.id, Status.UNGRADED, cases[job.case].unscored(cause))
         gradable += [] if absent else [JobState(job, Status.UNGRADED, None)]
     store.commit()
-    async with Runner(store, suite, participants, listener) as runner:
-        return await runner.run_stored(gradable, cases) and len(gradable) == len(states)
+    return gradable
 
 
 def _restore_cases(
