@@ -17,12 +17,13 @@ from manyturn.core.errors import suggest
 from manyturn.core.messages import Tool
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
-from manyturn.files.shapes import Place, normalise_key
+from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.graders.checks.registry import OUTCOME, PATTERNS, NamedCheck, read_checks
 from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.captures import capturing
-from manyturn.suites.scenarios.environments import read_environment, require_tool
-from manyturn.suites.scenarios.scenario import TASK, Persona, ScenarioCase, ScenarioStep
+from manyturn.suites.scenarios.environments import read_environment, require_state, require_tool
+from manyturn.suites.scenarios.scenario import TASK, ScenarioCase, ScenarioStep
+from manyturn.suites.simulated_user import SimulatedUser
 
 MOST_VARIANTS = 1000
 MOST_TURNS = 1000
@@ -70,12 +71,19 @@ class _Filler:
         if "{{" not in repr(written):
             return written
         if isinstance(written, dict):
-            return {key: self.fill(item, at / normalise_key(key)) for key, item in written.items()}
+            return {
+                str(self.fill(key, at)): self.fill(item, at / normalise_key(key))
+                for key, item in written.items()
+            }
         if isinstance(written, list):
             return [self.fill(item, place) for item, place in at.items(written)]
         if not (isinstance(written, str) and PLACEHOLDER.search(written)):
             return written
-        return PLACEHOLDER.sub(lambda found: self._value(found, at), written)
+        filled = PLACEHOLDER.sub(lambda found: self._value(found, at), written)
+        # A variable is text, and a tool may need the number that it stands for.
+        return (
+            Unquoted(filled) if "state" in at.trail and PLACEHOLDER.fullmatch(written) else filled
+        )
 
     def _value(self, found: re.Match[str], at: Place) -> str:
         name = found[1]
@@ -107,7 +115,7 @@ class WrittenTurn(Options, frozen=True, kw_only=True):
     """The user's message or a simulated user, and what is expected of the reply."""
 
     user: str = ""
-    simulate: Persona | None = None
+    simulate: SimulatedUser | None = None
     kind: Kind = "question"
     gold: str | None = None
     expect: Any = None
@@ -204,6 +212,7 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
     for outcome in (check.value for check in scenario.checks() if check.name == OUTCOME):
         if scenario.environment is None:
             raise (at / OUTCOME).error("an outcome needs an `environment`, as in shop.py:Shop.")
+        require_state(scenario.environment, at / OUTCOME)
         for action in outcome.get("actions", ()):
             require_tool(scenario.environment, action["name"], at / OUTCOME / "actions")
     if all(step.kind == "filler" for step in steps):
