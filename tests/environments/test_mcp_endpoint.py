@@ -90,7 +90,7 @@ def test_a_python_agent_reaches_its_own_conversations_tools(agent, repeats, capf
     handler = signal.getsignal(signal.SIGTERM)
     right, wrong = scenario("lookup A-2", "cancel A-1"), scenario("cancel A-2", "cancel A-1")
     found = scores(right, wrong, agent=agent, repeats=repeats, concurrency=64)
-    assert found == [1] * repeats + [0] * repeats
+    assert found == [1, 0] * repeats
     assert capfd.readouterr() == ("", "") and signal.getsignal(signal.SIGTERM) is handler
 
 

@@ -37,4 +37,5 @@ def make_server():
 
 
 if __name__ == "__main__":
+    print(f"Starting with {os.environ['SHOP_KEY']}", flush=True)  # Not MCP, but servers do it.
     make_server().run()

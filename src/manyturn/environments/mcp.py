@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import logging
 import os
 import re
 import shlex
@@ -19,6 +20,7 @@ from manyturn.core.text import shorten
 from manyturn.environments.environment import Environment, ToolError, declared_tools
 from manyturn.environments.state import encode_json
 
+_QUIET = logging.NullHandler()
 _MOST_PAGES = 100
 _LOG_BYTES = 2**16
 _NAMED_VALUE = re.compile(r"(?:[?&]|(?<!\S)-+)([\w-]+)[= ](?!-)([^&\s]+)")
@@ -118,6 +120,8 @@ class McpEnvironment(Environment):
         from mcp import Client, StdioServerParameters, stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
+        # Python would print a traceback, and perhaps a key, for each stray line from the server.
+        logging.getLogger("mcp.client").addHandler(_QUIET)
         enter = self._to_close.enter_context
         portal = enter(start_blocking_portal())
         if self.url:

@@ -101,9 +101,9 @@ class Endpoint:
     def turn(self, request: Request) -> Iterator[None]:
         """Lets the request's tools be called. They stay listed afterwards."""
         self.tools, self._run_tool, self.was_called = request.tools, request.run_tool, False
-        self._owner.offered_tools |= request.needs_tools
         try:
             yield
+            self._owner.offered_tools |= request.needs_tools
         finally:
             self._run_tool = None
 
