@@ -62,7 +62,6 @@ class Payment(TypedDict):
 
 class Airline(Domain):
     tables = ("flights", "users", "reservations")
-    writes = ("book_", "cancel_", "update_", "send_")
     _as_sent: Mapping[str, Any] = {}
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
@@ -224,19 +223,20 @@ class Airline(Domain):
         return [{**whole, **known} for whole, known in zip(sent, checked, strict=True)]
 
     def _available(self, origin: str, date: str, to: str | None = None) -> Iterator[Record]:
-        for flight in self.state["flights"].values():
+        for _, flight in self.scan("flights"):
             on_route = flight["origin"] == origin and to in (None, flight["destination"])
             if on_route and flight["dates"].get(date, {}).get("status") == "available":
                 yield flight
 
     def _day(self, flight_number: str, date: str) -> Record:
-        return lookup(self.find("flights", flight_number)["dates"], date, f"{flight_number} on")
+        dates = self.find("flights", flight_number)["dates"]
+        return lookup(dates, date, f"flight {flight_number} on")
 
     def _leg(self, wanted: Record, cabin: str, people: int, held: Sequence[Record] = ()) -> Record:
         """A flight as a reservation stores it. One that is `held` keeps its price, unchecked."""
         number, date = wanted["flight_number"], wanted["date"]
-        leg = next((it for it in held if (it["flight_number"], it["date"]) == (number, date)), None)
-        if leg is None:
+        same = (leg for leg in held if (leg["flight_number"], leg["date"]) == (number, date))
+        if (leg := next(same, None)) is None:
             day = self._day(number, date)
             require(day["status"] == "available", f"{number} is not available on {date}.")
             require(day["available_seats"][cabin] >= people, f"{number} has too few seats.")

@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 from manyturn.core.messages import Tool
@@ -14,6 +14,8 @@ Record: TypeAlias = dict[str, Any]
 UserId = Annotated[str, "The customer's id, such as ann_lee_1234."]
 
 TRANSFER = "transfer_to_human_agents"
+READS = ("get_", "find_", "list_", "search_", "calculate", "think", TRANSFER)
+"""How the names of the tools that change nothing begin."""
 
 _ARITHMETIC = re.compile(r"[0-9+\-*/(). ]{1,2000}")
 _OPERATORS: Mapping[type, Callable[..., float]] = {
@@ -32,8 +34,6 @@ class Domain(Environment):
 
     version = 1
     tables: ClassVar[tuple[str, ...]]
-    writes: ClassVar[tuple[str, ...]]
-    """How the names of the tools that change the database begin."""
 
     def __init__(self, state: State | None = None, tau1: bool = False, strict: bool = False):
         """`tau1` gives the first release's tools, and `strict` corrects the known faults."""
@@ -74,6 +74,10 @@ class Domain(Environment):
 
     def find(self, table: str, key: str) -> Record:
         return lookup(self.state[table], key, table.removesuffix("s"))
+
+    def scan(self, table: str) -> Iterable[tuple[str, Record]]:
+        """A table's ids and records, only to read. `items()` would first copy every record."""
+        return dict.items(self.state[table])
 
     def payment_method(self, user_id: str, key: str) -> Record:
         return lookup(self.find("users", user_id)["payment_methods"], key, "payment method")

@@ -17,9 +17,9 @@ from manyturn.graders import judge
 from manyturn.graders.checks.base import PASSED, CheckContext, JudgeBrief, Unsure, failed
 from manyturn.graders.checks.outcome import grade_by_actions, unsaid
 from manyturn.suites.tau import compare
-from manyturn.suites.tau.domain import TRANSFER
+from manyturn.suites.tau.domain import READS, TRANSFER
 from manyturn.suites.tau.logs import OUTAGE, logged_in
-from manyturn.suites.tau.tasks import DOMAINS, TauCase
+from manyturn.suites.tau.tasks import TauCase
 from manyturn.suites.user_messages import requests_in, wants_yes_or_no
 
 _FINISHED = (None, "user_stop", "agent_stop")
@@ -66,7 +66,7 @@ class Reward:
             details |= {"trial": self._logged.trial, "replay": _agreement(turns, replayed)}
             turns = replayed
         spec = self._environment(case, strict)
-        writes = (each for each in case.actions if each.name.startswith(DOMAINS[case.task].writes))
+        writes = (each for each in case.actions if not each.name.startswith(READS))
         gold, goal = run_calls(spec, (action.call() for action in writes))
         differences = compare.strict_differences if strict else compare.exact_differences
 

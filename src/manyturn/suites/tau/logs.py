@@ -10,7 +10,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from manyturn.core.case import Score
-from manyturn.core.config import Share
+from manyturn.core.config import Share, Text
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, ToolCall, read_tool_calls
@@ -99,7 +99,7 @@ class _Results(Struct, frozen=True):
 
 
 class _Tau1Action(Struct, frozen=True):
-    name: str
+    name: Text
     kwargs: dict[str, Any]
 
 

@@ -26,24 +26,23 @@ _OPTIONAL = (
 
 class Retail(Domain):
     tables = ("products", "users", "orders")
-    writes = ("modify_", "cancel_", "return_", "exchange_")
 
     @tool
     def find_user_id_by_email(self, email: str) -> str:
         """Gives the id of the customer who has this e-mail address."""
-        for key, user in self.state["users"].items():
+        for key, user in self.scan("users"):
             if user["email"].lower() == email.lower():
-                return str(key)
+                return key
         raise ToolError("No user has that e-mail address.")
 
     @tool
     def find_user_id_by_name_zip(self, first_name: str, last_name: str, zip: str) -> str:
         """Gives a customer's id from their name and zip code, for when no e-mail address works."""
         wanted = [first_name.lower(), last_name.lower()]
-        for key, user in self.state["users"].items():
+        for key, user in self.scan("users"):
             name = [user["name"][part].lower() for part in ("first_name", "last_name")]
             if name == wanted and user["address"]["zip"] == zip:
-                return str(key)
+                return key
         raise ToolError("No user has that name and zip code.")
 
     @tool
@@ -59,13 +58,13 @@ class Retail(Domain):
     @tool
     def get_item_details(self, item_id: Annotated[str, "Not a product's id."]) -> Record:
         """Gives one variant of a product."""
-        variants = (product["variants"] for product in self.state["products"].values())
+        variants = (product["variants"] for _, product in self.scan("products"))
         return lookup(next((each for each in variants if item_id in each), {}), item_id, "item")
 
     @tool
     def list_all_product_types(self) -> dict[str, str]:
         """Gives the name and id of every product."""
-        ids = {each["name"]: each["product_id"] for each in self.state["products"].values()}
+        ids = {each["name"]: each["product_id"] for _, each in self.scan("products")}
         return dict(sorted(ids.items()))
 
     @tool

@@ -178,11 +178,12 @@ class Tau(Suite[TauCase]):
         calls = [each.tool_calls for turn in turns for each in turn.all_rounds()]
         if sum(call.failed for batch in calls for call in batch) >= self.options.max_errors:
             return "too_many_errors"
+        # The customer's next message is a step too, even if it only ends the conversation.
+        if len(turns) + len(calls) + sum(map(bool, calls)) + 1 >= self.options.max_steps:
+            return "max_steps"
         if failure := failure_of(turns[-1]):
             return "user_stop" if closing and Flag.EMPTY in failure.flags else "agent_error"
-        # The customer's next message is a step too, even if it only ends the conversation.
-        steps = len(turns) + len(calls) + sum(map(bool, calls)) + 1
-        return "max_steps" if steps >= self.options.max_steps else None
+        return None
 
     def _domains(self) -> list[str]:
         return self.config.tasks or list(self._folders)

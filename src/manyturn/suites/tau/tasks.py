@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from manyturn.core.case import Case
+from manyturn.core.config import Text
 from manyturn.core.errors import InputError
 from manyturn.files.downloads import DataSet, RemoteFile
 from manyturn.files.records import read_records
@@ -86,7 +87,7 @@ class _Scenario(Struct, frozen=True):
 
 
 class _GoldAction(Struct, frozen=True):
-    name: str
+    name: Text
     arguments: dict[str, Any] = {}
 
 
