@@ -22,8 +22,7 @@ _INSTRUCTION = """You can call these functions:
 
 To call one, reply in exactly this form:
 <tool_call>[{{"name": "the_function", "arguments": {{"a_parameter": "its value"}}}}]</tool_call>
-Its result then comes back in <tool_response> tags. If no function fits, or you lack a value \
-that it needs, answer the user in plain words."""
+If no function fits, or you lack a value that it needs, answer the user in plain words."""
 _CALLS = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
@@ -64,5 +63,5 @@ def _as_text(messages: Sequence[Message], tools: Sequence[Tool]) -> Iterator[Mes
         written = (f'{{"name": "{call.name}", "arguments": {call.arguments}}}' for call in calls)
         text = f"{message.content}\n<tool_call>[{', '.join(written)}]</tool_call>"
         yield Message("assistant", text.strip())
-        results = (f"<tool_response>{call.result}</tool_response>" for call in calls)
+        results = (f"The function {call.name} returned: {call.result}" for call in calls)
         yield Message("user", "\n".join(results))
