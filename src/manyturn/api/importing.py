@@ -1,34 +1,48 @@
 """Chat logs and other tools' logs, made into a run or into scenarios."""
 
+import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from manyturn.api.configure import Source, for_grading
 from manyturn.api.runs import Run, open_run
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
+from manyturn.core.job import Job
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
-from manyturn.engine.imports import store_imported
+from manyturn.core.transcript import RatingNotes
+from manyturn.engine.imports import begin_import, store_imported
 from manyturn.engine.runner import grade_only
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.shapes import Origin
-from manyturn.files.text import sha256
-from manyturn.review.labels import USER, Label, add_labels
+from manyturn.files.text import expand, sha256
+from manyturn.review.labels import USER, Label, add_labels, read_labels
 from manyturn.store import database
 from manyturn.store.writer import Writer
 from manyturn.suites.registry import all_suites, open_suite
 from manyturn.suites.scenarios.importing import (
+    NEW,
+    SAME,
+    UPDATED,
     Checklist,
+    StoredChats,
     as_played,
     read_checklist,
     write_scenarios,
 )
-from manyturn.suites.scenarios.logs import Log, RatingNotes, read_chat_logs
+from manyturn.suites.scenarios.logs.chats import Log
+from manyturn.suites.scenarios.logs.fields import Columns
+from manyturn.suites.scenarios.logs.reader import COUNTED, SUFFIXES, LogReader
+from manyturn.suites.scenarios.scenario import ScenarioCase
 
 log = logging.getLogger("manyturn")
+
+_CHATS = "scenarios"
+_GRADED_AT_ONCE = 200
 
 
 def import_logs(
@@ -37,58 +51,43 @@ def import_logs(
     *,
     checks: Source | None = None,
     mask: bool = False,
+    columns: Columns | None = None,
 ) -> Run:
-    """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs."""
-    found = [_read(path, checks, mask) for path in _existing(paths)]
-    names = sorted({name for name, _ in found})
+    """Stores logs as a run. A paper's logs keep their scores, and `checks` grades chat logs.
+
+    `columns` names the fields of home-made chat logs, as in `{"text": "said"}`.
+    """
+    listed, folder = _existing(paths), Path(out).expanduser()
+    found = [_published(path) for path in listed]
+    names = sorted({each[0] if each else _CHATS for each in found})
     if len(names) != 1:
         raise InputError(
             f"A run holds one suite, and these logs are of {names}. Import them apart."
         )
-    folder = Path(out).expanduser()
-    suite = open_suite(Config(suite=names[0], out=str(folder)), Origin())
-    conversations = [logged for _, logs in found for logged in logs.conversations]
-    files = {str(file.absolute()): sha256(file) for _, logs in found for file in logs.files}
-    with database.writing(folder) as connection:
-        added = store_imported(store := Writer(connection), suite, conversations, files)
-        rated = [label for logged in conversations for label in _users_labels(logged, store)]
-    if rated:
-        add_labels(folder, rated)
-        log.info("Kept %s that users gave, as labels.", count(len(rated), "rating"))
-    skipped = len(conversations) - added
-    log.info(
-        "Imported %s%s.",
-        count(added, "conversation"),
-        f"; {skipped:,} were there already" * bool(skipped),
-    )
+    if not any(found):
+        _store_chats(_Chats(listed, checks, mask, columns), folder)
+    elif checks or mask or columns:
+        raise InputError(
+            f"--checks, --mask and --column are for chat logs, and {listed[0]} is of {names[0]}."
+        )
+    else:
+        _store_published(names[0], [each[1] for each in found if each], folder)
     return open_run(folder)
 
 
 def logs_to_scenarios(
-    paths: Iterable[Source], out: Source, *, checks: Source | None = None, mask: bool = False
+    paths: Iterable[Source],
+    out: Source,
+    *,
+    checks: Source | None = None,
+    mask: bool = False,
+    columns: Columns | None = None,
 ) -> None:
-    """Writes the users' side of chat logs as scenarios, with each logged reply as its gold."""
-    logs = [
-        chat for path in _existing(paths) for some in _chats(path, mask).values() for chat in some
-    ]
-    write_scenarios(logs, _checklist(checks), Path(out).expanduser())
-    log.info("Wrote %s to %s.", count(len(logs), "scenario"), out)
-
-
-def _users_labels(logged: Imported, store: Writer) -> Iterator[Label]:
-    """Users' ratings as labels, each on its turn's score or else on the whole conversation's."""
-    by_turn = {score.turn: score for score in logged.scores}
-    for number, turn in enumerate(logged.transcript.turns, 1):
-        rating = turn.read_notes(RatingNotes).rating
-        if rating is not None and (score := by_turn.get(number) or by_turn.get(None)):
-            yield Label(
-                conversation=logged.job,
-                case=score.case,
-                turn=score.turn,
-                reviewer=USER,
-                ratings={USER: rating},
-                said=store.transcript(logged.job).text_digest(),
-            )
+    """Writes chat logs as scenarios, with each reply that did not fail as its turn's gold."""
+    chats = _Chats(_existing(paths), checks, mask, columns)
+    answered = (chat for chat in chats.graded() if chat.transcript.turns)
+    written = write_scenarios(answered, chats.checklist, Path(out).expanduser())
+    log.info("Wrote %s to %s.", count(written, "scenario"), out)
 
 
 def _existing(paths: Source | Iterable[Source]) -> list[Path]:
@@ -100,39 +99,116 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
     return expanded
 
 
-def _read(path: Path, checks: Source | None, mask: bool) -> tuple[str, Logs]:
-    for kind in all_suites():
-        if logs := kind.read_logs(path):
-            name = kind.name
-            if checks or mask:
-                raise InputError(f"--checks and --mask are for chat logs, and {path} is of {name}.")
-            return name, logs
-    chats, checklist = _chats(path, mask), _checklist(checks)
-    held = [(chat.agent, as_played(chat, checklist)) for some in chats.values() for chat in some]
-    suite, participants = for_grading("scenarios", {})
-    graded = block_on(grade_only(suite, participants, [played for _, played in held]))
-    conversations = [
-        Imported(agent, case, transcript, scores, key=case.id)
-        for (agent, (case, transcript)), scores in zip(held, graded, strict=True)
-    ]
-    return suite.name, Logs(list(chats), conversations)
+def _published(path: Path) -> tuple[str, Logs] | None:
+    """The results of a paper's own tool, with the name of their suite."""
+    found = ((kind.name, kind.read_logs(path)) for kind in all_suites())
+    return next(((name, logs) for name, logs in found if logs), None)
 
 
-def _chats(path: Path, mask: bool) -> dict[Path, list[Log]]:
-    found = read_chat_logs(path)
-    every = [chat for some in found.values() for chat in some]
-    if not any(chat.turns for chat in every):
-        raise InputError(
-            f"{path} holds no logs that manyturn knows. Name chat logs in OpenAI's or ShareGPT's "
-            "format, or a file or folder that a paper's own tool wrote."
-        )
-    if silent := sum(not chat.turns for chat in every):
-        log.warning("Left out: %s with no reply to a user.", count(silent, "conversation"))
-    return {
-        file: [chat.masked() if mask else chat for chat in some if chat.turns]
-        for file, some in found.items()
+def _store_published(name: str, found: Sequence[Logs], folder: Path) -> None:
+    suite = open_suite(Config(suite=name, out=str(folder)), Origin())
+    conversations = [logged for logs in found for logged in logs.conversations]
+    files = _hashes(file for logs in found for file in logs.files)
+    with database.writing(folder) as connection:
+        added = store_imported(Writer(connection), suite, conversations, files)
+    _say_imported(Counter({NEW: added, SAME: len(conversations) - added}))
+
+
+def _hashes(files: Iterable[Path]) -> dict[str, str]:
+    return {str(file.absolute()): sha256(file) for file in files}
+
+
+def _say_imported(outcomes: Counter[str]) -> None:
+    log.info(
+        "Imported %s%s%s.",
+        count(outcomes[NEW], "conversation"),
+        f"; brought {outcomes[UPDATED]:,} up to date" * bool(outcomes[UPDATED]),
+        f"; {outcomes[SAME]:,} were there already" * bool(outcomes[SAME]),
+    )
+
+
+class _Chats:
+    """The chats in some logs, which are graded a few at a time so that any number will fit."""
+
+    def __init__(
+        self, paths: Sequence[Path], checks: Source | None, mask: bool, columns: Columns | None
+    ) -> None:
+        self.checklist = read_checklist(Path(checks).expanduser()) if checks else Checklist()
+        self._paths, self._mask, self._reader = paths, mask, LogReader(columns or {})
+        self.files = list(dict.fromkeys(file for path in paths for file in expand(path, SUFFIXES)))
+        for path in filter(Path.is_dir, paths):
+            for other in sorted({*expand(path, ("",))}.difference(self.files)):
+                reason = "its name ends in none of " + ", ".join(SUFFIXES)
+                self._reader.left_out.add("file", f"{reason}.", at=Origin(other))
+
+    def graded(self) -> Iterator[Imported]:
+        suite, participants = for_grading(_CHATS, {})
+        logs = self._logs()
+        while some := list(itertools.islice(logs, _GRADED_AT_ONCE)):
+            played = [as_played(chat, self.checklist) for chat in some]
+            due = [pair for pair in played if pair[1].turns]
+            scores = iter(block_on(grade_only(suite, participants, due)))
+            for chat, (case, transcript) in zip(some, played, strict=True):
+                own = next(scores) if transcript.turns else []
+                yield Imported(chat.agent, case, transcript, own, key=case.id)
+
+    def _logs(self) -> Iterator[Log]:
+        reader, held = self._reader, []
+        for chat in reader.read(self.files):
+            held.append(chat.masked() if self._mask else chat)
+            if reader.counts["turn"]:  # Until then, the logs may prove to hold nothing.
+                yield from held
+                held.clear()
+        notes = reader.left_out.lines()
+        notes += (f"No record has {name!r}, which --column names." for name in reader.fields.unseen)
+        if not reader.counts["turn"]:
+            named = ", ".join(map(str, self._paths[:3]))
+            problem = f"{named} holds no logs that manyturn knows, with a reply to a user."
+            raise InputError("\n".join([problem, *notes]))
+        log.info("Read %s.", ", ".join(count(reader.counts[noun], noun) for noun in COUNTED))
+        for note in notes:
+            log.warning("%s", note)
+
+
+def _store_chats(chats: _Chats, folder: Path) -> None:
+    suite = open_suite(Config(suite=_CHATS, out=str(folder)), Origin())
+    graded = chats.graded()
+    first = next(graded)  # Logs that cannot be read then leave no folder behind.
+    outcomes: Counter[str] = Counter()
+    with database.writing(folder) as connection:
+        begin_import(store := Writer(connection), suite, _hashes(chats.files))
+        stored, labels = StoredChats(store), list[Label]()
+        for chat in itertools.chain([first], graded):
+            outcome, job = stored.put(chat)
+            outcomes[outcome] += 1
+            labels += _users_labels(chat, job)
+        if outcomes[UPDATED]:
+            store.ungrade_experiments()
+        store.commit()
+        known = {(it.about, it.reviewer, it.ratings.get(USER)) for it in read_labels(folder, store)}
+    if labels := [it for it in labels if (it.about, USER, it.ratings[USER]) not in known]:
+        add_labels(folder, labels)
+        log.info("Kept %s that users gave, as labels.", count(len(labels), "rating"))
+    _say_imported(outcomes)
+
+
+def _users_labels(chat: Imported, job: Job) -> Iterator[Label]:
+    """Users' ratings as labels. One with no turn is about the whole conversation."""
+    assert isinstance(chat.case, ScenarioCase) and chat.case.log
+    scored = {score.turn for score in chat.scores}
+    ratings = {
+        number if number in scored else None: rating
+        for number, turn in enumerate(chat.transcript.turns, 1)
+        if (rating := turn.read_notes(RatingNotes).rating) is not None
     }
-
-
-def _checklist(checks: Source | None) -> Checklist:
-    return read_checklist(Path(checks).expanduser()) if checks else Checklist()
+    if chat.case.log.rating is not None and scored:
+        ratings[None] = chat.case.log.rating
+    for number, rating in ratings.items():
+        yield Label(
+            conversation=job.id,
+            case=job.case,
+            turn=number,
+            reviewer=USER,
+            ratings={USER: rating},
+            said=chat.transcript.text_digest(),
+        )

@@ -95,14 +95,29 @@ def import_logs(
     as_scenarios: Annotated[
         bool, Option("--as-scenarios", help="Write chat logs as scenarios to play, not as a run.")
     ] = False,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD=NAME",
+            help="What home-made logs call a field or a speaker, as in text=said or user=Kunde. "
+            "Repeat it for each.",
+        ),
+    ] = None,
 ) -> None:
     """Make a run from chat logs, or the logs of a paper's own tools with their scores."""
     from manyturn.api import importing
 
+    columns: dict[str, list[str]] = {}
+    for pair in column or ():
+        field, _, name = pair.partition("=")
+        if not name.strip():
+            raise InputError(f"--column takes FIELD=NAME, such as text=said, and not {pair!r}.")
+        columns.setdefault(field, []).append(name)
     if as_scenarios:
-        importing.logs_to_scenarios(paths, out, checks=checks, mask=mask)
+        importing.logs_to_scenarios(paths, out, checks=checks, mask=mask, columns=columns)
     else:
-        importing.import_logs(paths, out, checks=checks, mask=mask).report().show(brief=True)
+        run = importing.import_logs(paths, out, checks=checks, mask=mask, columns=columns)
+        run.report().show(brief=True)
 
 
 app = typer.Typer(no_args_is_help=True, help="List and download the published data sets.")

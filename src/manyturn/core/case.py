@@ -87,6 +87,20 @@ class Case(Struct, frozen=True, kw_only=True):
         return digest(self)
 
 
+class Logged(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a chat's log holds besides its turns and metadata. A case keeps it as `log`."""
+
+    id: str
+    started: str | None = None
+    """The time of its first message, in ISO form. `Turn.time` counts from it."""
+    rating: float | None = None
+    """The user's rating of the whole chat, in 0–1."""
+    greeting: str = ""
+    """What the agent said before the user spoke."""
+    unanswered: str = ""
+    """What the user said at the end, and got no reply to."""
+
+
 class AbsentCase(Case, frozen=True, kw_only=True):
     """Stands for a case that an imported log names and does not hold."""
 

@@ -39,6 +39,15 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     id: str = ""
     echo: str = ""
     """JSON that the provider wants back unchanged, such as a signature of its reasoning."""
+    failed: bool = False
+    """The result is an error."""
+
+    def key(self) -> tuple[str, str]:
+        """The name and arguments, equal for equal calls however their JSON is laid out."""
+        try:
+            return self.name, json.dumps(json.loads(self.arguments), sort_keys=True)
+        except (ValueError, RecursionError):
+            return self.name, self.arguments
 
 
 class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):

@@ -39,6 +39,11 @@ class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The agent began a new conversation with this turn."""
 
 
+class RatingNotes(Struct, frozen=True, omit_defaults=True):
+    rating: float | None = None
+    """The rating that a real user gave the reply, in 0–1."""
+
+
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A user's message, and all that the agent did until the user could speak again."""
 

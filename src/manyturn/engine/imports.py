@@ -18,10 +18,7 @@ def is_imported(store: Reader) -> bool:
     return _MARK.items() <= store.definition().items()
 
 
-def store_imported(
-    store: Writer, suite: Suite[Any], conversations: Iterable[Imported], files: Mapping[str, str]
-) -> int:
-    """Returns how many were new, so that importing the same logs twice adds nothing."""
+def begin_import(store: Writer, suite: Suite[Any], files: Mapping[str, str]) -> None:
     wanted = {"suite": suite.name, "baseline": suite.baseline, **_MARK}
     stored = store.definition()
     if stored and not wanted.items() <= stored.items():
@@ -29,6 +26,12 @@ def store_imported(
     store.add_launch("import", suite.config, files)
     store.define(stored | wanted)
 
+
+def store_imported(
+    store: Writer, suite: Suite[Any], conversations: Iterable[Imported], files: Mapping[str, str]
+) -> int:
+    """Returns how many were new, so that importing the same logs twice adds nothing."""
+    begin_import(store, suite, files)
     jobs = [state.job for state in store.jobs()]
     known, cases = {job.id for job in jobs}, set(store.case_digests())
     repeats = Counter((job.agent, job.case, job.setting) for job in jobs)

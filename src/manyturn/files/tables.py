@@ -4,14 +4,14 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from manyturn.core.errors import InputError, suggest
-from manyturn.core.text import printable
+from manyturn.core.text import printable, well_formed
 from manyturn.files.shapes import Origin, normalise_key
-from manyturn.files.text import read_text
+from manyturn.files.text import open_text, read_text
 from manyturn.files.workbooks import Line, LocalFormat, NumberText, read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
@@ -22,6 +22,8 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _FORMULA = re.compile(r"\A(?=['\s]*[=+\-@＝＋－＠])")
 _COMMENT_COLUMN = re.compile(r"#.*|(?:note|comment|remark)s?", re.DOTALL)
+
+_OnError = Callable[[Origin, str], None]
 
 
 class SheetRow(NamedTuple):
@@ -59,6 +61,19 @@ def read_table(path: Path, columns: Columns) -> list[SheetRow]:
     return rows
 
 
+def each_row(path: Path, columns: Columns, on_error: _OnError) -> Iterator[SheetRow]:
+    """A lazy `read_table`, for a CSV file of any size. It reports a bad row, and goes on."""
+    if path.suffix.lower().startswith(".xls") or path.suffix.lower() in UNREADABLE:
+        yield from read_table(path, columns)
+        return
+    with open_text(path) as text:
+        yield from _csv_rows(path, map(well_formed, text), columns, on_error)
+
+
+def _refuse(origin: Origin, problem: str) -> None:
+    raise origin.error(problem) from None
+
+
 def to_csv(heading: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """The table as CSV, with an apostrophe before text that would be taken for a formula."""
     writer = csv.writer(output := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
@@ -85,27 +100,35 @@ def _workbook(path: Path, columns: Columns) -> list[SheetRow]:
 
 
 def _csv(path: Path, columns: Columns) -> list[SheetRow]:
-    text = read_text(path, MAX_BYTES)
-    top = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    return list(_csv_rows(path, io.StringIO(read_text(path, MAX_BYTES)), columns, _refuse))
+
+
+def _csv_rows(
+    path: Path, text: Iterator[str], columns: Columns, on_error: _OnError
+) -> Iterator[SheetRow]:
+    top = list(itertools.islice(text, _HEADER_WITHIN))
     for line, delimiter in itertools.product(top, _DELIMITERS):
         if _is_header(line.replace('"', "").split(delimiter), columns.names):
-            body = _lines(path, text, delimiter, skip=top.index(line))
-            return list(_rows(path, body, columns, decimal_commas=delimiter == ";"))
-    return []
+            body = _lines(path, itertools.chain(top, text), delimiter, top.index(line), on_error)
+            return _rows(path, body, columns, delimiter == ";", on_error)
+    return iter(())
 
 
-def _lines(path: Path, text: str, delimiter: str, skip: int) -> Iterator[Line]:
-    source = itertools.islice(io.StringIO(text), skip, None)
+def _lines(
+    path: Path, text: Iterable[str], delimiter: str, skip: int, on_error: _OnError
+) -> Iterator[Line]:
+    source = itertools.islice(text, skip, None)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = skip + 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise Origin(path, number).error(
-            f"not valid CSV ({error}). Close each quote, and double a quote within a cell."
-        ) from None
+    while True:
+        number = skip + reader.line_num + 1
+        try:
+            yield number, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cure = "Close each quote, and double a quote within a cell."
+            for lost in range(number, skip + reader.line_num + 1):
+                on_error(Origin(path, lost), f"not valid CSV ({error}). {cure}")
 
 
 def _is_header(cells: Iterable[str | InputError], columns: Collection[str]) -> bool:
@@ -121,7 +144,11 @@ def _all_nearly_match(names: Iterable[str], columns: Collection[str]) -> bool:
 
 
 def _rows(
-    path: Path, lines: Iterable[Line], columns: Columns, decimal_commas: bool
+    path: Path,
+    lines: Iterable[Line],
+    columns: Columns,
+    decimal_commas: bool,
+    on_error: _OnError = _refuse,
 ) -> Iterator[SheetRow]:
     below = itertools.dropwhile(lambda line: not _is_header(line[1], columns.names), lines)
     number, headings = next(below, (0, ()))
@@ -136,11 +163,9 @@ def _rows(
         )
         filled = [(name, text) for name, text in texts if text]
         if stray := [text for name, text in filled if not name]:
-            raise origin.error(
-                f"{stray[0][:40]!r} is under no heading. "
-                "Name its column, or put quotes around a cell that holds the separator."
-            )
-        if filled and cells != headings:  # Files that were joined repeat their header.
+            cure = "Name its column, or put quotes around a cell that holds the separator."
+            on_error(origin, f"{stray[0][:40]!r} is under no heading. {cure}")
+        elif filled and cells != headings:  # Files that were joined repeat their header.
             yield SheetRow(filled, origin, decimal_commas)
 
 

@@ -1,5 +1,6 @@
 """Files as text, however they were saved."""
 
+import contextlib
 import functools
 import gzip
 import hashlib
@@ -7,7 +8,9 @@ import io
 import logging
 import sys
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from manyturn.core.errors import InputError, suggest
 
@@ -15,6 +18,8 @@ log = logging.getLogger("manyturn")
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 64
+_HEAD_BYTES = 8 * 2**20
+_GZIP = b"\x1f\x8b"
 STANDARD_INPUT = Path("standard input")
 
 # What editors and spreadsheets save. With rarer ones in the list, such as cp1257, the DOS code
@@ -29,23 +34,44 @@ _ENCODINGS = (
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """Reads a file in any usual encoding, gzipped or not, with any line ending."""
-    import chardet  # Slow to import.
-
     raw = read_bytes(path, limit)
-    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-    not_text = InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    if encoding is None:
-        raise not_text
     try:
-        text = raw.decode(encoding)
+        text = raw.decode(_encoding(path, raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: unreadable bytes. Save it as UTF-8.") from None
     if "\0" in text:
-        raise not_text
+        raise _not_text(path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextlib.contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """`read_text` as a stream, for a file of any size. Its first 8 MiB decide the encoding.
+
+    Bytes that do not fit that encoding come as lone surrogates.
+    """
+    with _reading(path), path.open("rb") as file:
+        binary = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+        encoding = _encoding(path, binary.read(_HEAD_BYTES))
+        binary.seek(0)
+        with io.TextIOWrapper(binary, encoding, "surrogateescape") as text:
+            yield text
+
+
+def _encoding(path: Path, raw: bytes) -> str:
+    import chardet  # Slow to import.
+
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise _not_text(path)
     if not encoding.lower().startswith(("ascii", "utf")):
         _warn_of_encoding(path.absolute(), encoding)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return "utf-8" if encoding.lower() == "ascii" else encoding
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f"{path} is not a text file. Save it as UTF-8 text.")
 
 
 @functools.cache  # Some commands read a file twice.
@@ -90,7 +116,7 @@ def expand(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     too_large = InputError(f"{path} is larger than {limit // 2**20} MiB, the limit. Split it.")
-    try:
+    with _reading(path):
         if path is not STANDARD_INPUT and path.stat().st_size > limit:
             raise too_large
         if path is STANDARD_INPUT:
@@ -98,17 +124,25 @@ def read_bytes(path: Path, limit: int) -> bytes:
         else:
             with path.open("rb") as file:
                 raw = file.read(limit + 1)
-        if raw.startswith(b"\x1f\x8b"):
+        if raw.startswith(_GZIP):
             raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(limit + 1)
+    if len(raw) > limit:
+        raise too_large
+    return raw
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
         raise missing_file(path) from None
+    except UnicodeError:
+        raise _not_text(path) from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is a damaged gzip file. Fetch or compress it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(raw) > limit:
-        raise too_large
-    return raw
 
 
 def missing_file(path: Path) -> InputError:

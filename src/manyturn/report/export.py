@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from manyturn.core.case import Score
-from manyturn.core.job import Job
+from manyturn.core.job import Job, Purpose
 from manyturn.core.messages import openai_format
 from manyturn.core.transcript import Turn
 from manyturn.files.tables import to_csv
@@ -17,8 +17,11 @@ from manyturn.store.reader import Reader
 
 def conversations(store: Reader) -> Iterator[dict[str, Any]]:
     suite = store.config().suite
-    for state, scores in store.scored_jobs():
+    for state in store.jobs():
         job = state.job
+        scores, logged = store.scores(job.id), store.logged(job.case)
+        if job.purpose is not Purpose.RUN or not (scores or logged):
+            continue
         transcript = store.transcript(job.id)
         values = [score.value for score in scores if score.value is not None]
         yield {
@@ -35,6 +38,8 @@ def conversations(store: Reader) -> Iterator[dict[str, Any]]:
             "scores": _plain(scores),
             "messages": openai_format(transcript.messages()),
             "turns": _plain(list(map(_annotations, transcript.turns))),
+            "metadata": store.metadata(job.case),
+            "log": logged and asdict(logged),
         }
 
 

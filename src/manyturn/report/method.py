@@ -67,7 +67,9 @@ def _command(launch: Launch, snapshot: RunSnapshot) -> str:
     if launch.action == "import":
         line = shlex.join(["manyturn", "import", *_imported(launch.data), "--out", name])
         is_of_chats = launch.config.suite == "scenarios"
-        return line + "  # and its --checks and --mask, which are not recorded" * is_of_chats
+        return (
+            line + "  # and its --checks, --mask and --column, which are not recorded" * is_of_chats
+        )
     if launch.action == "rescore":
         words = _regrading(snapshot.summary.launches[0].config, launch.config)
         return shlex.join(["manyturn", "rescore", name, "--rules", launch.config.rules, *words])

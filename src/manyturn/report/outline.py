@@ -7,11 +7,12 @@ from msgspec.structs import asdict
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
-from manyturn.report.blocks import Block, Heading, Note, with_interval
+from manyturn.report.blocks import Block, Heading, Note, Text, with_interval
 from manyturn.report.figures import Gap, Row
 from manyturn.report.review import outline_review
 from manyturn.report.summary import Latency, Summary
 from manyturn.store.ledger import Effort, Spending
+from manyturn.store.reader import Outcomes
 
 _CAUSES_SHOWN = 5
 
@@ -19,6 +20,8 @@ _CAUSES_SHOWN = 5
 def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Iterator[Block]:
     for agent in dict.fromkeys(row.agent for row in summary.rows):
         yield Heading(agent)
+        own = [each for each in summary.outcomes if each.agent == agent]
+        yield from (Text(_outcomes(each, named=len(own) > 1)) for each in own)
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
             yield _gaps(gaps)
         if doubtful := [gap for gap in gaps if gap.unsure]:
@@ -84,6 +87,19 @@ def outline_estimate(
 
 def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
     return (Note(_spending(row, named)) for row in spending)
+
+
+def _outcomes(counts: Outcomes, named: bool) -> str:
+    graded = counts.conversations - counts.unscored - counts.unanswered
+    parts = []
+    if graded:
+        share = f"{counts.failed / graded:.0%}"
+        parts.append(f"{counts.failed:,} of {count(graded, 'conversation')} failed ({share}).")
+    if counts.unscored:
+        parts.append(f"No verdict yet on {count(counts.unscored, 'conversation')}.")
+    if counts.unanswered:
+        parts.append(f"The user got no reply in {count(counts.unanswered, 'conversation')}.")
+    return f"{counts.setting}: " * named + " ".join(parts)
 
 
 def _gaps(gaps: Sequence[Gap]) -> Table:

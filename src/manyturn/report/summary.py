@@ -17,6 +17,7 @@ from manyturn.core.model import role_of
 from manyturn.core.plugins import wrap_plugin_errors
 from manyturn.core.table import Table, collect
 from manyturn.core.text import count, shorten
+from manyturn.engine.imports import is_imported
 from manyturn.graders import judge
 from manyturn.report.figures import Figures, Gap, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
@@ -25,7 +26,7 @@ from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
 from manyturn.stats.agreement import percentile
 from manyturn.store.ledger import Effort, Sent, Spending
-from manyturn.store.reader import Launch, Reader
+from manyturn.store.reader import Launch, Outcomes, Reader
 from manyturn.suites.registry import suite_of
 
 _VERSIONS_NAMED = 5
@@ -92,6 +93,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     analyses: list[Analysis]
     judges: Agreement | None
     review: Review | None
+    outcomes: list[Outcomes]
+    """For an imported run, how many conversations failed."""
 
 
 class _Totals:
@@ -127,14 +130,13 @@ class _Totals:
 @wrap_plugin_errors()
 def summarise(store: Reader, folder: Path) -> Summary:
     launches, config, complete = store.launches(), store.config(), store.is_complete()
-    totals = _Totals(store, config)
+    review, totals = _review(store, folder), _Totals(store, config)
     figures, spreads = totals.figures, totals.spreads
     rows, spending, sent = figures.rows(), store.spending(), store.parameters_sent()
     seconds = store.latencies()
     efforts = [_with_percentiles(effort, seconds) for effort in store.efforts()]
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
     shared = (Analysis(None, table) for table in _of_all_agents(totals, launches, efforts))
-    labels = read_labels(folder, store)
     return Summary(
         rows=rows,
         gaps=figures.gaps(),
@@ -157,8 +159,16 @@ def summarise(store: Reader, folder: Path) -> Summary:
         judges=Agreement(len(spreads), spreads.count(0) / len(spreads), fmean(spreads))
         if spreads
         else None,
-        review=review_of(store.index(), labels) if labels else None,
+        review=review,
+        outcomes=store.outcomes() if is_imported(store) else [],
     )
+
+
+def _review(store: Reader, folder: Path) -> Review | None:
+    labels = read_labels(folder, store)
+    # Only a random sample says anything of the conversations that have no label.
+    jobs = None if any(it.sampled for it in labels) else {it.conversation for it in labels}
+    return review_of(store.index(jobs), labels) if labels else None
 
 
 def _of_all_agents(

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from manyturn.core.errors import InputError, suggest
-from manyturn.core.table import group_by
+from manyturn.core.table import collect, group_by
 from manyturn.files.shapes import Origin, convert
 from manyturn.files.tables import Columns, SheetRow, read_table, to_csv, unguarded
 from manyturn.files.text import read_bytes
@@ -74,6 +74,26 @@ class Label(Struct, frozen=True, kw_only=True):
 
 def about(entry: Entry) -> ScoreKey:
     return entry.job, entry.unit.case, entry.unit.turn
+
+
+def concerns(label: Label, entry: Entry) -> bool:
+    """Whether the label is on this score, or is a user's rating of its whole conversation."""
+    whole = label.reviewer == USER and label.about == (entry.job, entry.unit.case, None)
+    return whole or label.about == about(entry)
+
+
+def whole_conversations(
+    entries: Iterable[Entry], wanted: Collection[ScoreKey]
+) -> dict[ScoreKey, Entry]:
+    """For each wanted key with no turn, the worst of that case's scores in the conversation."""
+    parts = collect(
+        (key, entry) for entry in entries if (key := (entry.job, entry.unit.case, None)) in wanted
+    )
+    # A failure decides it. Otherwise, a missing score leaves it open.
+    return {
+        key: min(own, key=lambda entry: (entry.value == 1, entry.value is None, entry.value or 0))
+        for key, own in parts.items()
+    }
 
 
 def add_labels(folder: Path, labels: Iterable[Label]) -> None:
@@ -161,6 +181,9 @@ def _entry(row: SheetRow, by_job: dict[str, list[Entry]]) -> Entry:
         )
     meant = [entry for entry in by_job[job] if case in ("", entry.unit.case)]
     exact = [entry for entry in meant if str(entry.unit.turn or "") == turn.removesuffix(".0")]
+    of_user = row.get(USER) and not (turn or exact or row.get(GRADER))
+    if of_user and len({entry.unit.case for entry in meant}) == 1:  # It rates the whole chat.
+        return meant[0]._replace(unit=meant[0].unit._replace(turn=None))
     if len(meant := exact or ([] if turn else meant)) != 1:
         problem = f"that matches {len(meant)} scores."
         raise row.origin.error(f"{problem} Give the `case` and `turn` of one.")

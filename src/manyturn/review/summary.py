@@ -7,7 +7,15 @@ from statistics import fmean
 from msgspec import Struct
 
 from manyturn.core.table import collect
-from manyturn.review.labels import GRADER, QUALITIES, USER, Label, ScoreKey, about
+from manyturn.review.labels import (
+    GRADER,
+    QUALITIES,
+    USER,
+    Label,
+    ScoreKey,
+    about,
+    whole_conversations,
+)
 from manyturn.stats.agreement import corrected_mean, grader_errors, measure_agreement
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.reader import Entry
@@ -61,7 +69,8 @@ class Review(Struct, frozen=True):
 def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | None:
     wanted = {label.about for label in labels}
     labelled = {about(entry): entry for entry in entries if about(entry) in wanted}
-    current = (label for label in labels if label.about in labelled)
+    whole = whole_conversations(entries, {label.about for label in labels if USER in label.ratings})
+    current = (label for label in labels if label.about in labelled or label.about in whole)
     filled = [label for label in current if label.ratings or label.tag or label.note]
     if not filled:
         return None
@@ -69,9 +78,9 @@ def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | Non
     return Review(
         labels=filled,
         reviewers=dict(Counter(label.reviewer for label in filled)),
-        agreement=list(_agreement(filled, labelled)),
+        agreement=list(_agreement(filled, whole | labelled, labelled | whole)),
         corrected=list(_corrected(entries, _ratings(sampled, GRADER))),
-        ratings=list(_rated(filled, labelled)),
+        ratings=list(_rated(filled, whole | labelled)),
         tags=dict(Counter(label.tag for label in filled if label.tag).most_common()),
     )
 
@@ -80,11 +89,16 @@ def _ratings(labels: Sequence[Label], name: str) -> dict[ScoreKey, list[float]]:
     return collect((label.about, label.ratings[name]) for label in labels if name in label.ratings)
 
 
-def _agreement(labels: Sequence[Label], entries: Mapping[ScoreKey, Entry]) -> Iterator[Agreed]:
+def _agreement(
+    labels: Sequence[Label],
+    for_reviewers: Mapping[ScoreKey, Entry],
+    for_users: Mapping[ScoreKey, Entry],
+) -> Iterator[Agreed]:
+    """With no turn, a reviewer rates the `overall` score, and a user the whole conversation."""
     for name in (GRADER, *QUALITIES):
         if among := measure_agreement(list(_ratings(labels, name).values())):
             yield Agreed("reviewers" if name == GRADER else f"reviewers, on {name}", *among)
-    for name, who in ((GRADER, "reviewers"), (USER, "users")):
+    for name, who, entries in ((GRADER, "reviewers", for_reviewers), (USER, "users", for_users)):
         ratings = _ratings(labels, name)
         scored = ((entries[key].value, fmean(ratings[key])) for key in ratings)
         pairs = [(score, label) for score, label in scored if score is not None]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.case import Score, Unit
+from manyturn.core.case import Logged, Score, Unit
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status, Step
@@ -29,7 +29,8 @@ SELECT j.id, coalesce(j.agent, ''), j.setting, j.repeat, s.task, s.case_id, s.va
   json_extract(s.detail, '$.twin'), json_extract(s.detail, '$.details.shards'),
   json_array_length(s.detail, '$.flags') > 0
 FROM jobs j JOIN scores s ON s.job = j.id
-WHERE j.purpose = ? AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid
+WHERE j.purpose = ?1 AND s.replaced_in IS NULL
+  AND (?2 IS NULL OR j.id IN (SELECT value FROM json_each(?2))) ORDER BY j.rowid, s.rowid
 """
 
 
@@ -56,6 +57,20 @@ class Launch(Struct, frozen=True):
     version: str
     config: Config
     data: dict[str, str]
+
+
+class Outcomes(Struct, frozen=True):
+    """Counts of whole conversations."""
+
+    agent: str
+    setting: str
+    conversations: int
+    failed: int
+    """Those with any score below 1."""
+    unscored: int
+    """Those with no such score, and some that are still missing."""
+    unanswered: int
+    """Logged chats in which the user got no reply, so that nothing is graded."""
 
 
 class JobState(Struct, frozen=True):
@@ -90,6 +105,38 @@ class Reader(Ledger):
     def case(self, case_id: str) -> dict[str, Any]:
         (body,) = self._db.execute("SELECT body FROM cases WHERE id = ?", [case_id]).fetchone()
         return _decode(body, type=dict[str, Any])
+
+    def metadata(self, case_id: str) -> dict[str, Any]:
+        """The `metadata` field of a case of any suite, such as an imported chat's."""
+        return self._field(case_id, "metadata")
+
+    def logged(self, case_id: str) -> Logged | None:
+        """What an imported chat's log holds besides its turns and metadata."""
+        try:
+            return msgspec.convert(self._field(case_id, "log"), Logged)
+        except msgspec.ValidationError:  # It has none, or its suite means something else by it.
+            return None
+
+    def _field(self, case_id: str, name: str) -> dict[str, Any]:
+        query = """SELECT json_extract(body, ?1) FROM cases
+                   WHERE id = ?2 AND json_type(body, ?1) = 'object'"""
+        (found,) = self._db.execute(query, [f"$.{name}", case_id]).fetchone() or ["{}"]
+        return _decode(found, type=dict[str, Any])
+
+    def outcomes(self) -> list[Outcomes]:
+        """How many conversations failed, for each agent and setting."""
+        rows = self._db.execute(
+            """SELECT agent, setting, count(*), total(low < 1),
+                 total(blank AND coalesce(low, 1) = 1), total(NOT scores)
+               FROM (SELECT coalesce(agent, '') AS agent, setting, j.rowid AS place,
+                       min(value) AS low, count(s.job) AS scores,
+                       count(s.job) > count(value) AS blank
+                     FROM jobs j LEFT JOIN scores s ON s.job = j.id AND replaced_in IS NULL
+                     WHERE purpose = ? GROUP BY j.rowid)
+               GROUP BY agent, setting ORDER BY min(place)""",
+            [Purpose.RUN],
+        )
+        return [Outcomes(agent, setting, *map(int, counts)) for agent, setting, *counts in rows]
 
     def jobs(self, experiments: bool = False) -> Iterator[JobState]:
         """The run's own jobs. With `experiments`, also those of its diagnoses."""
@@ -127,13 +174,15 @@ class Reader(Ledger):
         for job, group in itertools.groupby(rows, key=lambda row: row[:-4]):
             yield _job_state(job), [_score(*row[-4:]) for row in group]
 
-    def index(self) -> list[Entry]:
+    def index(self, jobs: Iterable[str] | None = None) -> list[Entry]:
+        """The scores of the run, or of just these jobs."""
         entries: list[Entry] = []
-        for row in self._db.execute(_INDEX, [Purpose.RUN]):
+        chosen = None if jobs is None else msgspec.json.encode(list(jobs)).decode()
+        for row in self._db.execute(_INDEX, [Purpose.RUN, chosen]):
             job, agent, setting, repeat, task, case, value, turn, cluster, twin, shards, flags = row
             place = entries[-1].place + 1 if entries and entries[-1].job == job else 0
-            agent, task, setting = map(sys.intern, (agent, task, setting))
-            unit = Unit(cluster or case, case, turn)
+            job, agent, task, setting, case = map(sys.intern, (job, agent, task, setting, case))
+            unit = Unit(sys.intern(cluster or case), case, turn)
             which = (job, place, agent, task, setting, repeat, unit, twin or unit)
             entries.append(Entry(*which, value, shards, bool(flags)))
         return entries

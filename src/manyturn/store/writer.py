@@ -57,11 +57,14 @@ class Writer(Reader):
     def add_played(self, job: Job, transcript: Transcript, scores: Sequence[Score]) -> None:
         """Stores a conversation that was played outside this run."""
         self.add_job(job, scores)
+        self.put_transcript(job.id, transcript)
+
+    def put_transcript(self, job_id: str, transcript: Transcript) -> None:
         if transcript.system:
-            self.put_system(job.id, transcript.system)
+            self.put_system(job_id, transcript.system)
         for number, turn in enumerate(transcript.turns, 1):
-            self.put_turn(job.id, number, turn)
-        self.end_play(job.id, transcript)
+            self.put_turn(job_id, number, turn)
+        self.end_play(job_id, transcript)
 
     def repurpose(self, job_id: str, purpose: Purpose) -> None:
         self._db.execute("UPDATE jobs SET purpose = ? WHERE id = ?", [purpose, job_id])

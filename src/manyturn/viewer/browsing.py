@@ -121,7 +121,7 @@ async def conversation(request: web.Request) -> web.Response:
             "beside": companion and read(snapshot, store, companion.job, companion.place),
             "timeline": Markup(drawn or ""),
             "neighbours": _neighbours(snapshot.scores.select(links.within), entry),
-            "labels": [label for label in saved if entry and label.about == labels.about(entry)],
+            "labels": [label for label in saved if entry and labels.concerns(label, entry)],
             "live": None if view.state.status == "done" else loaded.stamp,
         }
 

@@ -16,10 +16,11 @@ from manyturn.core.hashing import digest
 from manyturn.core.tokens import parse_size
 from manyturn.core.transcript import Kind, Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.records import read_records
 from manyturn.files.shapes import Origin, convert
+from manyturn.files.streams import LeftOut, stream_records
 from manyturn.suites.memory import published
 from manyturn.suites.memory.options import INTERLEAVED, ISOLATED, interleaved_at
+from manyturn.suites.memory.scenario import make_test
 from manyturn.suites.memory.scenarios import BUILT_IN
 from manyturn.suites.memory.scheduler import EndNotes
 from manyturn.suites.memory.scoring import PlayedTests
@@ -70,9 +71,16 @@ class _MasterLogEvent(Struct):
     data: dict[str, Any] = {}
 
 
-def _turns_of_master_log(path: Path, own: Mapping[str, Sequence[Turn]]) -> list[Turn] | None:
+def _turns_of_master_log(
+    path: Path, own: Mapping[str, Sequence[Turn]], left_out: LeftOut
+) -> list[Turn] | None:
     """The whole conversation, or None if it does not hold each test's turns just once."""
-    events = [convert(record, _MasterLogEvent, origin) for record, origin in read_records(path)]
+    events = []
+    for record, origin, _ in stream_records(path, left_out):
+        try:
+            events.append(convert(record, _MasterLogEvent))
+        except InputError as error:
+            left_out.add("event", str(error), at=origin)
     messages = [event for event in events if event.type in (*_SENDS, *_REPLIES)]
     pending = {name: list(turns) for name, turns in own.items()}
     turns = []
@@ -165,9 +173,13 @@ def read_results(path: Path) -> Logs | None:
     """Reads `results/<agent>`, or a folder one or two levels above such folders."""
     path = path.resolve()
     folders = (path, *sorted(path.glob("*")), *sorted(path.glob("results/*")))
-    found = [_read_agent(folder, files) for folder in folders if (files := _result_files(folder))]
+    left_out = LeftOut()
+    found = [_read_agent(it, files, left_out) for it in folders if (files := _result_files(it))]
     files = [file for logs in found for file in logs.files]
     conversations = [imported for logs in found for imported in logs.conversations]
+    if found and not conversations:
+        raise InputError("\n".join([f"{path} holds no result to read.", *left_out.lines()]))
+    left_out.warn()
     return Logs(files, conversations) if found else None
 
 
@@ -177,11 +189,20 @@ def _result_files(folder: Path) -> list[Path]:
     return files if any(published.scenario_of(file.parent, BUILT_IN) for file in files) else []
 
 
-def _read_agent(folder: Path, files: list[Path]) -> Logs:
-    played = list(map(_read_result, files))
+def _read_agent(folder: Path, files: list[Path], left_out: LeftOut) -> Logs:
+    played = []
+    for file in files:
+        try:
+            played.append(_read_result(file, left_out))
+        except InputError as error:
+            left_out.add("result file", str(error), at=Origin())
     setting = _setting(folder, played)
     master, stats = folder / "master_log.jsonl", folder / "runstats.json"
-    spent = {"published_run": _read_stats(stats)} if stats.exists() else {}
+    spent = {}
+    try:
+        spent = {"published_run": _read_stats(stats, left_out)} if stats.exists() else {}
+    except InputError as error:
+        left_out.add("file", str(error), at=Origin())
 
     def conversation(turns: list[Turn], parts: list[_PublishedTest]) -> Imported:
         # Runs differ in what they expect of one test, so the case is named for its content.
@@ -195,28 +216,38 @@ def _read_agent(folder: Path, files: list[Path]) -> Logs:
 
     read = [*files, *filter(Path.exists, (master, stats))]
     own = {test.id: [turn for turn in turns if turn.case == test.id] for test, turns, *_ in played}
-    interleaved = setting != ISOLATED and master.exists() and len(own) == len(played)
-    if interleaved and (whole := _turns_of_master_log(master, own)):
+    interleaved = setting != ISOLATED and master.exists() and 0 < len(own) == len(played)
+    if interleaved and (whole := _turns_of_master_log(master, own, left_out)):
         return Logs(read, [conversation(whole, played)])
     return Logs(read, [conversation(part.turns, [part]) for part in played])
 
 
-def _read_result(file: Path) -> _PublishedTest:
+def _read_result(file: Path, left_out: LeftOut) -> _PublishedTest:
     if not (name := published.scenario_of(file.parent, BUILT_IN)):
         raise InputError(f"{file.parent} is not named for a scenario. Rename it, or move it away.")
-    record, origin = read_records(file)[0]
+    record, origin = _only_record(file, left_out)
     result, scenario = convert(record, _ResultFile, origin), BUILT_IN[name]()
     own, turns = _turns_of_result(result.task_log, result.full_log, result.actual_responses, origin)
     lines = [Line(turns[at].user, turns[at].kind) for at in own if turns[at].kind != "instruction"]
     example = file.stem.rpartition("_")[0]
-    test = published.adopted(scenario, example, Script(lines, result.expected_responses), origin)
+    if (script := Script(lines, result.expected_responses)).questions:
+        test = published.adopted(scenario, example, script, origin)
+    else:  # It ended before its first question. Its published score stands until a rescore.
+        test = make_test(scenario, example, script)
     for at in own:
         turns[at] = replace(turns[at], case=test.id)
     return _PublishedTest(test, _with_ends(turns), result, file)
 
 
-def _read_stats(path: Path) -> list[float]:
-    record, origin = read_records(path)[0]
+def _only_record(file: Path, left_out: LeftOut) -> tuple[Any, Origin]:
+    """Of a key that comes twice the last counts, as it does for the authors' own code."""
+    for record, origin, _ in stream_records(file, left_out):
+        return record, origin
+    raise InputError(f"{file} holds no record. Mend it, or move it away.")
+
+
+def _read_stats(path: Path, left_out: LeftOut) -> list[float]:
+    record, origin = _only_record(path, left_out)
     stats = convert(record, _Stats, origin)
     return [stats.total_tokens, stats.agent_costs_usd, stats.duration]
 

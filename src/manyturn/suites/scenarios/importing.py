@@ -1,25 +1,40 @@
 """Turns chat logs into cases to score as they stand, or into a file of scenarios to play."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import yaml
 from msgspec.structs import asdict, replace
 
+from manyturn.core.case import Logged, Score
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
-from manyturn.core.transcript import Transcript
+from manyturn.core.job import Job, Purpose
+from manyturn.core.messages import Flag, Tool
+from manyturn.core.table import group_by
+from manyturn.core.transcript import RatingNotes, Transcript, Turn
+from manyturn.engine.scoring import status_of
+from manyturn.engine.suite import Imported
 from manyturn.files import records
 from manyturn.files.shapes import Place
 from manyturn.files.yaml import MAX_BYTES, read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
-from manyturn.suites.scenarios.logs import Log
+from manyturn.store.writer import Writer
+from manyturn.suites.scenarios.logs.chats import Log, without_reasoning
+from manyturn.suites.scenarios.logs.fields import decoded
 from manyturn.suites.scenarios.records import typed
 from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
 
+NEW, UPDATED, SAME = "new", "updated", "same"
+
+_MOST_COMPARED = 20
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}
 _CRITERION = "The reply serves the user's latest message, and honours all that was said before."
 _SCOPES = ("every_turn", "overall")
 
@@ -51,15 +66,19 @@ def read_checklist(path: Path) -> Checklist:
 
 
 def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
+    # A log's own id need not be unique, so the case's id also tells who said what.
+    name = f"{log.about.id} {digest(log.agent, log.system, _words(log.turns)).hex()[:8]}"
     log = log.without_reasoning() if checks.strip_reasoning else log
-    # A log's own id need not be unique, and a stored case must never stand for other turns.
-    unrated = [replace(turn, notes={}, rounds=()) for turn in log.turns]
-    name = (
-        f"{log.name} {digest(log.system, unrated, (checks.every_turn, checks.overall)).hex()[:8]}"
-    )
-    steps = tuple(ScenarioStep(user=turn.user, each=checks.every_turn) for turn in log.turns)
     scenario = ScenarioCase(
-        id=name, name=name, family=name, task=TASK, steps=steps, overall=checks.overall
+        id=name,
+        name=name,
+        family=name,
+        task=TASK,
+        steps=tuple(ScenarioStep(user=turn.user, each=checks.every_turn) for turn in log.turns),
+        overall=checks.overall if log.turns else (),
+        tools=tuple(log.tools),
+        metadata=log.metadata,
+        log=log.about,
     )
     turns = tuple(
         replace(turn, case=name, notes=turn.notes | asdict(StepNotes(n)))
@@ -68,12 +87,79 @@ def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
     return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
 
 
-def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
-    unique = len({log.name for log in logs}) == len(logs)
-    written = [
-        _record(log, log.name if unique else f"{log.name}-{number}", checks)
-        for number, log in enumerate(logs, 1)
-    ]
+def _words(turns: Sequence[Turn]) -> str:
+    """All that was said and called, as a text that only gets longer when the chat goes on."""
+    parts = []
+    for turn in turns:
+        parts.append(f"\0{turn.user}")
+        for response in turn.all_rounds():
+            parts += [response.text] * bool(response.text.strip())
+            parts += ["\1".join(call.key()) for call in response.tool_calls]
+    return "\n\n".join(parts) + "\n\n" * bool(parts)
+
+
+class StoredChats:
+    """A run's chats. One that comes again, as it was or grown, takes its own place."""
+
+    def __init__(self, store: Writer) -> None:
+        self._store = store
+        self._by_name: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+        for job in (state.job for state in store.jobs() if state.job.purpose is Purpose.RUN):
+            self._by_name[job.agent, job.case.rpartition(" ")[0]].append(job.id)
+
+    def put(self, chat: Imported) -> tuple[str, Job]:
+        """Stores a graded chat. Returns whether it was `NEW`, `UPDATED` or the `SAME`."""
+        namesakes = self._by_name[chat.agent, chat.case.id.rpartition(" ")[0]]
+        for job_id in (chat.job, *reversed(namesakes[-_MOST_COMPARED:])):
+            if (state := self._store.job(job_id)) and (outcome := self._update(state.job, chat)):
+                return outcome, state.job
+        job = Job(id=chat.job, agent=chat.agent, case=chat.case.id, setting=MULTI)
+        namesakes.append(job.id)
+        self._store.put_cases([chat.case])
+        self._store.add_played(job, chat.transcript, [])
+        self._store.settle(job.id, status_of(chat.scores), chat.scores)
+        return NEW, job
+
+    def _update(self, job: Job, chat: Imported) -> str | None:
+        """Brings a stored chat up to date, unless it is another. It keeps its ids for labels."""
+        store, name, stored = self._store, job.case, self._store.transcript(job.id)
+        turns = tuple(replace(turn, case=name) for turn in chat.transcript.turns)
+        before, now = _words(stored.turns), _words(turns)
+        if before != now:  # One of them may have been imported with `strip_reasoning`.
+            before, now = (_words([*map(without_reasoning, it)]) for it in (stored.turns, turns))
+        if not now.startswith(before):
+            return SAME if before.startswith(now) else None
+        assert isinstance(chat.case, ScenarioCase)
+        case = replace(chat.case, id=name, name=name, family=name)
+        old_case = msgspec.convert(store.case(name), ScenarioCase)
+        scores = [replace(score, case=name, cluster=name) for score in chat.scores]
+        old_scores = store.scores(job.id)
+        if _graded(case, turns) == _graded(old_case, stored.turns) and _needs_judge(scores):
+            scores = old_scores  # A rescore may have paid a judge for them.
+        transcript = replace(chat.transcript, turns=turns)
+        if digest(case, transcript, scores) == digest(old_case, stored, old_scores):
+            return SAME
+        store.put_cases([case])
+        store.put_transcript(job.id, transcript)
+        store.settle(job.id, status_of(scores), scores)
+        return UPDATED
+
+
+def _graded(case: ScenarioCase, turns: Sequence[Turn]) -> bytes:
+    """A digest of all that a chat's scores depend on."""
+    return digest(case.steps, case.overall, [(it.user, it.reply, it.tool_calls) for it in turns])
+
+
+def _needs_judge(scores: Sequence[Score]) -> bool:
+    return any(score.value is None or Flag.UNSURE in score.flags for score in scores)
+
+
+def write_scenarios(chats: Iterable[Imported], checks: Checklist, path: Path) -> int:
+    """Writes graded chats as scenarios, and returns how many."""
+    written = [_record(chat, checks) for chat in chats]
+    names = Counter(record["id"] for record in written)
+    for number, record in enumerate(written, 1):
+        record["id"] += f"-{number}" * (len(names) < len(written))
     try:
         text = _format_scenarios(written, path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,15 +167,55 @@ def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
             file.write(text)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+    return len(written)
 
 
-def _record(log: Log, name: str, checks: Checklist) -> dict[str, Any]:
-    log = log.without_reasoning() if checks.strip_reasoning else log
-    record: dict[str, Any] = {"id": name, "system": log.system}
+def _record(chat: Imported, checks: Checklist) -> dict[str, Any]:
+    case, turns = chat.case, chat.transcript.turns
+    assert isinstance(case, ScenarioCase) and case.log
+    record: dict[str, Any] = {"id": case.log.id, "system": chat.transcript.system}
+    record["tools"] = written_tools(case.tools, turns)
     for key, listed in zip(_SCOPES, (checks.every_turn, checks.overall), strict=True):
         record[key] = [{check.name: check.value} for check in listed]
-    record["turns"] = [{"user": turn.user, "gold": turn.reply} for turn in log.turns]
+    golds = gold_replies(turns, chat.scores, case.log)
+    record["turns"] = [
+        {"user": turn.user} | ({"gold": gold} if gold else {})
+        for turn, gold in zip(turns, golds, strict=True)
+    ]
     return {key: value for key, value in record.items() if value}
+
+
+def gold_replies(turns: Sequence[Turn], scores: Sequence[Score], log: Logged) -> list[str]:
+    """Each reply, or "" for one that failed. If the chat failed as a whole, any may be to blame."""
+    failed = {score.turn for score in scores if score.value not in (None, 1)}
+    ratings = [log.rating, *(turn.read_notes(RatingNotes).rating for turn in turns)]
+    failed |= {at or None for at, it in enumerate(ratings) if it is not None and it < 0.5}
+    return ["" if failed & {None, n} else turn.reply for n, turn in enumerate(turns, 1)]
+
+
+def written_tools(offered: Sequence[Tool], turns: Sequence[Turn]) -> list[dict[str, Any]]:
+    """A scenario's `tools`, which answer as they did in these turns."""
+    calls = group_by((call for turn in turns for call in turn.tool_calls), lambda call: call.name)
+    written = []
+    for tool in ({name: Tool(name) for name in calls} | {it.name: it for it in offered}).values():
+        own = [(decoded(call.arguments), call.result) for call in calls.get(tool.name, ())]
+        given = [(values, result) for values, result in own if isinstance(values, dict)]
+        types = {
+            key: {"type": _JSON_TYPES.get(type(value), "object")}
+            for values, _ in given
+            for key, value in values.items()
+            if value is not None
+        }
+        results = [{"arguments": values, "result": it} for values, it in given if it is not None]
+        fields = {
+            "name": re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64],
+            "description": tool.description,
+            "parameters": tool.parameters or {"type": "object", "properties": types},
+            "result": next((it for _, it in own if it is not None), ""),
+            "results": results if len(results) > 1 else [],
+        }
+        written.append({key: value for key, value in fields.items() if value})
+    return written
 
 
 def _format_scenarios(written: list[dict[str, Any]], path: Path) -> str:

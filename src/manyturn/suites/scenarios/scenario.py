@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from manyturn.core.case import Case, Score
+from manyturn.core.case import Case, Logged, Score
 from manyturn.core.config import Options, Text
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.hashing import digest
-from manyturn.core.messages import Tool
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.tokens import format_size, parse_size
 from manyturn.core.transcript import Kind, Turn
 from manyturn.graders.checks.registry import NamedCheck
@@ -76,6 +76,10 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     """The named groups of its `regex` checks."""
     reused: tuple[str, ...] = ()
     """Those of them that its own texts hold as placeholders."""
+    results: tuple[ToolCall, ...] = ()
+    """What its tools return for particular arguments."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    log: Logged | None = None
 
     def stored_digest(self) -> bytes:
         """It leaves out what older releases did not store, so that their runs still match."""

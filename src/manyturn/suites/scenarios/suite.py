@@ -13,6 +13,7 @@ from manyturn.core.case import Score, Verdict
 from manyturn.core.config import EXAMPLE_HELPER, Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.table import Table
 from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Transcript, Turn
@@ -96,6 +97,10 @@ class Scenarios(Suite[ScenarioCase]):
             return await conversation.turn_by_turn()
         await conversation.in_one_message()
         return None
+
+    async def call_tool(self, case: ScenarioCase, tool: Tool, call: ToolCall) -> str:
+        listed = (known.result for known in case.results if known.key() == call.key())
+        return next(listed, tool.result) or ""
 
     def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         return case.variables | captures_in(case, turns).values

@@ -15,7 +15,7 @@ from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import Origin, convert, normalise_key
-from manyturn.files.text import expand, read_text
+from manyturn.files.text import expand, open_text
 from manyturn.suites.sharded.scoring import Assessment, LoggedReading, ShardNotes, turn_details
 from manyturn.suites.sharded.task import ReplyType
 
@@ -60,7 +60,8 @@ def read_logs(path: Path) -> Logs | None:
 
 
 def _is_log(file: Path) -> bool:
-    head = read_text(file)[:2_000_000]
+    with open_text(file) as text:
+        head = text.read(2_000_000)
     return '"trace"' in head.lower() and "conv_type" in map(normalise_key, head.split('"', 400))
 
 

@@ -1,0 +1,1 @@
+"""Reads chat logs, in the formats that people have. `reader.LogReader` is the way in."""

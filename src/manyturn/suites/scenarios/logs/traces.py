@@ -1,0 +1,166 @@
+"""Makes the spans of one trace into messages. A trace is usually one turn."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from manyturn.core.messages import ToolCall
+from manyturn.core.table import group_by
+from manyturn.suites.scenarios.logs.chats import Excerpt
+from manyturn.suites.scenarios.logs.fields import Fields, as_text, decoded, dig
+from manyturn.suites.scenarios.logs.histories import Thread, as_chat, threads_of
+from manyturn.suites.scenarios.logs.messages import LoggedMessage, MessageReader, read_tools
+from manyturn.suites.scenarios.logs.spans import Span
+
+_SIDES = ("input", "output")
+NO_CONTENT = (
+    "it holds no messages. Content capture was off, or the content is redacted. For "
+    "OpenTelemetry, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and export logs too."
+)
+
+
+def read_call(
+    reader: MessageReader, call: Excerpt, sent: Any, got: Any, end: float | None
+) -> Excerpt:
+    """Adds a model call's input and output to `call`, whose `order` is when it began."""
+    asked, answer = call.messages + reader.any(sent, "user"), reader.any(got, "assistant")
+    roles = [message.role for message in answer]
+    if "user" in roles:  # A graph gives back its whole state.
+        last = len(roles) - roles[::-1].index("user")
+        asked, answer = [it for it in asked if it.role == "system"] + answer[:last], answer[last:]
+    for messages, time in ((asked, call.order), (answer, end or call.order)):
+        for message in messages:
+            message.time = time if message.time is None else message.time
+    spoken = sum(message.role != "system" for message in asked)
+    return replace(call, messages=asked + answer, asked=spoken)
+
+
+class TraceReader:
+    def __init__(self, fields: Fields, reader: MessageReader) -> None:
+        self._fields, self._reader, self._left_out = fields, reader, fields.left_out
+
+    def turns(self, parts: Sequence[Span]) -> Iterator[Excerpt]:
+        """The trace's messages, as one excerpt for each conversation that it names."""
+        spans = [_whole(own) for own in group_by(parts, lambda span: span.id).values()]
+        spans.sort(key=lambda span: span.start or 0)
+        by_id = {span.id: span for span in spans}
+        lines = {span.id: _ancestors(span, by_id) for span in spans}
+        named = next(filter(None, (span.conversation for span in spans)), "")
+
+        def conversation(span: Span) -> str:
+            return next(filter(None, (it.conversation for it in (span, *lines[span.id]))), named)
+
+        found = False
+        for name, own in group_by(spans, conversation).items():
+            if turn := self._turn(own, lines):
+                found = True
+                yield replace(turn, name=name, is_turn=True)
+        self._left_out.add("trace", NO_CONTENT, not found)
+
+    def _turn(self, spans: list[Span], lines: dict[str, list[Span]]) -> Excerpt | None:
+        models = [(span, self._call(span)) for span in spans if span.kind == "model"]
+        models = [(span, call) for span, call in models if call.spoken()]
+        # A span around a model's call repeats it, unless a tool lies between them.
+        outer = {
+            above.id
+            for span, _ in models
+            for above in itertools.takewhile(lambda it: it.kind != "tool", lines[span.id])
+        }
+        depth = {id(call): len(lines[span.id]) for span, call in models}
+        calls = [call for span, call in models if span.id not in outer]
+        others = (span for span in spans if not span.kind and span.input)
+        top = min(others, key=lambda span: len(lines[span.id]), default=None)
+        root = self._call(top) if top else None
+        root = root if root and root.spoken() else None
+        if not (threads := threads_of(calls or ([root] if root else []), apart=True)):
+            return None
+        main = max(threads, key=lambda it: _rank(it, root, depth.get(id(it.calls[0]), 0)))
+        turn = as_chat(threads, main, self._left_out)
+        tools = [span for span in spans if span.kind == "tool"]
+        inner = [span for span in tools if any(it.kind == "tool" for it in lines[span.id])]
+        self._add_results(turn, [span for span in tools if span not in inner])
+        if root and turn.messages[-1].role != "assistant" and root.messages[-1].role == "assistant":
+            turn.messages.append(root.messages[-1])
+        if replies := [it for it in turn.spoken()[turn.asked :] if it.role == "assistant"]:
+            replies[-1].id = spans[0].trace
+        for span in sorted(spans, key=lambda span: -len(lines[span.id])):
+            if span.kind == "model" or span is top or not lines[span.id]:
+                turn.metadata |= self._fields.metadata(span.metadata)
+        return turn
+
+    def _call(self, span: Span) -> Excerpt:
+        written = decoded(span.system) or dig(span.output, "instructions")
+        system = self._reader.system(self._fields.record({"system": written}))
+        call = Excerpt(
+            origin=span.origin,
+            messages=system,
+            agent=span.model,
+            tools=read_tools(span.tools),
+            order=span.start,
+            id=as_text(dig(span.output, "id")),
+            follows=as_text(dig(span.output, "previous_response_id")),
+        )
+        sent = span.input if span.kind == "model" else decoded(span.input)
+        got = span.output if span.kind == "model" else decoded(span.output)
+        return read_call(self._reader, call, sent, got, span.end)
+
+    def _add_results(self, turn: Excerpt, spans: Sequence[Span]) -> None:
+        """Gives the calls the results in the tools' own spans. With no calls, it adds those too."""
+        new = turn.spoken()[turn.asked :]
+        places = [(it.calls, at) for it in new for at in range(len(it.calls))]
+        reported = bool(places)
+        for span in spans:
+            by_id = (it for it in places if span.call_id and it[0][it[1]].id == span.call_id)
+            by_name = (it for it in places if it[0][it[1]].name == span.name)
+            result = self._result(span)
+            if place := next(by_id, None) or next(by_name, None):
+                places = [other for other in places if other is not place]
+                calls, at = place
+                calls[at] = replace(calls[at], result=result, failed=bool(span.error))
+            elif reported:
+                self._left_out.add("tool's span", "no model in the chat itself called it.")
+            else:
+                given = decoded(span.input) or {}
+                arguments = as_text(given if isinstance(given, dict) else {"input": given})
+                call = ToolCall(span.name, arguments, result, span.call_id, failed=bool(span.error))
+                end = len(turn.messages) - bool(new and new[-1].role == "assistant")
+                turn.messages.insert(end, LoggedMessage("assistant", calls=[call], time=span.start))
+
+    def _result(self, span: Span) -> str | None:
+        output = span.output
+        if isinstance(output, dict) and output.keys() == {"output"}:
+            output = output["output"]
+        if self._reader.is_message(message := decoded(output)):
+            output = "".join(each.text for each in self._reader.one(message))
+        return span.error or None if output is None else as_text(output)
+
+
+def _whole(parts: Sequence[Span]) -> Span:
+    """One span from its parts: its events, or the records that opened and closed it."""
+    if len(parts) == 1:
+        return parts[0]
+    own = [part for part in parts if not part.event] or parts[:1]
+    span = replace(own[0], **{k: v for it in own[::-1] for k, v in asdict(it).items() if v})
+    if events := [part for part in parts if part.event]:
+        said = {
+            side: [it for event in events for it in getattr(event, side) or ()] for side in _SIDES
+        }
+        span = replace(span, kind="model", **{side: said[side] for side in _SIDES if said[side]})
+    return span
+
+
+def _ancestors(span: Span, by_id: dict[str, Span]) -> list[Span]:
+    found: list[Span] = []
+    while (parent := by_id.get(span.parent)) and span.parent and len(found) < 64:
+        found.append(span := parent)
+    return found
+
+
+def _rank(thread: Thread, root: Excerpt | None, depth: int) -> tuple[int, ...]:
+    """Highest for the thread that the user saw: it has the trace's own question and answer."""
+    said = {(message.role, message.text.strip()) for message in thread.messages}
+    shared = sum((it.role, it.text.strip()) in said for it in root.spoken()) if root else 0
+    answers = bool(root and thread.messages[-1].text == root.messages[-1].text)
+    return shared + answers, len(thread.users()), -depth, len(thread.messages)
