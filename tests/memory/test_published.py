@@ -1,5 +1,6 @@
 """Against the authors' own definitions, results and recorded replies."""
 
+import json
 import shutil
 from collections import Counter
 
@@ -51,6 +52,19 @@ def test_moved_folders_import_without_a_master_log(folders, tmp_path, out):
         for number, folder in enumerate(folders)
     ]
     assert totals(manyturn.import_logs(copies, out)) == {"isolated": 7.56, "interleaved": 4.64}
+
+
+def test_an_odd_result_file_refuses_no_other(folders, tmp_path, out, caplog):
+    copy = shutil.copytree(folders[1], tmp_path / AGENT, copy_function=shutil.copyfile)
+    repeated, silent, broken = sorted(copy.glob("Restaurant/*.json"))
+    repeated.write_text(repeated.read_text().replace("{", '{"score": 0.123,', 1))
+    silent.write_text(json.dumps(json.loads(silent.read_text()) | {"actual_responses": []}))
+    broken.write_text("{")
+    scores = woven(manyturn.import_logs(copy, out))["scores"]
+    assert len(scores) == 32 and {score["value"] for score in scores}.isdisjoint({None, 0.123})
+    assert "'score' comes twice" in caplog.text and broken.name in caplog.text
+    rescored = woven(manyturn.rescore(out))["scores"]
+    assert "The test asked no question." in [score["reason"] for score in rescored]
 
 
 def test_a_rescore_of_an_import_gives_the_rules_own_scores(folders, out):

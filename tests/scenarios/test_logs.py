@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import manyturn
 from support.commands import manyturn_command
 from support.runs import all_bytes
 from support.scenarios import cases_of, held, said
+from support.server import completion
 
 EXCHANGES = [("My order is 007.", "Noted."), ("no", "Sorry about {{that}}.")]
 OPENAI = [
@@ -103,7 +105,8 @@ def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
     command = ["import", *write({"messages": OPENAI}), "--as-scenarios", "--out", "made.yaml"]
     manyturn_command(*command, "--checks", checks())
     [case] = cases_of("made.yaml")
-    assert [(step["user"], step["gold"]) for step in case["steps"]] == EXCHANGES
+    golds = [EXCHANGES[0], ("no", None)]  # The second reply fails its check.
+    assert [(step["user"], step.get("gold")) for step in case["steps"]] == golds
     assert case["overall"] == [{"name": "contains", "value": ["noted"]}]
     assert "File exists" in manyturn_command(*command, status=2).stderr
 
@@ -112,14 +115,20 @@ def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
     ("record", "complaint"),
     [
         ({"messages": [{"role": "asistant", "content": "Hi"}]}, "Did you mean 'assistant'"),
-        ({"messages": [{"role": "assistant", "body": "Hi"}]}, "no `content`"),
-        ({"messages": ["Hi"]}, "message 1 cannot be read"),
-        ({"text": "Hi"}, "no list of `messages`"),
+        ({"messages": [{"role": "assistant", "said": "Hi"}]}, "no `content`"),
+        ({"messages": ["Hi"]}, "not an object"),
+        ({"text": "Hi"}, r"keys \(text\) are of no known layout"),
+        ({"mapping": {"a": 1}}, "not of the type"),
+        (7, "not a JSON object"),
     ],
 )
-def test_a_record_that_would_be_misread_is_refused(record, complaint, out):
-    with pytest.raises(manyturn.InputError, match=f"line 2.*{complaint}"):
-        manyturn.import_logs(write({"messages": OPENAI}, record), out)
+def test_a_record_that_would_be_misread_is_named_and_left_out(record, complaint, out, caplog):
+    with pytest.raises(manyturn.InputError, match=f"line 1.*{complaint}"):
+        manyturn.import_logs(write(record), out)
+    assert not out.exists()
+    run = manyturn.import_logs(write({"messages": OPENAI}, record, {"messages": OPENAI}), out)
+    assert len(held(run)) == 2
+    assert re.search(f"Left out 1 record .*line 2.*{complaint}", caplog.text)
 
 
 @pytest.mark.parametrize(("strip", "score"), [("false", 0), ("true", 1)])
@@ -129,3 +138,60 @@ def test_leaked_reasoning_is_graded_unless_the_checks_file_strips_it(out, strip,
     run = manyturn.import_logs(write({"messages": [OPENAI[0], leak]}), out, checks=wanted)
     assert marks(run) == marks(manyturn.rescore(out)) == [[score]]
     assert b"The code is MAPLE7." in all_bytes(out)
+
+
+def test_importing_again_updates_verdicts_and_a_grown_chat_replaces_itself(out):
+    def imported(messages, word):
+        wanted = checks(f"every_turn: {{not_contains: {word}}}")
+        return manyturn.import_logs(write({"id": "a", "messages": messages}), out, checks=wanted)
+
+    first = held(imported(OPENAI[:2], "zebra"))
+    assert marks(imported(OPENAI[:2], "noted")) == [[0]]
+    assert marks(imported(OPENAI, "sorry")) == [[1, 0]]
+    assert [it["id"] for it in held(imported(OPENAI[:2], "sorry"))] == [first[0]["id"]]
+    assert marks(imported(OPENAI[2:], "sorry")) == [[1, 0], [0]]  # Another chat with that id.
+
+
+def test_importing_again_keeps_what_a_judge_said(server, out):
+    manyturn.import_logs(write({"messages": OPENAI}), out)
+    server.mind = lambda call: '{"reasoning": "Fine.", "score": 1}'
+    manyturn.rescore(out, helper="openai/gpt-4o", base_url=server.url)
+    run = manyturn.import_logs(write({"messages": OPENAI, "plan": "pro"}), out)
+    assert (marks(run), held(run)[0]["metadata"]) == ([[1, 1]], {"plan": "pro"})
+
+
+def test_the_report_counts_conversations_and_compares_a_rating_with_the_whole_chat(out):
+    wrong_first = {"csat": 1, "messages": OPENAI[2:] + OPENAI[:2]}
+    logs = write(wrong_first, {"csat": 5, "messages": OPENAI[:2]}, {"messages": OPENAI[:1]})
+    manyturn.import_logs(logs, out, checks=checks())
+    run = manyturn.rescore(out)
+    assert run.complete and held(run)[2]["log"]["unanswered"] == EXCHANGES[0][0]
+    assert "1 of 2 conversations failed (50%). The user got no reply in 1" in repr(run.report())
+    assert json.loads(run.report().to_json())["review"]["agreement"][0]["share"] == 1
+
+
+def test_a_rating_of_a_whole_chat_survives_a_trip_through_csv(out):
+    logs = write({"csat": 1, "messages": OPENAI})
+    run = manyturn.import_logs(logs, out, checks=checks("every_turn: {contains: o}"))
+    Path("labels.csv").write_text(manyturn_command("labels", out).stdout)
+    manyturn_command("labels", out, "--import", "labels.csv")
+    assert [it["turn"] for it in json.loads(run.report().to_json())["review"]["labels"]] == [None]
+
+
+def test_scenarios_answer_calls_as_the_log_did(server, out):
+    messages = [OPENAI[0]]
+    for order, result in (("A", "lost"), ("B", "shipped")):
+        call = {"name": "track", "arguments": {"order": order}}
+        messages += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "content": result},
+        ]
+    logs = write({"messages": [*messages, OPENAI[1]], "thumbs": "down"})
+    manyturn_command("import", *logs, "--as-scenarios", "--out", "made.yaml")
+    assert "gold" not in Path("made.yaml").read_text()
+    asked = {"id": "c", "function": {"name": "track", "arguments": '{"order":"B"}'}}
+    replies = iter([completion(None, "tool_calls", tool_calls=[asked]), "Done."])
+    server.mind = lambda call: next(replies)
+    model = {"models": "openai/gpt-4o", "base_url": server.url}
+    run = manyturn.run("scenarios", data="made.yaml", settings="multi", out=out, **model)
+    assert held(run)[0]["turns"][0]["tool_calls"][0]["result"] == "shipped"

@@ -9,7 +9,6 @@ import pytest
 
 import manyturn
 from manyturn.stats.agreement import measure_agreement
-from manyturn.suites.scenarios.logs import as_shares, rating_in
 
 from support.commands import json_lines, manyturn_command
 from support.designs import correction
@@ -160,9 +159,11 @@ def test_users_ratings_in_imported_logs_become_labels(tmp_path, good, bad):
         ([{"feedback": {"stars": 1}}, {"feedback": {"value": "up"}}], [0, 1]),
     ],
 )
-def test_each_field_of_users_ratings_has_its_own_scale(records, shares):
-    written = list(map(rating_in, records))
-    assert list(map(as_shares(written).get, written)) == shares
+def test_each_field_of_users_ratings_has_its_own_scale(tmp_path, records, shares):
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    logs = write(tmp_path / "logs.jsonl", *({"messages": messages} | it for it in records))
+    chats = manyturn.import_logs(logs, "run").conversations()
+    assert [chat["log"]["rating"] for chat in chats] == shares
 
 
 @pytest.mark.parametrize(("suite", "check"), [("sharded", "number"), ("scenarios", "")])

@@ -15,11 +15,13 @@ from manyturn.core.job import Job
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
 from manyturn.core.transcript import RatingNotes
-from manyturn.engine.imports import begin_import, store_imported
+from manyturn.engine.imports import begin_import, grade_by_rules, store_imported
 from manyturn.engine.runner import grade_only
 from manyturn.engine.suite import Imported, Logs
+from manyturn.files import tables
 from manyturn.files.shapes import Origin
 from manyturn.files.text import expand, sha256
+from manyturn.graders.checks.registry import PYTHON
 from manyturn.review.labels import USER, Label, add_labels, read_labels
 from manyturn.store import database
 from manyturn.store.writer import Writer
@@ -101,6 +103,8 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
 
 def _published(path: Path) -> tuple[str, Logs] | None:
     """The results of a paper's own tool, with the name of their suite."""
+    if path.suffix.lower() in tables.SUFFIXES + tables.UNREADABLE:
+        return None
     found = ((kind.name, kind.read_logs(path)) for kind in all_suites())
     return next(((name, logs) for name, logs in found if logs), None)
 
@@ -143,11 +147,14 @@ class _Chats:
 
     def graded(self) -> Iterator[Imported]:
         suite, participants = for_grading(_CHATS, {})
+        # A user's own check may wait on a server, and the runner lets those wait side by side.
+        waits = any(it.name == PYTHON for it in self.checklist.every_turn + self.checklist.overall)
         logs = self._logs()
         while some := list(itertools.islice(logs, _GRADED_AT_ONCE)):
             played = [as_played(chat, self.checklist) for chat in some]
             due = [pair for pair in played if pair[1].turns]
-            scores = iter(block_on(grade_only(suite, participants, due)))
+            grading = grade_only(suite, participants, due) if waits else grade_by_rules(suite, due)
+            scores = iter(block_on(grading))
             for chat, (case, transcript) in zip(some, played, strict=True):
                 own = next(scores) if transcript.turns else []
                 yield Imported(chat.agent, case, transcript, own, key=case.id)
@@ -203,6 +210,7 @@ def _users_labels(chat: Imported, job: Job) -> Iterator[Label]:
     }
     if chat.case.log.rating is not None and scored:
         ratings[None] = chat.case.log.rating
+    said = chat.transcript.text_digest() if ratings else ""
     for number, rating in ratings.items():
         yield Label(
             conversation=job.id,
@@ -210,5 +218,5 @@ def _users_labels(chat: Imported, job: Job) -> Iterator[Label]:
             turn=number,
             reviewer=USER,
             ratings={USER: rating},
-            said=chat.transcript.text_digest(),
+            said=said,
         )

@@ -1,11 +1,15 @@
 """Conversations that another tool held, stored as a run."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from manyturn.core.errors import InputError
+from manyturn.core.case import Case, Score
+from manyturn.core.errors import Fault, InputError
 from manyturn.core.job import Job
+from manyturn.core.messages import Reply
+from manyturn.core.transcript import Transcript
+from manyturn.engine import suite_calls
 from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Imported, Suite
 from manyturn.store.reader import Reader
@@ -16,6 +20,22 @@ _MARK = {"cases": "imported"}
 
 def is_imported(store: Reader) -> bool:
     return _MARK.items() <= store.definition().items()
+
+
+class _NoHelpers:
+    def has(self, role: str) -> bool:
+        return False
+
+    async def __call__(self, role: str, *_: Any, **__: Any) -> Reply:
+        raise Fault(f"A check asks the helper {role!r}. Rescore with --helper.")
+
+
+async def grade_by_rules(
+    suite: Suite[Any], conversations: Sequence[tuple[Case, Transcript]]
+) -> list[list[Score]]:
+    """The scores that need no helper. With no calls to record, this needs no store either."""
+    suite.preflight([case for case, _ in conversations])
+    return [await suite_calls.grade(suite, *pair, _NoHelpers()) for pair in conversations]
 
 
 def begin_import(store: Writer, suite: Suite[Any], files: Mapping[str, str]) -> None:

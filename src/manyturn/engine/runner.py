@@ -113,6 +113,8 @@ async def regrade(
 ) -> bool:
     """Grades every played conversation anew. `participants` has just the grading helpers."""
     states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
+    # A logged chat in which the user got no reply has nothing to grade.
+    states = [it for it in states if not store.logged(it.job.case) or store.scores(it.job.id)]
     cases, files = _restore_cases(store, suite, {state.job.case for state in states})
     present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
     if not present:

@@ -79,16 +79,16 @@ class _Scored(NamedTuple):
     agent: str
     task: str
     pairs_on: Unit | str
-    repeat: int
-    value: float
-    unsure: bool
+    repeat: int = 1
+    value: float = 0.0
+    unsure: bool = False
 
 
 @dataclass
 class _Cell:
     values: dict[Unit, list[float]] = field(default_factory=dict)
-    latest: dict[Unit, _Scored] = field(default_factory=dict)
-    """One of each unit's scores, by which to find its baseline."""
+    twins: dict[Unit, str] = field(default_factory=dict)
+    """What the units pair on, where that is not the unit itself."""
     unsure: dict[Unit, list[float]] = field(default_factory=dict)
     """The values of the scores that are flagged `unsure`."""
     cases: set[str] = field(default_factory=set)
@@ -124,10 +124,11 @@ class Figures:
             cell.values.setdefault(unit := score.unit, []).append(score.value)
             if unsure := Flag.UNSURE in score.flags:
                 cell.unsure.setdefault(unit, []).append(score.value)
-            scored = _Scored(agent, score.task, score.twin or unit, job.repeat, score.value, unsure)
-            cell.latest[unit] = scored
+            if score.twin:
+                cell.twins[unit] = score.twin
             if job.setting == self.baseline:
-                self._baselines.add(scored)
+                which = (agent, score.task, score.twin or unit, job.repeat)
+                self._baselines.add(_Scored(*which, score.value, unsure))
 
     def rows(self) -> list[Row]:
         return [self._row(*place) for place in self._places()]
@@ -166,12 +167,15 @@ class Figures:
         return {
             unit: (before, values)
             for unit, values in cell.values.items()
-            if (before := self._baselines.values(cell.latest[unit]))
+            if (before := [score.value for score in self._baseline_of(agent, task, cell, unit)])
         }
 
     def pairs(self, agent: str, task: str, setting: str) -> dict[Unit, Pair]:
         sides = self.sides(agent, task, setting).items()
         return {unit: Pair(fmean(before), fmean(after)) for unit, (before, after) in sides}
+
+    def _baseline_of(self, agent: str, task: str, cell: _Cell, unit: Unit) -> list[_Scored]:
+        return self._baselines.repeats(_Scored(agent, task, cell.twins.get(unit, unit)))
 
     def _cell(self, agent: str, task: str, setting: str) -> _Cell:
         return self._cells.get((agent, task), {}).get(setting) or _Cell()
@@ -214,7 +218,7 @@ class Figures:
             return None
         differences = ((unit.cluster, pair.setting - pair.baseline) for unit, pair in pairs.items())
         difference, low, high = difference_interval(clustered(differences))
-        unsure, fall, rise = self._doubt(self._cell(agent, task, setting), pairs)
+        unsure, fall, rise = self._doubt(agent, task, self._cell(agent, task, setting), pairs)
         return Gap(
             agent=agent,
             suite=self._suite,
@@ -229,11 +233,13 @@ class Figures:
             unsure_range=(difference - fall, difference + rise) if unsure else None,
         )
 
-    def _doubt(self, cell: _Cell, units: Collection[Unit]) -> tuple[int, float, float]:
+    def _doubt(
+        self, agent: str, task: str, cell: _Cell, units: Collection[Unit]
+    ) -> tuple[int, float, float]:
         """How many of a gap's scores are unsure, and how far they could lower and raise it."""
         unsure, fall, rise = 0, 0.0, 0.0
         for unit in units:
-            baseline = self._baselines.repeats(cell.latest[unit])
+            baseline = self._baseline_of(agent, task, cell, unit)
             before = [score.value for score in baseline if score.unsure]
             after = cell.unsure.get(unit, [])
             if before or after:

@@ -342,7 +342,9 @@ def _turn(user: str, last_text: str, annotations: str, rounds: str | None) -> Tu
 def _score(task: str, case: str, value: float | None, detail: str) -> Score:
     # Decoding straight into the record takes half the time that `_merge` does.
     blank = _decode_score(f'{{"task":"","case":"","value":null,{detail[1:]}')
-    return replace(blank, task=task, case=case, value=value)
+    # A report keeps these for every score.
+    cluster = blank.cluster and sys.intern(blank.cluster)
+    return replace(blank, task=task, case=sys.intern(case), value=value, cluster=cluster)
 
 
 def _merge(kind: type[Any], detail: str, **columns: object) -> Any:

@@ -1,6 +1,6 @@
 """Makes chats of model calls, whose inputs repeat what came before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from manyturn.files.streams import LeftOut
@@ -36,6 +36,9 @@ class Thread:
     calls: list[Excerpt] = field(default_factory=list)
     messages: list[LoggedMessage] = field(default_factory=list)
     keys: list[_Key] = field(default_factory=list)
+    sent: list[_Key] = field(default_factory=list)
+    """The last call's input. Its output begins at `reply_at`."""
+    reply_at: int = 0
     replaced: int = 0
     """How many messages a retry or an edit took the place of."""
 
@@ -55,7 +58,9 @@ class Thread:
         alike = call.system() == self.calls[-1].system()
         if in_reply and not alike and same < len(own) - 1:
             return None
-        if in_reply or (same >= len(asked) and alike and not call.is_turn):
+        if asked == self.sent and alike and (_has_history(asked) or not call.is_turn):
+            return self.reply_at, len(asked)
+        if in_reply:
             return (len(own), same) if same == len(keys) else (same, same)
         if _has_history(asked) and (same or alike):  # The copies were rewritten.
             roles = [role for role, _ in asked]
@@ -67,6 +72,8 @@ class Thread:
         self.replaced += len(self.keys) - stand
         self.messages[stand:], self.keys[stand:] = call.spoken()[new:], keys[new:]
         self.calls.append(call)
+        self.sent = keys[: call.asked]
+        self.reply_at = len(self.keys) - len(keys) + len(self.sent)
 
     def users(self) -> list[str]:
         return [message.text for message in self.messages if message.role == "user"]
@@ -121,15 +128,17 @@ class Chains:
         marks = list(_marks(keys))
         asked = len(keys) if call.asked is None else call.asked
         sent = hash(tuple(keys[:asked]))
-        # Two chats may open alike, so only a call that has a history can be a retry.
-        opens = all(role == "user" for role, _ in keys[:asked]) or not _last_user(keys[: asked - 1])
+        replies = [at for at in range(asked) if keys[at][0] in ("assistant", "call")]
+        last = replies[-1] if replies else 0
         chat = self._by_id.get(call.follows)
-        for kind in (0, 1):
-            for mark in reversed(marks[:asked]):
-                chat = self._continued(mark[kind]) if chat is None else chat
-            if chat is None and not opens and sent in self._inputs:
-                chat = self._inputs[sent]
-                self._steps[chat] -= 1  # The reply to either attempt may be continued.
+        if chat is None:
+            chat = self._continued(end[kind] for kind in (0, 1) for end in marks[last:asked][::-1])
+        # Two chats may open alike, so only a call that has a history can be a retry.
+        if chat is None and _last_user(keys[:last]) and sent in self._inputs:
+            chat = self._inputs[sent]
+            self._steps[chat] -= 1  # The reply to either attempt may be continued.
+        if chat is None:  # The log may lack the calls in between.
+            chat = self._continued(whole for whole, _ in marks[:last][::-1])
         if chat is None:
             chat = len(self._steps)
             self._steps.append(0)
@@ -141,12 +150,14 @@ class Chains:
             self._ends.setdefault(end, []).append((chat, self._steps[chat]))
         return chat
 
-    def _continued(self, mark: int) -> int | None:
-        waiting = self._ends.get(mark, [])
-        while waiting:
-            chat, step = waiting.pop()
-            if step == self._steps[chat]:
-                return chat
+    def _continued(self, marks: Iterable[int]) -> int | None:
+        for mark in marks:
+            waiting = self._ends.get(mark, [])
+            while waiting:
+                chat, step = waiting.pop()
+                if step == self._steps[chat]:
+                    return chat
+            self._ends.pop(mark, None)
         return None
 
 

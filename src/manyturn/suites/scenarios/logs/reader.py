@@ -207,8 +207,8 @@ class LogReader:
     def _is_chat(self, item: Any) -> bool:
         if not isinstance(item, dict) or self._messages.is_message(item):
             return False
-        record = self.fields.record(item)
-        return "mapping" in item or any(_is_list(decoded(it)) for _, it in record.items("messages"))
+        lists = (value for _, value in self.fields.record(item).items("messages"))
+        return "mapping" in item or any(isinstance(decoded(it), list) for it in lists)
 
     def _add_list(self, record: Record, listed: list[Any], origin: Origin) -> None:
         messages = self._messages.system(record) + self._messages.listed(listed)

@@ -1,6 +1,5 @@
 """Makes the spans of one trace into messages. A trace is usually one turn."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from manyturn.core.messages import ToolCall
 from manyturn.core.table import group_by
 from manyturn.suites.scenarios.logs.chats import Excerpt
 from manyturn.suites.scenarios.logs.fields import Fields, as_text, decoded, dig
-from manyturn.suites.scenarios.logs.histories import Thread, as_chat, threads_of
+from manyturn.suites.scenarios.logs.histories import SIDE_CALL, Thread, as_chat, threads_of
 from manyturn.suites.scenarios.logs.messages import LoggedMessage, MessageReader, read_tools
 from manyturn.suites.scenarios.logs.spans import Span
 
@@ -62,12 +61,11 @@ class TraceReader:
     def _turn(self, spans: list[Span], lines: dict[str, list[Span]]) -> Excerpt | None:
         models = [(span, self._call(span)) for span in spans if span.kind == "model"]
         models = [(span, call) for span, call in models if call.spoken()]
-        # A span around a model's call repeats it, unless a tool lies between them.
-        outer = {
-            above.id
-            for span, _ in models
-            for above in itertools.takewhile(lambda it: it.kind != "tool", lines[span.id])
-        }
+        in_tool = {span.id for span in spans if any(it.kind == "tool" for it in lines[span.id])}
+        if own := [(span, call) for span, call in models if span.id not in in_tool]:
+            self._left_out.add("model call", SIDE_CALL, len(models) - len(own))
+            models = own
+        outer = {above.id for span, _ in models for above in lines[span.id]}  # They repeat it.
         depth = {id(call): len(lines[span.id]) for span, call in models}
         calls = [call for span, call in models if span.id not in outer]
         others = (span for span in spans if not span.kind and span.input)
@@ -78,9 +76,8 @@ class TraceReader:
             return None
         main = max(threads, key=lambda it: _rank(it, root, depth.get(id(it.calls[0]), 0)))
         turn = as_chat(threads, main, self._left_out)
-        tools = [span for span in spans if span.kind == "tool"]
-        inner = [span for span in tools if any(it.kind == "tool" for it in lines[span.id])]
-        self._add_results(turn, [span for span in tools if span not in inner])
+        tools = [span for span in spans if span.kind == "tool" and span.id not in in_tool]
+        self._add_results(turn, tools)
         if root and turn.messages[-1].role != "assistant" and root.messages[-1].role == "assistant":
             turn.messages.append(root.messages[-1])
         if replies := [it for it in turn.spoken()[turn.asked :] if it.role == "assistant"]:
