@@ -68,7 +68,7 @@ _SECRET = re.compile(r"api_?key|authorization|secret|password|cookie|credential|
 _METADATA = ("metadata", "meta", "additional_metadata")
 _LONGEST_VALUE = 1000
 _DEEPEST = 3
-_YEAR_5138 = 1e11
+_YEAR_1973, _YEAR_5138 = 1e8, 1e11
 
 
 class Record:
@@ -173,9 +173,10 @@ class Fields:
     def time(self, record: Record) -> float | None:
         if (value := record.take("time")) is None:
             return None
-        if (seconds := read_time(value)) is None:
-            self.left_out.add("time", "it is neither in ISO form nor counted from 1970.")
-        return seconds
+        if (seconds := read_time(value)) is not None and seconds > _YEAR_1973:
+            return seconds
+        self.left_out.add("time", "it is neither in ISO form nor counted from 1970.")
+        return None
 
     def metadata(self, values: Any, prefix: str = "") -> dict[str, Any]:
         """The short values, with dotted keys for nested ones. The others are counted."""

@@ -150,6 +150,8 @@ class LogReader:
             self._add_plain(plain, origin, array_number)
 
     def _add_plain(self, raw: dict[str, Any], origin: Origin, array_number: int) -> None:
+        if "shards" in raw:
+            raise Unreadable("it is a case, and no log. Play it with `manyturn run sharded`.")
         record = self.fields.record(raw)
         listed = self._list_in(record)
         sent = record.items("user")[:1]
@@ -270,7 +272,7 @@ class LogReader:
             messages = self._messages.system(record) + messages
         name = record.name("conversation")
         name = name or (as_text(snake(record.raw).get("user_id")) if exchange else "")
-        order = read_time(record.take("index"))
+        order = read_time(record.take("index" if record.has("index") else "time"))
         row = self._excerpt(record, origin, messages=messages, name=name, order=order)
         self._rows.add(name or array, replace(row, id=record.name("id")))
 
@@ -325,6 +327,9 @@ class LogReader:
             return
         stem = path.name.partition(".")[0] if path else "chat"
         chat.name = chat.name or f"{stem}-{self._numbers[path]}"
+        for message in chat.messages:
+            if (message.rating or "").startswith("csat="):  # It is asked of a whole chat.
+                chat.rating, message.rating = message.rating, None
         self._ratings[path].update(filter(None, (it.rating for it in (chat, *chat.messages))))
         self._chats.add(None, chat)
 
