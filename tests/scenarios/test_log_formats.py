@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 import logging
@@ -5,6 +6,7 @@ import random
 import re
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 import manyturn
@@ -77,6 +79,17 @@ def test_results_times_ratings_and_metadata_are_kept():
     assert (turn["rounds"][0]["reasoning"], chat["log"]["greeting"]) == ("Hm.", "Welcome.")
     assert chat["metadata"] == {"plan": "pro", "by.mail": "[email 1]"}
     assert b"sk-123" not in all_bytes(Path("run"))
+
+
+def test_a_workbook_is_read_and_a_run_with_unanswered_chats_is_shown(samples):
+    rows = csv.reader((samples / "logs/table-messages.csv").read_text("utf-8-sig").splitlines(True))
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("log.xlsx")
+    assert len(list(manyturn.import_logs("log.xlsx", "run").conversations())) == 3
+    manyturn_command("report", "run", "--html", "report.html")
+    assert "The user got no reply in 1 conversation." in Path("report.html").read_text()
 
 
 def test_columns_name_fields_and_speakers():

@@ -89,6 +89,8 @@ def logs_to_scenarios(
     chats = _Chats(_existing(paths), checks, mask, columns)
     answered = (chat for chat in chats.graded() if chat.transcript.turns)
     written = write_scenarios(answered, chats.checklist, Path(out).expanduser())
+    if silent := chats.reader.counts["conversation"] - written:
+        log.warning("Left out %s with no reply to a user.", count(silent, "conversation"))
     log.info("Wrote %s to %s.", count(written, "scenario"), out)
 
 
@@ -138,12 +140,12 @@ class _Chats:
         self, paths: Sequence[Path], checks: Source | None, mask: bool, columns: Columns | None
     ) -> None:
         self.checklist = read_checklist(Path(checks).expanduser()) if checks else Checklist()
-        self._paths, self._mask, self._reader = paths, mask, LogReader(columns or {})
+        self._paths, self._mask, self.reader = paths, mask, LogReader(columns or {})
         self.files = list(dict.fromkeys(file for path in paths for file in expand(path, SUFFIXES)))
         for path in filter(Path.is_dir, paths):
             for other in sorted({*expand(path, ("",))}.difference(self.files)):
                 reason = "its name ends in none of " + ", ".join(SUFFIXES)
-                self._reader.left_out.add("file", f"{reason}.", at=Origin(other))
+                self.reader.left_out.add("file", f"{reason}.", at=Origin(other))
 
     def graded(self) -> Iterator[Imported]:
         suite, participants = for_grading(_CHATS, {})
@@ -160,7 +162,7 @@ class _Chats:
                 yield Imported(chat.agent, case, transcript, own, key=case.id)
 
     def _logs(self) -> Iterator[Log]:
-        reader, held = self._reader, []
+        reader, held = self.reader, []
         for chat in reader.read(self.files):
             held.append(chat.masked() if self._mask else chat)
             if reader.counts["turn"]:  # Until then, the logs may prove to hold nothing.

@@ -65,6 +65,7 @@ _SPEAKERS = {
     "ignore": "",
 }
 _SECRET = re.compile(r"api_?key|authorization|secret|password|cookie|credential|token$|headers")
+_READ_BY_NAME = {"name", "refusal", "status", "is_error", "error", "additional_kwargs"}
 _METADATA = ("metadata", "meta", "additional_metadata")
 _LONGEST_VALUE = 1000
 _DEEPEST = 3
@@ -109,6 +110,11 @@ class Record:
 
     def use(self, *keys: str) -> None:
         self._used.update(keys)
+
+    def unknown(self) -> list[str]:
+        """The keys of a message that hold something, and that no reader knows."""
+        known = _READ_BY_NAME.union(*self._keys.values())
+        return [key for key, value in self.raw.items() if value and key not in known]
 
     def rest(self) -> dict[str, Any]:
         used = self._used.union(self._keys.get("ignore", ()))

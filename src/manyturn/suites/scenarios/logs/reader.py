@@ -214,6 +214,9 @@ class LogReader:
 
     def _add_list(self, record: Record, listed: list[Any], origin: Origin) -> None:
         messages = self._messages.system(record) + self._messages.listed(listed)
+        for item in (it for it in listed if isinstance(it, dict) and "role" in it):
+            for key in self.fields.record(item).unknown():
+                self.left_out.add("field", f"a message's {key!r} is not read.")
         if "choices" in record.raw or record.items("assistant"):
             asked = [value for key, value in record.items("user") if key != "user"][:1]
             open_ended = not messages or messages[-1].role != "assistant"
@@ -330,7 +333,9 @@ class LogReader:
         for message in chat.messages:
             if (message.rating or "").startswith("csat="):  # It is asked of a whole chat.
                 chat.rating, message.rating = message.rating, None
-        self._ratings[path].update(filter(None, (it.rating for it in (chat, *chat.messages))))
+        self._ratings[path].update(
+            filter(None, [chat.rating, *(it.rating for it in chat.messages)])
+        )
         self._chats.add(None, chat)
 
     def _logs(self) -> Iterator[Log]:
