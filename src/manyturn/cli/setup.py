@@ -95,6 +95,14 @@ def import_logs(
     as_scenarios: Annotated[
         bool, Option("--as-scenarios", help="Write chat logs as scenarios to play, not as a run.")
     ] = False,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD=NAME",
+            help="What home-made logs call a field or a speaker, as in text=said or user=Kunde. "
+            "Repeat it for each.",
+        ),
+    ] = None,
     data: Annotated[
         list[str] | None, Option(metavar="PATH", help="Rescore a paper's logs with this data.")
     ] = None,
@@ -103,10 +111,18 @@ def import_logs(
     """Make a run from chat logs, or the logs of a paper's own tools with their scores."""
     from manyturn.api import importing
 
+    columns: dict[str, list[str]] = {}
+    for pair in column or ():
+        field, _, name = pair.partition("=")
+        if not name.strip():
+            raise InputError(f"--column takes FIELD=NAME, such as text=said, and not {pair!r}.")
+        columns.setdefault(field, []).append(name)
     if as_scenarios:
-        importing.logs_to_scenarios(paths, out, checks=checks, mask=mask)
+        importing.logs_to_scenarios(paths, out, checks=checks, mask=mask, columns=columns)
     else:
-        run = importing.import_logs(paths, out, checks=checks, mask=mask, data=data, rules=rules)
+        run = importing.import_logs(
+            paths, out, checks=checks, mask=mask, columns=columns, data=data, rules=rules
+        )
         run.report().show(brief=True)
 
 

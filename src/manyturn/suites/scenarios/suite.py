@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from manyturn.core.case import Score, Verdict
 from manyturn.core.config import EXAMPLE_HELPER, Config, Options
 from manyturn.core.job import Job
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.table import Table
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Transcript, Turn
@@ -132,6 +133,10 @@ class Scenarios(Suite[ScenarioCase]):
 
     def environment(self, case: ScenarioCase) -> EnvironmentSpec | None:
         return case.environment.spec() if case.environment else None
+
+    async def call_tool(self, case: ScenarioCase, tool: Tool, call: ToolCall) -> str:
+        listed = (known.result for known in case.results if known.key() == call.key())
+        return next(listed, tool.result) or ""
 
     def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         return case.variables | captures_in(case, turns).values
