@@ -135,6 +135,7 @@ def test_the_audit_finds_free_tasks_and_faulty_ones(rules, free, unpassable, una
     lists = (found.free, found.unpassable, found.unaudited)
     numbers = ["".join(sorted({each.case[-1] for each in cases})) for cases in lists]
     assert numbers == [free, unpassable, unaudited] and found.complete
+    assert all(each.cause == "needs-judge" for each in found.unaudited)
 
 
 @pytest.mark.slow

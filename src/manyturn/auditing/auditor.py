@@ -134,7 +134,7 @@ class _Auditor:
                 return None
         turns = played.turns_behind(result)
         # With gold calls, only what a judge makes of the reply still depends on a gold text.
-        needs_text = result.judged or not any(turn.tool_calls for turn in turns)
+        needs_text = result.judged or type(self._suite).gold_calls is Suite.gold_calls
         if not turns or (needs_text and any(turn.reply == WITHOUT_GOLD for turn in turns)):
             return _Problem(result, "no-gold")
         if score.value is None:
