@@ -44,6 +44,13 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     changes: str = ""
     """What the call changed in its environment's state, as JSON: `[{path, before, after}]`."""
 
+    def key(self) -> tuple[str, str]:
+        """The name and arguments, equal for equal calls however their JSON is laid out."""
+        try:
+            return self.name, json.dumps(json.loads(self.arguments), sort_keys=True)
+        except (ValueError, RecursionError):
+            return self.name, self.arguments
+
 
 class Message(Struct, frozen=True, cache_hash=True, omit_defaults=True):
     role: Role

@@ -75,7 +75,7 @@ def write_scenarios(logs: Sequence[Log], checks: Checklist, path: Path) -> None:
         for number, log in enumerate(logs, 1)
     ]
     try:
-        text = _format_scenarios(written, path)
+        text = format_scenarios(written, path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -92,7 +92,7 @@ def _record(log: Log, name: str, checks: Checklist) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value}
 
 
-def _format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
+def format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
     if path.suffix.lower() == ".json":
         return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
     if path.suffix.lower() in records.SUFFIXES:

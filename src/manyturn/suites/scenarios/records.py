@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from manyturn.core.config import Options, Text
 from manyturn.core.errors import suggest
-from manyturn.core.messages import Tool
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
 from manyturn.files.shapes import Place, normalise_key
@@ -94,13 +94,21 @@ class _Filler:
         raise at.error(f"there is no variable {name!r}. {cure}")
 
 
+class WrittenResult(Options, frozen=True, kw_only=True):
+    """What a tool returns for these arguments."""
+
+    arguments: dict[str, Any] = field(default_factory=dict)
+    result: str | dict[str, Any] | list[Any] = ""
+
+
 class WrittenTool(Options, frozen=True, kw_only=True):
-    """A tool that a bare model may call, and what every call of it returns."""
+    """A tool that a bare model may call, and what a call returns unless `results` lists it."""
 
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
     description: str = ""
     parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
     result: str | dict[str, Any] | list[Any] = ""
+    results: list[WrittenResult] = field(default_factory=list)
 
 
 class WrittenTurn(Options, frozen=True, kw_only=True):
@@ -124,6 +132,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     system: str = ""
     single: str = ""
     tools: list[WrittenTool] = field(default_factory=list)
+    only_listed_calls: bool = False
     environment: Any = None
     state: Any = None
     fail: Any = None
@@ -196,8 +205,14 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         system=written.system,
         single=written.single.strip(),
         tools=tuple(map(_tool, written.tools)),
+        only_listed_calls=written.only_listed_calls,
         environment=read_environment(source, state, fail, at),
         critical=written.critical,
+        results=tuple(
+            ToolCall(tool.name, _as_text(listed.arguments), _as_text(listed.result))
+            for tool in written.tools
+            for listed in tool.results
+        ),
     )
     if not scenario.checks():
         raise at.error(f"{written.id!r} checks nothing. Give a turn a check, such as `contains`.")
@@ -228,10 +243,13 @@ def _step(turn: WrittenTurn, expect: Any, each: tuple[NamedCheck, ...], at: Plac
 
 
 def _tool(tool: WrittenTool) -> Tool:
-    result = tool.result
     return Tool(
         name=tool.name,
         description=tool.description,
         parameters=tool.parameters,
-        result=result if isinstance(result, str) else json.dumps(result, ensure_ascii=False),
+        result=_as_text(tool.result),
     )
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -11,7 +11,7 @@ from manyturn.core.case import Case, Score
 from manyturn.core.config import Options, Text
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.hashing import digest
-from manyturn.core.messages import Tool
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.tokens import format_size, parse_size
 from manyturn.core.transcript import Kind, Turn
 from manyturn.graders.checks.registry import OUTCOME, NamedCheck
@@ -70,6 +70,8 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     system: str = ""
     single: str = ""
     tools: tuple[Tool, ...] = ()
+    only_listed_calls: bool = False
+    """A tool call that `results` lacks leaves the conversation unscored from there on."""
     environment: ScenarioEnvironment | None = None
     critical: bool = False
     variables: dict[str, str] = field(default_factory=dict)
@@ -78,6 +80,8 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     """The named groups of its `regex` checks."""
     reused: tuple[str, ...] = ()
     """Those of them that its own texts hold as placeholders."""
+    results: tuple[ToolCall, ...] = ()
+    """What its tools return for particular arguments."""
 
     def stored_digest(self) -> bytes:
         """It leaves out what older releases did not store, so that their runs still match."""

@@ -13,6 +13,7 @@ from manyturn.core.case import Score, Verdict
 from manyturn.core.config import EXAMPLE_HELPER, Config, Options
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
+from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.table import Table
 from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Transcript, Turn
@@ -32,6 +33,9 @@ from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step
 log = logging.getLogger("manyturn")
 
 VERSION = "3"
+UNLISTED_CALL = "No result is on record for the call"
+"""How the reason begins on a score that `only_listed_calls` left unscored."""
+_NO_RESULT, _NO_TOOL = "Error: no result is on record for this call.", "There is no such tool."
 
 
 class ScenariosOptions(Options, frozen=True, kw_only=True):
@@ -101,6 +105,10 @@ class Scenarios(Suite[ScenarioCase]):
     def environment(self, case: ScenarioCase) -> EnvironmentSpec | None:
         return case.environment.spec() if case.environment else None
 
+    async def call_tool(self, case: ScenarioCase, tool: Tool, call: ToolCall) -> str:
+        listed = (known.result for known in case.results if known.key() == call.key())
+        return next(listed, _NO_RESULT if case.only_listed_calls else tool.result) or ""
+
     def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         return case.variables | captures_in(case, turns).values
 
@@ -123,6 +131,8 @@ class Scenarios(Suite[ScenarioCase]):
                 turns = [turn for step, turn in own if step == blank.turn]
             answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
             score = replace(blank, grader="checks", version=VERSION, answer=answer)
+            if case.only_listed_calls and (unlisted := _unlisted_call([*earlier, *turns])):
+                return ScorePlan([], [always(unlisted)], score)
             if stopped and not (turns and blank.turn):
                 return ScorePlan([], [always(stopped)], score)
             if blank.turn is None:
@@ -184,6 +194,14 @@ def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
     lack = captures_in(case, transcript.turns).lack(case.reused_in(case.steps[played].script))
     lack = lack or Verdict(None, "Its pattern ran out of time then. Simplify it.")
     return replace(lack, reason=f"Turn {played + 1} was not played. {lack.reason}")
+
+
+def _unlisted_call(turns: Sequence[Turn]) -> Verdict | None:
+    """The verdict on turns in which a tool had no real result to give, which is no one's fault."""
+    for call in (call for turn in turns for call in turn.tool_calls):
+        if call.result in (_NO_RESULT, _NO_TOOL):
+            return Verdict(None, f"{UNLISTED_CALL} {call.name} {shorten(call.arguments, 80)}.")
+    return None
 
 
 def _on_turn(index: int, check: Check) -> Check:
