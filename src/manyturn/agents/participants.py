@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from manyturn.agents import human
 from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, Prompter, choose_policy
 from manyturn.agents.python import PythonModel
+from manyturn.agents.systems import with_systems
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.messages import Request
@@ -49,6 +50,8 @@ class Agent:
     label: str
     model: Model
     policy: PolicyChoice
+    system: str = ""
+    """Added to the end of each conversation's system message."""
 
     @property
     def forkable(self) -> bool:
@@ -78,13 +81,13 @@ def assemble(
 
     policies = [choose_policy(spec) for spec in config.policies or [DEFAULT]]
     agents: dict[str, Agent] = {}
-    for model in models:
+    for model, name, system in with_systems(models, config.systems):
         for policy in policies:
-            label = model.label if policy.label == DEFAULT else f"{model.label}+{policy.label}"
+            label = name if policy.label == DEFAULT else f"{name}+{policy.label}"
             policy.check(model)
             if label in agents:
                 raise InputError(f"{label} is named twice. Remove one, or give each a `label`.")
-            agents[label] = Agent(label, model, policy)
+            agents[label] = Agent(label, model, policy, system)
     helpers = {slot: connect(helper) for slot, helper in helper_configs(config, roles).items()}
     return Participants(agents, helpers)
 

@@ -57,6 +57,7 @@ class PythonModel(Model):
         first, *others = self._parameters()
         self.takes_history = _takes_history(first, default=self.method is None)
         self.extras = {other.name: other for other in others if other.name in _EXTRAS}
+        self.takes_system = self.takes_history or "system" in self.extras
         declared = getattr(target, "stateful", None)
         if declared is False and not self.takes_history:
             raise InputError(f"{label} has `stateful = False`, so it must take `messages`.")

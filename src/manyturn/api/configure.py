@@ -17,7 +17,8 @@ from manyturn.agents.participants import (
     is_bot_file,
     label_of,
 )
-from manyturn.core.config import EXAMPLE_MODEL, Config, ModelConfig, model_config
+from manyturn.agents.systems import read_system
+from manyturn.core.config import EXAMPLE_MODEL, Config, ModelConfig, SystemPrompt, model_config
 from manyturn.core.errors import InputError
 from manyturn.core.plugins import require_extra
 from manyturn.engine.definition import Definition, address_of, tested_models
@@ -189,6 +190,7 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
     return {
         "data": list(map(data, config.data)),
         "agents": list(map(agent, config.agents)),
+        "systems": [read_system(given, folder) for given in config.systems],
         "plugins": list(map(module, config.plugins)),
         "options": config.options | paths,
     }
@@ -229,6 +231,7 @@ def stored_config(folder: Path) -> dict[str, Any]:
         name: list(dict.fromkeys(value for config in configs for value in _listed(config, name)))
         for name in _GATHERED
     }
+    systems = dict.fromkeys(one for config in configs for one in config.systems or [SystemPrompt()])
     # A plugin that has moved is known by where the latest launch found it.
     files = {name for name in gathered["plugins"] if name.endswith(".py")} - {*latest.plugins}
     gone = {name for name in files if not Path(name).is_file()}
@@ -238,6 +241,7 @@ def stored_config(folder: Path) -> dict[str, Any]:
         # A model that never replied was a typo, which has been corrected since.
         models=[model for label, model in models.items() if label in tested],
         agents=[spec for label, spec in agents.items() if label in tested],
+        systems=list(systems) if any(config.systems for config in configs) else [],
         moved=False,
         # The cluster that it was played on may be gone, and makes no difference to the results.
         engine="local",

@@ -72,6 +72,10 @@ def run(
     policies: Annotated[
         list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
     ] = None,
+    systems: Annotated[
+        list[str] | None,
+        Option("--system", metavar="TEXT|FILE", help="A system prompt. Each makes an agent."),
+    ] = None,
     span: Annotated[
         list[str] | None, Option(metavar="2k,32k", help="Tokens that a memory test spreads over.")
     ] = None,

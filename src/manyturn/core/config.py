@@ -50,6 +50,13 @@ class ModelConfig(Options, frozen=True, kw_only=True):
     retries: Annotated[int, Meta(ge=0, le=100)] = 11
 
 
+class SystemPrompt(Options, frozen=True, kw_only=True):
+    """Text for the end of an agent's system message. With no text, the agent stays as it is."""
+
+    name: str = ""
+    text: str = ""
+
+
 class Config(Options, frozen=True, kw_only=True):
     suite: str
     preset: str | None = None
@@ -60,6 +67,7 @@ class Config(Options, frozen=True, kw_only=True):
     base_url: str | None = None
     agents: list[str] = []
     policies: list[str] = []
+    systems: list[str | SystemPrompt] = []
     helper: str | ModelConfig | None = None
     helpers: dict[str, list[str | ModelConfig]] = {}
     repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1

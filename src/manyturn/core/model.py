@@ -26,6 +26,8 @@ class Model(ABC):
     """How many times a conversation may begin again after a `Restart`."""
     attended = False
     """A person answers at the terminal."""
+    takes_system = True
+    """It is sent the system message. A bot may take only what the user says."""
     reports_tools = True
     """If it cannot, a reply with no tool calls proves nothing."""
     runs_tools = False

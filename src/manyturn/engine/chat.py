@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.agents.participants import Agent
-from manyturn.agents.policies.base import Exchange, View
+from manyturn.agents.policies.base import Exchange, View, sections
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.hashing import seeded
@@ -247,10 +247,13 @@ class Chat:
         own_calls: AgentCalls | None,
     ) -> tuple[Reply, View]:
         """The agent's next response, and what it was shown: `view`, or else the policy's choice."""
-        if self._prompter is None:
+        if self._agent is None or self._prompter is None:
             raise ValueError("this job has no agent to talk to")
+        # The agent's own part stays out of the transcript, so that no judge is swayed by it.
+        own = self._agent.system
+        system = sections(self._system or "", own) if own else self._system
         while True:
-            view = view or await self._prompter.show(self._system, text, self.time, self._recorder)
+            view = view or await self._prompter.show(system, text, self.time, self._recorder)
             shown = replace(request, messages=[*view.messages, *map(Round.message, answered)])
             reply = await self._recorder.send("agent", shown, own_calls)
             if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from manyturn.agents.participants import Participants
+from manyturn.agents.systems import MARK
 from manyturn.core.case import Case
 from manyturn.core.config import is_for_grading
 from manyturn.core.errors import InputError
@@ -33,7 +34,7 @@ _FIXED = ("suite", "seed", "rules", "temperature", "max_tokens", "max_tool_round
 
 
 def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> Definition:
-    config = suite.config
+    config, agents = suite.config, participants.agents.values()
     roles = (*suite.playing_roles, *suite.grading_roles)
     prompts = suite.prompts_in_use(cases)
     graders = {
@@ -48,6 +49,7 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
         **{_helper_key(role): None for role in roles},
         "panels": [slot for slot in participants.helpers if slot != role_of(slot)] or None,
         **model_identities(participants),
+        **{_system_key(agent.label): agent.system for agent in agents if agent.system},
         "cases": "from files" if config.data else "generated",
         **{f"prompt {name}": text for name, text in prompts.items() if not is_for_grading(name)},
         **suite.play_definition(),
@@ -86,6 +88,10 @@ def agent_key(label: str | None) -> str:
     return f"agent {label}"
 
 
+def _system_key(label: str | None) -> str:
+    return f"the system prompt of {label}"
+
+
 def _helper_key(role: str) -> str:
     return f"helper {role}"
 
@@ -105,8 +111,9 @@ def follow_moves(participants: Participants, stored: Definition, moved: bool) ->
 
 
 def tested_models(stored: Definition) -> set[str]:
-    """The labels of the models and programs under test, without their policies."""
-    agents = (name.removeprefix("agent ") for name in stored if name.startswith("agent "))
+    """The labels of the models and programs under test, without policies and prompts."""
+    keys = (name.partition(MARK)[0] for name in stored if name.startswith("agent "))
+    agents = (name.removeprefix("agent ") for name in keys)
     return {label for agent in agents for label in (agent, agent.rpartition("+")[0])}
 
 
@@ -223,6 +230,7 @@ def _forget_false_starts(store: Writer) -> Definition:
     for agent in {state.job.agent for state in store.jobs()} - replied:
         store.forget_agent(agent)
         stored.pop(agent_key(agent), None)
+        stored.pop(_system_key(agent), None)
     return stored if replied else {}
 
 

@@ -49,6 +49,7 @@ class StandIn(Model):
     def __init__(self, real: Model) -> None:
         self.label, self.identity = real.label, real.identity
         self.stateful, self.mutable = real.stateful, real.mutable
+        self.takes_system = real.takes_system
         self._real = real
 
     def tune(self, request: Request) -> Request:

@@ -27,7 +27,7 @@ _FLAGS = {
 _OF_THIS_LAUNCH = ("out", "moved", *LAUNCH_KEYS)
 _OF_A_RESCORE = ("data", "helper", "base_url")
 _FILES_NAMED = 20
-_ONLY_IN_FILES = ("helpers", "prompts")
+_ONLY_IN_FILES = ("helpers", "prompts", "systems")
 
 
 def outline_method(snapshot: RunSnapshot) -> Iterator[Block]:

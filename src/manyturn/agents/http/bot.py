@@ -42,6 +42,9 @@ class HttpBot(Model):
             bot.start and bot.start.uses("idempotency_key")
         )
         self._variables_checked = False
+        self.takes_system = any(
+            call.uses("system") or call.uses("messages") for _, call in bot.calls()
+        )
         self.reports_tools = bot.tool_calls is not None
         self.reader = ReplyReader(bot, bot.reply, self.warn_about)
         start_reply = bot.start.reply if bot.start else None
