@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
+    from manyturn.api.shrinking import shrink
     from manyturn.auditing.findings import Audit
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.diagnosis.diagnoser import Diagnosis
+    from manyturn.diagnosis.shrinker import Shrunk
     from manyturn.engine.estimate import Estimate
     from manyturn.report.comparison.differences import Comparison
     from manyturn.report.report import Report
@@ -35,6 +37,7 @@ __all__ = [
     "Report",
     "Run",
     "Score",
+    "Shrunk",
     "__version__",
     "assert_no_regression",
     "assert_passes",
@@ -49,6 +52,7 @@ __all__ = [
     "rescore",
     "run",
     "run_async",
+    "shrink",
 ]
 
 _HOMES = {
@@ -63,6 +67,8 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
+    "api.shrinking": ("shrink",),
+    "diagnosis.shrinker": ("Shrunk",),
     "api.gating": ("assert_passes",),
     "api.grading": ("grade",),
     "api.importing": ("import_logs",),

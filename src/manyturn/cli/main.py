@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import authoring, playing, reading, setup
+from manyturn.cli import authoring, diagnosing, playing, reading, setup
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -22,7 +22,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "audit": playing.audit,
     "report": reading.report,
     "view": reading.view,
-    "diagnose": playing.diagnose,
+    "diagnose": diagnosing.diagnose,
+    "shrink": diagnosing.shrink,
     "compare": reading.compare,
     "export": reading.export,
     "labels": reading.labels,
