@@ -1,31 +1,73 @@
-"""Diagnosing a stored run, with the agents and options that it was played with."""
+"""Diagnosing a stored run, with its own agents or, if it was imported, with one that is named."""
 
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from manyturn.api.configure import Setup, Source, for_playing
+from manyturn.agents.participants import Participants, label_of
+from manyturn.api.configure import Source, for_playing
+from manyturn.core.config import EXAMPLE_HELPER, EXAMPLE_MODEL
 from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.text import count
 from manyturn.core.threads import block_on
-from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, Scope
+from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, LogDiagnoser, Scope
+from manyturn.diagnosis.failures import PlayedScore
+from manyturn.diagnosis.replays import Replayer, failures_of
 from manyturn.engine import estimate as estimation
 from manyturn.engine.definition import require_same_models
 from manyturn.engine.imports import is_imported
 from manyturn.engine.plan import make_plan
 from manyturn.engine.runner import check_models
 from manyturn.engine.schedule import ProgressListener
+from manyturn.engine.suite import Suite
 from manyturn.files.shapes import convert
+from manyturn.review.labels import USER, read_labels
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
 from manyturn.suites.registry import split_names
+from manyturn.suites.scenarios.suite import Scenarios
 
 log = logging.getLogger("manyturn")
 
-_OF_THE_RUN = ("agent", "agents", "base_url", "moved", "budget", "concurrency")
+_AGENTS, _MODELS = ("agent", "agents"), ("model", "models")
+_OF_THE_RUN = (*_AGENTS, "base_url", "moved", "budget", "concurrency")
+_OF_ANOTHER_AGENT = (*_MODELS, "helper", "temperature", "max_tokens")
+
+
+class Subject(NamedTuple):
+    """A stored run, with who takes part in experiments on it."""
+
+    path: Path
+    suite: Suite[Any]
+    participants: Participants
+    imported: bool
+    named: list[str]
+    """The labels of the models and agents that were named now, and not by the run."""
+
+    def with_stand_ins(self) -> Self:
+        return self._replace(participants=estimation.stand_ins(self.participants))
+
+    def replayer(self, store: Writer, played_by: str | None = None) -> Replayer:
+        """For the agent that was named, or else for the run's agent that is labelled `played_by`."""
+        if len(self.named) > 1:
+            raise InputError("Name one model or agent at a time.")
+        if not self.named:
+            require_same_models(store, self.suite, self.participants)
+        agents = {
+            label: agent
+            for label, agent in self.participants.agents.items()
+            if agent.model.label in self.named or (not self.named and label == played_by)
+        }
+        if not agents:
+            raise InputError(f"Name the agent to play it. In the run, that was {played_by}.")
+        agent = agents.get(played_by or "") or next(iter(agents.values()))
+        roles = self.participants.helpers.items()
+        judges = {slot: model for slot, model in roles if slot.startswith(*Scenarios.grading_roles)}
+        return Replayer(store, self.suite, agent, judges, self.imported)
 
 
 def diagnose(folder: Source, /, **options: Any) -> Diagnosis:
@@ -36,14 +78,12 @@ def diagnose(folder: Source, /, **options: Any) -> Diagnosis:
 async def investigate(
     folder: Source, options: Mapping[str, Any], listener: ProgressListener
 ) -> Diagnosis:
-    path = Path(folder).expanduser()
-    (suite, participants), scope = _set_up(path, options)
-    make_plan(suite, participants, path)  # Refuses a bot that needs a variable the run lacks.
-    check_models(participants.models(), suite.config.budget)
-    with database.writing(path) as connection:
-        store = Writer(connection)
-        require_same_models(store, suite, participants)
-        diagnoser = Diagnoser(suite, participants, scope, store)
+    subject, scope = _set_up(folder, options)
+    if not subject.imported:  # This refuses a bot that needs a variable the run lacks.
+        make_plan(subject.suite, subject.participants, subject.path)
+    check_models(subject.participants.models(), subject.suite.config.budget)
+    with database.writing(subject.path) as connection:
+        diagnoser = _diagnoser(Writer(connection), subject, scope)
         try:
             complete = await diagnoser.experiment(listener)
         except RunStopped as stop:
@@ -55,28 +95,88 @@ async def investigate(
 
 
 def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
-    path = Path(folder).expanduser()
-    (suite, participants), scope = _set_up(path, {**options, "budget": None})
-    stand_ins = estimation.stand_ins(participants)
+    subject, scope = _set_up(folder, {**options, "budget": None})
 
     async def experiment(store: Writer, listener: ProgressListener) -> bool:
-        require_same_models(store, suite, stand_ins)
-        return await Diagnoser(suite, stand_ins, scope, store).experiment(listener)
+        return await _diagnoser(store, subject.with_stand_ins(), scope, True).experiment(listener)
 
-    return block_on(estimation.count_calls(path, experiment, experiments=True))
+    return block_on(estimation.count_calls(subject.path, experiment, experiments=True))
 
 
-def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, Scope]:
+def open_subject(
+    folder: Source, options: Mapping[str, Any], any_agent: bool = False
+) -> tuple[Subject, dict[str, Any]]:
+    """The run, and the options that are left. `any_agent` lets another agent play any run."""
+    path = Path(folder).expanduser()
     with database.reading(path) as connection:
-        if is_imported(Reader(connection)):
-            raise InputError(f"{path} was imported, so it has no agent to experiment on.")
-    shared = {name: value for name, value in options.items() if name in _OF_THE_RUN}
-    own = {name: value for name, value in options.items() if name not in _OF_THE_RUN}
-    scope = convert(own, Scope)
-    tasks, settings = split_names(scope.tasks), split_names(scope.settings)
+        imported = is_imported(Reader(connection))
+    names_agent, names_model = (any(map(options.get, keys)) for keys in (_AGENTS, _MODELS))
+    if imported and not (names_agent or names_model):
+        raise InputError(
+            f"{path} was imported, so it has no agent to experiment on. Name one, as in "
+            f"--model {EXAMPLE_MODEL} or --agent mybot:reply."
+        )
+    if names_model and not (imported or any_agent):
+        raise InputError(f"{path} is diagnosed with its own agents. --model is for imported logs.")
+    keys = (*_OF_THE_RUN, *(_OF_ANOTHER_AGENT if imported or any_agent else ()))
+    shared = {name: value for name, value in options.items() if name in keys}
+    if names_model and not names_agent:
+        shared["agents"] = []
     # The run's own budget is for the run. Experiments are held to the one named now.
     overrides = {} if options.get("budget") is not None else {"budget": None}
     suite, participants = for_playing(path, shared, **overrides)
     if not suite.multi_turn:
         raise InputError(f"The suite {suite.name} has single questions, and no turns to vary.")
-    return Setup(suite, participants), replace(scope, tasks=tasks, settings=settings)
+    programs = set(map(label_of, suite.config.agents))
+    labels = dict.fromkeys(agent.model.label for agent in participants.agents.values())
+    named = [label for label in labels if (names_agent if label in programs else names_model)]
+    own = {name: value for name, value in options.items() if name not in keys}
+    return Subject(path, suite, participants, imported, named), own
+
+
+def require_failures(store: Reader, folder: Path, conversation: str | None) -> list[PlayedScore]:
+    """The scores that fail. If there is none, `InputError` says what an experiment would need."""
+    if failures := failures_of(store, conversation):
+        return failures
+    problem = f"No check fails in {conversation or folder}."
+    disliked = {
+        label.conversation
+        for label in read_labels(folder, store)
+        if label.ratings.get(USER, 1) < 0.5
+        and conversation in (None, label.conversation, label.case, label.case.rpartition(" ")[0])
+    }
+    if disliked:
+        problem += (
+            f" Users rated {count(len(disliked), 'chat')} badly, but a rating cannot tell whether "
+            "a new reply is right."
+        )
+    if is_imported(store):
+        problem += (
+            " An experiment needs a check or a judge that fails it: import the log again with "
+            f"--checks FILE, or run: manyturn rescore {folder} --helper {EXAMPLE_HELPER}"
+        )
+    raise InputError(problem)
+
+
+def _set_up(folder: Source, options: Mapping[str, Any]) -> tuple[Subject, Scope]:
+    subject, own = open_subject(folder, options)
+    scope = convert(own, Scope)
+    tasks, settings = split_names(scope.tasks), split_names(scope.settings)
+    return subject, replace(scope, tasks=tasks, settings=settings)
+
+
+def _diagnoser(
+    store: Writer, subject: Subject, scope: Scope, estimating: bool = False
+) -> Diagnoser | LogDiagnoser:
+    if not subject.imported:
+        require_same_models(store, subject.suite, subject.participants)
+        return Diagnoser(subject.suite, subject.participants, scope, store)
+    if not isinstance(subject.suite, Scenarios):
+        raise InputError(
+            f"{subject.path} holds another tool's results for {subject.suite.name}, and only "
+            f"imported chats can be played again. Use `manyturn run {subject.suite.name}` first."
+        )
+    if scope.tasks or scope.settings:
+        raise InputError("Imported chats have no tasks or settings. Leave those options out.")
+    failures = require_failures(store, subject.path, scope.conversation)
+    return LogDiagnoser(subject.replayer(store), failures, scope, estimating)

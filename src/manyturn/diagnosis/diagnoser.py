@@ -6,15 +6,18 @@ from itertools import islice
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from manyturn.agents.participants import Participants
 from manyturn.core.config import Options, Positive
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job, Purpose
 from manyturn.diagnosis.experiments import EXPERIMENTS
-from manyturn.diagnosis.failures import Group, groups
+from manyturn.diagnosis.failures import Group, PlayedScore, groups
 from manyturn.diagnosis.findings import Evidence, Finding, conclude, gather
+from manyturn.diagnosis.replays import Recurrence, Replayer, first_failures, is_settled, replayed
 from manyturn.diagnosis.suite import ExperimentSuite, FailedCase
+from manyturn.engine.imports import is_imported
 from manyturn.engine.plan import Plan
 from manyturn.engine.runner import Runner
 from manyturn.engine.schedule import ProgressListener
@@ -22,6 +25,7 @@ from manyturn.engine.suite import Suite
 from manyturn.store.ledger import Spending
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
+from manyturn.suites.scenarios.scenario import SINGLE
 
 _PLAYS = 24
 """Target plays per experiment, divided among a group's failures, at 2–20 each."""
@@ -36,6 +40,9 @@ class Scope(Options, frozen=True, kw_only=True):
     """The most failures to diagnose for each agent and task."""
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
+    def repeats_for(self, failures: int) -> int:
+        return self.repeats or max(2, min(20, math.ceil(_PLAYS / failures)))
+
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
     findings: list[Finding]
@@ -45,15 +52,24 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     """The number of calls to the agents."""
     calls_from_the_start: int
     """The calls that the same experiments would take if none reused a recorded turn."""
+    recurrence: list[Recurrence] = field(default_factory=list)
+    """For imported chats: how many of their failures each agent repeats."""
 
 
 class Diagnoser:
     def __init__(
-        self, suite: Suite[Any], participants: Participants, scope: Scope, store: Writer
+        self,
+        suite: Suite[Any],
+        participants: Participants,
+        scope: Scope,
+        store: Writer,
+        pairs: Sequence[Group] | None = None,
     ) -> None:
+        """`pairs` are diagnosed in place of the run's own scores."""
         self._participants, self._scope, self._store = participants, scope, store
         self._experiments = ExperimentSuite(suite, store)
-        self._groups = [group for group in _in_scope(store, suite, scope) if group.failures()]
+        pairs = _in_scope(store, suite, scope) if pairs is None else pairs
+        self._groups = [group for group in pairs if group.failures()]
         self._chosen = [self._choose(group) for group in self._groups]
 
     async def experiment(self, listener: ProgressListener) -> bool:
@@ -66,7 +82,8 @@ class Diagnoser:
             while wanted:
                 jobs = [job for case, name in wanted for job in self._jobs(case, name)]
                 plan = Plan({case.id: case for case, _ in wanted}, jobs)
-                done &= await runner.run_plan(plan)
+                await runner.run_plan(plan)
+                done &= all(is_settled(self._store, job) for job in jobs)
                 tried |= {(case.id, name) for case, name in wanted}
                 steps = self._next_bisections()
                 wanted = [(case, name) for case, name in steps if (case.id, name) not in tried]
@@ -90,8 +107,7 @@ class Diagnoser:
 
     def _jobs(self, case: FailedCase, experiment: str) -> Iterator[Job]:
         peers = next(len(cases) for cases in self._chosen if case in cases)
-        repeats = self._scope.repeats or max(2, min(20, math.ceil(_PLAYS / peers)))
-        return self._experiments.add_experiment(case, experiment, repeats)
+        return self._experiments.add_experiment(case, experiment, self._scope.repeats_for(peers))
 
     def _next_bisections(self) -> Iterator[tuple[FailedCase, str]]:
         found = gather(self._store)
@@ -104,9 +120,42 @@ class Diagnoser:
                     yield case, step
 
 
+class LogDiagnoser:
+    """Replays an imported run's failures with a named agent, and diagnoses those that recur."""
+
+    def __init__(
+        self, replayer: Replayer, failures: Sequence[PlayedScore], scope: Scope, estimating: bool
+    ) -> None:
+        self._replayer, self._scope, self._estimating = replayer, scope, estimating
+        self._cases = first_failures(replayer, failures, scope.limit)
+
+    async def experiment(self, listener: ProgressListener) -> bool:
+        replayer, store = self._replayer, self._replayer.store
+        repeats = self._scope.repeats_for(len(self._cases))
+        jobs = [job for case in self._cases for job in replayer.jobs(case, repeats)]
+        assumed = (lambda job: float(job.setting == SINGLE)) if self._estimating else None
+        spent = store.spent(experiments=True)
+        async with replayer.runner(replayer.scenarios(), listener, spent) as runner:
+            await replayer.play(runner, self._cases, jobs, assumed)
+        done = await self._of_replays()[0].experiment(listener)
+        return done and all(is_settled(store, job) for job in jobs)
+
+    def diagnosis(self, complete: bool) -> Diagnosis:
+        diagnoser, recurrence = self._of_replays()
+        return replace(diagnoser.diagnosis(complete), recurrence=recurrence)
+
+    def _of_replays(self) -> tuple[Diagnoser, list[Recurrence]]:
+        replayer, store = self._replayer, self._replayer.store
+        pairs, recurrence = replayed(store, {case.id for case in self._cases})
+        suite, participants = replayer.scenarios(), replayer.participants()
+        return Diagnoser(suite, participants, self._scope, store, pairs), recurrence
+
+
 def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None:
     """A diagnosis from the stored experiments on conversations that still fail, with no calls."""
-    if not (found := list(gather(store).values())):
+    found = list(gather(store).values())
+    replays, recurrence = replayed(store) if is_imported(store) else ([], [])
+    if not (found or recurrence):
         return None
     current = [
         ((evidence.case.failure.job, evidence.case.failure.score.key), evidence)
@@ -114,11 +163,12 @@ def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None
         if evidence.case.said == store.text_digest(evidence.case.failure.job)
     ]
     findings = []
-    for group in groups(store, lambda job: suite.is_under_test(job.setting)):
+    for group in replays or groups(store, lambda job: suite.is_under_test(job.setting)):
         failing = {(tested.job.id, tested.score.key) for tested, _ in group.failures()}
         own = [evidence for key, evidence in current if key in failing]
         findings += [conclude(group, own)] if own else []
-    return _diagnosis(store, findings, found, store.is_complete(Purpose.EXPERIMENT))
+    complete = store.is_complete(Purpose.EXPERIMENT)
+    return replace(_diagnosis(store, findings, found, complete), recurrence=recurrence)
 
 
 def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:

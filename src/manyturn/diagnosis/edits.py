@@ -87,6 +87,25 @@ class Merge(_Edit, frozen=True, tag="merge"):
         plan[self.into][-1] = target.saying(bulleted(texts))
 
 
+class Join(_Edit, frozen=True, tag="join"):
+    """The message `into` begins with these messages as they now stand, a paragraph for each."""
+
+    turns: tuple[int, ...]
+    into: int
+
+    def apply(self, plan: _Plan, recorded: Sequence[Turn]) -> None:
+        texts = (plan[index][-1].turn.user for index in (*self.turns, self.into))
+        plan[self.into][-1] = plan[self.into][-1].saying("\n\n".join(texts))
+
+
+class Reword(_Edit, frozen=True, tag="reword"):
+    turn: int
+    text: str
+
+    def apply(self, plan: _Plan, recorded: Sequence[Turn]) -> None:
+        plan[self.turn][-1] = plan[self.turn][-1].saying(self.text)
+
+
 class Remind(_Edit, frozen=True, tag="remind"):
     """The message `into` begins by repeating these messages."""
 
@@ -120,7 +139,9 @@ class StartOver(_Edit, frozen=True, tag="start-over"):
         plan[self.turn][-1] = plan[self.turn][-1]._replace(afresh=True)
 
 
-Edit: TypeAlias = EndAfter | Drop | AskAgain | ReplaceReply | Merge | Remind | Repeat | StartOver
+Edit: TypeAlias = (
+    EndAfter | Drop | AskAgain | ReplaceReply | Merge | Join | Reword | Remind | Repeat | StartOver
+)
 
 
 def apply_edits(recorded: Sequence[Turn], edits: Sequence[Edit]) -> list[PlannedTurn]:

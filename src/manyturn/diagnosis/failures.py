@@ -51,6 +51,8 @@ class Group:
     agent: str
     task: str
     pairs: list[Pairing] = field(default_factory=list)
+    imported: bool = False
+    """The pairs are replays of imported chats, and each one's cluster is its chat's id."""
 
     def failures(self) -> list[Pairing]:
         """The pairs that fall short, in a fixed random order that takes the clusters in turn."""

@@ -22,7 +22,7 @@ from manyturn.diagnosis.experiments import (
     after,
 )
 from manyturn.diagnosis.failures import Group
-from manyturn.diagnosis.suite import ECHOED, FROM_THE_START, GOLDEN, FailedCase
+from manyturn.diagnosis.suite import ECHOED, FAILURE, FROM_THE_START, GOLDEN, FailedCase
 from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.store.reader import Reader
 
@@ -77,8 +77,9 @@ class Evidence:
 def gather(store: Reader) -> dict[str, Evidence]:
     """The stored evidence, by the id of the failed case."""
     found: dict[str, Evidence] = {}
-    for state, (score,) in store.scored_jobs(Purpose.EXPERIMENT):
-        name = state.job.case
+    for state, (score, *_) in store.scored_jobs(Purpose.EXPERIMENT):
+        if not (name := state.job.case).startswith(FAILURE):  # It belongs to another search.
+            continue
         if name not in found:
             found[name] = Evidence(msgspec.convert(store.case(name), FailedCase))
         found[name].values[state.job.setting] += [] if score.value is None else [score.value]
@@ -134,6 +135,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     alone: bool
     """The finding is about one conversation."""
     stateful: bool
+    imported: bool = False
     settings: list[str]
     example: str
     """The id of one failed conversation."""
@@ -149,6 +151,7 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
     by_name = {effect.name: effect for effect in effects}
     cause = _cause(group, whole, by_name, alone) if whole else "unclear"
     failures = group.failures()
+    example = failures[0].tested
     return Finding(
         agent=group.agent,
         task=group.task,
@@ -163,7 +166,8 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
         alone=alone,
         stateful=any(not tried.case.forkable for tried in evidence),
         settings=list(dict.fromkeys(pair.tested.job.setting for pair in failures)),
-        example=failures[0].tested.job.id,
+        imported=group.imported,
+        example=example.score.unit.cluster if group.imported else example.job.id,
         experiments=effects,
         turning_points=[
             TurningPoint(case.failure.job, case.failure.score.case, turn, case.cuts[-1] + 1)

@@ -25,6 +25,8 @@ from manyturn.graders.checks.base import CheckContext
 from manyturn.graders.checks.outcome import outcome_details
 from manyturn.store.writer import Writer
 
+FAILURE = "failure "
+"""How the id of a diagnosed failure begins."""
 FROM_THE_START = "from_the_start"
 """In a score's details: the calls that its experiment would take with no turn reused."""
 ECHOED = "echoed"
@@ -70,8 +72,9 @@ class ExperimentSuite(Suite[FailedCase]):
     settings = ()
     baseline = BASELINE
 
-    def __init__(self, suite: Suite[Any], store: Writer) -> None:
-        self._suite, self._store = suite, store
+    def __init__(self, suite: Suite[Any], store: Writer, as_played: bool = False) -> None:
+        """With `as_played`, checks see only the edited turns, and not the recorded ones."""
+        self._suite, self._store, self._as_played = suite, store, as_played
         super().__init__(suite.config)
         self.grading_roles = suite.grading_roles
         self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
@@ -98,7 +101,7 @@ class ExperimentSuite(Suite[FailedCase]):
         shared = sum(other.unit == score.unit for other in self._store.scores(failure.job)) > 1
         identity = digest(failure.job, score.unit, said, *[score.task] * shared)
         return FailedCase(
-            id=f"failure {identity.hex()[:20]}",
+            id=FAILURE + identity.hex()[:20],
             task=score.task,
             agent=pairing.tested.agent,
             forkable=forkable and not (spec and spec.kind.is_external()),
@@ -109,17 +112,23 @@ class ExperimentSuite(Suite[FailedCase]):
         )
 
     def add_experiment(self, case: FailedCase, name: str, repeats: int) -> Iterator[Job]:
-        """Stores an experiment's edits, and gives its jobs. If it does not apply, it has none."""
-        source = case.source(name)
-        recorded = self._recorded(source)
+        """The jobs of one of the diagnosis's experiments. If it does not apply, it has none."""
+        recorded = self._recorded(case.source(name))
         edits = edits_of(name, recorded) if recorded else None
-        if not (recorded and edits) or (name == NEUTRAL_REPLIES and not case.forkable):
-            return
+        if edits and (case.forkable or name != NEUTRAL_REPLIES):
+            yield from self.add_edits(case, name, edits, range(1, repeats + 1))
+
+    def add_edits(
+        self, case: FailedCase, name: str, edits: Sequence[Edit], repeats: range
+    ) -> Iterator[Job]:
+        """Stores the edits as an experiment of this name, and gives a job for each repeat."""
+        source = case.source(name)
+        _, transcript = self._original(source.job, source.case)
         self._cases[case.id], _ = self._original(case.failure.job, case.failure.case)
         self._store.put_edits(case.id, name, edits)
         planned = self._plans[case.id, name] = self._planned(case, name)
-        unchanged = count_unchanged(recorded.transcript.turns, planned)
-        for repeat in range(1, repeats + 1):
+        unchanged = count_unchanged(transcript.turns, planned)
+        for repeat in repeats:
             yield Job(
                 id=job_id(case.agent, case.id, name, repeat),
                 case=case.id,
@@ -153,7 +162,7 @@ class ExperimentSuite(Suite[FailedCase]):
                     case=turn.case,
                     gold=planned.shown,
                     notes=notes,
-                    tools=focus.tools if turn.kind != "filler" else (),
+                    tools=focus.tools if turn.kind != "filler" or self._as_played else (),
                 )
             elif planned.shown:  # The calls that built the state must stay.
                 calls = turn.tool_calls if self.environment(case) else ()
@@ -201,7 +210,8 @@ class ExperimentSuite(Suite[FailedCase]):
             if (index := new.read_notes(_SourceNotes).of) is not None
         }
         focus = self._suite.focus(case, recorded, source.score)
-        if focus and focus.together:  # What was done in a dropped turn must not count.
+        # In an exchange, what was done in a dropped turn must not count.
+        if self._as_played or (focus and focus.together):
             turns = [_as_played(recorded.turns[index], new) for index, new in played.items()]
         else:
             pairs = enumerate(recorded.turns)

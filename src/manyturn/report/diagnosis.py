@@ -16,6 +16,7 @@ from manyturn.diagnosis.experiments import (
     Cause,
 )
 from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
+from manyturn.diagnosis.replays import Recurrence
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell, with_interval
 from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed
@@ -43,16 +44,36 @@ _MORE_REPEATS = 50
 
 
 def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
+    for recurrence in diagnosis.recurrence:
+        yield from outline_recurrence(recurrence)
     if not diagnosis.findings:
-        yield Text("Nothing that passes at the baseline fails over turns.")
+        if not diagnosis.recurrence:
+            yield Text("Nothing that passes at the baseline fails over turns.")
         return
     for finding in diagnosis.findings:
         yield from outline_finding(finding, folder)
-    yield Note(
-        f"The experiments took {count(diagnosis.calls, 'call')} to the agent. With no recorded "
-        f"turn reused they would take {diagnosis.calls_from_the_start:,}."
-    )
+    took = f"The experiments took {count(diagnosis.calls, 'call')} to the agent."
+    if diagnosis.calls < diagnosis.calls_from_the_start:  # `calls` also counts other searches.
+        took += f" With no recorded turn reused they would take {diagnosis.calls_from_the_start:,}."
+    yield Note(took)
     yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
+
+
+def outline_recurrence(found: Recurrence) -> Iterator[Block]:
+    counts = {
+        "failed over turns and passed in one message": found.recurred,
+        "failed in one message too, so the turns are not to blame": found.in_one_message_too,
+        "passed, so the failure does not recur with this agent": found.passed,
+        "could not be scored": found.unscored,
+    }
+    parts = "; ".join(f"{number:,} {what}" for what, number in counts.items() if number)
+    yield Text(f"{found.agent} was told {count(found.replayed, 'failed chat')} again: {parts}.")
+    if found.unanswered:
+        yield Note(
+            f"In {count(found.unanswered, 'play')} it made a tool call that the log cannot answer. "
+            "Those are unscored, and count neither way.",
+            alarming=True,
+        )
 
 
 def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
@@ -150,7 +171,12 @@ def _policies(finding: Finding) -> list[str]:
 
 
 def _advice(finding: Finding, folder: str) -> Iterator[Block]:
-    if policies := _policies(finding):
+    if finding.imported:  # Such a run cannot be played on, so a fix is tried on a scenario.
+        to_shrink = f"manyturn shrink {folder} --conversation {finding.example} --out shrunk.yaml"
+        yield Command("Make a test of one, naming the same --model or --agent:", to_shrink)
+        if policies := _policies(finding):
+            yield Text(f"Then run that with --policy {' or '.join(policies)}.")
+    elif policies := _policies(finding):
         named = "".join(f" --policy {policy}" for policy in policies)
         yield Command("Try a fix:", f"manyturn run {folder}{named}")
     if finding.cause == "wording":

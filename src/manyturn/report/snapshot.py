@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from manyturn.core.config import Config
 from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
+from manyturn.diagnosis.shrinker import Shrunk, stored_shrinks
 from manyturn.engine.suite import Suite
 from manyturn.report.scores import ScoreTable
 from manyturn.report.summary import Summary, summarise
@@ -22,6 +23,7 @@ class RunSnapshot:
     summary: Summary
     scores: ScoreTable
     diagnosis: Diagnosis | None
+    shrunk: list[Shrunk]
 
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
@@ -29,7 +31,9 @@ class RunSnapshot:
         suite = suite_of(store)
         scores = ScoreTable(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
-        return cls(folder, config, definition, suite, summary, scores, diagnosis)
+        return cls(
+            folder, config, definition, suite, summary, scores, diagnosis, stored_shrinks(store)
+        )
 
     @property
     def name(self) -> str:

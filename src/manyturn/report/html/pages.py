@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -17,15 +17,16 @@ from pygments.lexers import get_lexer_by_name
 from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
 from manyturn.environments.state import decode_changes, show_value
-from manyturn.report.blocks import Note, cell
+from manyturn.report.blocks import Block, Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
-from manyturn.report.diagnosis import outline_finding
+from manyturn.report.diagnosis import outline_finding, outline_recurrence
 from manyturn.report.method import outline_method
 from manyturn.report.outline import outline, outline_warnings
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
 from manyturn.report.scores import Headline, ScoreKind, ScoreTable, Selection, verdict_of
+from manyturn.report.shrink import outline_shrunk
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 
@@ -151,9 +152,22 @@ def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
         "warnings": warnings,
         "figures": list(map(drawn, charts(snapshot))),
         "findings": findings,
+        "sections": _sections(snapshot),
         "grids": list(_grids(snapshot.scores))[:_GRIDS],
         "tables": [block for block in blocks if not (isinstance(block, Note) and block.alarming)],
         "method": list(outline_method(snapshot)),
+    }
+
+
+def _sections(snapshot: RunSnapshot) -> dict[str, list[list[Block]]]:
+    """What other commands found, as a card for each outline. An empty section is left out."""
+    recurrence = snapshot.diagnosis.recurrence if snapshot.diagnosis else []
+    sections: dict[str, Iterable[Iterable[Block]]] = {
+        "Failures played again": map(outline_recurrence, recurrence),
+        "Shrunk conversations": map(outline_shrunk, snapshot.shrunk),
+    }
+    return {
+        title: cards for title, outlines in sections.items() if (cards := [*map(list, outlines)])
     }
 
 

@@ -99,6 +99,7 @@ class WrittenResult(Options, frozen=True, kw_only=True):
 
     arguments: dict[str, Any] = field(default_factory=dict)
     result: str | dict[str, Any] | list[Any] = ""
+    failed: bool = False
 
 
 class WrittenTool(Options, frozen=True, kw_only=True):
@@ -209,7 +210,9 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         environment=read_environment(source, state, fail, at),
         critical=written.critical,
         results=tuple(
-            ToolCall(tool.name, _as_text(listed.arguments), _as_text(listed.result))
+            ToolCall(
+                tool.name, _as_text(listed.arguments), _as_text(listed.result), failed=listed.failed
+            )
             for tool in written.tools
             for listed in tool.results
         ),

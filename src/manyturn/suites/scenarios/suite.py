@@ -116,6 +116,7 @@ class Scenarios(Suite[ScenarioCase]):
         return case.captured
 
     def plan_scores(self, case: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
+        transcript = _with_failed_calls(case, transcript)
         # The turns that a stress setting added have no step, and no check sees them.
         own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
         stopped = _why_stopped(case, transcript)
@@ -194,6 +195,23 @@ def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
     lack = captures_in(case, transcript.turns).lack(case.reused_in(case.steps[played].script))
     lack = lack or Verdict(None, "Its pattern ran out of time then. Simplify it.")
     return replace(lack, reason=f"Turn {played + 1} was not played. {lack.reason}")
+
+
+def _with_failed_calls(case: ScenarioCase, transcript: Transcript) -> Transcript:
+    """Marks the calls whose listed result is an error, since a tool's answer is only text."""
+    if not (errors := {(call.key(), call.result) for call in case.results if call.failed}):
+        return transcript
+
+    def marked(call: ToolCall) -> ToolCall:
+        return replace(call, failed=True) if (call.key(), call.result) in errors else call
+
+    def with_marks(turn: Turn) -> Turn:
+        rounds = turn.all_rounds()
+        return turn.with_rounds(
+            [replace(each, tool_calls=tuple(map(marked, each.tool_calls))) for each in rounds]
+        )
+
+    return replace(transcript, turns=tuple(map(with_marks, transcript.turns)))
 
 
 def _unlisted_call(turns: Sequence[Turn]) -> Verdict | None:

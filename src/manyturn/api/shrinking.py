@@ -1,0 +1,150 @@
+"""Shrinking a failed conversation of a stored run, and writing the result as a scenario."""
+
+import logging
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from manyturn.agents.participants import label_of
+from manyturn.agents.policies.choice import DEFAULT
+from manyturn.api.configure import Source
+from manyturn.api.diagnosing import Subject, open_subject, require_failures
+from manyturn.core.config import Options, Positive, Text, model_config
+from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.hashing import digest
+from manyturn.core.threads import block_on
+from manyturn.diagnosis.as_scenario import Record
+from manyturn.diagnosis.failures import PlayedScore, groups
+from manyturn.diagnosis.replays import Replayer
+from manyturn.diagnosis.shrinker import Shrinker, Shrunk, stored_shrinks
+from manyturn.engine import estimate as estimation
+from manyturn.engine.runner import check_models
+from manyturn.engine.schedule import ProgressListener
+from manyturn.files.shapes import convert
+from manyturn.files.text import read_text, write_text
+from manyturn.store import database
+from manyturn.store.writer import Writer
+from manyturn.suites.scenarios.importing import format_scenarios
+from manyturn.suites.scenarios.suite import Scenarios
+
+log = logging.getLogger("manyturn")
+
+
+class _Choice(Options, frozen=True, kw_only=True):
+    conversation: Text
+    turn: Positive | None = None
+    """The turn whose failure to keep, if several fail."""
+
+
+def shrink(folder: Source, /, *, conversation: str, out: Source, **options: Any) -> Shrunk:
+    """Cuts a failed conversation down to the turns and sentences that it needs in order to fail.
+
+    The result is written to `out` as a scenario, if it fails over turns and passes in one message.
+    """
+    return block_on(search(folder, out, {"conversation": conversation, **options}))
+
+
+async def search(folder: Source, out: Source, options: Mapping[str, Any]) -> Shrunk:
+    subject, own = open_subject(folder, options, any_agent=True)
+    choice, file = convert(own, _Choice), Path(out).expanduser()
+    format_scenarios(
+        [{"id": "", "turns": []}], file
+    )  # Refuses a kind of file that it cannot write.
+    with database.writing(subject.path) as connection:
+        store = Writer(connection)
+        replayer, shrinker = _shrinker(store, subject, choice)
+        check_models(replayer.participants().models(), subject.suite.config.budget)
+        written = (earlier.out for earlier in stored_shrinks(store))
+        if file.exists() and str(file.absolute()) not in written:
+            raise InputError(f"{file} exists already. Choose another --out.")
+        try:
+            record = await shrinker.shrink()
+        except RunStopped as stop:
+            log.warning("%s", stop)
+            return shrinker.result()
+        result = shrinker.result()
+        if record:
+            _write(record, result, file)
+            result = replace(result, out=str(file.absolute()), command=_command(replayer, file))
+        shrinker.keep(result)
+        return result
+
+
+def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
+    subject, own = open_subject(folder, {**options, "budget": None}, any_agent=True)
+
+    async def work(store: Writer, listener: ProgressListener) -> bool:
+        _, shrinker = _shrinker(store, subject.with_stand_ins(), convert(own, _Choice), True)
+        return bool(await shrinker.shrink())
+
+    return block_on(estimation.count_calls(subject.path, work, experiments=True))
+
+
+def _shrinker(
+    store: Writer, subject: Subject, choice: _Choice, estimating: bool = False
+) -> tuple[Replayer, Shrinker]:
+    failure = _chosen_failure(store, subject, choice)
+    replayer = subject.replayer(store, failure.agent)
+    try:
+        return replayer, Shrinker(replayer, failure, estimating)
+    except InputError as error:
+        raise InputError(f"{failure.score.case} cannot be shrunk. {error}") from None
+
+
+def _chosen_failure(store: Writer, subject: Subject, choice: _Choice) -> PlayedScore:
+    """The failure in the turn that was named. Else the first whose baseline passes, or the first."""
+    failures = require_failures(store, subject.path, choice.conversation)
+    if choice.turn:
+        if named := [failure for failure in failures if failure.score.turn == choice.turn]:
+            return named[0]
+        turns = ", ".join(str(failure.score.turn or "the whole") for failure in failures)
+        raise InputError(f"No check fails in turn {choice.turn}. These fail: {turns}.")
+    job = failures[0].job
+    found = () if subject.imported else groups(store, lambda other: other.id == job.id)
+    lost = [pair.tested for group in found for pair in group.failures()]
+    return next((failure for failure in failures if failure in lost), failures[0])
+
+
+def _write(record: Record, result: Shrunk, file: Path) -> None:
+    """Paths are written from the file's folder, so that it can be committed with its code."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", result.case).strip("-")[:60]
+    paths = {
+        key: os.path.relpath(path, file.parent.resolve())
+        for key in ("environment", "state")
+        if isinstance(path := record.get(key), str) and os.path.isabs(path)
+    }
+    name = f"{stem}-{digest(record['turns']).hex()[:6]}"
+    text = format_scenarios([{"id": name} | record | paths], file)
+    if file.exists() and read_text(file) != text:
+        raise InputError(
+            f"{file} holds something else. Choose another --out: the search is stored, and will "
+            "not be paid for again."
+        )
+    write_text(file, text)
+
+
+def _command(replayer: Replayer, file: Path) -> str:
+    config, agent = replayer.suite.config, replayer.agent
+    specs = {label_of(spec): ("--agent", spec) for spec in config.agents} | {
+        model.label or model.name: ("--model", model.name)
+        for model in map(model_config, config.models)
+    }
+    flag, spec = specs[agent.model.label]
+    calls_models = flag == "--model" or bool(replayer.helpers)
+    flags = {
+        flag: spec,
+        "--base-url": calls_models and config.base_url,
+        "--policy": agent.policy.label != DEFAULT and agent.policy.label,
+        "--system": agent.system,
+        "--helper": config.helper and model_config(config.helper).name,
+        "--temperature": config.temperature,
+        "--max-tokens": config.max_tokens != Scenarios.max_tokens and config.max_tokens,
+    }
+    named = [*flags.items(), *(("--plugin", plugin) for plugin in config.plugins)]
+    words = (str(word) for flag, value in named if value for word in (flag, value))
+    return shlex.join(["manyturn", "run", "scenarios", "--data", str(file), *words])

@@ -1,0 +1,149 @@
+"""A failed conversation of any suite, written as a scenario that checks only what failed."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+
+from manyturn.core.case import Case, Score
+from manyturn.core.errors import InputError
+from manyturn.core.messages import Flag, Tool, ToolCall
+from manyturn.core.table import group_by
+from manyturn.core.transcript import Transcript, Turn
+from manyturn.engine.suite import Suite, overrides_grade
+from manyturn.graders.checks.registry import PYTHON, NamedCheck
+from manyturn.suites.scenarios.scenario import ScenarioCase
+
+Record: TypeAlias = dict[str, Any]
+"""A scenario, or a part of one, as a file holds it."""
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}
+
+
+def as_scenario(
+    suite: Suite[Any], case: Case, transcript: Transcript, score: Score, imported: bool
+) -> Record:
+    """The user's turns up to the last that the score grades. `InputError` says if it cannot be."""
+    if Flag.OVERFLOW in score.flags:
+        raise InputError("It outgrew the model's context, which only a shorter history can cure.")
+    focus = suite.focus(case, transcript, score)
+    if not (focus and focus.judged and focus.replayable):
+        raise InputError(
+            "Its messages or checks depend on the replies that it got, so they fit no others."
+        )
+    if not (checks := _checks(suite, case, transcript, score)):
+        raise InputError(
+            f"The suite {suite.name} grades it by rules that a scenario cannot hold. Save it as a "
+            "regression test in `manyturn view`, with a check that you choose, and run that first."
+        )
+    turns = transcript.turns[: max(focus.judged) + 1]
+    own = turns[min(focus.judged)].case
+    written = [
+        _turn(turn, index not in focus.judged and (turn.kind == "filler" or turn.case != own))
+        for index, turn in enumerate(turns)
+    ]
+    is_overall = len(focus.judged) > 1
+    written[-1] |= {} if is_overall else {"expect": checks}
+    record = {
+        "system": transcript.system,
+        "variables": {name: [value] for name, value in suite.variables(case, ()).items()},
+        **_environment(suite, case),
+        **_tools(suite, case, focus.tools, transcript, imported),
+        "turns": written,
+        "overall": checks * is_overall,
+    }
+    return {key: value for key, value in record.items() if value}
+
+
+def _turn(turn: Turn, is_filler: bool) -> Record:
+    """Only a reply that the suite itself put in is kept. The agent's own are asked for anew."""
+    if not is_filler:
+        return {"user": turn.user}
+    return {"user": turn.user, "kind": "filler"} | ({"gold": turn.reply} if turn.inserted else {})
+
+
+def _checks(suite: Suite[Any], case: Case, transcript: Transcript, score: Score) -> list[Record]:
+    """The suite's `Guide.checks`, or else those of its `ScorePlan` if they all have names."""
+    written = list(suite.guide(case, transcript, score).checks)
+    named: Sequence[Any] = ()
+    if isinstance(case, ScenarioCase):  # Its guide is for the viewer, which runs no user's code.
+        step = case.steps[score.turn - 1] if score.turn else None
+        own = (*step.checks, *step.each) if step else case.overall
+        named = [check for check in own if check.name == PYTHON]
+    elif not (written or overrides_grade(type(suite))):
+        plans = suite.plan_scores(case, transcript)
+        due = (plan for plan in plans if plan.score is None or plan.score.key == score.key)
+        named = [check for plan in due for check in plan.checks]
+    if not all(isinstance(check, NamedCheck) for check in named):
+        return []
+    return [*written, *({check.name: check.value} for check in named)]
+
+
+def _environment(suite: Suite[Any], case: Case) -> Record:
+    if (spec := suite.environment(case)) is None:
+        return {}
+    state: object = spec.state
+    if isinstance(case, ScenarioCase) and (own := case.environment):
+        source, state = own.source, own.state_file.path if own.state_file else state
+    elif spec.options or spec.kind.__name__ != spec.kind.__qualname__:
+        raise InputError(
+            f"A scenario cannot name its environment, {spec.kind.__name__}. That takes a class at "
+            "the top of a file, which needs no options."
+        )
+    else:
+        source = f"{inspect.getfile(spec.kind)}:{spec.kind.__name__}"
+    return {"environment": source, "state": state, "fail": msgspec.to_builtins([*spec.failures])}
+
+
+def _tools(
+    suite: Suite[Any], case: Case, offered: Sequence[Tool], transcript: Transcript, imported: bool
+) -> Record:
+    """Canned tools stay as they are. A log's, or those that a suite computes, answer as before."""
+    if isinstance(case, ScenarioCase) and not imported:
+        calls, only_listed = case.results, case.only_listed_calls
+    elif imported or (offered and type(suite).call_tool is not Suite.call_tool):
+        calls, only_listed = _with_one_result(transcript.turns), True
+    else:
+        calls, only_listed = (), False
+    made = (call for turn in transcript.turns for call in turn.tool_calls if imported)
+    tools = {call.name: Tool(call.name) for call in made} | {tool.name: tool for tool in offered}
+    by_name = group_by(calls, lambda call: call.name)
+    written = [_tool(tool, by_name.get(name, ())) for name, tool in tools.items()]
+    return {"tools": written, "only_listed_calls": only_listed}
+
+
+def _with_one_result(turns: Sequence[Turn]) -> tuple[ToolCall, ...]:
+    """Each call once. One whose result changed is left out, as either result could be wrong."""
+    calls = (call for turn in turns for call in turn.tool_calls if call.result is not None)
+    alike = group_by(calls, ToolCall.key).values()
+    return tuple(same[0] for same in alike if len({call.result for call in same}) == 1)
+
+
+def _tool(tool: Tool, calls: Sequence[ToolCall]) -> Record:
+    results = [
+        {"arguments": arguments, "result": call.result} | ({"failed": True} if call.failed else {})
+        for call in calls
+        if (arguments := _arguments(call)) is not None
+    ]
+    seen = {
+        name: {"type": _JSON_TYPES.get(type(value), "object")}
+        for call in calls
+        for name, value in (_arguments(call) or {}).items()
+        if value is not None
+    }
+    fields = {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters or {"type": "object", "properties": seen},
+        "result": tool.result,
+        "results": results,
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _arguments(call: ToolCall) -> Record | None:
+    try:
+        return msgspec.json.decode(call.arguments.strip() or "{}", type=Record)
+    except (msgspec.DecodeError, RecursionError):
+        return None
