@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from manyturn.api.auditing import audit
     from manyturn.api.comparing import assert_no_regression, compare
     from manyturn.api.diagnosing import diagnose
+    from manyturn.api.fixing import fix
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.diagnosis.diagnoser import Diagnosis
+    from manyturn.diagnosis.fix.results import Fix
     from manyturn.diagnosis.shrinker import Shrunk
     from manyturn.engine.estimate import Estimate
     from manyturn.report.comparison.differences import Comparison
@@ -32,6 +34,7 @@ __all__ = [
     "Comparison",
     "Diagnosis",
     "Estimate",
+    "Fix",
     "InputError",
     "ManyturnError",
     "Report",
@@ -45,6 +48,7 @@ __all__ = [
     "compare",
     "diagnose",
     "estimate",
+    "fix",
     "grade",
     "import_logs",
     "mitigate",
@@ -67,6 +71,8 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
+    "api.fixing": ("fix",),
+    "diagnosis.fix.results": ("Fix",),
     "api.shrinking": ("shrink",),
     "diagnosis.shrinker": ("Shrunk",),
     "api.gating": ("assert_passes",),

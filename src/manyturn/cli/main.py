@@ -24,6 +24,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "view": reading.view,
     "diagnose": diagnosing.diagnose,
     "shrink": diagnosing.shrink,
+    "fix": playing.fix,
     "compare": reading.compare,
     "export": reading.export,
     "labels": reading.labels,

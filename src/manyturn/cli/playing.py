@@ -1,4 +1,4 @@
-"""The commands that play or grade: demo, run, audit, diagnose, rescore and grade."""
+"""The commands that play or grade: demo, run, audit, fix, rescore and grade."""
 
 import sys
 from typing import Annotated
@@ -189,51 +189,66 @@ def audit(
         raise Exit(INCOMPLETE)
 
 
-def diagnose(
+def fix(
     folder: shared.Folder,
+    helper: Annotated[
+        str | None, Option(metavar="SPEC", help="A model to write system prompts from failures.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="The model to fix, for imported logs or of several."),
+    ] = None,
+    agent: Annotated[
+        str | None, Option("--agent", metavar="AGENT", help="The same for a bot or module:name.")
+    ] = None,
+    policies: Annotated[
+        list[str] | None,
+        Option("--policy", metavar="NAME", help="Try this one, in place of the built-in ones."),
+    ] = None,
+    systems: Annotated[
+        list[str] | None,
+        Option("--system", metavar="TEXT|FILE", help="Also try this system prompt."),
+    ] = None,
     tasks: shared.Tasks = None,
     settings: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Only failures in these settings.")
-    ] = None,
-    conversation: Annotated[
-        str | None, Option(metavar="ID", help="Only this conversation, by its id in `export`.")
+        list[str] | None, Option(metavar="A,B", help="Only these settings.")
     ] = None,
     limit: Annotated[
-        int | None, Option(metavar="N", help="Failures for each agent and task; 30 by default.")
+        int | None, Option(metavar="N", help="The most cases to confirm on; 200 by default.")
     ] = None,
     repeats: Annotated[
-        int | None, Option(metavar="N", help="Plays of each experiment; by default 2 to 20.")
+        int | None, Option(metavar="N", help="Plays of each of those cases; 1 by default.")
     ] = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="For imported logs.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="For imported logs.")] = None,
     base_url: shared.BaseUrl = None,
     moved: shared.Moved = None,
     concurrency: shared.Concurrency = None,
     budget: Annotated[
-        float | None, Option(metavar="USD", help="Stop once the experiments have cost this.")
+        float | None, Option(metavar="USD", help="Stop once the search has cost this.")
     ] = None,
     estimate: shared.Estimate = False,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Find out by experiment why a run's conversations fail, and what to try."""
+    """Search for a policy or system prompt that cures a run's failures, and confirm it."""
     chosen = shared.given(locals(), "folder", "estimate", "as_json")
 
     from rich.console import Console
 
-    from manyturn.api import diagnosing
+    from manyturn.api import fixing
     from manyturn.cli.progress import Progress
-    from manyturn.report.diagnosis import outline_diagnosis
+    from manyturn.report.fix import outline_fix
     from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
 
     if estimate:
-        show(outline_estimate(diagnosing.estimate(folder, chosen), "experiment"), Console())
+        show(outline_estimate(fixing.estimate(folder, chosen), "trial"), Console())
         return
-    found = Progress("experiment").follow(
-        lambda listener: diagnosing.investigate(folder, chosen, listener)
-    )
+    found = Progress("trial").follow(lambda listener: fixing.search(folder, chosen, listener))
     if as_json:
         write_json(found)
     else:
-        show(outline_diagnosis(found, str(folder)), Console())
+        show(outline_fix(found), Console())
     if not found.complete:
         raise Exit(INCOMPLETE)
 

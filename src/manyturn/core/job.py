@@ -16,7 +16,7 @@ class Purpose(StrEnum):
     SUPPORT = "support"
     """Played so that another job can build on it."""
     EXPERIMENT = "experiment"
-    """Played by a diagnosis, whose case is a failure of the run."""
+    """Played by `diagnose`, `shrink` or `fix`."""
     ABANDONED = "abandoned"
     """An attempt that had to start again, kept with what it cost."""
 
@@ -53,6 +53,11 @@ def job_id(agent: str | None, case: str, setting: str, repeat: int | str) -> str
 
 DECISION = "decision"
 """The role of the steps that `chat.decide` records."""
+
+TRIAL = "(fix) "
+"""How the agent's label begins in the experiments of `fix`, which are counted apart from others."""
+FIX_JOB, FIX_RESULT = "fix", "result"
+"""The job that holds the helper's calls and the results of `fix`, and the role of a result."""
 
 Piece: TypeAlias = Message | tuple[int, int]
 """Part of a request: a message, or a slice of the messages in an earlier request."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import InputError
@@ -54,6 +55,16 @@ def as_scenario(
         "overall": checks * is_overall,
     }
     return {key: value for key, value in record.items() if value}
+
+
+def as_logged(case: ScenarioCase, transcript: Transcript) -> ScenarioCase:
+    """An imported chat's whole case, with its log's system message, tools and their results."""
+    results = _with_one_result(transcript.turns)
+    made = group_by((c for turn in transcript.turns for c in turn.tool_calls), lambda c: c.name)
+    seen = (Tool(name, "", _tool(Tool(name), calls)["parameters"]) for name, calls in made.items())
+    tools = tuple({tool.name: tool for tool in (*seen, *case.tools)}.values())
+    system = transcript.system or ""
+    return replace(case, system=system, tools=tools, results=results, only_listed_calls=True)
 
 
 def _turn(turn: Turn, is_filler: bool) -> Record:

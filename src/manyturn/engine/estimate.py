@@ -103,10 +103,11 @@ async def count_calls(
     folder: Path | None,
     work: Callable[[Writer, ProgressListener], Awaitable[bool]],
     experiments: bool = False,
+    trials: bool = False,
 ) -> Estimate:
     counter = _JobCounter()
     with database.scratch(folder) as copy:
         store = Writer(copy)
         store.clear_ledger()
         await work(store, counter)
-        return Estimate(counter.conversations, store.spending(experiments))
+        return Estimate(counter.conversations, store.spending(experiments, trials))

@@ -47,13 +47,13 @@ def make_plan(suite: Suite[Any], participants: Participants, rest_of: Path | Non
     if rest_of:
         with database.reading(rest_of) as connection:
             plan = _stored_plan(Reader(connection), suite)
-        _check_variables(suite, participants, plan.loaded)
+        check_variables(suite, participants, plan.loaded)
         return plan
     config = suite.config
     if config.limit and not config.data:  # Before the cases are generated.
         _refuse_too_many(config.limit * config.repeats * len(participants.agents))
     loaded = suite_calls.load(suite)
-    _check_variables(suite, participants, loaded)
+    check_variables(suite, participants, loaded)
     cases: dict[str, Case] = {}
     settings: dict[str, list[str]] = {}
     for setting in config.settings:
@@ -80,7 +80,8 @@ def file_hashes(suite: Suite[Any]) -> dict[str, str]:
     return {str(path): sha256(path) for path in suite.files()}
 
 
-def _check_variables(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> None:
+def check_variables(suite: Suite[Any], participants: Participants, cases: Sequence[Case]) -> None:
+    """Raises `InputError` if a bot needs a variable that these cases lack."""
     for agent in participants.agents.values():
         if isinstance(agent.model, TakesVariables):
             given = {case.id: suite.variables(case, ()) for case in cases}

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from manyturn.core.config import Config
 from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
+from manyturn.diagnosis.fix.results import Fix, stored_fixes
 from manyturn.diagnosis.shrinker import Shrunk, stored_shrinks
 from manyturn.engine.suite import Suite
 from manyturn.report.scores import ScoreTable
@@ -24,6 +25,7 @@ class RunSnapshot:
     scores: ScoreTable
     diagnosis: Diagnosis | None
     shrunk: list[Shrunk]
+    fixes: list[Fix]
 
     @classmethod
     def of(cls, folder: Path, store: Reader) -> Self:
@@ -31,9 +33,8 @@ class RunSnapshot:
         suite = suite_of(store)
         scores = ScoreTable(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
-        return cls(
-            folder, config, definition, suite, summary, scores, diagnosis, stored_shrinks(store)
-        )
+        shrunk, fixes = stored_shrinks(store), stored_fixes(store)
+        return cls(folder, config, definition, suite, summary, scores, diagnosis, shrunk, fixes)
 
     @property
     def name(self) -> str:

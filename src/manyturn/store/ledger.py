@@ -9,7 +9,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from manyturn.core.job import Purpose, Status
+from manyturn.core.job import TRIAL, Purpose, Status
+
+IS_TRIAL = f"(coalesce(agent, '') GLOB '{TRIAL}*')"
+_PART = f"experiment = (?1 OR ?2) AND {IS_TRIAL} = ?2"
 
 
 class Spending(Struct, frozen=True):
@@ -59,23 +62,23 @@ class Ledger:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._db = database
 
-    def spending(self, experiments: bool = False) -> list[Spending]:
-        """The run's totals by model and role. With `experiments`, those of its diagnoses."""
+    def spending(self, experiments: bool = False, trials: bool = False) -> list[Spending]:
+        """Totals by model and role: the run's, its diagnoses' or those of the `trials` of `fix`."""
         rows = self._db.execute(
-            """SELECT model, role, sum(calls),
+            f"""SELECT model, role, sum(calls),
                  sum(iif(calls > uncounted, input, NULL)),
                  sum(iif(calls > uncounted, cached, NULL)),
                  sum(iif(calls > uncounted, output, NULL)), sum(uncounted),
                  iif(sum(unpriced), NULL, total(cost)), total(saved), total(seconds), sum(retries),
                  sum(truncated)
-               FROM ledger WHERE experiment = ? GROUP BY model, role ORDER BY role, model""",
-            [experiments],
+               FROM ledger WHERE {_PART} GROUP BY model, role ORDER BY role, model""",
+            [experiments, trials],
         )
         return [Spending(*row) for row in rows]
 
-    def spent(self, experiments: bool = False) -> float:
-        query = "SELECT total(cost) FROM ledger WHERE experiment = ?"
-        return float(self._db.execute(query, [experiments]).fetchone()[0])
+    def spent(self, experiments: bool = False, trials: bool = False) -> float:
+        query = f"SELECT total(cost) FROM ledger WHERE {_PART}"
+        return float(self._db.execute(query, [experiments, trials]).fetchone()[0])
 
     def mean_cost(self, model: str) -> float | None:
         """The mean cost of the model's calls that have one."""

@@ -16,7 +16,7 @@ from manyturn.core.errors import InputError
 from manyturn.core.job import Job, Purpose, Status, Step
 from manyturn.core.messages import Message, Reply, ToolCall
 from manyturn.core.transcript import Round, Transcript, Turn
-from manyturn.store.ledger import Ledger
+from manyturn.store.ledger import IS_TRIAL, Ledger
 
 _decode = msgspec.json.decode
 _decode_score = msgspec.json.Decoder(Score).decode
@@ -97,7 +97,7 @@ class Reader(Ledger):
         return map(_job_state, self._db.execute(query, [experiments, Purpose.EXPERIMENT]))
 
     def is_complete(self, purpose: Purpose = Purpose.RUN) -> bool:
-        query = """SELECT 1 FROM jobs j WHERE purpose = ? AND status != ?
+        query = f"""SELECT 1 FROM jobs j WHERE purpose = ? AND status != ? AND NOT {IS_TRIAL}
                    AND EXISTS (SELECT 1 FROM scores WHERE job = j.id)"""
         return not self._db.execute(query, [purpose, Status.DONE]).fetchone()
 
@@ -121,6 +121,7 @@ class Reader(Ledger):
             f"""SELECT {_JOB}, s.task, s.case_id, s.value, s.detail
                 FROM jobs j CROSS JOIN scores s ON s.job = j.id
                 WHERE j.purpose = ?1 AND (?2 IS NULL OR coalesce(j.agent, '') = ?2)
+                  AND NOT {IS_TRIAL}
                   AND s.replaced_in IS NULL ORDER BY j.rowid, s.rowid""",
             [purpose, agent],
         )
@@ -156,7 +157,8 @@ class Reader(Ledger):
         return str(self._db.execute(query, [case_id, experiment]).fetchone()[0])
 
     def experiments_on(self, job_id: str) -> list[tuple[Job, Score]]:
-        query = f"SELECT {_JOB} FROM jobs j WHERE purpose = ? AND parent = ? ORDER BY rowid"
+        query = f"""SELECT {_JOB} FROM jobs j
+                    WHERE purpose = ? AND parent = ? AND NOT {IS_TRIAL} ORDER BY rowid"""
         states = map(_job_state, self._db.execute(query, [Purpose.EXPERIMENT, job_id]).fetchall())
         return [(state.job, score) for state in states for score in self.scores(state.job.id)]
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
 from manyturn.core.hashing import digest_of
-from manyturn.core.job import DECISION, Job, Purpose, Status, Step
+from manyturn.core.job import DECISION, FIX_JOB, FIX_RESULT, Job, Purpose, Status, Step
 from manyturn.core.messages import Message
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.core.version import __version__
@@ -81,6 +81,7 @@ class Writer(Reader):
         self._db.execute(
             f"UPDATE jobs SET status = ? WHERE id IN ({played})", [Status.UNGRADED, *chosen]
         )
+        self._db.execute("DELETE FROM steps WHERE job = ? AND role = ?", [FIX_JOB, FIX_RESULT])
 
     def clear_ledger(self) -> None:
         """Empties the totals of a scratch copy, so that only later calls are counted."""

@@ -21,7 +21,7 @@ from manyturn.core.tokens import format_size
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.graders.blocks import json_objects
 
-WRITER = "writer"
+WRITER = "prompt-writer"
 """The role of the helper that writes system prompts."""
 FAILURES_SHOWN = 8
 

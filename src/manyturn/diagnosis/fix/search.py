@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from manyturn.agents.participants import Agent, Participants
+from manyturn.agents.participants import Participants
 from manyturn.agents.policies.base import ROLE as POLICY
 from manyturn.agents.policies.choice import DEFAULT, choose_policy
 from manyturn.agents.systems import with_systems
@@ -19,10 +19,12 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import FIX_JOB, FIX_RESULT, TRIAL, Job, Purpose, Status, Step, job_id
 from manyturn.core.model import Model
 from manyturn.core.text import count
+from manyturn.diagnosis.as_scenario import as_logged
 from manyturn.diagnosis.fix import candidates
 from manyturn.diagnosis.fix.candidates import WRITER, ChangeAgent, Failure, Skipped
 from manyturn.diagnosis.fix.halves import Conversation, split
 from manyturn.diagnosis.fix.results import Candidate, Confirmation, Fix, Played, confirm
+from manyturn.diagnosis.replays import is_settled
 from manyturn.engine.imports import is_imported
 from manyturn.engine.journal import LocalJournal
 from manyturn.engine.meter import Meter
@@ -33,8 +35,9 @@ from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.stats.intervals import clustered, difference_interval
 from manyturn.stats.pairing import Baselines
-from manyturn.store.reader import Entry, Reader
+from manyturn.store.reader import Entry
 from manyturn.store.writer import Writer
+from manyturn.suites.scenarios.scenario import ScenarioCase
 
 log = logging.getLogger("manyturn")
 
@@ -146,7 +149,8 @@ class Fixer:
         if stored.get("absent"):
             raise InputError("The imported logs do not hold their cases. Rescore with --data.")
         case: Case = self._suite.restore(stored)
-        return case
+        is_chat = self._imported and isinstance(case, ScenarioCase)
+        return as_logged(case, self._store.transcript(job.id)) if is_chat else case
 
     # Candidates
 
@@ -214,7 +218,7 @@ class Fixer:
             self._trials[edit] += (self._trial(edit, one) for one in self._searched[played:size])
         await self._play(runner, [self._trials[edit] for edit in self._playable_of(edits)])
         left = self._playable_of(edits)
-        self._complete &= all(self._is_done(self._trials[edit]) for edit in left)
+        self._note_unsettled([self._trials[edit] for edit in left])
 
         gains = {edit: self._gains(self._trials[edit]) for edit in left}
         # Failures are played more than their share. The last round weighs that out, so that a
@@ -247,9 +251,10 @@ class Fixer:
 
     def _gains(self, trials: Trials) -> dict[Entry, float]:
         """Each score less the recorded one. An unscored one shows no change."""
-        return {
-            entry: 0.0 if score.value is None else score.value - (entry.value or 0)
+        return {entry: 0.0 for _, one in trials for entry in one.entries} | {
+            entry: score.value - (entry.value or 0)
             for entry, score in self._scores(trials)
+            if score.value is not None
         }
 
     def _candidate(self, edit: ChangeAgent, trials: Trials) -> Candidate:
@@ -277,7 +282,8 @@ class Fixer:
             [self._trial(edit, one, repeat) for repeat in repeats for one in distinct.values()]
             for edit in (control, winner)
         ]
-        self._complete &= await self._play(runner, sides)
+        await self._play(runner, sides)
+        self._note_unsettled(sides)
         scores = (score for trials in sides for _, score in self._scores(trials))
         self._unscored = [score.reason for score in scores if score.value is None]
         # An imported run's baseline is another agent's.
@@ -306,8 +312,9 @@ class Fixer:
         replays = repeat is None and agent.forkable and agent.policy.label == DEFAULT
         replays = replays and not (self._imported or self._suite.environment(case))
         # With these in its id, a trial is never taken for one of another model or recording.
-        source = (agent.model.identity, case.stored_digest(), self._store.text_digest(recorded.id))
-        variant = digest(*source, repeat or recorded.id).hex()
+        config, said = self._suite.config, self._store.text_digest(recorded.id)
+        who = (agent.model.identity, config.temperature, config.max_tokens)
+        variant = digest(who, case.stored_digest(), said, repeat or recorded.id).hex()
         self._store.put_edits(case.id, label, [edit])
         job = Job(
             id=job_id(label, case.id, recorded.setting, variant),
@@ -320,10 +327,10 @@ class Fixer:
         )
         return job, conversation
 
-    async def _play(self, runner: Runner, sides: Sequence[Trials]) -> bool:
+    async def _play(self, runner: Runner, sides: Sequence[Trials]) -> None:
         """Plays case by case, so that a model that drifts or fails meets every side alike."""
         jobs = [job for trials in zip(*sides, strict=True) for job, _ in trials]
-        return await runner.run_plan(Plan({job.case: self._cases[job.case] for job in jobs}, jobs))
+        await runner.run_plan(Plan({job.case: self._cases[job.case] for job in jobs}, jobs))
 
     def _scores(self, trials: Trials) -> Iterator[tuple[Entry, Score]]:
         """The trials' scores that lie in their half, each with the recorded one."""
@@ -336,8 +343,8 @@ class Fixer:
     def _status(self, job: Job) -> Status:
         return state.status if (state := self._store.job(job.id)) else Status.PENDING
 
-    def _is_done(self, trials: Trials) -> bool:
-        return all(self._status(job) is Status.DONE for job, _ in trials)
+    def _note_unsettled(self, sides: Sequence[Trials]) -> None:
+        self._complete &= all(is_settled(self._store, job) for trials in sides for job, _ in trials)
 
 
 def _in_scope(entries: Sequence[Entry], suite: Suite[Any], scope: FixScope) -> list[Entry]:

@@ -21,6 +21,7 @@ from manyturn.report.blocks import Block, Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import outline_finding, outline_recurrence
+from manyturn.report.fix import outline_fix
 from manyturn.report.method import outline_method
 from manyturn.report.outline import outline, outline_warnings
 from manyturn.report.reading import read
@@ -165,6 +166,7 @@ def _sections(snapshot: RunSnapshot) -> dict[str, list[list[Block]]]:
     sections: dict[str, Iterable[Iterable[Block]]] = {
         "Failures played again": map(outline_recurrence, recurrence),
         "Shrunk conversations": map(outline_shrunk, snapshot.shrunk),
+        "Fixes": map(outline_fix, snapshot.fixes),
     }
     return {
         title: cards for title, outlines in sections.items() if (cards := [*map(list, outlines)])
