@@ -11,6 +11,7 @@ from manyturn.agents.participants import Participants, label_of
 from manyturn.api.configure import Source, for_playing
 from manyturn.core.config import EXAMPLE_HELPER, EXAMPLE_MODEL
 from manyturn.core.errors import InputError, RunStopped
+from manyturn.core.model import role_of
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
 from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, LogDiagnoser, Scope
@@ -24,6 +25,7 @@ from manyturn.engine.runner import check_models
 from manyturn.engine.schedule import ProgressListener
 from manyturn.engine.suite import Suite
 from manyturn.files.shapes import convert
+from manyturn.graders import judge
 from manyturn.review.labels import USER, read_labels
 from manyturn.store import database
 from manyturn.store.reader import Reader
@@ -52,9 +54,7 @@ class Subject(NamedTuple):
         return self._replace(participants=estimation.stand_ins(self.participants))
 
     def replayer(self, store: Writer, played_by: str | None = None) -> Replayer:
-        """For the agent that was named, or else for the run's agent that is labelled `played_by`."""
-        if len(self.named) > 1:
-            raise InputError("Name one model or agent at a time.")
+        """For the agent that was named, or else for the run's agent labelled `played_by`."""
         if not self.named:
             require_same_models(store, self.suite, self.participants)
         agents = {
@@ -64,9 +64,11 @@ class Subject(NamedTuple):
         }
         if not agents:
             raise InputError(f"Name the agent to play it. In the run, that was {played_by}.")
+        if len(self.named) > 1 and played_by not in agents:
+            raise InputError("Name one model or agent at a time.")
         agent = agents.get(played_by or "") or next(iter(agents.values()))
         roles = self.participants.helpers.items()
-        judges = {slot: model for slot, model in roles if slot.startswith(*Scenarios.grading_roles)}
+        judges = {slot: model for slot, model in roles if role_of(slot) == judge.ROLE}
         return Replayer(store, self.suite, agent, judges, self.imported)
 
 

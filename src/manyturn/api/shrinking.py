@@ -27,6 +27,7 @@ from manyturn.engine.runner import check_models
 from manyturn.engine.schedule import ProgressListener
 from manyturn.files.shapes import convert
 from manyturn.files.text import read_text, write_text
+from manyturn.graders.judge import ROLE
 from manyturn.store import database
 from manyturn.store.writer import Writer
 from manyturn.suites.scenarios.importing import format_scenarios
@@ -97,7 +98,7 @@ def _shrinker(
 
 
 def _chosen_failure(store: Writer, subject: Subject, choice: _Choice) -> PlayedScore:
-    """The failure in the turn that was named. Else the first whose baseline passes, or the first."""
+    """The failure in the named turn. Else the first whose baseline passes, or else the first."""
     failures = require_failures(store, subject.path, choice.conversation)
     if choice.turn:
         if named := [failure for failure in failures if failure.score.turn == choice.turn]:
@@ -111,21 +112,25 @@ def _chosen_failure(store: Writer, subject: Subject, choice: _Choice) -> PlayedS
 
 
 def _write(record: Record, result: Shrunk, file: Path) -> None:
-    """Paths are written from the file's folder, so that it can be committed with its code."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", result.case).strip("-")[:60]
-    paths = {
-        key: os.path.relpath(path, file.parent.resolve())
-        for key in ("environment", "state")
-        if isinstance(path := record.get(key), str) and os.path.isabs(path)
-    }
     name = f"{stem}-{digest(record['turns']).hex()[:6]}"
-    text = format_scenarios([{"id": name} | record | paths], file)
+    text = format_scenarios([{"id": name} | _relative(record, file.parent.resolve())], file)
     if file.exists() and read_text(file) != text:
         raise InputError(
             f"{file} holds something else. Choose another --out: the search is stored, and will "
             "not be paid for again."
         )
     write_text(file, text)
+
+
+def _relative(value: Any, folder: Path, key: str = "") -> Any:
+    """A scenario with its paths written from its folder, so that it can be committed."""
+    if isinstance(value, list):
+        return [_relative(item, folder) for item in value]
+    if isinstance(value, dict) and key not in ("state", "arguments", "parameters", "outcome"):
+        return {name: _relative(item, folder, name) for name, item in value.items()}
+    is_path = key in ("environment", "state", "python", "function") and isinstance(value, str)
+    return os.path.relpath(value, folder) if is_path and Path(value).is_absolute() else value
 
 
 def _command(replayer: Replayer, file: Path) -> str:
@@ -135,13 +140,13 @@ def _command(replayer: Replayer, file: Path) -> str:
         for model in map(model_config, config.models)
     }
     flag, spec = specs[agent.model.label]
-    calls_models = flag == "--model" or bool(replayer.helpers)
+    judge = replayer.helpers.get(ROLE)
     flags = {
         flag: spec,
-        "--base-url": calls_models and config.base_url,
+        "--base-url": (flag == "--model" or judge) and config.base_url,
         "--policy": agent.policy.label != DEFAULT and agent.policy.label,
         "--system": agent.system,
-        "--helper": config.helper and model_config(config.helper).name,
+        "--helper": judge and judge.identity["name"],
         "--temperature": config.temperature,
         "--max-tokens": config.max_tokens != Scenarios.max_tokens and config.max_tokens,
     }

@@ -90,7 +90,7 @@ class Replayer:
         if isinstance(model := self.agent.model, TakesVariables):
             model.check_variables({failure.score.case: case.variables}, ())
         config, models = self.suite.config, self.participants().models()
-        who = (self.agent.label, [model.identity for model in models])
+        who = (self.agent.label, self.agent.system, [model.identity for model in models])
         key = digest(failure.job.id, record, who, config.temperature, config.max_tokens)
         names = {"name": failure.score.case, "family": failure.job.id, "task": failure.task}
         return replace(case, id=_PREFIX + key.hex()[:20], **names)
@@ -162,6 +162,7 @@ def first_failures(
     chats = group_by(failures, lambda failure: failure.job.id)
     for first in (chats[job][0] for job in sorted(chats, key=digest)):
         if len(cases) == limit:
+            log.info("Taking %d of the %d failed chats. --limit takes more.", limit, len(chats))
             break
         try:
             cases.append(replayer.case(first, replayer.record(first)))

@@ -118,7 +118,8 @@ class Shrinker:
     async def shrink(self) -> Record | None:
         """The smallest scenario that fails, or None if `result` has a reason why there is none."""
         model = self._replayer.agent.model
-        if model.mutable and model.identity.get("version") is None and self._spending()[0]:
+        may_have_changed = model.mutable and model.identity.get("version") is None
+        if may_have_changed and not self._estimating and self._spending()[0]:
             cure = "If it has changed, give it a `version`."
             log.warning("Earlier replies of %s are kept. %s", model.label, cure)
         outcome, plays = await self._measure(self._whole, _FIRST_PLAYS)

@@ -13,7 +13,7 @@ from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.transcript import Transcript
 from manyturn.files import records
-from manyturn.files.shapes import Place
+from manyturn.files.shapes import Place, Unquoted
 from manyturn.files.yaml import MAX_BYTES, read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.suites.scenarios.logs import Log
@@ -22,6 +22,14 @@ from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, Scenar
 
 _CRITERION = "The reply serves the user's latest message, and honours all that was said before."
 _SCOPES = ("every_turn", "overall")
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes text such as 1e3, which PyYAML takes for text and our reader for a number."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        is_misread = tag.endswith(":str") and not isinstance(Unquoted(value).guess(), str)
+        return super().represent_scalar(tag, value, "'" if is_misread else style)
 
 
 class _WrittenChecks(Options, frozen=True, kw_only=True):
@@ -99,7 +107,8 @@ def format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
         return records.format_records(written, path)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
-    text = yaml.safe_dump({"scenarios": written}, allow_unicode=True, sort_keys=False, width=100)
+    document = {"scenarios": written}
+    text = yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
     if len(text.encode()) > MAX_BYTES:
         raise InputError(f"That is over {MAX_BYTES // 2**20} MiB, the limit for YAML. Use .jsonl.")
     return text
