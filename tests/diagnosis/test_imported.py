@@ -150,6 +150,7 @@ def test_a_judge_can_stand_in_for_checks(server):
     server.mind = with_judge(forgetful_model, lambda shown: int("Which" not in str(shown)))
     run = imported(logged(1, rating="down"), checks=None)
     manyturn.rescore(run.path, helper="openai/judge", base_url=server.url)
-    found = manyturn.shrink(run.path, conversation="chat-1", out="s.yaml", model="openai/test")
+    model = {"model": "openai/test", "base_url": server.url}
+    found = manyturn.shrink(run.path, conversation="chat-1", out="s.yaml", **model)
     assert (found.outcome, found.turns[0::2]) == ("shrunk", [1, 4])
     assert "--helper openai/judge" in found.command

@@ -18,7 +18,12 @@ from support.commands import manyturn_command
 from support.faults import cases_for, faulty
 from support.planted import QUESTION, buggy, failed_id, failed_run, planted_chat, trial
 
-SAID = ["Hello. My locker's code is 4711.", "Nice day.", "Please be brief. Thanks.", QUESTION]
+SAID = [
+    "Hello. My locker's code is 4711.",
+    "Nice day.",
+    "Please be brief. Thanks.",
+    f"Well. {QUESTION}",
+]
 TRIGGERS = ["Please be brief."]
 KEPT = ["My locker's code is 4711.", "Please be brief.", QUESTION]
 
@@ -121,6 +126,16 @@ def test_the_command_estimates_stops_at_its_budget_resumes_and_is_shown(tmp_path
     assert "holds something else" in manyturn_command(*command, status=2).stderr
 
 
+def test_the_question_stays_though_the_agent_gives_the_answer_unasked(tmp_path):
+    async def echoing(messages):
+        return messages[-1]["content"]
+
+    said = [f"{KEPT[0]} {KEPT[1]}", f"{QUESTION} Thanks."]
+    run, failed = failed_run(tmp_path, said, TRIGGERS)
+    found = manyturn.shrink(run.path, conversation=failed, out="s.yaml", agent=echoing)
+    assert found.messages == [KEPT[0], said[1]]
+
+
 def test_a_failure_in_an_environment_keeps_its_state_and_outcome(tmp_path):
     def agent(messages, tools):
         return "No." if "wait" in str(messages[:-1]) else shop.obeying(messages, tools)
@@ -157,7 +172,7 @@ def test_a_bot_with_its_own_memory_and_a_python_check(tmp_path):
             return await buggy(TRIGGERS)(self.said)
 
     Path("checks.py").write_text("def knows(reply):\n    return '4711' in reply\n")
-    last = {"user": QUESTION, "expect": [{"python": "checks.py:knows"}]}
+    last = {"user": SAID[-1], "expect": [{"python": "checks.py:knows"}]}
     turns = [*({"user": text} for text in SAID[:-1]), last]
     Path("locker.json").write_text(json.dumps({"id": "locker", "turns": turns}))
     run = manyturn.run("scenarios", data="locker.json", agent=Bot)

@@ -135,15 +135,13 @@ def _relative(value: Any, folder: Path, key: str = "") -> Any:
 
 def _command(replayer: Replayer, file: Path) -> str:
     config, agent = replayer.suite.config, replayer.agent
-    specs = {label_of(spec): ("--agent", spec) for spec in config.agents} | {
-        model.label or model.name: ("--model", model.name)
-        for model in map(model_config, config.models)
-    }
-    flag, spec = specs[agent.model.label]
+    models = {model.label or model.name: model for model in map(model_config, config.models)}
+    model = models.get(agent.model.label)
     judge = replayer.helpers.get(ROLE)
     flags = {
-        flag: spec,
-        "--base-url": (flag == "--model" or judge) and config.base_url,
+        "--model": model and model.name,
+        "--agent": {label_of(spec): spec for spec in config.agents}.get(agent.model.label),
+        "--base-url": (model and model.base_url) or ((model or judge) and config.base_url),
         "--policy": agent.policy.label != DEFAULT and agent.policy.label,
         "--system": agent.system,
         "--helper": judge and judge.identity["name"],

@@ -40,6 +40,8 @@ _ENOUGH = 20
 """After so many plays, what has never happened is taken not to happen."""
 _HIGHEST_RATE = 0.95
 """No agent is trusted never to slip, so one play never decides a candidate."""
+_NOTHING_ASKED = -1
+"""In the place of a sentence's index: the user says only "OK."."""
 _RESULT = " result"
 
 
@@ -201,9 +203,16 @@ class Shrinker:
                 every[: len(every) - len(last)],
                 lambda kept: self._still_fails(runner, case, whole([*kept, *last])),
             )
-            return await minimise(
-                whole([*turns, *last]), lambda kept: self._still_fails(runner, case, kept)
+            # An agent may volunteer the answer to one message. Then a conversation that asks for
+            # nothing would seem to fail too, and no sentence of the question can safely go.
+            unasked = [*whole(turns), (every[-1], _NOTHING_ASKED)]
+            is_blind = len(whole(last)) > 1 and await self._still_fails(runner, case, unasked)
+            fixed = whole(last) if is_blind else []
+            sentences = await minimise(
+                whole(turns if is_blind else [*turns, *last]),
+                lambda kept: self._still_fails(runner, case, [*kept, *fixed]),
             )
+            return [*sentences, *fixed]
 
     async def _still_fails(
         self, runner: Runner, case: FailedCase, kept: Sequence[Sentence]
@@ -215,7 +224,7 @@ class Shrinker:
             return False
         if key not in self._verdicts:
             self._verdicts[key] = await self._test(runner, case, key)
-            if self._verdicts[key] and not self._estimating:
+            if self._verdicts[key] and not self._estimating and key[-1][1] != _NOTHING_ASKED:
                 sizes = count(len(messages), "turn"), count(len(kept), "sentence")
                 log.info("It still fails with %s, %s.", *sizes)
         return self._verdicts[key]
@@ -260,7 +269,9 @@ class Shrinker:
         yield AskAgain(tuple(at for at in messages if not steps[at].gold))
 
     def _messages(self, kept: Sequence[Sentence]) -> dict[int, str]:
-        pieces = collect((turn, self._texts[turn][at]) for turn, at in kept)
+        pieces = collect(
+            (turn, "OK." if at == _NOTHING_ASKED else self._texts[turn][at]) for turn, at in kept
+        )
         return {
             turn: "".join(own) if own == self._texts[turn] else "".join(own).strip()
             for turn, own in pieces.items()
