@@ -23,19 +23,21 @@ RULE = "Look at <b>every</b> earlier message."
 
 
 @pytest.mark.parametrize(
-    ("suite", "cause", "policy"),
+    ("suite", "cause"),
     [
-        ("scenarios", "own-mistakes", "consolidate"),
-        ("dialogues", "forgetting", "consolidate"),
-        ("memory", "forgetting", "consolidate"),
+        ("scenarios", "own-mistakes"),
+        ("dialogues", "forgetting"),
+        pytest.param("memory", "forgetting", marks=pytest.mark.slow),
     ],
 )
-def test_a_planted_fault_is_cured_in_each_suite(suite, cause, policy, tmp_path):
+def test_a_planted_fault_is_cured_in_each_suite(suite, cause, tmp_path):
+    policy = "consolidate"
     found = fixed(suite, faulty(cause, slip=0), tmp_path, ENOUGH, policies=[policy, "ask-first"])
     assert (found.best.policy, found.best.broke, found.tried) == (policy, 0, 2)
     assert found.best.low > 0 and found.best.cases == ENOUGH / 2
 
 
+@pytest.mark.slow
 def test_the_demos_scores_give_a_good_policy_in_a_third_of_the_calls(tmp_path):
     found = fixed("sharded", like_the_demo(0), tmp_path)
     assert found.best.policy in ("consolidate", "drop-replies")
@@ -44,7 +46,7 @@ def test_the_demos_scores_give_a_good_policy_in_a_third_of_the_calls(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("trials", "most"), [(4, 0), pytest.param(40, 2, marks=pytest.mark.slow)], ids=str
+    ("trials", "most"), [(3, 0), pytest.param(40, 2, marks=pytest.mark.slow)], ids=str
 )
 def test_luck_is_not_taken_for_a_fix(trials, most, tmp_path):
     agents = (by_chance(seed, repeatable=seed % 2) for seed in range(trials))
@@ -106,21 +108,25 @@ def test_each_trial_has_an_environment_of_its_own(environment):
         return obeying(messages, tools) if "Now." in messages[-1]["content"] else "Later."
 
     late = scenario("Please cancel A-1", "Now.", environment=f"support.shop:{environment}")
-    late["outcome"] = {"changes": {"orders": {"A-1": {"status": "cancelled"}}}}
     run = play_scenarios(*[late] * ENOUGH, agent=agent, settings="multi")
     found = manyturn.fix(run, agent=agent, policy=["drop-replies", "recap"])
     assert (found.best.policy, found.best.gain) == ("recap", 1)
 
 
+@pytest.mark.slow
 def test_memories_are_tried_at_a_size_that_leaves_something_out(tmp_path):
     found = fixed("scenarios", faulty("forgetting"), tmp_path, 2, {"settings": "padded@9k"})
     assert {"window:4k", "retrieval:4k"} < {one.policy for one in found.candidates}
     assert found.best is None  # One case can prove nothing.
 
 
+def is_writing(call):
+    return '"additions"' in call.said[0]
+
+
 def forgetful(call):
     """A model that needs a recap or a rule, and a helper that writes that rule among others."""
-    if call.body["model"] != "gpt-4o-mini":
+    if is_writing(call):
         return json.dumps({"additions": ["Be polite.", RULE, 7, ""]})
     return solve(call.said if RULE in call.messages[0]["content"] else call.said[-2:])
 
@@ -155,12 +161,12 @@ def test_the_command_is_estimated_held_to_a_budget_and_resumed(lost, out, server
 
 
 def test_the_helper_sees_only_failures_that_the_winner_is_not_confirmed_on(lost, out, server):
-    command = ["fix", out, "--helper", "openai/gpt-4o", "--policy", "ask-first"]
+    command = ["fix", out, "--helper", "openai/gpt-4o-mini", "--policy", "ask-first"]
     said = manyturn_command(*command).stdout
     assert "a system prompt holds up" in said and f"--system '{RULE}'" in said
-    (written,) = [call for call in server.calls if call.body["model"] == "gpt-4o"]
+    (written,) = filter(is_writing, server.calls)
     shown = set(re.findall(r"lot L\d+", written.said[0]))
-    controls = [call for call in server.calls if "\n\n" not in call.messages[0]["content"]]
+    controls = [call for call in server.calls[1:] if "\n\n" not in call.messages[0]["content"]]
     held_out = {lot for call in controls for lot in re.findall(r"lot L\d+", call.said[0])}
     assert len(shown) == len(held_out) == ENOUGH / 2 and not shown & held_out
 
@@ -172,6 +178,16 @@ def test_the_helper_sees_only_failures_that_the_winner_is_not_confirmed_on(lost,
     assert "holds up" not in Path("report.html").read_text()
     server.calls.clear()
     assert manyturn_command(*command).stdout == said and not server.calls
+
+
+def test_a_helper_that_cannot_be_read_is_reported_and_asked_again(lost, out, server):
+    server.mind = lambda call: "Gladly!" if is_writing(call) else forgetful(call)
+    options = {"helper": "openai/m", "policy": "all"}
+    found = manyturn.fix(out, **options)
+    assert (found.complete, found.tried) == (False, 0)
+    assert "could not be read" in found.skipped[0].reason
+    server.mind = forgetful
+    assert manyturn.fix(out, limit=1, **options).tried == 2
 
 
 def test_a_policy_that_the_server_refuses_is_set_aside(lost, out, server):

@@ -63,7 +63,11 @@ def _sentences(winner: Confirmation) -> Iterator[str]:
     interval = cell((winner.low, winner.high), "points")
     yield f"The gain is {cell(winner.gain, 'points')} points (95% interval {interval})."
     if winner.low <= 0:
-        yield "That could be chance, and only more cases could settle it." * (winner.high > 0)
+        yield (
+            "That could be chance. More cases could settle it."
+            if winner.gain > 0
+            else "It did not help."
+        )
         return
     if not winner.holds:
         yield f"But it lacks {winner.lacking:.0%} of the scores, too many to call it a fix."

@@ -93,7 +93,7 @@ def policies(agent: Agent, failed: Sequence[Transcript]) -> Iterator[ChangeAgent
 
 
 async def write_systems(agent: Agent, failures: Sequence[Failure], ask: Ask) -> list[ChangeAgent]:
-    """The system prompts that the helper writes from these failures. None, if it is unreadable."""
+    """The system prompts that the helper writes from these failures, if any can be read."""
     shown = json.dumps([_excerpt(agent, failure) for failure in failures], ensure_ascii=False)
 
     async def send(_: int) -> Reply:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from manyturn.agents.participants import Participants
+from manyturn.agents.participants import Agent, Participants
 from manyturn.agents.policies.base import ROLE as POLICY
 from manyturn.agents.policies.choice import DEFAULT, choose_policy
 from manyturn.agents.systems import with_systems
@@ -83,6 +83,7 @@ class Fixer:
         suite.preflight(list(self._cases.values()))
         check_variables(suite, participants, list(self._cases.values()))
 
+        self._named = list(_named_edits(self._agent, scope))
         self._skipped: list[Skipped] = []
         self._trials: dict[ChangeAgent, Trials] = {}
         """Each candidate's trials in the search so far."""
@@ -98,7 +99,7 @@ class Fixer:
             self._store.add_job(notes, [])
         if not self._failures:
             return True
-        self._check_halves()
+        self._check_evidence()
         edits = await self._candidates()
         control = ChangeAgent(self._agent.policy.label)
         agents = [edit.apply(self._agent) for edit in (control, *edits)]
@@ -134,7 +135,8 @@ class Fixer:
         self._store.commit()
         return fix
 
-    def _check_halves(self) -> None:
+    def _check_evidence(self) -> None:
+        """Refuses a run that has nothing to hold out, and warns of what weakens the result."""
         clusters = len({entry.unit.cluster for one in self._held_out for entry in one.entries})
         if not clusters:
             raise InputError(
@@ -143,32 +145,30 @@ class Fixer:
             )
         if difference_interval([[1.0]] * clusters).low <= 0:
             log.warning("%s held out can prove no gain. Run 30 or more.", count(clusters, "case"))
+        model, earlier = self._agent.model, self._store.spending(trials=True)
+        is_unversioned = model.mutable and model.identity.get("version") is None
+        if is_unversioned and any(row.model == model.label for row in earlier):
+            log.warning(
+                "Earlier trials of %s are kept. If it changed, give it a `version`.", model.label
+            )
 
     def _playable(self, job: Job) -> Case:
         stored = self._store.case(job.case)
         if stored.get("absent"):
             raise InputError("The imported logs do not hold their cases. Rescore with --data.")
         case: Case = self._suite.restore(stored)
-        is_chat = self._imported and isinstance(case, ScenarioCase)
-        return as_logged(case, self._store.transcript(job.id)) if is_chat else case
+        if self._imported and isinstance(case, ScenarioCase):
+            return as_logged(case, self._store.transcript(job.id))
+        return case
 
     # Candidates
 
     async def _candidates(self) -> list[ChangeAgent]:
         """The edits to race. System prompts come first, and so win ties, as the smaller change."""
-        agent, scope = self._agent, self._scope
-        found: list[ChangeAgent | Skipped] = []
-        if scope.systems:
-            given = with_systems([agent.model], scope.systems)
-            found += (ChangeAgent(agent.policy.label, t) for *_, t in given if t != agent.system)
-        for policy in (named := list(map(choose_policy, scope.policies))):
-            policy.check(agent.model)
-        if self._writer:
-            found += await self._written(self._writer)
-        found += (ChangeAgent(one.label) for one in named if one.label != agent.policy.label)
-        if not named:
+        found = [*(await self._written(self._writer) if self._writer else ()), *self._named]
+        if not self._scope.policies:
             failed = [self._store.transcript(one.job) for one in self._searched if one.failed]
-            found += candidates.policies(agent, failed)
+            found += candidates.policies(self._agent, failed)
         self._skipped = [one for one in found if isinstance(one, Skipped)]
         return list(dict.fromkeys(one for one in found if isinstance(one, ChangeAgent)))
 
@@ -345,6 +345,17 @@ class Fixer:
 
     def _note_unsettled(self, sides: Sequence[Trials]) -> None:
         self._complete &= all(is_settled(self._store, job) for trials in sides for job, _ in trials)
+
+
+def _named_edits(agent: Agent, scope: FixScope) -> Iterator[ChangeAgent]:
+    """The system prompts and policies that the user named, but for the agent's own."""
+    for *_, text in with_systems([agent.model], scope.systems) if scope.systems else ():
+        if text != agent.system:
+            yield ChangeAgent(agent.policy.label, text)
+    for policy in map(choose_policy, scope.policies):
+        policy.check(agent.model)
+        if policy.label != agent.policy.label:
+            yield ChangeAgent(policy.label)
 
 
 def _in_scope(entries: Sequence[Entry], suite: Suite[Any], scope: FixScope) -> list[Entry]:
