@@ -13,14 +13,18 @@ if TYPE_CHECKING:
     from manyturn.api.auditing import audit
     from manyturn.api.comparing import assert_no_regression, compare
     from manyturn.api.diagnosing import diagnose
+    from manyturn.api.fixing import fix
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
     from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
+    from manyturn.api.shrinking import shrink
     from manyturn.auditing.findings import Audit
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
     from manyturn.diagnosis.diagnoser import Diagnosis
+    from manyturn.diagnosis.fix.results import Fix
+    from manyturn.diagnosis.shrinker import Shrunk
     from manyturn.engine.estimate import Estimate
     from manyturn.report.comparison.differences import Comparison
     from manyturn.report.report import Report
@@ -30,11 +34,13 @@ __all__ = [
     "Comparison",
     "Diagnosis",
     "Estimate",
+    "Fix",
     "InputError",
     "ManyturnError",
     "Report",
     "Run",
     "Score",
+    "Shrunk",
     "__version__",
     "assert_no_regression",
     "assert_passes",
@@ -42,6 +48,7 @@ __all__ = [
     "compare",
     "diagnose",
     "estimate",
+    "fix",
     "grade",
     "import_logs",
     "mitigate",
@@ -49,6 +56,7 @@ __all__ = [
     "rescore",
     "run",
     "run_async",
+    "shrink",
 ]
 
 _HOMES = {
@@ -63,6 +71,10 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
+    "api.fixing": ("fix",),
+    "diagnosis.fix.results": ("Fix",),
+    "api.shrinking": ("shrink",),
+    "diagnosis.shrinker": ("Shrunk",),
     "api.gating": ("assert_passes",),
     "api.grading": ("grade",),
     "api.importing": ("import_logs",),

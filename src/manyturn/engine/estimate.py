@@ -49,6 +49,7 @@ class StandIn(Model):
     def __init__(self, real: Model) -> None:
         self.label, self.identity = real.label, real.identity
         self.stateful, self.mutable = real.stateful, real.mutable
+        self.takes_system = real.takes_system
         self._real = real
 
     def tune(self, request: Request) -> Request:
@@ -102,10 +103,11 @@ async def count_calls(
     folder: Path | None,
     work: Callable[[Writer, ProgressListener], Awaitable[bool]],
     experiments: bool = False,
+    trials: bool = False,
 ) -> Estimate:
     counter = _JobCounter()
     with database.scratch(folder) as copy:
         store = Writer(copy)
         store.clear_ledger()
         await work(store, counter)
-        return Estimate(counter.conversations, store.spending(experiments))
+        return Estimate(counter.conversations, store.spending(experiments, trials))

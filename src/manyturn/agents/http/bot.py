@@ -43,6 +43,9 @@ class HttpBot(Model):
             bot.start and bot.start.uses("idempotency_key")
         )
         self._variables_checked = False
+        self.takes_system = any(
+            call.uses("system") or call.uses("messages") for _, call in bot.calls()
+        )
         self.reports_tools = bot.tool_calls is not None
         self.runs_tools = bot.takes_mcp_url
         self.endpoints = Endpoints(label, bot.mcp_listen, bot.mcp_public_url)

@@ -22,7 +22,7 @@ from manyturn.core.transcript import RatingNotes, Transcript, Turn
 from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Imported
 from manyturn.files import records
-from manyturn.files.shapes import Place
+from manyturn.files.shapes import Place, Unquoted
 from manyturn.files.yaml import MAX_BYTES, read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.store.writer import Writer
@@ -37,6 +37,14 @@ _MOST_COMPARED = 20
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}
 _CRITERION = "The reply serves the user's latest message, and honours all that was said before."
 _SCOPES = ("every_turn", "overall")
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes text such as 1e3, which PyYAML takes for text and our reader for a number."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        is_misread = tag.endswith(":str") and not isinstance(Unquoted(value).guess(), str)
+        return super().represent_scalar(tag, value, "'" if is_misread else style)
 
 
 class _WrittenChecks(Options, frozen=True, kw_only=True):
@@ -161,7 +169,7 @@ def write_scenarios(chats: Iterable[Imported], checks: Checklist, path: Path) ->
     for number, record in enumerate(written, 1):
         record["id"] += f"-{number}" * (len(names) < len(written))
     try:
-        text = _format_scenarios(written, path)
+        text = format_scenarios(written, path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -218,14 +226,15 @@ def written_tools(offered: Sequence[Tool], turns: Sequence[Turn]) -> list[dict[s
     return written
 
 
-def _format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
+def format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
     if path.suffix.lower() == ".json":
         return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
     if path.suffix.lower() in records.SUFFIXES:
         return records.format_records(written, path)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
-    text = yaml.safe_dump({"scenarios": written}, allow_unicode=True, sort_keys=False, width=100)
+    document = {"scenarios": written}
+    text = yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
     if len(text.encode()) > MAX_BYTES:
         raise InputError(f"That is over {MAX_BYTES // 2**20} MiB, the limit for YAML. Use .jsonl.")
     return text

@@ -107,6 +107,7 @@ class WrittenResult(Options, frozen=True, kw_only=True):
 
     arguments: dict[str, Any] = field(default_factory=dict)
     result: str | dict[str, Any] | list[Any] = ""
+    failed: bool = False
 
 
 class WrittenTool(Options, frozen=True, kw_only=True):
@@ -140,6 +141,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     system: str = ""
     single: str = ""
     tools: list[WrittenTool] = field(default_factory=list)
+    only_listed_calls: bool = False
     environment: Any = None
     state: Any = None
     fail: Any = None
@@ -212,10 +214,13 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         system=written.system,
         single=written.single.strip(),
         tools=tuple(map(_tool, written.tools)),
+        only_listed_calls=written.only_listed_calls,
         environment=read_environment(source, state, fail, at),
         critical=written.critical,
         results=tuple(
-            ToolCall(tool.name, _as_text(listed.arguments), _as_text(listed.result))
+            ToolCall(
+                tool.name, _as_text(listed.arguments), _as_text(listed.result), failed=listed.failed
+            )
             for tool in written.tools
             for listed in tool.results
         ),

@@ -63,6 +63,8 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
     system: str = ""
     single: str = ""
     tools: tuple[Tool, ...] = ()
+    only_listed_calls: bool = False
+    """A tool call that `results` lacks leaves the conversation unscored from there on."""
     environment: ScenarioEnvironment | None = None
     critical: bool = False
     variables: dict[str, str] = field(default_factory=dict)

@@ -35,6 +35,9 @@ from manyturn.suites.scenarios.user_faults import allow_for_user, find_fault
 log = logging.getLogger("manyturn")
 
 VERSION = "3"
+UNLISTED_CALL = "No result is on record for the call"
+"""How the reason begins on a score that `only_listed_calls` left unscored."""
+_NO_RESULT, _NO_TOOL = "Error: no result is on record for this call.", "There is no such tool."
 
 _USER_PROMPT, _USER_KEY = "scenarios.user", "simulated user"
 
@@ -136,7 +139,7 @@ class Scenarios(Suite[ScenarioCase]):
 
     async def call_tool(self, case: ScenarioCase, tool: Tool, call: ToolCall) -> str:
         listed = (known.result for known in case.results if known.key() == call.key())
-        return next(listed, tool.result) or ""
+        return next(listed, _NO_RESULT if case.only_listed_calls else tool.result) or ""
 
     def variables(self, case: ScenarioCase, turns: Sequence[Turn]) -> Mapping[str, str]:
         return case.variables | captures_in(case, turns).values
@@ -145,6 +148,7 @@ class Scenarios(Suite[ScenarioCase]):
         return case.captured
 
     def plan_scores(self, case: ScenarioCase, transcript: Transcript) -> list[ScorePlan]:
+        transcript = _with_failed_calls(case, transcript)
         # The turns that a stress setting added have no step, and no check sees them.
         own = [(step, turn) for turn in transcript.turns if (step := step_of(turn))]
         stopped = _why_stopped(case, transcript)
@@ -160,6 +164,8 @@ class Scenarios(Suite[ScenarioCase]):
                 turns = [turn for step, turn in own if step == blank.turn]
             answer = shorten(turns[-1].reply, 200) if turns and blank.turn else None
             score = replace(blank, grader="checks", version=VERSION, answer=answer)
+            if case.only_listed_calls and (unlisted := _unlisted_call([*earlier, *turns])):
+                return ScorePlan([], [always(unlisted)], score)
             if stopped and not (turns and blank.turn):
                 return ScorePlan([], [always(stopped)], score)
             fault = find_fault(case, transcript, blank.turn) if self._user_version > 1 else None
@@ -217,6 +223,31 @@ def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
     lack = captures_in(case, transcript.turns).lack(case.reused_in(case.steps[played].script))
     lack = lack or Verdict(None, "Its pattern ran out of time then. Simplify it.")
     return replace(lack, reason=f"Turn {played + 1} was not played. {lack.reason}")
+
+
+def _with_failed_calls(case: ScenarioCase, transcript: Transcript) -> Transcript:
+    """Marks the calls whose listed result is an error, since a tool's answer is only text."""
+    if not (errors := {(call.key(), call.result) for call in case.results if call.failed}):
+        return transcript
+
+    def marked(call: ToolCall) -> ToolCall:
+        return replace(call, failed=True) if (call.key(), call.result) in errors else call
+
+    def with_marks(turn: Turn) -> Turn:
+        rounds = turn.all_rounds()
+        return turn.with_rounds(
+            [replace(each, tool_calls=tuple(map(marked, each.tool_calls))) for each in rounds]
+        )
+
+    return replace(transcript, turns=tuple(map(with_marks, transcript.turns)))
+
+
+def _unlisted_call(turns: Sequence[Turn]) -> Verdict | None:
+    """The verdict on turns in which a tool had no real result to give, which is no one's fault."""
+    for call in (call for turn in turns for call in turn.tool_calls):
+        if call.result in (_NO_RESULT, _NO_TOOL):
+            return Verdict(None, f"{UNLISTED_CALL} {call.name} {shorten(call.arguments, 80)}.")
+    return None
 
 
 def _on_turn(index: int, check: Check) -> Check:
