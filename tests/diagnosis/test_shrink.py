@@ -91,7 +91,7 @@ def test_it_finds_them_among_forty_turns(tmp_path, seed):
     [
         (buggy(["never said"]), "passes"),
         (buggy([], slip=1), "fails-in-one-message"),
-        (buggy(["never said"], slip=0.5), "chance"),
+        pytest.param(buggy(["never said"], slip=0.5), "chance", marks=pytest.mark.slow),
         (lambda messages: 1 / 0, "stopped"),
     ],
 )
@@ -102,6 +102,7 @@ def test_nothing_is_written_unless_the_turns_are_to_blame(tmp_path, agent, outco
     assert not Path("small.yaml").exists()
 
 
+@pytest.mark.slow
 def test_the_command_estimates_stops_at_its_budget_resumes_and_is_shown(tmp_path, server):
     bot = buggy(TRIGGERS)
     server.mind = lambda call: bot(call.messages)
@@ -148,6 +149,7 @@ def test_a_failure_in_an_environment_keeps_its_state_and_outcome(tmp_path):
     assert scores_of("s.yaml", agent) == {"single": 1, "multi": 0}
 
 
+@pytest.mark.slow
 def test_a_users_own_suite_is_shrunk_and_its_filler_stays_filler(tmp_path):
     Path("lockers.py").write_text(SUITE)
     Path("bot.py").write_text(LOCKER_BOT)
