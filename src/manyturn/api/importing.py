@@ -63,7 +63,7 @@ def import_logs(
     `rules`, the run is then rescored with them.
     """
     listed, folder = _existing(paths), Path(out).expanduser()
-    found = [_published(path) for path in listed]
+    found = [_published(path, as_chats=bool(checks or mask or columns)) for path in listed]
     names = sorted({each[0] if each else _CHATS for each in found})
     if len(names) != 1:
         raise InputError(
@@ -106,12 +106,13 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
     return expanded
 
 
-def _published(path: Path) -> tuple[str, Logs] | None:
+def _published(path: Path, as_chats: bool) -> tuple[str, Logs] | None:
     """The results of a paper's own tool, with the name of their suite."""
     if path.suffix.lower() in tables.SUFFIXES + tables.UNREADABLE:
         return None
     found = ((kind.name, kind.read_logs(path)) for kind in all_suites())
-    return next(((name, logs) for name, logs in found if logs), None)
+    known = ((name, logs) for name, logs in found if logs and not (as_chats and logs.are_chats))
+    return next(known, None)
 
 
 def _store_published(name: str, found: Sequence[Logs], folder: Path) -> None:

@@ -18,7 +18,6 @@ from manyturn.core.config import Options, Positive, Text, model_config
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.hashing import digest
 from manyturn.core.threads import block_on
-from manyturn.diagnosis.as_scenario import Record
 from manyturn.diagnosis.failures import PlayedScore, groups
 from manyturn.diagnosis.replays import Replayer
 from manyturn.diagnosis.shrinker import Shrinker, Shrunk, stored_shrinks
@@ -30,8 +29,8 @@ from manyturn.files.text import read_text, write_text
 from manyturn.graders.judge import ROLE
 from manyturn.store import database
 from manyturn.store.writer import Writer
-from manyturn.suites.scenarios.importing import format_scenarios
 from manyturn.suites.scenarios.suite import Scenarios
+from manyturn.suites.scenarios.writing import Record, format_scenarios
 
 log = logging.getLogger("manyturn")
 

@@ -21,7 +21,6 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose, Status, job_id
 from manyturn.core.model import Model
 from manyturn.core.table import group_by
-from manyturn.diagnosis.as_scenario import Record, as_scenario
 from manyturn.diagnosis.failures import Group, Pairing, PlayedScore
 from manyturn.engine.definition import NOT_PLAYED
 from manyturn.engine.plan import TakesVariables
@@ -36,6 +35,7 @@ from manyturn.store.writer import Writer
 from manyturn.suites.scenarios.records import to_scenarios
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase
 from manyturn.suites.scenarios.suite import UNLISTED_CALL, Scenarios
+from manyturn.suites.scenarios.writing import Record, as_scenario
 
 log = logging.getLogger("manyturn")
 

@@ -15,7 +15,6 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.table import collect
 from manyturn.core.text import count, sentence_ends
-from manyturn.diagnosis.as_scenario import Record
 from manyturn.diagnosis.edits import AskAgain, Drop, Edit, Join, Reword
 from manyturn.diagnosis.failures import PlayedScore
 from manyturn.diagnosis.replays import Assumed, Replayer, paired
@@ -27,6 +26,7 @@ from manyturn.engine.suite import Suite
 from manyturn.stats.intervals import difference_interval, mean_interval
 from manyturn.store.reader import Reader
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase
+from manyturn.suites.scenarios.writing import Record
 
 log = logging.getLogger("manyturn")
 

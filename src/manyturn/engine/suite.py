@@ -47,6 +47,8 @@ class Imported(NamedTuple):
 class Logs(NamedTuple):
     files: list[Path]
     conversations: list[Imported]
+    are_chats: bool = False
+    """The files can also be read as plain chat logs, as they are if the user gives `--checks`."""
 
 
 class Focus(NamedTuple):

@@ -19,7 +19,6 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import FIX_JOB, FIX_RESULT, TRIAL, Job, Purpose, Status, Step, job_id
 from manyturn.core.model import Model
 from manyturn.core.text import count
-from manyturn.diagnosis.as_scenario import as_logged
 from manyturn.diagnosis.fix import candidates
 from manyturn.diagnosis.fix.candidates import WRITER, ChangeAgent, Failure, Skipped
 from manyturn.diagnosis.fix.halves import Conversation, split
@@ -38,6 +37,7 @@ from manyturn.stats.pairing import Baselines
 from manyturn.store.reader import Entry
 from manyturn.store.writer import Writer
 from manyturn.suites.scenarios.scenario import ScenarioCase
+from manyturn.suites.scenarios.writing import as_logged
 
 log = logging.getLogger("manyturn")
 

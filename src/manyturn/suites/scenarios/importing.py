@@ -1,14 +1,11 @@
 """Turns chat logs into cases to score as they stand, or into a file of scenarios to play."""
 
-import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import yaml
 from msgspec.structs import asdict, replace
 
 from manyturn.core.case import Logged, Score
@@ -16,35 +13,24 @@ from manyturn.core.config import Options
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Purpose
-from manyturn.core.messages import Flag, Tool
-from manyturn.core.table import group_by
+from manyturn.core.messages import Flag
 from manyturn.core.transcript import RatingNotes, Transcript, Turn
 from manyturn.engine.scoring import status_of
 from manyturn.engine.suite import Imported
-from manyturn.files import records
-from manyturn.files.shapes import Place, Unquoted
-from manyturn.files.yaml import MAX_BYTES, read_yaml
+from manyturn.files.shapes import Place
+from manyturn.files.yaml import read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.store.writer import Writer
 from manyturn.suites.scenarios.logs.chats import Log, without_reasoning
-from manyturn.suites.scenarios.logs.fields import decoded
 from manyturn.suites.scenarios.records import typed
 from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
+from manyturn.suites.scenarios.writing import format_scenarios, logged_tools
 
 NEW, UPDATED, SAME = "new", "updated", "same"
 
 _MOST_COMPARED = 20
-_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array"}
 _CRITERION = "The reply serves the user's latest message, and honours all that was said before."
 _SCOPES = ("every_turn", "overall")
-
-
-class _Dumper(yaml.SafeDumper):
-    """Also quotes text such as 1e3, which PyYAML takes for text and our reader for a number."""
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        is_misread = tag.endswith(":str") and not isinstance(Unquoted(value).guess(), str)
-        return super().represent_scalar(tag, value, "'" if is_misread else style)
 
 
 class _WrittenChecks(Options, frozen=True, kw_only=True):
@@ -182,7 +168,7 @@ def _record(chat: Imported, checks: Checklist) -> dict[str, Any]:
     case, turns = chat.case, chat.transcript.turns
     assert isinstance(case, ScenarioCase) and case.log
     record: dict[str, Any] = {"id": case.log.id, "system": chat.transcript.system}
-    record["tools"] = written_tools(case.tools, turns)
+    record |= logged_tools(case.tools, turns)
     for key, listed in zip(_SCOPES, (checks.every_turn, checks.overall), strict=True):
         record[key] = [{check.name: check.value} for check in listed]
     golds = gold_replies(turns, chat.scores, case.log)
@@ -199,42 +185,3 @@ def gold_replies(turns: Sequence[Turn], scores: Sequence[Score], log: Logged) ->
     ratings = [log.rating, *(turn.read_notes(RatingNotes).rating for turn in turns)]
     failed |= {at or None for at, it in enumerate(ratings) if it is not None and it < 0.5}
     return ["" if failed & {None, n} else turn.reply for n, turn in enumerate(turns, 1)]
-
-
-def written_tools(offered: Sequence[Tool], turns: Sequence[Turn]) -> list[dict[str, Any]]:
-    """A scenario's `tools`, which answer as they did in these turns."""
-    calls = group_by((call for turn in turns for call in turn.tool_calls), lambda call: call.name)
-    written = []
-    for tool in ({name: Tool(name) for name in calls} | {it.name: it for it in offered}).values():
-        own = [(decoded(call.arguments), call.result) for call in calls.get(tool.name, ())]
-        given = [(values, result) for values, result in own if isinstance(values, dict)]
-        types = {
-            key: {"type": _JSON_TYPES.get(type(value), "object")}
-            for values, _ in given
-            for key, value in values.items()
-            if value is not None
-        }
-        results = [{"arguments": values, "result": it} for values, it in given if it is not None]
-        fields = {
-            "name": re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64],
-            "description": tool.description,
-            "parameters": tool.parameters or {"type": "object", "properties": types},
-            "result": next((it for _, it in own if it is not None), ""),
-            "results": results if len(results) > 1 else [],
-        }
-        written.append({key: value for key, value in fields.items() if value})
-    return written
-
-
-def format_scenarios(written: list[dict[str, Any]], path: Path) -> str:
-    if path.suffix.lower() == ".json":
-        return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
-    if path.suffix.lower() in records.SUFFIXES:
-        return records.format_records(written, path)
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
-    document = {"scenarios": written}
-    text = yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
-    if len(text.encode()) > MAX_BYTES:
-        raise InputError(f"That is over {MAX_BYTES // 2**20} MiB, the limit for YAML. Use .jsonl.")
-    return text

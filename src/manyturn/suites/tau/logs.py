@@ -19,7 +19,7 @@ from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
 from manyturn.files.records import SUFFIXES, read_records
 from manyturn.files.shapes import Place
-from manyturn.files.text import expand, read_text
+from manyturn.files.text import expand, open_text
 from manyturn.graders.checks.outcome import Action
 from manyturn.suites.tau.domain import TRANSFER
 from manyturn.suites.tau.tasks import DOMAINS, TauCase, to_case
@@ -28,6 +28,8 @@ log = logging.getLogger("manyturn")
 
 OUTAGE = "infrastructure_error"
 _TAU1_MESSAGES = 30
+_HEAD = 2_000_000
+"""How many characters of a file are searched for the keys of a log."""
 _NO_REWARD = "The log has no reward. To grade it: manyturn rescore DIR --data FOLDER"
 _OTHER_DOMAIN = "only the retail and airline domains can be imported"
 
@@ -126,13 +128,14 @@ def read_logs(path: Path) -> Logs | None:
         raise
     found = [each for file in files for each in _conversations(file)]
     found.sort(key=lambda each: each.scores[0].details["trial"])  # Repeats follow the trials.
-    return Logs(files, found) if files else None
+    return Logs(files, found, are_chats=True) if files else None
 
 
 def _is_log(file: Path) -> bool:
-    text = read_text(file)
-    keys = (("traj", "task_id"), ("simulations", "environment_info"))
-    return any(all(re.search(rf'"{key}"\s*:', text) for key in pair) for pair in keys)
+    with open_text(file) as text:
+        head = text.read(_HEAD)
+    keys = (("traj", "task_id", "instruction"), ("environment_info", "domain_name"))
+    return any(all(re.search(rf'"{key}"\s*:', head) for key in group) for group in keys)
 
 
 def _conversations(file: Path) -> Iterator[Imported]:

@@ -1,10 +1,14 @@
-"""A failed conversation of any suite, written as a scenario that checks only what failed."""
+"""Recorded conversations of any suite, written as scenarios."""
 
 import inspect
+import json
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import msgspec
+import yaml
 from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score
@@ -12,7 +16,10 @@ from manyturn.core.errors import InputError
 from manyturn.core.messages import Flag, Tool, ToolCall
 from manyturn.core.table import group_by
 from manyturn.core.transcript import Transcript, Turn
-from manyturn.engine.suite import Suite, overrides_grade
+from manyturn.engine.suite import Focus, Suite, overrides_grade
+from manyturn.files import records
+from manyturn.files.shapes import Unquoted
+from manyturn.files.yaml import MAX_BYTES
 from manyturn.graders.checks.registry import PYTHON, NamedCheck
 from manyturn.suites.scenarios.scenario import ScenarioCase
 
@@ -25,7 +32,10 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", l
 def as_scenario(
     suite: Suite[Any], case: Case, transcript: Transcript, score: Score, imported: bool
 ) -> Record:
-    """The user's turns up to the last that the score grades. `InputError` says if it cannot be."""
+    """The user's turns up to the last that the score grades, with only that score's checks.
+
+    Raises `InputError` if a scenario cannot hold them.
+    """
     if Flag.OVERFLOW in score.flags:
         raise InputError("It outgrew the model's context, which only a shorter history can cure.")
     focus = suite.focus(case, transcript, score)
@@ -38,13 +48,7 @@ def as_scenario(
             f"The suite {suite.name} grades it by rules that a scenario cannot hold. Save it as a "
             "regression test in `manyturn view`, with a check that you choose, and run that first."
         )
-    turns = transcript.turns[: max(focus.judged) + 1]
-    own = turns[min(focus.judged)].case
-    written = [
-        _turn(turn, index not in focus.judged and (turn.kind == "filler" or turn.case != own))
-        for index, turn in enumerate(turns)
-    ]
-    is_overall = len(focus.judged) > 1
+    written, is_overall = written_turns(transcript, focus), len(focus.judged) > 1
     written[-1] |= {} if is_overall else {"expect": checks}
     record = {
         "system": transcript.system,
@@ -67,11 +71,30 @@ def as_logged(case: ScenarioCase, transcript: Transcript) -> ScenarioCase:
     return replace(case, system=system, tools=tools, results=results, only_listed_calls=True)
 
 
-def _turn(turn: Turn, is_filler: bool) -> Record:
-    """Only a reply that the suite itself put in is kept. The agent's own are asked for anew."""
-    if not is_filler:
-        return {"user": turn.user}
-    return {"user": turn.user, "kind": "filler"} | ({"gold": turn.reply} if turn.inserted else {})
+def written_turns(transcript: Transcript, focus: Focus) -> list[Record]:
+    """The user's turns up to the last judged one. Those of other cases become filler.
+
+    Only a reply that the suite itself put in is kept. The agent's own are asked for anew.
+    """
+    own, written = transcript.turns[min(focus.judged)].case, list[Record]()
+    for index, turn in enumerate(transcript.turns[: max(focus.judged) + 1]):
+        written.append({"user": turn.user})
+        if index not in focus.judged and (turn.kind == "filler" or turn.case != own):
+            written[-1] |= {"kind": "filler"} | ({"gold": turn.reply} if turn.inserted else {})
+    return written
+
+
+def logged_tools(offered: Sequence[Tool], turns: Sequence[Turn]) -> Record:
+    """A scenario's keys for tools that answer as they did in these turns, and answer no more."""
+    made = {call.name: Tool(call.name) for turn in turns for call in turn.tool_calls}
+    tools = made | {tool.name: tool for tool in offered}
+    written = written_tools([*tools.values()], _with_one_result(turns))
+    return {"tools": written, "only_listed_calls": bool(written)}
+
+
+def written_tools(tools: Sequence[Tool], results: Sequence[ToolCall] = ()) -> list[Record]:
+    by_name = group_by(results, lambda call: call.name)
+    return [_tool(tool, by_name.get(tool.name, ())) for tool in tools]
 
 
 def _checks(suite: Suite[Any], case: Case, transcript: Transcript, score: Score) -> list[Record]:
@@ -112,16 +135,11 @@ def _tools(
 ) -> Record:
     """Canned tools stay as they are. A log's, or those that a suite computes, answer as before."""
     if isinstance(case, ScenarioCase) and not imported:
-        calls, only_listed = case.results, case.only_listed_calls
-    elif imported or (offered and type(suite).call_tool is not Suite.call_tool):
-        calls, only_listed = _with_one_result(transcript.turns), True
-    else:
-        calls, only_listed = (), False
-    made = (call for turn in transcript.turns for call in turn.tool_calls if imported)
-    tools = {call.name: Tool(call.name) for call in made} | {tool.name: tool for tool in offered}
-    by_name = group_by(calls, lambda call: call.name)
-    written = [_tool(tool, by_name.get(name, ())) for name, tool in tools.items()]
-    return {"tools": written, "only_listed_calls": only_listed}
+        written = written_tools(offered, case.results)
+        return {"tools": written, "only_listed_calls": case.only_listed_calls}
+    if imported or (offered and type(suite).call_tool is not Suite.call_tool):
+        return logged_tools(offered, transcript.turns)
+    return {"tools": written_tools(offered)}
 
 
 def _with_one_result(turns: Sequence[Turn]) -> tuple[ToolCall, ...]:
@@ -144,7 +162,7 @@ def _tool(tool: Tool, calls: Sequence[ToolCall]) -> Record:
         if value is not None
     }
     fields = {
-        "name": tool.name,
+        "name": re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64],
         "description": tool.description,
         "parameters": tool.parameters or {"type": "object", "properties": seen},
         "result": tool.result,
@@ -158,3 +176,25 @@ def _arguments(call: ToolCall) -> Record | None:
         return msgspec.json.decode(call.arguments.strip() or "{}", type=Record)
     except (msgspec.DecodeError, RecursionError):
         return None
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes text such as 1e3, which PyYAML takes for text and our reader for a number."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        is_misread = tag.endswith(":str") and not isinstance(Unquoted(value).guess(), str)
+        return super().represent_scalar(tag, value, "'" if is_misread else style)
+
+
+def format_scenarios(written: list[Record], path: Path) -> str:
+    if path.suffix.lower() == ".json":
+        return json.dumps({"scenarios": written}, ensure_ascii=False, indent=2) + "\n"
+    if path.suffix.lower() in records.SUFFIXES:
+        return records.format_records(written, path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"Scenarios go into one file, not {path}. End --out in .yaml or .jsonl.")
+    document = {"scenarios": written}
+    text = yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
+    if len(text.encode()) > MAX_BYTES:
+        raise InputError(f"That is over {MAX_BYTES // 2**20} MiB, the limit for YAML. Use .jsonl.")
+    return text
