@@ -9,7 +9,7 @@ from typing import Any
 from manyturn.core.errors import InputError
 from manyturn.core.text import well_formed
 from manyturn.files.shapes import Origin
-from manyturn.files.text import MAX_DEPTH, read_text
+from manyturn.files.text import MAX_BYTES, MAX_DEPTH, read_text
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 FAILED = "fail"
@@ -24,9 +24,9 @@ def read_records(path: Path) -> list[tuple[dict[str, Any], Origin]]:
     return list(each_record(path))
 
 
-def each_record(path: Path) -> Iterator[tuple[dict[str, Any], Origin]]:
+def each_record(path: Path, limit: int = MAX_BYTES) -> Iterator[tuple[dict[str, Any], Origin]]:
     """A lazy `read_records`, for a file whose records would fill the memory."""
-    records = _Scanner(path).records()
+    records = _Scanner(path, limit).records()
     if not (first := next(records, None)):
         raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
     yield first
@@ -48,9 +48,9 @@ def format_records(records: Sequence[Mapping[str, Any]], path: Path) -> str:
 class _Scanner:
     """Decodes one record at a time, since a whole-file parse forgets their lines."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, limit: int) -> None:
         self._path = path
-        self._text = read_text(path)
+        self._text = read_text(path, limit)
         self._decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
         self._at = 0
         self._line = 1

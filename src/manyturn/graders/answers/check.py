@@ -69,10 +69,10 @@ def accepts(key: Key, answer: str) -> bool:
 
 async def check_answer(key: Key, reply: str, asked: Asked, rules: Rules, ask: Ask) -> Verdict:
     """The rules' verdict on one reply, or the judge's where they are unsure."""
-    return await resolve_unsure(_by_rule(key, reply, asked, rules), CheckContext(turns=(), ask=ask))
+    return await resolve_unsure(by_rule(key, reply, asked, rules), CheckContext(turns=(), ask=ask))
 
 
-def _by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
+def by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsure:
     """The rules' verdict, or `Unsure` if the reply may give the key in other words."""
     stated, match = _read_and_compare(key, reply, asked._replace(choices=key.choices))
     if match is not Match.SAME and _ends_with_key(key, reply):
