@@ -3,6 +3,7 @@
 from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.config import ModelConfig, Options
 from manyturn.core.errors import Fault, RunStopped
+from manyturn.core.memory import Entry, Recalled
 from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall, Usage
 from manyturn.core.model import Ask, Model
 from manyturn.core.table import Column, Table
@@ -24,6 +25,7 @@ __all__ = [
     "CheckContext",
     "Column",
     "DataSet",
+    "Entry",
     "Fault",
     "Flag",
     "Focus",
@@ -35,6 +37,7 @@ __all__ = [
     "ModelConfig",
     "Options",
     "Preset",
+    "Recalled",
     "RemoteFile",
     "Reply",
     "Request",

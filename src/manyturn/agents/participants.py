@@ -1,5 +1,6 @@
 """Who takes part in a run: the agents under test, and the helper models."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +9,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from manyturn.agents import human
-from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, Prompter, choose_policy
+from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
+from manyturn.agents.policies.prompter import Prompter
 from manyturn.agents.python import PythonModel
 from manyturn.core.config import Config, ModelConfig, model_config
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.messages import Request
 from manyturn.core.model import Model, role_of, role_slot
-from manyturn.files.code import load_object
+from manyturn.files.code import load_object, short_name
 from manyturn.models.catalog import Catalog, split_name
+
+log = logging.getLogger("manyturn")
 
 
 def is_bot_file(spec: str) -> bool:
@@ -24,10 +28,7 @@ def is_bot_file(spec: str) -> bool:
 
 def label_of(spec: str) -> str:
     """An agent's name in reports. It leaves out a file's folder, so it is the same anywhere."""
-    if is_bot_file(spec):
-        return Path(spec).stem
-    location, _, name = spec.rpartition(":")
-    return f"{Path(location).stem}:{name}" if location.endswith(".py") else spec
+    return Path(spec).stem if is_bot_file(spec) else short_name(spec)
 
 
 def open_agent(spec: str, callables: Mapping[str, Callable[..., Any]]) -> Model:
@@ -76,10 +77,10 @@ def assemble(
     models = [connect(model_config(model)) for model in config.models]
     models += [open_agent(spec, callables) for spec in config.agents]
 
-    policies = [choose_policy(spec) for spec in config.policies or [DEFAULT]]
+    policies = [choose_policy(spec, callables) for spec in config.policies or [DEFAULT]]
     agents: dict[str, Agent] = {}
     for model in models:
-        for policy in policies:
+        for policy in _policies_for(model, policies, models):
             label = model.label if policy.label == DEFAULT else f"{model.label}+{policy.label}"
             policy.check(model)
             if label in agents:
@@ -87,6 +88,23 @@ def assemble(
             agents[label] = Agent(label, model, policy)
     helpers = {slot: connect(helper) for slot, helper in helper_configs(config, roles).items()}
     return Participants(agents, helpers)
+
+
+def _policies_for(
+    model: Model, policies: Sequence[PolicyChoice], models: Sequence[Model]
+) -> list[PolicyChoice]:
+    """An agent that cannot take a policy plays as it is, if another in the run can take it."""
+    suited = [policy for policy in policies if policy.suits(model)]
+    if len(suited) == len(policies):
+        return suited
+    name = next(policy.name for policy in policies if not policy.suits(model))
+    if all(other.stateful for other in models):
+        raise InputError(
+            f"{model.label} keeps its own history, so the policy {name} cannot choose "
+            "what it sees. Drop --policy, or have the agent take `messages`."
+        )
+    log.info("%s keeps its own history, so it plays without the policy %s.", model.label, name)
+    return suited if PolicyChoice() in suited else [PolicyChoice(), *suited]
 
 
 def assemble_graders(config: Config, roles: Sequence[str], grading: Sequence[str]) -> Participants:

@@ -1,9 +1,10 @@
 """One configuration, from a suite's name, a run file or a stored run, and options on top."""
 
+import functools
 import inspect
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from manyturn.agents.participants import (
     is_bot_file,
     label_of,
 )
+from manyturn.agents.policies.choice import is_url, split_policy
 from manyturn.core.config import EXAMPLE_MODEL, Config, ModelConfig, model_config
 from manyturn.core.errors import InputError
 from manyturn.core.plugins import require_extra
@@ -32,7 +34,8 @@ from manyturn.suites.registry import find_preset, find_suite, is_suite, open_sui
 log = logging.getLogger("manyturn")
 
 Source = str | os.PathLike[str]
-Callables = dict[str, Callable[..., Any]]
+Callables = dict[str, Any]
+"""The agents and policies that were passed as objects, by the names that the run stores."""
 
 _MOST_REPEATS = 10
 """The default cap on repeats under `--precision`."""
@@ -180,6 +183,12 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
         location, colon, name = spec.rpartition(":")
         return spec if spec in callables else f"{module(location)}{colon}{name}"
 
+    def policy(spec: str) -> str:
+        source, _ = split_policy(spec)
+        return (
+            spec.replace(source, agent(source), 1) if ":" in source and not is_url(spec) else spec
+        )
+
     known = is_suite(config.suite)
     paths = {
         name: str(absolute(str(value)))
@@ -189,28 +198,40 @@ def _anchored(config: Config, folder: Path, callables: Callables) -> dict[str, A
     return {
         "data": list(map(data, config.data)),
         "agents": list(map(agent, config.agents)),
+        "policies": list(map(policy, config.policies)),
         "plugins": list(map(module, config.plugins)),
         "options": config.options | paths,
     }
 
 
 def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callables]:
-    """Replaces each agent that was passed as an object by its name, to keep options plain data."""
+    """Replaces each agent or policy that is an object by its name, to keep options plain data."""
     named = dict(options)
     callables: Callables = {}
 
     def name(agent: Any) -> Any:
-        if not callable(agent):
-            return agent
-        owner = agent if inspect.isroutine(agent) or inspect.isclass(agent) else type(agent)
-        label = f"{owner.__module__}:{owner.__qualname__.rpartition('<locals>.')[2]}"
-        callables[label] = agent
+        if callable(agent):
+            callables[label := _name_of(agent)] = agent
+        return label if callable(agent) else agent
+
+    def name_policy(policy: Any) -> Any:
+        if not (callable(policy) or hasattr(policy, "search") or hasattr(policy, "add")):
+            return policy
+        label = _name_of(policy.func if isinstance(policy, functools.partial) else policy)
+        if callables.setdefault(label, policy) is not policy:
+            raise InputError(f"Two policies are named {label}. Make a subclass for each.")
         return label
 
-    for key in {"agent", "agents"} & named.keys():
-        given = named[key]
-        named[key] = list(map(name, given)) if isinstance(given, list | tuple) else name(given)
+    namers = {"agent": name, "agents": name, "policy": name_policy, "policies": name_policy}
+    for key in namers.keys() & named.keys():
+        given, namer = named[key], namers[key]
+        named[key] = list(map(namer, given)) if isinstance(given, list | tuple) else namer(given)
     return named, callables
+
+
+def _name_of(target: Any) -> str:
+    owner = target if inspect.isroutine(target) or inspect.isclass(target) else type(target)
+    return f"{owner.__module__}:{owner.__qualname__.rpartition('<locals>.')[2]}"
 
 
 def stored_config(folder: Path) -> dict[str, Any]:

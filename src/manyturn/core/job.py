@@ -28,7 +28,7 @@ class Status(StrEnum):
     UNGRADED = "ungraded"
     """It was played to its end, and some score is still missing."""
     STALE = "stale"
-    """It stopped on a verdict that no longer holds, and has more turns to play."""
+    """It has more to play: it stopped on a verdict that no longer holds, or a query failed."""
     DONE = "done"
 
 

@@ -63,6 +63,7 @@ class Flag(StrEnum):
     TOOL_LIMIT = "tool-limit"
     BAD_TOOL_CALL = "bad-tool-call"
     UNSURE = "unsure"
+    UNANSWERED = "unanswered"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

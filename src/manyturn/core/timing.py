@@ -23,7 +23,7 @@ from manyturn.core.threads import CallOutcome, CallThread, discard_coroutine
 
 T = TypeVar("T")
 
-_DEFAULT_LIMIT = 600.0
+DEFAULT_LIMIT = 600.0
 _SECONDS_FOR_A_STUCK_THREAD = 1.0
 _SWITCH_INTERVAL = 0.0001
 
@@ -104,7 +104,7 @@ def time_limit(code: object, name: str) -> float:
     """The seconds that one call of a user's function or class may take: its `timeout`."""
     limit = getattr(code, "timeout", None)
     if limit is None:
-        return _DEFAULT_LIMIT
+        return DEFAULT_LIMIT
     if isinstance(limit, bool) or not isinstance(limit, numbers.Real) or not float(limit) > 0:
         raise InputError(f"The `timeout` of {name} is {limit!r}. Give a number of seconds over 0.")
     return float(limit)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.core.hashing import digest
+from manyturn.core.memory import Recalled
 from manyturn.core.messages import Flag, Message, ToolCall
 
 N = TypeVar("N")
@@ -37,6 +38,10 @@ class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Set if later prompts show the turn's gold reply in place of the agent's own."""
     afresh: bool = False
     """The agent began a new conversation with this turn."""
+    recalled: Recalled | None = None
+    """What the model was shown of a stored history, or of a memory system's results."""
+    unanswered: str | None = None
+    """Why a `query` got no reply, such as a search that failed. It is never the agent's 0."""
 
 
 class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -123,6 +128,16 @@ class Transcript(Struct, frozen=True, kw_only=True):
         Labels and diagnoses store it, to notice a conversation that has been played again since.
         """
         return digest([(turn.user, turn.last_text) for turn in self.turns]).hex()
+
+    def memories(self, turn: int) -> tuple[str, ...] | None:
+        """All that the memory system held at the turn with this index, if it has `memories()`.
+
+        A resumed run may fill the system anew, so the turns of one conversation can differ.
+        """
+        for earlier in self.turns[turn::-1]:
+            if earlier.notes.get("recalled", {}).get("add_seconds"):
+                return (earlier.engine_notes.recalled or Recalled()).memories
+        return None
 
     def flags(self) -> tuple[Flag, ...]:
         return tuple(sorted({flag for turn in self.turns for flag in turn.flags}))

@@ -1,5 +1,6 @@
 """`Chat`, through which a suite talks to the agent."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -11,14 +12,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.agents.participants import Agent
-from manyturn.agents.policies.base import Exchange, View
+from manyturn.agents.policies.base import Exchange, View, sections
+from manyturn.agents.policies.stored import memory_section
 from manyturn.core.config import Config
 from manyturn.core.errors import Fault, suggest
 from manyturn.core.hashing import seeded
 from manyturn.core.job import DECISION, Job
+from manyturn.core.memory import Entry
 from manyturn.core.messages import Flag, Reply, Request, Tool, ToolCall
 from manyturn.core.model import Ask
+from manyturn.core.plugins import validate
 from manyturn.core.transcript import EngineNotes, Kind, Round, Transcript, Turn, rounds_of
+from manyturn.engine import queries
 from manyturn.engine.journal import Journal
 from manyturn.engine.recorder import Recorder
 
@@ -155,6 +160,8 @@ class Chat:
 
         turn = Turn(user=text, reply="", kind=kind, case=case, gold=gold, notes=_as_json(notes))
         turn = _with_replies(turn, answered, replies)
+        if view.recalled:
+            turn = replace(turn, notes=turn.notes | _as_json(EngineNotes(recalled=view.recalled)))
         await self._append(turn, answered, view.dropped, reply.echo)
         if Flag.OVERFLOW in reply.flags:
             raise Overflowed
@@ -189,8 +196,73 @@ class Chat:
         else:
             await self.say(text, kind=kind, notes=notes, example=reply)
 
+    @_must_be_awaited
+    async def store(self, entries: Sequence[Entry]) -> None:
+        """Gives the agent's policy one session of a past history. Call it for each, in order.
+
+        It makes no call to the agent and adds no turn. A memory system gets one `add` for it,
+        when a search first needs that. An agent that keeps its own history is told the session
+        instead, in a turn of the kind `fact`.
+        """
+        entries = validate(entries, tuple[Entry, ...], "What `chat.store` was given")
+        if self._prompter and self._agent and self._agent.forkable:
+            self._prompter.store(entries)
+        elif entries:
+            self._latest_call = None
+            await self.say(queries.as_told(entries), kind="fact", example="Noted.")
+
+    @_must_be_awaited
+    async def query(
+        self,
+        text: str,
+        *,
+        search_for: str | None = None,
+        entries: Sequence[Entry] | None = None,
+        case: str | None = None,
+        gold: str | None = None,
+        notes: Notes | None = None,
+        example: str | None = None,
+    ) -> Turn:
+        """Asks a question that is not remembered, in one call to the agent, and gives its turn.
+
+        The prompt is the system message, then what the policy gives of the stored history, then
+        `text`. A memory system is searched for `search_for`, or else for `text`. With `entries`,
+        the prompt holds just those, and the policy is not asked.
+
+        `turn.engine_notes.recalled` says what was shown. An overflow or a fault ends only this
+        turn. After a fault, such as a search that raised, the turn is flagged `unanswered`: any
+        `ScorePlan` of it is unscored, and the next run asks it again.
+
+        An agent that keeps its own history cannot be made to forget a question, and its turn has
+        no `recalled`. With `entries`, it starts over and gets them in the message.
+        """
+        _require_text(text, "question")
+        if not (self._prompter and self._agent and self._agent.forkable):
+            self._latest_call = None
+            if entries is not None:
+                await self.start_over()
+                text = sections(memory_section(map(str, entries)), text)
+            with contextlib.suppress(Overflowed):
+                await self.say(text, case=case, gold=gold, notes=notes, example=example)
+            return self._turns[-1]
+        request = replace(
+            self._sampling,
+            time=self.time,
+            example=example,
+            variables=self._variables(self._turns),
+            gold=self._gold_reply(self._turns, gold) if self._gold_reply else None,
+        )
+        asked = queries.Query(text, text if search_for is None else search_for, entries)
+        reply, own = await asked.send(self._prompter, self._recorder, request, self._system)
+        notes = _as_json(notes) | _as_json(own)
+        turn = Turn(user=text, reply="", case=case, gold=gold, notes=notes)
+        await self._append(_with_replies(turn, (), [reply]), (), remember=False)
+        return self._turns[-1]
+
     async def start_over(self) -> None:
         """Makes the agent forget the turns so far. They stay in the transcript."""
+        if self._prompter:
+            await self._prompter.close()
         await self._new_session()
         self._prompter = self._agent.prompter(self._sampling) if self._agent else None
         self._afresh = True
@@ -218,10 +290,12 @@ class Chat:
         if call and inspect.getcoroutinestate(call) != inspect.CORO_CLOSED:
             raise Fault("A call to `chat` lacks its `await`. Each must end before the next.")
 
-    def close(self) -> None:
-        """Discards a call that was never awaited, about which Python would warn."""
+    async def aclose(self) -> None:
+        """Closes the policy, and discards a call never awaited, about which Python would warn."""
         if self._latest_call:
             self._latest_call.close()
+        if self._prompter:
+            await self._prompter.close()
 
     def transcript(self, stop: str | None = None) -> Transcript:
         turns = tuple(self._turns)
@@ -250,7 +324,13 @@ class Chat:
         return replace(call, result=result)
 
     async def _append(
-        self, turn: Turn, answered: Sequence[Round], dropped: int = 0, echo: str = ""
+        self,
+        turn: Turn,
+        answered: Sequence[Round],
+        dropped: int = 0,
+        echo: str = "",
+        *,
+        remember: bool = True,
     ) -> None:
         """Adds a turn to the transcript, and to the history with its `answered` tool rounds."""
         gold = turn.gold if self._gold_history else None
@@ -263,7 +343,7 @@ class Chat:
         case = None if turn.kind == "filler" else turn.case or self._job.case
         turn = replace(turn, case=case, time=self.time, notes=notes)
         self._turns.append(turn)
-        if self._prompter:
+        if self._prompter and remember:
             rounds = tuple(map(Round.message, answered))
             own_echo = "" if gold or Flag.TOOL_LIMIT in turn.flags else echo
             exchange = Exchange(turn.user, gold or turn.last_text, rounds, own_echo)

@@ -53,6 +53,8 @@ def failure_of(turn: Turn) -> Verdict | None:
 
     No check is asked about such a reply, since silence would pass every check that only forbids.
     """
+    if Flag.UNANSWERED in turn.flags:
+        return Verdict(None, turn.engine_notes.unanswered or "")
     if failure := next((_FAILURES[flag] for flag in _FAILURES if flag in turn.flags), None):
         return failure
     if turn.reply.strip() or turn.tool_calls or turn.inserted:
@@ -70,8 +72,8 @@ async def make_score(plan: ScorePlan, context: CheckContext, overflowed: bool) -
         by_turn.append(_OVERFLOWED)
     failures = list(filter(None, by_turn))
 
-    if _LOST_TO_CAP in failures:
-        verdict = _LOST_TO_CAP
+    if unscored := [failure for failure in failures if failure.value is None]:
+        verdict = unscored[0]
     elif failures and not (plan.partial_credit and plan.turns):
         verdict = failures[-1]
     else:
@@ -121,7 +123,7 @@ async def _lowest(checks: Sequence[Check], context: CheckContext) -> Verdict:
 def status_of(scores: Sequence[Score]) -> Status:
     """Where a played job stands. One that only lacks a judge is done, until a rescore names one."""
     missing = [score for score in scores if score.value is None]
-    if any(Flag.STALE in score.flags for score in missing):
+    if any({Flag.STALE, Flag.UNANSWERED} & {*score.flags} for score in missing):
         return Status.STALE
     waiting = all(Flag.NO_JUDGE in score.flags for score in missing)
     return Status.DONE if waiting else Status.UNGRADED

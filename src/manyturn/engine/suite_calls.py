@@ -55,7 +55,7 @@ def select_cases(cases: Iterable[C], config: Config) -> list[C]:
 
 
 async def play(suite: Suite[C], case: C, chat: Chat) -> Transcript:
-    with contextlib.closing(chat):
+    async with contextlib.aclosing(chat):
         try:
             stop = await suite.play(case, chat)
         except Overflowed:

@@ -26,6 +26,12 @@ def load_object(spec: str) -> Any:
         raise InputError(f"{location} has no {name!r}. {suggest(name, public)}") from None
 
 
+def short_name(spec: str) -> str:
+    """An object's name without its file's folder, so that it is the same on any machine."""
+    location, _, name = spec.rpartition(":")
+    return f"{Path(location).stem}:{name}" if location.endswith(".py") else spec
+
+
 def load_module(location: str) -> ModuleType:
     folder, name = Path.cwd(), location
     if location.endswith(".py"):

@@ -7,6 +7,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
+from manyturn.core.memory import Recalled
 from manyturn.core.messages import Message
 from manyturn.core.model import Effects
 from manyturn.core.tokens import count_tokens
@@ -24,6 +25,7 @@ class Exchange:
     reply: str
     tool_rounds: tuple[Message, ...] = ()
     echo: str = ""
+    time: float = 0.0
 
     @functools.cached_property
     def messages(self) -> tuple[Message, ...]:
@@ -42,6 +44,7 @@ class View(NamedTuple):
     messages: Sequence[Message]
     dropped: int = 0
     """How many of the oldest turns are not shown as turns."""
+    recalled: Recalled | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class History:
     """The user's newest message, which awaits a reply."""
     room: int | None = None
     """The most tokens that a prompt should have, if that is known."""
+    turn: int = 0
+    """The same for all the prompts of one turn."""
+    query: str | None = None
+    """What to search for, if the message is a question that will not be remembered."""
 
     def view(self, start: int = 0, memory: str = "") -> View:
         """The turns from `start` on, with `memory` at the end of the system message."""

@@ -1,21 +1,14 @@
 """From `window:8k,timestamped` to a policy."""
 
 import logging
-import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
-from manyturn.agents.policies.base import (
-    All,
-    Exchange,
-    History,
-    Nothing,
-    Policy,
-    View,
-    Window,
-    prompt_tokens,
-)
+from manyturn.agents.policies.base import All, Nothing, Policy, Window
+from manyturn.agents.policies.keywords import KeywordSearch
 from manyturn.agents.policies.memory import (
     DEFAULT_ROOM,
     Paged,
@@ -25,13 +18,16 @@ from manyturn.agents.policies.memory import (
     WithScratchpad,
 )
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
+from manyturn.agents.policies.own import identity_of, maker_of
 from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
 from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
+from manyturn.agents.policies.systems import DEFAULT_SIZE, PolicyCalls, Searching
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.model import Effects, Model
+from manyturn.core.model import Model
 from manyturn.core.plugins import extensions, load_extension
-from manyturn.core.text import stamped
+from manyturn.core.timing import DEFAULT_LIMIT, time_limit
 from manyturn.core.tokens import format_size, parse_size
+from manyturn.files.code import load_object, short_name
 
 log = logging.getLogger("manyturn")
 
@@ -49,12 +45,19 @@ _SEARCHING: dict[str, Callable[[Index], Policy]] = {
     "retrieval-scratchpad": WithScratchpad,
     "paged": Paged,
 }
-_BUILT_IN = (*_UNSIZED, *_SIZED, *_SEARCHING)
+_SEARCH = "search"
+_BUILT_IN = (*_UNSIZED, *_SIZED, *_SEARCHING, _SEARCH)
 _CONSOLIDATE = "consolidate"
 _SMALLEST = 100
-_SHRINK_BY = 0.9
+_FEWEST_TEXTS, _TOKENS_A_TEXT = 10, 20
 _MARGIN = 0.9
 """A model's own tokenizer may count more than ours."""
+_OBJECT = re.compile(
+    r"(?P<source>(?:.+?\.py|[\w.]+):(?!timestamped$)(?!\d)[\w.<>]+)(?::(?P<options>.*))?"
+)
+_PLAIN_URL = re.compile(r"\w+://[^\s@?#/][^\s@?#]*")
+_COUNT = re.compile(r"[1-9][0-9]{0,5}")
+_SECONDS = re.compile(r"[0-9]{1,6}(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -64,36 +67,50 @@ class PolicyChoice:
     timestamped: bool = False
     embedder: Embedder | None = None
     by_model: bool = False
+    k: int | None = None
+    """How many texts a memory system is asked for."""
+    version: str | None = None
+    timeout: float | None = None
+    make: Callable[[], Any] | None = None
+    """Makes the memory system for one history, if the policy is one."""
+    function: Callable[..., Any] | None = None
+    """The user's function on messages, if the policy is one."""
+    identity: dict[str, str] | None = None
+    """What a user's policy must keep within a run. It is empty if nothing would show an edit."""
 
     @property
     def label(self) -> str:
         """Its name with its options, in one standard spelling."""
         options = [
             format_size(self.size) if self.size else "",
+            f"k={self.k}" if self.k else "",
             "model" * self.by_model,
             "timestamped" * self.timestamped,
             f"dense={self.embedder.name}" if self.embedder else "",
         ]
         written = ",".join(filter(None, options)).removesuffix(f"={DEFAULT_EMBEDDER}")
-        return f"{self.name}:{written}" if written else self.name
+        return f"{self.name}{',' if is_url(self.name) else ':'}{written}" if written else self.name
 
     @property
     def sized(self) -> bool:
-        return self.name in _SIZED or self.name in _SEARCHING
+        return self.name in _SIZED or self.name in _SEARCHING or self.make is not None
 
     def open(self) -> Policy:
+        timeout = self.timeout or DEFAULT_LIMIT
+        if self.make:
+            k = self.k or max(_FEWEST_TEXTS, (self.size or DEFAULT_SIZE) // _TOKENS_A_TEXT)
+            return Searching(self.name, self.make, k, timeout)
+        if self.function:
+            return PluginPolicy(self.name, self.function, PolicyCalls(self.name, timeout))
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
-        if self.name not in _BUILT_IN:
-            return PluginPolicy(self.name, load_extension("policies", self.name))
         return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
 
+    def suits(self, model: Model) -> bool:
+        """False for an agent that keeps its own history, unless the policy only adds to it."""
+        return not model.stateful or self.name in (DEFAULT, *IN_THE_MESSAGE)
+
     def check(self, model: Model) -> None:
-        if model.stateful and self.name not in (DEFAULT, *IN_THE_MESSAGE):
-            raise InputError(
-                f"{model.label} keeps its own history, so the policy {self.name} cannot choose "
-                "what it sees. Drop --policy, or have the agent take `messages`."
-            )
         if self.name == "window" and not (self.size or model.context()):
             log.warning(
                 "The context of %s is not known, so its window holds everything until it "
@@ -107,21 +124,66 @@ class PolicyChoice:
             return None
         context = model.context()
         free = context and int(_MARGIN * max(context - reply_tokens, context // 2))
-        wanted = self.size or (None if self.name == "window" else DEFAULT_ROOM)
+        usual = DEFAULT_SIZE if self.make else DEFAULT_ROOM
+        wanted = self.size or (None if self.name == "window" else usual)
         return min(filter(None, (wanted, free)), default=None)
 
 
-def choose_policy(spec: str) -> PolicyChoice:
-    name = read_policy(spec.partition(":")[0]).name
-    if name not in _BUILT_IN and not load_extension("policies", name):
-        raise unknown("policy", name, [*_BUILT_IN, *extensions("policies")])
-    return read_policy(spec)
+def choose_policy(spec: str, objects: Mapping[str, Any] | None = None) -> PolicyChoice:
+    """The policy, ready to open. `objects` holds those that were passed, and so need no import."""
+    source, _ = split_policy(spec)
+    if is_url(source):
+        from manyturn.agents.policies.remote import RemoteMemory  # aiohttp is slow to import.
+
+        choice = read_policy(spec)
+        make = partial(RemoteMemory, source, choice.timeout or DEFAULT_LIMIT)
+        version = {"version": choice.version} if choice.version else {}
+        return replace(choice, make=make, identity=version)
+    if source in _BUILT_IN:
+        return replace(read_policy(spec), make=KeywordSearch if source == _SEARCH else None)
+    if ":" in source:
+        target = objects[source] if objects and source in objects else load_object(source)
+    elif (target := load_extension("policies", source)) is None:
+        if source.endswith(".py"):
+            raise InputError(f"Name the class or function too, as in {spec}:Mine.")
+        raise unknown("policy", source, [*_BUILT_IN, *extensions("policies")])
+    choice = read_policy(spec)
+    maker = maker_of(target, choice.name)
+    if not maker and (choice.size or choice.k):
+        raise InputError(f"The policy {choice.name} is a function, so it takes no size and no k.")
+    return replace(
+        choice,
+        make=maker,
+        function=None if maker else target,
+        timeout=choice.timeout or time_limit(getattr(target, "func", target), choice.name),
+        identity={"version": choice.version} if choice.version else identity_of(target),
+    )
+
+
+def is_url(spec: str) -> bool:
+    return spec.lower().startswith(("http://", "https://"))
+
+
+def split_policy(spec: str) -> tuple[str, str]:
+    """A policy's name, `file.py:Class` or address, and the options after it."""
+    if is_url(spec):
+        url, _, options = spec.partition(",")
+        if not _PLAIN_URL.fullmatch(url):  # It is stored, so it must hold no key.
+            raise InputError(
+                "A memory system's address is like http://localhost:8000/memory, with no password "
+                "or query. Put a key in MANYTURN_MEMORY_KEY."
+            )
+        return url.rstrip("/"), options
+    name, _, options = spec.partition(":")
+    name = name.strip().lower().replace("_", "-")
+    own = None if name in _BUILT_IN else _OBJECT.fullmatch(spec)
+    return (own["source"], own["options"] or "") if own else (name, options)
 
 
 def read_policy(spec: str) -> PolicyChoice:
-    """Parses a policy's name. Its package need not be installed, so its runs can be read."""
-    name, _, options = spec.partition(":")
-    choice = PolicyChoice(name.strip().lower().replace("_", "-"))
+    """Parses a policy's name. Its code need not be there, so its runs can be read anywhere."""
+    source, options = split_policy(spec)
+    choice = PolicyChoice(source if is_url(source) else short_name(source))
     for option in filter(None, map(str.strip, options.split(","))):
         choice = _with_option(choice, option)
     return choice
@@ -129,54 +191,33 @@ def read_policy(spec: str) -> PolicyChoice:
 
 def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
     key, _, value = option.partition("=")
-    if option.lower() == "timestamped":
-        return replace(choice, timestamped=True)
-    if option.lower() == "model" and choice.name == _CONSOLIDATE:
-        return replace(choice, by_model=True)
-    if key.lower() == "dense" and choice.name in _SEARCHING:
-        return replace(choice, embedder=Embedder(value or DEFAULT_EMBEDDER))
-    if option[0].isdigit() and choice.sized:
-        if (size := parse_size(option)) < _SMALLEST:
-            raise InputError(f"A policy's size is in tokens, and at least {_SMALLEST}. Try 8k.")
-        return replace(choice, size=size)
-    takes = ["a size such as 8k"] * choice.sized + ["dense"] * (choice.name in _SEARCHING)
-    takes += ["model"] * (choice.name == _CONSOLIDATE)
-    raise InputError(
-        f"The policy {choice.name} has no option {option!r}. "
-        f"It takes: {', '.join([*takes, 'timestamped'])}."
-    )
-
-
-class Prompter:
-    """Holds one conversation's history, and asks its policy for each prompt."""
-
-    def __init__(self, choice: PolicyChoice, room: int | None) -> None:
-        self._choice, self._policy, self._room = choice, choice.open(), room
-        self._past: list[Exchange] = []
-        self._refused = math.inf
-        """The size of the last prompt that overflowed in this turn."""
-
-    async def show(self, system: str | None, text: str, time: float, ask: Effects) -> View:
-        history = History(system, self._past, self._worded(text, time), self._room)
-        return await self._policy.show(history, ask)
-
-    def remember(self, exchange: Exchange, time: float) -> None:
-        if self._choice.timestamped:
-            exchange = replace(exchange, user=stamped(exchange.user, time))
-        self._past.append(exchange)
-        self._refused = math.inf
-
-    def shrink(self, refused: View) -> bool:
-        """Lowers the limit after an overflow, and says whether to try again.
-
-        A policy that promises to fit must not lose a conversation because we misjudged the room.
-        """
-        size = prompt_tokens(refused.messages)
-        if not self._choice.sized or size >= self._refused:
-            return False
-        self._refused = size
-        self._room = int(_SHRINK_BY * min(size, self._room or size)) or 1
-        return True
-
-    def _worded(self, text: str, time: float) -> str:
-        return stamped(text, time) if self._choice.timestamped else text
+    is_own = choice.name not in _BUILT_IN
+    may_search = is_own or choice.name == _SEARCH
+    takes = {
+        "a size such as 8k": choice.sized or may_search,
+        "k=N": may_search,
+        "timeout=SECONDS": is_own,
+        "version=TEXT": is_own,
+        "dense": choice.name in _SEARCHING,
+        "model": choice.name == _CONSOLIDATE,
+        "timestamped": True,
+    }
+    match key.lower():
+        case "timestamped" if not value:
+            return replace(choice, timestamped=True)
+        case "model" if takes["model"] and not value:
+            return replace(choice, by_model=True)
+        case "dense" if takes["dense"]:
+            return replace(choice, embedder=Embedder(value or DEFAULT_EMBEDDER))
+        case "k" if may_search and _COUNT.fullmatch(value):
+            return replace(choice, k=int(value))
+        case "timeout" if is_own and _SECONDS.fullmatch(value) and float(value):
+            return replace(choice, timeout=float(value))
+        case "version" if is_own and value:
+            return replace(choice, version=value)
+        case _ if option[0].isdigit() and takes["a size such as 8k"]:
+            if (size := parse_size(option)) < _SMALLEST:
+                raise InputError(f"A policy's size is in tokens, and at least {_SMALLEST}. Try 8k.")
+            return replace(choice, size=size)
+    listed = ", ".join(name for name, taken in takes.items() if taken)
+    raise InputError(f"The policy {choice.name} has no option {option!r}. It takes: {listed}.")

@@ -177,7 +177,7 @@ class Paged:
             searched = section("Searched for", "\n".join(queries))
             material = sections(self._memory(found), searched, warning, latest(history))
             form = await fill_in(ask, _MANAGE_MEMORY, material, _BLANK, 2 * limit)
-            warning = "" if await self._edit(form, limit) else _FULL
+            warning = "" if await self._edit(form, limit, history.query is None) else _FULL
             if form["search"] and form["search"] not in queries:
                 queries.append(form["search"])
                 found = await self._archive.search(queries, room // 4)
@@ -185,7 +185,7 @@ class Paged:
                 break
         return history.view(self._archive.turns, self._memory(found))
 
-    async def _edit(self, form: dict[str, Any], limit: int) -> bool:
+    async def _edit(self, form: dict[str, Any], limit: int, lasting: bool) -> bool:
         """Applies the form to core memory, and says whether all the new lines fitted."""
         self._core = [line for line in self._core if line not in form["forget"]]
         spilled: list[str] = []
@@ -193,7 +193,8 @@ class Paged:
             if line not in self._core:
                 fits = count_tokens("\n".join([*self._core, line])) <= limit
                 (self._core if fits else spilled).append(line)
-        await self._archive.add([f"Note: {note}" for note in (*form["archive"], *spilled)])
+        if lasting:
+            await self._archive.add([f"Note: {note}" for note in (*form["archive"], *spilled)])
         return not spilled
 
     def _memory(self, found: str) -> str:

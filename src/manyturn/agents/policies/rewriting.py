@@ -1,6 +1,5 @@
 """Policies that rewrite the messages: the mitigations, and a user's own function."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +9,12 @@ from msgspec.structs import asdict
 
 from manyturn.agents.policies.base import ROLE, History, View
 from manyturn.agents.policies.mitigations import REWRITE, Mitigation, consolidate
+from manyturn.agents.policies.systems import PolicyCalls
 from manyturn.core.errors import Fault
 from manyturn.core.job import Piece, as_pieces
 from manyturn.core.messages import Message
 from manyturn.core.model import Effects
-from manyturn.core.plugins import validate, wrap_errors
+from manyturn.core.plugins import validate
 from manyturn.core.text import bulleted
 
 
@@ -36,6 +36,7 @@ class PluginPolicy:
 
     name: str
     function: Callable[[list[dict[str, Any]]], Any]
+    calls: PolicyCalls
     _latest: tuple[Sequence[Message], View] | None = None
 
     async def show(self, history: History, ask: Effects) -> View:
@@ -48,13 +49,15 @@ class PluginPolicy:
             self._latest = whole, View([message for part in parts for message in part])
         return self._latest[1]
 
+    async def close(self) -> None:
+        self.calls.close()
+
     async def _call(self, whole: tuple[Message, ...]) -> list[Piece]:
         """The function's result as slices of the history, which keeps the journal small."""
         who = f"The policy {self.name}"
-        with wrap_errors(who, Fault):
-            result = self.function(list(map(_plain, whole)))
-            result = await result if inspect.isawaitable(result) else result
-        messages = validate(result, tuple[Message, ...], f"What {who.lower()} returned")
+        outcome = await self.calls.run("", lambda: self.function(list(map(_plain, whole))))
+        what = f"What the policy {self.name} returned"
+        messages = validate(outcome.value, tuple[Message, ...], what)
         if not any(message.role == "user" for message in messages):
             raise Fault(f"{who} left no message of the user's. Keep at least the newest.")
         return list(as_pieces(messages, whole))

@@ -1,0 +1,98 @@
+"""A user's own policy: telling a memory system from a function, and noticing an edit to it."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from manyturn.core.errors import InputError
+from manyturn.core.hashing import digest
+from manyturn.files.text import sha256
+
+_METHODS = {"add": ("turns",), "search": ("query", "k")}
+_PLAIN = (str, int, float, bool, type(None))
+
+
+def maker_of(target: Any, name: str) -> Callable[[], Any] | None:
+    """What makes the memory system for one history, or None for a function on messages."""
+    kind = target.func if isinstance(target, functools.partial) else target
+    if inspect.isclass(kind) or any(hasattr(kind, method) for method in _METHODS):
+        _require_methods(kind, name)
+        if not inspect.isclass(kind):
+            return _copier(target, name)
+        if not _accepts(target):
+            raise InputError(f"{name} is made with no arguments. Give each of its own a default.")
+        return target  # type: ignore[no-any-return]
+    if callable(target) and _accepts(target, "messages"):
+        return None
+    if callable(target) and _accepts(target):
+        return target  # type: ignore[no-any-return]
+    raise InputError(
+        f"{name} is no policy. Name a class with `add` and `search`, or a function of (messages)."
+    )
+
+
+def _require_methods(kind: Any, name: str) -> None:
+    for method, parameters in _METHODS.items():
+        found = getattr(kind, method, None)
+        unbound = inspect.isclass(kind) and inspect.isfunction(
+            inspect.getattr_static(kind, method, None)
+        )
+        if not (callable(found) and _accepts(found, *["self"] * unbound, *parameters)):
+            raise InputError(f"{name} needs the method {method}(self, {', '.join(parameters)}).")
+
+
+def _accepts(function: Callable[..., Any], *arguments: str) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # Compiled code may have no signature.
+        pass
+    return True
+
+
+def _copier(system: Any, name: str) -> Callable[[], Any]:
+    """Each history gets a copy of an instance, so that none can find another's turns."""
+    try:
+        copy.deepcopy(system)
+    except Exception as error:
+        raise InputError(
+            f"Each history needs its own {name}, and this one cannot be copied ({error}). "
+            "Pass its class, or a function with no parameters that makes one."
+        ) from None
+    return functools.partial(copy.deepcopy, system)
+
+
+def identity_of(target: Any) -> dict[str, str]:
+    """What must stay the same within a run: its `version`, or else its code and plain settings."""
+    inner, settings = target, {}
+    if isinstance(target, functools.partial):
+        inner, settings = target.func, dict(enumerate(target.args)) | target.keywords
+    if (version := getattr(inner, "version", None)) is not None:
+        return {"version": str(version)}
+    inner = inspect.unwrap(getattr(inner, "__self__", inner))
+    if inspect.isfunction(inner):
+        settings |= dict(enumerate(inner.__defaults__ or ()))
+    elif not inspect.isclass(inner):
+        inner, settings = type(inner), settings | getattr(inner, "__dict__", {})
+    plain = {str(key): repr(value) for key, value in settings.items() if isinstance(value, _PLAIN)}
+    return {"code": _code_digest(inner)[:16], "settings": ", ".join(map("=".join, plain.items()))}
+
+
+def _code_digest(code: Any) -> str:
+    """A hash of its file. Code from a notebook has none, so its compiled form is hashed."""
+    file = getattr(inspect.getmodule(code), "__file__", None)
+    if file and Path(file).is_file():
+        return sha256(Path(file))
+    members = vars(code).values() if inspect.isclass(code) else [code]
+    return digest([_compiled(each.__code__) for each in members if inspect.isfunction(each)]).hex()
+
+
+def _compiled(constant: object) -> object:
+    if isinstance(constant, CodeType):
+        return constant.co_code, constant.co_names, list(map(_compiled, constant.co_consts))
+    return sorted(map(repr, constant)) if isinstance(constant, frozenset) else repr(constant)
