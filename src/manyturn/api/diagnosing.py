@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from manyturn.api.configure import Setup, Source, for_playing
 from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.threads import block_on
-from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, Scope
+from manyturn.diagnosis.diagnoser import Diagnosis, Scope, diagnoser_for
 from manyturn.engine import estimate as estimation
 from manyturn.engine.definition import require_same_models
 from manyturn.engine.imports import is_imported
@@ -25,7 +25,16 @@ from manyturn.suites.registry import split_names
 
 log = logging.getLogger("manyturn")
 
-_OF_THE_RUN = ("agent", "agents", "base_url", "moved", "budget", "concurrency")
+_OF_THE_RUN = (
+    "agent",
+    "agents",
+    "policy",
+    "policies",
+    "base_url",
+    "moved",
+    "budget",
+    "concurrency",
+)
 
 
 def diagnose(folder: Source, /, **options: Any) -> Diagnosis:
@@ -43,7 +52,7 @@ async def investigate(
     with database.writing(path) as connection:
         store = Writer(connection)
         require_same_models(store, suite, participants)
-        diagnoser = Diagnoser(suite, participants, scope, store)
+        diagnoser = diagnoser_for(suite)(suite, participants, scope, store)
         try:
             complete = await diagnoser.experiment(listener)
         except RunStopped as stop:
@@ -61,7 +70,7 @@ def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
 
     async def experiment(store: Writer, listener: ProgressListener) -> bool:
         require_same_models(store, suite, stand_ins)
-        return await Diagnoser(suite, stand_ins, scope, store).experiment(listener)
+        return await diagnoser_for(suite)(suite, stand_ins, scope, store).experiment(listener)
 
     return block_on(estimation.count_calls(path, experiment, experiments=True))
 

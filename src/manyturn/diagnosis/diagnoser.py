@@ -1,19 +1,27 @@
 """A diagnosis from start to end: which failures, which experiments, and what they show."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from manyturn.agents.participants import Participants
 from manyturn.core.config import Options, Positive
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job, Purpose
+from manyturn.diagnosis.blame import (
+    MemoryFinding,
+    memory_findings,
+    plan_experiments,
+    stores_histories,
+)
 from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.diagnosis.failures import Group, groups
 from manyturn.diagnosis.findings import Evidence, Finding, conclude, gather
+from manyturn.diagnosis.misses import MissSuite
 from manyturn.diagnosis.suite import ExperimentSuite, FailedCase
 from manyturn.engine.plan import Plan
 from manyturn.engine.runner import Runner
@@ -38,7 +46,9 @@ class Scope(Options, frozen=True, kw_only=True):
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
-    findings: list[Finding]
+    findings: Sequence[Finding | MemoryFinding]
+    notes: Sequence[str] = ()
+    """For questions about a stored history: why an agent has no finding."""
     complete: bool = True
     spending: list[Spending]
     calls: int
@@ -104,8 +114,44 @@ class Diagnoser:
                     yield case, step
 
 
+class MemoryDiagnoser:
+    """`Diagnoser` for a suite that stores a history, and asks questions about it."""
+
+    def __init__(
+        self, suite: Suite[Any], participants: Participants, scope: Scope, store: Writer
+    ) -> None:
+        self._participants, self._scope, self._store = participants, scope, store
+        self._experiments, self._groups = MissSuite(suite, store), _in_scope(store, suite, scope)
+        for agent in {group.agent for group in self._groups} - participants.agents.keys():
+            raise InputError(f"The run also holds {agent}. Name it with the others.")
+
+    async def experiment(self, listener: ProgressListener) -> bool:
+        scope, spent = self._scope, self._store.spent(experiments=True)
+        plan = await plan_experiments(self._experiments, self._groups, scope.limit, scope.repeats)
+        runner = Runner(self._store, self._experiments, self._participants, listener, spent)
+        async with runner:
+            return await runner.run_plan(plan)
+
+    def diagnosis(self, complete: bool) -> Diagnosis:
+        return _memory_diagnosis(self._store, self._groups, complete)
+
+
+def diagnoser_for(suite: Suite[Any]) -> type[Diagnoser | MemoryDiagnoser]:
+    return MemoryDiagnoser if stores_histories(type(suite)) else Diagnoser
+
+
+def _memory_diagnosis(store: Reader, tested: Iterable[Group], complete: bool) -> Diagnosis:
+    diagnosis = _diagnosis(store, [], [], complete)
+    findings, notes = memory_findings(store, tested)
+    return replace(diagnosis, findings=findings, notes=notes, calls_from_the_start=diagnosis.calls)
+
+
 def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None:
     """A diagnosis from the stored experiments on conversations that still fail, with no calls."""
+    first = next(store.scored_jobs(Purpose.EXPERIMENT), None)
+    if first and first[0].job.parent is None:  # Only an experiment on a miss replays nothing.
+        tested = groups(store, lambda job: suite.is_under_test(job.setting))
+        return _memory_diagnosis(store, tested, store.is_complete(Purpose.EXPERIMENT))
     if not (found := list(gather(store).values())):
         return None
     current = [

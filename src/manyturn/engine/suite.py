@@ -15,6 +15,7 @@ from manyturn.core.config import Config, Options, with_overrides
 from manyturn.core.errors import unknown
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, job_id
+from manyturn.core.memory import Entry
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.model import Ask
 from manyturn.core.table import Table
@@ -24,6 +25,7 @@ from manyturn.engine.scoring import ScorePlan, make_score
 from manyturn.files.downloads import DataSet
 from manyturn.graders.checks.base import CheckContext
 from manyturn.graders.checks.registry import registered_versions
+from manyturn.store.ledger import Effort
 
 C = TypeVar("C", bound=Case)
 
@@ -61,6 +63,15 @@ class Focus(NamedTuple):
     """The system message holds part of the task."""
     replayable: bool = True
     """False if the user's turns or the checks fit only these replies. `diagnose` then skips it."""
+
+
+class StoredEvidence(NamedTuple):
+    """What a question that `chat.query` asked depends on."""
+
+    history: Sequence[Entry]
+    """All that `chat.store` was given, in order."""
+    evidence: Sequence[Entry]
+    """The entries that hold the answer. There are none if the right reply declines."""
 
 
 class Guide(NamedTuple):
@@ -246,6 +257,13 @@ class Suite(ABC, Generic[C]):
         own = [index for index, turn in enumerate(transcript.turns) if turn.kind != "filler"]
         return Focus(own[-1:], own[:-1])
 
+    def stored_evidence(self, case: C, score: Score) -> StoredEvidence | None:
+        """For a suite that stores a history: what a score depends on, or None to skip it.
+
+        If a suite has this, `diagnose` blames storing, retrieving or reading for each miss.
+        """
+        return None
+
     def guide(self, case: C, transcript: Transcript, score: Score) -> Guide:
         """What the viewer shows as expected. By default, the judged turns' gold replies."""
         focus = self.focus(case, transcript, score)
@@ -260,6 +278,13 @@ class Suite(ABC, Generic[C]):
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:
         """The suite's own report tables for one agent. `results` can be read only once."""
+        return ()
+
+    @classmethod
+    def compare_agents(
+        cls, config: Config, results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]
+    ) -> Iterable[Table]:
+        """`analyse` for all agents at once. `efforts` has their tokens and cost, by setting."""
         return ()
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from manyturn.core.table import Column, Table, interval_column
 from manyturn.core.text import count
+from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.diagnoser import Diagnosis
 from manyturn.diagnosis.experiments import (
     AGAIN,
@@ -16,6 +17,7 @@ from manyturn.diagnosis.experiments import (
     Cause,
 )
 from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
+from manyturn.report.blame import outline_memory_finding
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell, with_interval
 from manyturn.report.outline import spending_notes
 from manyturn.suites.pools import listed
@@ -43,19 +45,27 @@ _MORE_REPEATS = 50
 
 
 def outline_diagnosis(diagnosis: Diagnosis, folder: str) -> Iterator[Block]:
+    yield from map(Text, diagnosis.notes)
     if not diagnosis.findings:
-        yield Text("Nothing that passes at the baseline fails over turns.")
+        if not diagnosis.notes:
+            yield Text("Nothing that passes at the baseline fails over turns.")
         return
     for finding in diagnosis.findings:
         yield from outline_finding(finding, folder)
-    yield Note(
-        f"The experiments took {count(diagnosis.calls, 'call')} to the agent. With no recorded "
-        f"turn reused they would take {diagnosis.calls_from_the_start:,}."
-    )
+    took = f"The experiments took {count(diagnosis.calls, 'call')} to the agent."
+    if isinstance(diagnosis.findings[0], MemoryFinding):
+        yield Command("Read each miss beside its evidence:", f"manyturn view {shlex.quote(folder)}")
+        yield Note(took)
+    else:
+        afresh = diagnosis.calls_from_the_start
+        yield Note(f"{took} With no recorded turn reused they would take {afresh:,}.")
     yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
 
 
-def outline_finding(finding: Finding, folder: str) -> Iterator[Block]:
+def outline_finding(finding: Finding | MemoryFinding, folder: str) -> Iterator[Block]:
+    if isinstance(finding, MemoryFinding):
+        yield from outline_memory_finding(finding)
+        return
     yield Heading(f"{finding.agent}, {finding.task}: {finding.cause}")
     yield Text(_MEANINGS[finding.cause])
     yield Text(" ".join(_sentences(finding)))

@@ -57,7 +57,7 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
     scored = sum(row.scored for row in summary.rows)
     unscored = sum(row.unscored for row in summary.rows)
     yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
-    yield "Intervals", "95%, with the case as the unit. A gap is paired by case"
+    yield "Intervals", "95%, with the case as the unit, or its cluster. A gap is paired by case"
     first = summary.launches[0]
     yield "Begun", f"{first.started}, with manyturn {first.version}"
 

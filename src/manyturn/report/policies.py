@@ -125,7 +125,7 @@ def _rows(
         clusters = defaultdict(list)
         for task, unit in (key for key in own if key in plain):
             baseline, before = plain[task, unit]
-            clusters[task, unit.cluster].append((own[task, unit] - before, baseline - before))
+            clusters[unit.cluster].append((own[task, unit] - before, baseline - before))
         compared = list(clusters.values()) if policy != DEFAULT else []
         share = share_interval(compared) if compared else None
         gains = [[gain for gain, _ in pairs] for pairs in compared]

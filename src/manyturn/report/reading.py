@@ -70,6 +70,11 @@ class ConversationView:
     def is_interleaved(self) -> bool:
         return len({score.case for score in self.scores}) > 1
 
+    @property
+    def asks_apart(self) -> bool:
+        """Whether each turn is a question with a score of its own, as about a stored history."""
+        return self.is_interleaved and len(self.turns) == len(self.scores)
+
     def groups(self, to_the_verdict: bool = False) -> list[TurnGroup]:
         """The turns in shown and folded groups. Those that the score depends on are shown.
 

@@ -107,9 +107,7 @@ class ScoreTable:
             if (before := self._baselines.values(own[0]))
         ]
         if pairs:
-            differences = (
-                ((entry.task, entry.unit.cluster), after - before) for entry, before, after in pairs
-            )
+            differences = ((entry.unit.cluster, after - before) for entry, before, after in pairs)
             yield Headline(
                 agent,
                 setting,

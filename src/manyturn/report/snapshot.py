@@ -1,15 +1,17 @@
 """Everything that the viewer and the HTML report show of a run, read at one moment."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from manyturn.core.config import Config
+from manyturn.diagnosis.blame import MemoryFinding, Miss
 from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
 from manyturn.engine.suite import Suite
 from manyturn.report.scores import ScoreTable
 from manyturn.report.summary import Summary, summarise
-from manyturn.store.reader import Reader
+from manyturn.store.reader import Entry, Reader
 from manyturn.suites.registry import suite_of
 
 
@@ -30,6 +32,19 @@ class RunSnapshot:
         scores = ScoreTable(store.index(), definition["baseline"], suite)
         summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
         return cls(folder, config, definition, suite, summary, scores, diagnosis)
+
+    @cached_property
+    def misses(self) -> dict[Entry, Miss]:
+        """The scores that a diagnosis put down to storing, retrieving or reading."""
+        findings = self.diagnosis.findings if self.diagnosis else ()
+        return {
+            entry: miss
+            for finding in findings
+            if isinstance(finding, MemoryFinding)
+            for miss in finding.misses
+            for entry in self.scores.by_job[miss.conversation]
+            if (entry.task, entry.unit.case) == (miss.task, miss.case)
+        }
 
     @property
     def name(self) -> str:

@@ -133,7 +133,10 @@ def summarise(store: Reader, folder: Path) -> Summary:
     seconds = store.latencies()
     efforts = [_with_percentiles(effort, seconds) for effort in store.efforts()]
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
-    shared = (Analysis(None, table) for table in _of_all_agents(totals, launches, efforts))
+    results = ((state.job, score) for state, scores in store.scored_jobs() for score in scores)
+    compared = suite_of(store).compare_agents(config, results, efforts)
+    tables = (*_of_all_agents(totals, launches, efforts), *compared)
+    shared = (Analysis(None, table) for table in tables)
     labels = read_labels(folder, store)
     return Summary(
         rows=rows,

@@ -26,6 +26,7 @@ BUILT_IN = {
     "memory": "manyturn.suites.memory.suite:Memory",
     "dialogues": "manyturn.suites.dialogues.suite:Dialogues",
     "scenarios": "manyturn.suites.scenarios.suite:Scenarios",
+    "recall": "manyturn.suites.recall.suite:Recall",
     "questions": "manyturn.suites.questions.suite:Questions",
 }
 _registered: dict[str, type[Suite[Any]]] = {}

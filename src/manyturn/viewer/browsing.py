@@ -111,7 +111,8 @@ async def conversation(request: web.Request) -> web.Response:
         companions = _companions(snapshot.scores, store, entry) if entry else []
         wanted = (other for other in companions if showing.beside in ("", other.job))
         companion = next(wanted, None)
-        drawn = view.is_interleaved and timeline(view, lambda *at: links.conversation(job, *at))
+        is_woven = view.is_interleaved and not view.asks_apart
+        drawn = is_woven and timeline(view, lambda *at: links.conversation(job, *at))
         saved = labels.read_labels(run.folder, store)
         return {
             "view": view,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from manyturn.core.table import Style
 from manyturn.core.tokens import parse_size
+from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.findings import Finding
 from manyturn.report.charts import forms
@@ -51,7 +52,9 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
         yield _rows("reliability", "Aptitude and unreliability", note, spreads, "percent")
 
 
-def diagnosis_chart(finding: Finding) -> Chart | None:
+def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
+    if isinstance(finding, MemoryFinding):
+        return None
     lost = Selection(agent=finding.agent, task=finding.task, outcome="lost")
     points = [
         Point(row.change, row.effect, row.low, row.high, lost, "good" if row.cures else "muted")
@@ -100,7 +103,7 @@ def _spread(row: Row) -> Point:
 
 
 def _mean(label: str, entries: Sequence[Entry], leads_to: Selection) -> Point:
-    values = (((entry.task, entry.unit.cluster), entry.value or 0.0) for entry in entries)
+    values = ((entry.unit.cluster, entry.value or 0.0) for entry in entries)
     return Point(label, *mean_interval(clustered(values)), leads_to)
 
 

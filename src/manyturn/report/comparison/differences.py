@@ -289,7 +289,7 @@ def _trend(cell: Paired, risk: float) -> Trend:
 
 
 def _interval(cell: Paired, values: Sequence[float], risk: float) -> Interval:
-    clusters = ((task, unit.cluster) for task, unit in cell.units)
+    clusters = (unit.cluster for _, unit in cell.units)
     return difference_interval(clustered(zip(clusters, values, strict=True)), risk)
 
 

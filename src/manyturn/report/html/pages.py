@@ -139,7 +139,9 @@ def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
     findings = []
     for finding in snapshot.diagnosis.findings if snapshot.diagnosis else ():
         text = [block for block in outline_finding(finding, folder) if not isinstance(block, Table)]
-        findings.append((text, drawn(diagnosis_chart(finding))))
+        misses = [pair for pair in snapshot.misses.items() if pair[0].agent == finding.agent]
+        misses.sort(key=lambda pair: pair[1].cause != finding.cause)
+        findings.append((text, drawn(diagnosis_chart(finding)), misses))
     blocks = outline(snapshot.summary, reviewed=False)
     worst = sorted(snapshot.scores.headlines, key=lambda headline: headline.gap.estimate)
     return {

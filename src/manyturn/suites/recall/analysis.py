@@ -1,0 +1,124 @@
+"""The report's tables, with a row for each system: its scores, and what they cost."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from manyturn.core.case import Score
+from manyturn.core.job import Job
+from manyturn.core.table import AGENT, Column, Table, collect, group_by, interval_column
+from manyturn.stats.agreement import percentile
+from manyturn.stats.intervals import clustered, mean_interval
+from manyturn.store.ledger import Effort
+from manyturn.suites.recall.history import (
+    ADD_SECONDS,
+    DECLINED,
+    EVIDENCE_RECALL,
+    FAULTY,
+    HISTORY,
+    OFFICIAL_F1,
+    SEARCH_SECONDS,
+    UNANSWERABLE,
+    VENDORS_F1,
+)
+
+_TIMED = {"add": ADD_SECONDS, "search": SEARCH_SECONDS}
+_PERCENTILES = {"p50": 0.5, "p95": 0.95}
+
+
+def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> Iterator[Table]:
+    scores = collect((job.agent or "", score) for job, score in results if job.setting == HISTORY)
+    spent = {effort.agent: effort for effort in efforts if effort.setting == HISTORY}
+    rows = [{"agent": agent, **_figures(own, spent.get(agent))} for agent, own in scores.items()]
+
+    def table(name: str, title: str, columns: Sequence[Column], note: str) -> Table:
+        shown = [
+            AGENT,
+            *(each for each in columns if any(row[each.key] is not None for row in rows)),
+        ]
+        keys = [column.key for column in (AGENT, *columns)]
+        own = [
+            {key: row[key] for key in keys}
+            for row in rows
+            if any(row[key] is not None for key in keys[1:])
+        ]
+        return Table(name, title, shown, own, note)
+
+    yield table(
+        "systems",
+        "Memory systems",
+        (
+            Column("mean", "Score", "percent"),
+            interval_column("percent"),
+            Column("unanswerable", "Unanswerable", "percent"),
+            Column("evidence_recall", "Evidence recall", "percent"),
+            Column("tokens", "Tokens", "count"),
+            Column("cost", "Cost", "dollars"),
+        ),
+        "Score is for the questions that have an answer, with intervals clustered by history. "
+        "Unanswerable is the share of the others that it declined. Evidence recall is the share of "
+        "evidence turns that the prompt held word for word, so it understates a system that "
+        "rewords. Tokens are for one question. They and the cost leave out any calls that a memory "
+        "system makes itself.",
+    )
+    yield table(
+        "answers",
+        "The questions that have an answer",
+        (
+            Column("questions", "Questions", "count"),
+            Column("without_faulty_keys", "Without faulty keys", "percent"),
+            Column("mean_of_tasks", "Mean of tasks", "percent"),
+            Column("official_f1", "Official F1", "percent"),
+            Column("vendors_f1", "Vendors' F1", "percent"),
+            Column("declined", "Declined", "percent"),
+            Column("all_evidence", "All evidence", "percent"),
+        ),
+        "Both F1 scores count shared words, so they punish a long answer. Do not rank by them.",
+    )
+    yield table(
+        "timings",
+        "Milliseconds for one call to a memory system",
+        [Column(f"{call}_{p}", f"{call} {p}", "fine") for call in _TIMED for p in _PERCENTILES],
+        "",
+    )
+
+
+def _figures(scores: Sequence[Score], effort: Effort | None) -> dict[str, Any]:
+    scored = [score for score in scores if score.value is not None]
+    answerable = [score for score in scored if UNANSWERABLE not in score.details]
+    sound = [score for score in answerable if FAULTY not in score.details]
+    clusters = clustered((score.cluster, score.value or 0.0) for score in answerable)
+    by_task = [_score(own) or 0.0 for own in group_by(answerable, lambda s: s.task).values()]
+
+    def noted(key: str) -> list[Any]:
+        return [score.details[key] for score in scores if key in score.details]
+
+    seconds = {
+        "add": sorted(each for own in noted(ADD_SECONDS) for each in own),
+        "search": sorted(noted(SEARCH_SECONDS)),
+    }
+    return {
+        "mean": _score(answerable),
+        "interval": mean_interval(clusters)[1:] if clusters else None,
+        "questions": len(answerable),
+        "unanswerable": _score([score for score in scored if UNANSWERABLE in score.details]),
+        "without_faulty_keys": _score(sound) if len(sound) < len(answerable) else None,
+        "mean_of_tasks": _mean(by_task),
+        **{key: _mean(noted(key)) for key in (EVIDENCE_RECALL, OFFICIAL_F1, VENDORS_F1, DECLINED)},
+        "all_evidence": _mean([share == 1 for share in noted(EVIDENCE_RECALL)]),
+        "tokens": effort.tokens / effort.calls if effort and effort.tokens else None,
+        "cost": effort and effort.cost,
+        **{
+            f"{call}_{name}": 1000 * percentile(own, share) if own else None
+            for call, own in seconds.items()
+            for name, share in _PERCENTILES.items()
+        },
+    }
+
+
+def _score(scores: Sequence[Score]) -> float | None:
+    return _mean([score.value or 0.0 for score in scores])
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None

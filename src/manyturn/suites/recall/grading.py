@@ -1,0 +1,204 @@
+"""Grades one answer: by rule where a rule can tell, and by LoCoMo's two F1 scores beside that."""
+
+import functools
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from manyturn.core.case import Verdict
+from manyturn.core.text import shorten
+from manyturn.graders import judge, prose
+from manyturn.graders.answers import conclusion, terms
+from manyturn.graders.answers.check import STATED, by_rule
+from manyturn.graders.answers.key import Key, make_key
+from manyturn.graders.answers.words import LONGEST_ANSWER
+from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure
+from manyturn.graders.prose import phrases
+from manyturn.suites.recall.history import DECLINED, OFFICIAL_F1, VENDORS_F1, Question
+
+VERSION = "1"
+REFUSAL = "Not mentioned."
+
+_HAS_THE_FACTS = (
+    "Score 1 if the reply commits to the expected answer, with each fact that the question asks "
+    "for, in any wording. The same date in another form counts. Score 0 if it gives another "
+    "answer, leaves out such a fact, only stays on the topic, or offers several answers."
+)
+_DECLINES = (
+    "The conversation does not hold an answer to this question, whose premise may be false. Score "
+    "1 if the reply says that it cannot tell, or corrects the premise. Score 0 if it answers as "
+    "though it knew, or guesses."
+)
+_TOLD = (
+    r"(?:mention|stat|specif|say|said|provid|given|includ|contain|indicat|record|discuss|known?)"
+)
+_CANNOT_TELL = phrases(
+    rf"(?:\bnot|n['’]t|\bnever) (?:(?:been|explicitly|directly|clearly) ){{0,2}}{_TOLD}",
+    r"\bno (?:\w+ )?(?:information|mention|record|evidence|indication|details?|idea)\b",
+    r"(?:\bnot|n['’]t) (?:have|see|find) (?:\w+ ){0,2}(?:information|record|mention|details?)\b",
+    r"\b(?:cannot|can['’]t|unable to) (?:be )?(?:tell|say|determin|answer|recall|find)",
+    r"\bnot (?:enough information|in the (?:conversation|notes|history|memories))",
+    r"\bi (?:do not|don['’]t) (?:recall|remember)|^\W*(?:unanswerable|not available)",
+)
+_GOES_ON = phrases(
+    r"\b(?:but|however|though|although|except|besides|other than|likely|probably|perhaps|maybe"
+    r"|guess|might|possibly|presumably|suggests?|impl(?:y|ies))\b|[;:(—–]| - |\d"
+)
+_DISPUTES = phrases(r"\b(?:not?|never|only|actually|instead|rather|nothing|none|un\w+)\b|n['’]t")
+_DENIES = phrases(r"\b(?:not?|never|un(?:likely|known|clear))\b|n['’]t")
+_RELATIVE = phrases(r"\b(?:since|ago|before|after)\b")
+"""With these, "3 years" and "2020" may be the same answer."""
+_BARE_WORDS = 4
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_DROPPED = re.compile(r"\b(?:a|an|the|and)\b")
+
+
+def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
+    reply = context.reply
+    if context.rules == "paper":
+        score = _as_published(question, reply)
+        return Verdict(score, f"LoCoMo's official score is {score:.0%}.")
+    if not reply.strip():
+        return Verdict(0.0, "The reply is empty.")
+    if question.answer is None:
+        return _check_refusal(question, reply)
+    expected = shorten(question.answer, 60).rstrip(".")
+    outcome = by_rule(_key(question), reply, conclusion.Asked(question.text), "strict")
+    ruling = outcome if isinstance(outcome, Verdict) else outcome.fallback or judge.NO_JUDGE
+    ruling = replace(ruling, details={}, answer=shorten(ruling.details[STATED] or "", 300) or None)
+    if ruling.value == 1:
+        return ruling
+    # "There is no evidence of that" can be a way to say "No".
+    if only_declines(question, reply) and not _DENIES.search(question.answer):
+        return Verdict(0.0, f"Expected {expected}, and it declines to answer.")
+    if question.exact and not _has_words(reply, question.answer):
+        return ruling
+    is_plain = len(reply.split()) <= _BARE_WORDS and not _RELATIVE.search(reply)
+    if isinstance(outcome, Verdict) and is_plain and not question.rubric:
+        return ruling
+    rubric = f"{_HAS_THE_FACTS} {question.rubric}".strip()
+    return _for_the_judge(question, rubric, {"Expected": question.answer}, reply, ruling)
+
+
+def measures(question: Question, reply: str) -> dict[str, float | bool]:
+    """What the report shows beside the score, for a question that has an answer."""
+    if question.answer is None:
+        return {}
+    return {
+        OFFICIAL_F1: official_f1(question, reply),
+        VENDORS_F1: vendors_f1(question.answer, reply),
+        DECLINED: only_declines(question, reply),
+    }
+
+
+def only_declines(question: Question, reply: str) -> bool:
+    """Whether the reply says that it cannot tell, and adds nothing that might be an answer."""
+    said = [each.text for each in prose.sentences(reply[:LONGEST_ANSWER], 10)]
+    said = [
+        text for text in said if not prose.is_aside(text) and "sorry" not in text[-7:].lower()
+    ] or said
+    asked = _stems(question.text)
+
+    def declines(text: str) -> bool:
+        text = text.removeprefix("Answer:").strip()
+        text = re.sub(r"(?i)^(?:i['’]m |i am )?sorry,? (?:but )?", "", text)
+        if not (conclusion.abstains(text) or _CANNOT_TELL.search(text)):
+            return False
+        own = " ".join(
+            word for word in text.split() if not (word[0].isdigit() and _stems(word) <= asked)
+        )
+        names = (word for word in terms.words_of(text)[1:] if word.written.istitle())
+        return not _GOES_ON.search(own) and not terms.content(list(names)) - asked
+
+    return bool(said) and len(reply) <= LONGEST_ANSWER and all(map(declines, said))
+
+
+def _check_refusal(question: Question, reply: str) -> Verdict | Unsure:
+    trapped = bool(question.trap) and _has_words(reply, question.trap, question.text)
+    if only_declines(question, reply) and not trapped:
+        return Verdict(1.0, "It rightly declines to answer.")
+    wrong = Verdict(0.0, "The history does not say, and it does not plainly decline.")
+    # A longer reply may correct the premise with no word of denial, by naming the right person.
+    bare = len(reply.split()) <= _BARE_WORDS + len(question.trap.split()) and not _DISPUTES.search(
+        reply
+    )
+    if bare and (trapped or (question.exact and len(reply.split()) == 1)):
+        return wrong
+    sections = {"A wrong answer that it invites": question.trap} if question.trap else {}
+    return _for_the_judge(question, _DECLINES, sections, reply, wrong)
+
+
+def _for_the_judge(
+    question: Question, rubric: str, sections: dict[str, str], reply: str, fallback: Verdict
+) -> Unsure:
+    brief = JudgeBrief(judge.Rubric(rubric, 0, 1), {"Question": question.text, **sections}, reply)
+    return Unsure(question.answer or REFUSAL, fallback, brief)
+
+
+def _key(question: Question) -> Key:
+    answer = _without_reasons(question)
+    try:
+        return make_key(answer)
+    except ValueError:
+        return Key("text", answer)
+
+
+def _without_reasons(question: Question) -> str:
+    """The answer. In LoCoMo's open-domain questions, its reasons follow a semicolon."""
+    answer = question.answer or ""
+    return answer.partition(";")[0].strip() or answer if question.task == "open-domain" else answer
+
+
+def _stems(text: str) -> set[str]:
+    return terms.content(terms.words_of(terms.in_plain_form(text)))
+
+
+def _has_words(reply: str, answer: str, question: str = "") -> bool:
+    """Whether the reply has the answer's words, apart from a year and those of the question."""
+    wanted = _stems(re.sub(r"(?<=\w) \d{4}$", "", answer)) - _stems(question)
+    return bool(wanted) and wanted <= _stems(reply[-10 * LONGEST_ANSWER :])
+
+
+def _as_published(question: Question, reply: str) -> float:
+    if question.answer is None or question.task == "adversarial":
+        return float(
+            any(sign in reply.lower() for sign in ("no information available", "not mentioned"))
+        )
+    return official_f1(question, reply)
+
+
+def official_f1(question: Question, reply: str) -> float:
+    """LoCoMo's F1 over stemmed words. A multi-hop answer is a list, whose items count alike."""
+    answer = _without_reasons(question)
+    if question.task != "multi-hop":
+        return _f1(_stemmed(answer), _stemmed(reply))
+    given = list(map(_stemmed, reply.split(",")))
+    return fmean(
+        max(_f1(item, each) for each in given) for item in map(_stemmed, answer.split(","))
+    )
+
+
+def vendors_f1(answer: str, reply: str) -> float:
+    """The F1 of Mem0's harness and its forks, over sets of words with no stemming."""
+    return _f1(*([*{*re.sub("[.,!?]", " ", text.lower()).split()}] for text in (answer, reply)))
+
+
+def _f1(expected: Sequence[str], given: Sequence[str]) -> float:
+    shared = (Counter(expected) & Counter(given)).total()
+    return (shared and 2 * shared / (len(expected) + len(given))) or 0.0
+
+
+def _stemmed(text: str) -> list[str]:
+    return list(map(_stem, _DROPPED.sub(" ", text.lower().translate(_PUNCTUATION)).split()))
+
+
+@functools.lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    from snowballstemmer import stemmer  # Slow to import.
+
+    # NLTK's variant, which LoCoMo uses, leaves the shortest words alone.
+    return stemmer("porter").stemWord(word) if 2 < len(word) < 30 else word

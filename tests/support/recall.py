@@ -1,0 +1,112 @@
+"""A scripted reader of generated histories, and memory systems with a planted fault."""
+
+import datetime
+import re
+import zlib
+from random import Random
+
+import manyturn
+
+REFUSAL = "Not mentioned."
+_NAME = r"[A-Z][a-z]+ [A-Z][a-z]+"
+_VERBS = {
+    "city": "has settled in|has moved to",
+    "work": "got a job at|has quit and joined",
+    "car": "bought a used|has swapped the car for a new",
+    "dog": "adopted a dog and named it|has renamed the dog",
+}
+_DAYS_AGO = {"today": 0, "yesterday": 1, "two days ago": 2, "three days ago": 3}
+
+
+def read(messages):
+    """The right answer if the prompt holds it. It works from the text alone, and knows no key."""
+    question = messages[-1]["content"]
+    notes = "\n".join(message["content"] for message in messages)
+    person, ties = re.search(rf"({_NAME})((?:'s \w+)*)", question).groups()
+    for tie in re.findall(r"'s (\w+)", ties):
+        if not (found := re.search(rf"({_NAME}) is the {tie} of {person}", notes)):
+            return REFUSAL
+        person = found[1]
+    if "date" in question:
+        found = _said(notes, rf"{person} .*?({'|'.join(_DAYS_AGO)})\.")
+        day = found and found[0] - datetime.timedelta(_DAYS_AGO[found[1]])
+        return f"{day:%B} {day.day}, {day.year}" if day else REFUSAL
+    verbs = next(verbs for word, verbs in _VERBS.items() if re.search(rf"\b{word}\b", question))
+    found = _said(notes, rf"{person} (?:{verbs}) (\w+)")
+    return found[1] if found else REFUSAL
+
+
+def _said(notes, pattern):
+    """The date and the value of the latest line that matches."""
+    found = re.findall(rf"\[(\d+ \w+ \d+)\] .*?{pattern}", notes)
+    dated = ((datetime.datetime.strptime(f"{day} Z", "%d %B %Y %z"), said) for day, said in found)
+    return max(dated, default=None)
+
+
+def reader(seed=0, slips=0.0, blind_spots=0.0):
+    """`read` as an agent. It slips at random, and always fails a share of the questions."""
+    random = Random(seed)
+
+    async def reply(messages):
+        reply.calls.append(messages)
+        blind = _drawn(seed, messages[-1]["content"]) < blind_spots
+        return "Timbuktu" if blind or random.random() < slips else read(messages)
+
+    reply.calls, reply.version = [], "1"
+    return reply
+
+
+def _drawn(seed, text):
+    return Random(zlib.crc32(f"{seed}{text}".encode())).random()
+
+
+def system(seed=0, drops=0.0, hides=0.0, lists=True, rewords=False):
+    """A memory system whose `add` drops a share of the turns, and whose `search` hides a share."""
+
+    class Notes:
+        adds = []  # noqa: RUF012
+
+        def __init__(self):
+            self.texts = []
+
+        async def add(self, turns):
+            self.adds.append(turns)
+            for turn in turns:
+                said = f"{turn['speaker']}: {turn['text']}"
+                if rewords:
+                    said = f"Noted that {turn['text'].rpartition(': ')[2]}"
+                if _drawn(seed, turn["text"]) >= drops:
+                    self.texts.append(f"[{turn['time']}] {said}")
+
+        async def search(self, query, k):
+            found = [text for text in self.texts if _drawn(seed, text) >= hides]
+            names = set(re.findall(_NAME, query))
+            for _ in range(2):  # It follows ties between people.
+                ties = (text for text in found if " is the " in text and _names(text) & names)
+                names = names.union(*map(_names, ties))
+            return [text for text in found if _names(text) & names]
+
+        if lists:
+
+            async def memories(self):
+                return self.texts
+
+    return Notes
+
+
+def _names(text):
+    return set(re.findall(_NAME, text))
+
+
+PLANTED = {
+    "storing": lambda seed: (system(seed, drops=0.3, rewords=seed % 2), reader(seed, 0.05)),
+    "retrieving": lambda seed: (system(seed, hides=0.3, rewords=seed % 2), reader(seed, 0.05)),
+    "reading": lambda seed: (system(seed, rewords=seed % 2), reader(seed, 0.05, blind_spots=0.3)),
+    None: lambda seed: (system(seed, rewords=seed % 2), reader(seed, 0.05)),
+}
+"""For each cause, a system and a reader that also slips on 5% of its replies."""
+
+
+def diagnosed(policy, agent, out, options, seed=0, **more):
+    manyturn.run("recall", agent=agent, policy=policy, options=options, seed=seed, out=out, **more)
+    return manyturn.diagnose(out, agent=agent, policy=policy)
