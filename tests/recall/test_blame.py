@@ -61,7 +61,7 @@ def test_experiments_are_paid_for_once_and_never_call_the_memory_system(out):
 
 
 def test_the_command_and_the_viewer_show_each_miss_beside_its_evidence(out, tmp_path):
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "scripted.py").write_text(
         "from support.recall import system\n"
         "class Mine(system()):\n"
         "    async def search(self, query, k):\n"
@@ -69,7 +69,7 @@ def test_the_command_and_the_viewer_show_each_miss_beside_its_evidence(out, tmp_
     )
     with Server(lambda call: read(call.messages)) as server:
         model = {"model": "openai/gpt-4o-mini", "base_url": server.url}
-        manyturn.run("recall", **model, policy="mine.py:Mine", options=SMALL, out=out)
+        manyturn.run("recall", **model, policy="scripted.py:Mine", options=SMALL, out=out)
         estimate = manyturn_command("diagnose", out, "--estimate").stdout
         found = json.loads(manyturn_command("diagnose", out, "--json").stdout)
         assert f"up to {found['calls']} calls" in estimate

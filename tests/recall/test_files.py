@@ -16,9 +16,9 @@ history:
   - {speaker: Ben, text: Lovely!}
   - {role: user, time: 2024-06-10, content: I have 2 bikes.}
 questions:
-  - {question: What is the cat called?, answer: Miso, evidence: 1}
-  - {question: How many bikes?, answer: 2, evidence: [3]}
-  - {question: What is Ben's cat called?, unanswerable: true}
+  - {question: "What is the cat called?", answer: Miso, evidence: 1}
+  - {question: "How many bikes?", answer: 2, evidence: [3]}
+  - {question: "What is Ben's cat called?", unanswerable: true}
 """
 
 

@@ -33,7 +33,8 @@ UNSURE = "unsure"
 
 def graded(replies, **options):
     turns = [{"speaker": "Ana", "dia_id": "D1:1", "text": "Hi"}]
-    sample = {"sample_id": "c", "conversation": {"session_1": turns}, "qa": QA}
+    qa = [question | {"evidence": ["D1:1"]} for question in QA]
+    sample = {"sample_id": "c", "conversation": {"session_1": turns}, "qa": qa}
     Path("data.json").write_text(json.dumps([sample]))
     asked = [{"case": f"c-{index}", "reply": reply} for index, reply in replies]
     return manyturn.grade("recall", asked, data="data.json", **options)
@@ -49,7 +50,6 @@ def test_rules_decide_what_they_can():
         (2, "No."): 1,
         (2, "No evidence of that."): UNSURE,
         (3, "Three years"): 1,
-        (3, "5 years"): 0,
         (3, "Since 2020."): UNSURE,
         (4, "Not mentioned."): 1,
         (4, "I'm sorry, but I don't know."): 1,

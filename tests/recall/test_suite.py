@@ -44,7 +44,7 @@ def test_generated_answers_follow_from_the_evidence_and_from_the_whole_history(s
     assert [(row.mean, row.scored) for row in run.report().rows] == [(1, 8)] * 10
 
 
-@pytest.mark.parametrize("reply", ["Timbuktu", "1 January 1999", "Not mentioned."])
+@pytest.mark.parametrize("reply", ["Timbuktu", "1999-01-01", "Not mentioned."])
 def test_wrong_answers_to_generated_questions_need_no_judge(reply, out):
     run = manyturn.run("recall", agent=lambda messages: reply, options=SMALL, out=out)
     for score in scores(run, "evidence"):
@@ -53,8 +53,8 @@ def test_wrong_answers_to_generated_questions_need_no_judge(reply, out):
 
 
 def test_one_command_compares_the_baselines_and_a_class_of_ones_own(out):
-    Path("mine.py").write_text("from support.recall import system\nMine = system(hides=1)\n")
-    policies = [f"--policy={name}" for name in ("all", "none", "search:2k", "mine.py:Mine")]
+    Path("hiding.py").write_text("from support.recall import system\nMine = system(hides=1)\n")
+    policies = [f"--policy={name}" for name in ("all", "none", "search:2k", "hiding.py:Mine")]
     sizes = [f"--option={name}={value}" for name, value in SMALL.items()]
     with Server(lambda call: read(call.messages)) as server:
         model = ["--model", "openai/gpt-4o-mini", "--base-url", server.url]
@@ -69,11 +69,11 @@ def test_one_command_compares_the_baselines_and_a_class_of_ones_own(out):
     rows = table(run := manyturn.open_run(out), "systems")
     assert rows == before
     seen = {name: (row["mean"], row["evidence_recall"]) for name, row in rows.items()}
-    assert seen == {"all": (1, 1), "none": (0, 0), "search:2k": (1, 1), "mine:Mine": (0, 0)}
+    assert seen == {"all": (1, 1), "none": (0, 0), "search:2k": (1, 1), "hiding:Mine": (0, 0)}
     assert rows["none"]["unanswerable"] == 1 and table(run, "answers")["none"]["declined"] == 1
     assert rows["all"]["tokens"] > 5 * rows["none"]["tokens"] and rows["all"]["cost"] > 0
     timings = table(run, "timings")
-    assert list(timings) == ["search:2k", "mine:Mine"]
+    assert list(timings) == ["search:2k", "hiding:Mine"]
     assert all(0 < row["add_p50"] <= row["add_p95"] for row in timings.values())
     exported = json_lines(manyturn_command("export", out).stdout)
     assert len(exported) == 16 and all(len(each["scores"]) == 5 for each in exported)

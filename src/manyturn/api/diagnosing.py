@@ -25,16 +25,7 @@ from manyturn.suites.registry import split_names
 
 log = logging.getLogger("manyturn")
 
-_OF_THE_RUN = (
-    "agent",
-    "agents",
-    "policy",
-    "policies",
-    "base_url",
-    "moved",
-    "budget",
-    "concurrency",
-)
+_OF_THE_RUN = "agent agents policy policies base_url moved budget concurrency".split()
 
 
 def diagnose(folder: Source, /, **options: Any) -> Diagnosis:

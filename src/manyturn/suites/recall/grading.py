@@ -44,10 +44,6 @@ _CANNOT_TELL = phrases(
     r"\bnot (?:enough information|in the (?:conversation|notes|history|memories))",
     r"\bi (?:do not|don['’]t) (?:recall|remember)|^\W*(?:unanswerable|not available)",
 )
-_GOES_ON = phrases(
-    r"\b(?:but|however|though|although|except|besides|other than|likely|probably|perhaps|maybe"
-    r"|guess|might|possibly|presumably|suggests?|impl(?:y|ies))\b|[;:(—–]| - |\d"
-)
 _DISPUTES = phrases(r"\b(?:not?|never|only|actually|instead|rather|nothing|none|un\w+)\b|n['’]t")
 _DENIES = phrases(r"\b(?:not?|never|un(?:likely|known|clear))\b|n['’]t")
 _RELATIVE = phrases(r"\b(?:since|ago|before|after)\b")
@@ -96,25 +92,27 @@ def measures(question: Question, reply: str) -> dict[str, float | bool]:
 
 
 def only_declines(question: Question, reply: str) -> bool:
-    """Whether the reply says that it cannot tell, and adds nothing that might be an answer."""
-    said = [each.text for each in prose.sentences(reply[:LONGEST_ANSWER], 10)]
-    said = [
-        text for text in said if not prose.is_aside(text) and "sorry" not in text[-7:].lower()
-    ] or said
-    asked = _stems(question.text)
+    """Whether the reply says that it cannot tell, and has no word that might be an answer."""
+    reply = reply.strip().removeprefix("Answer:")
+    if len(reply) > LONGEST_ANSWER or not (
+        conclusion.abstains(reply) or _CANNOT_TELL.search(reply)
+    ):
+        return False
+    said = (text for text, _ in prose.sentences(reply, LONGEST_ANSWER) if not prose.is_aside(text))
+    return _stems(" ".join(said)) <= _stems(question.text) | _words_of_refusal()
 
-    def declines(text: str) -> bool:
-        text = text.removeprefix("Answer:").strip()
-        text = re.sub(r"(?i)^(?:i['’]m |i am )?sorry,? (?:but )?", "", text)
-        if not (conclusion.abstains(text) or _CANNOT_TELL.search(text)):
-            return False
-        own = " ".join(
-            word for word in text.split() if not (word[0].isdigit() and _stems(word) <= asked)
-        )
-        names = (word for word in terms.words_of(text)[1:] if word.written.istitle())
-        return not _GOES_ON.search(own) and not terms.content(list(names)) - asked
 
-    return bool(said) and len(reply) <= LONGEST_ANSWER and all(map(declines, said))
+@functools.cache
+def _words_of_refusal() -> set[str]:
+    return _stems(
+        "sorry unfortunately afraid therefore I'm don't doesn't didn't isn't wasn't can't cannot "
+        "not no never none unable unknown unclear unsure unanswerable undetermined n/a insufficient "
+        "enough any anything know known tell told say said state specify provide give given include "
+        "contain indicate record discuss mention determine answer question recall remember find see "
+        "information evidence indication detail idea available explicitly directly clearly "
+        "specific relevant based regarding conversation context memory history notes text past "
+        "about but however whether if when where why how or my me your our anywhere here such"
+    )
 
 
 def _check_refusal(question: Question, reply: str) -> Verdict | Unsure:

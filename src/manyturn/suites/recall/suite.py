@@ -140,7 +140,7 @@ class Recall(Suite[History]):
         return cited
 
     def lone_cases(self, cases: Sequence[History]) -> Iterable[History]:
-        asked = (question for case in cases for question in case.questions)
+        asked = (replace(each, evidence=()) for case in cases for each in case.questions)
         return (History(id=question.id, turns=(), questions=[question]) for question in asked)
 
     async def play(self, case: History, chat: Chat) -> None:
