@@ -129,3 +129,18 @@ def test_a_suite_of_ones_own_travels_as_a_plugin(on_ray, server):
     server.mind = fickle
     manyturn_command("run", "manners", "--plugin", "manners.py", *model, *on_ray, "--out", "run")
     assert [len(messages) for _, messages, _ in outcome("run").values()] == [2, 6]
+
+
+@pytest.mark.slow
+def test_memory_systems_run_on_the_workers(on_ray, server, tmp_path):
+    Path("overlap.py").write_text((EXAMPLES / "memory/overlap.py").read_text())
+    server.mind = fickle
+    command = ["run", "recall", "--limit", 2, "--model", "vllm/any", "--base-url", server.url]
+    command += ["--policy", "overlap.py:Overlap", "--policy", "search"]
+    manyturn_command(*command, "--out", "local")
+    manyturn_command(*command, *on_ray, "--out", "spread")
+    local, spread = (
+        {each["id"]: each["messages"] for each in run.conversations()}
+        for run in map(manyturn.open_run, (tmp_path / "local", tmp_path / "spread"))
+    )
+    assert spread == local

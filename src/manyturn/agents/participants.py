@@ -55,6 +55,12 @@ class Agent:
     def forkable(self) -> bool:
         return not self.model.stateful
 
+    @property
+    def may_change(self) -> bool:
+        """Whether its code can change with nothing to show for it, for lack of a `version`."""
+        unversioned = self.model.mutable and self.model.identity.get("version") is None
+        return unversioned or self.policy.identity == {}
+
     def prompter(self, sampling: Request) -> Prompter:
         room = self.policy.room(self.model, self.model.tune(sampling).max_tokens)
         return Prompter(self.policy, room)

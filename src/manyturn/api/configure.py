@@ -18,7 +18,7 @@ from manyturn.agents.participants import (
     is_bot_file,
     label_of,
 )
-from manyturn.agents.policies.choice import is_url, split_policy
+from manyturn.agents.policies.choice import is_url, read_policy, split_policy
 from manyturn.core.config import EXAMPLE_MODEL, Config, ModelConfig, model_config
 from manyturn.core.errors import InputError
 from manyturn.core.plugins import require_extra
@@ -40,7 +40,7 @@ Callables = dict[str, Any]
 _MOST_REPEATS = 10
 """The default cap on repeats under `--precision`."""
 _MERGED = ("options", "prompts", "helpers")
-_GATHERED = ("data", "settings", "policies", "plugins")
+_GATHERED = ("data", "settings", "plugins")
 
 
 def stored_run(source: Source) -> Path | None:
@@ -215,11 +215,13 @@ def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callabl
         return label if callable(agent) else agent
 
     def name_policy(policy: Any) -> Any:
+        if isinstance(policy, tuple) and len(policy) == 2:  # As in (Mine, "4k").
+            return f"{name_policy(policy[0])}:{policy[1]}"
         if not (callable(policy) or hasattr(policy, "search") or hasattr(policy, "add")):
             return policy
         label = _name_of(policy.func if isinstance(policy, functools.partial) else policy)
         if callables.setdefault(label, policy) is not policy:
-            raise InputError(f"Two policies are named {label}. Make a subclass for each.")
+            raise InputError(f"Two policies are named {label}. Give each a name of its own.")
         return label
 
     namers = {"agent": name, "agents": name, "policy": name_policy, "policies": name_policy}
@@ -247,9 +249,12 @@ def stored_config(folder: Path) -> dict[str, Any]:
     models |= {_label(model): model for model in latest.models}
     agents = {label_of(spec): spec for config in configs for spec in config.agents}
     gathered = {
-        name: list(dict.fromkeys(value for config in configs for value in _listed(config, name)))
+        name: list(dict.fromkeys(value for config in configs for value in getattr(config, name)))
         for name in _GATHERED
     }
+    # Of two ways to write one policy, as with another `timeout` or folder, the later holds.
+    specs = (spec for config in configs for spec in config.policies or ["all"])
+    gathered["policies"] = list({read_policy(spec).label: spec for spec in specs}.values())
     # A plugin that has moved is known by where the latest launch found it.
     files = {name for name in gathered["plugins"] if name.endswith(".py")} - {*latest.plugins}
     gone = {name for name in files if not Path(name).is_file()}
@@ -269,11 +274,6 @@ def stored_config(folder: Path) -> dict[str, Any]:
     )
     fields: dict[str, Any] = msgspec.to_builtins(whole)
     return fields
-
-
-def _listed(config: Config, name: str) -> list[str]:
-    values: list[str] = getattr(config, name)
-    return values or (["all"] if name == "policies" else [])
 
 
 def _label(model: str | ModelConfig) -> str:

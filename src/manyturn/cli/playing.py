@@ -70,7 +70,12 @@ def run(
         list[str] | None, Option(metavar="A,B", help="The ways to present each case.")
     ] = None,
     policies: Annotated[
-        list[str] | None, Option("--policy", metavar="NAME", help="What the model is shown.")
+        list[str] | None,
+        Option(
+            "--policy",
+            metavar="NAME",
+            help="What the model is shown: a name such as search:2k, file.py:Class, or a URL.",
+        ),
     ] = None,
     span: Annotated[
         list[str] | None, Option(metavar="2k,32k", help="Tokens that a memory test spreads over.")

@@ -33,5 +33,7 @@ class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """None if no memory system was searched."""
     add_seconds: tuple[float, ...] = ()
     """The time of each call of `add` that was made for this turn's search."""
+    filled_at: int = 0
+    """Tells one filling of the system from another. A resumed run may have to fill it anew."""
     memories: tuple[str, ...] | None = None
     """All that the system held after those calls, if it has `memories()`. Only `query` sets it."""

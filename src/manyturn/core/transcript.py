@@ -130,13 +130,12 @@ class Transcript(Struct, frozen=True, kw_only=True):
         return digest([(turn.user, turn.last_text) for turn in self.turns]).hex()
 
     def memories(self, turn: int) -> tuple[str, ...] | None:
-        """All that the memory system held at the turn with this index, if it has `memories()`.
-
-        A resumed run may fill the system anew, so the turns of one conversation can differ.
-        """
+        """All that the memory system held at the turn with this index, if it has `memories()`."""
+        filled_at = self.turns[turn].notes.get("recalled", {}).get("filled_at")
         for earlier in self.turns[turn::-1]:
-            if earlier.notes.get("recalled", {}).get("add_seconds"):
-                return (earlier.engine_notes.recalled or Recalled()).memories
+            noted = earlier.notes.get("recalled", {})
+            if noted.get("add_seconds") and noted.get("filled_at") == filled_at:
+                return None if (held := noted.get("memories")) is None else tuple(held)
         return None
 
     def flags(self) -> tuple[Flag, ...]:

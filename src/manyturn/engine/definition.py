@@ -54,7 +54,11 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
 
 
 def model_identities(participants: Participants) -> Definition:
+    """The identity of each model, and of each policy of the user's own."""
     identities = {name: model.identity for name, model in _models_by_key(participants).items()}
+    for agent in participants.agents.values():
+        if agent.policy.identity:
+            identities[_policy_key(agent.label)] = agent.policy.identity
     return msgspec.json.decode(msgspec.json.encode(identities), type=Definition)
 
 
@@ -71,6 +75,10 @@ def regraded(stored: Definition, wanted: Definition, suite: Suite[Any]) -> Defin
 
 def agent_key(label: str | None) -> str:
     return f"agent {label}"
+
+
+def _policy_key(label: str | None) -> str:
+    return f"policy of {label}"
 
 
 def _helper_key(role: str) -> str:
@@ -210,6 +218,10 @@ def _forget_false_starts(store: Writer) -> Definition:
     for agent in {state.job.agent for state in store.jobs()} - replied:
         store.forget_agent(agent)
         stored.pop(agent_key(agent), None)
+    # A policy that failed at every call has decided no result, so it may be mended.
+    if policies := {name for name in stored if name.startswith(_policy_key(""))}:
+        for name in policies - set(map(_policy_key, store.agents_with_steps("search", "view"))):
+            del stored[name]
     return stored if replied else {}
 
 
@@ -243,13 +255,14 @@ def _changeable_agents(
     finished = all(state.status is Status.DONE for state in live)
     for label in {state.job.agent for state in live if state.status is Status.DONE}:
         agent = participants.agents.get(label or "")
-        if not (agent and agent.model.mutable and agent.model.identity.get("version") is None):
+        if not (agent and agent.may_change):
             continue
         if finished:
             raise InputError(
                 f"{out} holds a finished run of {label}, which may have changed since. Choose "
                 "another --out to test it again. An agent that has a `version` from its first "
                 "run can be extended while that stays the same. It is a key in a bot's file, and "
-                'an attribute in Python, as in reply.version = "1".'
+                'an attribute in Python, as in reply.version = "1". For a memory system over '
+                "HTTP, it follows the address, as in --policy URL,version=1."
             )
         yield agent.label

@@ -89,7 +89,7 @@ async def estimate(
 
 def stand_ins(participants: Participants) -> Participants:
     agents = {
-        label: replace(agent, model=StandIn(agent.model))
+        label: replace(agent, model=StandIn(agent.model), policy=agent.policy.for_estimate())
         for label, agent in participants.agents.items()
     }
     return Participants(

@@ -26,7 +26,7 @@ class Query(NamedTuple):
         self, prompter: Prompter, recorder: Recorder, sampling: Request, system: str | None
     ) -> tuple[Reply, EngineNotes]:
         """The reply, and notes on what the model was shown. After a fault, the reply is blank."""
-        recalled = None
+        recalled, fitted = None, False
         try:
             while True:
                 if self.entries is None:
@@ -36,14 +36,14 @@ class Query(NamedTuple):
                 recalled = view.recalled
                 request = replace(sampling, messages=view.messages, needs_system=True)
                 reply = await recorder.send("agent", request)
-                may_shrink = Flag.OVERFLOW in reply.flags and self.entries is None
-                if not (may_shrink and prompter.shrink(view)):
+                fitted = Flag.OVERFLOW not in reply.flags
+                if fitted or self.entries is not None or not prompter.shrink(view):
                     return reply, EngineNotes(recalled=recalled)
         except Fault as fault:
             notes = EngineNotes(recalled=recalled, unanswered=without_secrets(str(fault)))
             return Reply(flags=(Flag.UNANSWERED,)), notes
         finally:
-            prompter.end_turn()
+            prompter.end_turn(fitted)
 
 
 def as_told(entries: Sequence[Entry]) -> str:

@@ -257,6 +257,15 @@ class Reader(Ledger):
         query = "SELECT 1 FROM cases WHERE json_array_length(body, '$.tools')"
         return bool(self._db.execute(query).fetchone())
 
+    def agents_with_steps(self, *roles: str) -> set[str | None]:
+        """The agents for which the journal holds a step in one of these roles."""
+        rows = self._db.execute(
+            """SELECT DISTINCT agent FROM jobs j WHERE EXISTS (SELECT 1 FROM steps
+               WHERE job = j.id AND role IN (SELECT value FROM json_each(?)))""",
+            [msgspec.json.encode(roles).decode()],
+        )
+        return {agent for (agent,) in rows}
+
     def agents_with_turns(self) -> set[str | None]:
         """The agents that the run holds anything for, which can no longer be redefined."""
         rows = self._db.execute(

@@ -1,5 +1,6 @@
 """From `window:8k,timestamped` to a policy."""
 
+import inspect
 import logging
 import re
 from collections.abc import Callable, Mapping
@@ -18,7 +19,7 @@ from manyturn.agents.policies.memory import (
     WithScratchpad,
 )
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
-from manyturn.agents.policies.own import identity_of, maker_of
+from manyturn.agents.policies.own import file_of, identity_of, maker_of
 from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
 from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
 from manyturn.agents.policies.systems import DEFAULT_SIZE, PolicyCalls, Searching
@@ -77,6 +78,9 @@ class PolicyChoice:
     """The user's function on messages, if the policy is one."""
     identity: dict[str, str] | None = None
     """What a user's policy must keep within a run. It is empty if nothing would show an edit."""
+    file: str | None = None
+    """What a cluster's worker must load first."""
+    is_async: bool = False
 
     @property
     def label(self) -> str:
@@ -96,15 +100,19 @@ class PolicyChoice:
         return self.name in _SIZED or self.name in _SEARCHING or self.make is not None
 
     def open(self) -> Policy:
-        timeout = self.timeout or DEFAULT_LIMIT
+        calls = partial(PolicyCalls, self.name, self.timeout or DEFAULT_LIMIT, self.is_async)
         if self.make:
             k = self.k or max(_FEWEST_TEXTS, (self.size or DEFAULT_SIZE) // _TOKENS_A_TEXT)
-            return Searching(self.name, self.make, k, timeout)
+            return Searching(self.name, self.make, k, calls())
         if self.function:
-            return PluginPolicy(self.name, self.function, PolicyCalls(self.name, timeout))
+            return PluginPolicy(self.name, self.function, calls())
         if self.name in _SEARCHING:
             return _SEARCHING[self.name](Dense(self.embedder) if self.embedder else Bm25())
         return Rewriting() if self.by_model else (_UNSIZED | _SIZED)[self.name]()
+
+    def for_estimate(self) -> "PolicyChoice":
+        """The policy with `search` in place of a memory system, whose calls may cost money."""
+        return replace(self, make=KeywordSearch, is_async=False) if self.make else self
 
     def suits(self, model: Model) -> bool:
         """False for an agent that keeps its own history, unless the policy only adds to it."""
@@ -138,7 +146,7 @@ def choose_policy(spec: str, objects: Mapping[str, Any] | None = None) -> Policy
         choice = read_policy(spec)
         make = partial(RemoteMemory, source, choice.timeout or DEFAULT_LIMIT)
         version = {"version": choice.version} if choice.version else {}
-        return replace(choice, make=make, identity=version)
+        return replace(choice, make=make, identity=version, is_async=True)
     if source in _BUILT_IN:
         return replace(read_policy(spec), make=KeywordSearch if source == _SEARCH else None)
     if ":" in source:
@@ -149,14 +157,17 @@ def choose_policy(spec: str, objects: Mapping[str, Any] | None = None) -> Policy
         raise unknown("policy", source, [*_BUILT_IN, *extensions("policies")])
     choice = read_policy(spec)
     maker = maker_of(target, choice.name)
+    inner = target.func if isinstance(target, partial) else target
     if not maker and (choice.size or choice.k):
         raise InputError(f"The policy {choice.name} is a function, so it takes no size and no k.")
     return replace(
         choice,
         make=maker,
         function=None if maker else target,
-        timeout=choice.timeout or time_limit(getattr(target, "func", target), choice.name),
-        identity={"version": choice.version} if choice.version else identity_of(target),
+        timeout=choice.timeout or time_limit(inner, choice.name),
+        identity=identity_of(target, choice.version),
+        file=file_of(target),
+        is_async=inspect.iscoroutinefunction(getattr(inner, "search", inner)),
     )
 
 

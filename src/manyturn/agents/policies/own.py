@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import json
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType
@@ -13,7 +14,6 @@ from manyturn.core.hashing import digest
 from manyturn.files.text import sha256
 
 _METHODS = {"add": ("turns",), "search": ("query", "k")}
-_PLAIN = (str, int, float, bool, type(None))
 
 
 def maker_of(target: Any, name: str) -> Callable[[], Any] | None:
@@ -67,20 +67,43 @@ def _copier(system: Any, name: str) -> Callable[[], Any]:
     return functools.partial(copy.deepcopy, system)
 
 
-def identity_of(target: Any) -> dict[str, str]:
-    """What must stay the same within a run: its `version`, or else its code and plain settings."""
+def identity_of(target: Any, version: str | None) -> dict[str, str]:
+    """What must stay the same within a run: its code, its settings and any `version`."""
     inner, settings = target, {}
     if isinstance(target, functools.partial):
         inner, settings = target.func, dict(enumerate(target.args)) | target.keywords
-    if (version := getattr(inner, "version", None)) is not None:
-        return {"version": str(version)}
+    if hasattr(inner, "search") and not inspect.isclass(inner):
+        settings = getattr(inner, "__dict__", {})
+    # The settings are hashed, since one may be a key. An empty store is no setting.
+    written = {str(name): _setting(value) for name, value in settings.items()}
+    known = {name: value for name, value in written.items() if value not in ("[]", "{}")}
+    identity = {
+        "code": _code_digest(_code_of(target))[:16],
+        "settings": known and digest(known).hex()[:16],
+        "version": version or getattr(inner, "version", None),
+    }
+    return {name: str(value) for name, value in identity.items() if value}
+
+
+def file_of(target: Any) -> str | None:
+    """The file that another process must load to know the policy, unless it is in a package."""
+    module = inspect.getmodule(_code_of(target))
+    file = Path(getattr(module, "__file__", None) or "")
+    return str(file) if module and file.name == f"{module.__name__}.py" else None
+
+
+def _code_of(target: Any) -> Any:
+    """The function or class behind a partial, a method or an instance."""
+    inner = target.func if isinstance(target, functools.partial) else target
     inner = inspect.unwrap(getattr(inner, "__self__", inner))
-    if inspect.isfunction(inner):
-        settings |= dict(enumerate(inner.__defaults__ or ()))
-    elif not inspect.isclass(inner):
-        inner, settings = type(inner), settings | getattr(inner, "__dict__", {})
-    plain = {str(key): repr(value) for key, value in settings.items() if isinstance(value, _PLAIN)}
-    return {"code": _code_digest(inner)[:16], "settings": ", ".join(map("=".join, plain.items()))}
+    return inner if inspect.isfunction(inner) or inspect.isclass(inner) else type(inner)
+
+
+def _setting(value: object) -> str:
+    try:
+        return json.dumps(value, sort_keys=True, default=lambda other: type(other).__name__)
+    except (TypeError, ValueError):
+        return type(value).__name__
 
 
 def _code_digest(code: Any) -> str:

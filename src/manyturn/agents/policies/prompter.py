@@ -22,6 +22,7 @@ _SHRINK_BY = 0.9
 class Prompter:
     def __init__(self, choice: PolicyChoice, room: int | None) -> None:
         self._choice, self._policy, self._room = choice, choice.open(), room
+        self._earlier_room = room
         self._past: list[Exchange] = []
         self._stored: list[Message] = []
         self._turn = 0
@@ -54,7 +55,9 @@ class Prompter:
         self._past.append(exchange)
         self.end_turn()
 
-    def end_turn(self) -> None:
+    def end_turn(self, fitted: bool = True) -> None:
+        """A limit that was lowered in vain is put back, since the question itself was too long."""
+        self._room = self._earlier_room = self._room if fitted else self._earlier_room
         self._turn += 1
         self._refused = math.inf
 

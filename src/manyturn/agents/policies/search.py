@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,12 +17,11 @@ from manyturn.core.text import shorten
 from manyturn.core.threads import in_thread
 from manyturn.core.tokens import count_tokens, paginate
 
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_]+")
 _STOP_WORDS = frozenset(
     "a an and are as at be by did do for from has have i in is it me my of on or that the this to "
     "was we what which will with you your user assistant".split()
 )
-_K1, _B = 1.5, 0.75
 _QUERY_TERMS = 32
 
 
@@ -33,36 +32,60 @@ class Index(Protocol):
         """The passages' positions, best first."""
 
 
-class Bm25:
+class TermIndex:
     """A BM25 index that grows. Libraries would index everything again at every turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, k1: float, b: float) -> None:
+        self._k1, self._b = k1, b
         self._postings: dict[str, list[tuple[int, int]]] = defaultdict(list)
         self._lengths: list[int] = []
+        self._total = 0
+
+    def add(self, counts: Counter[str]) -> None:
+        position = len(self._lengths)
+        for term, count in counts.items():
+            self._postings[term].append((position, count))
+        self._lengths.append(counts.total())
+        self._total += counts.total()
+
+    def holders(self, term: str) -> int:
+        """How many of the texts have the term."""
+        return len(self._postings.get(term, ()))
+
+    def rarity(self, term: str) -> float:
+        holders = self.holders(term)
+        return math.log(1 + (len(self._lengths) - holders + 0.5) / (holders + 0.5))
+
+    def scores(self, weights: Mapping[str, float]) -> dict[int, float]:
+        """The score of each text that has one of the terms, by its position."""
+        k1, b, size, total = self._k1, self._b, len(self._lengths), self._total
+        known = filter(self.holders, weights)
+        scores: dict[int, float] = defaultdict(float)
+        # Of a long query, the rarest terms say nearly all, and cost the least.
+        for term in sorted(known, key=lambda t: (-weights[t], self.holders(t)))[:_QUERY_TERMS]:
+            rarity = weights[term] * self.rarity(term)
+            for position, count in self._postings[term]:
+                length = 1 - b + b * self._lengths[position] * size / total
+                scores[position] += rarity * count * (k1 + 1) / (count + k1 * length)
+        return scores
+
+
+class Bm25:
+    def __init__(self) -> None:
+        self._index = TermIndex(k1=1.5, b=0.75)
 
     async def add(self, passages: Sequence[str]) -> None:
         for passage in passages:
-            counts = Counter(_terms(passage))
-            for term, count in counts.items():
-                self._postings[term].append((len(self._lengths), count))
-            self._lengths.append(counts.total())
+            self._index.add(Counter(_terms(passage)))
 
     async def rank(self, query: str, most: int) -> list[int]:
-        known = filter(None, map(self._postings.get, dict.fromkeys(_terms(query))))
-        size, total = len(self._lengths), sum(self._lengths)
-        scores: dict[int, float] = defaultdict(float)
-        # Of a long query, the rarest terms say nearly all, and cost the least.
-        for postings in sorted(known, key=len)[:_QUERY_TERMS]:
-            rarity = math.log(1 + (size - len(postings) + 0.5) / (len(postings) + 0.5))
-            for position, count in postings:
-                length = 1 - _B + _B * self._lengths[position] * size / total
-                scores[position] += rarity * count * (_K1 + 1) / (count + _K1 * length)
+        scores = self._index.scores(dict.fromkeys(_terms(query), 1.0))
         return heapq.nlargest(most, scores, key=lambda position: (scores[position], position))
 
 
 def _terms(text: str) -> list[str]:
     return [
-        word.removesuffix("s") for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS
+        word.removesuffix("s") for word in WORD.findall(text.casefold()) if word not in _STOP_WORDS
     ]
 
 

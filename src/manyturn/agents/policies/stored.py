@@ -49,10 +49,10 @@ def with_texts(system: str | None, texts: Sequence[str], question: str) -> View:
 
 def as_one_question(view: View, system: str | None, stored: Sequence[Message]) -> View:
     """Any policy's prompt in the layout of `with_texts`. `stored` has each entry's message."""
-    *shown, question = view.messages
     if view.recalled:  # A memory system's prompt has that layout already.
         return view
-    notes = ""
+    last = max(at for at, message in enumerate(view.messages) if message.role == "user")
+    shown, notes = list(view.messages[:last]), ""
     if shown and shown[0].role == "system":
         written = shown.pop(0).content
         if written.startswith(system or ""):
@@ -63,5 +63,6 @@ def as_one_question(view: View, system: str | None, stored: Sequence[Message]) -
     own = [notes, *(piece.content for piece in pieces if isinstance(piece, Message))]
     spans = tuple(piece for piece in pieces if isinstance(piece, tuple))
     lines = filter(None, [notes, *(message.content for message in shown)])
-    messages = History(system, (), question.content).view(0, memory_section(lines)).messages
+    laid_out = History(system, (), view.messages[last].content).view(0, memory_section(lines))
+    messages = [*laid_out.messages, *view.messages[last + 1 :]]
     return View(messages, recalled=Recalled(texts=tuple(filter(None, own)), spans=spans))

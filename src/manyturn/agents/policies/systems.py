@@ -1,9 +1,10 @@
 """The policy that shows a model what a memory system finds. A system has `add` and `search`."""
 
+import asyncio
 import inspect
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, KeysView, Sequence, ValuesView
 from typing import Any
 
 from msgspec import Struct
@@ -37,20 +38,21 @@ class TimedOut(Fault):
 class PolicyCalls:
     """Calls a user's policy, and raises `Fault` if it raises or takes too long."""
 
-    def __init__(self, name: str, timeout: float) -> None:
-        self._name, self._timeout = name, timeout
+    def __init__(self, name: str, timeout: float, is_async: bool) -> None:
+        """An async policy is also made and closed on the event loop, and any other in a thread."""
+        self._name, self._timeout, self._is_async = name, timeout, is_async
         self._calls = TimedCalls(timeout)
 
     async def run(self, method: str, call: Callable[[], Any]) -> CallOutcome[Any]:
         who = f"`{method}` of {self._name}" if method else f"The policy {self._name}"
         try:
-            outcome = await self._calls.run(call)
+            outcome = await self._calls.run(call, on_the_loop=self._is_async)
         except TimeoutError:
             self._calls.close()  # Its thread may never come back, so later calls get another.
             self._calls = TimedCalls(self._timeout)
             raise TimedOut(
                 f"{who} did not return within {self._timeout:g} s. "
-                "If it needs longer, give it a higher `timeout`."
+                "If it needs longer, give the policy the option timeout=SECONDS."
             ) from None
         if (error := outcome.error) is not None:
             log.debug("%s failed", who, exc_info=error)
@@ -67,6 +69,7 @@ class _Search(Struct, frozen=True, omit_defaults=True):
     texts: tuple[str, ...]
     seconds: float
     add_seconds: tuple[float, ...] = ()
+    filled_at: int = 0
     memories: tuple[str, ...] | None = None
 
 
@@ -76,11 +79,11 @@ class Searching:
     The instance is made, and given the history, only when a search is not in the journal.
     """
 
-    def __init__(self, name: str, make: Callable[[], Any], k: int, timeout: float) -> None:
+    def __init__(self, name: str, make: Callable[[], Any], k: int, calls: PolicyCalls) -> None:
         self._name, self._make, self._k = name, make, k
-        self._calls = PolicyCalls(name, timeout)
+        self._calls = calls
         self._system: Any = None
-        self._added = self._digested = self._timeouts = 0
+        self._added = self._digested = self._timeouts = self._filled_at = 0
         self._digest = b""
         self._broken: Fault | None = None
         self._latest: tuple[int, _Search] | None = None
@@ -104,6 +107,7 @@ class Searching:
             left_out=len(texts) - len(shown),
             search_seconds=found.seconds,
             add_seconds=found.add_seconds,
+            filled_at=found.filled_at,
             memories=found.memories,
         )
         return history.view(start, memory_section(shown))._replace(recalled=recalled)
@@ -112,8 +116,9 @@ class Searching:
         try:
             if callable(close := getattr(self._system, "close", None)):
                 await self._calls.run("close", close)
-        except Fault as fault:  # The answers are sound all the same.
-            log.warning("%s", fault)
+        except Fault as fault:  # The answers stand. After Ctrl-C, it may only have been busy.
+            if not ((task := asyncio.current_task()) and task.cancelling()):
+                log.warning("%s", fault)
         finally:
             self._calls.close()
 
@@ -132,15 +137,18 @@ class Searching:
             self._broken = fault
             raise
         try:
-            texts, seconds = await self._texts("search", query, self._k)
+            outcome = await self._call("search", query, self._k)
         except TimedOut as fault:
             self._timeouts += 1
             self._broken = fault if self._timeouts == _MOST_TIMEOUTS else None
             raise
+        texts, seconds = self._texts("search", outcome.value), outcome.seconds
         if sum(map(len, texts)) > MAX_REPLY_BYTES:
             limit = MAX_REPLY_BYTES // 2**20
             raise Fault(f"`search` of {self._name} returned over {limit} MiB, the limit.")
-        found = _Search(texts, seconds, tuple(self._add_seconds), self._memories)
+        if self._add_seconds and history.query is not None:
+            self._filled_at = history.turn
+        found = _Search(texts, seconds, tuple(self._add_seconds), self._filled_at, self._memories)
         self._timeouts, self._add_seconds, self._memories = 0, [], None
         return found
 
@@ -148,6 +156,8 @@ class Searching:
         """Gives the system the turns that it lacks."""
         if self._system is None:
             self._system = (await self._calls.run("__init__", self._make)).value
+            if not hasattr(self._system, "search"):
+                raise Fault(f"{self._name} takes no messages, and gives no memory system either.")
         if self._added == len(history.past):
             return
         for session in _sessions(history.past, self._added):
@@ -155,26 +165,21 @@ class Searching:
         self._added = len(history.past)
         if history.query is not None and callable(getattr(self._system, "memories", None)):
             try:
-                self._memories, _ = await self._texts("memories")
-            except NotImplementedError:
-                pass
+                held = (await self._call("memories")).value
+                self._memories = None if held is None else self._texts("memories", held)
             except Fault as fault:  # No score depends on it.
-                log.warning("%s A miss cannot be told to be in storing or in retrieving.", fault)
+                log.warning("%s A diagnosis will not tell storing from retrieving.", fault)
 
     async def _call(self, method: str, *arguments: Any) -> CallOutcome[Any]:
         def call() -> Any:
             result = getattr(self._system, method)(*arguments)
             if inspect.isasyncgen(result):
                 return _collected(result)
-            return list(result) if isinstance(result, Iterator) else result
+            return list(result) if isinstance(result, Iterator | ValuesView | KeysView) else result
 
         return await self._calls.run(method, call)
 
-    async def _texts(self, method: str, *arguments: Any) -> tuple[tuple[str, ...], float]:
-        outcome = await self._call(method, *arguments)
-        given: Any = outcome.value
-        if method == "memories" and given is None:
-            raise NotImplementedError
+    def _texts(self, method: str, given: Any) -> tuple[str, ...]:
         is_list = isinstance(given, list | tuple)
         if wrong := [item for item in given if not isinstance(item, str)] if is_list else [given]:
             kind = "None" if wrong[0] is None else f"a {type(wrong[0]).__name__}"
@@ -182,7 +187,7 @@ class Searching:
                 f"`{method}` of {self._name} returned {'a list with ' * is_list}{kind}. "
                 "Return a list of strings."
             )
-        return tuple(map(key_hider(), (text for text in given if text.strip()))), outcome.seconds
+        return tuple(map(key_hider(), (text for text in given if text.strip())))
 
 
 async def _collected(items: Any) -> list[Any]:

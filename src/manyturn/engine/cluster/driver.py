@@ -65,6 +65,7 @@ class WorkerPool:
     def __init__(
         self,
         config: Config,
+        files: list[str],
         setup: tuple[Any, ...],
         serve: Callable[[WorkerHandle, DriverCall], Awaitable[Any]],
     ) -> None:
@@ -79,7 +80,7 @@ class WorkerPool:
             max_concurrency=_CALLS_AT_ONCE,
             scheduling_strategy="SPREAD",
         )
-        self._loading, self._setup = (config.plugins, cores // self.size), setup
+        self._loading, self._setup = (files, cores // self.size), setup
         self._serve = serve
         self._actors: list[Any] = []
         self._workers: list[WorkerHandle] = []
@@ -182,7 +183,8 @@ class Cluster:
             {slot: proxies[model] for slot, model in helpers.items()},
         )
         config = self.suite.config
-        self.pool = WorkerPool(config, (type(self.suite), config, proxied), self._serve)
+        files = [*config.plugins, *filter(None, (agent.policy.file for agent in agents.values()))]
+        self.pool = WorkerPool(config, files, (type(self.suite), config, proxied), self._serve)
 
     def hosts(self, model: Model) -> bool:
         return not isinstance(model, LocalModel)
