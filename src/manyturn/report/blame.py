@@ -26,10 +26,10 @@ def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     misses = finding.misses
     yield Heading(f"{finding.agent}: {finding.cause}")
     yield Text(_MEANINGS[finding.cause])
-    shares = listed([f"{times:,} to {cause}" for cause, times in finding.causes.items()])
+    shares = listed([f"{cause} ({times:,})" for cause, times in finding.causes.items()])
     yield Text(
         f"It missed {finding.failures:,} of {count(finding.questions, 'question')}. "
-        f"The experiments put down {shares}."
+        f"The experiments point to {shares}."
     )
     columns = [Column("task", "Task")]
     columns += (Column(cause, cause.capitalize(), "count") for cause in finding.causes)

@@ -45,7 +45,9 @@ _CANNOT_TELL = phrases(
     r"\bi (?:do not|don['’]t) (?:recall|remember)|^\W*(?:unanswerable|not available)",
 )
 _DISPUTES = phrases(r"\b(?:not?|never|only|actually|instead|rather|nothing|none|un\w+)\b|n['’]t")
-_DENIES = phrases(r"\b(?:not?|never|un(?:likely|known|clear))\b|n['’]t")
+_MEANS_NO = phrases(
+    r"^\W*(?:(?:most )?likely |probably |presumably )?(?:not?|un(?:likely|known))\b"
+)
 _RELATIVE = phrases(r"\b(?:since|ago|before|after)\b")
 """With these, "3 years" and "2020" may be the same answer."""
 _BARE_WORDS = 4
@@ -69,7 +71,7 @@ def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     if ruling.value == 1:
         return ruling
     # "There is no evidence of that" can be a way to say "No".
-    if only_declines(question, reply) and not _DENIES.search(question.answer):
+    if only_declines(question, reply) and not _MEANS_NO.search(question.answer):
         return Verdict(0.0, f"Expected {expected}, and it declines to answer.")
     if question.exact and not _has_words(reply, question.answer):
         return ruling
@@ -106,12 +108,13 @@ def only_declines(question: Question, reply: str) -> bool:
 def _words_of_refusal() -> set[str]:
     return _stems(
         "sorry unfortunately afraid therefore I'm don't doesn't didn't isn't wasn't can't cannot "
-        "not no never none unable unknown unclear unsure unanswerable undetermined n/a insufficient "
-        "enough any anything know known tell told say said state specify provide give given include "
-        "contain indicate record discuss mention determine answer question recall remember find see "
-        "information evidence indication detail idea available explicitly directly clearly "
-        "specific relevant based regarding conversation context memory history notes text past "
-        "about but however whether if when where why how or my me your our anywhere here such"
+        "not no never none unable unknown unclear unsure unanswerable undetermined n/a "
+        "insufficient enough any anything know known tell told say said state specify provide "
+        "give given include contain indicate record discuss mention determine answer question "
+        "recall remember find see information evidence indication detail idea available "
+        "explicitly directly clearly specific relevant based regarding conversation context "
+        "memory history notes text past about but however whether if when where why how or my me "
+        "your our anywhere here such"
     )
 
 

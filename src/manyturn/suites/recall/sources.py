@@ -289,11 +289,12 @@ def _audited(histories: list[History], objections: Sequence[_Objection]) -> list
         for each in histories
     ]
     if objections:
+        unmatched = len(by_question) - tally.total()
         log.info(
-            "The audit marks %s as faulty, and corrects the evidence of %s. %s about no question.",
+            "The audit marks %s as faulty, and corrects the evidence of %s.%s",
             count(tally["faulty"], "answer"),
             count(tally["cited"], "question"),
-            count(len(by_question) - tally.total(), "entry is", "entries are"),
+            f" {unmatched:,} of its entries fit no question here." * bool(unmatched),
         )
     return checked
 
