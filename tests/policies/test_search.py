@@ -49,6 +49,13 @@ def test_a_second_hop_follows_a_rare_name():
     assert system.search("dentist", 5)[1] == "Ann: Zelda works in Oslo."
 
 
+def test_a_second_hop_follows_a_full_name():
+    others = [("", f"Ann: Eva Number{n} lives in Rome.") for n in range(5)]
+    linked = ("", "Ann: The dentist of Eva Lund is Per Holm."), ("", "Ann: Per Holm went to Oslo.")
+    found = holding(*linked, *others).search("Where does Eva Lund's dentist live?", 2)
+    assert found[1] == "Ann: Per Holm went to Oslo."
+
+
 def test_the_time_of_day_stays_where_it_orders_two_turns():
     times = ("2023-05-08 09:00", "2023-05-08 17:00", "2023-05-09 09:00")
     found = holding(*((time, "Ann: tea") for time in times)).search("tea", 5)

@@ -22,7 +22,7 @@ _NEIGHBOURS = {-2: 0.15, -1: 0.3, 0: 1.0, 1: 0.4, 2: 0.35}
 """The share of a turn's score that goes to the turn at each distance from it."""
 _SESSION, _SAME_MONTH, _SAME_WEEK = 0.4, 0.4, 1.0
 """What a turn gains from the best session and from a date, where the best match scores 1."""
-_RELATED_WORD, _SECOND_HOP = 0.3, 0.2
+_RELATED_WORD, _WORD_HOP, _NAME_HOP = 0.3, 0.2, 0.6
 _NAMED_SPEAKER, _TELLS_WHEN, _ABOUT_SELF = 1.8, 1.3, 1.15
 """Factors on a turn's score."""
 _LONGEST_PASSAGE = 500
@@ -62,6 +62,7 @@ _TIME_WORD = re.compile(
     r"\b(tonight|tomorrow|ago|last|next|recently|since|(week|weekend|month|year|\w{0,6}day)s?)\b",
     re.IGNORECASE,
 )
+_FULL_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b")
 _SELF = re.compile(r"\b(i|my|we|our)\b", re.IGNORECASE)
 
 
@@ -134,8 +135,10 @@ class KeywordSearch:
         """The score of each passage that may be among the best `k`, whoever said it."""
         weights = self._weights(stems)
         matches = _best(self._by_passage.scores(weights), 3 * k)
-        for position, score in _best(self._second_hop(matches, weights), 3 * k).items():
-            matches[position] = matches.get(position, 0) + _SECOND_HOP * score
+        for share, leads in self._leads(matches, weights):
+            found = self._by_passage.scores(dict.fromkeys(leads, 1.0))
+            for position, score in _best(found, 3 * k).items():
+                matches[position] = matches.get(position, 0) + share * score
 
         scores: dict[int, float] = defaultdict(float)
         for position, score in matches.items():
@@ -166,18 +169,25 @@ class KeywordSearch:
                     weights.setdefault(other, _RELATED_WORD)
         return weights
 
-    def _second_hop(
+    def _leads(
         self, matches: Mapping[int, float], weights: Mapping[str, float]
-    ) -> dict[int, float]:
-        """Scores for the rare words of the best matches, which lead to what else was said."""
+    ) -> list[tuple[float, list[str]]]:
+        """Further searches and their weights: for the best matches' rare words and full names."""
         found: dict[str, float] = defaultdict(float)
         known = weights.keys() | self._names()
-        for position in list(matches)[:3]:
-            for stem in dict.fromkeys(_stems(self._passages[position].entry.text)):
+        texts = {position: self._passages[position].entry.text for position in list(matches)[:3]}
+        for position, text in texts.items():
+            for stem in dict.fromkeys(_stems(text)):
                 if stem not in known and 1 < self._by_passage.holders(stem) <= _RARE:
                     found[stem] += matches[position] * self._by_passage.rarity(stem)
         rarest = heapq.nlargest(10, found, key=found.__getitem__)
-        return self._by_passage.scores(dict.fromkeys(rarest, 1.0))
+        names = [
+            (_NAME_HOP * matches[position], _stems(name))
+            for position, text in texts.items()
+            for name in _FULL_NAME.findall(text)[:3]
+            if not known.issuperset(_stems(name))
+        ]
+        return [(_WORD_HOP, rarest), *names]
 
     def _names(self) -> set[str]:
         """Between two speakers, a name in a turn only addresses the other, and says nothing."""
