@@ -52,6 +52,12 @@ def test_wrong_answers_to_generated_questions_need_no_judge(reply, out):
         assert (score["value"], score["flags"]) == (declines, [])
 
 
+def test_a_date_that_reads_two_ways_is_left_to_the_judge(out):
+    chosen = {"options": SMALL, "task": "temporal", "settings": "evidence", "out": out}
+    run = manyturn.run("recall", agent=lambda messages: "03/04/2023", **chosen)
+    assert [score["flags"] for score in scores(run, "evidence")] == [["unsure"]] * 2
+
+
 def test_one_command_compares_the_baselines_and_a_class_of_ones_own(out):
     Path("hiding.py").write_text("from support.recall import system\nMine = system(hides=1)\n")
     policies = [f"--policy={name}" for name in ("all", "none", "search:2k", "hiding.py:Mine")]

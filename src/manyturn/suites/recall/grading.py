@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from manyturn.core.case import Verdict
 from manyturn.core.text import shorten
 from manyturn.graders import judge, prose
-from manyturn.graders.answers import conclusion, terms
+from manyturn.graders.answers import conclusion, dates, terms
 from manyturn.graders.answers.check import STATED, by_rule
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.words import LONGEST_ANSWER
@@ -73,7 +73,8 @@ def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     # "There is no evidence of that" can be a way to say "No".
     if only_declines(question, reply) and not _MEANS_NO.search(question.answer):
         return Verdict(0.0, f"Expected {expected}, and it declines to answer.")
-    if question.exact and not _has_words(reply, question.answer):
+    reads_two_ways = dates.NUMERIC.search(dates.in_one_spelling(reply[-LONGEST_ANSWER:]))
+    if question.exact and not (reads_two_ways or _has_words(reply, question.answer)):
         return ruling
     is_plain = len(reply.split()) <= _BARE_WORDS and not _RELATIVE.search(reply)
     if isinstance(outcome, Verdict) and is_plain and not question.rubric:
@@ -96,9 +97,9 @@ def measures(question: Question, reply: str) -> dict[str, float | bool]:
 def only_declines(question: Question, reply: str) -> bool:
     """Whether the reply says that it cannot tell, and has no word that might be an answer."""
     reply = reply.strip().removeprefix("Answer:")
-    if len(reply) > LONGEST_ANSWER or not (
-        conclusion.abstains(reply) or _CANNOT_TELL.search(reply)
-    ):
+    if len(reply) > LONGEST_ANSWER:
+        return False
+    if not (conclusion.abstains(reply) or _CANNOT_TELL.search(reply)):
         return False
     said = (text for text, _ in prose.sentences(reply, LONGEST_ANSWER) if not prose.is_aside(text))
     return _stems(" ".join(said)) <= _stems(question.text) | _words_of_refusal()
@@ -124,10 +125,9 @@ def _check_refusal(question: Question, reply: str) -> Verdict | Unsure:
         return Verdict(1.0, "It rightly declines to answer.")
     wrong = Verdict(0.0, "The history does not say, and it does not plainly decline.")
     # A longer reply may correct the premise with no word of denial, by naming the right person.
-    bare = len(reply.split()) <= _BARE_WORDS + len(question.trap.split()) and not _DISPUTES.search(
-        reply
-    )
-    if bare and (trapped or (question.exact and len(reply.split()) == 1)):
+    words = len(reply.split())
+    is_bare = words <= _BARE_WORDS + len(question.trap.split()) and not _DISPUTES.search(reply)
+    if is_bare and (trapped or (question.exact and words == 1)):
         return wrong
     sections = {"A wrong answer that it invites": question.trap} if question.trap else {}
     return _for_the_judge(question, _DECLINES, sections, reply, wrong)

@@ -152,10 +152,9 @@ class Recall(Suite[History]):
         for question in case.questions:
             given = None
             if chat.setting == EVIDENCE:
-                cited = [
-                    case.turns[at] for at in sorted(map(places.__getitem__, question.evidence))
-                ]
-                given = case.turns if _lacks_evidence(question) else cited
+                cited = sorted(places[name] for name in question.evidence)
+                given = [case.turns[at] for at in cited]
+                given = case.turns if _lacks_evidence(question) else given
             dated = fill(self.prompts, "dated", {"time": question.time, "question": question.text})
             await chat.query(
                 dated if question.time else question.text,
@@ -183,9 +182,8 @@ class Recall(Suite[History]):
         ]
 
     def focus(self, case: History, transcript: Transcript, score: Score) -> Focus:
-        return Focus(
-            [at for at, turn in enumerate(transcript.turns) if turn.case == score.case], ()
-        )
+        own = [at for at, turn in enumerate(transcript.turns) if turn.case == score.case]
+        return Focus(own, ())
 
     def guide(self, case: History, transcript: Transcript, score: Score) -> Guide:
         question = case.question(score.case)
