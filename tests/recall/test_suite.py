@@ -44,7 +44,9 @@ def test_generated_answers_follow_from_the_evidence_and_from_the_whole_history(s
     assert [(row.mean, row.scored) for row in run.report().rows] == [(1, 8)] * 10
 
 
-@pytest.mark.parametrize("reply", ["Timbuktu", "1999-01-01", "Not mentioned."])
+@pytest.mark.parametrize(
+    "reply", ["Timbuktu", "I believe that it was on 1 January 1999.", "Not mentioned."]
+)
 def test_wrong_answers_to_generated_questions_need_no_judge(reply, out):
     run = manyturn.run("recall", agent=lambda messages: reply, options=SMALL, out=out)
     for score in scores(run, "evidence"):

@@ -44,7 +44,11 @@ _CANNOT_TELL = phrases(
     r"\bnot (?:enough information|in the (?:conversation|notes|history|memories))",
     r"\bi (?:do not|don['’]t) (?:recall|remember)|^\W*(?:unanswerable|not available)",
 )
-_DISPUTES = phrases(r"\b(?:not?|never|only|actually|instead|rather|nothing|none|un\w+)\b|n['’]t")
+_DISPUTES = phrases(
+    r"\b(?:not?|never|nothing|none|cannot|un\w+|in(?:suff|determ)\w+|missing|lack\w*|sorry|n/a)\b",
+    r"\b(?:only|actually|instead|rather|friend)\b|n['’]t|\?",
+)
+"""Any sign that a reply declines, or tells whom a fact is really about."""
 _MEANS_NO = phrases(
     r"^\W*(?:(?:most )?likely |probably |presumably )?(?:not?|un(?:likely|known))\b"
 )
@@ -125,9 +129,8 @@ def _check_refusal(question: Question, reply: str) -> Verdict | Unsure:
         return Verdict(1.0, "It rightly declines to answer.")
     wrong = Verdict(0.0, "The history does not say, and it does not plainly decline.")
     # A longer reply may correct the premise with no word of denial, by naming the right person.
-    words = len(reply.split())
-    is_bare = words <= _BARE_WORDS + len(question.trap.split()) and not _DISPUTES.search(reply)
-    if is_bare and (trapped or (question.exact and words == 1)):
+    is_bare = len(reply.split()) <= _BARE_WORDS + len(question.trap.split())
+    if (question.exact or (is_bare and trapped)) and not _DISPUTES.search(reply):
         return wrong
     sections = {"A wrong answer that it invites": question.trap} if question.trap else {}
     return _for_the_judge(question, _DECLINES, sections, reply, wrong)

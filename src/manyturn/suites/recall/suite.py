@@ -150,7 +150,7 @@ class Recall(Suite[History]):
                 await chat.store(session)
         places = case.places()
         for question in case.questions:
-            given = None
+            given: Sequence[Entry] | None = None
             if chat.setting == EVIDENCE:
                 cited = sorted(places[name] for name in question.evidence)
                 given = [case.turns[at] for at in cited]
