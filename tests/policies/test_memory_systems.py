@@ -203,8 +203,8 @@ def never():
     [
         (lambda never: 1 / 0, "raised ZeroDivisionError"),
         (lambda never: exit(1), "raised SystemExit"),
-        (lambda never: never.wait(), "did not return within 0.3 s"),
-        (lambda never: asyncio.sleep(60), "did not return within 0.3 s"),
+        (lambda never: never.wait(), "did not return within 1 s"),
+        (lambda never: asyncio.sleep(60), "did not return within 1 s"),
         (lambda never: None, "returned None"),
         (lambda never: "Marble", "returned a str"),
         (lambda never: [{"memory": "Marble"}], "returned a list with a dict"),
@@ -214,7 +214,7 @@ def test_a_failed_search_leaves_its_question_unscored_until_a_resume(
     slip, said, never, ask, server
 ):
     class Flaky(Plain):
-        timeout = 0.3
+        timeout = 1
 
         def search(self, query, k):
             CALLS[query] += 1
@@ -246,7 +246,7 @@ def test_a_function_that_hangs_is_unscored(ask, never):
     def stuck(messages):
         return never.wait() if "dog" in messages[-1]["content"] else messages
 
-    stuck.timeout = 0.3
+    stuck.timeout = 1
     assert values(ask(stuck)) == [None, 1, 1]
 
 
@@ -398,7 +398,9 @@ def test_a_run_with_both_kinds_of_agent_resumes_and_is_diagnosed(run_command, se
     assert agents == {"bots:reply", f"{model}+window:1k", f"{model}+overlap:Overlap"}
 
 
-@pytest.mark.parametrize("suite", ["sharded", "memory", "dialogues", "scenarios", "questions"])
+@pytest.mark.parametrize(
+    "suite", [pytest.param(name, marks=[pytest.mark.slow] * (name != "memory")) for name in SUITES]
+)
 def test_a_system_works_in_every_suite(suite, server, out):
     server.mind = lambda call: "The answer is 1."
     model = ["--model", "vllm/any", "--base-url", server.url, "--out", out]

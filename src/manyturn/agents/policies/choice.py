@@ -167,7 +167,9 @@ def choose_policy(spec: str, objects: Mapping[str, Any] | None = None) -> Policy
         timeout=choice.timeout or time_limit(inner, choice.name),
         identity=identity_of(target, choice.version),
         file=file_of(target),
-        is_async=inspect.iscoroutinefunction(getattr(inner, "search", inner)),
+        is_async=all(
+            inspect.iscoroutinefunction(getattr(inner, name, inner)) for name in ("add", "search")
+        ),
     )
 
 
