@@ -18,7 +18,7 @@ from support.surface import command_line, surface
 ROOT = EXAMPLES.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_MORE = re.compile(
-    r"fetch|mt-eval|evolved-|lost-in-conv|--preset|with_mem0"  # A download.
+    r"fetch|locomo|mt-eval|evolved-|lost-in-conv|--preset|with_mem0"  # A download.
     r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
     r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|--plugin"  # The reader's files.
 )

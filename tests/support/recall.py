@@ -3,6 +3,7 @@
 import datetime
 import re
 import zlib
+from collections import Counter
 from random import Random
 
 import manyturn
@@ -45,12 +46,14 @@ def _said(notes, pattern):
 
 def reader(seed=0, slips=0.0, blind_spots=0.0):
     """`read` as an agent. It slips at random, and always fails a share of the questions."""
-    random = Random(seed)
+    asked = Counter()
 
     async def reply(messages):
         reply.calls.append(messages)
         blind = _drawn(seed, messages[-1]["content"]) < blind_spots
-        return "Timbuktu" if blind or random.random() < slips else read(messages)
+        asked[prompt := str(messages)] += 1  # So the order of the calls makes no difference.
+        slipped = _drawn(seed, f"{asked[prompt]} {prompt}") < slips
+        return "Timbuktu" if blind or slipped else read(messages)
 
     reply.calls, reply.version = [], "1"
     return reply
