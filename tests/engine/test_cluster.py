@@ -153,3 +153,18 @@ def test_a_model_and_an_agent_on_the_driver_reach_an_environment_on_a_worker(on_
     manyturn_command("run", "scenarios", "--data", "orders.json", *agents, *on_ray, "--out", "run")
     played = [(each["case"], each["score"]) for each in manyturn.open_run("run").conversations()]
     assert sorted(played) == [("A-1", 1)] * 4 + [("A-2", 0)] * 4
+
+
+@pytest.mark.slow
+def test_memory_systems_run_on_the_workers(on_ray, server, tmp_path):
+    Path("overlap.py").write_text((EXAMPLES / "memory/overlap.py").read_text())
+    server.mind = fickle
+    command = ["run", "recall", "--limit", 2, "--model", "vllm/any", "--base-url", server.url]
+    command += ["--policy", "overlap.py:Overlap", "--policy", "search"]
+    manyturn_command(*command, "--out", "local")
+    manyturn_command(*command, *on_ray, "--out", "spread")
+    local, spread = (
+        {each["id"]: each["messages"] for each in run.conversations()}
+        for run in map(manyturn.open_run, (tmp_path / "local", tmp_path / "spread"))
+    )
+    assert spread == local

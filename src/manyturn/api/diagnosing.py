@@ -14,7 +14,8 @@ from manyturn.core.errors import InputError, RunStopped
 from manyturn.core.model import role_of
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
-from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, LogDiagnoser, Scope
+from manyturn.diagnosis.blame import stores_histories
+from manyturn.diagnosis.diagnoser import Diagnoser, Diagnosis, LogDiagnoser, MemoryDiagnoser, Scope
 from manyturn.diagnosis.failures import PlayedScore
 from manyturn.diagnosis.replays import Replayer, failures_of
 from manyturn.engine import estimate as estimation
@@ -36,7 +37,7 @@ from manyturn.suites.scenarios.suite import Scenarios
 log = logging.getLogger("manyturn")
 
 _AGENTS, _MODELS = ("agent", "agents"), ("model", "models")
-_OF_THE_RUN = (*_AGENTS, "base_url", "moved", "budget", "concurrency")
+_OF_THE_RUN = (*_AGENTS, "policy", "policies", "base_url", "moved", "budget", "concurrency")
 _OF_ANOTHER_AGENT = (*_MODELS, "helper", "temperature", "max_tokens")
 
 
@@ -169,10 +170,11 @@ def _set_up(folder: Source, options: Mapping[str, Any]) -> tuple[Subject, Scope]
 
 def _diagnoser(
     store: Writer, subject: Subject, scope: Scope, estimating: bool = False
-) -> Diagnoser | LogDiagnoser:
+) -> Diagnoser | LogDiagnoser | MemoryDiagnoser:
     if not subject.imported:
         require_same_models(store, subject.suite, subject.participants)
-        return Diagnoser(subject.suite, subject.participants, scope, store)
+        kind = MemoryDiagnoser if stores_histories(type(subject.suite)) else Diagnoser
+        return kind(subject.suite, subject.participants, scope, store)
     if not isinstance(subject.suite, Scenarios):
         raise InputError(
             f"{subject.path} holds another tool's results for {subject.suite.name}, and only "

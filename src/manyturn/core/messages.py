@@ -78,6 +78,7 @@ class Flag(StrEnum):
     TASK_FAULT = "task-fault"
     HARNESS_FAULT = "harness-fault"
     """The harness that made an imported log failed, so the conversation cannot be played again."""
+    UNANSWERED = "unanswered"
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

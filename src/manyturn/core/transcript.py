@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manyturn.core.hashing import digest
+from manyturn.core.memory import Recalled
 from manyturn.core.messages import Flag, Message, ToolCall
 
 N = TypeVar("N")
@@ -41,6 +42,10 @@ class EngineNotes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """In the first turn: what the environment's `setup` changed, in `ToolCall.changes`'s form."""
     changes: str = ""
     """What changed in an external environment's state during the turn, outside any tool call."""
+    recalled: Recalled | None = None
+    """What the model was shown of a stored history, or of a memory system's results."""
+    unanswered: str | None = None
+    """Why a `query` got no reply, such as a search that failed. It is never the agent's 0."""
 
 
 class RatingNotes(Struct, frozen=True, omit_defaults=True):
@@ -132,6 +137,15 @@ class Transcript(Struct, frozen=True, kw_only=True):
         Labels and diagnoses store it, to notice a conversation that has been played again since.
         """
         return digest([(turn.user, turn.last_text) for turn in self.turns]).hex()
+
+    def memories(self, turn: int) -> tuple[str, ...] | None:
+        """All that the memory system held at the turn with this index, if it has `memories()`."""
+        filled_at = self.turns[turn].notes.get("recalled", {}).get("filled_at")
+        for earlier in self.turns[turn::-1]:
+            noted = earlier.notes.get("recalled", {})
+            if noted.get("add_seconds") and noted.get("filled_at") == filled_at:
+                return None if (held := noted.get("memories")) is None else tuple(held)
+        return None
 
     def flags(self) -> tuple[Flag, ...]:
         return tuple(sorted({flag for turn in self.turns for flag in turn.flags}))

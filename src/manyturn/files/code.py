@@ -35,6 +35,12 @@ def locate(spec: str, named_in: Path | None) -> str:
     return f"{(beside if beside.is_file() else Path(location)).resolve()}:{name}"
 
 
+def short_name(spec: str) -> str:
+    """An object's name without its file's folder, so that it is the same on any machine."""
+    location, _, name = spec.rpartition(":")
+    return f"{Path(location).stem}:{name}" if location.endswith(".py") else spec
+
+
 def load_module(location: str) -> ModuleType:
     folder, name = Path.cwd(), location
     if location.endswith(".py"):
