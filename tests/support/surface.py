@@ -3,8 +3,9 @@
 import functools
 import importlib
 import inspect
+import typing
+from collections.abc import Sequence
 
-import msgspec
 import typer
 
 from manyturn.cli.main import build_app
@@ -13,16 +14,17 @@ from manyturn.report.summary import Summary
 from manyturn.suites.registry import find_suite
 
 MODULES = ("manyturn", "manyturn.extend", "manyturn.suites.sharded", "manyturn.suites.memory")
-SUITES = ("sharded", "memory", "dialogues", "scenarios", "questions")
+SUITES = ("sharded", "memory", "dialogues", "scenarios", "questions", "tau", "recall")
 # Of these classes, only the members that the docs list are public.
 DOCUMENTED = {
-    "Suite": "analyse arrange builds_on call_tool default_prompts default_settings expand files "
-    "focus free_options gold_reply grade grader_versions grading_roles guide is_under_test "
-    "later_variables load lone_cases "
+    "Suite": "analyse arrange builds_on call_tool compare_agents default_prompts default_settings "
+    "environment expand files focus free_options gold_calls gold_reply grade grader_versions "
+    "grading_roles guide is_under_test later_variables load lone_cases stored_evidence "
     "lost max_tokens multi_turn options options_type path_options plan_scores play "
     "play_definition playing_roles preflight presets prompts_in_use published read_logs restore "
     "selects_cases settings_for shows_gold task_names temperature tracks_code variables version",
-    "Chat": "adopt decide insert instruct offer require_tool_calls say start_over turns wait",
+    "Chat": "adopt decide insert instruct offer query require_tool_calls say start_over store "
+    "turns wait",
     "Model": "close complete start",
     "Task": "answer_form check generate gold_reply id read shards",
     "Grading": "rules",
@@ -42,7 +44,7 @@ DOCUMENTED = {
     "Unsure": "expected fallback",
     "Round": "reasoning text tool_calls",
     "Tool": "description name parameters result",
-    "ToolCall": "arguments name result",
+    "ToolCall": "arguments failed name result",
     "DataSet": "credit description files licence name",
     "Imported": "agent case key scores transcript",
     "Script": "expected lines reset",
@@ -56,7 +58,7 @@ def command_line():
 
 def _commands(group, path=()):
     for name, command in group.commands.items():
-        flags = (flag for it in command.params for flag in (*it.opts, *it.secondary_opts))
+        flags = (flag for one in command.params for flag in (*one.opts, *one.secondary_opts))
         yield " ".join([*path, name]), sorted(flag for flag in flags if flag.startswith("--"))
         if hasattr(command, "commands"):
             yield from _commands(command, (*path, name))
@@ -73,8 +75,9 @@ def surface():
         lines += [" ".join([f"{name} settings:", *suite.settings])]
     library = importlib.import_module("manyturn")
     shapes = {"report": Summary, "diagnose": library.Diagnosis, "compare": library.Comparison}
+    shapes |= {"fix": library.Fix, "shrink": library.Shrunk}
     for name, shape in shapes.items():
-        lines += _keys(f"{name} --json", msgspec.inspect.type_info(shape))
+        lines += _keys(f"{name} --json", shape)
     return sorted(lines)
 
 
@@ -91,8 +94,12 @@ def _parts(value):
 
 def _keys(path, shape):
     """Two levels deep, which is as far as the docs go."""
-    yield " ".join([f"{path}:", *(it.name for it in shape.fields)])
-    for field in shape.fields:
-        item = getattr(field.type, "item_type", None)
-        if hasattr(item, "fields") and field.name != "analyses":
-            yield " ".join([f"{path} {field.name}:", *(it.name for it in item.fields)])
+    yield " ".join([f"{path}:", *shape.__struct_fields__])
+    for name, hint in typing.get_type_hints(shape).items():
+        if typing.get_origin(hint) in (list, Sequence) and name != "analyses":
+            (item,) = typing.get_args(hint)
+            kinds = typing.get_args(item) or [item]
+            keys = [key for kind in kinds for key in getattr(kind, "__struct_fields__", ())]
+            keys = keys or getattr(item, "_fields", ())
+            if keys:
+                yield " ".join([f"{path} {name}:", *dict.fromkeys(keys)])
