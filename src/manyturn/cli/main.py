@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import authoring, diagnosing, playing, reading, setup
+from manyturn.cli import authoring, diagnosing, exporting, playing, reading, setup
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -26,7 +26,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "shrink": diagnosing.shrink,
     "fix": playing.fix,
     "compare": reading.compare,
-    "export": reading.export,
+    "export": exporting.export,
     "labels": reading.labels,
     "grade": playing.grade,
     "rescore": playing.rescore,

@@ -1,4 +1,4 @@
-"""The commands that read a run: report, view, compare, export and labels."""
+"""The commands that read a run: report, view, compare and labels."""
 
 import contextlib
 import sys
@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from manyturn.cli import options as shared
-from manyturn.cli.console import say, write_json, write_json_lines
+from manyturn.cli.console import say, write_json
 from manyturn.core.errors import InputError
 from manyturn.core.text import count
 
@@ -134,13 +134,6 @@ def compare(
     if verdict:
         say(f"\n{verdict}", "red" if verdict.outcome else "green")
         raise Exit(verdict.outcome)
-
-
-def export(folder: shared.Folder) -> None:
-    """Write each conversation and its scores as a line of JSON."""
-    from manyturn.api.runs import open_run
-
-    write_json_lines(open_run(folder).conversations())
 
 
 def labels(
