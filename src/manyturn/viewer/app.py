@@ -95,7 +95,7 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
     app = web.Application(middlewares=[guard(token), _error_pages], client_max_size=_LARGEST_FORM)
     app[SITE] = _site(paths)
     app.on_response_prepare.append(add_headers)
-    app.add_routes([web.get("/", _home), web.get("/viewer.{kind:css|js}", _asset)])
+    app.add_routes([web.get("/", _home), web.get(r"/{stem:[a-z]+}.{kind:css|js}", _asset)])
     app.add_routes([*browsing.routes, *reviewing.routes, web.get("/{name}", _redirect_name)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -158,11 +158,13 @@ async def _redirect_name(request: web.Request) -> web.Response:
 
 
 async def _asset(request: web.Request) -> web.Response:
-    kind = request.match_info["kind"]
-    text = resources.files(__package__).joinpath("static", f"viewer.{kind}").read_text("utf-8")
-    if kind == "css":
-        return web.Response(text=style_sheet() + text, content_type="text/css")
-    return web.Response(text=text, content_type="text/javascript")
+    """A file of `static/`. The viewer's style sheet begins with that of the HTML report."""
+    name = "{stem}.{kind}".format_map(request.match_info)
+    if not (file := resources.files(__package__).joinpath("static", name)).is_file():
+        raise web.HTTPNotFound
+    text = style_sheet() * (name == "viewer.css") + file.read_text("utf-8")
+    kind = "text/css" if name.endswith(".css") else "text/javascript"
+    return web.Response(text=text, content_type=kind)
 
 
 @web.middleware

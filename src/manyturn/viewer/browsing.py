@@ -13,12 +13,10 @@ from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.reading import TurnGroup, at_once, read
-from manyturn.report.review import outline_review
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
-from manyturn.review import labels, regressions
-from manyturn.review.summary import review_of
 from manyturn.store.reader import Entry, Reader
+from manyturn.viewer import labelling
 from manyturn.viewer.site import Count, Links, download, page, parse, run_of, view_of
 
 routes = web.RouteTableDef()
@@ -57,8 +55,7 @@ async def overview(request: web.Request) -> web.Response:
     run = run_of(request)
     loaded = await run.loaded()
     entries = loaded.snapshot.scores.entries
-    review = await run.ask(lambda store: review_of(entries, labels.read_labels(run.folder, store)))
-    blocks = list(outline_review(review)) if review else []
+    blocks = await run.ask(lambda store: labelling.for_overview(run.folder, store, entries))
     return page(request, "run.html", **loaded.overview, review=blocks, live=loaded.stamp)
 
 
@@ -113,7 +110,6 @@ async def conversation(request: web.Request) -> web.Response:
         companion = next(wanted, None)
         is_woven = view.is_interleaved and not view.asks_apart
         drawn = is_woven and timeline(view, lambda *at: links.conversation(job, *at))
-        saved = labels.read_labels(run.folder, store)
         return {
             "view": view,
             "entry": entry,
@@ -122,14 +118,13 @@ async def conversation(request: web.Request) -> web.Response:
             "beside": companion and read(snapshot, store, companion.job, companion.place),
             "timeline": Markup(drawn or ""),
             "neighbours": _neighbours(snapshot.scores.select(links.within), entry),
-            "labels": [label for label in saved if entry and labels.concerns(label, entry)],
+            **labelling.for_conversation(run.folder, store, entry),
             "live": None if view.state.status == "done" else loaded.stamp,
         }
 
     shown = await run.ask(gather)
-    vocabulary = {"tags": labels.TAGS, "qualities": labels.QUALITIES, "checks": regressions.CHECKS}
     values = {"snapshot": snapshot, "links": links, "showing": showing}
-    return page(request, "conversation.html", **values, **vocabulary, **shown)
+    return page(request, "conversation.html", **values, **shown)
 
 
 @routes.get("/{name}/conversations/{job}/turns")
