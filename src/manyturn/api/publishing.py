@@ -1,16 +1,35 @@
 """Stored runs as results to share: HTML, CSV, charts and labels."""
 
+import logging
 from collections import Counter
 from pathlib import Path
 
+from manyturn.core.table import group_by
+from manyturn.core.text import count
 from manyturn.files.text import write_text
 from manyturn.report.charts.overview import charts, diagnosis_chart
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import to_html
 from manyturn.report.snapshot import RunSnapshot
-from manyturn.review.labels import add_labels, labels_from_csv, labels_to_csv, read_labels
+from manyturn.review.labels import read_labels
+from manyturn.review.sheets import Effect, import_sheet, labels_to_csv
 from manyturn.store import database
 from manyturn.store.reader import Reader
+
+log = logging.getLogger("manyturn")
+
+_PLACES_NAMED = 5
+_DONE = {
+    Effect.CHANGED: "Changed %s.",
+    Effect.REMOVED: "Removed %s.",
+    Effect.SAME: "The run already had %s.",
+}
+_NOT_DONE = {
+    Effect.OUTDATED: "Left out %s, since the run has a newer label from that reviewer (%s). "
+    "To change such a label, export the labels again and edit the new file.",
+    Effect.OUTRANKED: "In %s, the stored rating was kept, since it was given blind or is a user's "
+    "lower one (%s). To change such a rating, export the labels and edit its row.",
+}
 
 
 def publish(folder: Path, html: Path | None, csv: Path | None, svg: Path | None) -> list[Path]:
@@ -32,10 +51,18 @@ def export_labels(folder: Path) -> str:
 
 
 def import_labels(folder: Path, sheet: Path) -> int:
+    """Returns how many labels are new, and logs what became of the sheet's other rows."""
     with database.reading(folder) as connection:
-        labels = labels_from_csv(sheet, Reader(connection))
-    add_labels(folder, labels)
-    return len(labels)
+        imported = import_sheet(sheet, folder, Reader(connection))
+    by_effect = group_by(imported, lambda row: row.effect)
+    for effect, rows in by_effect.items():
+        if effect in _DONE:
+            log.info(_DONE[effect], count(len(rows), "label"))
+        elif effect in _NOT_DONE:
+            places = "; ".join(row.origin.place() for row in rows[:_PLACES_NAMED])
+            more = "; and more" * (len(rows) > _PLACES_NAMED)
+            log.warning(_NOT_DONE[effect], count(len(rows), "row"), places + more)
+    return len(by_effect.get(Effect.ADDED, ()))
 
 
 def _drawings(snapshot: RunSnapshot, folder: Path) -> dict[Path, str]:

@@ -32,6 +32,8 @@ class SheetRow(NamedTuple):
     origin: Origin
     decimal_commas: bool
     """Semicolons separate the cells, as they do in locales where 1,5 is a number."""
+    columns: Collection[str]
+    """Every column of its table, including those in which this row is blank."""
 
     def get(self, column: str) -> str:
         return next((text for name, text in self.cells if name == column), "")
@@ -166,7 +168,7 @@ def _rows(
             cure = "Name its column, or put quotes around a cell that holds the separator."
             on_error(origin, f"{stray[0][:40]!r} is under no heading. {cure}")
         elif filled and cells != headings:  # Files that were joined repeat their header.
-            yield SheetRow(filled, origin, decimal_commas)
+            yield SheetRow(filled, origin, decimal_commas, header)
 
 
 def _text(cell: str | InputError) -> str:

@@ -6,31 +6,70 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import AGENT, SETTING, Column, Table, interval_column
 from manyturn.core.text import count, shorten
-from manyturn.report.blocks import Block, Heading, Text, with_interval
-from manyturn.review.labels import GRADER
-from manyturn.review.summary import FEWEST_LABELS, Review
+from manyturn.report.blocks import Block, Heading, Note, Text, cell, with_interval
+from manyturn.review.labels import GRADER, Label
+from manyturn.review.summary import FEWEST_LABELS, Agreed, Disagreement, Review
 
-_REMARKS_SHOWN = 20
+_ROWS_SHOWN = 20
 _LABELS = Column("labels", "Labels", "count")
 _INTERVAL = interval_column("percent")
 
 
 def outline_review(review: Review) -> Iterator[Block]:
     yield Heading("Human review")
+    yield from outline_figures(review)
+    yield from (table for table in (_disagreements(review), remarks(review)) if table.rows)
+
+
+def outline_figures(review: Review) -> Iterator[Block]:
+    """What the labels come to, in sentences and then in tables."""
     who = ", ".join(f"{name} ({labels:,})" for name, labels in review.reviewers.items())
     tags = "; ".join(f"{tag} ({labels:,})" for tag, labels in review.tags.items())
     tagged = f" Tagged: {tags}." if tags else ""
     yield Text(f"{count(len(review.labels), 'label')}, by {who}.{tagged}")
-    yield from (table for table in _tables(review) if table.rows)
+    yield from (Text(_in_words(row)) for row in review.agreement if row.false_passes is not None)
+    yield from _doubts(review)
+    tables = (_corrected(review), _agreement(review), _other_ratings(review))
+    yield from (table for table in tables if table.rows)
 
 
-def _tables(review: Review) -> Iterator[Table]:
+def _in_words(row: Agreed) -> str:
+    people = row.between.partition(" ")[0]
+    passes, failures = row.false_passes or 0, row.false_failures or 0
+    text = f"The grader agrees with {people} on {row.items - passes - failures:,} of "
+    text += f"{count(row.items, 'score')}."
+    if passes or failures:
+        text += f" It passed {passes:,} that they failed, and failed {failures:,} that they passed."
+    if row.split:
+        text += f" That leaves out {count(row.split, 'score')} on which they were evenly split."
+    return text
+
+
+def _doubts(review: Review) -> Iterator[Note]:
+    if skipped := sum(row.skipped for row in review.corrected):
+        yield Note(
+            f"Reviewers skipped {count(skipped, 'score')} of the random sample. If they skipped "
+            "the hard ones, the corrected scores are biased."
+        )
+    if revised := sum(row.revised for row in review.corrected):
+        yield Note(
+            f"Reviewers changed {count(revised, 'blind rating')} with the grader's verdict in "
+            "view. If it swayed them, the corrected scores are biased towards the grader."
+        )
+
+
+def _corrected(review: Review) -> Table:
     scores = (Column(name, name.capitalize(), "percent") for name in ("automatic", "corrected"))
-    columns: tuple[Column, ...] = (AGENT, SETTING, *scores, _INTERVAL, _LABELS)
+    columns = (AGENT, SETTING, *scores, _INTERVAL, _LABELS)
     rows = list(map(with_interval, review.corrected))
-    note = f"From the blind random sample alone, of which a row needs {FEWEST_LABELS} labels."
-    yield Table("corrected", "Scores corrected for the grader's errors", columns, rows, note)
+    note = (
+        "Automatic is the grader's score. Corrected estimates the score that reviewers would give "
+        f"if they rated everything. It needs {FEWEST_LABELS} labels from the blind random sample."
+    )
+    return Table("corrected", "Scores corrected for the grader's errors", columns, rows, note)
 
+
+def _agreement(review: Review) -> Table:
     columns = (
         Column("between", "Between"),
         Column("share", "Agree", "percent"),
@@ -46,13 +85,35 @@ def _tables(review: Review) -> Iterator[Table]:
         "the share of good replies that the grader passed, and specificity the share of bad ones "
         "that it failed."
     )
-    yield Table("agreement", "Agreement", columns, list(map(asdict, review.agreement)), note)
+    return Table("agreement", "Agreement", columns, list(map(asdict, review.agreement)), note)
 
+
+def _other_ratings(review: Review) -> Table:
     mean = Column("mean", "Mean", "percent")
     columns = (AGENT, SETTING, Column("rating", "Rating"), mean, _INTERVAL, _LABELS)
     note = "From all labels, whether or not they were drawn at random."
-    yield Table("ratings", "Other ratings", columns, list(map(with_interval, review.ratings)), note)
+    rows = list(map(with_interval, review.ratings))
+    return Table("ratings", "Other ratings", columns, rows, note)
 
+
+def _disagreements(review: Review) -> Table:
+    columns = (
+        Column("case", "Case"),
+        Column("kind", "Disagreement"),
+        Column("score", "Grader", "share"),
+        Column("ratings", "People"),
+        Column("conversation", "Conversation"),
+    )
+    rows = [
+        asdict(found) | {"case": _case(found), "ratings": _by_name(found.ratings)}
+        for found in review.disagreements[:_ROWS_SHOWN]
+    ]
+    total = len(review.disagreements)
+    note = f"The first {len(rows)} of {total:,}. `manyturn view` lists all." * (total > len(rows))
+    return Table("disagreements", "Disagreements", columns, rows, note)
+
+
+def remarks(review: Review) -> Table:
     columns = (
         Column("reviewer", "Reviewer"),
         Column("case", "Case"),
@@ -60,10 +121,23 @@ def _tables(review: Review) -> Iterator[Table]:
         Column("tag", "Tag"),
         Column("note", "Note"),
     )
+    remarked = (label for label in review.labels if label.tag or label.note)
     rows = [
-        asdict(label) | {"rating": label.ratings.get(GRADER), "note": shorten(label.note, 200)}
-        for label in review.labels
-        if label.tag or label.note
+        asdict(label)
+        | {
+            "case": _case(label),
+            "rating": label.ratings.get(GRADER),
+            "note": shorten(label.note, 200),
+        }
+        for label in sorted(remarked, key=lambda label: label.time)
     ]
-    note = "The latest. `manyturn labels` gives all." if len(rows) > _REMARKS_SHOWN else ""
-    yield Table("remarks", "Remarks", columns, rows[-_REMARKS_SHOWN:], note)
+    note = "The latest. `manyturn labels` gives all." if len(rows) > _ROWS_SHOWN else ""
+    return Table("remarks", "Remarks", columns, rows[-_ROWS_SHOWN:], note)
+
+
+def _case(about: Label | Disagreement) -> str:
+    return about.case + f", turn {about.turn}" * bool(about.turn)
+
+
+def _by_name(ratings: dict[str, float]) -> str:
+    return ", ".join(f"{name} {cell(rating, 'share')}" for name, rating in ratings.items())

@@ -1,8 +1,8 @@
-"""Human labels, and their CSV form. They go in an append-only file that needs no run lock."""
+"""Human labels. They go in an append-only file that needs no run lock."""
 
-import contextlib
 import os
-from collections.abc import Collection, Iterable, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,10 +11,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from manyturn.core.errors import InputError, suggest
-from manyturn.core.table import collect, group_by
-from manyturn.files.shapes import Origin, convert
-from manyturn.files.tables import Columns, SheetRow, read_table, to_csv, unguarded
+from manyturn.core.errors import InputError
+from manyturn.core.table import collect
+from manyturn.files.shapes import Origin
 from manyturn.files.text import read_bytes
 from manyturn.store.reader import Entry, Reader
 
@@ -36,40 +35,67 @@ TAGS = (
     "other",
 )
 
-_RATINGS = (GRADER, *QUALITIES, USER)
-_KEYS = ("conversation", "case", "turn")
-_COLUMNS = (*_KEYS, "reviewer", *_RATINGS, "tag", "note", "sampled", "time", "said")
-_OF_SCORES = ("agent", "task", "setting", "repeat", "score", "answer", "reason", "flags")
-_WORDS = {"pass": "1", "yes": "1", "true": "1", "fail": "0", "no": "0", "false": "0"}
 _MOST_BYTES = 256 * 2**20
 _Rating = Annotated[float, Meta(ge=0, le=1)]
 ScoreKey = tuple[str, str, int | None]
 """The conversation, case and turn that identify a score."""
+LabelKey = tuple[ScoreKey, str]
+"""A score and a person. Each such pair has one label at a time."""
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def person(name: str) -> str:
+    """A reviewer's name without the differences of case and spacing that typing brings."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class Label(Struct, frozen=True, kw_only=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """In the file, a line of format 1 adds to the reviewer's label, and one of 2 replaces it."""
     conversation: str
     case: str
     turn: int | None = None
     reviewer: Annotated[str, Meta(min_length=1, max_length=100)]
     ratings: dict[str, _Rating] = field(default_factory=dict)
-    """Empty where the reviewer skipped it."""
     tag: Annotated[str, Meta(max_length=100)] = ""
     note: Annotated[str, Meta(max_length=10_000)] = ""
     sampled: bool = False
     """Whether the score was drawn at random and rated blind, as a corrected score requires."""
+    skipped: bool = False
+    """Whether the score was drawn at random, and the reviewer chose not to rate it."""
+    revised: bool = False
+    """Whether a blind rating was later changed on a page that shows the grader's verdict."""
     said: str = ""
     """A digest of the conversation's text, which changes if a gate plays it again."""
-    time: str = field(default_factory=_now)
+    time: str = field(default_factory=now)
 
     @property
     def about(self) -> ScoreKey:
         return self.conversation, self.case, self.turn
+
+    @property
+    def key(self) -> LabelKey:
+        return self.about, person(self.reviewer)
+
+    @property
+    def is_empty(self) -> bool:
+        """True of a label that was removed, and of a skip with no remark."""
+        return not (self.ratings or self.tag or self.note)
+
+    @property
+    def blind_rating(self) -> float | None:
+        return self.ratings.get(GRADER) if self.sampled else None
+
+    def is_by(self, reviewer: str) -> bool:
+        return person(reviewer) == person(self.reviewer)
+
+    def emptied(self) -> "Label":
+        """The label that takes this one's place when it is removed."""
+        marks = {"sampled": False, "skipped": False, "revised": False}
+        return replace(self, ratings={}, tag="", note="", time=now(), **marks)
 
 
 def about(entry: Entry) -> ScoreKey:
@@ -97,6 +123,7 @@ def whole_conversations(
 
 
 def add_labels(folder: Path, labels: Iterable[Label]) -> None:
+    """Adds each label to what its reviewer has already said of that score. See `amended`."""
     # One write, so that two reviewers' lines cannot mix. The break before it ends a torn line.
     lines = b"".join(b"\n" + msgspec.json.encode(label) for label in labels)
     try:
@@ -108,18 +135,40 @@ def add_labels(folder: Path, labels: Iterable[Label]) -> None:
         raise InputError(f"Cannot save labels in {folder}: {error.strerror}.") from None
 
 
-def read_labels(folder: Path, store: Reader) -> list[Label]:
-    """The labels of `read_history`, merged into one for each reviewer and score."""
-    latest: dict[object, Label] = {}
-    for label in read_history(folder, store):
-        key = label.about, label.reviewer
-        latest[key] = _amended(latest[key], label) if key in latest else label
-    return list(latest.values())
+def replace_labels(folder: Path, labels: Iterable[Label]) -> None:
+    """Saves each label in place of its reviewer's earlier one. The file keeps both."""
+    add_labels(folder, (replace(label, format=2) for label in labels))
 
 
-def read_history(folder: Path, store: Reader) -> list[Label]:
-    """Every label as given, oldest first, except those whose conversation has since changed."""
-    path, found = folder / FILE_NAME, []
+def read_labels(folder: Path, store: Reader, conversation: str | None = None) -> list[Label]:
+    """Each reviewer's label on each score as it now stands, with skips and without removed ones."""
+    latest = (versions[-1] for versions in read_versions(folder, store, conversation).values())
+    return [label for label in latest if label.skipped or not label.is_empty]
+
+
+def read_versions(
+    folder: Path, store: Reader, conversation: str | None = None
+) -> dict[LabelKey, list[Label]]:
+    """Every state that each label has had, oldest first.
+
+    Labels on a conversation that has been played again since are left out.
+    """
+    lines = _read_lines(folder / FILE_NAME)
+    names = {person(line.reviewer): line.reviewer for line in reversed(lines)}  # As first spelt.
+    wanted = [line for line in lines if conversation in (None, line.conversation)]
+    said = {job: store.text_digest(job) for job in {line.conversation for line in wanted}}
+    versions: dict[LabelKey, list[Label]] = {}
+    for line in (line for line in wanted if line.said == said[line.conversation]):
+        earlier = versions.setdefault(line.key, [])
+        label = replace(line, format=1, reviewer=names[person(line.reviewer)])
+        if line.format == 1 and line.sampled and not line.ratings:  # How format 1 writes a skip.
+            label = replace(label, sampled=False, skipped=True)
+        earlier.append(amended(earlier[-1], label) if earlier and line.format == 1 else label)
+    return versions
+
+
+def _read_lines(path: Path) -> list[Label]:
+    found = []
     lines = read_bytes(path, _MOST_BYTES).splitlines() if path.is_file() else []
     for number, line in enumerate(lines, 1):
         try:
@@ -128,89 +177,27 @@ def read_history(folder: Path, store: Reader) -> list[Label]:
             raise Origin(path, number).error(f"{error}. Mend or remove the line.") from None
         except msgspec.DecodeError:  # Blank, or torn by a crash.
             continue
-    said = {job: store.text_digest(job) for job in {label.conversation for label in found}}
-    return [label for label in found if label.said == said[label.conversation]]
+    return found
 
 
-def _amended(earlier: Label, later: Label) -> Label:
-    """Merges two labels. A blind rating wins, or the sample would take on the grader's view."""
+def amended(earlier: Label, later: Label) -> Label:
+    """The earlier label with what the later one fills in. Two kinds of rating do not give way.
+
+    A blind rating outranks one that is not, or the sample would take on the grader's view. Of
+    users' ratings the lowest stands, since they share one name and may be different people's.
+    """
     weak, strong = (later, earlier) if earlier.sampled and not later.sampled else (earlier, later)
+    ratings = weak.ratings | strong.ratings
+    if USER in earlier.ratings and USER in later.ratings and later.is_by(USER):
+        ratings[USER] = min(earlier.ratings[USER], later.ratings[USER])
     # Only the rating on the grader's scale corrects a score, so `sampled` goes with that one.
     source = next((label for label in (strong, weak) if GRADER in label.ratings), strong)
     return replace(
         later,
-        ratings=weak.ratings | strong.ratings,
+        ratings=ratings,
         sampled=source.sampled,
+        skipped=later.skipped or (earlier.skipped and not later.sampled),
+        revised=source.revised,
         tag=later.tag or earlier.tag,
         note=later.note or earlier.note,
     )
-
-
-def labels_to_csv(labels: Sequence[Label]) -> str:
-    def cell(label: Label, column: str) -> object:
-        return label.ratings.get(column) if column in _RATINGS else getattr(label, column)
-
-    return to_csv(_COLUMNS, ([cell(label, column) for column in _COLUMNS] for label in labels))
-
-
-def labels_from_csv(path: Path, store: Reader) -> list[Label]:
-    """A spreadsheet's labels, all checked before any is kept. Unfilled rows are left out."""
-    by_job = group_by(store.index(), lambda entry: entry.job)
-    rows = read_table(path, Columns(_COLUMNS, open=True))
-    _check_headings(path, rows)
-    if not (filled := [row for row in rows if any(map(row.get, (*_RATINGS, "tag", "note")))]):
-        raise InputError(f"{path} holds no labels. Fill in {', '.join(_RATINGS)}, tag or note.")
-    return [_label(row, _entry(row, by_job), store) for row in filled]
-
-
-def _check_headings(path: Path, rows: Sequence[SheetRow]) -> None:
-    """Other columns are allowed, but a misspelt one would lose its ratings unseen."""
-    used = {name for row in rows for name, _ in row.cells}
-    unused = [column for column in _COLUMNS if column not in used]
-    for name in sorted(used - {*_COLUMNS, *_OF_SCORES}):
-        if (hint := suggest(name, unused)).endswith("?"):
-            problem = f"{path}: unknown column {name!r}."
-            raise InputError(f"{problem} {hint} A heading after # is ignored.")
-
-
-def _entry(row: SheetRow, by_job: dict[str, list[Entry]]) -> Entry:
-    job, case, turn = (unguarded(row.get(key)) for key in _KEYS)
-    if job not in by_job:
-        raise row.origin.error(
-            f"the run has no conversation {job!r}. Take it from `manyturn report --csv`."
-        )
-    meant = [entry for entry in by_job[job] if case in ("", entry.unit.case)]
-    exact = [entry for entry in meant if str(entry.unit.turn or "") == turn.removesuffix(".0")]
-    of_user = row.get(USER) and not (turn or exact or row.get(GRADER))
-    if of_user and len({entry.unit.case for entry in meant}) == 1:  # It rates the whole chat.
-        return meant[0]._replace(unit=meant[0].unit._replace(turn=None))
-    if len(meant := exact or ([] if turn else meant)) != 1:
-        problem = f"that matches {len(meant)} scores."
-        raise row.origin.error(f"{problem} Give the `case` and `turn` of one.")
-    return meant[0]
-
-
-def _label(row: SheetRow, entry: Entry, store: Reader) -> Label:
-    said = store.transcript(entry.job).text_digest()
-    if row.get("said") not in ("", said):
-        raise row.origin.error("that conversation has been played again since. Remove the row.")
-    if (sampled := _share(row, "sampled") if row.get("sampled") else 0) not in (0, 1):
-        raise row.origin.error("`sampled` must be true or false.")
-    texts = {name: unguarded(row.get(name)) for name in ("reviewer", "tag", "note", "time")}
-    fields = {
-        **dict(zip(_KEYS, about(entry), strict=True)),
-        **{name: text for name, text in texts.items() if text},
-        "ratings": {name: _share(row, name) for name in _RATINGS if row.get(name)},
-        "sampled": bool(sampled),
-        "said": said,
-    }
-    return convert(fields, Label, row.origin)
-
-
-def _share(row: SheetRow, column: str) -> float:
-    text = row.get(column)
-    with contextlib.suppress(ValueError):
-        if 0 <= (share := float(_WORDS.get(text.lower(), text).replace(",", "."))) <= 1:
-            return share
-    wanted = "true or false" if column == "sampled" else "a number from 0 to 1, pass or fail"
-    raise row.origin.error(f"`{column}` is {text[:40]!r}. Write {wanted}.")

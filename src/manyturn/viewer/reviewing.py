@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError
 from manyturn.report.reading import read
 from manyturn.report.scores import Selection
-from manyturn.review import labels, made, regressions
+from manyturn.review import labels, made, regressions, sheets
 from manyturn.viewer.site import (
     SITE,
     Count,
@@ -55,7 +55,7 @@ async def review(request: web.Request) -> web.Response:
         return _made_case(request)
     run, session = run_of(request), parse(request.query, _ReviewSession)
     loaded = await run.loaded()
-    saved = await run.ask(lambda store: labels.read_history(run.folder, store))
+    saved = await run.ask(lambda store: labels.read_labels(run.folder, store))
     usual = {"snapshot": loaded.snapshot, "session": session}
     if not session.reviewer.strip():
         rated = dict.fromkeys((label.reviewer, label.about) for label in saved if label.ratings)
@@ -64,8 +64,10 @@ async def review(request: web.Request) -> web.Response:
     # A conversation that was labelled outside a review still comes up. Those are mostly failures,
     # so a sample without them would not be random.
     asked = labels.GRADER if session.rubric == "grader" else labels.QUALITIES[0]
-    own = (label for label in saved if label.sampled and label.reviewer == session.reviewer.strip())
-    seen = {label.about for label in own if asked in label.ratings or not label.ratings}
+    own = (label for label in saved if label.is_by(session.reviewer))
+    seen = {
+        label.about for label in own if label.skipped or (label.sampled and asked in label.ratings)
+    }
     pool = [
         entry
         for entry in loaded.sample
@@ -112,7 +114,7 @@ async def label(request: web.Request) -> web.Response:
 async def export_labels(request: web.Request) -> web.Response:
     run = run_of(request)
     saved = await run.ask(lambda store: labels.read_labels(run.folder, store))
-    return download(labels.labels_to_csv(saved), f"{run.name}-labels.csv", "text/csv")
+    return download(sheets.labels_to_csv(saved), f"{run.name}-labels.csv", "text/csv")
 
 
 @routes.post("/{name}/regressions")
