@@ -368,6 +368,13 @@ def test_a_server_gets_the_key_and_may_lack_the_optional_methods(ask, monkeypatc
     assert "404" not in caplog.text
 
 
+def test_a_server_that_is_down_is_named_in_plain_words(ask):
+    with Server(lambda call: Raw("")) as memory:
+        pass
+    run = ask(memory.url)
+    assert values(run) == [None] * 3 and "a connection error: Cannot connect" in reasons(run)[0]
+
+
 class Bot:
     """It keeps its own history."""
 

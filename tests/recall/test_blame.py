@@ -27,6 +27,12 @@ def test_without_memories_two_causes_cannot_be_told_apart(fault, out):
     assert finding.causes == {"storing-or-retrieving": finding.failures}
 
 
+def test_no_call_is_spent_on_why_no_memory_fails(out):
+    found = diagnosed("none", reader(), out, SMALL)
+    assert (found.findings, found.calls) == ([], 0)
+    assert "missed 12 of 15 questions. It has no memory" in found.notes[0]
+
+
 def test_a_system_that_drops_dates_fails_in_storing(out):
     class Timeless(system()):
         async def add(self, turns):

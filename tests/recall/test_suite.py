@@ -80,6 +80,8 @@ def test_one_command_compares_the_baselines_and_a_class_of_ones_own(out):
     assert seen == {"all": (1, 1), "none": (0, 0), "search:2k": (1, 1), "hiding:Mine": (0, 0)}
     assert rows["none"]["unanswerable"] == 1 and table(run, "answers")["none"]["declined"] == 1
     assert rows["all"]["tokens"] > 5 * rows["none"]["tokens"] and rows["all"]["cost"] > 0
+    behind = {name: row["difference"] for name, row in table(run, "differences").items()}
+    assert behind == {"none": -1, "search:2k": 0, "hiding:Mine": -1}
     timings = table(run, "timings")
     assert list(timings) == ["search:2k", "hiding:Mine"]
     assert all(0 < row["add_p50"] <= row["add_p95"] for row in timings.values())
@@ -109,6 +111,10 @@ def test_a_search_that_raises_leaves_only_its_question_unscored(out):
     for score in scores(run, "history"):
         assert score["value"] == (None if score["task"] == "temporal" else 1)
         assert ("no dates" in score["reason"]) == (score["task"] == "temporal")
+    (row,) = table(run, "systems").values()
+    assert (row["mean"], row["unscored"]) == (1, 2)
+    notes = manyturn.diagnose(out, agent=reader(), policy=Brittle).notes
+    assert "leaves out 2 unscored answers" in notes[-1]
 
 
 def test_an_empty_reply_counts_in_every_figure(out):

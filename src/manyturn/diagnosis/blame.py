@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
@@ -79,7 +79,7 @@ async def plan_experiments(
     """The experiments on up to `limit` misses of each group."""
     cases: dict[str, MissedCase] = {}
     jobs: list[Job] = []
-    for group in groups:
+    for group in (group for group in groups if not _has_no_memory(group.agent)):
         missed = [pair.tested for pair in group.pairs if pair.tested.value < _PASS]
         missed.sort(key=lambda each: digest(each.score.unit))
         chosen: list[MissedCase] = []
@@ -119,7 +119,9 @@ def memory_findings(
         ]
         recurring = Counter(miss.cause for miss in misses if miss.recurs)
         missed = f"{agent} missed {len(failed):,} of {count(len(pairs), 'question')}."
-        if not misses:
+        if _has_no_memory(agent):
+            notes.append(f"{missed} It has no memory, so there is nothing to diagnose.")
+        elif not misses:
             notes.append(missed + f" None can be diagnosed, for {LEFT_OUT}." * bool(failed))
         elif not recurring and len(failed) <= _BY_CHANCE * len(pairs):
             notes.append(f"{missed} That is chance: asked again, it gets them right.")
@@ -135,7 +137,23 @@ def memory_findings(
                 misses=misses,
             )
             findings.append(finding)
-    return findings, notes
+    return findings, [*notes, *_notes_on_unscored(store)]
+
+
+def _has_no_memory(agent: str) -> bool:
+    return agent.endswith("+none")
+
+
+def _notes_on_unscored(store: Reader) -> Iterator[str]:
+    unscored = Counter(
+        state.job.agent
+        for state, scores in store.scored_jobs()
+        for score in scores
+        if score.value is None
+    )
+    for agent, times in unscored.items():
+        left_out = count(times, "unscored answer")
+        yield f"This leaves out {left_out} of {agent}. `manyturn report` gives the cause."
 
 
 def _gather(store: Reader) -> dict[tuple[str, object], _Tried]:

@@ -47,7 +47,7 @@ class RemoteMemory:
             body = {"history": self._history, **fields}
             response = await self._connection.send(f"{self._url}/{method}", body)
         except Failure as failure:
-            raise Fault(f"a connection error: {failure}") from None
+            raise Fault(f"a connection error: {failure.message}") from None
         if optional and response.status in _NOT_OFFERED:
             return None
         if not 200 <= response.status < 300:

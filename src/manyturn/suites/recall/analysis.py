@@ -1,14 +1,14 @@
 """The report's tables, with a row for each system: its scores, and what they cost."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.case import Score
+from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.table import AGENT, Column, Table, collect, group_by, interval_column
 from manyturn.stats.agreement import percentile
-from manyturn.stats.intervals import clustered, mean_interval
+from manyturn.stats.intervals import clustered, difference_interval, mean_interval
 from manyturn.store.ledger import Effort
 from manyturn.suites.recall.history import (
     ADD_SECONDS,
@@ -32,15 +32,12 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
     rows = [{"agent": agent, **_figures(own, spent.get(agent))} for agent, own in scores.items()]
 
     def table(name: str, title: str, columns: Sequence[Column], note: str) -> Table:
-        shown = [
-            AGENT,
-            *(each for each in columns if any(row[each.key] is not None for row in rows)),
-        ]
+        shown = [AGENT, *(each for each in columns if any(_is_shown(row, each) for row in rows))]
         keys = [column.key for column in (AGENT, *columns)]
         own = [
             {key: row[key] for key in keys}
             for row in rows
-            if any(row[key] is not None for key in keys[1:])
+            if any(_is_shown(row, each) for each in columns)
         ]
         return Table(name, title, shown, own, note)
 
@@ -50,6 +47,7 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
         (
             Column("mean", "Score", "percent"),
             interval_column("percent"),
+            Column("unscored", "Unscored", "count"),
             Column("unanswerable", "Unanswerable", "percent"),
             Column("evidence_recall", "Evidence recall", "percent"),
             Column("tokens", "Tokens", "count"),
@@ -61,6 +59,8 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
         "rewords. Tokens are for one question. They and the cost leave out any calls that a memory "
         "system makes itself.",
     )
+    if len(scores) > 1:
+        yield _differences(scores)
     yield table(
         "answers",
         "The questions that have an answer",
@@ -83,6 +83,46 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
     )
 
 
+def _is_shown(row: Mapping[str, Any], column: Column) -> bool:
+    """Whether the cell is a reason to show its row and its column. A count of 0 is none."""
+    return bool(row[column.key]) if column.style == "count" else row[column.key] is not None
+
+
+def _differences(scores: Mapping[str, Sequence[Score]]) -> Table:
+    """Each system's score less that of the first, on the questions that both have a score for."""
+    means = {agent: _means_by_question(own) for agent, own in scores.items()}
+    first = next((agent for agent, own in means.items() if own), "")
+    reference, rows = means.pop(first, {}), []
+    for agent, own in means.items():
+        paired = [(unit.cluster, own[unit] - reference[unit]) for unit in own if unit in reference]
+        if paired:
+            estimate, *interval = difference_interval(clustered(paired))
+            figures = {
+                "difference": estimate,
+                "interval": tuple(interval),
+                "questions": len(paired),
+            }
+            rows.append({"agent": agent, "against": first, **figures})
+    columns = (
+        AGENT,
+        Column("difference", "Difference", "points"),
+        interval_column("points"),
+        Column("questions", "Questions", "count"),
+    )
+    note = "Paired on the questions that have an answer. An interval that spans 0 may be noise."
+    return Table("differences", f"Score against {first}, in points", columns, rows, note)
+
+
+def _means_by_question(scores: Sequence[Score]) -> dict[Unit, float]:
+    """The mean over repeats, for each scored question that has an answer."""
+    values = collect(
+        (score.unit, score.value)
+        for score in scores
+        if score.value is not None and UNANSWERABLE not in score.details
+    )
+    return {unit: fmean(own) for unit, own in values.items()}
+
+
 def _figures(scores: Sequence[Score], effort: Effort | None) -> dict[str, Any]:
     scored = [score for score in scores if score.value is not None]
     answerable = [score for score in scored if UNANSWERABLE not in score.details]
@@ -101,6 +141,7 @@ def _figures(scores: Sequence[Score], effort: Effort | None) -> dict[str, Any]:
         "mean": _score(answerable),
         "interval": mean_interval(clusters)[1:] if clusters else None,
         "questions": len(answerable),
+        "unscored": len(scores) - len(scored),
         "unanswerable": _score([score for score in scored if UNANSWERABLE in score.details]),
         "without_faulty_keys": _score(sound) if len(sound) < len(answerable) else None,
         "mean_of_tasks": _mean(by_task),
