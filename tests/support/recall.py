@@ -1,47 +1,17 @@
 """A scripted reader of generated histories, and memory systems with a planted fault."""
 
-import datetime
 import re
+import runpy
 import zlib
 from collections import Counter
 from random import Random
 
 import manyturn
 
-REFUSAL = "Not mentioned."
-_NAME = r"[A-Z][a-z]+ [A-Z][a-z]+"
-_VERBS = {
-    "city": "has settled in|has moved to",
-    "work": "got a job at|has quit and joined",
-    "car": "bought a used|has swapped the car for a new",
-    "dog": "adopted a dog and named it|has renamed the dog",
-}
-_DAYS_AGO = {"today": 0, "yesterday": 1, "two days ago": 2, "three days ago": 3}
+from support.suites import EXAMPLES
 
-
-def read(messages):
-    """The right answer if the prompt holds it. It works from the text alone, and knows no key."""
-    question = messages[-1]["content"]
-    notes = "\n".join(message["content"] for message in messages)
-    person, ties = re.search(rf"({_NAME})((?:'s \w+)*)", question).groups()
-    for tie in re.findall(r"'s (\w+)", ties):
-        if not (found := re.search(rf"({_NAME}) is the {tie} of {person}", notes)):
-            return REFUSAL
-        person = found[1]
-    if "date" in question:
-        found = _said(notes, rf"{person} .*?({'|'.join(_DAYS_AGO)})\.")
-        day = found and found[0] - datetime.timedelta(_DAYS_AGO[found[1]])
-        return f"{day:%B} {day.day}, {day.year}" if day else REFUSAL
-    verbs = next(verbs for word, verbs in _VERBS.items() if re.search(rf"\b{word}\b", question))
-    found = _said(notes, rf"{person} (?:{verbs}) (\w+)")
-    return found[1] if found else REFUSAL
-
-
-def _said(notes, pattern):
-    """The date and the value of the latest line that matches."""
-    found = re.findall(rf"\[(\d+ \w+ \d+)\] .*?{pattern}", notes)
-    dated = ((datetime.datetime.strptime(f"{day} Z", "%d %B %Y %z"), said) for day, said in found)
-    return max(dated, default=None)
+_STAND_IN = runpy.run_path(str(EXAMPLES / "memory" / "stand_in.py"))
+read, _NAME = _STAND_IN["reply"], _STAND_IN["NAME"]
 
 
 def reader(seed=0, slips=0.0, blind_spots=0.0):

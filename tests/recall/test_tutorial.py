@@ -1,0 +1,67 @@
+"""The tutorial on memory systems, followed step by step."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.commands import manyturn_command
+from support.suites import EXAMPLES
+
+PAGE = (EXAMPLES.parent / "docs" / "tutorial-memory.md").read_text()
+FOLDER = EXAMPLES / "memory"
+COMPARE, DIAGNOSE, _VIEW, RUN_AGAIN, DIAGNOSE_AGAIN, GATE = map(
+    shlex.split, re.findall(r"^manyturn (.*)", PAGE.replace("\\\n", ""), re.M)
+)
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+
+
+def mend(diff):
+    old, new = ("".join(re.findall(rf"^\{sign}(.*\n)", diff, re.M)) for sign in "-+")
+    notes = Path("notes.py")
+    assert notes.read_text().count(old) == 1
+    notes.write_text(notes.read_text().replace(old, new))
+
+
+def printed(command):
+    return " ".join(manyturn_command(*command).stdout.split())
+
+
+def assert_prints(command, excerpt):
+    output = printed(command)
+    for line in excerpt.splitlines():
+        assert " ".join(line.split()) in output
+
+
+@pytest.fixture(autouse=True)
+def in_the_example():
+    shutil.copytree(FOLDER, ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs", "__*"))
+
+
+def test_two_bugs_are_found_mended_and_gated():
+    assert blocks("python") == [(FOLDER / "notes.py").read_text()]
+    (storing, retrieving), (mend_add, mend_search) = blocks("text"), blocks("diff")
+    rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGE, re.M)
+    report = printed(COMPARE)
+    assert len(rows) == 4
+    for agent, score, evidence_recall in rows:
+        assert re.search(rf"{re.escape(agent)} {score} \S+ to \S+ \S+ {evidence_recall}", report)
+    assert_prints(DIAGNOSE, storing)
+    mend(mend_add)
+    assert "choose another --out" in manyturn_command(*COMPARE, status=2).stderr
+    manyturn_command(*RUN_AGAIN)
+    assert_prints(DIAGNOSE_AGAIN, retrieving)
+    mend(mend_search)
+    assert "notes:Notes 100.0%" in printed(GATE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mended", range(2))
+def test_either_bug_alone_fails_the_gate(mended):
+    mend(blocks("diff")[mended])
+    manyturn_command(*GATE, status=1)
