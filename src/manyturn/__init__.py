@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from manyturn.api.importing import import_logs
     from manyturn.api.runs import Run, estimate, open_run, rescore, run, run_async
     from manyturn.api.shrinking import shrink
+    from manyturn.api.triaging import triage
     from manyturn.auditing.findings import Audit
     from manyturn.core.case import Score
     from manyturn.core.errors import InputError, ManyturnError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from manyturn.engine.estimate import Estimate
     from manyturn.report.comparison.differences import Comparison
     from manyturn.report.report import Report
+    from manyturn.triaging.groups import Triage
 
 __all__ = [
     "Audit",
@@ -41,6 +43,7 @@ __all__ = [
     "Run",
     "Score",
     "Shrunk",
+    "Triage",
     "__version__",
     "assert_no_regression",
     "assert_passes",
@@ -57,6 +60,7 @@ __all__ = [
     "run",
     "run_async",
     "shrink",
+    "triage",
 ]
 
 _HOMES = {
@@ -75,6 +79,8 @@ _HOMES = {
     "diagnosis.fix.results": ("Fix",),
     "api.shrinking": ("shrink",),
     "diagnosis.shrinker": ("Shrunk",),
+    "api.triaging": ("triage",),
+    "triaging.groups": ("Triage",),
     "api.gating": ("assert_passes",),
     "api.grading": ("grade",),
     "api.importing": ("import_logs",),

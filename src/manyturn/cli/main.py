@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from manyturn.cli import authoring, diagnosing, exporting, playing, reading, setup
+from manyturn.cli import authoring, diagnosing, exporting, playing, reading, setup, triaging
 from manyturn.cli.console import BAD_INPUT, INCOMPLETE, complain, show_log
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.core.version import __version__
@@ -22,6 +22,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "audit": playing.audit,
     "report": reading.report,
     "view": reading.view,
+    "triage": triaging.triage,
     "diagnose": diagnosing.diagnose,
     "shrink": diagnosing.shrink,
     "fix": playing.fix,

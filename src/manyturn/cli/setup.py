@@ -124,6 +124,7 @@ def import_logs(
             paths, out, checks=checks, mask=mask, columns=columns, data=data, rules=rules
         )
         run.report().show(brief=True)
+        say(f"To see what went wrong, and how often: manyturn triage {shlex.quote(str(out))}")
 
 
 app = typer.Typer(no_args_is_help=True, help="List and download the published data sets.")

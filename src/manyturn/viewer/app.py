@@ -18,7 +18,7 @@ from manyturn.core.errors import InputError, ManyturnError
 from manyturn.report.html.pages import style_sheet, templates
 from manyturn.review.made import read_made
 from manyturn.store import database
-from manyturn.viewer import browsing, reviewing
+from manyturn.viewer import browsing, reviewing, triaging
 from manyturn.viewer.site import SITE, Links, RunSource, Site, page
 
 USUAL_PORT = 7575
@@ -96,7 +96,8 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
     app[SITE] = _site(paths)
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", _home), web.get(r"/{stem:[a-z]+}.{kind:css|js}", _asset)])
-    app.add_routes([*browsing.routes, *reviewing.routes, web.get("/{name}", _redirect_name)])
+    app.add_routes([*browsing.routes, *triaging.routes, *reviewing.routes])
+    app.add_routes([web.get("/{name}", _redirect_name)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

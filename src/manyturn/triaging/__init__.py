@@ -1,0 +1,1 @@
+"""Triage: which of a run's conversations went wrong, and in what way."""
