@@ -2,6 +2,7 @@
 
 from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.config import ModelConfig, Options
+from manyturn.core.description import Description
 from manyturn.core.errors import Fault, RunStopped
 from manyturn.core.memory import Entry, Recalled
 from manyturn.core.messages import Flag, Message, Reply, Request, Tool, ToolCall, Usage
@@ -29,6 +30,7 @@ __all__ = [
     "CheckContext",
     "Column",
     "DataSet",
+    "Description",
     "Entry",
     "Environment",
     "EnvironmentSpec",

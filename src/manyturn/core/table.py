@@ -49,3 +49,5 @@ class Table(Struct, frozen=True):
     note: str = ""
     detail: bool = False
     """`report` shows it, and the shorter report at the end of a run does not."""
+    paper: bool = False
+    """It reproduces a table of the suite's paper, so a report shows it only when asked to."""

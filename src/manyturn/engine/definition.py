@@ -29,6 +29,8 @@ log = logging.getLogger("manyturn")
 Definition = dict[str, Any]
 
 NOT_PLAYED = "Not played yet."
+DESCRIPTION = "description"
+"""The one entry that decides no result. It lets a report describe a suite that is not installed."""
 _GRADER = "grader "
 """The prefix of the entries that only grading depends on, which a rescore may change."""
 _FIXED = ("suite", "seed", "rules", "temperature", "max_tokens", "max_tool_rounds")
@@ -46,6 +48,7 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
     definition = {
         **{name: getattr(config, name) for name in _FIXED},
         "baseline": suite.baseline,
+        DESCRIPTION: suite.description,
         **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
         **{_helper_key(role): None for role in roles},
         "panels": [slot for slot in participants.helpers if slot != role_of(slot)] or None,
@@ -138,7 +141,7 @@ def address_of(model: str, stored: Definition) -> str | None:
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
     """A line for each change. A key that only one side has, such as a new model, is no change."""
     for name, now in wanted.items():
-        before = stored.get(name, now)
+        before = now if name == DESCRIPTION else stored.get(name, now)
         if isinstance(before, dict) and isinstance(now, dict):
             for part in before | now:
                 if before.get(part) != now.get(part):

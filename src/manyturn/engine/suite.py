@@ -12,6 +12,7 @@ import msgspec
 
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config, Options, with_overrides
+from manyturn.core.description import Description
 from manyturn.core.errors import unknown
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, job_id
@@ -107,6 +108,8 @@ class Suite(ABC, Generic[C]):
     """
 
     name: ClassVar[str]
+    description: ClassVar[Description] = Description()
+    """What it tests and what its settings mean, in the words that reports open with."""
     case_type: type[C]
     settings: ClassVar[Sequence[str]]
     """The ways in which it can present a case."""

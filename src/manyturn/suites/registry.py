@@ -10,9 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from manyturn.core.config import Config
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.core.messages import REASONING_TOKENS
 from manyturn.core.plugins import extensions, load_extension, wrap_errors
+from manyturn.engine.definition import DESCRIPTION
 from manyturn.engine.suite import Preset, Suite
 from manyturn.engine.suite_calls import require_complete
 from manyturn.files.downloads import DataSet
@@ -74,7 +76,10 @@ def suite_of(store: Reader) -> type[Suite[Any]]:
     """A run's suite. If that is not installed, an empty one, so that the run can still be read."""
     if is_suite(name := store.config().suite):
         return find_suite(name)
-    return type("Absent", (Suite,), {"baseline": store.definition()["baseline"]})
+    definition = store.definition()
+    description = msgspec.convert(definition.get(DESCRIPTION, {}), Description)
+    stored = {"baseline": definition["baseline"], "description": description}
+    return type("Absent", (Suite,), stored)
 
 
 def find_preset(config: Config) -> Preset:

@@ -28,6 +28,7 @@ from manyturn.graders.options.reader import clipped
 from manyturn.graders.recital import without_recital
 from manyturn.suites.dialogues import analysis, generators, settings, variants
 from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues
+from manyturn.suites.dialogues.description import DESCRIPTION
 from manyturn.suites.dialogues.dialogue import (
     ACKNOWLEDGED,
     GOLD,
@@ -140,6 +141,7 @@ class PlayedDialogue:
 
 class Dialogues(Suite[Dialogue]):
     name = "dialogues"
+    description = DESCRIPTION
     case_type = Dialogue
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)

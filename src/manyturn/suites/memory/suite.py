@@ -23,6 +23,7 @@ from manyturn.files.text import sha256
 from manyturn.graders import judge
 from manyturn.suites import filler
 from manyturn.suites.memory import analysis, logs
+from manyturn.suites.memory.description import DESCRIPTION
 from manyturn.suites.memory.options import (
     DEFAULT_SPAN,
     INTERLEAVED,
@@ -43,6 +44,7 @@ _RUBRIC = "How much of what this test asks is answered rightly, from none to all
 
 class Memory(Suite[Case]):
     name = "memory"
+    description = DESCRIPTION
     settings = default_settings = (ISOLATED, INTERLEAVED)
     baseline = ISOLATED
     lost = "Passes alone, fails interleaved"

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
 from manyturn.core.config import Config
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job
 from manyturn.core.table import Table
@@ -35,6 +36,24 @@ _PRESENT = "all"
 
 class Questions(Suite[Question]):
     name = "questions"
+    description = Description(
+        tests="Each question is asked in one message, and the answer is checked against a key. "
+        "Where the data has rewritten (evolved) versions of the questions, a drop on those shows "
+        "how much the agent relies on the familiar form.",
+        scoring="A score is the share of questions that were answered rightly.",
+        case="question",
+        settings={
+            "original": "when the questions are asked as written",
+            "alternative": "when each question asks about another aspect of the same facts",
+            "complex": "when each question is rewritten to take more steps",
+            "paraphrase": "when the facts are reworded",
+            "addnoise": "when irrelevant facts are added",
+            "reversepolar": "when key details are changed, so that the answer changes",
+            "planning": "when it must pick the right plan for solving each question",
+            "knowledge": "when it must pick the knowledge that each question relies on",
+            "retrieval": "when it must pick the facts that each question needs",
+        },
+    )
     case_type = Question
     settings = (ORIGINAL, *MODES)
     default_settings = (_PRESENT,)

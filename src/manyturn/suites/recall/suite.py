@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
 from manyturn.core.config import Config, Options, fill
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job
@@ -69,6 +70,24 @@ class RecallOptions(Options, frozen=True, kw_only=True):
 
 class Recall(Suite[History]):
     name = "recall"
+    description = Description(
+        tests="A long past conversation is stored, and the agent is then asked questions about it, "
+        "each on its own. Each is also asked with just the turns that hold the answer (the "
+        "evidence). A drop from that score shows what the agent's memory costs it.",
+        scoring="A score is the share of questions that were answered rightly.",
+        case="question",
+        settings={
+            EVIDENCE: "when it is shown just the turns that hold the answer",
+            HISTORY: "when it must rely on its memory of the whole conversation",
+        },
+        tasks={
+            "single-hop": "recall one fact",
+            "multi-hop": "combine facts from several turns",
+            "temporal": "work out when something happened",
+            "update": "give the latest value of a fact that changed",
+            "unanswerable": "decline a question that the conversation does not answer",
+        },
+    )
     case_type = History
     settings = (EVIDENCE, HISTORY)
     baseline = EVIDENCE

@@ -28,6 +28,7 @@ from manyturn.suites import simulated_user
 from manyturn.suites.scenarios import analysis, scenario, sources, user_v1
 from manyturn.suites.scenarios.captures import always, captures_in
 from manyturn.suites.scenarios.conversation import NO_VALUE, ScenarioPlayer
+from manyturn.suites.scenarios.description import DESCRIPTION
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
 from manyturn.suites.scenarios.user_faults import allow_for_user, find_fault
@@ -51,6 +52,7 @@ class ScenariosOptions(Options, frozen=True, kw_only=True):
 
 class Scenarios(Suite[ScenarioCase]):
     name = "scenarios"
+    description = DESCRIPTION
     case_type = ScenarioCase
     settings = scenario.SETTINGS
     default_settings = (SINGLE, MULTI)

@@ -21,6 +21,7 @@ from manyturn.graders import judge
 from manyturn.graders.sandbox.runner import Sandbox
 from manyturn.suites.sharded import analysis, conversation, logs, paper, scoring, settings, user
 from manyturn.suites.sharded.cases import generate_cases, read_cases, to_case
+from manyturn.suites.sharded.description import DESCRIPTION
 from manyturn.suites.sharded.scoring import Grader, ShardNotes
 from manyturn.suites.sharded.task import Grading, ShardedOptions, Task
 from manyturn.suites.sharded.tasks import TASKS
@@ -30,6 +31,7 @@ log = logging.getLogger("manyturn")
 
 class Sharded(Suite[Task]):
     name = "sharded"
+    description = DESCRIPTION
     settings = settings.NAMES
     default_settings = ("full", "concat", "sharded")
     baseline = "full"

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.config import Config, Options, Positive, Temperature, fill
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag, ToolCall
@@ -69,6 +70,21 @@ class TauOptions(Options, frozen=True, kw_only=True):
 
 class Tau(Suite[TauCase]):
     name = "tau"
+    description = Description(
+        tests="The agent serves a simulated customer. It must follow a company's policy, and use "
+        "tools that change the company's database. The cases are those of the benchmark τ-bench.",
+        scoring="A score is the share of conversations that left the database as it should be, and "
+        "told the customer what they needed to know.",
+        case="customer request",
+        settings={
+            "upfront": "when the customer's first message holds everything",
+            "multi": "when the customer gives the details over several turns",
+        },
+        tasks={
+            "retail": "cancel, change, return or exchange a shop's orders",
+            "airline": "book, change or cancel flights",
+        },
+    )
     case_type = TauCase
     settings = ("upfront", "multi")
     baseline = "upfront"
