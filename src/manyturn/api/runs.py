@@ -24,7 +24,6 @@ from manyturn.engine.runner import Runner, preflight, regrade
 from manyturn.engine.schedule import ProgressListener
 from manyturn.report import export
 from manyturn.report.report import Report
-from manyturn.report.summary import summarise
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
@@ -57,7 +56,7 @@ class Run:
 
     def report(self) -> Report:
         with database.reading(self.path) as connection:
-            return Report(summarise(Reader(connection), self.path))
+            return Report.of(Reader(connection), self.path)
 
     def conversations(self) -> Iterator[dict[str, Any]]:
         """The objects that `manyturn export` writes."""

@@ -57,9 +57,11 @@ def diagnose(
 
     from manyturn.api import diagnosing
     from manyturn.cli.progress import Progress
-    from manyturn.report.diagnosis import outline_diagnosis
+    from manyturn.report.diagnosis import Wording, outline_diagnosis
     from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
+    from manyturn.store import database
+    from manyturn.store.reader import Reader
 
     if estimate:
         show(outline_estimate(diagnosing.estimate(folder, chosen), "experiment"), Console())
@@ -70,7 +72,9 @@ def diagnose(
     if as_json:
         write_json(found)
     else:
-        show(outline_diagnosis(found, str(folder)), Console())
+        with database.reading(folder.expanduser()) as connection:
+            wording = Wording.of(Reader(connection))
+        show(outline_diagnosis(found, str(folder), wording), Console())
     if not found.complete:
         raise Exit(INCOMPLETE)
 

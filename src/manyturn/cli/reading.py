@@ -22,6 +22,9 @@ def report(
     svg: Annotated[
         Path | None, Option(metavar="DIR", help="Write each chart, for a paper.")
     ] = None,
+    paper: Annotated[
+        bool, Option("--paper", help="Also print the tables that follow the suite's paper.")
+    ] = False,
     fail_under: shared.FailUnder = None,
     allow_unscored: shared.AllowUnscored = None,
     junit: shared.Junit = None,
@@ -43,9 +46,9 @@ def report(
     if as_json:
         print(run.report().to_json())
     elif markdown:
-        print(run.report().to_markdown(), end="")
+        print(run.report().to_markdown(paper=paper), end="")
     elif not wants_files:
-        run.report().show()
+        run.report().show(paper=paper)
     deliver(run, gate, junit, summary)
 
 

@@ -20,6 +20,11 @@ class Description(Struct, frozen=True, kw_only=True):
     case: str = "case"
     """What one case is called. The plural adds an s."""
 
+    @classmethod
+    def of(cls, given: object) -> "Description":
+        """A suite's `description`, which may also be just the text for `tests`."""
+        return given if isinstance(given, cls) else cls(tests=given if isinstance(given, str) else "")
+
     def setting(self, name: str) -> str:
         """The words for a setting. One such as `a+b` has the words of both."""
         parts = [self._words_for(part) for part in name.split("+")]

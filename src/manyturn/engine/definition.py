@@ -12,6 +12,7 @@ from manyturn.agents.participants import Participants
 from manyturn.agents.systems import MARK
 from manyturn.core.case import Case
 from manyturn.core.config import is_for_grading
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.job import Purpose, Status
@@ -48,7 +49,7 @@ def define(suite: Suite[Any], participants: Participants, cases: Sequence[Case])
     definition = {
         **{name: getattr(config, name) for name in _FIXED},
         "baseline": suite.baseline,
-        DESCRIPTION: suite.description,
+        DESCRIPTION: Description.of(suite.description),
         **{f"option {k}": v for k, v in config.options.items() if k not in suite.free_options},
         **{_helper_key(role): None for role in roles},
         "panels": [slot for slot in participants.helpers if slot != role_of(slot)] or None,

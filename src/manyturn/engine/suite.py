@@ -108,7 +108,7 @@ class Suite(ABC, Generic[C]):
     """
 
     name: ClassVar[str]
-    description: ClassVar[Description] = Description()
+    description: ClassVar[Description | str] = Description()
     """What it tests and what its settings mean, in the words that reports open with."""
     case_type: type[C]
     settings: ClassVar[Sequence[str]]

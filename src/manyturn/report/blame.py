@@ -9,28 +9,34 @@ from manyturn.diagnosis.blame import LEFT_OUT, Blame, MemoryFinding, Miss
 from manyturn.report.blocks import Block, Heading, Note, Text
 from manyturn.suites.pools import listed
 
-_MEANINGS: dict[Blame, str] = {
-    "storing": "The answer is lost on the way in: it is not in the memory. Look at `add`.",
-    "retrieving": "The answer is in the memory, and does not reach the prompt. Look at `search`, "
-    "or give the policy a larger size.",
-    "reading": "The memory is not at fault: the model answers wrongly with the evidence before it.",
-    "storing-or-retrieving": "The answer does not reach the prompt. Storing and retrieving cannot "
-    "be told apart, since the policy has no `memories()` to list what it holds.",
-    "unclear": "The model answers rightly from the evidence, but storing, retrieving and reading "
-    "cannot be told apart. The agent keeps its own history, or an experiment has no score.",
+MEANINGS: dict[Blame, str] = {
+    "storing": "The memory system never stored the answer. Look at its `add` method.",
+    "retrieving": "The memory system holds the answer, but its search does not bring it to the "
+    "model. Look at its `search` method, or give the policy a larger size.",
+    "reading": "The memory is not at fault: the model answers wrongly even when it is shown the "
+    "turns that hold the answer.",
+    "storing-or-retrieving": "The answer does not reach the model. Either it was never stored, or "
+    "the search does not find it. To tell which, give the system a `memories()` method that lists "
+    "what it holds.",
+    "unclear": "The model answers rightly when it is shown the turns that hold the answer. Where "
+    "the answer gets lost cannot be told, since the agent keeps its own history or an experiment "
+    "has no score.",
 }
 _SHOWN = 160
 
 
 def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     misses = finding.misses
-    yield Heading(f"{finding.agent}: {finding.cause}")
-    yield Text(_MEANINGS[finding.cause])
-    shares = listed([f"{cause} ({times:,})" for cause, times in finding.causes.items()])
+    yield Heading(f"Why {finding.agent} misses questions: {finding.cause}")
+    yield Text(MEANINGS[finding.cause], "Cause")
     yield Text(
-        f"It missed {finding.failures:,} of {count(finding.questions, 'question')}. "
-        f"The experiments point to {shares}."
+        f"It missed {finding.failures:,} of {count(finding.questions, 'question')}. For "
+        f"{len(misses):,} of those, the turns that hold the answer (the evidence) were looked for "
+        "in what the memory stored, and in what it returned to the model.",
+        "What was tested",
     )
+    shares = listed([f"{cause} ({times:,})" for cause, times in finding.causes.items()])
+    yield Text(f"By number of misses, the step that failed was {shares}.", "Result")
     columns = [Column("task", "Task")]
     columns += (Column(cause, cause.capitalize(), "count") for cause in finding.causes)
     rows = [
@@ -42,7 +48,8 @@ def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     yield _example(min(typical, key=lambda miss: len(miss.evidence) or math.inf))
     if rest := finding.failures - len(misses):
         yield Note(
-            f"{count(rest, 'miss is', 'misses are')} beyond --limit, or left out for {LEFT_OUT}."
+            f"{count(rest, 'miss was', 'misses were')} not examined, because of --limit, or for "
+            f"{LEFT_OUT}."
         )
     if chance := sum(not miss.recurs for miss in misses):
         yield Note(f"{chance:,} passed when asked again with the same prompt.")
@@ -63,7 +70,7 @@ def _example(miss: Miss) -> Table:
         {"part": "" if at else part, "text": shorten(" ".join(text.split()), _SHOWN)}
         for part, texts in parts.items()
         if texts is not None
-        for at, text in enumerate(texts[:3] or ["(nothing)"])
+        for at, text in enumerate(texts[:4] or ["(nothing)"])
     ]
     columns = (Column("part", "For example"), Column("text", miss.case))
     return Table("example", "", columns, rows, miss.why)

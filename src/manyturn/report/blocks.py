@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from manyturn.core.table import Style, Table
@@ -24,6 +25,9 @@ class Note(NamedTuple):
 
 class Text(NamedTuple):
     text: str
+    label: str = ""
+    """A few words in bold that the paragraph begins with."""
+    alarming: bool = False
 
 
 class Command(NamedTuple):
@@ -31,7 +35,37 @@ class Command(NamedTuple):
     line: str
 
 
-Block: TypeAlias = Heading | Text | Command | Note | Table
+class Line(Struct, frozen=True):
+    speaker: str
+    """Empty for a remark of the report's own, such as that turns are left out."""
+    text: str
+
+
+class Excerpt(Struct, frozen=True, kw_only=True):
+    """Part of a conversation, and what the grader said of it."""
+
+    title: str
+    lines: list[Line]
+    verdict: str
+    passed: bool
+
+    def labelled(self) -> list[tuple[str, str]]:
+        return [*((line.speaker, line.text) for line in self.lines), ("grader", self.verdict)]
+
+
+Block: TypeAlias = Heading | Text | Command | Note | Table | Excerpt
+
+
+def percent(share: float) -> str:
+    """A share for a sentence, such as "80%" or "6.7%". Only 0 and 1 are ever 0% and 100%."""
+    shown = min(max(share, 0.001), 0.999) if 1e-9 < share < 1 - 1e-9 else share
+    return f"{100 * shown:z.1f}".removesuffix(".0") + "%"
+
+
+def points(change: float) -> str:
+    """The size of a change for a sentence, such as "73.3 points"."""
+    size = f"{100 * abs(change):.1f}".removesuffix(".0")
+    return f"{size} point{'s' * (size != '1')}"
 
 
 def cell(value: Any, style: Style) -> str:
@@ -75,7 +109,12 @@ def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return f"## {_escape(block.text)}"
     if isinstance(block, Text):
-        return _escape(block.text)
+        label = f"**{_escape(block.label)}.** " * bool(block.label)
+        return "> " * block.alarming + label + _escape(block.text)
+    if isinstance(block, Excerpt):
+        lines = (f"{who:>8}  " + text.replace("\n", "\n" + " " * 10) for who, text in block.labelled())
+        written = printable("\n".join(lines))
+        return f"**{_escape(block.title)}**\n\n{fenced(written)}"
     if isinstance(block, Command):
         return f"{_escape(block.lead)}\n\n{fenced(printable(block.line))}"
     if isinstance(block, Note):

@@ -1,7 +1,7 @@
 """Means and gaps from scores, and whether each gap is as precise as `--precision` asks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -11,6 +11,7 @@ from msgspec import Struct
 from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
+from manyturn.core.table import collect
 from manyturn.core.text import count
 from manyturn.stats.agreement import pass_k, reliability
 from manyturn.stats.intervals import (
@@ -24,6 +25,9 @@ from manyturn.stats.intervals import (
 )
 from manyturn.stats.pairing import Baselines
 from manyturn.store.reader import Reader
+
+ALL_TASKS = "all tasks"
+_FAILURES_KEPT = 500
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -66,6 +70,28 @@ class Gap(Struct, frozen=True, kw_only=True):
     """The lowest and highest that the gap could be, with each of those scored either way."""
 
 
+class Headline(Struct, frozen=True, kw_only=True):
+    """One agent's figures in one setting, over all tasks together."""
+
+    agent: str
+    setting: str
+    under_test: bool
+    """False for a control, such as the baseline."""
+    planned: int
+    """How many cases it was due to be scored on."""
+    cases: int
+    """How many cases `gap` rests on. With no gap, how many `mean` does."""
+    scored: int
+    unscored: int
+    mean: float | None
+    interval: Interval | None
+    baseline: float | None = None
+    """The baseline's mean, over the cases that were scored both there and here."""
+    paired_mean: float | None = None
+    """This setting's mean over those same cases."""
+    gap: Interval | None = None
+
+
 class Pair(NamedTuple):
     """One unit's mean over its repeats."""
 
@@ -73,8 +99,8 @@ class Pair(NamedTuple):
     setting: float
 
 
-class _Scored(NamedTuple):
-    """The fields of a score that pairing needs."""
+class Scored(NamedTuple):
+    """The fields of a score that are needed to pair it, and to find it again."""
 
     agent: str
     task: str
@@ -82,6 +108,10 @@ class _Scored(NamedTuple):
     repeat: int = 1
     value: float = 0.0
     unsure: bool = False
+    job: str = ""
+    unit: Unit = Unit("", "", None)
+    critical: bool = False
+    flagged: bool = False
 
 
 @dataclass
@@ -94,12 +124,14 @@ class _Cell:
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
+    failures: list[Scored] = field(default_factory=list)
+    """The first of the scores below 1, and all that are critical, to choose an example from."""
 
 
 class Figures:
     def __init__(self, suite: str, baseline: str) -> None:
         self._suite, self.baseline = suite, baseline
-        self._baselines: Baselines[_Scored] = Baselines()
+        self._baselines: Baselines[Scored] = Baselines()
         self._cells: dict[tuple[str, str], dict[str, _Cell]] = defaultdict(
             lambda: defaultdict(_Cell)
         )
@@ -126,9 +158,12 @@ class Figures:
                 cell.unsure.setdefault(unit, []).append(score.value)
             if score.twin:
                 cell.twins[unit] = score.twin
+            which = (agent, score.task, score.twin or unit, job.repeat, score.value, unsure)
+            scored = Scored(*which, job.id, unit, score.critical, bool(score.flags))
             if job.setting == self.baseline:
-                which = (agent, score.task, score.twin or unit, job.repeat)
-                self._baselines.add(_Scored(*which, score.value, unsure))
+                self._baselines.add(scored)
+            if score.value < 1 and (score.critical or len(cell.failures) < _FAILURES_KEPT):
+                cell.failures.append(scored)
 
     def rows(self) -> list[Row]:
         return [self._row(*place) for place in self._places()]
@@ -136,6 +171,31 @@ class Figures:
     def gaps(self) -> list[Gap]:
         gaps = (self._gap(*place) for place in self._places() if place[2] != self.baseline)
         return [gap for gap in gaps if gap]
+
+    def headlines(self, is_under_test: Callable[[str], bool]) -> list[Headline]:
+        tasks = collect(((agent, setting), task) for agent, task, setting in self._places())
+        return [self._headline(*place, own, is_under_test(place[1])) for place, own in tasks.items()]
+
+    def telling_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:
+        """The failure that best shows what goes wrong in a setting, with its baseline's score.
+
+        A critical one comes first. Then comes one that fell far from the baseline's score, for no
+        side reason such as a reply that was cut off, in the task with the lowest mean.
+        """
+        cells = {task: self._cell(agent, task, setting) for task in self.tasks()}
+        means = {task: fmean(map(fmean, c.values.values())) for task, c in cells.items() if c.values}
+        pairs = (
+            (failure, None if setting == self.baseline else self._baselines.twin(failure))
+            for cell in cells.values()
+            for failure in cell.failures
+        )
+
+        def rank(pair: tuple[Scored, Scored | None]) -> tuple[float, ...]:
+            failure, twin = pair
+            fall = twin.value - failure.value if twin else 0
+            return failure.critical, fall > 0, not failure.flagged, fall, -means[failure.task]
+
+        return max(pairs, key=rank, default=None)
 
     def agents(self) -> list[str]:
         return list(dict.fromkeys(agent for agent, _ in self._cells))
@@ -174,8 +234,8 @@ class Figures:
         sides = self.sides(agent, task, setting).items()
         return {unit: Pair(fmean(before), fmean(after)) for unit, (before, after) in sides}
 
-    def _baseline_of(self, agent: str, task: str, cell: _Cell, unit: Unit) -> list[_Scored]:
-        return self._baselines.repeats(_Scored(agent, task, cell.twins.get(unit, unit)))
+    def _baseline_of(self, agent: str, task: str, cell: _Cell, unit: Unit) -> list[Scored]:
+        return self._baselines.repeats(Scored(agent, task, cell.twins.get(unit, unit)))
 
     def _cell(self, agent: str, task: str, setting: str) -> _Cell:
         return self._cells.get((agent, task), {}).get(setting) or _Cell()
@@ -211,6 +271,34 @@ class Figures:
             pass_k=pass_k(cell.values.values(), k) if k else None,
             truncated=cell.flags[Flag.TRUNCATED],
             flags=dict(sorted(cell.flags.items())),
+        )
+
+    def _headline(self, agent: str, setting: str, tasks: Sequence[str], tested: bool) -> Headline:
+        cells = {task: self._cell(agent, task, setting) for task in tasks}
+        values = {
+            (task, unit): runs for task, cell in cells.items() for unit, runs in cell.values.items()
+        }
+        clusters = clustered((unit.cluster, one) for (_, unit), runs in values.items() for one in runs)
+        interval = mean_interval(clusters) if clusters else None
+        pairs = {
+            (task, unit): pair
+            for task in (tasks if setting != self.baseline else ())
+            for unit, pair in self.pairs(agent, task, setting).items()
+        }
+        changes = ((unit.cluster, now - before) for (_, unit), (before, now) in pairs.items())
+        return Headline(
+            agent=agent,
+            setting=setting,
+            under_test=tested,
+            planned=sum(len(cell.cases) for cell in cells.values()),
+            cases=len({(task, unit.case) for task, unit in pairs or values}),
+            scored=sum(map(len, clusters)),
+            unscored=sum(cell.unscored for cell in cells.values()),
+            mean=interval.estimate if interval else None,
+            interval=interval,
+            baseline=fmean(pair.baseline for pair in pairs.values()) if pairs else None,
+            paired_mean=fmean(pair.setting for pair in pairs.values()) if pairs else None,
+            gap=difference_interval(clustered(changes)) if pairs else None,
         )
 
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:

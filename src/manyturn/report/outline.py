@@ -1,6 +1,6 @@
 """A report's blocks in order, before they are rendered for a terminal, Markdown or HTML."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import asdict
 
@@ -8,33 +8,61 @@ from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars, shorten
 from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
 from manyturn.report.blocks import Block, Heading, Note, Text, with_interval
-from manyturn.report.figures import Gap, Row
+from manyturn.report.example import outline_example
+from manyturn.report.figures import ALL_TASKS, Gap, Headline, Row
+from manyturn.report.opening import Opening, outline_opening
 from manyturn.report.review import outline_review
 from manyturn.report.summary import Latency, Summary
 from manyturn.store.ledger import Effort, Spending
 from manyturn.store.reader import Outcomes
 
-_CAUSES_SHOWN = 5
+_INTERVAL = "The 95% interval is the range that the true figure very likely lies in."
+_GAP = (
+    "Gap is the score less the score in {baseline}, in percentage points, on the cases that were "
+    "scored in both. A gap is within noise, which means that it may be chance, if its 95% "
+    "confidence interval includes 0."
+)
 
 
-def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Iterator[Block]:
-    for agent in dict.fromkeys(row.agent for row in summary.rows):
-        yield Heading(agent)
+def outline_report(
+    summary: Summary, opening: Opening, brief: bool = False, paper: bool = False
+) -> Iterator[Block]:
+    """The whole report. `brief` leaves out the finer tables, and `paper` adds the paper's."""
+    yield from outline_opening(opening)
+    if summary.example:
+        yield from outline_example(summary.example)
+    yield from glossary(summary)
+    yield from outline(summary, brief, paper=paper)
+
+
+def outline(
+    summary: Summary, brief: bool = False, reviewed: bool = True, paper: bool = False
+) -> Iterator[Block]:
+    """The tables of a report, and the notes on cost and time."""
+    wants_paper = paper or summary.follows_a_paper
+    analyses = [each for each in summary.analyses if wants_paper or not each.table.paper]
+    if shared := [analysis.table for analysis in analyses if analysis.agent is None]:
+        agents = {row.agent for row in summary.rows}
+        yield Heading("The agents side by side" if len(agents) > 1 else "Overall figures")
+        yield from (table for table in shared if not (brief and table.detail))
+    # With several agents, the tables that compare them are enough for a brief report.
+    is_enough = brief and shared and len(agents) > 1
+    for agent in dict.fromkeys(row.agent for row in summary.rows if not is_enough):
+        yield Heading(f"Figures for {agent}")
         own = [each for each in summary.outcomes if each.agent == agent]
         yield from (Text(_outcomes(each, named=len(own) > 1)) for each in own)
+        rows = [row for row in summary.rows if row.agent == agent]
         if gaps := [gap for gap in summary.gaps if gap.agent == agent]:
-            yield _gaps(gaps)
+            pooled = (each for each in summary.headlines if each.agent == agent)
+            yield _gaps(gaps, pooled if len({gap.task for gap in gaps}) > 1 else ())
         if doubtful := [gap for gap in gaps if gap.unsure]:
             yield _unsure_gaps(doubtful)
-        yield _scores([row for row in summary.rows if row.agent == agent])
-        tables = (analysis.table for analysis in summary.analyses if analysis.agent == agent)
+        yield _scores(rows)
+        tables = (analysis.table for analysis in analyses if analysis.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
         efforts = [effort for effort in summary.efforts if effort.agent == agent]
         if efforts and not brief:
             yield _efforts(efforts)
-    if shared := [analysis.table for analysis in summary.analyses if analysis.agent is None]:
-        yield Heading("All agents")
-        yield from shared
     if summary.review and reviewed:
         yield from outline_review(summary.review)
     if judges := summary.judges:
@@ -44,22 +72,37 @@ def outline(summary: Summary, brief: bool = False, reviewed: bool = True) -> Ite
             f"and {100 * judges.spread:.1f} points apart on average."
         )
     yield from spending_notes(summary.spending, named=len(summary.spending) > 1)
-    for latency in summary.latencies:
+    for latency in () if is_enough else summary.latencies:
         yield Note(_latency(latency, named=len(summary.latencies) > 1))
     if summary.restarts:
         attempts = count(summary.restarts, "attempt")
         yield Note(f"{attempts} abandoned, and begun again in a new session.")
-    yield from outline_warnings(summary)
+    if len(analyses) < len(summary.analyses) and not brief:
+        yield Note("`manyturn report --paper` adds the tables that follow this suite's paper.")
 
 
-def outline_warnings(summary: Summary) -> Iterator[Note]:
-    for warning in summary.warnings:
-        yield Note(warning, alarming=True)
-    for unscored in summary.unscored[:_CAUSES_SHOWN]:
-        yield Note(f"{unscored.count:,} unscored: {shorten(unscored.cause, 400)}", alarming=True)
-    if rest := summary.unscored[_CAUSES_SHOWN:]:
-        others = sum(unscored.count for unscored in rest)
-        yield Note(f"{others:,} unscored for other causes, which --json lists.", alarming=True)
+def glossary(summary: Summary) -> Iterator[Block]:
+    """What the names of the run's settings and tasks mean, where the suite says."""
+    words, baseline = summary.description, summary.baseline
+    settings = list(dict.fromkeys(row.setting for row in summary.rows))
+    rows = [
+        {
+            "name": f"{name} (baseline)" if name == baseline and len(settings) > 1 else name,
+            "meaning": words.setting(name).removeprefix("when "),
+        }
+        for name in settings
+    ]
+    tasks = dict.fromkeys(row.task for row in summary.rows)
+    asked = [{"name": task, "meaning": words.task(task)} for task in tasks if words.task(task)]
+    if (rows and words.settings) or asked:
+        yield Heading("What the names below mean")
+    if rows and words.settings:
+        note = f"A setting is a way to present a {words.case}."
+        note += " The others are compared with the baseline." * (len(rows) > 1 and baseline in settings)
+        columns = (Column("name", "Setting"), Column("meaning", "Meaning"))
+        yield Table("settings", "", columns, rows, note)
+    if asked:
+        yield Table("tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked)
 
 
 def outline_estimate(
@@ -102,17 +145,26 @@ def _outcomes(counts: Outcomes, named: bool) -> str:
     return f"{counts.setting}: " * named + " ".join(parts)
 
 
-def _gaps(gaps: Sequence[Gap]) -> Table:
+def _gaps(gaps: Sequence[Gap], pooled: Iterable[Headline]) -> Table:
     columns = (
         TASK,
         SETTING,
         Column("difference", "Gap", "points"),
         interval_column("points"),
         Column("cases", "Cases", "count"),
-        Column("reading", ""),
+        Column("reading", "Verdict"),
     )
-    rows = [with_interval(gap) | {"reading": _reading(gap)} for gap in gaps]
-    return Table("gaps", f"Gap from {gaps[0].baseline}, in points", columns, rows)
+    rows = [
+        {"task": ALL_TASKS, "setting": each.setting, "cases": each.cases}
+        | {"difference": each.gap.estimate, "interval": each.gap[1:]}
+        for each in pooled
+        if each.gap
+    ]
+    rows += map(with_interval, gaps)
+    rows = [row | {"reading": _reading(*row["interval"])} for row in rows]
+    baseline = gaps[0].baseline
+    title = f"Gap from {baseline}, in points"
+    return Table("gaps", title, columns, rows, _GAP.format(baseline=baseline))
 
 
 def _unsure_gaps(gaps: Sequence[Gap]) -> Table:
@@ -123,38 +175,43 @@ def _unsure_gaps(gaps: Sequence[Gap]) -> Table:
         Column("difference", "Gap", "points"),
         Column("unsure_range", "Could be", "points"),
     )
-    note = "The rules could not grade these replies. The range has each as a pass and as a fail."
+    note = (
+        "The grading rules could not tell whether these replies were right. The range shows what "
+        "the gap could be, if a judge passed or failed each of them."
+    )
     return Table("unsure", "How much unsure replies matter", columns, [*map(asdict, gaps)], note)
 
 
-def _reading(gap: Gap) -> str:
-    return "worse" if gap.high < 0 else "better" if gap.low > 0 else "within noise"
+def _reading(low: float, high: float) -> str:
+    return "worse" if high < 0 else "better" if low > 0 else "within noise"
 
 
 def _scores(rows: Sequence[Row]) -> Table:
-    repeated = any(row.aptitude is not None for row in rows)
     ks = {row.k for row in rows if row.k}
-    spread = (
-        Column("aptitude", "A", "percent"),
-        Column("unreliability", "U", "percent"),
-        Column("pass_k", f"pass^{min(ks) if len(ks) == 1 else 'k'}", "percent"),
-    )
-    columns = (
-        TASK,
-        SETTING,
-        Column("mean", "Score", "percent"),
-        interval_column("percent"),
-        *(spread if repeated else ()),
-        Column("scored", "Scored", "count"),
-        Column("unscored", "Unscored", "count"),
-        Column("truncated", "Truncated", "count"),
-    )
-    note = (
-        "A is aptitude, a case's 90th percentile. U is unreliability, the 90th less the 10th. "
-        "pass^k is the chance that k plays all pass."
-    )
-    cells = list(map(with_interval, rows))
-    return Table("scores", "Scores", columns, cells, note if repeated else "")
+    k = min(ks) if len(ks) == 1 else "k"
+    optional = {
+        Column("aptitude", "At best", "percent"): (
+            "At best (aptitude) is the 90th percentile of a case's repeats, averaged over cases."
+        ),
+        Column("unreliability", "Spread", "percent"): (
+            "Spread (unreliability) is the 90th percentile less the 10th, so 0% is steady."
+        ),
+        Column("pass_k", f"pass^{k}", "percent"): (
+            f"pass^{k} is the chance that {k} repeats of a case all pass."
+        ),
+    } if any(row.aptitude is not None for row in rows) else {}
+    optional[Column("scored", "Scored", "count")] = "Scored is the number of scores in the mean."
+    if any(row.unscored for row in rows):
+        optional[Column("unscored", "Unscored", "count")] = (
+            "Unscored ones could not be played or graded. They are left out, and never count as 0."
+        )
+    if any(row.truncated for row in rows):
+        optional[Column("truncated", "Truncated", "count")] = (
+            "Truncated ones had a reply cut off at the limit on tokens."
+        )
+    columns = (TASK, SETTING, Column("mean", "Score", "percent"), interval_column("percent"))
+    note = " ".join([_INTERVAL, *optional.values()])
+    return Table("scores", "Scores", (*columns, *optional), list(map(with_interval, rows)), note)
 
 
 def _efforts(efforts: Sequence[Effort]) -> Table:
@@ -166,7 +223,10 @@ def _efforts(efforts: Sequence[Effort]) -> Table:
         Column("p50", "p50", "fine"),
         Column("p95", "p95", "fine"),
     )
-    note = "Seconds are for all calls together. p50 and p95 are the seconds of one turn."
+    note = (
+        "Seconds are for all calls together. Half of the turns took at most p50 seconds, and 95% "
+        "at most p95. A dash means that it is not known."
+    )
     return Table("efforts", "The agent's cost and time", columns, list(map(asdict, efforts)), note)
 
 
@@ -177,7 +237,8 @@ def _latency(latency: Latency, named: bool) -> str:
 
 
 def _spending(spending: Spending, named: bool) -> str:
-    parts = [f"{count(spending.calls, 'reply', 'replies')}, {spending.truncated:,} cut by the cap"]
+    cut = f", {spending.truncated:,} cut off at the limit on tokens" * bool(spending.truncated)
+    parts = [count(spending.calls, "reply", "replies") + cut]
     if spending.input_tokens is not None:
         tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
         uncounted = f" ({spending.uncounted:,} calls uncounted)" if spending.uncounted else ""

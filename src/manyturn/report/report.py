@@ -2,22 +2,37 @@
 
 import io
 import json
+from pathlib import Path
+from typing import Self
 
 import msgspec
 from rich.console import Console
 
 from manyturn.report.blocks import to_markdown
 from manyturn.report.figures import Gap, Row
-from manyturn.report.outline import outline
-from manyturn.report.summary import Summary
+from manyturn.report.outline import outline_report
+from manyturn.report.opening import Opening
+from manyturn.report.summary import Summary, summarise
+from manyturn.store.reader import Reader
+from manyturn.suites.registry import suite_of
+from manyturn.diagnosis.diagnoser import stored_diagnosis
+from manyturn.diagnosis.fix.results import stored_fixes
+from manyturn.report.diagnosis import with_findings
 from manyturn.report.terminal import show
 
 
 class Report:
     """A run's report. Print it, or leave it as the last line of a notebook's cell."""
 
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, opening: Opening | None = None) -> None:
         self._summary = summary
+        self.opening = opening or summary.opening
+        """The sentences that the report begins with."""
+
+    @classmethod
+    def of(cls, store: Reader, folder: Path) -> Self:
+        summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite_of(store))
+        return cls(summary, with_findings(summary.opening, diagnosis, stored_fixes(store), folder))
 
     @property
     def rows(self) -> list[Row]:
@@ -34,16 +49,16 @@ class Report:
         ]
         return json.dumps(msgspec.to_builtins(self._summary) | {"analyses": analyses}, indent=2)
 
-    def to_markdown(self, *, brief: bool = False) -> str:
-        return to_markdown(outline(self._summary, brief))
+    def to_markdown(self, *, brief: bool = False, paper: bool = False) -> str:
+        return to_markdown(outline_report(self._summary, self.opening, brief, paper))
 
-    def show(self, *, brief: bool = False) -> None:
-        """`brief` leaves out the finer analyses."""
-        show(outline(self._summary, brief), Console())
+    def show(self, *, brief: bool = False, paper: bool = False) -> None:
+        """`brief` leaves out the finer analyses. `paper` adds those of the suite's paper."""
+        show(outline_report(self._summary, self.opening, brief, paper), Console())
 
     def __repr__(self) -> str:
         plain = Console(file=(text := io.StringIO()), force_jupyter=False, color_system=None)
-        show(outline(self._summary), plain)
+        show(outline_report(self._summary, self.opening), plain)
         return text.getvalue().rstrip()
 
     _repr_markdown_ = to_markdown

@@ -11,6 +11,9 @@ from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
 from manyturn.diagnosis.fix.results import Fix, stored_fixes
 from manyturn.diagnosis.shrinker import Shrunk, stored_shrinks
 from manyturn.engine.suite import Suite
+from manyturn.core.description import Description
+from manyturn.report.diagnosis import with_findings
+from manyturn.report.opening import Opening
 from manyturn.report.scores import ScoreTable
 from manyturn.report.summary import Summary, summarise
 from manyturn.store.reader import Entry, Reader
@@ -50,6 +53,14 @@ class RunSnapshot:
             for entry in self.scores.by_job[miss.conversation]
             if (entry.task, entry.unit.case) == (miss.task, miss.case)
         }
+
+    @cached_property
+    def opening(self) -> Opening:
+        return with_findings(self.summary.opening, self.diagnosis, self.fixes, self.folder)
+
+    @property
+    def description(self) -> Description:
+        return self.summary.description
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 
@@ -20,7 +20,10 @@ from manyturn.core.text import count, shorten
 from manyturn.engine.imports import is_imported
 from manyturn.graders import judge
 from manyturn.graders.checks.outcome import BLAMES, outcome_details
-from manyturn.report.figures import Figures, Gap, Row, shortfalls
+from manyturn.core.description import Description
+from manyturn.report.example import Example, example_of
+from manyturn.report.opening import Opening, RunFacts, opening_of
+from manyturn.report.figures import Figures, Gap, Headline, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.policies import families, policy_table, rankings
 from manyturn.review.labels import read_labels
@@ -28,24 +31,27 @@ from manyturn.review.summary import Review, review_of
 from manyturn.stats.agreement import percentile
 from manyturn.store.ledger import Effort, Sent, Spending
 from manyturn.store.reader import Launch, Outcomes, Reader
-from manyturn.suites.registry import suite_of
+from manyturn.suites.registry import BUILT_IN, suite_of
 
 _VERSIONS_NAMED = 5
+_CHATS = Description(
+    case="conversation", settings={"multi": "in the conversation as it was logged"}
+)
 _WARNINGS = {
-    Flag.TRUNCATED: "The token cap cut a reply in {scores}. Raise --max-tokens in a new run "
-    "to see whether that matters.",
-    Flag.OVERFLOW: "The model's context overflowed in {scores}. What it left unanswered "
+    Flag.TRUNCATED: "{conversations} had a reply cut off at {limit}. To see whether that matters, "
+    "raise --max-tokens in a new run.",
+    Flag.OVERFLOW: "{conversations} overflowed the model's context. What it left unanswered "
     "counts 0. Reasoning takes up context too. Check the server's context size.",
-    Flag.HISTORY_DROPPED: "The server seems to have dropped history or cut a message in "
-    "{scores}: it counted fewer tokens than it was sent. That looks like forgetting, and is not. "
+    Flag.HISTORY_DROPPED: "In {conversations}, the server seems to have dropped history or cut a "
+    "message: it counted fewer tokens than it was sent. That looks like forgetting, and is not. "
     "Raise the server's context size.",
-    Flag.REFUSED: "The model or its filter refused a reply in {scores}.",
-    Flag.TOOL_LIMIT: "The model was still calling tools at the limit of rounds in {scores}. Such "
-    "a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
-    Flag.BAD_TOOL_CALL: "The provider rejected a tool call of the model's in {scores}.",
-    Flag.EMPTY: "The model gave an empty reply in {scores}.",
-    Flag.UNSURE: "The rules were unsure of a reply in {scores}, and with no judge such a reply "
-    f"fails. To have a judge read them: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
+    Flag.REFUSED: "In {conversations}, the model or its content filter refused to reply.",
+    Flag.TOOL_LIMIT: "In {conversations}, the model was still calling tools at the limit of "
+    "rounds. Such a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
+    Flag.BAD_TOOL_CALL: "In {conversations}, the provider rejected a tool call of the model's.",
+    Flag.EMPTY: "In {conversations}, the model gave an empty reply.",
+    Flag.UNSURE: "In {conversations}, the grading rules were unsure of a reply, which counts as a "
+    f"failure. To have a judge model read those: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
 }
 
 
@@ -79,6 +85,11 @@ class Latency(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True, kw_only=True):
+    opening: Opening
+    description: Description
+    baseline: str
+    headlines: list[Headline]
+    example: Example | None
     rows: list[Row]
     gaps: list[Gap]
     complete: bool
@@ -97,6 +108,12 @@ class Summary(Struct, frozen=True, kw_only=True):
     outcomes: list[Outcomes]
     """For an imported run, how many conversations failed."""
 
+    @property
+    def follows_a_paper(self) -> bool:
+        """Whether the run sets out to reproduce a paper, whose tables its reader then wants."""
+        config = self.launches[-1].config
+        return bool(config.preset or self.outcomes) or config.rules == "paper"
+
 
 class _Totals:
     """Totals from one pass over the scores, which are not kept, so a large run fits in memory."""
@@ -104,11 +121,16 @@ class _Totals:
     def __init__(self, store: Reader, config: Config) -> None:
         self.figures = Figures(config.suite, store.definition()["baseline"])
         self.causes: Counter[str] = Counter()
+        self.flagged: dict[str, Counter[Flag]] = {}
+        """How many of each agent's conversations have a score with each flag."""
+        self.critical: dict[str, None] = {}
+        self.repeats = 0
         self.spreads: list[float] = []
         self.passed_without_calls: set[str] = set()
         self.analyses: list[Analysis] = []
-        suite = suite_of(store)
+        self.suite = suite = suite_of(store)
         for agent in store.agents():
+            self.flagged[agent] = Counter()
             self._blames: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
             results = self._results(store, agent)
             self.analyses += [Analysis(agent, table) for table in suite.analyse(config, results)]
@@ -119,8 +141,13 @@ class _Totals:
 
     def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
         for state, scores in store.scored_jobs(agent=agent):
+            self.flagged[agent].update({flag for score in scores for flag in score.flags})
+            self.repeats = max(self.repeats, state.job.repeat)
             for score in scores:
                 self.figures.add(state.job, score)
+                is_failure = score.value is not None and score.value < 1
+                if score.critical and is_failure and self.suite.is_under_test(state.job.setting):
+                    self.critical[score.case] = None
                 if score.value is None:
                     self.causes[score.reason] += 1
                 elif "blame" in score.details and (blame := outcome_details(score).blame):
@@ -142,22 +169,56 @@ def summarise(store: Reader, folder: Path) -> Summary:
     efforts = [_with_percentiles(effort, seconds) for effort in store.efforts()]
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
     results = ((state.job, score) for state, scores in store.scored_jobs() for score in scores)
-    compared = suite_of(store).compare_agents(config, results, efforts)
-    tables = (*_of_all_agents(totals, launches, efforts), *compared)
+    compared = list(totals.suite.compare_agents(config, results, efforts))
+    # A suite's own comparison of agents takes the place of the general one of policies.
+    general = (one for one in _of_all_agents(totals, launches, efforts) if not (compared and one.name == "policies"))
+    tables = (*general, *compared)
     shared = (Analysis(None, table) for table in tables)
-    return Summary(
+    imported, suite = is_imported(store), totals.suite
+    limit = "the limit on tokens" if imported else f"the limit of {config.max_tokens or 0:,} tokens"
+    warnings = [
+        *_warnings(totals.flagged, limit),
+        *_changes_of_version(sent),
+        *unfailable_tool_checks(store, totals.passed_without_calls),
+        *_self_judging(spending),
+        *(imprecise if complete else ()),
+    ]
+    outcomes = store.outcomes() if imported else []
+    are_chats = imported and any(store.logged(state.job.case) for state in islice(store.jobs(), 1))
+    files = dict.fromkeys(
+        path for each in launches for path in (each.data if imported else each.config.data)
+    )
+    facts = RunFacts(
+        folder=folder,
+        suite=config.suite,
+        description=_CHATS if are_chats else Description.of(suite.description),
+        baseline=figures.baseline,
+        files=[Path(path).name for path in files],
+        is_generated=config.suite in BUILT_IN and not (imported or files),
+        is_imported=imported,
+        can_diagnose=suite.multi_turn,
+        complete=complete,
+        repeats=totals.repeats,
+        headlines=figures.headlines(suite.is_under_test),
         rows=rows,
-        gaps=figures.gaps(),
+        gaps=(gaps := figures.gaps()),
+        chats=outcomes if are_chats else [],
+        critical=list(totals.critical),
+        causes=dict(totals.causes.most_common()),
+        warnings=warnings,
+    )
+    return Summary(
+        opening=opening_of(facts),
+        description=facts.description,
+        baseline=facts.baseline,
+        headlines=list(facts.headlines),
+        example=_example(store, totals, facts),
+        rows=rows,
+        gaps=gaps,
         restarts=store.abandoned(),
         complete=complete,
         unscored=[Unscored(*pair) for pair in totals.causes.most_common()],
-        warnings=[
-            *_warnings(rows),
-            *_changes_of_version(sent),
-            *unfailable_tool_checks(store, totals.passed_without_calls),
-            *_self_judging(spending),
-            *(imprecise if complete else ()),
-        ],
+        warnings=warnings,
         spending=spending,
         efforts=efforts,
         latencies=_latencies(seconds),
@@ -168,8 +229,17 @@ def summarise(store: Reader, folder: Path) -> Summary:
         if spreads
         else None,
         review=review,
-        outcomes=store.outcomes() if is_imported(store) else [],
+        outcomes=outcomes,
     )
+
+
+def _example(store: Reader, totals: _Totals, facts: RunFacts) -> Example | None:
+    """A failure from the result that the report opens with, or else from any other."""
+    tested = (headline for headline in facts.headlines if headline.under_test)
+    for headline in filter(None, (facts.worst, *tested)):
+        if pair := totals.figures.telling_failure(headline.agent, headline.setting):
+            return example_of(store, totals.suite, facts.description, *pair)
+    return None
 
 
 def _review(store: Reader, folder: Path) -> Review | None:
@@ -199,8 +269,9 @@ def _blame_table(blames: Mapping[tuple[str, str], Counter[str]]) -> Table:
         for (task, setting), counts in blames.items()
     ]
     note = (
-        "A wrong write changed the state in a way that the right calls cannot undo. A missing "
-        "write left it short of the goal. With an unsaid fact, only a reply fell short."
+        "Wrong write: a tool call changed the data in a way that the right calls cannot undo. "
+        "Missing write: a change that was needed was never made. Unsaid fact: the data is right, "
+        "and the agent did not tell the user something that it should have."
     )
     return Table("blame", "Why outcomes failed", [TASK, SETTING, *columns], rows, note)
 
@@ -241,10 +312,10 @@ def _self_judging(spending: Sequence[Spending]) -> Iterator[str]:
         yield f"{model} judged its own replies, which models tend to favour."
 
 
-def _warnings(rows: Sequence[Row]) -> Iterator[str]:
-    agents = list(dict.fromkeys(row.agent for row in rows))
-    for agent in agents:
+def _warnings(flagged: Mapping[str, Counter[Flag]], limit: str) -> Iterator[str]:
+    for agent, counts in flagged.items():
+        whose = f"{agent}: " if len(flagged) > 1 else ""
         for flag, warning in _WARNINGS.items():
-            if flagged := sum(row.flags.get(flag, 0) for row in rows if row.agent == agent):
-                whose = f"{agent}: " if len(agents) > 1 else ""
-                yield whose + warning.format(scores=count(flagged, "score"))
+            if counts[flag]:
+                conversations = count(counts[flag], "conversation")
+                yield whose + warning.format(conversations=conversations, limit=limit)

@@ -8,7 +8,7 @@ from rich.text import Text
 from manyturn.core.table import Table
 from manyturn.core.text import printable
 from manyturn.report import blocks as kinds
-from manyturn.report.blocks import Block, Command, Heading, Note, cell
+from manyturn.report.blocks import Block, Command, Excerpt, Heading, Note, cell
 
 _MOST_LINES = 14
 _PROSE_WIDTH = 100
@@ -24,7 +24,15 @@ def show(blocks: Iterable[Block], console: Console) -> None:
         if isinstance(block, Heading):
             console.print(plain(block.text, "bold"), end="\n\n", soft_wrap=True)
         elif isinstance(block, kinds.Text):
-            console.print(plain(block.text), end="\n\n", width=min(console.width, _PROSE_WIDTH))
+            label = plain(f"{block.label}. " * bool(block.label), "bold")
+            text = Text.assemble(label, plain(block.text), style="yellow" * block.alarming)
+            # A warning is not wrapped, so that a search of a log finds it.
+            _show_wrapped(text, console, wrap=not block.alarming)
+            console.print()
+        elif isinstance(block, Excerpt):
+            console.print(plain(block.title, "bold green" if block.passed else "bold red"))
+            show_conversation(({"role": a, "content": b} for a, b in block.labelled()), console)
+            console.print()
         elif isinstance(block, Command):
             console.print(plain(block.lead), soft_wrap=True)
             console.print(plain(f"  {block.line}", "cyan"), end="\n\n", soft_wrap=True)
@@ -62,5 +70,12 @@ def _show_table(table: Table, console: Console) -> None:
         style = "" if number else "dim"
         console.print(Text(f"  {'  '.join(padded)}".rstrip(), style), soft_wrap=True)
     if table.note:
-        console.print(plain(f"  {table.note}", "dim"), soft_wrap=True)
+        _show_wrapped(plain(table.note, "dim"), console, indent=2)
     console.print()
+
+
+def _show_wrapped(text: Text, console: Console, indent: int = 0, wrap: bool = True) -> None:
+    width = max(20, min(console.width, _PROSE_WIDTH) - indent)
+    for line in text.wrap(console, width) if wrap else [text]:
+        line.rstrip()
+        console.print(Text(" " * indent) + line, soft_wrap=True)

@@ -20,10 +20,10 @@ from manyturn.environments.state import decode_changes, show_value
 from manyturn.report.blocks import Block, Note, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
-from manyturn.report.diagnosis import outline_finding, outline_recurrence
+from manyturn.report.diagnosis import Wording, outline_finding, outline_recurrence
 from manyturn.report.fix import outline_fix
 from manyturn.report.method import outline_method
-from manyturn.report.outline import outline, outline_warnings
+from manyturn.report.outline import glossary, outline
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
 from manyturn.report.scores import Headline, ScoreKind, ScoreTable, Selection, verdict_of
@@ -31,7 +31,7 @@ from manyturn.report.shrink import outline_shrunk
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 
-_HEADLINES, _SAMPLES = 4, 5
+_SAMPLES = 5
 _GRID_CASES, _GRID_REPEATS, _GRIDS = 50, 20, 20
 _LONGEST_RENDERED, _LONGEST_COLOURED = 100_000, 10_000
 _COLOURED = "python py sql json javascript js typescript ts bash sh yaml java c cpp go rust".split()
@@ -140,24 +140,21 @@ def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
     def drawn(chart: Chart | None) -> Figure | None:
         return chart and Figure(chart, Markup(chart.draw(link).svg()))
 
-    folder, warnings = str(snapshot.folder), list(outline_warnings(snapshot.summary))
+    folder, wording = str(snapshot.folder), Wording(snapshot.description, snapshot.summary.baseline)
     findings = []
     for finding in snapshot.diagnosis.findings if snapshot.diagnosis else ():
-        text = [block for block in outline_finding(finding, folder) if not isinstance(block, Table)]
+        text = [block for block in outline_finding(finding, folder, wording) if not isinstance(block, Table)]
         misses = [pair for pair in snapshot.misses.items() if pair[0].agent == finding.agent]
         misses.sort(key=lambda pair: pair[1].cause != finding.cause)
         findings.append((text, drawn(diagnosis_chart(finding)), misses))
-    blocks = outline(snapshot.summary, reviewed=False)
-    worst = sorted(snapshot.scores.headlines, key=lambda headline: headline.gap.estimate)
     return {
         "snapshot": snapshot,
-        "headlines": [(headline, link(_scores_of(headline))) for headline in worst[:_HEADLINES]],
-        "warnings": warnings,
+        "glossary": list(glossary(snapshot.summary)),
         "figures": list(map(drawn, charts(snapshot))),
         "findings": findings,
         "sections": _sections(snapshot),
         "grids": list(_grids(snapshot.scores))[:_GRIDS],
-        "tables": [block for block in blocks if not (isinstance(block, Note) and block.alarming)],
+        "tables": list(outline(snapshot.summary, reviewed=False)),
         "method": list(outline_method(snapshot)),
     }
 
@@ -194,11 +191,6 @@ def to_html(snapshot: RunSnapshot, store: Reader) -> str:
         style=Markup(style_sheet()),
         links=None,
     )
-
-
-def _scores_of(headline: Headline) -> Selection:
-    outcome: ScoreKind | None = "lost" if headline.lost else None
-    return Selection(agent=headline.agent, setting=headline.setting, outcome=outcome)
 
 
 def _sample_failures(scores: ScoreTable) -> Sequence[Entry]:

@@ -46,7 +46,7 @@ def _totals(scored: BySetting) -> Table:
         Column("deviation", "Paper's ±", "fine"),
     )
     note = "The sum of Benchmark 3's scenario scores. The ± sums their standard deviations."
-    return Table("totals", "The paper's total", columns, rows, note)
+    return Table("totals", "The paper's total", columns, rows, note, paper=True)
 
 
 def _spans(scored: BySetting) -> Table:
@@ -145,7 +145,7 @@ def _published_costs(scored: BySetting) -> Table:
     )
     keys = [column.key for column in columns]
     rows = [dict(zip(keys, run, strict=True)) for run in sorted(runs)]
-    return Table("published_costs", "Cost and time, as published", columns, rows)
+    return Table("published_costs", "Cost and time, as published", columns, rows, paper=True)
 
 
 def _mean(scores: Iterable[Score]) -> dict[str, Any]:

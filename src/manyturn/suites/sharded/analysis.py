@@ -126,7 +126,7 @@ def retention(results: Sequence[ScoredConversation]) -> Table:
         "Best takes each conversation's best attempt. Retention is P over full's P on the same "
         "cases. Overall is the plain mean of the tasks."
     )
-    return Table("retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True)
+    return Table("retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True, paper=True)
 
 
 def _figures(
@@ -186,7 +186,7 @@ def beside_the_paper(results: Sequence[ScoredConversation]) -> Table:
     ]
     columns = (TASK, SETTING, Column("performance", "P", "percent"), _PAPER, Column("model", "For"))
     note = "These compare only on the whole published data, with --preset paper."
-    return Table("published", "Beside the paper", columns, rows, note, detail=True)
+    return Table("published", "Beside the paper", columns, rows, note, detail=True, paper=True)
 
 
 def first_attempt(results: Sequence[ScoredConversation]) -> Table:
@@ -201,7 +201,7 @@ def first_attempt(results: Sequence[ScoredConversation]) -> Table:
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
     columns = (TASK, SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = "A conversation ends once it is solved, which puts early successes in late bins."
-    return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True)
+    return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True, paper=True)
 
 
 def verbosity(results: Sequence[ScoredConversation]) -> Table:
@@ -212,7 +212,7 @@ def verbosity(results: Sequence[ScoredConversation]) -> Table:
     repeated = group_by(over_turns, lambda run: (run.case, run.setting)).values()
     ranked = (pair for runs in repeated if len(runs) > 1 for pair in _by_length(runs))
     rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
-    return Table("verbosity", "Score by length of replies", columns, rows, detail=True)
+    return Table("verbosity", "Score by length of replies", columns, rows, detail=True, paper=True)
 
 
 def _by_length(runs: Sequence[ScoredConversation]) -> Iterator[tuple[int, ScoredConversation]]:
@@ -259,7 +259,7 @@ def bloat(totals: Totals) -> Table:
         Column("answers", "Answers", "count"),
     )
     note = f"Attempt {LATE_ATTEMPT} includes all later ones."
-    return Table("bloat", "Length of answers", columns, rows, note, detail=True)
+    return Table("bloat", "Length of answers", columns, rows, note, detail=True, paper=True)
 
 
 def citations(totals: Totals) -> Table:
@@ -277,7 +277,7 @@ def citations(totals: Totals) -> Table:
     shares = (Column(f"from_{n}", f"From {n}", "percent") for n in sources)
     columns = (SETTING, Column("turn", "Turn", "count"), *shares)
     title = "Each turn's citations, by the turn that brought the document"
-    return Table("citations", title, columns, rows, detail=True)
+    return Table("citations", title, columns, rows, detail=True, paper=True)
 
 
 def reply_types(totals: Totals) -> Table:
@@ -289,7 +289,7 @@ def reply_types(totals: Totals) -> Table:
     headings = ("Attempt", "Clarify", "Interrogate", "Discuss", "Hedge", "Refuse", "Missing")
     kinds = (Column(*pair, "percent") for pair in zip(map(str, ReplyType), headings, strict=True))
     columns = (TASK, SETTING, *kinds, Column("replies", "Replies", "count"))
-    return Table("reply-types", "Types of reply", columns, rows, detail=True)
+    return Table("reply-types", "Types of reply", columns, rows, detail=True, paper=True)
 
 
 def helpers(totals: Totals) -> Table:

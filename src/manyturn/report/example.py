@@ -1,0 +1,161 @@
+"""One failed conversation beside the same case at the baseline, cut to the turns that matter."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from manyturn.core.case import Score
+from manyturn.core.description import Description
+from manyturn.core.text import count, shorten
+from manyturn.core.transcript import Turn
+from manyturn.engine.suite import Suite
+from manyturn.report.blocks import Block, Excerpt, Heading, Line, Text, percent
+from manyturn.report.figures import Scored
+from manyturn.report.guidance import Guidance, guidance
+from manyturn.store.reader import Reader
+
+_FIRST_TURNS, _LAST_TURNS = 4, 4
+_MOST_CALLS, _MOST_ENTRIES = 6, 4
+_LONGEST_MESSAGE, _LONGEST_ASIDE = 420, 200
+
+
+class Side(Struct, frozen=True, kw_only=True):
+    conversation: str
+    place: int
+    """The score's index among its conversation's scores."""
+    setting: str
+    score: float
+    excerpt: Excerpt
+
+
+class Example(Struct, frozen=True, kw_only=True):
+    title: str
+    introduction: str
+    expected: str
+    baseline: Side | None
+    failed: Side
+
+    @property
+    def sides(self) -> list[Side]:
+        return [self.baseline, self.failed] if self.baseline else [self.failed]
+
+
+def example_of(
+    store: Reader,
+    suite: type[Suite[Any]],
+    description: Description,
+    failure: Scored,
+    twin: Scored | None,
+) -> Example:
+    failed, expected = _side(store, suite, description, failure)
+    baseline = _side(store, suite, description, twin)[0] if twin else None
+    asked = description.task(failure.task)
+    introduction = f"This is {failure.agent} on the {description.case} {failure.unit.case}"
+    introduction += f", in which it must {asked}." if asked else "."
+    title = "One failure"
+    if baseline and baseline.score > failed.score:
+        title += f", beside the same {description.case} going well"
+    elif baseline:
+        title += f", of a {description.case} that goes wrong both ways"
+    return Example(
+        title=title, introduction=introduction, expected=expected, baseline=baseline, failed=failed
+    )
+
+
+def outline_example(example: Example) -> Iterator[Block]:
+    yield Heading(example.title)
+    yield Text(example.introduction)
+    if example.expected:
+        yield Text(example.expected, "Expected")
+    yield from (side.excerpt for side in example.sides)
+
+
+def _side(
+    store: Reader, suite: type[Suite[Any]], description: Description, scored: Scored
+) -> tuple[Side, str]:
+    """One conversation of the example, and what was expected of it."""
+    scores, transcript = store.scores(scored.job), store.transcript(scored.job)
+    place = [(score.task, score.unit) for score in scores].index((scored.task, scored.unit))
+    score = scores[place]
+    told = guidance(store, suite, scored.job, transcript, score)
+    outcome = {1.0: "Passes", 0.0: "Fails"}.get(scored.value, f"Scores {percent(scored.value)}")
+    lines = [Line("system", _cut(transcript.system, _LONGEST_ASIDE))] if transcript.system else []
+    excerpt = Excerpt(
+        title=f"{outcome} {description.setting(transcript.setting)}",
+        lines=[*lines, *_lines(transcript.turns, told)],
+        verdict=_verdict(score),
+        passed=scored.value == 1,
+    )
+    side = Side(
+        conversation=scored.job,
+        place=place,
+        setting=transcript.setting,
+        score=scored.value,
+        excerpt=excerpt,
+    )
+    return side, _cut(told.guide.expected, _LONGEST_MESSAGE)
+
+
+def _verdict(score: Score) -> str:
+    reason = shorten(score.reason, _LONGEST_MESSAGE)
+    return reason or ("It passed." if score.value == 1 else "No reason was recorded.")
+
+
+def _lines(turns: Sequence[Turn], told: Guidance) -> Iterator[Line]:
+    if not told.focus:
+        return
+    last = max(told.focus.judged)
+    needed = sorted(at for at in {*told.focus.told, *told.focus.judged} if at <= last)
+    shown = {*needed[:_FIRST_TURNS], *needed[-_LAST_TURNS:]}
+    for is_shown, run in itertools.groupby(range(needed[0], last + 1), shown.__contains__):
+        indices = list(run)
+        if is_shown:
+            yield from (line for at in indices for line in _of_turn(turns[at], told))
+        else:
+            about = "" if {*indices}.intersection(needed) else " about other things"
+            yield Line("", f"({count(len(indices), 'turn')}{about}, not shown here)")
+
+
+def _of_turn(turn: Turn, told: Guidance) -> Iterator[Line]:
+    yield from _remembered(turn, told)
+    yield Line("user", _cut(turn.user, _LONGEST_MESSAGE))
+    calls, hidden = 0, len(turn.tool_calls) - _MOST_CALLS
+    if hidden > 0:
+        yield Line("", f"({count(hidden, 'earlier tool call')}, not shown here)")
+    for response in turn.all_rounds():
+        if response.text.strip():
+            speaker = "scripted" if turn.inserted else "agent"
+            yield Line(speaker, _cut(response.text, _LONGEST_MESSAGE))
+        for call in response.tool_calls:
+            if (calls := calls + 1) > hidden:
+                result = f" → {shorten(call.result, _LONGEST_ASIDE // 2)}" if call.result else ""
+                yield Line("calls", f"{call.name} {shorten(call.arguments, _LONGEST_ASIDE)}{result}")
+    if not (turn.reply.strip() or turn.tool_calls):
+        yield Line("agent", "(no reply)")
+
+
+def _remembered(turn: Turn, told: Guidance) -> Iterator[Line]:
+    """For a question about a stored history: what the model was shown of that history."""
+    if told.stored is None or not (recalled := turn.engine_notes.recalled):
+        return
+    if held := sum(stop - start for start, stop in recalled.spans):
+        history = told.stored.history
+        ids = {entry.id for start, stop in recalled.spans for entry in history[start:stop]}
+        found = sum(entry.id in ids for entry in told.stored.evidence)
+        needed = f"{found:,} of the {len(told.stored.evidence):,} that hold the answer"
+        among = f", with {needed}" * bool(told.stored.evidence)
+        yield Line("memory", f"({held:,} of the {count(len(history), 'stored turn')}{among})")
+    for text in recalled.texts[:_MOST_ENTRIES]:
+        yield Line("memory", shorten(text, _LONGEST_ASIDE))
+    if more := recalled.texts[_MOST_ENTRIES:]:
+        yield Line("memory", f"(and {len(more):,} more)")
+    if not (held or recalled.texts):
+        yield Line("memory", "(nothing)")
+
+
+def _cut(text: str, limit: int) -> str:
+    """The text without blank lines or its middle, since a question or an answer is often last."""
+    text = "\n".join(line.rstrip() for line in text.strip().splitlines() if line.strip())
+    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-limit // 2 :]}"
