@@ -23,7 +23,9 @@ class Description(Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, given: object) -> "Description":
         """A suite's `description`, which may also be just the text for `tests`."""
-        return given if isinstance(given, cls) else cls(tests=given if isinstance(given, str) else "")
+        return (
+            given if isinstance(given, cls) else cls(tests=given if isinstance(given, str) else "")
+        )
 
     def setting(self, name: str) -> str:
         """The words for a setting. One such as `a+b` has the words of both."""

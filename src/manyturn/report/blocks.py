@@ -112,7 +112,9 @@ def _block(block: Block) -> str:
         label = f"**{_escape(block.label)}.** " * bool(block.label)
         return "> " * block.alarming + label + _escape(block.text)
     if isinstance(block, Excerpt):
-        lines = (f"{who:>8}  " + text.replace("\n", "\n" + " " * 10) for who, text in block.labelled())
+        lines = (
+            f"{who:>8}  " + text.replace("\n", "\n" + " " * 10) for who, text in block.labelled()
+        )
         written = printable("\n".join(lines))
         return f"**{_escape(block.title)}**\n\n{fenced(written)}"
     if isinstance(block, Command):

@@ -25,7 +25,15 @@ from manyturn.diagnosis.fix.results import Fix
 from manyturn.diagnosis.replays import Recurrence
 from manyturn.report import blame
 from manyturn.report.blocks import (
-    Block, Command, Heading, Note, Text, cell, percent, points, with_interval,
+    Block,
+    Command,
+    Heading,
+    Note,
+    Text,
+    cell,
+    percent,
+    points,
+    with_interval,
 )
 from manyturn.report.opening import Opening, Step, as_argument, range_in_words, some_of
 from manyturn.report.outline import spending_notes
@@ -51,11 +59,11 @@ _POLICIES: dict[Cause, list[str]] = {
     "fragmentation": ["recap", "consolidate"],
 }
 _WHAT_POLICIES_DO = {
-    "recap": "repeats the user's earlier messages in the latest one",
+    "recap": "repeats all that the user has said in the newest message",
     "snowball": "makes each message repeat all the user's earlier ones",
-    "consolidate": "joins the user's messages into one",
+    "consolidate": "starts afresh with one message that lists the user's",
     "drop-replies": "hides the model's own earlier replies",
-    "retrieval": "shows only the earlier turns that match the latest message",
+    "retrieval": "shows the latest turns, and older ones that match the message",
     "window": "shows only the latest turns",
 }
 _REPEATING = ("recap", "snowball")
@@ -101,7 +109,9 @@ def with_findings(
         return opening
     steps = [step for step in opening.next_steps if " diagnose " not in step.command]
     advice = (_advice(each, as_argument(folder)) for each in findings if isinstance(each, Finding))
-    first = next((block for blocks in advice for block in blocks if isinstance(block, Command)), None)
+    first = next(
+        (block for blocks in advice for block in blocks if isinstance(block, Command)), None
+    )
     if first and not best and " view " not in first.line:
         steps.insert(-1, Step(first.lead.removesuffix(":"), first.line))
     return replace(opening, cause=" ".join(sentences), next_steps=steps)
@@ -148,7 +158,9 @@ def outline_diagnosis(
         yield Command("Read each miss beside its evidence:", f"manyturn view {as_argument(folder)}")
     took = f"The experiments took {count(diagnosis.calls, 'call')} to the agent."
     if diagnosis.calls < diagnosis.calls_from_the_start:  # `calls` also counts other searches.
-        took += f" Without reusing recorded turns, they would take {diagnosis.calls_from_the_start:,}."
+        took += (
+            f" Without reusing recorded turns, they would take {diagnosis.calls_from_the_start:,}."
+        )
     yield Note(took)
     yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
 
@@ -318,7 +330,9 @@ def _advice(finding: Finding, folder: str) -> Iterator[Block]:
         lead = f"Try a fix, with a policy that changes what the model is shown ({does}):"
         yield Command(lead, f"manyturn run {folder}{named}")
     if finding.cause == "wording":
-        yield Command("Compare the wording of the turns with the baseline's:", f"manyturn view {folder}")
+        yield Command(
+            "Compare the wording of the turns with the baseline's:", f"manyturn view {folder}"
+        )
     elif finding.cause == "unclear" and finding.diagnosed:
         yield from _more_evidence(finding, f"manyturn diagnose {folder}")
 
@@ -328,8 +342,15 @@ def _more_evidence(finding: Finding, command: str) -> Iterator[Block]:
         return  # More of the same would not help, and the sentences say what would.
     command += f" --conversation {finding.example}"
     if finding.alone:
-        yield Command("Playing it more times may settle the cause:", f"{command} --repeats {_MORE_REPEATS}")
+        yield Command(
+            "Playing it more times may settle the cause:", f"{command} --repeats {_MORE_REPEATS}"
+        )
     elif finding.diagnosed < _FEWEST_CASES:
-        yield Command("To name a cause takes five or more failing cases. Add cases, or study this one:", command)
+        yield Command(
+            "To name a cause takes five or more failing cases. Add cases, or study this one:",
+            command,
+        )
     else:
-        yield Command("More failing cases may settle the cause. Add cases, or study this one:", command)
+        yield Command(
+            "More failing cases may settle the cause. Add cases, or study this one:", command
+        )

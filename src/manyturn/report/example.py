@@ -131,7 +131,9 @@ def _of_turn(turn: Turn, told: Guidance) -> Iterator[Line]:
         for call in response.tool_calls:
             if (calls := calls + 1) > hidden:
                 result = f" → {shorten(call.result, _LONGEST_ASIDE // 2)}" if call.result else ""
-                yield Line("calls", f"{call.name} {shorten(call.arguments, _LONGEST_ASIDE)}{result}")
+                yield Line(
+                    "calls", f"{call.name} {shorten(call.arguments, _LONGEST_ASIDE)}{result}"
+                )
     if not (turn.reply.strip() or turn.tool_calls):
         yield Line("agent", "(no reply)")
 

@@ -174,7 +174,9 @@ class Figures:
 
     def headlines(self, is_under_test: Callable[[str], bool]) -> list[Headline]:
         tasks = collect(((agent, setting), task) for agent, task, setting in self._places())
-        return [self._headline(*place, own, is_under_test(place[1])) for place, own in tasks.items()]
+        return [
+            self._headline(*place, own, is_under_test(place[1])) for place, own in tasks.items()
+        ]
 
     def telling_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:
         """The failure that best shows what goes wrong in a setting, with its baseline's score.
@@ -183,7 +185,9 @@ class Figures:
         side reason such as a reply that was cut off, in the task with the lowest mean.
         """
         cells = {task: self._cell(agent, task, setting) for task in self.tasks()}
-        means = {task: fmean(map(fmean, c.values.values())) for task, c in cells.items() if c.values}
+        means = {
+            task: fmean(map(fmean, c.values.values())) for task, c in cells.items() if c.values
+        }
         pairs = (
             (failure, None if setting == self.baseline else self._baselines.twin(failure))
             for cell in cells.values()
@@ -278,7 +282,9 @@ class Figures:
         values = {
             (task, unit): runs for task, cell in cells.items() for unit, runs in cell.values.items()
         }
-        clusters = clustered((unit.cluster, one) for (_, unit), runs in values.items() for one in runs)
+        clusters = clustered(
+            (unit.cluster, one) for (_, unit), runs in values.items() for one in runs
+        )
         interval = mean_interval(clusters) if clusters else None
         pairs = {
             (task, unit): pair

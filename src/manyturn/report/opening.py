@@ -95,7 +95,7 @@ class RunFacts:
 
     @cached_property
     def agents(self) -> list[str]:
-        return list(dict.fromkeys(each.agent for each in (*self.headlines, *self.chats)))
+        return list(dict.fromkeys(each.agent for each in self.chats or self.headlines))
 
     @cached_property
     def leads(self) -> list[Headline]:
@@ -166,7 +166,7 @@ def change_in_words(change: float) -> str:
 
 
 def range_in_words(low: float, high: float) -> str:
-    """Such as "a loss of 5 to 20 points", or "between a loss of 5 points and a gain of 2 points"."""
+    """Such as "a loss of 5 to 20 points", or "between a loss of 5 points and a gain of 1 point"."""
     if high < 0 or low > 0:
         near, far = sorted((abs(low), abs(high)))
         return f"a {'loss' if high < 0 else 'gain'} of {points(near).split()[0]} to {points(far)}"
@@ -379,15 +379,15 @@ def _next_steps(run: RunFacts) -> Iterator[Step]:
     if not lead:
         return
     fails = any(each.mean not in (None, 1) for each in run.headlines)
+    is_open = lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0
     if run.chats and fails:
         purpose = "Play the failed conversations again, to find out why they fail"
         yield Step(purpose, f"manyturn diagnose {folder} --model {EXAMPLE_MODEL}")
     elif lead.gap and lead.gap.high < 0 and run.can_diagnose and not run.is_imported:
         yield Step("Find out why, by experiments on the failures", f"manyturn diagnose {folder}")
-    elif lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0:
-        if run.is_generated and run.complete and not run.at_zero:
-            per_task = max(row.cases for row in run.rows if row.setting == lead.setting)
-            purpose = f"Play more {run.description.case}s, to narrow the interval"
-            yield Step(purpose, f"manyturn run {folder} --limit {4 * per_task}")
+    elif is_open and run.is_generated and run.complete and not run.at_zero:
+        per_task = max(row.cases for row in run.rows if row.setting == lead.setting)
+        purpose = f"Play more {run.description.case}s, to narrow the interval"
+        yield Step(purpose, f"manyturn run {folder} --limit {4 * per_task}")
     reading = "Read the conversations that failed" if fails else "Nothing failed. Read a few anyway"
     yield Step(reading, f"manyturn view {folder}")

@@ -1,11 +1,12 @@
 """A report's blocks in order, before they are rendered for a terminal, Markdown or HTML."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import asdict
 
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
-from manyturn.core.text import count, dollars, shorten
+from manyturn.core.text import count, dollars
 from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
 from manyturn.report.blocks import Block, Heading, Note, Text, with_interval
 from manyturn.report.example import outline_example
@@ -98,11 +99,15 @@ def glossary(summary: Summary) -> Iterator[Block]:
         yield Heading("What the names below mean")
     if rows and words.settings:
         note = f"A setting is a way to present a {words.case}."
-        note += " The others are compared with the baseline." * (len(rows) > 1 and baseline in settings)
+        note += " The others are compared with the baseline." * (
+            len(rows) > 1 and baseline in settings
+        )
         columns = (Column("name", "Setting"), Column("meaning", "Meaning"))
         yield Table("settings", "", columns, rows, note)
     if asked:
-        yield Table("tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked)
+        yield Table(
+            "tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked
+        )
 
 
 def outline_estimate(
@@ -154,7 +159,7 @@ def _gaps(gaps: Sequence[Gap], pooled: Iterable[Headline]) -> Table:
         Column("cases", "Cases", "count"),
         Column("reading", "Verdict"),
     )
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"task": ALL_TASKS, "setting": each.setting, "cases": each.cases}
         | {"difference": each.gap.estimate, "interval": each.gap[1:]}
         for each in pooled
@@ -187,31 +192,30 @@ def _reading(low: float, high: float) -> str:
 
 
 def _scores(rows: Sequence[Row]) -> Table:
-    ks = {row.k for row in rows if row.k}
-    k = min(ks) if len(ks) == 1 else "k"
-    optional = {
-        Column("aptitude", "At best", "percent"): (
-            "At best (aptitude) is the 90th percentile of a case's repeats, averaged over cases."
-        ),
-        Column("unreliability", "Spread", "percent"): (
-            "Spread (unreliability) is the 90th percentile less the 10th, so 0% is steady."
-        ),
-        Column("pass_k", f"pass^{k}", "percent"): (
+    columns = [TASK, SETTING, Column("mean", "Score", "percent"), interval_column("percent")]
+    notes = [_INTERVAL]
+    if any(row.aptitude is not None for row in rows):
+        ks = {row.k for row in rows if row.k}
+        k = min(ks) if len(ks) == 1 else "k"
+        columns += (
+            Column("aptitude", "At best", "percent"),
+            Column("unreliability", "Spread", "percent"),
+            Column("pass_k", f"pass^{k}", "percent"),
+        )
+        notes.append(
+            "At best (aptitude) is the 90th percentile of a case's repeats, averaged over cases. "
+            "Spread (unreliability) is the 90th percentile less the 10th, so 0% is steady. "
             f"pass^{k} is the chance that {k} repeats of a case all pass."
-        ),
-    } if any(row.aptitude is not None for row in rows) else {}
-    optional[Column("scored", "Scored", "count")] = "Scored is the number of scores in the mean."
+        )
+    columns.append(Column("scored", "Scored", "count"))
+    notes.append("Scored is the number of scores in the mean.")
     if any(row.unscored for row in rows):
-        optional[Column("unscored", "Unscored", "count")] = (
-            "Unscored ones could not be played or graded. They are left out, and never count as 0."
-        )
+        columns.append(Column("unscored", "Unscored", "count"))
+        notes.append("Unscored ones could not be played or graded, and never count as 0.")
     if any(row.truncated for row in rows):
-        optional[Column("truncated", "Truncated", "count")] = (
-            "Truncated ones had a reply cut off at the limit on tokens."
-        )
-    columns = (TASK, SETTING, Column("mean", "Score", "percent"), interval_column("percent"))
-    note = " ".join([_INTERVAL, *optional.values()])
-    return Table("scores", "Scores", (*columns, *optional), list(map(with_interval, rows)), note)
+        columns.append(Column("truncated", "Truncated", "count"))
+        notes.append("Truncated ones had a reply cut off at the limit on tokens.")
+    return Table("scores", "Scores", columns, list(map(with_interval, rows)), " ".join(notes))
 
 
 def _efforts(efforts: Sequence[Effort]) -> Table:

@@ -8,17 +8,17 @@ from typing import Self
 import msgspec
 from rich.console import Console
 
-from manyturn.report.blocks import to_markdown
-from manyturn.report.figures import Gap, Row
-from manyturn.report.outline import outline_report
-from manyturn.report.opening import Opening
-from manyturn.report.summary import Summary, summarise
-from manyturn.store.reader import Reader
-from manyturn.suites.registry import suite_of
 from manyturn.diagnosis.diagnoser import stored_diagnosis
 from manyturn.diagnosis.fix.results import stored_fixes
+from manyturn.report.blocks import to_markdown
 from manyturn.report.diagnosis import with_findings
+from manyturn.report.figures import Gap, Row
+from manyturn.report.opening import Opening
+from manyturn.report.outline import outline_report
+from manyturn.report.summary import Summary, summarise
 from manyturn.report.terminal import show
+from manyturn.store.reader import Reader
+from manyturn.suites.registry import suite_of
 
 
 class Report:

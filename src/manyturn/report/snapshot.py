@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from manyturn.core.config import Config
+from manyturn.core.description import Description
 from manyturn.diagnosis.blame import MemoryFinding, Miss
 from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
 from manyturn.diagnosis.fix.results import Fix, stored_fixes
 from manyturn.diagnosis.shrinker import Shrunk, stored_shrinks
 from manyturn.engine.suite import Suite
-from manyturn.core.description import Description
 from manyturn.report.diagnosis import with_findings
 from manyturn.report.opening import Opening
 from manyturn.report.scores import ScoreTable

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.config import EXAMPLE_HELPER, Config
+from manyturn.core.description import Description
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.model import role_of
@@ -20,11 +21,10 @@ from manyturn.core.text import count, shorten
 from manyturn.engine.imports import is_imported
 from manyturn.graders import judge
 from manyturn.graders.checks.outcome import BLAMES, outcome_details
-from manyturn.core.description import Description
 from manyturn.report.example import Example, example_of
-from manyturn.report.opening import Opening, RunFacts, opening_of
 from manyturn.report.figures import Figures, Gap, Headline, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
+from manyturn.report.opening import Opening, RunFacts, opening_of
 from manyturn.report.policies import families, policy_table, rankings
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
@@ -171,7 +171,11 @@ def summarise(store: Reader, folder: Path) -> Summary:
     results = ((state.job, score) for state, scores in store.scored_jobs() for score in scores)
     compared = list(totals.suite.compare_agents(config, results, efforts))
     # A suite's own comparison of agents takes the place of the general one of policies.
-    general = (one for one in _of_all_agents(totals, launches, efforts) if not (compared and one.name == "policies"))
+    general = (
+        one
+        for one in _of_all_agents(totals, launches, efforts)
+        if not (compared and one.name == "policies")
+    )
     tables = (*general, *compared)
     shared = (Analysis(None, table) for table in tables)
     imported, suite = is_imported(store), totals.suite

@@ -17,7 +17,7 @@ from pygments.lexers import get_lexer_by_name
 from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
 from manyturn.environments.state import decode_changes, show_value
-from manyturn.report.blocks import Block, Note, cell
+from manyturn.report.blocks import Block, cell
 from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.diagnosis import Wording, outline_finding, outline_recurrence
@@ -26,7 +26,7 @@ from manyturn.report.method import outline_method
 from manyturn.report.outline import glossary, outline
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
-from manyturn.report.scores import Headline, ScoreKind, ScoreTable, Selection, verdict_of
+from manyturn.report.scores import ScoreTable, Selection, verdict_of
 from manyturn.report.shrink import outline_shrunk
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
@@ -143,7 +143,11 @@ def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
     folder, wording = str(snapshot.folder), Wording(snapshot.description, snapshot.summary.baseline)
     findings = []
     for finding in snapshot.diagnosis.findings if snapshot.diagnosis else ():
-        text = [block for block in outline_finding(finding, folder, wording) if not isinstance(block, Table)]
+        text = [
+            block
+            for block in outline_finding(finding, folder, wording)
+            if not isinstance(block, Table)
+        ]
         misses = [pair for pair in snapshot.misses.items() if pair[0].agent == finding.agent]
         misses.sort(key=lambda pair: pair[1].cause != finding.cause)
         findings.append((text, drawn(diagnosis_chart(finding)), misses))

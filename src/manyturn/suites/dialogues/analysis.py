@@ -54,7 +54,9 @@ def _paper(played: BySetting, config: Config) -> Table:
         notes.append("Unscored turns are left out.")
     if not config.data:
         notes.append("Generated dialogues do not compare with the paper's.")
-    return Table("paper", "The paper's table, out of 10", columns, rows, " ".join(notes), paper=True)
+    return Table(
+        "paper", "The paper's table, out of 10", columns, rows, " ".join(notes), paper=True
+    )
 
 
 def _single_to_multi(played: BySetting) -> Table:

@@ -126,7 +126,9 @@ def retention(results: Sequence[ScoredConversation]) -> Table:
         "Best takes each conversation's best attempt. Retention is P over full's P on the same "
         "cases. Overall is the plain mean of the tasks."
     )
-    return Table("retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True, paper=True)
+    return Table(
+        "retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True, paper=True
+    )
 
 
 def _figures(
@@ -201,7 +203,9 @@ def first_attempt(results: Sequence[ScoredConversation]) -> Table:
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
     columns = (TASK, SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = "A conversation ends once it is solved, which puts early successes in late bins."
-    return Table("first-attempt", "Score by first attempt", columns, rows, note, detail=True, paper=True)
+    return Table(
+        "first-attempt", "Score by first attempt", columns, rows, note, detail=True, paper=True
+    )
 
 
 def verbosity(results: Sequence[ScoredConversation]) -> Table:
