@@ -6,6 +6,7 @@ from pathlib import Path
 from manyturn.api.configure import Source
 from manyturn.api.runs import open_run
 from manyturn.core.errors import InputError
+from manyturn.files.text import write_text
 from manyturn.report import failures
 from manyturn.report.comparison import differences
 from manyturn.report.comparison.differences import Comparison, Side, compare_lines
@@ -47,14 +48,34 @@ def assert_no_regression(
 def compare_and_judge(
     runs: Sequence[Source], agents: Sequence[str], tolerance: float, allow_unscored: float
 ) -> tuple[Comparison, Verdict]:
-    if not 0 <= allow_unscored <= 1:
-        raise InputError("The share of scores that may be missing lies in 0–1. Write 5% as 0.05.")
-    lines = _read(runs, agents, tolerance)
+    lines = _read(runs, agents, tolerance, allow_unscored)
     comparison = compare_lines(lines, tolerance)
     return comparison, judge_comparison(lines, comparison, allow_unscored)
 
 
-def _read(runs: Sequence[Source], agents: Sequence[str], tolerance: float) -> list[list[Side]]:
+def write_comparison(
+    page: Path,
+    runs: Sequence[Source],
+    agents: Sequence[str],
+    tolerance: float,
+    allow_unscored: float,
+) -> tuple[Comparison, Verdict]:
+    """As `compare_and_judge`, and writes what got worse and better as one HTML page."""
+    from manyturn.report.comparison.changes import RunChanges
+    from manyturn.report.html.comparison import comparison_to_html
+
+    changes = RunChanges.of(
+        _read(runs, agents, tolerance, allow_unscored), tolerance, allow_unscored
+    )
+    write_text(page, comparison_to_html(changes))
+    return changes.comparison, changes.verdict
+
+
+def _read(
+    runs: Sequence[Source], agents: Sequence[str], tolerance: float, allow_unscored: float = 0.0
+) -> list[list[Side]]:
+    if not 0 <= allow_unscored <= 1:
+        raise InputError("The share of scores that may be missing lies in 0–1. Write 5% as 0.05.")
     if not runs:
         raise InputError("Name the runs to compare.")
     if not 0 <= tolerance <= 1:

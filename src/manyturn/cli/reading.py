@@ -55,7 +55,9 @@ def report(
 def view(
     paths: Annotated[
         list[Path],
-        Argument(metavar="DIR", help="Runs, a folder of runs, or made cases to review."),
+        Argument(
+            metavar="DIR", help="Runs, a folder of them, or made cases. Two are compared."
+        ),
     ],
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs the token that is printed.")
@@ -109,6 +111,10 @@ def compare(
     allow_unscored: shared.AllowUnscored = None,
     as_json: shared.AsJson = False,
     markdown: shared.AsMarkdown = False,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write one page of what got worse and better, to share."),
+    ] = None,
 ) -> None:
     """Pair two runs or agents by case, and say which differences are beyond noise."""
     from rich.console import Console
@@ -118,11 +124,13 @@ def compare(
     from manyturn.report.comparison.wording import outline_comparison
     from manyturn.report.terminal import show
 
-    verdict = None
-    if gate:
-        comparison, (verdict, _) = comparing.compare_and_judge(
-            folders, agents or (), tolerance, allow_unscored or 0.0
-        )
+    verdict, asked = None, (folders, agents or (), tolerance, allow_unscored or 0.0)
+    if html:
+        comparison, judged = comparing.write_comparison(html, *asked)
+        verdict = judged.gate if gate else None
+        say(f"Wrote {html}.")
+    elif gate:
+        comparison, (verdict, _) = comparing.compare_and_judge(*asked)
     else:
         comparison = comparing.compare(*folders, agents=agents or (), tolerance=tolerance)
     if as_json:
@@ -132,7 +140,7 @@ def compare(
             headline = Heading(str(verdict).partition("\n")[0])
             print(to_markdown([headline, *map(Note, verdict.findings)]))
         print(to_markdown(outline_comparison(comparison)), end="")
-    else:
+    elif not html:
         show(outline_comparison(comparison), Console())
     if verdict:
         say(f"\n{verdict}", "red" if verdict.outcome else "green")
@@ -152,4 +160,4 @@ def labels(
     if sheet:
         say(f"Added {count(publishing.import_labels(folder, sheet), 'label')}.")
     else:
-        sys.stdout.write(publishing.export_labels(folder))
+        sys.stdout.buffer.write(publishing.export_labels(folder).encode())

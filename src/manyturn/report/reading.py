@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.job import Purpose, Step
-from manyturn.core.transcript import Transcript, Turn
+from manyturn.core.table import collect
+from manyturn.core.transcript import RatingNotes, Transcript, Turn
+from manyturn.engine.imports import is_imported
 from manyturn.engine.suite import Focus, Guide
 from manyturn.graders.checks.outcome import OutcomeDetails, outcome_details
 from manyturn.report.snapshot import RunSnapshot
@@ -37,6 +39,8 @@ class TurnView:
     statements: Sequence[int] = ()
     """The numbers of the turns that this question depends on, unless they come right before it."""
     calls: list[tuple[int, Step]] = field(default_factory=list)
+    rating: float | None = None
+    """What a real user gave the reply, in an imported chat."""
 
     @property
     def tokens(self) -> tuple[int, int] | None:
@@ -120,6 +124,8 @@ def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Conv
     for step_id, step in store.replayable(job):
         if step.role == "agent" and step.turn < len(turns):
             turns[step.turn].calls.append((step_id, step))
+    for view in turns if is_imported(store) else ():
+        view.rating = view.turn.read_notes(RatingNotes).rating
     foci, guide = _ask_suite(snapshot, store, state, transcript, scores, place)
     for at, (score, focus) in enumerate(zip(scores, foci, strict=True)):
         if focus:
@@ -146,25 +152,25 @@ def _ask_suite(
     place: int,
 ) -> tuple[list[Focus | None], Guide]:
     """Each score's focus, and the guide. No plugin is loaded, so viewing runs no user's code."""
-    plain = [_by_annotations(transcript, score) for score in scores]
+    by_case = collect((turn.case, at) for at, turn in enumerate(transcript.turns))
+    owned = (by_case.get(score.case) or range(len(transcript.turns)) for score in scores)
+    plain = [Focus(own[-1:], own[:-1]) if own else None for own in owned]
     if state.job.purpose is Purpose.EXPERIMENT or not transcript.turns:
         return plain, Guide()
     try:
         suite = snapshot.suite(replace(snapshot.config, plugins=[], data=[]))
         case = suite.restore(store.case(state.job.case))
-        foci = [suite.focus(case, transcript, score) for score in scores]
+        # A suite may read the whole conversation for each focus, and other cases are folded away.
+        foci = [
+            suite.focus(case, transcript, score) if score.case == scores[place].case else None
+            for score in scores
+        ]
         guide = suite.guide(case, transcript, scores[place])
     except Exception:  # A user's own task, or an imported log that lacks its case.
         log.debug("The suite cannot tell of %s", state.job.id, exc_info=True)
         return plain, Guide()
     pairs = zip(foci, plain, strict=True)
     return [focus if focus and focus.judged else fallback for focus, fallback in pairs], guide
-
-
-def _by_annotations(transcript: Transcript, score: Score) -> Focus | None:
-    turns = list(enumerate(transcript.turns))
-    own = [at for at, turn in turns if turn.case == score.case] or [at for at, _ in turns]
-    return Focus(own[-1:], own[:-1]) if own else None
 
 
 def at_once(turns: Sequence[TurnView], room: int = _CHARACTERS_AT_ONCE) -> int:

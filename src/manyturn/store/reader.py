@@ -32,6 +32,10 @@ FROM jobs j JOIN scores s ON s.job = j.id
 WHERE j.purpose = ?1 AND s.replaced_in IS NULL
   AND (?2 IS NULL OR j.id IN (SELECT value FROM json_each(?2))) ORDER BY j.rowid, s.rowid
 """
+_TURNS = """
+SELECT u.content, r.content, annotations, rounds FROM turns
+JOIN messages u ON u.id = user JOIN messages r ON r.id = reply WHERE job = ?
+"""
 
 
 class Entry(NamedTuple):
@@ -49,6 +53,16 @@ class Entry(NamedTuple):
     value: float | None
     shards: int | None
     flagged: bool
+
+
+class Mention(NamedTuple):
+    """The turns of one conversation and case that hold a text."""
+
+    job: str
+    case: str | None
+    first: int
+    """The number of the first such turn, from 1."""
+    turns: int
 
 
 class Launch(Struct, frozen=True):
@@ -211,21 +225,45 @@ class Reader(Ledger):
         states = map(_job_state, self._db.execute(query, [Purpose.EXPERIMENT, job_id]).fetchall())
         return [(state.job, score) for state in states for score in self.scores(state.job.id)]
 
-    def jobs_saying(self, text: str, among: Iterable[str]) -> set[str]:
-        """The ids in `among` of the jobs with this text in a message, ignoring ASCII case."""
+    def turns_saying(self, text: str) -> list[Mention]:
+        """Where the text occurs, in any letter case: in messages, reasoning or tool calls."""
+        if text.isascii():
+            test, pattern = r"LIKE ?1 ESCAPE '\'", "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%"
+        else:  # LIKE is several times faster, and knows the case of ASCII letters only.
+            test, pattern = "GLOB ?1", "*" + "".join(map(_in_either_case, text)) + "*"
         rows = self._db.execute(
-            r"""SELECT chosen.value FROM json_each(?1) chosen WHERE EXISTS (
-                  SELECT 1 FROM turns JOIN messages m ON m.id IN (user, reply)
-                  WHERE job = chosen.value AND content LIKE ?2 ESCAPE '\'
-                ) OR EXISTS (
-                  SELECT 1 FROM turns, json_each(rounds) round WHERE job = chosen.value
-                  AND json_extract(round.value, '$.text') LIKE ?2 ESCAPE '\')""",
-            [
-                msgspec.json.encode(list(among)).decode(),
-                "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%",
-            ],
+            f"""WITH saying AS (SELECT id FROM messages WHERE content {test})
+                SELECT job, json_extract(annotations, '$.case') AS own, min(number), count(*)
+                FROM turns WHERE +user IN saying OR +reply IN saying
+                  OR (rounds IS NOT NULL OR instr(annotations, '"tool_calls":')) AND EXISTS (
+                    SELECT 1 FROM json_tree(coalesce(rounds, annotations)) WHERE atom {test}
+                    AND key IN ('text', 'reasoning', 'name', 'arguments', 'result'))
+                GROUP BY job, own""",
+            [pattern],
         )
-        return {job for (job,) in rows}
+        return list(itertools.starmap(Mention, rows))
+
+    def logged_ratings(self) -> list[tuple[str, int | None, float]]:
+        """The job, turn and value of each rating in imported chats. A whole chat's has no turn."""
+        rows = self._db.execute(
+            """SELECT job, number, json_extract(annotations, '$.notes.rating') AS rating
+               FROM turns WHERE instr(annotations, '"rating":') AND rating IS NOT NULL
+               UNION ALL SELECT j.id, NULL, json_extract(body, '$.log.rating') AS rating
+               FROM jobs j JOIN cases c ON c.id = case_id WHERE rating IS NOT NULL"""
+        )
+        return rows.fetchall()
+
+    def progress(self) -> tuple[int, int]:
+        """How many of the run's conversations were played to their end, and how many it has."""
+        query = "SELECT total(status IN (?, ?)), count(*) FROM jobs WHERE purpose = ?"
+        ended = [Status.DONE, Status.UNGRADED]
+        played, planned = self._db.execute(query, [*ended, Purpose.RUN]).fetchone()
+        return int(played), planned
+
+    def turn(self, job_id: str, number: int) -> Turn | None:
+        """One turn of a conversation, counted from 1."""
+        row = self._db.execute(f"{_TURNS} AND number = ?", [job_id, number]).fetchone()
+        return _turn(*row) if row else None
 
     def text_digest(self, job_id: str) -> str | None:
         """A digest of the conversation, if the run holds it."""
@@ -237,12 +275,7 @@ class Reader(Ledger):
                WHERE jobs.id = ?""",
             [job_id],
         ).fetchone()
-        rows = self._db.execute(
-            """SELECT u.content, r.content, annotations, rounds FROM turns
-               JOIN messages u ON u.id = user JOIN messages r ON r.id = reply
-               WHERE job = ? ORDER BY number""",
-            [job_id],
-        )
+        rows = self._db.execute(f"{_TURNS} ORDER BY number", [job_id])
         turns = tuple(itertools.starmap(_turn, rows))
         return Transcript(setting=setting, system=system, turns=turns, stop=stop)
 
@@ -325,6 +358,12 @@ class Reader(Ledger):
                OR EXISTS (SELECT 1 FROM turns WHERE job = j.id)"""
         )
         return {agent for (agent,) in rows}
+
+
+def _in_either_case(letter: str) -> str:
+    """A GLOB pattern for one character."""
+    forms = {form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1}
+    return f"[{''.join(forms)}]" if len(forms) > 1 or letter in "*?[" else letter
 
 
 def _job_state(row: tuple[Any, ...]) -> JobState:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import ipaddress
-import itertools
 import secrets
 import socket
 from collections.abc import AsyncIterator, Sequence
@@ -16,10 +15,8 @@ from aiohttp.typedefs import Handler, Middleware
 
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.report.html.pages import style_sheet, templates
-from manyturn.review.made import read_made
-from manyturn.store import database
-from manyturn.viewer import browsing, reviewing, triaging
-from manyturn.viewer.site import SITE, Links, RunSource, Site, page
+from manyturn.viewer import browsing, comparing, reviewing, triaging
+from manyturn.viewer.site import AGAIN, SITE, Links, Site, page
 
 USUAL_PORT = 7575
 _PORTS_TRIED = 20
@@ -62,7 +59,8 @@ def guard(token: str | None) -> Middleware:
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def _host_of(request: web.Request) -> str | None:
@@ -93,10 +91,11 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
     """Serves the paths and yields the URL to open, which holds a token unless it is loopback."""
     token = None if is_loopback(host) else secrets.token_urlsafe(24)
     app = web.Application(middlewares=[guard(token), _error_pages], client_max_size=_LARGEST_FORM)
-    app[SITE] = _site(paths)
+    app[SITE] = Site(paths, templates(__package__))
+    await _read_at_the_start(app[SITE])
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", _home), web.get(r"/{stem:[a-z]+}.{kind:css|js}", _asset)])
-    app.add_routes([*browsing.routes, *triaging.routes, *reviewing.routes])
+    app.add_routes([*browsing.routes, *comparing.routes, *triaging.routes, *reviewing.routes])
     app.add_routes([web.get("/{name}", _redirect_name)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -121,35 +120,26 @@ async def _listen(runner: web.AppRunner, host: str, port: int | None) -> None:
                 raise InputError(f"{problem} Name another --host or --port.") from None
 
 
-def _site(paths: Sequence[Path]) -> Site:
-    runs: dict[str, RunSource] = {}
-    cases: dict[str, Path] = {}
-    for path in dict.fromkeys(path for given in paths for path in _runs_in(given) or [given]):
-        stem = path.resolve().name
-        names = (stem + f"-{number}" * (number > 1) for number in itertools.count(1))
-        name = next(name for name in names if name not in runs and name not in cases)
-        if database.holds_run(path):
-            runs[name] = RunSource(name, path)
-        else:
-            read_made(path)
-            cases[name] = path
-    return Site(runs, cases, templates(__package__))
-
-
-def _runs_in(path: Path) -> list[Path]:
-    """The runs inside a folder of runs, except the `.work` journals of generated cases."""
-    inner = [] if database.holds_run(path) or not path.is_dir() else sorted(path.iterdir())
-    return [run for run in inner if database.holds_run(run) and not run.name.endswith(".work")]
+async def _read_at_the_start(site: Site) -> None:
+    """A run that was named must be readable. One found in a folder shows its fault on its card."""
+    for run in site.runs.values():
+        await (run.loaded() if run.folder in site.named else run.refresh(None))
 
 
 async def _home(request: web.Request) -> web.Response:
     site = request.app[SITE]
-    if len(site.runs) + len(site.cases) == 1:
-        (name,) = (*site.runs, *site.cases)
-        raise web.HTTPFound(Links(name).to("review" if site.cases else ""))
-    loaded = await asyncio.gather(*(run.loaded() for run in site.runs.values()))
-    runs = [(Links(name), run.snapshot) for name, run in zip(site.runs, loaded, strict=True)]
-    return page(request, "home.html", runs=runs, cases=list(map(Links, site.cases)))
+    site.rescan()
+    names = [*site.runs, *site.cases]
+    if len(names) == 1 and not site.watched:
+        raise web.HTTPFound(Links(names[0]).to("review" if site.cases else ""))
+    await asyncio.gather(*(run.refresh() for run in site.runs.values()))
+    if len(names) == 2 and not site.watched and (old := comparing.earlier(site, names[1])):
+        return await comparing.changes_page(request, site.runs[names[1]], comparing.Sides(old))
+    runs = list(site.runs.values())
+    if site.watched:
+        runs.sort(key=lambda run: run.started or "unread", reverse=True)
+    cards = [(run, Links(run.name), comparing.earlier(site, run.name)) for run in runs]
+    return page(request, "home.html", cards=cards, cases=list(map(Links, site.cases)), live=AGAIN)
 
 
 async def _redirect_name(request: web.Request) -> web.Response:

@@ -1,32 +1,42 @@
 """The pages that only read a run."""
 
-import time
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 from aiohttp import web
-from markupsafe import Markup
 from msgspec import Meta, Struct
 
 from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
-from manyturn.report.html.pages import to_html
+from manyturn.report.html.pages import at_both_widths, to_html
 from manyturn.report.reading import TurnGroup, at_once, read
-from manyturn.report.scores import ScoreTable, Selection
+from manyturn.report.scores import ScoreTable
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 from manyturn.viewer import labelling
-from manyturn.viewer.site import Count, Links, download, page, parse, run_of, view_of
+from manyturn.viewer.cache import Answer
+from manyturn.viewer.finding import Filter, Found, Ratings, Snippet, find, read_ratings, snippet
+from manyturn.viewer.site import (
+    AGAIN,
+    Count,
+    Links,
+    LoadedRun,
+    RunSource,
+    download,
+    page,
+    parse,
+    run_of,
+    view_of,
+)
 
 routes = web.RouteTableDef()
 
 _ROWS = 50
-_SEARCH_SECONDS, _SEARCHED_AT_ONCE = 0.5, 400
 
 
 class _Listing(Struct, frozen=True):
-    q: Annotated[str, Meta(max_length=500)] = ""
     start: Count = 0
 
 
@@ -44,10 +54,18 @@ class _Showing(Struct, frozen=True):
 class Companion(NamedTuple):
     """Another conversation that can be shown beside this one."""
 
+    name: str
+    """Its setting, or its experiment."""
     title: str
     job: str
     place: int
     value: float | None
+
+
+class ListRow(NamedTuple):
+    entry: Entry
+    reason: str
+    snippet: Snippet | None
 
 
 @routes.get("/{name}/")
@@ -55,8 +73,19 @@ async def overview(request: web.Request) -> web.Response:
     run = run_of(request)
     loaded = await run.loaded()
     entries = loaded.snapshot.scores.entries
-    blocks = await run.ask(lambda store: labelling.for_overview(run.folder, store, entries))
-    return page(request, "run.html", **loaded.overview, review=blocks, live=loaded.stamp)
+    review = await run.ask_once(
+        loaded, "review", lambda store: labelling.for_overview(run.folder, store, entries)
+    )
+    ratings = await _ratings(run, loaded)
+    return page(
+        request,
+        "run.html",
+        **loaded.overview,
+        loaded=loaded,
+        review=review.value or [],
+        thumbs_down=sum(any(one.is_down for one in own) for own in (ratings.value or {}).values()),
+        live=_live(loaded, review, ratings),
+    )
 
 
 @routes.get("/{name}/stamp")
@@ -66,48 +95,47 @@ async def stamp(request: web.Request) -> web.Response:
 
 @routes.get("/{name}/conversations")
 async def conversations(request: web.Request) -> web.Response:
-    run = run_of(request)
-    selection, listing = parse(request.query, Selection), parse(request.query, _Listing)
-    loaded = await run.loaded()
-    chosen = loaded.snapshot.scores.select(selection)
+    run, start = run_of(request), parse(request.query, _Listing).start
+    wanted, loaded = parse(request.query, Filter), await run.loaded()
+    ratings, listed = await _listed(run, loaded, wanted)
 
-    def rows(store: Reader) -> tuple[list[tuple[Entry, str]], int]:
-        found, stop = _matching(store, chosen, listing)
-        scores = (store.scores(entry.job)[entry.place : entry.place + 1] for entry in found)
-        reasons = (own[0].reason if own else "" for own in scores)
-        return list(zip(found, reasons, strict=True)), stop
+    def rows(store: Reader) -> list[ListRow]:
+        if not (found := listed.value):
+            return []
+        return [_row(store, found, entry, wanted.q) for entry in found.entries[start:][:_ROWS]]
 
-    found, stop = await run.ask(rows)
     return page(
         request,
         "conversations.html",
+        loaded=loaded,
         snapshot=loaded.snapshot,
-        links=Links(run.name, selection),
-        selection=selection,
-        everything=Selection(),
-        listing=listing,
-        rows=found,
-        total=len(chosen),
-        stop=stop,
+        links=Links(run.name, wanted),
+        wanted=wanted,
+        experiment=EXPERIMENTS.get(wanted.experiment or ""),
+        found=listed.value,
+        ratings=ratings.value or {},
+        rows=await run.ask(rows),
+        start=start,
         size=_ROWS,
-        live=loaded.stamp,
+        live=_live(loaded, ratings, listed),
     )
 
 
 @routes.get("/{name}/conversations/{job}")
 async def conversation(request: web.Request) -> web.Response:
     run, showing = run_of(request), parse(request.query, _Showing)
-    loaded = await run.loaded()
+    wanted, loaded = parse(request.query, Filter), await run.loaded()
     snapshot, job = loaded.snapshot, request.match_info["job"]
-    links = Links(run.name, parse(request.query, Selection), showing.raw)
+    links = Links(run.name, wanted, showing.raw)
     view = await view_of(run, job, showing.score)
+    ratings, listed = await _listed(run, loaded, wanted)
 
     def gather(store: Reader) -> dict[str, object]:
         entries = snapshot.scores.by_job.get(job, ())
         entry = next((entry for entry in entries if entry.place == showing.score), None)
         companions = _companions(snapshot.scores, store, entry) if entry else []
-        wanted = (other for other in companions if showing.beside in ("", other.job))
-        companion = next(wanted, None)
+        companions_first = sorted(companions, key=lambda other: other.name != wanted.experiment)
+        companion = next((one for one in companions_first if showing.beside in ("", one.job)), None)
         is_woven = view.is_interleaved and not view.asks_apart
         drawn = is_woven and timeline(view, lambda *at: links.conversation(job, *at))
         return {
@@ -116,15 +144,19 @@ async def conversation(request: web.Request) -> web.Response:
             "companions": companions,
             "companion": companion,
             "beside": companion and read(snapshot, store, companion.job, companion.place),
-            "timeline": Markup(drawn or ""),
-            "neighbours": _neighbours(snapshot.scores.select(links.within), entry),
+            "timeline": drawn and at_both_widths(drawn),
+            "found": listed.value,
+            "neighbours": _neighbours(listed.value.entries if listed.value else [], entry),
+            "ratings": (ratings.value or {}).get(job, ()),
             **labelling.for_conversation(run.folder, store, entry),
-            "live": None if view.state.status == "done" else loaded.stamp,
         }
 
-    shown = await run.ask(gather)
-    values = {"snapshot": snapshot, "links": links, "showing": showing}
-    return page(request, "conversation.html", **values, **shown)
+    is_settled = view.state.status == "done" and listed.value is not None
+    live = None if is_settled else _live(loaded, listed)
+    values = {"snapshot": snapshot, "links": links, "showing": showing, "live": live}
+    response = page(request, "conversation.html", **values, **await run.ask(gather))
+    response.headers["Cache-Control"] = "no-store"  # Or Back would show labels that are outdated.
+    return response
 
 
 @routes.get("/{name}/conversations/{job}/turns")
@@ -159,33 +191,40 @@ async def export_scores(request: web.Request) -> web.Response:
     return download(await run.ask(scores_to_csv), f"{run.name}-scores.csv", "text/csv")
 
 
-def _matching(
-    store: Reader, entries: Sequence[Entry], listing: _Listing
-) -> tuple[list[Entry], int]:
-    """A page of matches, and the index to go on from. A long search returns early."""
-    at, text = listing.start, listing.q.strip()
-    if not text:
-        return list(entries[at : at + _ROWS]), min(len(entries), at + _ROWS)
-    found: list[Entry] = []
-    deadline = time.monotonic() + _SEARCH_SECONDS
-    while at < len(entries) and time.monotonic() < deadline:
-        batch = entries[at : at + _SEARCHED_AT_ONCE]
-        jobs = store.jobs_saying(text, {entry.job for entry in batch})
-        for entry in batch:
-            at += 1
-            if entry.job in jobs or text.casefold() in entry.unit.case.casefold():
-                found.append(entry)
-            if len(found) == _ROWS:
-                return found, at
-    return found, at
+async def _ratings(run: RunSource, loaded: LoadedRun) -> Answer[Ratings]:
+    return await run.ask_once(loaded, "ratings", lambda store: read_ratings(run.folder, store))
+
+
+async def _listed(
+    run: RunSource, loaded: LoadedRun, wanted: Filter
+) -> tuple[Answer[Ratings], Answer[Found]]:
+    """The users' ratings, and the scores that pass the filter."""
+    ratings = await _ratings(run, loaded)
+    if ratings.value is None:
+        return ratings, Answer(None, None, is_current=False)
+    question = partial(find, loaded.snapshot.scores, ratings.value, wanted)
+    return ratings, await run.ask_once(loaded, wanted, question, uses=ratings.stamp)
+
+
+def _live(loaded: LoadedRun, *answers: Answer[Any]) -> str:
+    return loaded.stamp if all(answer.is_current for answer in answers) else AGAIN
+
+
+def _row(store: Reader, found: Found, entry: Entry, text: str) -> ListRow:
+    scores = store.scores(entry.job)[entry.place : entry.place + 1]
+    mention = found.mentions.get(entry)
+    turn = store.turn(entry.job, mention.first) if mention else None
+    return ListRow(entry, scores[0].reason if scores else "", turn and snippet(turn, text))
 
 
 def _companions(scores: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:
-    other = scores.counterpart(entry)
-    found = [Companion(other.setting, other.job, other.place, other.value)] if other else []
+    found = []
+    if other := scores.counterpart(entry):
+        found.append(Companion(other.setting, other.setting, other.job, other.place, other.value))
     for job, score in store.experiments_on(entry.job):
         if job.setting in EXPERIMENTS and job.repeat == 1 and score.unit == entry.unit:
-            found.append(Companion(EXPERIMENTS[job.setting].change, job.id, 0, score.value))
+            title = EXPERIMENTS[job.setting].change
+            found.append(Companion(job.setting, title, job.id, 0, score.value))
     return found
 
 
@@ -195,6 +234,7 @@ def _neighbours(entries: Sequence[Entry], entry: Entry | None) -> dict[str, obje
     at = entries.index(entry)
     return {
         "at": at + 1,
+        "page": at - at % _ROWS,
         "total": len(entries),
         "previous": entries[at - 1] if at else None,
         "next": entries[at + 1] if at + 1 < len(entries) else None,

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import Callable, Mapping
+import itertools
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
 import jinja2
@@ -14,26 +15,34 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta
 
-from manyturn.core.errors import InputError, ManyturnError
+from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.files.shapes import convert
 from manyturn.report.html.pages import overview
 from manyturn.report.reading import ConversationView, read
 from manyturn.report.scores import Selection
 from manyturn.report.snapshot import RunSnapshot
-from manyturn.review.labels import about
+from manyturn.review import labels
+from manyturn.review.made import read_made
 from manyturn.store import database
 from manyturn.store.reader import Entry, Reader
-
-log = logging.getLogger("manyturn")
+from manyturn.viewer.cache import PATIENCE, Answer, Cache, Cached
+from manyturn.viewer.finding import Filter
 
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 _REVIEWER_COOKIE = "manyturn-reviewer"
 _A_YEAR = 365 * 86_400
-_RELOAD_WAIT = 0.4
-"""Seconds that a page waits for a newer snapshot before it uses the last one."""
+_LOG = f"{database.FILE_NAME}-wal"
+_QUIET_SECONDS = 120
+"""An unfinished run that has written nothing for this long counts as stopped."""
+_LARGE_RUN = 5000
+"""From this many scores, a page does not wait for slow work, and fills itself in later."""
+_ANSWERS_KEPT, _COMPARISONS_KEPT = 16, 3
+
+AGAIN = "again"
+"""As a page's `live` stamp: the page keeps loading itself, and shows what has changed."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Links:
     """The URLs of one run. Each holds all that its page needs, so it can be shared."""
 
     name: str
-    within: Selection = field(default_factory=Selection)
+    within: Selection = field(default_factory=Filter)
     """The list that the reader came from, which "next" and "previous" step through."""
     raw: bool = False
 
@@ -74,6 +83,13 @@ class LoadedRun:
     overview: dict[str, Any]
     sample: list[Entry]
     """The scored entries, in one random order for all reviewers so that their labels overlap."""
+    state: Literal["finished", "running", "stopped"]
+    played: int
+    planned: int
+
+    @property
+    def patience(self) -> float | None:
+        return PATIENCE if len(self.snapshot.scores.entries) >= _LARGE_RUN else None
 
 
 class RunSource:
@@ -81,63 +97,127 @@ class RunSource:
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
-        self._loaded = self._read()
-        self._renewal: asyncio.Task[None] | None = None
+        self.latest: Cached[LoadedRun] = Cached()
+        self._answers = Cache(_ANSWERS_KEPT)
+
+    @property
+    def started(self) -> str | None:
+        return self.latest.value and self.latest.value.snapshot.summary.launches[0].started
+
+    async def refresh(self, patience: float | None = PATIENCE) -> None:
+        await self.latest.renew(self._stamp(), self._read, patience)
 
     async def loaded(self) -> LoadedRun:
-        if self._stamp() != self._loaded.stamp:
-            if self._renewal is None or self._renewal.done():
-                self._renewal = asyncio.create_task(self._renew())
-            await asyncio.wait([self._renewal], timeout=_RELOAD_WAIT)
-        return self._loaded
+        """The latest snapshot that could be read. Only the first is waited for in full."""
+        await self.refresh(PATIENCE if self.latest.value else None)
+        if self.latest.value is None:
+            raise self.latest.error or InputError(f"{self.folder} cannot be read yet.")
+        return self.latest.value
 
     async def ask(self, question: Callable[[Reader], T]) -> T:
         """Reads the store in a thread, so that one slow page holds up no other."""
+        return await asyncio.to_thread(self._answer, question)
 
-        def answer() -> T:
-            with database.reading(self.folder) as connection:
-                return question(Reader(connection))
+    async def ask_once(
+        self, loaded: LoadedRun, key: Hashable, question: Callable[[Reader], T], uses: Hashable = ()
+    ) -> Answer[T]:
+        """As `ask`, with the answer kept until the run, its labels or `uses` change."""
+        stamp = loaded.stamp, self._written(labels.FILE_NAME), uses
+        return await self._answers.get(key, stamp, lambda: self._answer(question), loaded.patience)
 
-        return await asyncio.to_thread(answer)
-
-    async def _renew(self) -> None:
-        try:
-            self._loaded = await asyncio.to_thread(self._read)
-        except ManyturnError as error:
-            log.debug("Cannot read %s again: %s", self.folder, error)
+    def _answer(self, question: Callable[[Reader], T]) -> T:
+        with database.reading(self.folder) as connection:
+            return question(Reader(connection))
 
     def _read(self) -> LoadedRun:
-        stamp = self._stamp()
-        with database.reading(self.folder) as connection:
-            snapshot = RunSnapshot.of(self.folder, Reader(connection))
+        stamp, is_live = self._stamp(), self._is_being_written()
+        snapshot, (played, planned) = self._answer(
+            lambda store: (RunSnapshot.of(self.folder, store), store.progress())
+        )
         scored = (entry for entry in snapshot.scores.entries if entry.value is not None)
-        sample = sorted(scored, key=lambda entry: digest(snapshot.config.seed, about(entry)))
-        return LoadedRun(stamp, snapshot, overview(snapshot, Links(self.name).listing), sample)
+        sample = sorted(scored, key=lambda entry: digest(snapshot.config.seed, labels.about(entry)))
+        return LoadedRun(
+            stamp,
+            snapshot,
+            overview(snapshot, Links(self.name).listing),
+            sample,
+            state="finished" if snapshot.summary.complete else "running" if is_live else "stopped",
+            played=played,
+            planned=planned,
+        )
 
     def _stamp(self) -> str:
-        changes = []
-        for name in (database.FILE_NAME, f"{database.FILE_NAME}-wal"):
-            with contextlib.suppress(OSError):
-                if (found := (self.folder / name).stat()).st_size:
-                    changes.append((found.st_size, found.st_mtime_ns))
+        changes = self._written(database.FILE_NAME), self._written(_LOG), self._is_being_written()
         return digest(changes).hex()[:12]
 
+    def _is_being_written(self) -> bool:
+        """A writer empties its log as it ends. To try its lock could keep it from starting."""
+        log = self._written(_LOG)
+        return log is not None and time.time() - log[1] < _QUIET_SECONDS
 
-@dataclass(frozen=True)
+    def _written(self, name: str) -> tuple[int, float] | None:
+        """The size and time of one of the run's files, unless it is empty or absent."""
+        with contextlib.suppress(OSError):
+            if (found := (self.folder / name).stat()).st_size:
+                return found.st_size, found.st_mtime
+        return None
+
+
 class Site:
-    runs: Mapping[str, RunSource]
-    cases: Mapping[str, Path]
-    """Files and folders of made cases."""
-    templates: jinja2.Environment
+    """What is on view. Folders of runs are watched, so runs come and go without a restart."""
+
+    def __init__(self, paths: Sequence[Path], templates: jinja2.Environment) -> None:
+        self.templates, self.comparisons = templates, Cache(_COMPARISONS_KEPT)
+        self.runs: dict[str, RunSource] = {}
+        self.cases: dict[str, Path] = {}
+        """Files and folders of made cases."""
+        self.watched = [path for path in paths if _runs_in(path)]
+        self.named = [path for path in dict.fromkeys(paths) if path not in self.watched]
+        for path in self.named:
+            self._add(path)
+        self.rescan()
+
+    def rescan(self) -> None:
+        present = [*self.named, *(run for folder in self.watched for run in _runs_in(folder))]
+        self.runs = {name: run for name, run in self.runs.items() if run.folder in present}
+        known = {*self.named, *(run.folder for run in self.runs.values())}
+        for path in dict.fromkeys(present):
+            if path not in known and database.holds_run(path):
+                self._add(path)
+
+    def _add(self, path: Path) -> None:
+        stem = path.resolve().name
+        names = (stem + f"-{number}" * (number > 1) for number in itertools.count(1))
+        name = next(name for name in names if name not in self.runs and name not in self.cases)
+        if database.holds_run(path):
+            self.runs[name] = RunSource(name, path)
+        else:
+            read_made(path)
+            self.cases[name] = path
+
+
+def _runs_in(path: Path) -> list[Path]:
+    """The runs inside a folder of runs, except the `.work` journals of generated cases."""
+    inner = [] if database.holds_run(path) or not path.is_dir() else sorted(path.iterdir())
+    return [run for run in inner if database.holds_run(run) and not run.name.endswith(".work")]
 
 
 SITE = web.AppKey("site", Site)
 
 
-def run_of(request: web.Request) -> RunSource:
-    if (run := request.app[SITE].runs.get(request.match_info["name"])) is None:
+def run_of(request: web.Request, name: str | None = None) -> RunSource:
+    """The run of this name, or by default the one that the address begins with."""
+    site, name = request.app[SITE], name or request.match_info["name"]
+    if name not in site.runs:
+        site.rescan()
+    if name not in site.runs:
         raise web.HTTPNotFound(text="No run of that name is on view.")
-    return run
+    return site.runs[name]
+
+
+def links_of(request: web.Request) -> Links:
+    """The run's links, which keep the filter and search of the list that the reader came from."""
+    return Links(request.match_info["name"], parse(request.query, Filter))
 
 
 def parse(values: Mapping[str, Any], kind: type[T]) -> T:

@@ -10,7 +10,8 @@ import leather
 
 from manyturn.core.text import printable
 
-WIDTH = 560
+WIDTH, NARROW = 560, 320
+"""A chart is drawn at each width, since labels would be too small to read if it were shrunk."""
 LETTER = 7.0
 """The approximate width of one letter of a label."""
 _LINE = 18
@@ -111,6 +112,10 @@ class Canvas:
 
     def dot(self, on: ET.Element, x: float, y: float, tone: str, radius: float = 4.5) -> None:
         _add(on, "circle", cx=x, cy=y, r=radius, **_paint("fill", tone))
+
+    def ring(self, on: ET.Element, x: float, y: float, tone: str, radius: float = 3.5) -> None:
+        outline = {"fill": "none", "stroke_width": 1.5, **_paint("stroke", tone)}
+        _add(on, "circle", cx=x, cy=y, r=radius, **outline)
 
     def target(self, on: ET.Element, x: float, y: float, width: float, height: float) -> None:
         """Adds an invisible rectangle, so that a small mark is easy to point at."""

@@ -3,33 +3,36 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from manyturn.core.table import Style
-from manyturn.core.tokens import parse_size
+from manyturn.core.table import Style, collect
 from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.findings import Finding
 from manyturn.report.charts import forms
-from manyturn.report.charts.canvas import Canvas
-from manyturn.report.charts.forms import Link, Point
+from manyturn.report.charts.canvas import WIDTH, Canvas
+from manyturn.report.charts.forms import ChartSelection, Link, Point, by_size
 from manyturn.report.figures import Gap, Row
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.reader import Entry
 
-_MOST_SERIES, _FEWEST_FOR_A_POINT = 6, 5
+_MOST_SERIES, _MOST_ROWS, _FEWEST_FOR_A_LINE = 6, 60, 5
 _AMOUNTS = {"gradual": "shard count", "interleaved": "span"}
+
+
+class Drawing(Protocol):
+    def __call__(self, link: Link, width: int = WIDTH) -> Canvas: ...
 
 
 class Chart(NamedTuple):
     name: str
     title: str
     note: str
-    draw: Callable[[Link], Canvas]
+    draw: Drawing
 
 
 def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
@@ -55,9 +58,16 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
 def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
     if isinstance(finding, MemoryFinding):
         return None
-    lost = Selection(agent=finding.agent, task=finding.task, outcome="lost")
+    failures = ChartSelection(agent=finding.agent, task=finding.task)
     points = [
-        Point(row.change, row.effect, row.low, row.high, lost, "good" if row.cures else "muted")
+        Point(
+            row.change,
+            row.effect,
+            row.low,
+            row.high,
+            replace(failures, experiment=row.name),
+            "good" if row.cures else "muted",
+        )
         for row in finding.experiments
         if row.name != AGAIN and not (row.effect is None or row.low is None or row.high is None)
     ]
@@ -69,13 +79,22 @@ def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
 def _rows(
     name: str, title: str, note: str, groups: Mapping[str, Sequence[Point]], style: Style
 ) -> Chart:
+    values = sorted((point.value, id(point)) for group in groups.values() for point in group)
+    if len(values) > _MOST_ROWS:
+        lowest = {identity for _, identity in values[:_MOST_ROWS]}
+        kept = ((key, point) for key in groups for point in groups[key] if id(point) in lowest)
+        groups = collect(kept)
+        note += f" The lowest {_MOST_ROWS} of {len(values):,} rows are drawn. The tables have all."
     return Chart(name, title, note, partial(forms.rows, title, groups, style))
 
 
 def _grouped(points: Iterable[tuple[Row | Gap, Point]]) -> dict[str, list[Point]]:
     """The points by heading. The last of agent, setting and task that varies labels the rows."""
     placed = [((row.agent, row.setting, row.task), point) for row, point in points]
-    varying = [at for at in range(3) if len({place[at] for place, _ in placed}) > 1] or [1]
+    orders = (by_size(place[at] for place, _ in placed) for at in range(3))
+    ranks = [{name: rank for rank, name in enumerate(order)} for order in orders]
+    placed.sort(key=lambda pair: [ranks[at][pair[0][at]] for at in range(3)])
+    varying = [at for at in range(3) if len(ranks[at]) > 1] or [1]
     groups = defaultdict(list)
     for place, point in placed:
         *heading, label = (place[at] for at in varying)
@@ -118,15 +137,21 @@ def _along(
             cells[entry.agent, entry.setting][step].append(entry)
     series = {
         scores.name_of(agent, setting): [
-            _mean(str(step), own, replace(Selection(agent=agent, setting=setting), **{name: step}))
-            for step, own in sorted(steps.items())
-            if len(own) >= _FEWEST_FOR_A_POINT
+            _mean(
+                str(step), own, replace(Selection(agent=agent, setting=setting), **{name: step})
+            )._replace(is_thin=len(own) < _FEWEST_FOR_A_LINE)
+            for step, own in sorted(cells[agent, setting].items())
         ]
-        for (agent, setting), steps in cells.items()
+        for agent in by_size(scores.agents)
+        for setting in by_size(scores.settings)
+        if (agent, setting) in cells
     }
-    series = {label: points for label, points in series.items() if len(points) > 1}
+    if all(sum(not point.is_thin for point in points) < 2 for points in series.values()):
+        return
     steps = sorted({int(point.label) for points in series.values() for point in points})
     note = "Each point has cases of its own, so a slope may be a change of cases."
+    if any(point.is_thin for points in series.values() for point in points):
+        note += f" A hollow point has under {_FEWEST_FOR_A_LINE} scores, and the line skips it."
     yield from _lines(f"by-{name}", f"Score by {words}", note, series, list(map(str, steps)))
 
 
@@ -138,12 +163,14 @@ def _by_amount(scores: ScoreTable) -> Iterator[Chart]:
         if amount[:1].isdigit():
             families[family][setting] = amount
     for family, amounts in families.items():
-        by_size = sorted(amounts.items(), key=lambda pair: parse_size(pair[1]))
-        steps = {scores.baseline: scores.baseline} | dict(by_size)
+        steps = {scores.baseline: scores.baseline}
+        steps |= {setting: amounts[setting] for setting in by_size(amounts)}
         series = {agent: _on_the_same_cases(scores, agent, steps) for agent in scores.agents}
         title = f"Score by {_AMOUNTS.get(family, f'amount of {family}')}"
         drawn = {agent: points for agent, points in series.items() if len(points) > 1}
-        note = "On the cases that every point has."
+        note = "On the cases that every point has, so it can differ from a gap over all cases."
+        if lacking := [agent for agent in series if agent not in drawn]:
+            note += f" Not drawn, for lack of such cases: {', '.join(lacking)}."
         yield from _lines(f"by-{family}", title, note, drawn, [*steps.values()])
 
 

@@ -313,5 +313,6 @@ def _unpaired(lines: Sequence[Sequence[Side]]) -> Iterator[str]:
 
 def _one_sided(a: Side, b: Side) -> Iterator[str]:
     for side, other in ((a, b), (b, a)):
-        if lone := [" in ".join(place) for place in _scored(side) if place not in _scored(other)]:
+        shared = set(_scored(other))
+        if lone := [" in ".join(place) for place in _scored(side) if place not in shared]:
             yield f"Not compared, since {other} has no score for it: {', '.join(lone)}."

@@ -38,6 +38,8 @@ class Repeats:
     marks: dict[str, int] = field(default_factory=dict)
     """Each scored conversation's value, out of `FULL_MARKS`."""
     unscored: int = 0
+    unscored_job: str = ""
+    """One of the conversations that lack the score."""
 
 
 class Scores:
@@ -52,6 +54,7 @@ class Scores:
         repeats = own.setdefault((job.setting, *score.key), Repeats(job.case, score.critical))
         if score.value is None:
             repeats.unscored += 1
+            repeats.unscored_job = job.id
         else:
             best = FULL_MARKS if score.value == 1 else FULL_MARKS - 1
             repeats.marks[job.id] = min(best, round(score.value * FULL_MARKS))

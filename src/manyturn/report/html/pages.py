@@ -3,7 +3,9 @@
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from importlib import resources
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jinja2
@@ -18,8 +20,10 @@ from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
 from manyturn.environments.state import decode_changes, show_value
 from manyturn.report.blocks import Block, cell
-from manyturn.report.charts.forms import Link
+from manyturn.report.charts.canvas import NARROW, WIDTH, Canvas
+from manyturn.report.charts.forms import Link, by_size
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
+from manyturn.report.comparison.changes import tally
 from manyturn.report.diagnosis import Wording, outline_finding, outline_recurrence
 from manyturn.report.fix import outline_fix
 from manyturn.report.method import outline_method
@@ -56,6 +60,15 @@ def markdown(text: str) -> Markup:
     # A table drops the cells that it has no heading for, and a fence the words on its line.
     is_faithful = _DIGITS.findall(visible) == _DIGITS.findall(shown)
     return Markup(rendered) if is_faithful else _PLAIN.format(shown)
+
+
+def fold_middle(text: str, kept: int) -> tuple[str, str, str]:
+    """A text's start, middle and end, cut between words. A short text is all start."""
+    if len(text) < 3 * kept:
+        return text, "", ""
+    cuts = ((text.rfind(" ", at - 40, at), at) for at in (kept, len(text) - kept // 2))
+    start, end = (space + 1 or at for space, at in cuts)
+    return text[:start], text[start:end], text[end:]
 
 
 def _coloured(code: str, language: str, attributes: str) -> str:
@@ -101,6 +114,7 @@ class Grid(NamedTuple):
 
     task: str
     cases: int
+    repeats: int
     rows: dict[str, list[list[Entry | None]]]
 
 
@@ -117,14 +131,18 @@ def templates(*packages: str) -> jinja2.Environment:
         ),
     )
     environment.filters |= {
+        "by_size": by_size,
         "cell": cell,
         "changes": decode_changes,
         "count": count,
         "dollars": dollars,
+        "fold_middle": fold_middle,
         "kind": lambda block: type(block).__name__,
         "markdown": markdown,
+        "minute": lambda time: f"{time[:10]} {time[11:16]} UTC",
         "shorten": shorten,
         "state_value": show_value,
+        "tally": tally,
         "verdict": verdict_of,
     }
     return environment
@@ -134,11 +152,17 @@ def style_sheet() -> str:
     return resources.files(__package__).joinpath("style.css").read_text("utf-8")
 
 
+def at_both_widths(draw: Callable[[int], Canvas]) -> Markup:
+    """A chart for a wide column and for a narrow one. The style sheet shows the one that fits."""
+    wide, narrow = (Markup(draw(width).svg()) for width in (WIDTH, NARROW))
+    return Markup('<div class="wide">{}</div><div class="slim">{}</div>').format(wide, narrow)
+
+
 def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
     """The values for the template `overview.html`, except those that depend on human labels."""
 
     def drawn(chart: Chart | None) -> Figure | None:
-        return chart and Figure(chart, Markup(chart.draw(link).svg()))
+        return chart and Figure(chart, at_both_widths(partial(chart.draw, link)))
 
     folder, wording = str(snapshot.folder), Wording(snapshot.description, snapshot.summary.baseline)
     findings = []
@@ -157,7 +181,7 @@ def overview(snapshot: RunSnapshot, link: Link) -> dict[str, Any]:
         "figures": list(map(drawn, charts(snapshot))),
         "findings": findings,
         "sections": _sections(snapshot),
-        "grids": list(_grids(snapshot.scores))[:_GRIDS],
+        "grids": list(islice(_grids(snapshot.scores), _GRIDS)),
         "tables": list(outline(snapshot.summary, reviewed=False)),
         "method": list(outline_method(snapshot)),
     }
@@ -217,8 +241,8 @@ def _grids(scores: ScoreTable) -> Iterator[Grid]:
                 [cells.get((agent, setting, repeat, case)) for case in cases[:_GRID_CASES]]
                 for repeat in range(1, min(max(repeats[agent, setting]), _GRID_REPEATS) + 1)
             ]
-            for agent in scores.agents
-            for setting in scores.settings
+            for agent in by_size(scores.agents)
+            for setting in by_size(scores.settings)
             if (agent, setting) in repeats
         }
-        yield Grid(task, len(cases), rows)
+        yield Grid(task, len(cases), max(entry.repeat for entry in entries), rows)

@@ -2,6 +2,7 @@
 "use strict";
 
 const FOLLOW_EVERY = 2000;
+const WHILE_WAITING = 300;
 const root = document.documentElement;
 const all = (selector) => [...document.querySelectorAll(selector)];
 const isTyping = () => document.activeElement.matches("textarea, select, input:not([type=radio])");
@@ -36,6 +37,7 @@ function load(fold) {
     if (html === null) loads.delete(fold);
     else fold.lastElementChild.innerHTML = html;
     watchFolds();
+    highlightSearch();
   };
   if (!loads.has(fold)) loads.set(fold, fill());
   return loads.get(fold);
@@ -49,17 +51,51 @@ const approaching = new IntersectionObserver(
 const watchFolds = () =>
   all("[data-eager]:not([open])").forEach((fold) => approaching.observe(fold));
 
-async function revealTarget() {
+async function unfoldTarget() {
   const [, prefix, number] = location.hash.match(/^#(beside-|)turn-(\d+)$/) ?? [];
   const fold = all("[data-turns]:not([open])").find((details) => {
     const [, own, first, last] = details.dataset.turns.match(/^(beside-|)(\d+)-(\d+)$/);
     return own === prefix && +first <= +number && +number <= +last;
   });
-  if (!fold) return;
+  if (!fold) return false;
   fold.open = true;
   await load(fold);
-  await revealTarget();
-  document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  await unfoldTarget();
+  return true;
+}
+
+async function revealTarget() {
+  const wasFolded = await unfoldTarget();
+  const turn = document.getElementById(location.hash.slice(1));
+  if (wasFolded) turn?.scrollIntoView();
+  // The text that was searched for may be in a closed tool call, or far down a long reply.
+  const match = highlightSearch().find((range) => turn?.contains(range.startContainer));
+  if (!match) return;
+  for (let outer = match.startContainer.parentElement; outer !== turn; outer = outer.parentElement) {
+    if (outer.matches("details")) outer.open = true;
+  }
+  const { bottom } = match.getBoundingClientRect();
+  if (bottom > innerHeight) scrollBy(0, bottom - innerHeight / 2);
+}
+
+function highlightSearch() {
+  const search = document.querySelector("[data-search]")?.dataset.search;
+  if (!search) return [];
+  const pattern = new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
+  const ranges = [];
+  for (const said of all(".turn .said")) {
+    const texts = document.createTreeWalker(said, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      for (const { index, 0: text } of texts.currentNode.data.matchAll(pattern)) {
+        const range = new Range();
+        range.setStart(texts.currentNode, index);
+        range.setEnd(texts.currentNode, index + text.length);
+        ranges.push(range);
+      }
+    }
+  }
+  CSS.highlights?.set("search", new Highlight(...ranges));
+  return ranges;
 }
 
 function step(by) {
@@ -77,28 +113,64 @@ function press(key) {
   return target;
 }
 
-async function follow() {
-  const main = document.querySelector("main[data-follow]");
-  const busy = () => isTyping() || document.querySelector(":popover-open") || String(getSelection());
-  if (main && !document.hidden && !busy()) {
-    const stamp = await get(main.dataset.follow);
-    const html = stamp && stamp !== main.dataset.stamp && (await get(location.href));
-    if (html && !busy()) replace(main, new DOMParser().parseFromString(html, "text/html").querySelector("main"));
-  }
-  if (main) setTimeout(follow, FOLLOW_EVERY);
+const isEdited = (form) =>
+  [...form.querySelectorAll("input, textarea, option")].some((field) => {
+    if (field.matches("option")) return field.selected !== field.defaultSelected && field.index > 0;
+    if (field.matches("[type=radio], [type=checkbox]")) return field.checked !== field.defaultChecked;
+    return field.value !== field.defaultValue;
+  });
+
+// What the server last sent, before the reader opened or typed anything.
+let served;
+
+function followLater() {
+  if (!document.querySelector("main[data-follow]")) return;
+  setTimeout(follow, document.querySelector("[data-waiting]") ? WHILE_WAITING : FOLLOW_EVERY);
 }
 
-// The reader keeps their place: what was open, and what had the focus.
+// A page with a stamp loads itself again when its run's stamp changes. One with none always does.
+async function follow() {
+  const main = document.querySelector("main");
+  const { follow: address, stamp } = main.dataset;
+  const busy = () => document.querySelector(":popover-open") || String(getSelection());
+  if (!document.hidden && !busy() && (!stamp || ((await get(address)) ?? stamp) !== stamp)) {
+    const html = await get(location.href);
+    const fresh = html && new DOMParser().parseFromString(html, "text/html").querySelector("main");
+    if (fresh && fresh.outerHTML !== served && !busy()) replace(main, fresh);
+  }
+  followLater();
+}
+
+// The reader keeps their place: what was open, what they were filling in, and what had the focus.
 function replace(main, fresh) {
-  const opened = all("main details").map((details) => details.open);
-  const focused = all("[data-nav]").indexOf(document.activeElement);
+  served = fresh.outerHTML;
+  const opened = new Map([...named(main, "details")].map(([name, details]) => [name, details.open]));
+  const focused = document.activeElement;
+  const freshForms = named(fresh, "form");
+  for (const [name, form] of named(main, "form")) {
+    if (isEdited(form) || form.contains(focused)) freshForms.get(name)?.replaceWith(form);
+  }
   main.replaceWith(fresh);
-  all("main details").forEach((details, at) => (details.open = opened[at] ?? false));
-  all("[data-nav]")[focused]?.focus({ preventScroll: true });
+  named(fresh, "details").forEach((details, name) => (details.open = opened.get(name) ?? details.open));
+  const isItsTwin = (stop) => (stop.id || stop.href) === (focused.id || focused.href);
+  (focused.isConnected ? focused : all("[data-nav]").find(isItsTwin))?.focus({ preventScroll: true });
   watchFolds();
+  highlightSearch();
+}
+
+// Elements by a name that still fits them after others have been added to the page.
+function named(within, selector) {
+  const found = new Map();
+  for (const element of within.querySelectorAll(selector)) {
+    let name = `${element.closest("[id]").id} ${element.querySelector("summary")?.textContent.replace(/[\d,]+/g, "")}`;
+    while (found.has(name)) name += "'";
+    found.set(name, element);
+  }
+  return found;
 }
 
 addEventListener("keydown", (event) => {
+  if (event.defaultPrevented) return;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     (document.activeElement.form ?? document.querySelector("form[method=post]:not([popover])"))?.requestSubmit();
   } else if (event.key === "Escape" && isTyping()) {
@@ -115,10 +187,11 @@ addEventListener("click", ({ target }) => {
 addEventListener("change", ({ target }) => target.matches("[data-at-once] select") && target.form.submit());
 addEventListener("toggle", ({ target }) => target.open && target.dataset?.load && load(target), true);
 addEventListener("hashchange", revealTarget);
+// After Back, a browser may keep what was chosen last, which is not what this page shows.
+addEventListener("pageshow", () => all("form[data-at-once]").forEach((form) => form.reset()));
 addEventListener("DOMContentLoaded", () => {
-  const onward = document.querySelector("[data-go-on]");
-  if (onward) location.replace(onward.href);
+  served = document.querySelector("main").outerHTML;
   watchFolds();
   revealTarget();
-  setTimeout(follow, FOLLOW_EVERY);
+  followLater();
 });
