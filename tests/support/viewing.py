@@ -64,3 +64,17 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=browser_path(), args=_QUIET)
         with contextlib.closing(browser):
             yield browser
+
+
+@contextlib.contextmanager
+def watched_page(browser, **options):
+    """A page that must see no error, not even a thing that the content policy had to block."""
+    errors = []
+    with browser.new_context(**options) as context:
+        context.set_default_timeout(20_000)
+        page = context.new_page()
+        page.on("pageerror", errors.append)
+        page.on("console", lambda line: errors.extend([line.text] * (line.type == "error")))
+        yield page
+    # A page that is still open goes on asking a viewer that the test has stopped.
+    assert [error for error in errors if "ERR_CONNECTION_" not in str(error)] == []

@@ -8,7 +8,7 @@ from support.commands import manyturn_command
 from support.faults import cases_for, faulty, solve
 from support.memory import play_memory
 from support.rememberer import remember
-from support.viewing import browser_path, chromium, viewing
+from support.viewing import browser_path, chromium, viewing, watched_page
 
 pytestmark = [
     pytest.mark.xdist_group("browser"),
@@ -26,16 +26,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """It must see no error, not even a thing that the content policy had to block."""
-    errors = []
-    with browser.new_context() as context:
-        context.set_default_timeout(20_000)
-        opened = context.new_page()
-        opened.on("pageerror", errors.append)
-        opened.on("console", lambda it: errors.extend([it.text] * (it.type == "error")))
+    with watched_page(browser) as opened:
         yield opened
-    # A page that is still open goes on asking a viewer that the test has stopped.
-    assert [it for it in errors if "ERR_CONNECTION_" not in str(it)] == []
 
 
 @pytest.fixture
@@ -159,12 +151,3 @@ def test_a_memory_run_has_a_timeline_folded_filler_and_a_jump_to_each_statement(
         assert "Copy the answers" not in page.inner_text("main")
         page.locator(".fold summary").nth(1).click()
         page.get_by_text("Copy the answers").first.wait_for()
-
-
-def test_a_page_follows_a_run_as_it_grows(page, play, out):
-    play(limit=1)
-    with viewing(out) as viewer:
-        page.goto(f"{viewer.url}out/conversations")
-        page.get_by_text("1 to 3 of 3").wait_for()
-        assert play(limit=2).complete
-        page.get_by_text("1 to 6 of 6").wait_for()

@@ -55,9 +55,7 @@ def report(
 def view(
     paths: Annotated[
         list[Path],
-        Argument(
-            metavar="DIR", help="Runs, a folder of them, or made cases. Two are compared."
-        ),
+        Argument(metavar="DIR", help="Runs, a folder of them, or made cases. Two are compared."),
     ],
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs the token that is printed.")

@@ -214,7 +214,7 @@ def _row(store: Reader, found: Found, entry: Entry, text: str) -> ListRow:
     scores = store.scores(entry.job)[entry.place : entry.place + 1]
     mention = found.mentions.get(entry)
     turn = store.turn(entry.job, mention.first) if mention else None
-    return ListRow(entry, scores[0].reason if scores else "", turn and snippet(turn, text))
+    return ListRow(entry, scores[0].reason if scores else "", snippet(turn, text) if turn else None)
 
 
 def _companions(scores: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:

@@ -44,7 +44,7 @@ class _Listing(Struct, frozen=True):
 
 
 class _Opened(Struct, frozen=True):
-    task: str = ""
+    task: str | None = None
     case: str = ""
     turn: int | None = None
 

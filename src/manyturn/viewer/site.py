@@ -102,7 +102,8 @@ class RunSource:
 
     @property
     def started(self) -> str | None:
-        return self.latest.value and self.latest.value.snapshot.summary.launches[0].started
+        loaded = self.latest.value
+        return loaded.snapshot.summary.launches[0].started if loaded else None
 
     async def refresh(self, patience: float | None = PATIENCE) -> None:
         await self.latest.renew(self._stamp(), self._read, patience)

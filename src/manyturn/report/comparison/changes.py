@@ -84,8 +84,8 @@ class RunChanges:
                 old, new = _extreme(change.old, fell), _extreme(change.new, not fell)
                 examples["worse" if fell else "better"].append(Example(change, old, new))
         unchanged = len(changes) - sum(map(len, examples.values()))
-        old, new = lines[0][-2:]
-        return cls(old, new, comparison, verdict, examples, unchanged, len(lines) > 1)
+        *_, before, after = lines[0]
+        return cls(before, after, comparison, verdict, examples, unchanged, len(lines) > 1)
 
 
 def tally(repeats: Repeats) -> str:

@@ -174,6 +174,7 @@ addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     (document.activeElement.form ?? document.querySelector("form[method=post]:not([popover])"))?.requestSubmit();
   } else if (event.key === "Escape" && isTyping()) {
+    if (event.target.type === "search") event.preventDefault(); // The browser would empty it.
     document.activeElement.blur();
   } else if (!isTyping() && !event.ctrlKey && !event.metaKey && !event.altKey) {
     if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
