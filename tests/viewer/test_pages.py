@@ -46,8 +46,8 @@ def test_every_link_of_a_diagnosed_run_leads_to_a_page(suite, tmp_path):
     with viewing(tmp_path / "run") as viewer:
         pages = crawl(viewer)
     for title in (
-        "Gap from",
-        "Aptitude",
+        "Change in score from",
+        "How much repeats of a case differ",
         "Policies: gain against cost",
         "What cures",
         "Every case",
@@ -138,7 +138,9 @@ def test_a_report_has_charts_scores_and_a_command_that_repeats_it(play, out, tmp
     drawings = {it.name: ET.parse(it).getroot() for it in (tmp_path / "charts").iterdir()}
     assert drawings.keys() == {"gaps.svg", "scores.svg", "by-gradual.svg"}
     written = "".join(drawings["gaps.svg"].itertext())
-    assert all(it in written for it in ("gradual@4: 0.0", "Gap from full", "95% interval"))
+    assert all(
+        it in written for it in ("gradual@4: 0.0", "Change in score from full", "95% interval")
+    )
     rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
     assert {(it["case"], it["setting"], 1): float(it["score"]) for it in rows} == scores(run)
     command = html.unescape(

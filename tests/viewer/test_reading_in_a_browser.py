@@ -263,6 +263,25 @@ def test_on_a_phone_labels_can_be_read_and_nothing_is_cut(page):
         assert page.evaluate(faults) == [], address
 
 
+def test_a_card_tells_a_good_run_from_one_at_zero_and_from_a_crash(page):
+    page.goto("/")
+    good, zero, crashed = (
+        page.get_by_role("article", name=name) for name in ("monday", "zero", "crashed")
+    )
+    for words in ("75.0%", "bot", "finished", "0 unscored", " UTC"):
+        assert words in good.inner_text()
+    assert zero.locator("strong.failed").inner_text() == "0.0%"
+    assert "0% on everything" in zero.inner_text() and not good.locator("strong.failed").count()
+    assert re.search(r"(?s)stopped early.*No score.*[1-9]\d* unscored", crashed.inner_text())
+
+
+def test_the_page_and_the_terminal_give_the_same_gap(page, site):
+    page.goto("/memory/")
+    printed = " ".join(manyturn_command("report", site.runs / "memory").stdout.split())
+    result = page.locator(".opening dt:text-is('Result') + dd").inner_text()
+    assert "%" in result and result in printed
+
+
 def test_thumbs_down_chats_have_a_filter_a_column_and_a_mark(page):
     page.goto("/chats/")
     follow(page, "2 chats")

@@ -2,24 +2,19 @@
 
 import functools
 import itertools
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from manyturn.core.case import Score
-from manyturn.core.job import Purpose, Step
-from manyturn.core.table import collect
+from manyturn.core.job import Step
 from manyturn.core.transcript import RatingNotes, Transcript, Turn
 from manyturn.engine.imports import is_imported
 from manyturn.engine.suite import Focus, Guide
 from manyturn.graders.checks.outcome import OutcomeDetails, outcome_details
+from manyturn.report.guidance import guidance
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import JobState, Reader
-
-log = logging.getLogger("manyturn")
 
 _TURNS_AT_ONCE, _CHARACTERS_AT_ONCE = 60, 60_000
 _FOLDED_FROM = 400
@@ -126,51 +121,31 @@ def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Conv
             turns[step.turn].calls.append((step_id, step))
     for view in turns if is_imported(store) else ():
         view.rating = view.turn.read_notes(RatingNotes).rating
-    foci, guide = _ask_suite(snapshot, store, state, transcript, scores, place)
-    for at, (score, focus) in enumerate(zip(scores, foci, strict=True)):
+    # A suite may read the whole conversation for each focus, so it is asked about one case only.
+    peers = [at for at, score in enumerate(scores) if score.case == scores[place].case]
+    advice = guidance(
+        store, snapshot.suite, job, transcript, scores[place], [scores[at] for at in peers]
+    )
+    foci = dict(zip(peers, advice.others, strict=True))
+    last_turns = {view.turn.case: view for view in turns}
+    for at, score in enumerate(scores if turns else ()):
+        focus = foci.get(at)
+        last = turns[max(focus.judged)] if focus else last_turns.get(score.case, turns[-1])
+        last.scores.append((at, score))
         if focus:
-            last = turns[max(focus.judged)]
-            last.scores.append((at, score))
-            for view in (turns[index] for index in focus.judged):
-                if view.turn.case == last.turn.case:
-                    told = [index + 1 for index in focus.told if index + 1 < view.number]
-                    view.statements = told if told and view.number - told[0] > len(told) else ()
+            _link_statements(turns, focus, last.turn.case)
     for view, details in zip(turns, scores[place].details.get("turns", ()), strict=False):
         view.grading = details
     for at, view in enumerate(turns):
-        view.caption = guide.captions.get(at, "")
-        view.judged = bool((focus := foci[place]) and at in focus.judged)
-    return ConversationView(state, transcript, scores, place, turns, guide, foci[place])
+        view.caption = advice.guide.captions.get(at, "")
+        view.judged = bool(advice.focus and at in advice.focus.judged)
+    return ConversationView(state, transcript, scores, place, turns, advice.guide, advice.focus)
 
 
-def _ask_suite(
-    snapshot: RunSnapshot,
-    store: Reader,
-    state: JobState,
-    transcript: Transcript,
-    scores: Sequence[Score],
-    place: int,
-) -> tuple[list[Focus | None], Guide]:
-    """Each score's focus, and the guide. No plugin is loaded, so viewing runs no user's code."""
-    by_case = collect((turn.case, at) for at, turn in enumerate(transcript.turns))
-    owned = (by_case.get(score.case) or range(len(transcript.turns)) for score in scores)
-    plain = [Focus(own[-1:], own[:-1]) if own else None for own in owned]
-    if state.job.purpose is Purpose.EXPERIMENT or not transcript.turns:
-        return plain, Guide()
-    try:
-        suite = snapshot.suite(replace(snapshot.config, plugins=[], data=[]))
-        case = suite.restore(store.case(state.job.case))
-        # A suite may read the whole conversation for each focus, and other cases are folded away.
-        foci = [
-            suite.focus(case, transcript, score) if score.case == scores[place].case else None
-            for score in scores
-        ]
-        guide = suite.guide(case, transcript, scores[place])
-    except Exception:  # A user's own task, or an imported log that lacks its case.
-        log.debug("The suite cannot tell of %s", state.job.id, exc_info=True)
-        return plain, Guide()
-    pairs = zip(foci, plain, strict=True)
-    return [focus if focus and focus.judged else fallback for focus, fallback in pairs], guide
+def _link_statements(turns: Sequence[TurnView], focus: Focus, case: str | None) -> None:
+    for view in (turns[index] for index in focus.judged if turns[index].turn.case == case):
+        told = [index + 1 for index in focus.told if index + 1 < view.number]
+        view.statements = told if told and view.number - told[0] > len(told) else ()
 
 
 def at_once(turns: Sequence[TurnView], room: int = _CHARACTERS_AT_ONCE) -> int:

@@ -1,15 +1,12 @@
 """A run's scores as lightweight rows, paired with the baseline's, to filter and count."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from statistics import fmean
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from manyturn.core.table import group_by
 from manyturn.engine.suite import Suite
-from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.stats.pairing import Baselines, falls_short
 from manyturn.store.reader import Entry
 
@@ -26,18 +23,6 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
     case: str | None = None
     turn: int | None = None
     shards: int | None = None
-
-
-class Headline(Struct, frozen=True):
-    """One agent's gap in one setting, over all tasks together."""
-
-    agent: str
-    setting: str
-    baseline: float
-    mean: float
-    gap: Interval
-    cases: int
-    lost: int
 
 
 def verdict_of(value: float | None) -> ScoreKind:
@@ -91,32 +76,6 @@ class ScoreTable:
             if getattr(wanted, name) is not None:
                 chosen = list(filter(test, chosen))
         return chosen
-
-    @cached_property
-    def headlines(self) -> list[Headline]:
-        scored = (entry for entry in self.entries if entry.value is not None)
-        cells = group_by(scored, lambda entry: (entry.agent, entry.setting))
-        places = ((agent, setting) for agent in self.agents for setting in self.tested)
-        return [found for place in places for found in self._headline(*place, cells.get(place, ()))]
-
-    def _headline(self, agent: str, setting: str, entries: Sequence[Entry]) -> Iterator[Headline]:
-        repeats = group_by(entries, lambda entry: (entry.task, entry.unit))
-        pairs = [
-            (own[0], fmean(before), fmean(entry.value or 0.0 for entry in own))
-            for own in repeats.values()
-            if (before := self._baselines.values(own[0]))
-        ]
-        if pairs:
-            differences = ((entry.unit.cluster, after - before) for entry, before, after in pairs)
-            yield Headline(
-                agent,
-                setting,
-                baseline=fmean(before for _, before, _ in pairs),
-                mean=fmean(after for _, _, after in pairs),
-                gap=difference_interval(clustered(differences)),
-                cases=len({(entry.task, entry.unit.case) for entry, _, _ in pairs}),
-                lost=sum(entry in self._lost for entry in entries),
-            )
 
     def _falls_short(self, entry: Entry) -> bool:
         twin = self.twin(entry) if entry.setting in self.tested else None

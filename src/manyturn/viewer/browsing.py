@@ -12,7 +12,7 @@ from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import at_both_widths, to_html
 from manyturn.report.reading import TurnGroup, at_once, read
-from manyturn.report.scores import ScoreTable
+from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 from manyturn.viewer import labelling
@@ -82,6 +82,7 @@ async def overview(request: web.Request) -> web.Response:
         "run.html",
         **loaded.overview,
         loaded=loaded,
+        lost=len(loaded.snapshot.scores.select(Selection(outcome="lost"))),
         review=review.value or [],
         thumbs_down=sum(any(one.is_down for one in own) for own in (ratings.value or {}).values()),
         live=_live(loaded, review, ratings),

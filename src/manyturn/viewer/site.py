@@ -233,11 +233,15 @@ async def view_of(run: RunSource, job: str, place: int) -> ConversationView:
     return view
 
 
+def reviewer_of(request: web.Request) -> str:
+    return unquote(request.cookies.get(_REVIEWER_COOKIE, ""))
+
+
 def page(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
     site, name = request.app[SITE], request.match_info.get("name")
     known = name in site.runs or name in site.cases
     usual = {"site": site, "links": Links(name) if name and known else None, "live": None}
-    reviewer = unquote(request.cookies.get(_REVIEWER_COOKIE, ""))
+    reviewer = reviewer_of(request)
     text = site.templates.get_template(template).render(usual | {"reviewer": reviewer} | values)
     return web.Response(text=text, status=status, content_type="text/html")
 

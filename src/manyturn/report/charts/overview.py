@@ -39,8 +39,11 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
     summary, scores = snapshot.summary, snapshot.scores
     scored = [row for row in summary.rows if row.mean is not None]
     if gaps := _grouped((gap, _gap(gap)) for gap in summary.gaps):
-        note = "In points, paired by case. A bar is a 95% interval, and grey is within noise."
-        yield _rows("gaps", f"Gap from {scores.baseline}", note, gaps, "points")
+        note = (
+            "In points, on the same cases. Left of 0 is a loss. A bar is a 95% interval, and a "
+            "grey one may be chance."
+        )
+        yield _rows("gaps", f"Change in score from {scores.baseline}", note, gaps, "points")
     yield from _policies(snapshot)
     yield from _by_amount(scores)
     yield from _along(scores, "turn", "turn", lambda entry: entry.unit.turn)
@@ -50,9 +53,10 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
     if spreads := _grouped((row, _spread(row)) for row in scored if row.aptitude is not None):
         note = (
             "A bar runs from a case's worse repeats (10th percentile) to its better ones (90th). "
-            "Its right end is aptitude, and its length unreliability."
+            "Its right end is the score at best (aptitude), and its length the spread "
+            "(unreliability)."
         )
-        yield _rows("reliability", "Aptitude and unreliability", note, spreads, "percent")
+        yield _rows("reliability", "How much repeats of a case differ", note, spreads, "percent")
 
 
 def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
@@ -71,7 +75,11 @@ def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
         for row in finding.experiments
         if row.name != AGAIN and not (row.effect is None or row.low is None or row.high is None)
     ]
-    note = f"In points, against {finding.agent}'s failures played again unchanged. Green cures."
+    note = (
+        f"Each row changes one thing in the conversations that {finding.agent} failed, and plays "
+        "them again. A bar is the gain in points, with its 95% interval. Green means that it cures "
+        "most of the loss."
+    )
     title = f"What cures {finding.task}"
     return _rows("diagnosis", title, note, {"": points}, "points") if points else None
 
