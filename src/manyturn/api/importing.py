@@ -12,6 +12,7 @@ from manyturn.api.runs import Run, open_run, rescore
 from manyturn.core.config import Config
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
+from manyturn.core.table import collect
 from manyturn.core.text import count
 from manyturn.core.threads import block_on
 from manyturn.core.transcript import RatingNotes
@@ -206,23 +207,22 @@ def _store_chats(chats: _Chats, folder: Path) -> None:
 
 
 def _users_labels(chat: Imported, job: Job) -> Iterator[Label]:
-    """Users' ratings as labels. One with no turn is about the whole conversation."""
+    """Users' ratings as labels. One with no turn is about the whole chat. The lowest stands."""
     assert isinstance(chat.case, ScenarioCase) and chat.case.log
     scored = {score.turn for score in chat.scores}
-    ratings = {
-        number if number in scored else None: rating
+    given = [
+        (number if number in scored else None, turn.read_notes(RatingNotes).rating)
         for number, turn in enumerate(chat.transcript.turns, 1)
-        if (rating := turn.read_notes(RatingNotes).rating) is not None
-    }
-    if chat.case.log.rating is not None and scored:
-        ratings[None] = chat.case.log.rating
+    ]
+    given += [(None, chat.case.log.rating)] if scored else []
+    ratings = collect((number, rating) for number, rating in given if rating is not None)
     said = chat.transcript.text_digest() if ratings else ""
-    for number, rating in ratings.items():
+    for number, own in ratings.items():
         yield Label(
             conversation=job.id,
             case=job.case,
             turn=number,
             reviewer=USER,
-            ratings={USER: rating},
+            ratings={USER: min(own)},
             said=said,
         )

@@ -18,6 +18,7 @@ from manyturn.files.streams import LeftOut
 from manyturn.suites.scenarios.logs.fields import as_text, decoded
 from manyturn.suites.scenarios.logs.masking import Mask
 from manyturn.suites.scenarios.logs.messages import LoggedMessage
+from manyturn.suites.scenarios.logs.ratings import lowest
 
 _ERROR = re.compile(
     r'\s*((\w+ )?\w*(error|exception)\s*:|\{\s*"error"\s*:\s*(true|"[^"]|\{\s*"))', re.I
@@ -59,7 +60,7 @@ def combined(parts: Sequence[Excerpt], messages: list[LoggedMessage]) -> Excerpt
         parts[0],
         messages=messages,
         agent=next(filter(None, (part.agent for part in parts)), ""),
-        rating=next(filter(None, (part.rating for part in parts)), None),
+        rating=lowest(*(part.rating for part in parts)),
         metadata={key: value for part in parts[::-1] for key, value in part.metadata.items()},
         tools=list({tool.name: tool for part in parts for tool in part.tools}.values()),
     )
@@ -121,7 +122,8 @@ def to_log(
 
     turns = []
     for asked, answered in zip(runs[::2], runs[1::2], strict=True):
-        rating = share(next(filter(None, (each.rating for each in (asked + answered)[::-1])), None))
+        given = (share(message.rating) for message in asked + answered)
+        rating = min((each for each in given if each is not None), default=None)
         turn = _turn(asked, answered, start)
         turns.append(turn if rating is None else replace(turn, notes={"rating": rating}))
     stray = sum(bool(message.rating) for message in greeting + unanswered)

@@ -19,6 +19,7 @@ from manyturn.suites.scenarios.logs.fields import (
     pick,
     snake,
 )
+from manyturn.suites.scenarios.logs.ratings import lowest
 
 _REASONING = ("reasoning", "thinking", "redacted_thinking", "reasoning_content", "reasoning_text")
 _CALLS = ("_call", "tool_use", "tool-call")
@@ -266,7 +267,7 @@ def folded(messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
             last.text = last.text or message.text
             last.reasoning = _lines(last.reasoning, message.reasoning)
             last.calls, last.omitted = last.calls + message.calls, last.omitted + message.omitted
-            last.id, last.rating = message.id or last.id, message.rating or last.rating
+            last.id, last.rating = message.id or last.id, lowest(message.rating, last.rating)
         else:
             kept.append(message)
     return kept

@@ -58,6 +58,13 @@ def as_shares(written: Collection[str]) -> dict[str, float]:
     return shares
 
 
+def lowest(*written: str | None) -> str | None:
+    """The worst of some ratings of one thing, so that a thumbs-up never hides a thumbs-down."""
+    given = [rating for rating in written if rating]
+    shares = as_shares(given) if len(given) > 1 else {}
+    return min(given, key=lambda rating: shares.get(rating, 1.0), default=None)
+
+
 def _number(text: str) -> float | None:
     found = re.fullmatch(r"[-+]?(\d+(\.\d*|,\d\d?)?|\.\d+)", text, re.ASCII)
     return float(text.replace(",", ".")) if found else None

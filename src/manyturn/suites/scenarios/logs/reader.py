@@ -32,7 +32,7 @@ from manyturn.suites.scenarios.logs.fields import (
 )
 from manyturn.suites.scenarios.logs.histories import Chains, merged
 from manyturn.suites.scenarios.logs.messages import MessageReader, Unreadable, folded, read_tools
-from manyturn.suites.scenarios.logs.ratings import as_shares, is_by_user, read_rating
+from manyturn.suites.scenarios.logs.ratings import as_shares, is_by_user, lowest, read_rating
 from manyturn.suites.scenarios.logs.spans import Feedback, Span, traced
 from manyturn.suites.scenarios.logs.traces import TraceReader, read_call
 
@@ -266,7 +266,8 @@ class LogReader:
         end = read_time(whole.get("completed_at"))
         call = read_call(self._messages, call, sent, got, end)
         if call.messages:
-            call.messages[-1].rating, call.rating = call.messages[-1].rating or call.rating, None
+            last = call.messages[-1]
+            last.rating, call.rating = lowest(last.rating, call.rating), None
         self._keep_call(call)
 
     def _add_row(self, record: Record, origin: Origin, array: int, exchange: bool = False) -> None:
@@ -332,7 +333,7 @@ class LogReader:
         chat.name = chat.name or f"{stem}-{self._numbers[path]}"
         for message in chat.messages:
             if (message.rating or "").startswith("csat="):  # It is asked of a whole chat.
-                chat.rating, message.rating = message.rating, None
+                chat.rating, message.rating = lowest(chat.rating, message.rating), None
         self._ratings[path].update(
             filter(None, [chat.rating, *(it.rating for it in chat.messages)])
         )
@@ -361,9 +362,9 @@ class LogReader:
             for note in self._feedback.pop(about, ()):
                 if _is_rating(note) and (rating := read_rating(note.name, note.value)):
                     if reply := replies.get(note.message) or replies.get(about):
-                        reply.rating = rating
+                        reply.rating = lowest(reply.rating, rating)
                     else:
-                        chat.rating = rating
+                        chat.rating = lowest(chat.rating, rating)
                 else:
                     chat.metadata |= self.fields.metadata({note.name: note.value}, "score.")
 
