@@ -1,4 +1,4 @@
-"""From 5,000 logged chats to 50,000, in two layouts. Each has six turns and a tool call."""
+"""Import and triage of 5,000 logged chats and of 50,000. Each has six turns and a tool call."""
 
 import contextlib
 import csv
@@ -54,12 +54,14 @@ def cpu_and_memory(*arguments: object) -> str:
     return f"{seconds:.1f} | {taken.mebibytes:.0f}"
 
 
-print("| Log | Chats | File, MiB | `import`, CPU seconds | MiB |\n|---|--:|--:|--:|--:|")
+print("| Log | Chats | File, MiB | `import`, CPU seconds | MiB | `triage`, CPU seconds | MiB |")
+print("|---|--:|--:|--:|--:|--:|--:|")
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     Path("checks.yaml").write_text("every_turn: [{not_contains: sorry}]")
-    for layout, write in (("A list a line", write_lists), ("A row a message", write_rows)):
+    for layout, write in (("JSON Lines", write_lists), ("CSV", write_rows)):
         for chats in (5_000, 50_000):
             log = write(chats)
             out, size = f"run-{chats}{log.suffix}", log.stat().st_size / 2**20
             imported = cpu_and_memory("import", log, "--checks", "checks.yaml", "--out", out)
-            print(f"| {layout} | {chats:,} | {size:.0f} | {imported} |", flush=True)
+            triaged = cpu_and_memory("triage", out, "--json")
+            print(f"| {layout} | {chats:,} | {size:.0f} | {imported} | {triaged} |", flush=True)

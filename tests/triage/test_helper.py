@@ -93,12 +93,13 @@ def test_an_estimate_calls_nothing_and_counts_what_is_left(folder, helper, serve
 
 
 def test_a_budget_stops_the_reading_and_the_next_command_carries_on(folder, helper, server):
+    run = (folder / "run.sqlite").read_bytes()
     stopped = manyturn_command("triage", folder, *flags(helper), "--budget", 0.002, status=3)
     assert 0 < len(server.calls) < 6
     assert f"Only the rules have read {6 - len(server.calls)} conv" in stopped.stdout
     manyturn_command("triage", folder, *flags(helper))
     assert len(server.calls) == 6
-    assert EXAMPLE_HELPER not in manyturn.open_run(folder).report().to_json()
+    assert (folder / "run.sqlite").read_bytes() == run
 
 
 @pytest.mark.parametrize(

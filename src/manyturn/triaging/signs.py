@@ -163,10 +163,10 @@ def bad_ratings(conversation: Conversation) -> Iterator[Sign]:
         return
     for number, turn in enumerate(conversation.turns, 1):
         if (rating := turn.read_notes(RatingNotes).rating) is not None and rating < 0.5:
-            yield Sign(number, turn.reply, f"The user rated this reply {rating:.0%}.")
+            yield Sign(number, turn.reply, "The user rated this reply badly.")
     if log.rating is not None and log.rating < 0.5:
         last = conversation.turns[-1].reply if conversation.turns else log.unanswered
-        yield Sign(None, last, f"The user rated the chat {log.rating:.0%}.")
+        yield Sign(None, last, "The user rated the whole chat badly.")
 
 
 class Rule(NamedTuple):

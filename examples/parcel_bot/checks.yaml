@@ -1,0 +1,2 @@
+every_turn:
+  - not_contains: Which order do you mean
