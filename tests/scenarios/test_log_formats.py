@@ -36,7 +36,10 @@ def imported(*records, out="run", **options):
 
 
 def words(chats):
-    return [[it["content"] for it in chat["messages"] if it["role"] != "system"] for chat in chats]
+    return [
+        [message["content"] for message in chat["messages"] if message["role"] != "system"]
+        for chat in chats
+    ]
 
 
 def test_each_sample_gives_its_counts(samples, caplog):
@@ -48,7 +51,8 @@ def test_each_sample_gives_its_counts(samples, caplog):
                 manyturn.import_logs(path, path.name)
             continue
         caplog.clear()
-        chats = list(manyturn.import_logs(path, path.name).conversations())
+        # One sample is a log of tau, which is read as plain chats only with an option for those.
+        chats = list(manyturn.import_logs(path, path.name, mask="traj" in name).conversations())
         (read,) = (line for line in caplog.messages if line.startswith("Read "))
         assert list(map(int, re.findall(r"\d+", read))) == wanted, name
         turns = [turn for chat in chats for turn in chat["turns"]]
@@ -204,7 +208,10 @@ PHOENIX = {
         [{"conversations": [{"id": 1, "history": [["Q", "A"]]}]}],
         [{"turns": json.dumps(json.dumps([{"user": "Q", "ai": "A"}]))}],
         [{"loglines": [{"type": "user", "message": user("Q")}, {"message": bot("A")}]}],
-        [{"type": "summary"}, *({"sessionId": "s", "message": it} for it in (user("Q"), bot("A")))],
+        [
+            {"type": "summary"},
+            *({"sessionId": "s", "message": said} for said in (user("Q"), bot("A"))),
+        ],
         [{"request": {"input": "Q", "model": "m"}, "response": {"output": [bot("A")]}}],
         [{"messages": [user("Q")], "choices": [{"message": bot(None) | {"refusal": "A"}}]}],
         [

@@ -18,7 +18,8 @@ OPENAI = [
     for role, text in zip(("user", "assistant"), exchange, strict=True)
 ]
 SHAREGPT = [
-    {"from": "human" if it["role"] == "user" else "gpt", "value": it["content"]} for it in OPENAI
+    {"from": "human" if message["role"] == "user" else "gpt", "value": message["content"]}
+    for message in OPENAI
 ]
 
 
@@ -33,7 +34,7 @@ def checks(text="every_turn: [{not_contains: sorry}]\noverall: [{contains: noted
 
 
 def marks(run):
-    return [[score["value"] for score in it["scores"]] for it in held(run)]
+    return [[score["value"] for score in chat["scores"]] for chat in held(run)]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def marks(run):
         [{"messages": OPENAI}] * 2,
         [[{"id": name, "conversations": SHAREGPT} for name in "ab"]],
         [OPENAI] * 2,
-        [it | {"session_id": name} for it in OPENAI for name in "ab"],
+        [message | {"session_id": name} for message in OPENAI for name in "ab"],
     ],
     ids=["openai", "sharegpt", "a list a line", "a message a line"],
 )
@@ -148,8 +149,18 @@ def test_importing_again_updates_verdicts_and_a_grown_chat_replaces_itself(out):
     first = held(imported(OPENAI[:2], "zebra"))
     assert marks(imported(OPENAI[:2], "noted")) == [[0]]
     assert marks(imported(OPENAI, "sorry")) == [[1, 0]]
-    assert [it["id"] for it in held(imported(OPENAI[:2], "sorry"))] == [first[0]["id"]]
+    assert [chat["id"] for chat in held(imported(OPENAI[:2], "sorry"))] == [first[0]["id"]]
     assert marks(imported(OPENAI[2:], "sorry")) == [[1, 0], [0]]  # Another chat with that id.
+
+
+@pytest.mark.parametrize("mask", [True, False])
+def test_importing_again_with_another_mask_is_refused(out, mask):
+    logs = write({"messages": [{"role": "user", "content": "I am jo@example.org."}, OPENAI[1]]})
+    manyturn.import_logs(logs, out, checks=checks(), mask=mask)
+    before = held(manyturn.rescore(out))
+    with pytest.raises(manyturn.InputError, match="--mask, and a run cannot mix"):
+        manyturn.import_logs(logs, out, checks=checks(), mask=not mask)
+    assert held(manyturn.import_logs(logs, out, checks=checks(), mask=mask)) == before
 
 
 def test_importing_again_keeps_what_a_judge_said(server, out):
@@ -175,7 +186,9 @@ def test_a_rating_of_a_whole_chat_survives_a_trip_through_csv(out):
     run = manyturn.import_logs(logs, out, checks=checks("every_turn: {contains: o}"))
     Path("labels.csv").write_text(manyturn_command("labels", out).stdout)
     manyturn_command("labels", out, "--import", "labels.csv")
-    assert [it["turn"] for it in json.loads(run.report().to_json())["review"]["labels"]] == [None]
+    assert [label["turn"] for label in json.loads(run.report().to_json())["review"]["labels"]] == [
+        None
+    ]
 
 
 def test_scenarios_answer_calls_as_the_log_did(server, out):

@@ -45,6 +45,7 @@ from manyturn.suites.scenarios.scenario import ScenarioCase
 log = logging.getLogger("manyturn")
 
 _CHATS = "scenarios"
+_MASKED = "masked"
 _GRADED_AT_ONCE = 200
 
 
@@ -145,7 +146,7 @@ class _Chats:
         self, paths: Sequence[Path], checks: Source | None, mask: bool, columns: Columns | None
     ) -> None:
         self.checklist = read_checklist(Path(checks).expanduser()) if checks else Checklist()
-        self._paths, self._mask, self.reader = paths, mask, LogReader(columns or {})
+        self._paths, self.mask, self.reader = paths, mask, LogReader(columns or {})
         self.files = list(dict.fromkeys(file for path in paths for file in expand(path, SUFFIXES)))
         for path in filter(Path.is_dir, paths):
             for other in sorted({*expand(path, ("",))}.difference(self.files)):
@@ -155,7 +156,9 @@ class _Chats:
     def graded(self) -> Iterator[Imported]:
         suite, participants = for_grading(_CHATS, {})
         # A user's own check may wait on a server, and the runner lets those wait side by side.
-        waits = any(it.name == PYTHON for it in self.checklist.every_turn + self.checklist.overall)
+        waits = any(
+            check.name == PYTHON for check in self.checklist.every_turn + self.checklist.overall
+        )
         logs = self._logs()
         while some := list(itertools.islice(logs, _GRADED_AT_ONCE)):
             played = [as_played(chat, self.checklist) for chat in some]
@@ -169,7 +172,7 @@ class _Chats:
     def _logs(self) -> Iterator[Log]:
         reader, held = self.reader, []
         for chat in reader.read(self.files):
-            held.append(chat.masked() if self._mask else chat)
+            held.append(chat.masked() if self.mask else chat)
             if reader.counts["turn"]:  # Until then, the logs may prove to hold nothing.
                 yield from held
                 held.clear()
@@ -191,6 +194,7 @@ def _store_chats(chats: _Chats, folder: Path) -> None:
     outcomes: Counter[str] = Counter()
     with database.writing(folder) as connection:
         begin_import(store := Writer(connection), suite, _hashes(chats.files))
+        _keep_one_masking(store, folder, chats.mask)
         stored, labels = StoredChats(store), list[Label]()
         for chat in itertools.chain([first], graded):
             outcome, job = stored.put(chat)
@@ -199,11 +203,28 @@ def _store_chats(chats: _Chats, folder: Path) -> None:
         if outcomes[UPDATED]:
             store.ungrade_experiments()
         store.commit()
-        known = {(it.about, it.reviewer, it.ratings.get(USER)) for it in read_labels(folder, store)}
-    if labels := [it for it in labels if (it.about, USER, it.ratings[USER]) not in known]:
+        known = {
+            (label.about, label.reviewer, label.ratings.get(USER))
+            for label in read_labels(folder, store)
+        }
+    if labels := [
+        label for label in labels if (label.about, USER, label.ratings[USER]) not in known
+    ]:
         add_labels(folder, labels)
         log.info("Kept %s that users gave, as labels.", count(len(labels), "rating"))
     _say_imported(outcomes)
+
+
+def _keep_one_masking(store: Writer, folder: Path, mask: bool) -> None:
+    """Masking changes a chat's words, so with another `mask` it would be stored a second time."""
+    definition = {_MASKED: mask} | store.definition()
+    if definition[_MASKED] != mask:
+        was, cure = ("without", "Leave it out") if mask else ("with", "Add it")
+        raise InputError(
+            f"{folder} was imported {was} --mask, and a run cannot mix the two. "
+            f"{cure}, or choose another --out."
+        )
+    store.define(definition)
 
 
 def _users_labels(chat: Imported, job: Job) -> Iterator[Label]:

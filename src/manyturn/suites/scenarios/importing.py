@@ -120,7 +120,9 @@ class StoredChats:
         turns = tuple(replace(turn, case=name) for turn in chat.transcript.turns)
         before, now = _words(stored.turns), _words(turns)
         if before != now:  # One of them may have been imported with `strip_reasoning`.
-            before, now = (_words([*map(without_reasoning, it)]) for it in (stored.turns, turns))
+            before, now = (
+                _words([*map(without_reasoning, side)]) for side in (stored.turns, turns)
+            )
         if not now.startswith(before):
             return SAME if before.startswith(now) else None
         assert isinstance(chat.case, ScenarioCase)
@@ -141,7 +143,9 @@ class StoredChats:
 
 def _graded(case: ScenarioCase, turns: Sequence[Turn]) -> bytes:
     """A digest of all that a chat's scores depend on."""
-    return digest(case.steps, case.overall, [(it.user, it.reply, it.tool_calls) for it in turns])
+    return digest(
+        case.steps, case.overall, [(turn.user, turn.reply, turn.tool_calls) for turn in turns]
+    )
 
 
 def _needs_judge(scores: Sequence[Score]) -> bool:
@@ -183,5 +187,7 @@ def gold_replies(turns: Sequence[Turn], scores: Sequence[Score], log: Logged) ->
     """Each reply, or "" for one that failed. If the chat failed as a whole, any may be to blame."""
     failed = {score.turn for score in scores if score.value not in (None, 1)}
     ratings = [log.rating, *(turn.read_notes(RatingNotes).rating for turn in turns)]
-    failed |= {at or None for at, it in enumerate(ratings) if it is not None and it < 0.5}
+    failed |= {
+        at or None for at, rating in enumerate(ratings) if rating is not None and rating < 0.5
+    }
     return ["" if failed & {None, n} else turn.reply for n, turn in enumerate(turns, 1)]

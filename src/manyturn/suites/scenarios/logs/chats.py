@@ -164,7 +164,9 @@ def _turn(asked: list[LoggedMessage], answered: list[LoggedMessage], start: floa
         latency=0.0 if sent is None or came is None else max(0.0, round(came - sent, 3)),
     )
     if calls:
-        return turn.with_rounds([Round(it.reasoning, it.text, tuple(it.calls)) for it in answered])
+        return turn.with_rounds(
+            [Round(said.reasoning, said.text, tuple(said.calls)) for said in answered]
+        )
     reasoning = "\n\n".join(filter(None, (message.reasoning for message in answered)))
     return turn.with_rounds([Round(reasoning, reply.text)])
 

@@ -96,10 +96,16 @@ def threads_of(calls: Sequence[Excerpt], *, apart: bool) -> list[Thread]:
 def as_chat(threads: Sequence[Thread], main: Thread, left_out: LeftOut) -> Excerpt:
     """The main thread, with any others that have its system prompt."""
     system = main.calls[0].system()
-    kept = [it for it in threads if it is main or (system and it.calls[0].system() == system)]
+    kept = [
+        thread
+        for thread in threads
+        if thread is main or (system and thread.calls[0].system() == system)
+    ]
     calls = [call for thread in kept for call in thread.calls]
     at = calls[0].origin
-    left_out.add("model call", SIDE_CALL, sum(len(it.calls) for it in threads) - len(calls), at)
+    left_out.add(
+        "model call", SIDE_CALL, sum(len(thread.calls) for thread in threads) - len(calls), at
+    )
     replaced = sum(thread.replaced for thread in kept)
     left_out.add("message", "a retry or an edit replaced it.", replaced, at)
     messages = [message for thread in kept for message in thread.messages]

@@ -101,7 +101,9 @@ class MessageReader:
     def _exchange(self, record: Record) -> list[LoggedMessage]:
         asked = record.take("user") or record.take("text")
         answer = self.any(record.take("assistant"), "assistant")
-        if (calls := self._calls(record.take("calls"))) and not any(it.calls for it in answer):
+        if (calls := self._calls(record.take("calls"))) and not any(
+            message.calls for message in answer
+        ):
             answer.insert(0, LoggedMessage("assistant", calls=calls))
         return self.any(asked, "user") + answer
 
@@ -253,7 +255,9 @@ class MessageReader:
     def _calls(self, written: Any) -> list[ToolCall]:
         written = decoded(written)
         entries = written if isinstance(written, list) else [written] * bool(written)
-        return [_call(snake(it) if isinstance(it, dict) else {"name": it}) for it in entries]
+        return [
+            _call(snake(entry) if isinstance(entry, dict) else {"name": entry}) for entry in entries
+        ]
 
 
 def folded(messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:

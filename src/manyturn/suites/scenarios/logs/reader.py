@@ -178,7 +178,9 @@ class LogReader:
             message = as_text(snake(record.raw).get("message_id")) or message
             self._feedback[about or message].append(Feedback(about, *rated[0], message=message))
             return
-        lists = {key: it for key, value in record.raw.items() if _is_list(it := decoded(value))}
+        lists = {
+            key: listed for key, value in record.raw.items() if _is_list(listed := decoded(value))
+        }
         if not lists and (record.has("messages") or "scenario" in record.raw):
             raise Unreadable("it has no list of messages.")
         if not lists:
@@ -186,7 +188,9 @@ class LogReader:
             raise Unreadable(f"its keys ({keys}) are of no known layout. {_NAME_THEM}")
         for key, value in lists.items():
             is_chat = any(map(self._messages.is_message, value))
-            whole = any(self.fields.record(it).has("conversation") for it in objects(value[0]))
+            whole = any(
+                self.fields.record(first).has("conversation") for first in objects(value[0])
+            )
             name = key if len(lists) > 1 else message
             for item in [{"id": about or name, "messages": value}] if is_chat > whole else value:
                 with self._guard("record", origin):
@@ -210,11 +214,11 @@ class LogReader:
         if not isinstance(item, dict) or self._messages.is_message(item):
             return False
         lists = (value for _, value in self.fields.record(item).items("messages"))
-        return "mapping" in item or any(isinstance(decoded(it), list) for it in lists)
+        return "mapping" in item or any(isinstance(decoded(value), list) for value in lists)
 
     def _add_list(self, record: Record, listed: list[Any], origin: Origin) -> None:
         messages = self._messages.system(record) + self._messages.listed(listed)
-        for item in (it for it in listed if isinstance(it, dict) and "role" in it):
+        for item in (entry for entry in listed if isinstance(entry, dict) and "role" in entry):
             for key in self.fields.record(item).unknown():
                 self.left_out.add("field", f"a message's {key!r} is not read.")
         if "choices" in record.raw or record.items("assistant"):
@@ -229,7 +233,7 @@ class LogReader:
                 self.left_out.add("reply", "it is the `rejected` one.", "rejected" in record.raw)
                 record.use("rejected")
         time = self.fields.time(record)
-        if first := next((it for it in messages if it.role != "system"), None):
+        if first := next((message for message in messages if message.role != "system"), None):
             first.time = time if first.time is None else first.time
         name = record.name("conversation") or record.name("id")
         chat = self._excerpt(record, origin, messages=messages, name=name, rating=record.rating())
@@ -335,7 +339,7 @@ class LogReader:
             if (message.rating or "").startswith("csat="):  # It is asked of a whole chat.
                 chat.rating, message.rating = lowest(chat.rating, message.rating), None
         self._ratings[path].update(
-            filter(None, [chat.rating, *(it.rating for it in chat.messages)])
+            filter(None, [chat.rating, *(message.rating for message in chat.messages)])
         )
         self._chats.add(None, chat)
 
@@ -357,7 +361,9 @@ class LogReader:
 
     def _add_feedback(self, chat: Excerpt) -> None:
         """Users' ratings go on their replies or the chat. Other scores become metadata."""
-        replies = {it.id: it for it in chat.messages if it.id and it.role == "assistant"}
+        replies = {
+            reply.id: reply for reply in chat.messages if reply.id and reply.role == "assistant"
+        }
         for about in (chat.name, *replies) if self._feedback else ():
             for note in self._feedback.pop(about, ()):
                 if _is_rating(note) and (rating := read_rating(note.name, note.value)):

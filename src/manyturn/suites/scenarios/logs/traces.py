@@ -28,7 +28,8 @@ def read_call(
     roles = [message.role for message in answer]
     if "user" in roles:  # A graph gives back its whole state.
         last = len(roles) - roles[::-1].index("user")
-        asked, answer = [it for it in asked if it.role == "system"] + answer[:last], answer[last:]
+        system = [message for message in asked if message.role == "system"]
+        asked, answer = system + answer[:last], answer[last:]
     for messages, time in ((asked, call.order), (answer, end or call.order)):
         for message in messages:
             message.time = time if message.time is None else message.time
@@ -49,7 +50,9 @@ class TraceReader:
         named = next(filter(None, (span.conversation for span in spans)), "")
 
         def conversation(span: Span) -> str:
-            return next(filter(None, (it.conversation for it in (span, *lines[span.id]))), named)
+            return next(
+                filter(None, (outer.conversation for outer in (span, *lines[span.id]))), named
+            )
 
         found = False
         for name, own in group_by(spans, conversation).items():
@@ -61,7 +64,9 @@ class TraceReader:
     def _turn(self, spans: list[Span], lines: dict[str, list[Span]]) -> Excerpt | None:
         models = [(span, self._call(span)) for span in spans if span.kind == "model"]
         models = [(span, call) for span, call in models if call.spoken()]
-        in_tool = {span.id for span in spans if any(it.kind == "tool" for it in lines[span.id])}
+        in_tool = {
+            span.id for span in spans if any(outer.kind == "tool" for outer in lines[span.id])
+        }
         if own := [(span, call) for span, call in models if span.id not in in_tool]:
             self._left_out.add("model call", SIDE_CALL, len(models) - len(own))
             models = own
@@ -74,13 +79,17 @@ class TraceReader:
         root = root if root and root.spoken() else None
         if not (threads := threads_of(calls or ([root] if root else []), apart=True)):
             return None
-        main = max(threads, key=lambda it: _rank(it, root, depth.get(id(it.calls[0]), 0)))
+        main = max(
+            threads, key=lambda thread: _rank(thread, root, depth.get(id(thread.calls[0]), 0))
+        )
         turn = as_chat(threads, main, self._left_out)
         tools = [span for span in spans if span.kind == "tool" and span.id not in in_tool]
         self._add_results(turn, tools)
         if root and turn.messages[-1].role != "assistant" and root.messages[-1].role == "assistant":
             turn.messages.append(root.messages[-1])
-        if replies := [it for it in turn.spoken()[turn.asked :] if it.role == "assistant"]:
+        if replies := [
+            message for message in turn.spoken()[turn.asked :] if message.role == "assistant"
+        ]:
             replies[-1].id = spans[0].trace
         for span in sorted(spans, key=lambda span: -len(lines[span.id])):
             if span.kind == "model" or span is top or not lines[span.id]:
@@ -106,11 +115,11 @@ class TraceReader:
     def _add_results(self, turn: Excerpt, spans: Sequence[Span]) -> None:
         """Gives the calls the results in the tools' own spans. With no calls, it adds those too."""
         new = turn.spoken()[turn.asked :]
-        places = [(it.calls, at) for it in new for at in range(len(it.calls))]
+        places = [(message.calls, at) for message in new for at in range(len(message.calls))]
         reported = bool(places)
         for span in spans:
-            by_id = (it for it in places if span.call_id and it[0][it[1]].id == span.call_id)
-            by_name = (it for it in places if it[0][it[1]].name == span.name)
+            by_id = ((own, at) for own, at in places if span.call_id and own[at].id == span.call_id)
+            by_name = ((own, at) for own, at in places if own[at].name == span.name)
             result = self._result(span)
             if place := next(by_id, None) or next(by_name, None):
                 places = [other for other in places if other is not place]
@@ -139,10 +148,11 @@ def _whole(parts: Sequence[Span]) -> Span:
     if len(parts) == 1:
         return parts[0]
     own = [part for part in parts if not part.event] or parts[:1]
-    span = replace(own[0], **{k: v for it in own[::-1] for k, v in asdict(it).items() if v})
+    span = replace(own[0], **{k: v for part in own[::-1] for k, v in asdict(part).items() if v})
     if events := [part for part in parts if part.event]:
         said = {
-            side: [it for event in events for it in getattr(event, side) or ()] for side in _SIDES
+            side: [message for event in events for message in getattr(event, side) or ()]
+            for side in _SIDES
         }
         span = replace(span, kind="model", **{side: said[side] for side in _SIDES if said[side]})
     return span
@@ -158,6 +168,7 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> list[Span]:
 def _rank(thread: Thread, root: Excerpt | None, depth: int) -> tuple[int, ...]:
     """Highest for the thread that the user saw: it has the trace's own question and answer."""
     said = {(message.role, message.text.strip()) for message in thread.messages}
-    shared = sum((it.role, it.text.strip()) in said for it in root.spoken()) if root else 0
+    of_root = root.spoken() if root else []
+    shared = sum((message.role, message.text.strip()) in said for message in of_root)
     answers = bool(root and thread.messages[-1].text == root.messages[-1].text)
     return shared + answers, len(thread.users()), -depth, len(thread.messages)
