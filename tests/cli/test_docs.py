@@ -19,7 +19,8 @@ ROOT = EXAMPLES.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_MORE = re.compile(
     r"fetch|locomo|mt-eval|evolved-|lost-in-conv|--preset|--data tau|with_mem0"  # A download.
-    r"|local/|\$MODEL|--engine|--agent|tally|runs/chats|^manyturn (view|check)"  # Tested in their own files.
+    r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
+    r"|runs/chats"  # The tutorial on logs has its own test too.
     r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|--plugin"  # The reader's files.
 )
 
