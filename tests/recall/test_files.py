@@ -139,6 +139,7 @@ def test_longmemeval():
         ("a.yaml", OWN.replace(", text: Lovely!", ""), "line 4: turn 2 .* needs a `speaker`"),
         ("a.yaml", OWN.replace("{speaker: Ben", "{id: 1, speaker: Ben"), "two turns have the id"),
         ("a.yaml", OWN.partition("questions")[0], "'questions' is missing"),
+        ("a.yaml", OWN.replace("answer: Miso", 'answer: " "'), "text that is not blank"),
         ("a.yaml", "", "holds no history"),
         ("a.yaml", "just words", "expected a group of keys"),
         ("a.json", json.dumps([locomo()])[:-40], "not valid JSON"),

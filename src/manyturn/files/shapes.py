@@ -36,6 +36,7 @@ _PLAIN_WORDS = {
     "`object`": "a group of keys and values",
     "`null`": "nothing",
     "of length >= 1": "that is not empty",
+    r"matching regex '\\S'": "that is not blank",
 }
 
 
