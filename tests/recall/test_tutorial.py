@@ -34,8 +34,8 @@ def printed(command):
 
 def assert_prints(command, excerpt):
     output = printed(command)
-    for line in excerpt.splitlines():
-        assert " ".join(line.split()) in output
+    for part in re.split(r"\n|  +", excerpt):
+        assert part in output
 
 
 @pytest.fixture(autouse=True)

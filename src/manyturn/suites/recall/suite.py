@@ -74,7 +74,8 @@ class Recall(Suite[History]):
         tests="A long past conversation is stored, and the agent is then asked questions about it, "
         "each on its own. Each is also asked with just the turns that hold the answer (the "
         "evidence). A drop from that score shows what the agent's memory costs it.",
-        scoring="A score is the share of questions that were answered rightly.",
+        scoring="A score is the share of questions that were answered rightly, or rightly "
+        "declined. The table of memory systems shows those two kinds apart.",
         case="question",
         settings={
             EVIDENCE: "when it is shown just the turns that hold the answer",
@@ -86,6 +87,8 @@ class Recall(Suite[History]):
             "temporal": "work out when something happened",
             "update": "give the latest value of a fact that changed",
             "unanswerable": "decline a question that the conversation does not answer",
+            "open-domain": "infer an answer from the conversation and general knowledge",
+            "adversarial": "decline or correct a question with a false premise",
         },
     )
     case_type = History
