@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from manyturn.api.auditing import audit
     from manyturn.api.comparing import assert_no_regression, compare
     from manyturn.api.diagnosing import diagnose
+    from manyturn.api.episodes import Env, make_env
+    from manyturn.api.exporting import export
     from manyturn.api.fixing import fix
     from manyturn.api.gating import assert_passes
     from manyturn.api.grading import grade
@@ -35,6 +37,7 @@ __all__ = [
     "Audit",
     "Comparison",
     "Diagnosis",
+    "Env",
     "Estimate",
     "Fix",
     "InputError",
@@ -51,9 +54,11 @@ __all__ = [
     "compare",
     "diagnose",
     "estimate",
+    "export",
     "fix",
     "grade",
     "import_logs",
+    "make_env",
     "mitigate",
     "open_run",
     "rescore",
@@ -75,6 +80,8 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.comparing": ("assert_no_regression", "compare"),
     "api.diagnosing": ("diagnose",),
+    "api.episodes": ("Env", "make_env"),
+    "api.exporting": ("export",),
     "api.fixing": ("fix",),
     "diagnosis.fix.results": ("Fix",),
     "api.shrinking": ("shrink",),

@@ -13,6 +13,7 @@ SUITES = {
     "dialogues": ["--limit", "2"],
     "scenarios": ["--data", EXAMPLES / "shop_bot" / "scenarios.yaml", "--repeats", "3"],
     "questions": ["--data", EXAMPLES / "questions.csv", "--repeats", "3"],
+    "recall": ["--option", "histories=2", "--option", "length=2k"],
 }
 
 

@@ -55,6 +55,11 @@ class Score(Struct, frozen=True, kw_only=True):
         return self.task, self.case, self.turn
 
     @property
+    def failed(self) -> bool:
+        """Whether it is scored, and below 1."""
+        return self.value not in (None, 1)
+
+    @property
     def unit(self) -> Unit:
         return Unit(self.cluster or self.case, self.case, self.turn)
 

@@ -90,6 +90,11 @@ class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
             rounds=tuple(rounds),
         )
 
+    def with_reply_of(self, other: "Turn") -> Self:
+        """A copy in which the agent did what it did in the other turn."""
+        fields = ("reply", "tool_calls", "rounds", "flags", "latency")
+        return replace(self, **{name: getattr(other, name) for name in fields})
+
     def all_rounds(self) -> Sequence[Round]:
         """`rounds`, or what `tool_calls` and `reply` amount to if it is empty."""
         return self.rounds or rounds_of(self.reply, self.tool_calls)

@@ -138,7 +138,7 @@ def failures_of(store: Reader, conversation: str | None = None) -> list[PlayedSc
             (state, scores)
             for state, scores in store.scored_jobs()
             if conversation in (state.job.case, state.job.case.rpartition(" ")[0])
-            or (conversation is None and any(score.value not in (None, 1) for score in scores))
+            or (conversation is None and any(score.failed for score in scores))
         ]
     if conversation and len(scored) != 1:
         raise InputError(
@@ -149,7 +149,7 @@ def failures_of(store: Reader, conversation: str | None = None) -> list[PlayedSc
         PlayedScore(state.job, score)
         for state, scores in scored
         for score in scores
-        if score.value not in (None, 1)
+        if score.failed
     ]
 
 

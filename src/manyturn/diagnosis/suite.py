@@ -33,7 +33,6 @@ ECHOED = "echoed"
 """In a score's details: the agent copied a reply that was put in the place of its own."""
 GOLDEN = "golden"
 """In a score's details: gold replies stood in the place of the agent's own."""
-_REPLY_FIELDS = ("reply", "tool_calls", "rounds", "flags", "latency")
 _CACHED_CONVERSATIONS = 64
 
 
@@ -182,7 +181,7 @@ class ExperimentSuite(Suite[FailedCase]):
         if not self._suite.later_variables(original):
             return self._suite.variables(original, ())
         played = [
-            old if new.inserted else _with_reply(old, new)
+            old if new.inserted else old.with_reply_of(new)
             for new in turns
             if (index := new.read_notes(_SourceNotes).of) is not None
             for old in recorded.turns[index : index + 1]
@@ -215,7 +214,7 @@ class ExperimentSuite(Suite[FailedCase]):
             turns = [_as_played(recorded.turns[index], new) for index, new in played.items()]
         else:
             pairs = enumerate(recorded.turns)
-            turns = [_with_reply(old, played.get(index, old)) for index, old in pairs]
+            turns = [old.with_reply_of(played.get(index, old)) for index, old in pairs]
         edited = replace(recorded, turns=tuple(turns))
         scores = await suite_calls.grade(self._suite, case, edited, context.ask, only=source.score)
         if not scores:
@@ -240,15 +239,11 @@ class ExperimentSuite(Suite[FailedCase]):
         return self._suite.restore(self._store.case(case)), self._store.transcript(job)
 
 
-def _with_reply(recorded: Turn, new: Turn) -> Turn:
-    return replace(recorded, **{name: getattr(new, name) for name in _REPLY_FIELDS})
-
-
 def _as_played(recorded: Turn, new: Turn) -> Turn:
     """The new turn, with the notes by which the run's own suite knows it."""
     own = new.engine_notes
     of_state = {"setup_changes": own.setup_changes, "changes": own.changes}
-    return replace(_with_reply(recorded, new), user=new.user, notes=recorded.notes | of_state)
+    return replace(recorded.with_reply_of(new), user=new.user, notes=recorded.notes | of_state)
 
 
 def _scored_job(played: PlayedScore) -> ScoredJob:

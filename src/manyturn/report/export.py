@@ -15,12 +15,14 @@ from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 
 
-def conversations(store: Reader) -> Iterator[dict[str, Any]]:
+def conversations(store: Reader, *, only_failed: bool = False) -> Iterator[dict[str, Any]]:
     suite = store.config().suite
     for state in store.jobs():
         job = state.job
         scores, logged = store.scores(job.id), store.logged(job.case)
         if job.purpose is not Purpose.RUN or not (scores or logged):
+            continue
+        if only_failed and not any(score.failed for score in scores):
             continue
         transcript = store.transcript(job.id)
         values = [score.value for score in scores if score.value is not None]
