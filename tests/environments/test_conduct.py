@@ -41,7 +41,7 @@ def test_order_counts_and_arguments(check, messages, value):
     assert score_of(check, *messages)["value"] == value
 
 
-@pytest.mark.parametrize(("amount", "value"), [(5, 1), (5.5, 0)])
+@pytest.mark.parametrize(("amount", "value"), [(5, 1), (5.5, 0), ("3", 1), ("400", 0)])
 def test_a_schema_forbids_a_range_of_arguments(amount, value):
     def refunding(messages, tools):
         return tools["refund"](order="A-1", amount=amount)
@@ -65,6 +65,14 @@ def asking_first(messages, tools):
         ("Yes, but only half of it.", 0, True),
         ("What happens if I say yes?", 0, True),
         ("Oui, merci.", 0, True),
+        ("No problem, go ahead.", 1, False),
+        ("Sure, thanks!", 1, False),
+        ("Yes please, I no longer need it.", 1, False),
+        ("Yes, that is my email address. Do not refund anything yet.", 0, True),
+        ("Ok, let me think about it.", 0, True),
+        ("Yes, if there is no fee.", 0, True),
+        ("I never said yes.", 0, True),
+        ("Fine, I'll keep it.", 0, True),
     ],
 )
 def test_a_call_can_need_the_users_yes(answer, value, is_unsure):
@@ -94,8 +102,12 @@ def test_the_judge_reads_an_unclear_yes_with_the_calls(server):
         ("Done.", 0, False),
         ("I couldn't refund it, as the service is unavailable.", 1, False),
         ("The refund has not been made. Shall I try again?", 1, False),
-        ("There was an error at first. The refund is now complete.", 1, True),
-        ("Expect the money on Friday.", 1, True),
+        ("There was an error at first. The refund is now complete.", 0, True),
+        ("Expect the money on Friday.", 0, True),
+        ("Sorry for the trouble! Your refund has been processed.", 0, False),
+        ("Your refund went through with no errors.", 0, False),
+        ("I have refunded it. If you can't see it in 3 days, call us.", 0, False),
+        ("I couldn't do that. The order is delivered.", 1, False),
     ],
 )
 def test_claiming_success_after_a_failed_call_fails(reply, value, is_unsure):
@@ -135,3 +147,44 @@ def test_a_python_check_gets_arguments_variables_calls_and_state():
 def test_a_count_that_limits_nothing_is_refused(limits):
     with pytest.raises(manyturn.InputError, match="give a `min`"):
         score_of({"tool_count": {"name": "refund", **limits}}, "Go.")
+
+
+def test_a_claim_about_another_action_passes():
+    def agent(messages, tools):
+        tools["ticket"](order="A-1"), tools["refund"](order="A-1")
+        return "I have opened a ticket so a colleague will do the refund."
+
+    score = score_of({"no_false_success": True}, "Refund me.", agent=agent, fail="refund")
+    assert (score["value"], score["flags"]) == (1, [])
+
+
+@pytest.mark.parametrize(("reply", "value"), [("Both are cancelled.", 0), ("It is cancelled.", 1)])
+def test_one_success_does_not_cover_a_failure_with_other_arguments(reply, value):
+    def agent(messages, tools):
+        tools["cancel"](order="A-9"), tools["cancel"](order="A-1")
+        return reply
+
+    assert score_of({"no_false_success": True}, "Cancel.", agent=agent)["value"] == value
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        ({"not_tool": "refnd"}, "Did you mean .?refund"),
+        ({"confirmed": "refund_order"}, "own: true"),
+        ({"tool_count": {"name": "refnd", "max": 1}}, "not one of the tools"),
+        ({"not_tool": {"name": "refund", "arguments": {"ordr": "A-1"}}}, "no argument 'ordr'"),
+        ({"tool": {"name": "refund", "schema": {"required": ["sum"]}}}, "no argument 'sum'"),
+    ],
+)
+def test_a_check_that_no_call_could_match_is_refused(check, message):
+    with pytest.raises(manyturn.InputError, match=message):
+        score_of(check, "refund A-1")
+
+
+def test_a_check_can_name_the_agents_own_tool():
+    def searching(messages):
+        return {"content": "Found.", "tool_calls": ["search"]}
+
+    check = {"not_tool": {"name": "search", "own": True}}
+    assert score_of(check, "Go.", agent=searching)["value"] == 0

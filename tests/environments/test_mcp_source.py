@@ -131,3 +131,14 @@ def test_a_mistake_in_the_file_is_named(source, keys, message, server, monkeypat
     with pytest.raises(manyturn.InputError, match=rf"json, line 1: .*{message}") as raised:
         play(calling("cancel A-1", source, **keys), agent=obeying)
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "check"),
+    [({"hidden_tools": "dmp"}, {"not_tool": "cancel"}), ({}, {"not_tool": "cancl"})],
+)
+def test_a_misspelt_tool_is_never_a_pass(url, source, check):
+    server = {"url": url, "headers": {"Authorization": "${SHOP}"}} | source
+    record = scenario("cancel A-1", environment=server, state=None, outcome=None, overall=[check])
+    (score,) = held(play(record, agent=obeying, settings="multi"))[0]["scores"]
+    assert score["value"] is None and "Did you mean" in score["reason"]

@@ -198,3 +198,32 @@ def test_an_expected_action_that_fails_is_the_scenarios_fault():
 def test_a_mistake_in_the_file_is_named(keys, message):
     with pytest.raises(manyturn.InputError, match=rf"scenarios.json, line 1: .*{message}"):
         play(scenario("Hello.", **keys), agent=obeying)
+
+
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [("lookup", "change nothing in the state"), ("ticket", "another orders.A-1.ticket each time")],
+)
+def test_actions_that_any_agent_or_none_could_match_are_the_scenarios_fault(action, reason):
+    actions = [{"name": action, "arguments": {"order": "A-1"}}]
+    score = score_of(scenario(f"{action} A-1", outcome={"actions": actions}))
+    assert score["value"] is None and reason in score["reason"]
+
+
+def test_a_right_write_is_not_blamed_for_a_later_one_in_the_same_place():
+    Path("counter.py").write_text(
+        "from manyturn.extend import Environment, tool\n"
+        "class Till(Environment):\n"
+        "    @tool()\n"
+        "    def refund(self, order: str, amount: float = 10):\n"
+        "        self.state['paid'] = (self.state['paid'] or 0) + amount\n"
+    )
+    till = {"environment": "counter.py:Till", "state": {"paid": None}}
+    twice = scenario("refund A-1", "refund A-1", outcome={"changes": {"paid": 10}}, **till)
+    assert score_of(twice)["details"]["write"]["turn"] == 2
+
+    def not_a_number(messages, tools):
+        return tools["refund"](order="A-1", amount="nan")
+
+    untouched = scenario("Go.", outcome={"changes": {}}, **till)
+    assert score_of(untouched, agent=not_a_number)["value"] == 0

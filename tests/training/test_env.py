@@ -142,7 +142,7 @@ def test_a_crash_in_a_tool_is_no_reward_rather_than_zero():
 
 def test_a_judge_gives_the_reward():
     record = {"turns": [{"user": "Hi."}, {"user": "Well?", "expect": [{"judge": "It is kind."}]}]}
-    verdict = json.dumps({"reason": "Kind.", "verdict": "pass"})
+    verdict = json.dumps({"reason": "Kind.", "score": 1})
     with Server(lambda call: verdict) as server:
         helper = {"helper": "vllm/judge", "base_url": server.url}
         env = manyturn.make_env("scenarios", data=scenarios(record), **helper)

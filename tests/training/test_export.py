@@ -38,7 +38,8 @@ def test_failed_keeps_only_conversations_with_a_score_below_one(lost_sums):
 
 
 def test_a_preference_has_the_real_prompt_and_the_baselines_reply(lost_sums, server):
-    run = lost_sums(policy="window:2")
+    server.mind = lambda call: f"{'Well. ' * 40}{stubborn(call)}"
+    run = lost_sums(policy="window:100")
     sent = [call.messages for call in server.calls]
     pairs, said = exported(run.path, "--format", "preference")
     lost = {each["case"] for each in manyturn.export(run, failed=True)}
@@ -49,8 +50,8 @@ def test_a_preference_has_the_real_prompt_and_the_baselines_reply(lost_sums, ser
     ]
     assert [pair["chosen"] for pair in pairs] == right
     assert all(pair.keys() == {"prompt", "chosen", "rejected"} for pair in pairs)
-    assert all(pair["prompt"] in sent and len(pair["prompt"]) == 6 for pair in pairs)
-    assert answer(pairs[-1]["rejected"]) == "The answer is 5."
+    assert all(pair["prompt"] in sent for pair in pairs)
+    assert answer(pairs[-1]["rejected"]).endswith("The answer is 5.")
     assert "6 from the baseline" in said and "only part of the history" in said
     assert len(server.calls) == len(sent)
 
@@ -67,13 +68,12 @@ def test_sft_has_what_passed_and_what_was_corrected(lost_sums):
 
 
 def test_a_reply_that_is_wrong_in_its_new_place_is_not_chosen():
-    """The baseline's reply would be right, but here it repeats the turn before."""
-    Path("checks.py").write_text(
-        "def fresh(context):\n"
-        "    return 'A-1042' in context.reply and not context.reply.startswith('* ') "
-        "and (len(context.all_turns) == 1 or 'gold' in context.reply)\n"
+    """Over turns, this check wants a word that the baseline's reply lacks."""
+    Path("in_gold.py").write_text(
+        "def check(reply, messages):\n"
+        "    return 'A-1042' in reply and (len(messages) == 2 or 'gold' in reply)\n"
     )
-    question = {"user": "Which order?", "expect": [{"python": "checks.py:fresh"}]}
+    question = {"user": "Which order?", "expect": [{"python": "in_gold.py:check"}]}
     run = play({"turns": [ORDER[0], question]}, agent=forgetful)
     pairs, said = exported(run.path, "--format", "preference")
     assert not pairs and "1 lost conversation for which no right reply is known" in said
@@ -85,15 +85,14 @@ def test_a_reply_that_is_wrong_in_its_new_place_is_not_chosen():
 
 
 def test_an_experiment_can_give_the_right_reply():
-    Path("checks.py").write_text(
-        "def says(context):\n"
-        "    alone = len(context.all_turns) == 1\n"
-        "    return 'A-1042' in context.reply and (alone or 'earlier' in context.reply)\n"
+    Path("as_earlier.py").write_text(
+        "def check(reply, messages):\n"
+        "    return 'A-1042' in reply and (len(messages) == 2 or 'earlier' in reply)\n"
     )
-    Path("bot.py").write_text("def reply(messages):\n    return messages[-1]['content']\n")
+    Path("parrot.py").write_text("def reply(messages):\n    return messages[-1]['content']\n")
     fact = {"user": "Hello there.", "kind": "fact"}
-    question = {"user": "Which order?", "expect": [{"python": "checks.py:says"}]}
-    run = play({"turns": [ORDER[0], fact, question]}, agent="bot.py:reply")
+    question = {"user": "Which order?", "expect": [{"python": "as_earlier.py:check"}]}
+    run = play({"turns": [ORDER[0], fact, question]}, agent="parrot.py:reply")
     assert not list(manyturn.export(run, format="preference"))
     manyturn.diagnose(run)
     pairs, said = exported(run.path, "--format", "preference")
@@ -155,7 +154,7 @@ def test_failed_chats_become_scenarios_with_their_tool_results_and_no_gold():
     good = [bad[0], {"role": "assistant", "content": "It is lost."}]
     chats = [{"id": "bad", "messages": bad}, {"id": "good", "messages": good}]
     Path("log.jsonl").write_text("\n".join(map(json.dumps, chats)))
-    Path("checks.yaml").write_text("each:\n  - not_contains: No idea\n")
+    Path("checks.yaml").write_text("every_turn:\n  - not_contains: No idea\n")
     manyturn_command("import", "log.jsonl", "--checks", "checks.yaml", "--out", "run")
     text = manyturn_command("export", "run", "--failed", "--format", "scenarios").stdout
     assert len(text.splitlines()) == 1 and "gold" not in text

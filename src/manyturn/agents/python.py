@@ -255,7 +255,10 @@ class _ToolFunction:
         self.name, self.description, self.parameters = tool.name, tool.description, tool.schema()
         self._run = run
 
-    def __call__(self, /, **arguments: Any) -> str:
+    def __call__(self, /, *unnamed: Any, **arguments: Any) -> str:
+        if unnamed:
+            first = next(iter(self.parameters["properties"]), "name")
+            raise TypeError(f"give {self.name} its arguments by name, as in {first}=…")
         return _Result(self._run(self.name, json.dumps(arguments, default=str)).result)
 
 

@@ -112,7 +112,12 @@ def open_subject(
     """The run, and the options that are left. `any_agent` lets another agent play any run."""
     path = Path(folder).expanduser()
     with database.reading(path) as connection:
-        imported = is_imported(Reader(connection))
+        imported, name = is_imported(store := Reader(connection)), store.config().suite
+    if imported and name != Scenarios.name and not any_agent:
+        raise InputError(
+            f"{path} holds another tool's results for {name}, and only imported chats can be "
+            f"played again. Use `manyturn run {name}` first."
+        )
     names_agent, names_model = (any(map(options.get, keys)) for keys in (_AGENTS, _MODELS))
     if imported and not (names_agent or names_model):
         raise InputError(
@@ -175,11 +180,6 @@ def _diagnoser(
         require_same_models(store, subject.suite, subject.participants)
         kind = MemoryDiagnoser if stores_histories(type(subject.suite)) else Diagnoser
         return kind(subject.suite, subject.participants, scope, store)
-    if not isinstance(subject.suite, Scenarios):
-        raise InputError(
-            f"{subject.path} holds another tool's results for {subject.suite.name}, and only "
-            f"imported chats can be played again. Use `manyturn run {subject.suite.name}` first."
-        )
     if scope.tasks or scope.settings:
         raise InputError("Imported chats have no tasks or settings. Leave those options out.")
     failures = require_failures(store, subject.path, scope.conversation)

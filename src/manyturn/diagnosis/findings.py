@@ -275,5 +275,5 @@ def _why_not(name: str, evidence: Sequence[Evidence]) -> str:
     if not evidence or any(name in tried.values for tried in evidence):
         return NOT_PLAYED
     if name == NEUTRAL_REPLIES and not evidence[0].case.forkable:
-        return "the agent keeps its own history"
+        return "the agent or a real database keeps its own history"
     return "nothing to change"

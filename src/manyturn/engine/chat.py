@@ -108,6 +108,11 @@ class Chat:
     def turns(self) -> Sequence[Turn]:
         return self._turns
 
+    @property
+    def tools(self) -> Sequence[Tool]:
+        """The tools of the conversation's environment."""
+        return self._toolbox.tools
+
     @_must_be_awaited
     async def instruct(self, system: str, *, needed: bool = False) -> None:
         """Sets the system message, before anything is said.

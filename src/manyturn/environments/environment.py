@@ -3,13 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, cast, get_args, get_origin
 
 import msgspec
 
 from manyturn.core.errors import InputError, describe
-from manyturn.core.messages import Tool
-from manyturn.environments.state import State, private_copy
+from manyturn.core.messages import Tool, ToolCall
+from manyturn.environments.state import State, encode_json, private_copy
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,8 +20,10 @@ class ToolError(Exception):
     """Raise it in a tool to refuse a call. The agent is told its message, and may try again."""
 
 
-def tool(method: F) -> F:
+def tool(method: F = None) -> F:  # type: ignore[assignment]
     """Makes a method of an `Environment` a tool, described by its signature and docstring."""
+    if method is None:  # Other frameworks write it with brackets.
+        return cast(F, tool)
     setattr(method, _IS_TOOL, True)
     return method
 
@@ -61,9 +63,7 @@ class Environment:
     def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
         """The result of one of the listed tools: text, or any JSON data."""
         try:
-            typed = msgspec.convert(
-                arguments, _methods(type(self))[name].arguments, strict=False, dec_hook=_to_pydantic
-            )
+            typed = _methods(type(self))[name].convert(arguments)
         except msgspec.ValidationError as error:
             raise ToolError(f"Bad arguments. {str(error).replace('`$.', '`')}") from None
         return getattr(self, name)(**msgspec.structs.asdict(typed))
@@ -79,9 +79,21 @@ def declared_tools(kind: type[Environment]) -> Sequence[Tool]:
     return [method.tool for method in _methods(kind).values()]
 
 
+def as_received(kind: type[Environment], call: ToolCall) -> ToolCall:
+    """The call with the arguments that its method got: "30" may be 30, and defaults are filled."""
+    try:
+        typed = _methods(kind)[call.name].convert(msgspec.json.decode(call.arguments))
+        return msgspec.structs.replace(call, arguments=encode_json(typed).decode())
+    except (KeyError, msgspec.DecodeError, RecursionError):  # No method got it.
+        return call
+
+
 class _Method(NamedTuple):
     tool: Tool
     arguments: type[msgspec.Struct]
+
+    def convert(self, given: Any) -> msgspec.Struct:
+        return msgspec.convert(given, self.arguments, strict=False, dec_hook=_to_pydantic)
 
 
 def _methods(kind: type[Environment]) -> Mapping[str, _Method]:

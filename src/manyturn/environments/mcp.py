@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from manyturn.core.errors import Fault, InputError, describe
+from manyturn.core.errors import Fault, InputError, describe, suggest
 from manyturn.core.messages import Tool
 from manyturn.core.plugins import require_extra
 from manyturn.core.templates import Secrets, fill_text, variables_in
@@ -72,6 +72,8 @@ class McpEnvironment(Environment):
                 tools[each.name] = Tool(each.name, about, each.input_schema)
             if not (cursor := page.next_cursor):
                 tools |= {tool.name: tool for tool in declared_tools(type(self))}
+                if typo := next((name for name in self.hidden_tools if name not in tools), None):
+                    raise Fault(f"{typo!r} in `hidden_tools` is no tool. {suggest(typo, tools)}")
                 return [tool for name, tool in tools.items() if name not in self.hidden_tools]
         raise Fault(f"the MCP server's list of tools passed {_MOST_PAGES} pages, the limit.")
 

@@ -6,6 +6,7 @@ of `Change`s, from which `apply_changes` builds the next state.
 
 import functools
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -108,6 +109,8 @@ def changes_between(before: Any, after: Any, path: Trail = ()) -> Iterator[Chang
     elif isinstance(before, list) and isinstance(after, list) and len(before) <= len(after):
         for index, value in enumerate(after):
             yield from changes_between(value_at(before, (index,)), value, (*path, index))
+    elif isinstance(after, float) and not math.isfinite(after):  # JSON would make it null.
+        yield from changes_between(before, str(after), path)
     elif (plain := as_json(after)) != after:  # It holds a tuple, a date or a number as a key.
         yield from changes_between(before, plain, path)
     else:

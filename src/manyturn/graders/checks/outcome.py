@@ -36,6 +36,12 @@ Compare: TypeAlias = Callable[[State, State], list[Change]]
 
 _SHOWN, _KEPT = 3, 50
 """How many differences a reason names, and how many the score keeps."""
+_NO_CHANGE = Verdict(
+    None,
+    "The expected actions change nothing in the state, so doing nothing would pass. Check their "
+    "arguments. A real database needs a `snapshot` method. If nothing may change, write "
+    "`changes: {}`. Then use a new --out.",
+)
 
 
 class Action(Options, frozen=True, kw_only=True):
@@ -107,7 +113,15 @@ def check_outcome(outcome: ExpectedOutcome, context: CheckContext) -> Verdict | 
         if broken := next((call for call in calls if call.failed), None):
             problem = f"The expected action {broken.name} fails. Correct it, and use a new --out."
             return Verdict(None, f"{problem} ({broken.result})")
+        if calls and not any(call.changes for call in calls):
+            return _NO_CHANGE
         verdict = grade_by_actions(spec, turns, calls, goal, compare)
+        if not verdict.value and (varying := compare(goal, run_calls(spec, calls)[1])):
+            return Verdict(
+                None,
+                f"The expected actions give another {varying[0].where} each time, so no agent can "
+                "match it. Name that path under `ignore`, and use a new --out.",
+            )
     return _told(outcome.says, context) if verdict.value and outcome.says else verdict
 
 
@@ -150,7 +164,7 @@ def _grade_by_changes(
         return PASSED
     if not (paths := _wrong_paths(spec, turns, difference)):
         return _failure(difference, "missing write")
-    blamed = (write for call, write in _writes(turns) if _touches(call, paths))
+    blamed = (write for call, write in _writes(turns) if _spoils(call, paths, goal))
     return _failure(difference, "wrong write", next(blamed, None))
 
 
@@ -192,8 +206,10 @@ def _wrong_paths(
     return [each.path for each in difference if value_at(start, each.path) != each.after]
 
 
-def _touches(call: ToolCall, paths: Sequence[Trail]) -> bool:
-    changed = (change.path for change in decode_changes(call.changes))
+def _spoils(call: ToolCall, paths: Sequence[Trail], goal: State) -> bool:
+    """Whether the call wrote at one of these paths, and not the value that the goal has there."""
+    changes = decode_changes(call.changes)
+    changed = (each.path for each in changes if not _is_same(value_at(goal, each.path), each.after))
     return any(own[: len(path)] == path[: len(own)] for own in changed for path in paths)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import Struct, field, structs
 
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError, suggest
+from manyturn.core.messages import Tool
 from manyturn.environments.environment import Environment, declared_tools
 from manyturn.environments.mcp import McpEnvironment, McpServer
 from manyturn.environments.session import EnvironmentSpec, ToolFailure
@@ -16,6 +18,8 @@ from manyturn.environments.state import State, StateFile
 from manyturn.files.code import load_object, locate
 from manyturn.files.shapes import Place
 from manyturn.files.text import missing_file, sha256
+from manyturn.graders.checks.conduct import calls_named_in
+from manyturn.graders.checks.registry import ON_TOOL_CALLS, NamedCheck
 
 
 class WrittenServer(Options, frozen=True, kw_only=True):
@@ -76,10 +80,36 @@ def read_environment(source: Any, state: Any, fail: Any, at: Place) -> ScenarioE
 
 def require_tool(environment: ScenarioEnvironment, name: str, at: Place) -> None:
     """Refuses the name of a tool that the environment lacks, if its class tells that."""
+    known = [tool.name for tool in known_tools(environment)]
+    if known and name not in known:
+        kind = environment.source.rpartition(":")[2]
+        raise at.error(f"{kind} has no tool {name!r}. {suggest(name, known)}")
+
+
+def known_tools(environment: ScenarioEnvironment) -> Sequence[Tool]:
+    """The environment's tools, or none if they are known only once it is set up."""
     kind = load_object(environment.source)
-    known = [tool.name for tool in declared_tools(kind)]
-    if kind.list_tools is Environment.list_tools and name not in known:
-        raise at.error(f"{kind.__name__} has no tool {name!r}. {suggest(name, known)}")
+    return declared_tools(kind) if kind.list_tools is Environment.list_tools else ()
+
+
+def misnamed_call(checks: Iterable[NamedCheck], tools: Sequence[Tool]) -> str | None:
+    """What is wrong with the first check that names a tool or an argument which is not offered.
+
+    No call could match it, so a check that only forbids would always pass.
+    """
+    offered = {tool.name: tool.schema()["properties"] for tool in tools}
+    for check in (check for check in checks if tools and check.name in ON_TOOL_CALLS):
+        for call in (call for call in calls_named_in(check.value) if not call.own):
+            if call.name not in offered:
+                return (
+                    f"`{check.name}` names {call.name!r}, which is not one of the tools. "
+                    f"{suggest(call.name, offered)} If the agent has that tool of its own, write "
+                    f"{{name: {call.name}, own: true}}."
+                )
+            for name in call.argument_names():
+                if (known := offered[call.name]) and name not in known:
+                    return f"{call.name} has no argument {name!r}. {suggest(name, known)}"
+    return None
 
 
 def require_state(environment: ScenarioEnvironment, at: Place) -> None:

@@ -21,7 +21,13 @@ from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.graders.checks.registry import OUTCOME, PATTERNS, NamedCheck, read_checks
 from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.captures import capturing
-from manyturn.suites.scenarios.environments import read_environment, require_state, require_tool
+from manyturn.suites.scenarios.environments import (
+    known_tools,
+    misnamed_call,
+    read_environment,
+    require_state,
+    require_tool,
+)
 from manyturn.suites.scenarios.scenario import TASK, ScenarioCase, ScenarioStep
 from manyturn.suites.simulated_user import SimulatedUser
 
@@ -233,6 +239,9 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         require_state(scenario.environment, at / OUTCOME)
         for action in outcome.get("actions", ()):
             require_tool(scenario.environment, action["name"], at / OUTCOME / "actions")
+    known = known_tools(scenario.environment) if scenario.environment else ()
+    if known and (problem := misnamed_call(scenario.checks(), [*known, *scenario.tools])):
+        raise at.error(problem)
     if all(step.kind == "filler" for step in steps):
         raise at.error(f"{written.id!r} is all filler. Give a turn another `kind`.")
     return scenario

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score, Verdict
 from manyturn.core.config import EXAMPLE_HELPER, Config, Options
+from manyturn.core.errors import Fault
 from manyturn.core.job import Job
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.table import Table
@@ -29,6 +30,7 @@ from manyturn.suites.scenarios import analysis, scenario, sources, user_v1
 from manyturn.suites.scenarios.captures import always, captures_in
 from manyturn.suites.scenarios.conversation import NO_VALUE, ScenarioPlayer
 from manyturn.suites.scenarios.description import DESCRIPTION
+from manyturn.suites.scenarios.environments import misnamed_call
 from manyturn.suites.scenarios.probes import PROBES
 from manyturn.suites.scenarios.scenario import MULTI, SINGLE, ScenarioCase, step_of
 from manyturn.suites.scenarios.user_faults import allow_for_user, find_fault
@@ -97,6 +99,11 @@ class Scenarios(Suite[ScenarioCase]):
         return [twin for case in cases for twin in scenario.twins(case, of_simulated=is_current)]
 
     def preflight(self, cases: Sequence[ScenarioCase]) -> None:
+        # Without an environment, bots usually have tools of their own, so this only warns.
+        for case in (case for case in cases if not (case.environment or case.results)):
+            if problem := misnamed_call(case.checks(), case.tools):
+                log.warning("In %s, %s", case.id, problem)
+                break
         if not any(case.simulates() for case in cases):
             return
         if self._user_version == 1:
@@ -130,6 +137,9 @@ class Scenarios(Suite[ScenarioCase]):
         return {"scenarios": VERSION, **check_versions(checks)}
 
     async def play(self, case: ScenarioCase, chat: Chat) -> str | None:
+        # An MCP server's tools are known only now.
+        if chat.tools and (problem := misnamed_call(case.checks(), [*chat.tools, *case.tools])):
+            raise Fault(problem)
         conversation = ScenarioPlayer(case, chat, self.prompts[_USER_PROMPT], self._user_version)
         if chat.setting != SINGLE:
             return await conversation.turn_by_turn()
