@@ -56,18 +56,6 @@ class Excerpt(Struct, frozen=True, kw_only=True):
 Block: TypeAlias = Heading | Text | Command | Note | Table | Excerpt
 
 
-def percent(share: float) -> str:
-    """A share for a sentence, such as "80%" or "6.7%". Only 0 and 1 are ever 0% and 100%."""
-    shown = min(max(share, 0.001), 0.999) if 1e-9 < share < 1 - 1e-9 else share
-    return f"{100 * shown:z.1f}".removesuffix(".0") + "%"
-
-
-def points(change: float) -> str:
-    """The size of a change for a sentence, such as "73.3 points"."""
-    size = f"{100 * abs(change):.1f}".removesuffix(".0")
-    return f"{size} point{'s' * (size != '1')}"
-
-
 def cell(value: Any, style: Style) -> str:
     """The value as text in a column's style. A tuple is an interval."""
     if value is None:

@@ -24,19 +24,18 @@ from manyturn.diagnosis.findings import NOT_PLAYED, Effect, Finding
 from manyturn.diagnosis.fix.results import Fix
 from manyturn.diagnosis.replays import Recurrence
 from manyturn.report import blame
-from manyturn.report.blocks import (
-    Block,
-    Command,
-    Heading,
-    Note,
-    Text,
-    cell,
+from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell, with_interval
+from manyturn.report.opening import Opening, Step
+from manyturn.report.outline import spending_notes
+from manyturn.report.phrases import (
+    CONFIDENCE,
+    as_argument,
     percent,
     points,
-    with_interval,
+    range_in_words,
+    some_of,
+    what_policies_do,
 )
-from manyturn.report.opening import Opening, Step, as_argument, range_in_words, some_of
-from manyturn.report.outline import spending_notes
 from manyturn.store.reader import Reader
 from manyturn.suites.pools import listed
 from manyturn.suites.registry import suite_of
@@ -57,14 +56,6 @@ _POLICIES: dict[Cause, list[str]] = {
     "own-mistakes": ["drop-replies", "consolidate"],
     "forgetting": ["recap", "snowball"],
     "fragmentation": ["recap", "consolidate"],
-}
-_WHAT_POLICIES_DO = {
-    "recap": "repeats all that the user has said in the newest message",
-    "snowball": "makes each message repeat all the user's earlier ones",
-    "consolidate": "starts afresh with one message that lists the user's",
-    "drop-replies": "hides the model's own earlier replies",
-    "retrieval": "shows the latest turns, and older ones that match the message",
-    "window": "shows only the latest turns",
 }
 _REPEATING = ("recap", "snowball")
 _FEWEST_CASES = 5
@@ -247,8 +238,8 @@ def _certainty(finding: Finding) -> str:
     cure = next(iter(_cures(finding)), None)
     if cure and cure.low is not None and cure.high is not None:
         return (
-            f"That is too large to be chance. Judging by {count(cure.failures, 'failure')}, the "
-            f"true effect is {range_in_words(cure.low, cure.high)} (95% confidence interval)."
+            f"That is unlikely to be chance. Judging by {count(cure.failures, 'failure')}, the "
+            f"true effect is {range_in_words(cure.low, cure.high)} {CONFIDENCE}."
         )
     if finding.cause == "unclear":
         return f"On {failures}, no change helped by enough to rule out chance."
@@ -326,8 +317,7 @@ def _advice(finding: Finding, folder: str) -> Iterator[Block]:
             yield Text(f"Then run that with --policy {' or '.join(policies)}.")
     elif policies := _policies(finding):
         named = "".join(f" --policy {policy}" for policy in policies)
-        does = "; ".join(f"{one} {_WHAT_POLICIES_DO[one.partition(':')[0]]}" for one in policies)
-        lead = f"Try a fix, with a policy that changes what the model is shown ({does}):"
+        lead = f"Try a fix, which changes what the model is shown ({what_policies_do(policies)}):"
         yield Command(lead, f"manyturn run {folder}{named}")
     if finding.cause == "wording":
         yield Command(

@@ -11,14 +11,15 @@ from manyturn.core.description import Description
 from manyturn.core.text import count, shorten
 from manyturn.core.transcript import Turn
 from manyturn.engine.suite import Suite
-from manyturn.report.blocks import Block, Excerpt, Heading, Line, Text, percent
+from manyturn.report.blocks import Block, Excerpt, Heading, Line, Text
 from manyturn.report.figures import Scored
 from manyturn.report.guidance import Guidance, guidance
+from manyturn.report.phrases import percent
 from manyturn.store.reader import Reader
 
 _FIRST_TURNS, _LAST_TURNS = 4, 4
 _MOST_CALLS, _MOST_ENTRIES = 6, 4
-_LONGEST_MESSAGE, _LONGEST_ASIDE = 420, 200
+_LONGEST_MESSAGE, _LONGEST_ASIDE = 600, 240
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -33,7 +34,6 @@ class Side(Struct, frozen=True, kw_only=True):
 class Example(Struct, frozen=True, kw_only=True):
     title: str
     introduction: str
-    expected: str
     baseline: Side | None
     failed: Side
 
@@ -49,8 +49,8 @@ def example_of(
     failure: Scored,
     twin: Scored | None,
 ) -> Example:
-    failed, expected = _side(store, suite, description, failure)
-    baseline = _side(store, suite, description, twin)[0] if twin else None
+    failed = _side(store, suite, description, failure)
+    baseline = _side(store, suite, description, twin) if twin else None
     asked = description.task(failure.task)
     introduction = f"This is {failure.agent} on the {description.case} {failure.unit.case}"
     introduction += f", in which it must {asked}." if asked else "."
@@ -59,43 +59,38 @@ def example_of(
         title += f", beside the same {description.case} going well"
     elif baseline:
         title += f", of a {description.case} that goes wrong both ways"
-    return Example(
-        title=title, introduction=introduction, expected=expected, baseline=baseline, failed=failed
-    )
+    return Example(title=title, introduction=introduction, baseline=baseline, failed=failed)
 
 
 def outline_example(example: Example) -> Iterator[Block]:
     yield Heading(example.title)
     yield Text(example.introduction)
-    if example.expected:
-        yield Text(example.expected, "Expected")
     yield from (side.excerpt for side in example.sides)
 
 
-def _side(
-    store: Reader, suite: type[Suite[Any]], description: Description, scored: Scored
-) -> tuple[Side, str]:
-    """One conversation of the example, and what was expected of it."""
+def _side(store: Reader, suite: type[Suite[Any]], description: Description, scored: Scored) -> Side:
     scores, transcript = store.scores(scored.job), store.transcript(scored.job)
     place = [(score.task, score.unit) for score in scores].index((scored.task, scored.unit))
     score = scores[place]
     told = guidance(store, suite, scored.job, transcript, score)
     outcome = {1.0: "Passes", 0.0: "Fails"}.get(scored.value, f"Scores {percent(scored.value)}")
     lines = [Line("system", _cut(transcript.system, _LONGEST_ASIDE))] if transcript.system else []
+    lines += _lines(transcript.turns, told)
+    if told.guide.expected:
+        lines.append(Line("expected", _cut(told.guide.expected, _LONGEST_MESSAGE)))
     excerpt = Excerpt(
         title=f"{outcome} {description.setting(transcript.setting)}",
-        lines=[*lines, *_lines(transcript.turns, told)],
+        lines=lines,
         verdict=_verdict(score),
         passed=scored.value == 1,
     )
-    side = Side(
+    return Side(
         conversation=scored.job,
         place=place,
         setting=transcript.setting,
         score=scored.value,
         excerpt=excerpt,
     )
-    return side, _cut(told.guide.expected, _LONGEST_MESSAGE)
 
 
 def _verdict(score: Score) -> str:
@@ -130,7 +125,7 @@ def _of_turn(turn: Turn, told: Guidance) -> Iterator[Line]:
             yield Line(speaker, _cut(response.text, _LONGEST_MESSAGE))
         for call in response.tool_calls:
             if (calls := calls + 1) > hidden:
-                result = f" → {shorten(call.result, _LONGEST_ASIDE // 2)}" if call.result else ""
+                result = f" → {shorten(call.result, _LONGEST_ASIDE // 3)}" if call.result else ""
                 yield Line(
                     "calls", f"{call.name} {shorten(call.arguments, _LONGEST_ASIDE)}{result}"
                 )
@@ -160,4 +155,7 @@ def _remembered(turn: Turn, told: Guidance) -> Iterator[Line]:
 def _cut(text: str, limit: int) -> str:
     """The text without blank lines or its middle, since a question or an answer is often last."""
     text = "\n".join(line.rstrip() for line in text.strip().splitlines() if line.strip())
-    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-limit // 2 :]}"
+    if len(text) <= limit:
+        return text
+    start, end = text[: limit // 2], text[-limit // 2 :]
+    return f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"

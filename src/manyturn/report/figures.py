@@ -13,6 +13,7 @@ from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import collect
 from manyturn.core.text import count
+from manyturn.report.charts.forms import by_size
 from manyturn.stats.agreement import pass_k, reliability
 from manyturn.stats.intervals import (
     Interval,
@@ -81,6 +82,8 @@ class Headline(Struct, frozen=True, kw_only=True):
     """How many cases it was due to be scored on."""
     cases: int
     """How many cases `gap` rests on. With no gap, how many `mean` does."""
+    clusters: int
+    """How many independent groups those cases make."""
     scored: int
     unscored: int
     mean: float | None
@@ -246,9 +249,10 @@ class Figures:
 
     def _places(self) -> Iterator[tuple[str, str, str]]:
         """Agent, task and setting, in the order first seen, with the baseline first."""
-        agents = self.agents()
-        for agent, task in sorted(self._cells, key=lambda key: agents.index(key[0])):
-            for setting in sorted(self._cells[agent, task], key=lambda name: name != self.baseline):
+        order = {agent: number for number, agent in enumerate(self.agents())}
+        for agent, task in sorted(self._cells, key=lambda key: order[key[0]]):
+            settings = by_size(self._cells[agent, task])
+            for setting in sorted(settings, key=lambda name: name != self.baseline):
                 yield agent, task, setting
 
     def _row(self, agent: str, task: str, setting: str) -> Row:
@@ -298,6 +302,7 @@ class Figures:
             under_test=tested,
             planned=sum(len(cell.cases) for cell in cells.values()),
             cases=len({(task, unit.case) for task, unit in pairs or values}),
+            clusters=len({unit.cluster for _, unit in pairs or values}),
             scored=sum(map(len, clusters)),
             unscored=sum(cell.unscored for cell in cells.values()),
             mean=interval.estimate if interval else None,

@@ -11,11 +11,14 @@ from typing import Any
 import msgspec
 
 from manyturn.core.config import LAUNCH_KEYS, Config
+from manyturn.core.model import role_of
 from manyturn.core.table import Column, Table
 from manyturn.core.text import count
+from manyturn.graders import judge
 from manyturn.report.blocks import Block, Command
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Launch
+from manyturn.suites import simulated_user
 
 _FLAGS = {
     "models": "model",
@@ -27,6 +30,10 @@ _FLAGS = {
 _OF_THIS_LAUNCH = ("out", "moved", *LAUNCH_KEYS)
 _OF_A_RESCORE = ("data", "helper", "base_url")
 _FILES_NAMED = 20
+_INTERVALS = (
+    "95% confidence. Repeats, turns and related cases count as one sample, not as many. A gap "
+    "compares each case with itself"
+)
 _ONLY_IN_FILES = ("helpers", "prompts", "systems")
 
 
@@ -39,27 +46,45 @@ def outline_method(snapshot: RunSnapshot) -> Iterator[Block]:
 
 def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
     config, summary, definition = snapshot.config, snapshot.summary, snapshot.definition
-    yield "Suite", f"{config.suite}, by the {config.rules} rules"
+    first = summary.launches[0]
+    is_imported = first.action == "import"
+    scored = sum(row.scored for row in summary.rows)
+    unscored = sum(row.unscored for row in summary.rows)
+    yield "Suite", config.suite
     yield "Agents", ", ".join(snapshot.scores.agents)
+    if is_imported:
+        yield "Conversations", "Imported from logs. manyturn played none of those that are scored"
     for model in summary.sent:
         served = f", served by {model.served_by}" * bool(model.served_by)
         sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in model.parameters.items())
         yield f"Model as {model.role}", f"{model.model}{served}{f' ({sent})' * bool(sent)}"
+    helpers = {role_of(row.role) for row in summary.spending}
+    if not is_imported and simulated_user.ROLE in {*snapshot.suite.playing_roles} - helpers:
+        yield "User", "A script, with no model"
     files = {path: digest for launch in summary.launches for path, digest in launch.data.items()}
     listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]
     more = f", and {count(len(listed) - 12, 'more file')}" * (len(listed) > 12)
-    yield "Data", ", ".join(listed[:12]) + more or "Generated from the seed"
+    yield "Data", ", ".join(listed[:12]) + more or "The suite's own cases, with no file"
+    yield "Grading", _grading(summary.logged_scores, scored, config.rules, judge.ROLE in helpers)
     graders = (key for key in definition if key.startswith("grader ") and " prompt " not in key)
     versions = (f"{key.removeprefix('grader ')} {definition[key][:12]}" for key in graders)
     yield "Graders, by version", ", ".join(versions)
-    repeats = max((entry.repeat for entry in snapshot.scores.entries), default=0)
-    yield "Seed and repeats", f"Seed {config.seed}; {count(repeats, 'repeat')}"
-    scored = sum(row.scored for row in summary.rows)
-    unscored = sum(row.unscored for row in summary.rows)
+    if not is_imported:
+        repeats = max((entry.repeat for entry in snapshot.scores.entries), default=0)
+        yield "Seed and repeats", f"Seed {config.seed}; each case played {count(repeats, 'time')}"
     yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
-    yield "Intervals", "95%, with the case as the unit, or its cluster. A gap is paired by case"
-    first = summary.launches[0]
-    yield "Begun", f"{first.started}, with manyturn {first.version}"
+    yield "Intervals", _INTERVALS
+    yield "Imported" if is_imported else "Begun", f"{first.started}, with manyturn {first.version}"
+
+
+def _grading(logged: int, scored: int, rules: str, has_judge: bool) -> str:
+    by = "the paper's rules" if rules == "paper" else "manyturn's default (strict) rules"
+    by += ", with a judge model" if has_judge else ", with no judge model"
+    if not logged:
+        return f"By {by}"
+    if logged == scored:
+        return "The scores are as logged. manyturn did not grade the replies"
+    return f"{logged:,} of the scores are as logged. The other {scored - logged:,} are by {by}"
 
 
 def _command(launch: Launch, snapshot: RunSnapshot) -> str:

@@ -1,34 +1,37 @@
 """The sentences that a report opens with: what was tested, the result, how sure, and what next."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from manyturn.core.config import EXAMPLE_HELPER, EXAMPLE_MODEL
+from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.description import Description
-from manyturn.core.table import group_by
 from manyturn.core.text import count, shorten
-from manyturn.report.blocks import Block, Command, Heading, Text, percent, points
-from manyturn.report.figures import Gap, Headline, Row
+from manyturn.report.blocks import Block, Command, Heading, Text
+from manyturn.report.facts import RunFacts
+from manyturn.report.figures import Headline
+from manyturn.report.phrases import (
+    CONFIDENCE,
+    as_argument,
+    change_in_words,
+    percent,
+    points,
+    range_in_words,
+    some_of,
+    what_policies_do,
+)
 from manyturn.stats.intervals import Interval, mean_interval
 from manyturn.store.reader import Outcomes
-from manyturn.suites.pools import listed
-from manyturn.suites.registry import is_suite
 
 Tone = Literal["failed", "partial", "passed"]
 
-_MANY_UNSCORED = 0.1
 _LOW, _HIGH = 0.5, 0.9
 """A score below the first is a bad result, and one from the second up a good one."""
 _FLOOR = 0.2
 """A baseline below this leaves too little to lose for a gap to mean much."""
 _NEGLIGIBLE = 0.05
-_NAMED, _CAUSES_SHOWN = 4, 5
+_AGENTS_SHOWN, _CAUSES_SHOWN = 4, 5
 
 
 class Step(Struct, frozen=True):
@@ -60,69 +63,6 @@ class Opening(Struct, frozen=True, kw_only=True):
         return [Text(text, label) for label, text in labelled.items() if text]
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunFacts:
-    """All that the opening is written from."""
-
-    folder: Path
-    suite: str
-    description: Description
-    baseline: str
-    files: Sequence[str]
-    is_generated: bool
-    is_imported: bool
-    can_diagnose: bool
-    complete: bool
-    repeats: int
-    headlines: Sequence[Headline]
-    rows: Sequence[Row]
-    gaps: Sequence[Gap]
-    chats: Sequence[Outcomes]
-    """For imported chats, how many of each agent's failed."""
-    critical: Sequence[str]
-    """The critical cases that failed."""
-    causes: Mapping[str, int]
-    """How many scores are missing for each cause, the most common first."""
-    warnings: Sequence[str]
-
-    @cached_property
-    def scored(self) -> int:
-        return sum(row.scored for row in self.rows)
-
-    @cached_property
-    def unscored(self) -> int:
-        return sum(self.causes.values())
-
-    @cached_property
-    def agents(self) -> list[str]:
-        return list(dict.fromkeys(each.agent for each in self.chats or self.headlines))
-
-    @cached_property
-    def leads(self) -> list[Headline]:
-        """For each agent that has a score, its result in the setting where it did worst."""
-        scored = (headline for headline in self.headlines if headline.mean is not None)
-        by_agent = group_by(scored, lambda headline: headline.agent)
-        return [min(own, key=_worst_first) for own in by_agent.values()]
-
-    @cached_property
-    def worst(self) -> Headline | None:
-        return min(self.leads, key=_worst_first, default=None)
-
-    @cached_property
-    def at_zero(self) -> list[str]:
-        """The agents that scored 0 on everything."""
-        earning = {headline.agent for headline in self.headlines if headline.mean}
-        return [lead.agent for lead in self.leads if lead.agent not in earning]
-
-    @property
-    def lacks_many(self) -> bool:
-        """Whether much is unscored, in any one agent's setting, so that others cannot mask it."""
-        return any(
-            each.unscored >= _MANY_UNSCORED * (each.scored + each.unscored)
-            for each in self.headlines
-        )
-
-
 def opening_of(run: RunFacts) -> Opening:
     is_partial = bool(run.unscored) and (run.lacks_many or not run.complete)
     causes = list(_causes(run.causes))
@@ -130,8 +70,8 @@ def opening_of(run: RunFacts) -> Opening:
     alerts = [*missing, *_failing_outright(run)]
     verdict, tone = _verdict(run)
     if is_partial and run.scored:
-        share = percent(run.unscored / (run.scored + run.unscored))
-        verdict = f"{verdict}, but {share} of the scores are missing"
+        state = "Incomplete" if run.complete or run.is_imported else "Not finished"
+        verdict = f"{state}: {run.unscored:,} of {run.scored + run.unscored:,} scores are missing"
     return Opening(
         verdict=verdict,
         tone="failed" if alerts else tone,
@@ -154,35 +94,6 @@ def outline_opening(opening: Opening) -> Iterator[Block]:
         yield Command(f"{'' if number else 'What to do next. '}{step.purpose}:", step.command)
 
 
-def as_argument(folder: Path | str) -> str:
-    """A run's folder as a word of a command, which cannot be taken for a suite's name."""
-    return shlex.quote(f"./{folder}" if is_suite(str(folder)) else str(folder))
-
-
-def change_in_words(change: float) -> str:
-    if points(change) == points(0):
-        return "no change"
-    return f"a {'loss' if change < 0 else 'gain'} of {points(change)}"
-
-
-def range_in_words(low: float, high: float) -> str:
-    """Such as "a loss of 5 to 20 points", or "between a loss of 5 points and a gain of 1 point"."""
-    if high < 0 or low > 0:
-        near, far = sorted((abs(low), abs(high)))
-        return f"a {'loss' if high < 0 else 'gain'} of {points(near).split()[0]} to {points(far)}"
-    return f"between {change_in_words(low)} and {change_in_words(high)}"
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = [f"{len(names) - _NAMED + 1:,} more"] if len(names) > _NAMED else []
-    return listed([*names[: _NAMED - len(more)], *more])
-
-
-def _worst_first(headline: Headline) -> tuple[bool, bool, float, float]:
-    change = headline.gap.estimate if headline.gap else 0.0
-    return not headline.under_test, not headline.gap, change, headline.mean or 0.0
-
-
 def _verdict(run: RunFacts) -> tuple[str, Tone]:
     if not (worst := run.worst):
         return "Nothing was scored", "failed"
@@ -194,13 +105,13 @@ def _verdict(run: RunFacts) -> tuple[str, Tone]:
         return f"{some_of(run.at_zero)} scores 0% on everything", "failed"
     gap, score = worst.gap, worst.paired_mean if worst.gap else worst.mean
     assert score is not None
+    drop = f"{worst.agent} drops from {percent(worst.baseline or 0)} to {percent(score)}"
     if gap and gap.high < 0:
-        fall = f"from {percent(worst.baseline or 0)} to {percent(score)}"
-        return f"{worst.agent} drops {fall}", "failed"
+        return drop, "failed"
     is_doubtful = gap is not None and gap.estimate < -_NEGLIGIBLE
     tone = "failed" if score < _LOW else "partial" if is_doubtful or score < _HIGH else "passed"
     if is_doubtful:
-        return f"{worst.agent} scores {percent(score)}, with a drop that may be chance", tone
+        return f"{drop}, on too few {run.description.case}s to be sure", tone
     return f"{worst.agent} scores {percent(score)}" + ", with no clear drop" * bool(gap), tone
 
 
@@ -208,10 +119,9 @@ def _missing(run: RunFacts) -> str:
     total = count(run.scored + run.unscored, "score")
     if not run.scored:
         return f"This run has no result: not one of its {total} could be given."
-    state = "This run is not finished" if not run.complete else "Much of this run is unscored"
     return (
-        f"{state}: {run.unscored:,} of its {total} {'is' if run.unscored == 1 else 'are'} missing. "
-        "The figures below leave those out, so they may be too high or too low."
+        f"The figures below rest on only {run.scored:,} of this run's {total}. They leave the rest "
+        "out, so they may be too high or too low."
     )
 
 
@@ -256,6 +166,12 @@ def _tested(run: RunFacts) -> Iterator[str]:
     tasks = list(dict.fromkeys(row.task for row in run.rows))
     if len(tasks) == 1 and words.task(tasks[0]):
         yield f"The agent must {words.task(tasks[0])}."
+    if run.policies:
+        does = what_policies_do(run.policies)
+        yield (
+            "A name after + is a history policy or memory system, which decides what the model "
+            f"is shown of earlier turns{f': {does}' * bool(does)}."
+        )
 
 
 def _result(run: RunFacts) -> Iterator[str]:
@@ -263,15 +179,20 @@ def _result(run: RunFacts) -> Iterator[str]:
         yield "There is no result. A missing score is never counted as 0."
         return
     others = [lead for lead in run.leads if lead is not worst]
+    others.sort(key=lambda lead: -(lead.mean or 0))
     yield _scores(worst, run.description, run.baseline, worst.agent if others else "It")
     yield from _in_context(run, worst)
-    for lead in others[:_NAMED]:
-        if lead.gap and worst.gap and lead.setting == worst.setting:
-            before, after = percent(lead.baseline or 0), percent(lead.paired_mean or 0)
-            yield f"In the same two settings, {lead.agent} scores {before} and {after}."
-        else:
-            yield _scores(lead, run.description, run.baseline, lead.agent)
-    if rest := others[_NAMED:]:
+    shown = others[:_AGENTS_SHOWN]
+    alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
+    if alike:
+        scores = (
+            f"{lead.agent} scores {percent(lead.baseline or 0)} and {percent(lead.paired_mean or 0)}"
+            for lead in alike
+        )
+        yield f"In the same two settings, {'; '.join(scores)}."
+    for lead in (lead for lead in shown if lead not in alike):
+        yield _scores(lead, run.description, run.baseline, lead.agent)
+    if rest := others[_AGENTS_SHOWN:]:
         yield f"The tables have {count(len(rest), 'more agent')}."
     yield run.description.scoring
 
@@ -292,8 +213,8 @@ def _in_context(run: RunFacts, lead: Headline) -> Iterator[str]:
     if not lead.gap:
         if lead.setting != run.baseline:
             yield (
-                f"None of it was also scored {words.setting(run.baseline)}, so the run cannot say "
-                "how much is lost to the setting."
+                f"The run has no matching scores {words.setting(run.baseline)}, so it cannot say "
+                "how many of the failures the conversation itself causes."
             )
         return
     if lead.agent in run.at_zero:
@@ -302,6 +223,10 @@ def _in_context(run: RunFacts, lead: Headline) -> Iterator[str]:
     rivals = [h for h in run.headlines if h.agent == lead.agent and h.under_test and h.gap]
     among = f", its worst result in the {len(rivals)} settings tested" * (len(rivals) > 1)
     yield f"That is {change_in_words(lead.gap.estimate)}{among}."
+    means = {each.setting: each.mean or 0 for each in run.headlines if each.agent == lead.agent}
+    paired = {run.baseline: lead.baseline or 0, lead.setting: lead.paired_mean or 0}
+    if any(percent(means[setting]) != percent(mean) for setting, mean in paired.items()):
+        yield "These two scores count only what was scored both ways, and the tables count all."
     if (lead.baseline or 0) < _FLOOR:
         yield f"It fails most {words.case}s either way, so there is little to lose."
     own = [gap for gap in run.gaps if (gap.agent, gap.setting) == (lead.agent, lead.setting)]
@@ -329,6 +254,9 @@ def _chat_result(run: RunFacts) -> Iterator[str]:
         f"{failed:,} of the {count(graded, 'conversation')} with a verdict "
         f"({percent(failed / graded)}) failed at least one check."
     )
+    if run.commonest_failure:
+        reason, times = run.commonest_failure
+        yield f"The most common reason, given {count(times, 'time')}, is: {shorten(reason, 200)}"
     if waiting := sum(each.unscored for each in run.chats):
         yield f"There is no verdict on {waiting:,} more."
     if unanswered := sum(each.unanswered for each in run.chats):
@@ -340,6 +268,8 @@ def _certainty(run: RunFacts) -> Iterator[str]:
     if not (lead := run.worst):
         return
     cases = count(lead.cases, run.description.case)
+    if lead.clusters < lead.cases:
+        cases += f" in {count(lead.clusters, 'group')} of related ones"
     if run.chats:
         failed, graded = _failed_chats(run.chats)
         if graded:
@@ -347,25 +277,30 @@ def _certainty(run: RunFacts) -> Iterator[str]:
             yield f"If these logs are a fair sample, the share that fails is {_between(share)}."
     elif lead.gap and not run.at_zero:
         whose = f" of {lead.agent}" * (len(run.leads) > 1)
-        likely = f"{range_in_words(lead.gap.low, lead.gap.high)} (95% confidence interval)"
+        likely = f"{range_in_words(lead.gap.low, lead.gap.high)} {CONFIDENCE}"
         if lead.gap.high < 0 or lead.gap.low > 0:
-            yield f"The {'loss' if lead.gap.high < 0 else 'gain'}{whose} is too large to be chance."
+            yield f"The {'loss' if lead.gap.high < 0 else 'gain'}{whose} is unlikely to be chance."
         elif lead.gap.low >= -_NEGLIGIBLE:
             yield f"Any loss{whose} is small."
+        elif lead.gap.estimate < 0:
+            yield (
+                f"The failures{whose} did happen, but there are too few {run.description.case}s "
+                "to say that it would do worse on others."
+            )
         else:
-            yield f"This run can neither show a loss{whose} nor rule one out."
-        yield f"Judging by {cases}, the true change is {likely}."
+            yield f"No loss{whose} was seen, but this run is too small to rule one out."
+        yield f"Judging by {cases}, the change on others like them is {likely}."
     else:
         lead = next((each for each in run.leads if each.agent in run.at_zero), lead)
         assert lead.interval
         whose = f" of {lead.agent}" * (len(run.leads) > 1)
-        yield f"Judging by {cases}, the true score{whose} is {_between(lead.interval)}."
+        yield f"Judging by {cases}, the score{whose} on others like them is {_between(lead.interval)}."
     if run.unscored and not run.lacks_many and run.complete:
         yield f"That leaves out {count(run.unscored, 'score')} that could not be given."
 
 
 def _between(share: Interval) -> str:
-    return f"between {percent(share.low)} and {percent(share.high)} (95% confidence interval)"
+    return f"between {percent(share.low)} and {percent(share.high)} {CONFIDENCE}"
 
 
 def _next_steps(run: RunFacts) -> Iterator[Step]:
@@ -379,15 +314,14 @@ def _next_steps(run: RunFacts) -> Iterator[Step]:
     if not lead:
         return
     fails = any(each.mean not in (None, 1) for each in run.headlines)
-    is_open = lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0
     if run.chats and fails:
-        purpose = "Play the failed conversations again, to find out why they fail"
-        yield Step(purpose, f"manyturn diagnose {folder} --model {EXAMPLE_MODEL}")
-    elif lead.gap and lead.gap.high < 0 and run.can_diagnose and not run.is_imported:
+        yield Step("Sort the failures into groups with a common cause", f"manyturn triage {folder}")
+    elif lead.gap and lead.gap.estimate < 0 and run.can_diagnose and not run.is_imported:
         yield Step("Find out why, by experiments on the failures", f"manyturn diagnose {folder}")
-    elif is_open and run.is_generated and run.complete and not run.at_zero:
-        per_task = max(row.cases for row in run.rows if row.setting == lead.setting)
+    is_open = lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0
+    is_limited = run.limit and any(row.cases == run.limit for row in run.rows)
+    if is_open and run.limit and is_limited and run.complete and not run.at_zero:
         purpose = f"Play more {run.description.case}s, to narrow the interval"
-        yield Step(purpose, f"manyturn run {folder} --limit {4 * per_task}")
+        yield Step(purpose, f"manyturn run {folder} --limit {4 * run.limit}")
     reading = "Read the conversations that failed" if fails else "Nothing failed. Read a few anyway"
     yield Step(reading, f"manyturn view {folder}")

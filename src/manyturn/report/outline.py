@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from manyturn.core.description import Description
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars
 from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
@@ -19,9 +20,9 @@ from manyturn.store.reader import Outcomes
 
 _INTERVAL = "The 95% interval is the range that the true figure very likely lies in."
 _GAP = (
-    "Gap is the score less the score in {baseline}, in percentage points, on the cases that were "
-    "scored in both. A gap is within noise, which means that it may be chance, if its 95% "
-    "confidence interval includes 0."
+    "Gap is the change from the score in {baseline}, in percentage points, on the cases that were "
+    "scored in both. Below 0 is a loss. A gap is within noise, which means that it may be chance, "
+    "if its 95% confidence interval includes 0."
 )
 
 
@@ -58,7 +59,7 @@ def outline(
             yield _gaps(gaps, pooled if len({gap.task for gap in gaps}) > 1 else ())
         if doubtful := [gap for gap in gaps if gap.unsure]:
             yield _unsure_gaps(doubtful)
-        yield _scores(rows)
+        yield _scores(rows, summary.description)
         tables = (analysis.table for analysis in analyses if analysis.agent == agent)
         yield from (table for table in tables if not (brief and table.detail))
         efforts = [effort for effort in summary.efforts if effort.agent == agent]
@@ -79,7 +80,9 @@ def outline(
         attempts = count(summary.restarts, "attempt")
         yield Note(f"{attempts} abandoned, and begun again in a new session.")
     if len(analyses) < len(summary.analyses) and not brief:
-        yield Note("`manyturn report --paper` adds the tables that follow this suite's paper.")
+        yield Note(
+            "`manyturn report --paper` also prints the tables that follow this suite's paper."
+        )
 
 
 def glossary(summary: Summary) -> Iterator[Block]:
@@ -95,7 +98,7 @@ def glossary(summary: Summary) -> Iterator[Block]:
     ]
     tasks = dict.fromkeys(row.task for row in summary.rows)
     asked = [{"name": task, "meaning": words.task(task)} for task in tasks if words.task(task)]
-    if (rows and words.settings) or asked:
+    if (rows and words.settings) or len(asked) > 1:
         yield Heading("What the names below mean")
     if rows and words.settings:
         note = f"A setting is a way to present a {words.case}."
@@ -104,7 +107,7 @@ def glossary(summary: Summary) -> Iterator[Block]:
         )
         columns = (Column("name", "Setting"), Column("meaning", "Meaning"))
         yield Table("settings", "", columns, rows, note)
-    if asked:
+    if len(asked) > 1:
         yield Table(
             "tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked
         )
@@ -191,9 +194,9 @@ def _reading(low: float, high: float) -> str:
     return "worse" if high < 0 else "better" if low > 0 else "within noise"
 
 
-def _scores(rows: Sequence[Row]) -> Table:
+def _scores(rows: Sequence[Row], description: Description) -> Table:
     columns = [TASK, SETTING, Column("mean", "Score", "percent"), interval_column("percent")]
-    notes = [_INTERVAL]
+    notes = [description.scoring, _INTERVAL]
     if any(row.aptitude is not None for row in rows):
         ks = {row.k for row in rows if row.k}
         k = min(ks) if len(ks) == 1 else "k"
@@ -215,7 +218,9 @@ def _scores(rows: Sequence[Row]) -> Table:
     if any(row.truncated for row in rows):
         columns.append(Column("truncated", "Truncated", "count"))
         notes.append("Truncated ones had a reply cut off at the limit on tokens.")
-    return Table("scores", "Scores", columns, list(map(with_interval, rows)), " ".join(notes))
+    return Table(
+        "scores", "Scores", columns, list(map(with_interval, rows)), " ".join(notes).strip()
+    )
 
 
 def _efforts(efforts: Sequence[Effort]) -> Table:

@@ -9,6 +9,7 @@ from statistics import fmean
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manyturn.agents.policies.choice import DEFAULT
 from manyturn.core.case import Score
 from manyturn.core.config import EXAMPLE_HELPER, Config
 from manyturn.core.description import Description
@@ -22,9 +23,11 @@ from manyturn.engine.imports import is_imported
 from manyturn.graders import judge
 from manyturn.graders.checks.outcome import BLAMES, outcome_details
 from manyturn.report.example import Example, example_of
+from manyturn.report.facts import RunFacts
 from manyturn.report.figures import Figures, Gap, Headline, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
-from manyturn.report.opening import Opening, RunFacts, opening_of
+from manyturn.report.opening import Opening, opening_of
+from manyturn.report.phrases import as_argument
 from manyturn.report.policies import families, policy_table, rankings
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
@@ -34,8 +37,12 @@ from manyturn.store.reader import Launch, Outcomes, Reader
 from manyturn.suites.registry import BUILT_IN, suite_of
 
 _VERSIONS_NAMED = 5
+_LOGGED = ("logged", "published")
+"""The `grader` of a score that an imported log gave."""
 _CHATS = Description(
-    case="conversation", settings={"multi": "in the conversation as it was logged"}
+    case="conversation",
+    scoring="A score is the share of checked replies that passed.",
+    settings={"multi": "in the conversation as it was logged"},
 )
 _WARNINGS = {
     Flag.TRUNCATED: "{conversations} had a reply cut off at {limit}. To see whether that matters, "
@@ -51,7 +58,7 @@ _WARNINGS = {
     Flag.BAD_TOOL_CALL: "In {conversations}, the provider rejected a tool call of the model's.",
     Flag.EMPTY: "In {conversations}, the model gave an empty reply.",
     Flag.UNSURE: "In {conversations}, the grading rules were unsure of a reply, which counts as a "
-    f"failure. To have a judge model read those: manyturn rescore DIR --helper {EXAMPLE_HELPER}",
+    f"failure. To have a judge model read those: manyturn rescore {{folder}} --helper {EXAMPLE_HELPER}",
 }
 
 
@@ -107,6 +114,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     review: Review | None
     outcomes: list[Outcomes]
     """For an imported run, how many conversations failed."""
+    logged_scores: int
+    """How many of the scores are as an imported log gave them, and were not graded here."""
 
     @property
     def follows_a_paper(self) -> bool:
@@ -125,6 +134,12 @@ class _Totals:
         """How many of each agent's conversations have a score with each flag."""
         self.critical: dict[str, None] = {}
         self.repeats = 0
+        self.reasons: Counter[str] = Counter()
+        """For imported chats, the reasons of the failed scores."""
+        self.are_chats = is_imported(store) and any(
+            store.logged(state.job.case) for state in islice(store.jobs(), 1)
+        )
+        self.logged = 0
         self.spreads: list[float] = []
         self.passed_without_calls: set[str] = set()
         self.analyses: list[Analysis] = []
@@ -146,6 +161,9 @@ class _Totals:
             for score in scores:
                 self.figures.add(state.job, score)
                 is_failure = score.value is not None and score.value < 1
+                self.logged += score.value is not None and score.grader in _LOGGED
+                if is_failure and self.are_chats:
+                    self.reasons[score.reason] += 1
                 if score.critical and is_failure and self.suite.is_under_test(state.job.setting):
                     self.critical[score.case] = None
                 if score.value is None:
@@ -170,32 +188,28 @@ def summarise(store: Reader, folder: Path) -> Summary:
     imprecise = shortfalls(figures, config.precision, config.repeats) if config.precision else ()
     results = ((state.job, score) for state, scores in store.scored_jobs() for score in scores)
     compared = list(totals.suite.compare_agents(config, results, efforts))
-    # A suite's own comparison of agents takes the place of the general one of policies.
-    general = (
-        one
-        for one in _of_all_agents(totals, launches, efforts)
-        if not (compared and one.name == "policies")
-    )
-    tables = (*general, *compared)
+    policies = {spec for launch in launches for spec in launch.config.policies}
+    models = families(figures.agents(), policies)
+    # A suite's own comparison of agents comes first, and the general one is then a detail.
+    tables = (*compared, *_of_all_agents(totals, models, efforts, detail=bool(compared)))
     shared = (Analysis(None, table) for table in tables)
     imported, suite = is_imported(store), totals.suite
     limit = "the limit on tokens" if imported else f"the limit of {config.max_tokens or 0:,} tokens"
     warnings = [
-        *_warnings(totals.flagged, limit),
+        *_warnings(totals.flagged, limit, as_argument(folder)),
         *_changes_of_version(sent),
         *unfailable_tool_checks(store, totals.passed_without_calls),
         *_self_judging(spending),
         *(imprecise if complete else ()),
     ]
     outcomes = store.outcomes() if imported else []
-    are_chats = imported and any(store.logged(state.job.case) for state in islice(store.jobs(), 1))
     files = dict.fromkeys(
         path for each in launches for path in (each.data if imported else each.config.data)
     )
     facts = RunFacts(
         folder=folder,
         suite=config.suite,
-        description=_CHATS if are_chats else Description.of(suite.description),
+        description=_CHATS if totals.are_chats else Description.of(suite.description),
         baseline=figures.baseline,
         files=[Path(path).name for path in files],
         is_generated=config.suite in BUILT_IN and not (imported or files),
@@ -203,10 +217,15 @@ def summarise(store: Reader, folder: Path) -> Summary:
         can_diagnose=suite.multi_turn,
         complete=complete,
         repeats=totals.repeats,
+        limit=config.limit,
+        policies=list(
+            dict.fromkeys(name for own in models.values() for name in own if name != DEFAULT)
+        ),
         headlines=figures.headlines(suite.is_under_test),
         rows=rows,
         gaps=(gaps := figures.gaps()),
-        chats=outcomes if are_chats else [],
+        chats=outcomes if totals.are_chats else [],
+        commonest_failure=next(iter(totals.reasons.most_common(1)), None),
         critical=list(totals.critical),
         causes=dict(totals.causes.most_common()),
         warnings=warnings,
@@ -234,6 +253,7 @@ def summarise(store: Reader, folder: Path) -> Summary:
         else None,
         review=review,
         outcomes=outcomes,
+        logged_scores=totals.logged,
     )
 
 
@@ -254,13 +274,15 @@ def _review(store: Reader, folder: Path) -> Review | None:
 
 
 def _of_all_agents(
-    totals: _Totals, launches: Sequence[Launch], efforts: Sequence[Effort]
+    totals: _Totals,
+    models: Mapping[str, Mapping[str, str]],
+    efforts: Sequence[Effort],
+    detail: bool,
 ) -> Iterator[Table]:
-    policies = {spec for launch in launches for spec in launch.config.policies}
-    models = families(totals.figures.agents(), policies)
     for model, agents in models.items():
         if len(agents) > 1:
-            yield policy_table(model, agents, totals.figures, totals.tested, efforts)
+            table = policy_table(model, agents, totals.figures, totals.tested, efforts)
+            yield replace(table, detail=detail)
     if len(models) > 1:
         yield from rankings(totals.figures, totals.tested)
 
@@ -316,10 +338,12 @@ def _self_judging(spending: Sequence[Spending]) -> Iterator[str]:
         yield f"{model} judged its own replies, which models tend to favour."
 
 
-def _warnings(flagged: Mapping[str, Counter[Flag]], limit: str) -> Iterator[str]:
+def _warnings(flagged: Mapping[str, Counter[Flag]], limit: str, folder: str) -> Iterator[str]:
     for agent, counts in flagged.items():
         whose = f"{agent}: " if len(flagged) > 1 else ""
         for flag, warning in _WARNINGS.items():
             if counts[flag]:
                 conversations = count(counts[flag], "conversation")
-                yield whose + warning.format(conversations=conversations, limit=limit)
+                yield whose + warning.format(
+                    conversations=conversations, limit=limit, folder=folder
+                )

@@ -34,7 +34,7 @@ def show(blocks: Iterable[Block], console: Console) -> None:
             show_conversation(({"role": a, "content": b} for a, b in block.labelled()), console)
             console.print()
         elif isinstance(block, Command):
-            console.print(plain(block.lead), soft_wrap=True)
+            _show_wrapped(plain(block.lead), console)
             console.print(plain(f"  {block.line}", "cyan"), end="\n\n", soft_wrap=True)
         elif isinstance(block, Note):
             console.print(plain(block.text, "yellow" if block.alarming else "dim"), soft_wrap=True)

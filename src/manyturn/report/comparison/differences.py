@@ -1,7 +1,7 @@
 """Pairs up the agents of runs and computes their differences, which `compare --json` prints."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, linear_regression
@@ -10,10 +10,11 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from manyturn.core.case import Unit
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import count
 from manyturn.engine.definition import differences
-from manyturn.report.comparison.falls import Scores
+from manyturn.report.comparison.falls import Scores, breaks_critical, pair_up
 from manyturn.report.figures import Figures
 from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
@@ -21,7 +22,6 @@ from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
-ALL_TASKS = "all tasks"
 INDIFFERENCE = 0.05
 """If no tolerance is given, a difference whose whole interval is within this counts as none."""
 _FLIP = 0.5
@@ -37,6 +37,7 @@ class Stored:
     scores: Scores
     definition: dict[str, Any]
     cases: dict[str, bytes]
+    description: Description = field(default_factory=Description)
 
 
 class Side(NamedTuple):
@@ -59,7 +60,8 @@ def read(path: Path) -> Stored:
                 scores.add(state.job, score)
         played = {state.job.case for state in store.jobs()}
         cases = {name: digest for name, digest in store.case_digests().items() if name in played}
-        return Stored(path, store.launches()[0].started, figures, scores, definition, cases)
+        started, words = store.launches()[0].started, Description.of(suite_of(store).description)
+        return Stored(path, started, figures, scores, definition, cases, words)
 
 
 def line_up(runs: Sequence[Stored], agents: Sequence[str]) -> list[list[Side]]:
@@ -171,6 +173,9 @@ class Comparison(Struct, frozen=True, kw_only=True):
     lost: list[str]
     """Tasks and settings that A scored, and in which B was tried and has no score."""
     warnings: list[str]
+    critical: list[str]
+    """The critical cases that fail in B, and did better in A."""
+    description: Description
 
     @property
     def regressions(self) -> list[Difference]:
@@ -206,7 +211,14 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
             *(warning for line in lines for warning in _one_sided(*line[-2:])),
             *_unpaired(lines),
         ],
+        critical=list(dict.fromkeys(case for *_, a, b in lines for case in _broken(a, b))),
+        description=lines[0][-1].run.description,
     )
+
+
+def _broken(a: Side, b: Side) -> Iterator[str]:
+    changes = pair_up(a.run.scores, b.run.scores, (a.agent, b.agent))
+    return (change.case for change in changes if breaks_critical(change))
 
 
 def _cells(sides: Sequence[Side]) -> Iterator[Paired]:

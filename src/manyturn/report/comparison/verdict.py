@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from manyturn.core.table import group_by
 from manyturn.core.text import count
-from manyturn.report.comparison.differences import ALL_TASKS, Comparison, Side
+from manyturn.report.comparison.differences import Comparison, Side
 from manyturn.report.comparison.falls import (
     Change,
     Evidence,
@@ -15,6 +15,7 @@ from manyturn.report.comparison.falls import (
     breaks_critical,
     pair_up,
 )
+from manyturn.report.figures import ALL_TASKS
 from manyturn.report.gate import Gate, GateResult
 from manyturn.stats.intervals import RISK
 from manyturn.stats.permutation import FULL_MARKS

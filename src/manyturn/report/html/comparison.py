@@ -4,9 +4,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from manyturn.report.blocks import Block, Note
+from manyturn.report.blocks import Note
 from manyturn.report.comparison.changes import TITLES, RunChanges
-from manyturn.report.comparison.wording import outline_comparison
+from manyturn.report.comparison.wording import comparison_opening, outline_comparison
 from manyturn.report.html.pages import style_sheet, templates
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store import database
@@ -18,7 +18,7 @@ _ROWS, _WITH_CONVERSATIONS = 200, 20
 
 def comparison_values(changes: RunChanges) -> dict[str, Any]:
     """The values for the template `changes.html`."""
-    opening: list[Block] = []
+    opening = comparison_opening(changes.comparison)
     rest = list(outline_comparison(changes.comparison))[len(opening) :]
     warnings = [block for block in rest if isinstance(block, Note) and block.alarming]
     return {

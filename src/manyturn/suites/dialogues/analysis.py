@@ -6,6 +6,8 @@ from itertools import product
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
+
 from manyturn.core.case import Score
 from manyturn.core.config import Config
 from manyturn.core.job import Job
@@ -69,7 +71,8 @@ def _single_to_multi(played: BySetting) -> Table:
         interval = tuple(fmean(row["interval"][end] for row in three) for end in (0, 1))
         rows.append({"task": "mean of three", **means, "interval": interval, "pairs": pairs})
     title = "Each turn against its twin"
-    return _comparison("single_to_multi", title, [TASK], ("Single", "Multi"), rows)
+    table = _comparison("single_to_multi", title, [TASK], ("Single", "Multi"), rows)
+    return replace(table, paper=True)  # It is the report's own gap, on the paper's scale.
 
 
 def _by_turn(played: BySetting) -> Table:
@@ -86,7 +89,8 @@ def _by_turn(played: BySetting) -> Table:
     ]
     columns = [Column("form", "Dialogue"), SETTING]
     columns += [Column(str(number), str(number), "decimal") for number in numbers]
-    return Table("by_turn", "By scored turn, out of 10", columns, rows)
+    note = "A row is a kind of dialogue, and a column its first, second or later scored turn."
+    return Table("by_turn", "By scored turn, out of 10", columns, rows, note)
 
 
 def _by_rule(played: BySetting) -> Table:
@@ -97,7 +101,8 @@ def _by_rule(played: BySetting) -> Table:
         for rule in sorted(rules)
     ]
     columns = [Column("rule", "Rule"), *(Column(name, name.title(), "fine") for name in settings)]
-    return Table("by_rule", "By standing instruction, out of 10", columns, rows, detail=True)
+    note = "A rule is set in the first turn, and every later reply must keep to it."
+    return Table("by_rule", "By standing instruction, out of 10", columns, rows, note, detail=True)
 
 
 def _first_to_second(played: BySetting) -> Table:
@@ -107,7 +112,8 @@ def _first_to_second(played: BySetting) -> Table:
         if row := _compare(first, second, lambda score: (score.case, score.details["step"])):
             rows.append({"setting": setting, **row})
     title = "Refinement's second task against its first"
-    return _comparison("first_to_second", title, [SETTING], ("First", "Second"), rows)
+    table = _comparison("first_to_second", title, [SETTING], ("First", "Second"), rows)
+    return replace(table, paper=True)
 
 
 def _own_to_gold(played: BySetting, config: Config) -> Table:

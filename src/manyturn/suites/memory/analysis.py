@@ -63,10 +63,9 @@ def _spans(scored: BySetting) -> Table:
             gap = difference_interval([fmean(after[case]) - fmean(before[case])] for case in after)
             row |= {"gap": gap.estimate, "gap_interval": (gap.low, gap.high)}
         rows.append(row | _mean(shared))
-    gaps = (Column("gap", "Gap", "points"), Column("gap_interval", "95% interval", "points"))
-    columns = (SETTING, *_MEAN, *(gaps if before and len(rows) > 1 else ()))
-    note = f"Over the tests that every setting scored, {len(common):,} in all."
-    return Table("spans", "Score against span", columns, rows, note)
+    # These gaps are only in the JSON. A report shows one gap, on all the tests that a span has.
+    note = f"The span is how far a test is spread. Every row has the same {len(common):,} tests."
+    return Table("spans", "Score against span", (SETTING, *_MEAN), rows, note, paper=True)
 
 
 def _skills(scored: BySetting) -> Table:
@@ -77,7 +76,8 @@ def _skills(scored: BySetting) -> Table:
         for setting, scores in scored.items()
         if (chosen := [score for score in scores if score.details["skill"] == skill])
     ]
-    return Table("skills", "Skills", (Column("skill", "Skill"), SETTING, *_MEAN), rows)
+    columns = (Column("skill", "Skill"), SETTING, *_MEAN)
+    return Table("skills", "Scores by skill", columns, rows, "Each task tests one of these skills.")
 
 
 def _distances(scored: BySetting) -> Table:
@@ -105,10 +105,13 @@ def _distances(scored: BySetting) -> Table:
     counts = ("least", "median", "most", "overran", "out_of_view")
     columns = [Column(key, key.replace("_", " ").capitalize(), "count") for key in counts]
     note = (
-        "Tokens from a completed test's first line to its last question, ChapterBreak aside. "
-        "Out of view: the policy no longer showed the first line as a turn."
+        "The least, median and most tokens from a completed test's first line to its last "
+        "question, ChapterBreak aside. Overran counts the tests that were longer than the span. "
+        "Out of view counts those whose first line the history policy no longer showed."
     )
-    return Table("distances", "Distances achieved", (SETTING, *columns), rows, note)
+    return Table(
+        "distances", "How far the tests were spread", (SETTING, *columns), rows, note, detail=True
+    )
 
 
 def _hard_to_read(scored: BySetting) -> Table:

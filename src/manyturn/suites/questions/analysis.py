@@ -21,20 +21,20 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     cells = collect(((score.task, job.setting), score) for job, score in scored)
     yield Table(
         "paired",
-        "Each mode beside its own seeds",
+        "Rewritten questions beside their originals",
         (
             *_PLACE,
-            Column("seeds", "Seeds", "count"),
-            Column("without", "Without an item", "count"),
+            Column("seeds", "Questions", "count"),
+            Column("without", "Not rewritten", "count"),
             Column("before", "Original", "percent"),
-            Column("after", "Evolved", "percent"),
+            Column("after", "Rewritten", "percent"),
         ),
         list(_paired(cells)),
-        "A seed is without an item where that was rejected or never made, and is left out.",
+        "A question whose rewrite was rejected or never made is left out of both scores.",
     )
     yield Table(
         "trivial",
-        "What takes no skill",
+        "The score beside what guessing would get",
         (
             *_PLACE,
             Column("mean", "Score", "percent"),
@@ -43,6 +43,8 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
             Column("unparsed", "No answer found", "count"),
         ),
         [_trivial(*place, scores) for place, scores in cells.items()],
+        "Majority answer is the score for always giving the most common answer, and longer option "
+        "for always picking the longer of two. No answer found counts replies that gave none.",
     )
     yield Table(
         "order",

@@ -82,7 +82,9 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
             "failed no check and had no judge's verdict, and they keep those that failed one."
         )
     blank = dict.fromkeys(rate.key for rate in rates)
-    yield Table("pass_k", "pass^k", columns, [blank | row for row in rows], note)
+    # With one trial and nothing to warn of, it only repeats the scores in the paper's form.
+    only_repeats = most <= 1 and not unjudged
+    yield Table("pass_k", "pass^k", columns, [blank | r for r in rows], note, paper=only_repeats)
 
     note = (
         "An unfinished conversation scores 0. Strict rules leave the faults unscored, and the "
