@@ -1,8 +1,10 @@
 """A token count that is the same for every agent, and needs no vocabulary to be downloaded."""
 
 import re
+from collections.abc import Iterable
 
 from manyturn.core.errors import InputError
+from manyturn.core.table import collect
 
 # This splits text as the cl100k tokenizer first does. It also splits long words, as cl100k must.
 _TOKEN = re.compile(
@@ -19,6 +21,7 @@ _TOKEN = re.compile(
 _BREAK = re.compile(r"(?<=\n)|(?<=[.!?] )|(?<=[.!?][\"”’] )")
 _SIZE = re.compile(r"(\d{1,9}(?:\.\d{1,3})?) ?([km]?)")
 _UNITS = {"m": 1_000_000, "k": 1000, "": 1}
+_SIZE_IN_A_NAME = re.compile(r"(?<=[@:])([1-9]\d{0,8}(?:\.\d{1,3})?[km]?)\b")
 
 
 def count_tokens(text: str) -> int:
@@ -55,3 +58,15 @@ def parse_size(text: str) -> int:
 
 def format_size(tokens: int) -> str:
     return next(f"{tokens // unit}{sign}" for sign, unit in _UNITS.items() if tokens % unit == 0)
+
+
+def by_size(names: Iterable[str]) -> list[str]:
+    """The distinct names as they came, but with `x@2k` before `x@32k`, and `y:4` before `y:16`."""
+    families = collect((_SIZE_IN_A_NAME.sub("", name), name) for name in dict.fromkeys(names))
+    return [
+        name
+        for family in families.values()
+        for name in sorted(
+            family, key=lambda name: [*map(parse_size, _SIZE_IN_A_NAME.findall(name))]
+        )
+    ]

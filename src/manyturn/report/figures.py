@@ -13,7 +13,7 @@ from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import collect
 from manyturn.core.text import count
-from manyturn.report.charts.forms import by_size
+from manyturn.core.tokens import by_size
 from manyturn.stats.agreement import pass_k, reliability
 from manyturn.stats.intervals import (
     Interval,

@@ -59,7 +59,8 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
         sent = ", ".join(f"{name} {json.dumps(value)}" for name, value in model.parameters.items())
         yield f"Model as {model.role}", f"{model.model}{served}{f' ({sent})' * bool(sent)}"
     helpers = {role_of(row.role) for row in summary.spending}
-    if not is_imported and simulated_user.ROLE in {*snapshot.suite.playing_roles} - helpers:
+    has_model_user = config.helper or config.helpers.get(simulated_user.ROLE)
+    if simulated_user.ROLE in snapshot.suite.playing_roles and not (is_imported or has_model_user):
         yield "User", "A script, with no model"
     files = {path: digest for launch in summary.launches for path, digest in launch.data.items()}
     listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]

@@ -186,7 +186,8 @@ def _result(run: RunFacts) -> Iterator[str]:
     alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
     if alike:
         scores = (
-            f"{lead.agent} scores {percent(lead.baseline or 0)} and {percent(lead.paired_mean or 0)}"
+            f"{lead.agent} scores {percent(lead.baseline or 0)} and "
+            f"{percent(lead.paired_mean or 0)}"
             for lead in alike
         )
         yield f"In the same two settings, {'; '.join(scores)}."
@@ -294,7 +295,8 @@ def _certainty(run: RunFacts) -> Iterator[str]:
         lead = next((each for each in run.leads if each.agent in run.at_zero), lead)
         assert lead.interval
         whose = f" of {lead.agent}" * (len(run.leads) > 1)
-        yield f"Judging by {cases}, the score{whose} on others like them is {_between(lead.interval)}."
+        likely = _between(lead.interval)
+        yield f"Judging by {cases}, the score{whose} on others like them is {likely}."
     if run.unscored and not run.lacks_many and run.complete:
         yield f"That leaves out {count(run.unscored, 'score')} that could not be given."
 

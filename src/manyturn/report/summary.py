@@ -58,7 +58,8 @@ _WARNINGS = {
     Flag.BAD_TOOL_CALL: "In {conversations}, the provider rejected a tool call of the model's.",
     Flag.EMPTY: "In {conversations}, the model gave an empty reply.",
     Flag.UNSURE: "In {conversations}, the grading rules were unsure of a reply, which counts as a "
-    f"failure. To have a judge model read those: manyturn rescore {{folder}} --helper {EXAMPLE_HELPER}",
+    "failure. To have a judge model read those: "
+    f"manyturn rescore {{folder}} --helper {EXAMPLE_HELPER}",
 }
 
 
@@ -139,6 +140,8 @@ class _Totals:
         self.are_chats = is_imported(store) and any(
             store.logged(state.job.case) for state in islice(store.jobs(), 1)
         )
+        actions = {launch.action for launch in store.launches()}
+        self._only_logged = actions == {"import"} and not self.are_chats
         self.logged = 0
         self.spreads: list[float] = []
         self.passed_without_calls: set[str] = set()
@@ -161,7 +164,8 @@ class _Totals:
             for score in scores:
                 self.figures.add(state.job, score)
                 is_failure = score.value is not None and score.value < 1
-                self.logged += score.value is not None and score.grader in _LOGGED
+                is_logged = self._only_logged or score.grader in _LOGGED
+                self.logged += is_logged and score.value is not None
                 if is_failure and self.are_chats:
                     self.reasons[score.reason] += 1
                 if score.critical and is_failure and self.suite.is_under_test(state.job.setting):

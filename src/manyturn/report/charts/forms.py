@@ -2,14 +2,13 @@
 
 import itertools
 import math
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from manyturn.core.table import Style, collect
 from manyturn.core.text import shorten
-from manyturn.core.tokens import count_tokens, parse_size
+from manyturn.core.tokens import count_tokens
 from manyturn.report.blocks import cell
 from manyturn.report.charts.canvas import (
     LETTER,
@@ -29,7 +28,6 @@ _ROW, _TIMELINE_ROW, _TIMELINE_WIDTH = 24, 15, 1100
 _VERDICT_TONES = {"passed": "good", "failed": "bad", "partial": "mid"}
 _LONGEST_LABEL = 34
 _SHARES = Axis(0, 1, {quarter / 4: f"{quarter * 25}%" for quarter in range(5)})
-_SIZE = re.compile(r"(?<=[@:])([1-9]\d{0,8}(?:\.\d{1,3})?[km]?)\b")
 
 
 class ChartSelection(Selection, frozen=True, kw_only=True, omit_defaults=True):
@@ -52,16 +50,6 @@ class Point(NamedTuple):
     def about(self, style: Style, within: str = "") -> str:
         figures = f"{cell(self.value, style)} ({cell((self.low, self.high), style)})"
         return f"{', '.join(filter(None, (within, self.label)))}: {figures}"
-
-
-def by_size(names: Iterable[str]) -> list[str]:
-    """The distinct names as they came, but with `x@2k` before `x@32k`, and `y:4` before `y:16`."""
-    families = collect((_SIZE.sub("", name), name) for name in dict.fromkeys(names))
-    return [
-        name
-        for family in families.values()
-        for name in sorted(family, key=lambda name: [*map(parse_size, _SIZE.findall(name))])
-    ]
 
 
 def rows(

@@ -8,12 +8,13 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from manyturn.core.table import Style, collect
+from manyturn.core.tokens import by_size
 from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.findings import Finding
 from manyturn.report.charts import forms
 from manyturn.report.charts.canvas import WIDTH, Canvas
-from manyturn.report.charts.forms import ChartSelection, Link, Point, by_size
+from manyturn.report.charts.forms import ChartSelection, Link, Point
 from manyturn.report.figures import Gap, Row
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot

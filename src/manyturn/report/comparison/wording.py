@@ -181,9 +181,9 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
         reading = f"unclear: needs about {count(more, 'more case')}" if more else row.reading
         rows.append(with_interval(row) | {"task": row.task or ALL_TASKS, "reading": reading})
     notes = [
-        "Change is B's score less A's, in percentage points. An interval says how B would differ on "
-        "other cases like these. The intervals are widened, so that all of them hold together with "
-        "95% confidence. To test whether these very cases got worse, add --gate."
+        "Change is B's score less A's, in percentage points. An interval says how B would differ "
+        "on other cases like these. The intervals are widened, so that all of them hold together "
+        "with 95% confidence. To test whether these very cases got worse, add --gate."
     ]
     if max(k) > 1:
         notes.append(f"{power} is the chance that {power[5:]} repeats of a case all pass.")

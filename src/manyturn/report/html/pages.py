@@ -18,10 +18,11 @@ from pygments.lexers import get_lexer_by_name
 
 from manyturn.core.table import Table, collect
 from manyturn.core.text import count, dollars, printable, shorten
+from manyturn.core.tokens import by_size
 from manyturn.environments.state import decode_changes, show_value
 from manyturn.report.blocks import Block, cell
 from manyturn.report.charts.canvas import NARROW, WIDTH, Canvas
-from manyturn.report.charts.forms import Link, by_size
+from manyturn.report.charts.forms import Link
 from manyturn.report.charts.overview import Chart, charts, diagnosis_chart
 from manyturn.report.comparison.changes import tally
 from manyturn.report.diagnosis import Wording, outline_finding, outline_recurrence
