@@ -113,7 +113,7 @@ def test_outside_text_stays_text(play, server, out):
     server.mind = lambda call: error(400, HOSTILE)
     play(limit=1, models={"name": "openai/a", "label": HOSTILE})
     terminal = manyturn_command("report", out).stdout
-    assert terminal.count(r"[bold red]x[/] \x1b[2J\x9b") == 3
+    assert r"[bold red]x[/] \x1b[2J\x9b" in terminal and not {"\x1b", "\x9b"} & {*terminal}
     markdown = manyturn_command("report", out, "--markdown").stdout
     assert not re.search(r"(?<!\\)[<\[]|\x1b|@someone|http://", markdown)
     assert "\x9b" not in manyturn_command("report", out, "--json").stdout
@@ -147,7 +147,7 @@ def test_unsure_replies_are_counted_and_give_the_gap_a_range(server):
     run = manyturn.run("doubts", model="vllm/a", base_url=server.url, repeats=2)
     (gap,) = summary(run)["gaps"]
     assert (gap["difference"], gap["unsure"], gap["unsure_range"]) == (-0.5, 6, [-0.75, 0])
-    assert "unsure of a reply in 6 scores" in summary(run)["warnings"][0]
+    assert "In 6 conversations, the grading rules were unsure" in summary(run)["warnings"][0]
     assert "-75.0 to 0.0" in run.report().to_markdown().replace("\\", "").replace("+", "")
     (gap,) = summary(manyturn.rescore(run, helper="vllm/judge", base_url=server.url))["gaps"]
     assert (gap["difference"], gap["unsure"], gap["unsure_range"]) == (-0.25, 0, None)
