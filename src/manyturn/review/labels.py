@@ -21,6 +21,7 @@ FILE_NAME = "labels.jsonl"
 GRADER = "grader"
 """The rating on the grader's own scale, which the score is compared with."""
 QUALITIES = ("coherence", "recall", "responsiveness")
+BY_REVIEWERS = (GRADER, *QUALITIES)
 USER = "user"
 """The name of both the reviewer and the rating, for real users' feedback in imported logs."""
 TAGS = (
@@ -154,7 +155,8 @@ def read_versions(
     Labels on a conversation that has been played again since are left out.
     """
     lines = _read_lines(folder / FILE_NAME)
-    names = {person(line.reviewer): line.reviewer for line in reversed(lines)}  # As first spelt.
+    spellings = dict.fromkeys(line.reviewer for line in lines)
+    names = {person(name): name for name in reversed(spellings)}  # The first spelling is kept.
     wanted = [line for line in lines if conversation in (None, line.conversation)]
     said = {job: store.text_digest(job) for job in {line.conversation for line in wanted}}
     versions: dict[LabelKey, list[Label]] = {}
@@ -168,11 +170,11 @@ def read_versions(
 
 
 def _read_lines(path: Path) -> list[Label]:
-    found = []
+    found, decoder = [], msgspec.json.Decoder(Label)
     lines = read_bytes(path, _MOST_BYTES).splitlines() if path.is_file() else []
     for number, line in enumerate(lines, 1):
         try:
-            found.append(msgspec.json.decode(line, type=Label))
+            found.append(decoder.decode(line))
         except msgspec.ValidationError as error:
             raise Origin(path, number).error(f"{error}. Mend or remove the line.") from None
         except msgspec.DecodeError:  # Blank, or torn by a crash.
@@ -201,3 +203,20 @@ def amended(earlier: Label, later: Label) -> Label:
         tag=later.tag or earlier.tag,
         note=later.note or earlier.note,
     )
+
+
+def corrected(earlier: Label, form: Label, shown: Collection[str]) -> Label:
+    """The earlier label as a form leaves it. A field that was `shown` and is empty is removed."""
+    ratings = {name: value for name, value in earlier.ratings.items() if name not in shown}
+    ratings |= form.ratings
+    remarks = {name: getattr(form, name) for name in ("tag", "note") if name in shown}
+    label = replace(earlier, ratings=ratings, time=form.time, **remarks)
+    if form.sampled or form.skipped:
+        # Only the rating on the grader's scale corrects a score, so `sampled` goes with that one.
+        is_blind = GRADER in form.ratings or (
+            earlier.sampled if GRADER in ratings else form.sampled
+        )
+        return replace(label, sampled=is_blind, skipped=form.skipped)
+    if earlier.blind_rating is not None and GRADER in ratings:
+        return replace(label, revised=earlier.revised or ratings[GRADER] != earlier.blind_rating)
+    return replace(label, sampled=False, revised=False) if GRADER in shown else label

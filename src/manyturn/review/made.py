@@ -1,22 +1,29 @@
 """Cases that `evolve`, `shard`, `compose` or `author` made, to accept, edit or reject in place."""
 
+import contextlib
+import copy
 import json
+import logging
+import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
+from manyturn.core.text import count, printable
 from manyturn.files.records import FAILED, SUFFIXES, format_records, is_rejected, read_records
 from manyturn.files.shapes import Origin
-from manyturn.files.text import expand, write_text
+from manyturn.files.text import MAX_BYTES, expand, read_bytes, write_text
 from manyturn.suites.dialogues.records import is_dialogue, to_dialogue
 from manyturn.suites.memory.scenarios.questions import read_composed
 from manyturn.suites.questions.question import ReadingOptions
 from manyturn.suites.questions.sources import SEEDS, SUFFIX, read_questions
 from manyturn.suites.sharded.cases import to_case
+
+log = logging.getLogger("manyturn")
 
 Record = dict[str, Any]
 Decision = Literal["accepted", "edited", "rejected"]
@@ -29,6 +36,8 @@ class Field(NamedTuple):
     name: str
     heading: str
     text: str
+    original: str
+    """The text as it was made, before any edit."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +61,18 @@ class Made:
         decided: str | None = self.record.get("review", {}).get("decision")
         return decided
 
+    @property
+    def identity(self) -> str:
+        """A digest of the case as it was made, which no edit or decision changes."""
+        return digest(self.name, [field.original for field in self.fields()]).hex()[:16]
+
     def fields(self) -> list[Field]:
+        """The texts that can be edited, including any that an edit has emptied."""
+        was = self.record.get("review", {}).get("was", {})
         return [
-            Field(name, heading, holder[key])
+            Field(name, heading, holder[key], was.get(name, holder[key]))
             for name, heading, holder, key in _texts(self.record)
-            if holder[key]
+            if holder[key] or was.get(name)
         ]
 
 
@@ -78,26 +94,74 @@ def read_made(path: Path) -> list[Made]:
     return made
 
 
+def warn_of_undecided(data: Iterable[str]) -> None:
+    """Says how many cases a run will play unreviewed, of data whose review has begun."""
+    for path in map(Path, data):
+        with contextlib.suppress(InputError):  # Other data is for its suite to judge.
+            files = expand(path.expanduser(), SUFFIXES)
+            if not any(b'"review": {' in read_bytes(file, MAX_BYTES) for file in files):
+                continue
+            cases = read_made(path.expanduser())
+            if 0 < (undecided := sum(not case.decision for case in cases)) < len(cases):
+                log.warning(
+                    "The review of %s is not finished. Nobody has decided on %s of %s, and "
+                    "undecided cases are played. To decide them: manyturn view %s",
+                    path,
+                    f"{undecided:,}",
+                    count(len(cases), "case"),
+                    shlex.quote(str(path)),
+                )
+
+
 def decide(made: Made, accept: bool, texts: Mapping[str, str], reviewer: str, note: str) -> None:
-    """Saves a decision. A rejected record stays as failed, and an edited one keeps its old text."""
-    records = [record for record, _ in read_records(made.file)]
-    record = records[made.index]
-    earlier = record.get("review", {})
+    """Saves a decision with its edits. A rejected record stays as failed. Old texts are kept."""
+    record = _as_made(made.record)
     was = {}
-    for name, _, holder, key in _texts(record) if accept else ():
-        text = texts.get(name, holder[key]).replace("\r\n", "\n").strip()
-        if text != holder[key].strip():
+    current = {field.name: field.text for field in made.fields()}
+    for name, _, holder, key in _texts(record):
+        text = texts.get(name, printable(current.get(name, ""))).replace("\r\n", "\n").strip()
+        if text != printable(holder[key]).strip():  # As the page shows it.
             was[name] = holder[key]
             if key == "user" and holder.get("inst"):  # The instruction alone, which a judge sees.
-                holder["inst"] = text.rpartition("Instruction: ")[2]
+                was[_instruction_of(name)], holder["inst"] = holder["inst"], _instruction(text)
             holder[key] = text
-    was |= earlier.get("was", {})
-    status = earlier.get("status", record.get("status", "pass"))
-    decision: Decision = "rejected" if not accept else "edited" if was else "accepted"
-    review = {"decision": decision, "by": reviewer, "note": note, "status": status, "was": was}
-    record |= {"status": status if accept else FAILED, "review": review}
     if accept:
         _check(made.file, record)
+    status = record.get("status", "pass")
+    decision: Decision = "rejected" if not accept else "edited" if was else "accepted"
+    review = {"decision": decision, "by": reviewer, "note": note, "status": status, "was": was}
+    _save(made, record | {"status": status if accept else FAILED, "review": review})
+
+
+def undo(made: Made) -> None:
+    """Puts a case back as it was made: undecided, and with no edit."""
+    _save(made, _as_made(made.record))
+
+
+def _as_made(reviewed: Record) -> Record:
+    record = copy.deepcopy(reviewed)
+    review = record.pop("review", {})
+    was = review.get("was", {})
+    for name, _, holder, key in _texts(record):
+        if name in was:
+            holder[key] = was[name]
+            if key == "user" and (holder.get("inst") or _instruction_of(name) in was):
+                holder["inst"] = was.get(_instruction_of(name), _instruction(was[name]))
+    return record | ({"status": review["status"]} if "status" in review else {})
+
+
+def _instruction(message: str) -> str:
+    return message.rpartition("Instruction: ")[2]
+
+
+def _instruction_of(field: str) -> str:
+    """The name under which `was` keeps the instruction that goes with a user's message."""
+    return field.removesuffix("user") + "inst"
+
+
+def _save(made: Made, record: Record) -> None:
+    records = [stored for stored, _ in read_records(made.file)]
+    records[made.index] = record
     write_text(made.file, format_records(records, made.file))
 
 
@@ -125,7 +189,7 @@ def _kind(record: Record) -> str | None:
 def _check(file: Path, record: Record) -> None:
     """Raises an error if the edited case is one that its suite cannot load."""
     with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, file.name)).write_text(json.dumps(record))
+        (alone := Path(folder, file.name)).write_text(json.dumps(record))
         try:
             match _kind(record):
                 case "sharded":
@@ -133,8 +197,8 @@ def _check(file: Path, record: Record) -> None:
                 case "dialogues":
                     to_dialogue(record, Origin(file))
                 case "memory":
-                    read_composed(copy)
+                    read_composed(alone)
                 case _:
-                    read_questions([copy], ReadingOptions())
+                    read_questions([alone], ReadingOptions())
         except InputError as error:
-            raise InputError(str(error).replace(f"{copy}, line 1, record 1", file.name)) from None
+            raise InputError(str(error).replace(f"{alone}, line 1, record 1", file.name)) from None

@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from manyturn.core.errors import InputError, ManyturnError
 from manyturn.report.html.pages import style_sheet, templates
-from manyturn.viewer import browsing, comparing, reviewing, triaging
+from manyturn.viewer import browsing, comparing, labelling, reviewing, triaging
 from manyturn.viewer.site import AGAIN, SITE, Links, Site, page
 
 USUAL_PORT = 7575
@@ -95,7 +95,15 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
     await _read_at_the_start(app[SITE])
     app.on_response_prepare.append(add_headers)
     app.add_routes([web.get("/", _home), web.get(r"/{stem:[a-z]+}.{kind:css|js}", _asset)])
-    app.add_routes([*browsing.routes, *comparing.routes, *triaging.routes, *reviewing.routes])
+    app.add_routes(
+        [
+            *browsing.routes,
+            *comparing.routes,
+            *triaging.routes,
+            *reviewing.routes,
+            *labelling.routes,
+        ]
+    )
     app.add_routes([web.get("/{name}", _redirect_name)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()

@@ -1,16 +1,19 @@
-"""The pages on which people label conversations and review generated cases."""
+"""The blind review of a random sample, and the page of its results."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
 
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
+from msgspec.structs import replace
 
-from manyturn.core.errors import InputError
-from manyturn.report.reading import read
-from manyturn.report.scores import Selection
-from manyturn.review import labels, made, regressions, sheets
+from manyturn.report.review import outline_figures
+from manyturn.review import labels, sheets
+from manyturn.review.labels import QUALITIES, Label
+from manyturn.review.summary import FEWEST_LABELS, Progress, progress_of, review_of
+from manyturn.store.reader import Entry
+from manyturn.viewer import deciding, labelling
+from manyturn.viewer.labelling import LabelForm
 from manyturn.viewer.site import (
     SITE,
     Count,
@@ -26,8 +29,10 @@ from manyturn.viewer.site import (
 
 routes = web.RouteTableDef()
 
+_ROWS = 50
 
-class _ReviewSession(Struct, frozen=True):
+
+class _Session(Struct, frozen=True, omit_defaults=True):
     """A review's options. Only agent and setting filter it, as scores are corrected by those."""
 
     reviewer: Annotated[str, Meta(max_length=100)] = ""
@@ -35,133 +40,175 @@ class _ReviewSession(Struct, frozen=True):
     agent: str | None = None
     setting: str | None = None
 
+    def covers(self, entry: Entry | Progress) -> bool:
+        return self.agent in (None, entry.agent) and self.setting in (None, entry.setting)
 
-class _LabelForm(Struct, frozen=True):
+    def has_rated(self, label: Label) -> bool:
+        """A rating from outside a review does not count, since people give those mostly to
+        failures. A sample without them would not be random."""
+        if self.rubric == "grader":
+            return label.blind_rating is not None
+        return all(quality in label.ratings for quality in QUALITIES)
+
+
+class _Item(Struct, frozen=True):
+    """Which score a page rates. With no job, it is the first that the reviewer has not seen."""
+
     job: str = ""
     score: Count = 0
-    reviewer: Annotated[str, Meta(max_length=100)] = ""
-    tag: str = ""
-    note: str = ""
-    action: str = ""
-    check: str = ""
-    value: str = ""
-    item: Count = 0
-    version: str = ""
+    saved: str = ""
+    """The draft that was saved just before, which the browser may now forget."""
+    did: str = ""
+
+
+class _Listing(Struct, frozen=True):
+    of: Literal["disagreements", "labels"] = "disagreements"
+    start: Count = 0
+
+
+class _Queue(NamedTuple):
+    """One reviewer's way through the sample."""
+
+    entries: Sequence[Entry]
+    seen: Sequence[int]
+    """The indices of those that are rated or skipped, in order."""
+
+    @classmethod
+    def of(cls, sample: Sequence[Entry], saved: Sequence[Label], session: _Session) -> "_Queue":
+        own = (label for label in saved if label.is_by(session.reviewer))
+        keys = {label.about for label in own if label.skipped or session.has_rated(label)}
+        entries = list(filter(session.covers, sample))
+        return cls(entries, [at for at, entry in enumerate(entries) if labels.about(entry) in keys])
+
+    @property
+    def first_unseen(self) -> int:
+        return next((at for at, seen in enumerate(self.seen) if at != seen), len(self.seen))
+
+    def find(self, item: _Item) -> int:
+        if not item.job:
+            return self.first_unseen
+        for at, entry in enumerate(self.entries):
+            if (entry.job, entry.place) == (item.job, item.score):
+                return at
+        raise web.HTTPNotFound(text="That conversation is not in this review.")
+
+    def at(self, index: int | None) -> Entry | None:
+        return self.entries[index] if index is not None and index < len(self.entries) else None
+
+    def before(self, index: int) -> Entry | None:
+        return self.at(max((at for at in self.seen if at < index), default=None))
+
+    def after(self, index: int) -> Entry | None:
+        """The next that was seen, or the first that was not. Nobody passes one by unrecorded."""
+        later = (at for at in (*self.seen, self.first_unseen) if at > index)
+        return self.at(min(later, default=None)) if index in self.seen else None
 
 
 @routes.get("/{name}/review")
 async def review(request: web.Request) -> web.Response:
     if request.match_info["name"] in request.app[SITE].cases:
-        return _made_case(request)
-    run, session = run_of(request), parse(request.query, _ReviewSession)
-    loaded = await run.loaded()
-    saved = await run.ask(lambda store: labels.read_labels(run.folder, store))
-    usual = {"snapshot": loaded.snapshot, "session": session}
+        return deciding.show_case(request)
+    run, session = run_of(request), parse(request.query, _Session)
+    loaded, saved = await run.loaded(), await _labels(run)
+    progress = progress_of(loaded.sample, saved)
+    usual = {"snapshot": loaded.snapshot, "session": session, "fewest": FEWEST_LABELS}
     if not session.reviewer.strip():
-        rated = dict.fromkeys((label.reviewer, label.about) for label in saved if label.ratings)
-        counts = Counter(reviewer for reviewer, _ in rated)
-        return page(request, "review_start.html", counts=counts, scored=len(loaded.sample), **usual)
-    # A conversation that was labelled outside a review still comes up. Those are mostly failures,
-    # so a sample without them would not be random.
-    asked = labels.GRADER if session.rubric == "grader" else labels.QUALITIES[0]
-    own = (label for label in saved if label.is_by(session.reviewer))
-    seen = {
-        label.about for label in own if label.skipped or (label.sampled and asked in label.ratings)
-    }
-    pool = [
-        entry
-        for entry in loaded.sample
-        if session.agent in (None, entry.agent) and session.setting in (None, entry.setting)
-    ]
-    entry = next((entry for entry in pool if labels.about(entry) not in seen), None)
-    view = await run.ask(
-        lambda store: entry and read(loaded.snapshot, store, entry.job, entry.place)
-    )
-    return page(
+        rated = any(not label.is_empty for label in saved)
+        return _fresh(page(request, "review_start.html", progress=progress, rated=rated, **usual))
+    labelling.require_name(session.reviewer)
+    item, queue = parse(request.query, _Item), _Queue.of(loaded.sample, saved, session)
+    entry = queue.at(index := queue.find(item))
+    key = entry and (labels.about(entry), labels.person(session.reviewer))
+    own = next((label for label in saved if label.key == key), None)
+    response = page(
         request,
         "review.html",
-        view=view,
-        done=sum(labels.about(entry) in seen for entry in pool),
-        total=len(pool),
-        action=request.path_qs,
+        view=entry and await view_of(run, entry.job, entry.place),
+        entry=entry,
+        label=own,
+        is_rated=bool(own and session.has_rated(own)),
+        item=item,
+        queue=queue,
+        index=index,
+        address=lambda entry: _address(run, session, entry),
+        progress=[row for row in progress if session.covers(row)],
         tags=labels.TAGS,
-        qualities=labels.QUALITIES,
+        qualities=QUALITIES,
         **usual,
     )
+    return _fresh(response)
 
 
 @routes.post("/{name}/review")
-async def label_blind(request: web.Request) -> web.Response:
+async def rate_blind(request: web.Request) -> web.Response:
     if request.match_info["name"] in request.app[SITE].cases:
-        return await _decide(request)
-    form = await request.post()
-    response = redirect(request.path_qs, parse(form, _LabelForm).reviewer)
-    await _label(run_of(request), form, sampled=True)
-    return response
-
-
-@routes.post("/{name}/labels")
-async def label(request: web.Request) -> web.Response:
+        return await deciding.decide(request)
     run, form = run_of(request), await request.post()
-    fields, links = parse(form, _LabelForm), Links(run.name, parse(request.query, Selection))
-    back = links.conversation(fields.job, fields.score, saved="label")
-    response = redirect(back, fields.reviewer)
-    await _label(run, form, sampled=False)
-    return response
+    fields = parse(form, LabelForm)
+    session = replace(parse(request.query, _Session), reviewer=fields.reviewer)
+    given, stored = await labelling.read_form(run, form)
+    if fields.action == "remove":
+        label, did = stored.emptied(), "removed"
+    elif fields.action == "skip" or not given.ratings:
+        skip = replace(given, ratings={}, skipped=True)
+        label, did = labels.corrected(stored, skip, {"tag", "note"} & form.keys()), "skipped"
+    else:
+        label, did = labels.corrected(stored, replace(given, sampled=True), form.keys()), "rated"
+    labels.replace_labels(run.folder, [label])
+    queue = _Queue.of((await run.loaded()).sample, await _labels(run), session)
+    saved = str(form.get("draft", ""))[:300]
+    onward = _address(run, session, queue.at(queue.first_unseen), saved=saved, did=did)
+    return redirect(onward, given.reviewer)
+
+
+@routes.get("/{name}/review/results")
+async def results(request: web.Request) -> web.Response:
+    run, listing = run_of(request), parse(request.query, _Listing)
+    loaded, saved = await run.loaded(), await _labels(run)
+    scores = loaded.snapshot.scores
+    summary = review_of(scores.entries, saved)
+    lists = {
+        "disagreements": summary.disagreements if summary else [],
+        "labels": sorted(summary.labels if summary else [], key=lambda label: label.time)[::-1],
+    }
+
+    def address(job: str, case: str, turn: int | None) -> str:
+        """A user's rating of a whole chat leads to its worst score."""
+        own = [entry for entry in scores.by_job[job] if entry.unit.case == case]
+        entry = min(own, key=lambda entry: (entry.unit.turn != turn, entry.value or 0))
+        return Links(run.name).conversation(job, entry.place)
+
+    response = page(
+        request,
+        "review_results.html",
+        snapshot=loaded.snapshot,
+        figures=list(outline_figures(summary)) if summary else [],
+        progress=progress_of(loaded.sample, saved),
+        fewest=FEWEST_LABELS,
+        lists=lists,
+        listing=listing,
+        size=_ROWS,
+        address=address,
+    )
+    return _fresh(response)
 
 
 @routes.get("/{name}/labels.csv")
 async def export_labels(request: web.Request) -> web.Response:
     run = run_of(request)
-    saved = await run.ask(lambda store: labels.read_labels(run.folder, store))
-    return download(sheets.labels_to_csv(saved), f"{run.name}-labels.csv", "text/csv")
+    return download(sheets.labels_to_csv(await _labels(run)), f"{run.name}-labels.csv", "text/csv")
 
 
-@routes.post("/{name}/regressions")
-async def save_regression(request: web.Request) -> web.Response:
-    run, form = run_of(request), parse(await request.post(), _LabelForm)
-    view = await view_of(run, form.job, form.score)
-    expect = [{form.check: form.value}] if form.check in regressions.CHECKS else view.guide.checks
-    if not (view.focus and expect):
-        raise InputError("Choose a check, and say what the reply must pass.")
-    regressions.save_regression(run.folder, view.score.case, view.transcript, view.focus, expect)
-    links = Links(run.name, parse(request.query, Selection))
-    raise web.HTTPSeeOther(links.conversation(form.job, form.score, saved="regression"))
+async def _labels(run: RunSource) -> list[Label]:
+    return await run.ask(lambda store: labels.read_labels(run.folder, store))
 
 
-async def _label(run: RunSource, form: Any, sampled: bool) -> None:
-    fields = parse(form, _LabelForm)
-    view = await view_of(run, fields.job, fields.score)
-    named = () if fields.action == "skip" else (labels.GRADER, *labels.QUALITIES)
-    ratings = {name: form[name] for name in named if form.get(name)}
-    place = {"conversation": fields.job, "case": view.score.case, "turn": view.score.turn}
-    written = {"reviewer": fields.reviewer.strip(), "tag": fields.tag, "note": fields.note.strip()}
-    rest = {"ratings": ratings, "sampled": sampled, "said": view.transcript.text_digest()}
-    labels.add_labels(run.folder, [parse(place | written | rest, labels.Label)])
+def _address(run: RunSource, session: _Session, entry: Entry | None, **more: object) -> str:
+    item = {"job": entry.job, "score": entry.place} if entry else {}
+    return Links(run.name).to("review", **to_builtins(session), **item, **more)
 
 
-def _waiting(cases: Sequence[made.Made]) -> Iterator[int]:
-    return (number for number, case in enumerate(cases, 1) if not case.decision)
-
-
-def _made_case(request: web.Request) -> web.Response:
-    cases = made.read_made(request.app[SITE].cases[request.match_info["name"]])
-    number = parse(request.query, _LabelForm).item or next(_waiting(cases), 0)
-    if number > len(cases):
-        raise web.HTTPNotFound(text=f"There are only {len(cases):,} cases.")
-    tally = Counter(case.decision or "waiting" for case in cases)
-    case = cases[number - 1] if number else None
-    return page(request, "made.html", case=case, number=number, total=len(cases), tally=tally)
-
-
-async def _decide(request: web.Request) -> web.Response:
-    name, form = request.match_info["name"], await request.post()
-    fields, cases = parse(form, _LabelForm), made.read_made(request.app[SITE].cases[name])
-    if not 0 < fields.item <= len(cases) or cases[fields.item - 1].version != fields.version:
-        raise InputError("That case has changed since you opened it. Go back, and load it again.")
-    later = (number for number in _waiting(cases) if number > fields.item)
-    response = redirect(Links(name).to("review", item=next(later, None)), fields.reviewer)
-    texts = {key.removeprefix("text."): str(form[key]) for key in form if key.startswith("text.")}
-    accept = fields.action != "reject"
-    made.decide(cases[fields.item - 1], accept, texts, fields.reviewer.strip(), fields.note)
+def _fresh(response: web.Response) -> web.Response:
+    """Makes Back load the page again, so that it shows what is saved now."""
+    response.headers["Cache-Control"] = "no-store"
     return response
