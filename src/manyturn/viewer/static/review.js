@@ -18,7 +18,7 @@ let typed = { digit: "", at: -Infinity };
 // A digit rates the scale that has the focus, and the focus moves on to the next scale.
 function rate(digit, at) {
   const scales = all("[data-rating] .scale");
-  const scale = scales.find((each) => each.contains(document.activeElement)) ?? scales.find((each) => each.matches(".current"));
+  const scale = scales.find((each) => each.contains(document.activeElement)) ?? scales.find((each) => each.matches(".active"));
   const step = (digits) => scale?.querySelector(`[data-digits="${digits}"]`);
   const chosen = (at - typed.at < TWO_DIGITS_WITHIN && step(typed.digit + digit)) || step(digit);
   typed = { digit, at };
@@ -29,7 +29,7 @@ function rate(digit, at) {
 }
 
 function markScale(current) {
-  all("[data-rating] .scale").forEach((scale) => scale.classList.toggle("current", scale === current));
+  all("[data-rating] .scale").forEach((scale) => scale.classList.toggle("active", scale === current));
 }
 
 // A draft is the fields of a form that differ from what is saved. It stays in this browser.
