@@ -43,7 +43,8 @@ def test_every_flag_and_link_exists(page):
     for line in commands(page):
         _, name, *words = shlex.split(line, comments=True)
         assert {it for it in words if it.startswith("--")} <= set(command_line()[name]), line
-    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         linked = page.parent / (target or page.name)
         assert linked.exists(), target
         if heading:

@@ -154,7 +154,7 @@ def test_a_default_address_is_kept_where_there_are_no_tools():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(manyturn.InputError, match=r"pip install 'manyturn\[mcp\]'"):
+    with pytest.raises(manyturn.InputError, match=r"mcp extra. Run: pip install 'mcp[<>]"):
         play(scenario("Go."), agent=blocking)
 
 

@@ -46,7 +46,7 @@ def test_without_sacrebleu_nothing_is_paid_for(play, server, monkeypatch):
     monkeypatch.setitem(sys.modules, "sacrebleu", None)
     shards = [{"shard_id": n, "shard": f"Satz {n}."} for n in (1, 2)]
     Path("t.json").write_text(json.dumps(TRANSLATION | {"task_id": "a", "shards": shards}))
-    with pytest.raises(manyturn.InputError, match=r"pip install 'manyturn\[bleu\]'"):
+    with pytest.raises(manyturn.InputError, match=r"bleu extra. Run: pip install 'sacrebleu>="):
         play(data="t.json")
     assert not server.calls
 

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import importlib.util
 import logging
+import shlex
 import signal
 import sqlite3
 import sysconfig
@@ -37,9 +38,17 @@ _MODULES = {
 
 
 def require_extra(extra: str, wanted_by: str) -> None:
-    if not all(map(importlib.util.find_spec, _MODULES[extra])):
-        # pip adds it to the manyturn that is installed, wherever that came from.
-        raise InputError(f"{wanted_by} needs an extra. Run: pip install 'manyturn[{extra}]'")
+    """Refuses to go on without an optional part, and says how to install it."""
+    if all(map(importlib.util.find_spec, _MODULES[extra])):
+        return
+    from importlib.metadata import requires
+
+    # manyturn is on no package index, so the command names the extra's own packages.
+    listed = (line.replace('"', "'").partition(";") for line in requires("manyturn") or [])
+    packages = [package for package, _, marker in listed if f"extra == '{extra}'" in marker]
+    raise InputError(
+        f"{wanted_by} needs the {extra} extra. Run: pip install {shlex.join(packages)}"
+    )
 
 
 @functools.cache

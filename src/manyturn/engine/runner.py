@@ -122,7 +122,9 @@ async def regrade(
     """Grades every played conversation anew. `participants` has just the grading helpers."""
     states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
     # A logged chat in which the user got no reply has nothing to grade.
-    states = [it for it in states if not store.logged(it.job.case) or store.scores(it.job.id)]
+    states = [
+        state for state in states if not store.logged(state.job.case) or store.scores(state.job.id)
+    ]
     cases, files = _restore_cases(store, suite, {state.job.case for state in states})
     present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
     if not present:

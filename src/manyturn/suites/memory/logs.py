@@ -174,7 +174,9 @@ def read_results(path: Path) -> Logs | None:
     path = path.resolve()
     folders = (path, *sorted(path.glob("*")), *sorted(path.glob("results/*")))
     left_out = LeftOut()
-    found = [_read_agent(it, files, left_out) for it in folders if (files := _result_files(it))]
+    found = [
+        _read_agent(agent, files, left_out) for agent in folders if (files := _result_files(agent))
+    ]
     files = [file for logs in found for file in logs.files]
     conversations = [imported for logs in found for imported in logs.conversations]
     if found and not conversations:
