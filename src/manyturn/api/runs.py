@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from manyturn.api.configure import Source, for_playing, stored_run
 from manyturn.api.grading import for_rescoring
@@ -22,11 +22,14 @@ from manyturn.engine.imports import is_imported
 from manyturn.engine.plan import make_plan
 from manyturn.engine.runner import Runner, preflight, regrade
 from manyturn.engine.schedule import ProgressListener
-from manyturn.report import export
+from manyturn.report import export, frames
 from manyturn.report.report import Report
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 log = logging.getLogger("manyturn")
 
@@ -62,6 +65,11 @@ class Run:
         """The objects that `manyturn export` writes."""
         with database.reading(self.path) as connection:
             yield from export.conversations(Reader(connection))
+
+    def to_pandas(self, table: frames.TableName = "scores") -> "DataFrame":
+        """A row for each score, turn, gap, or mean of a task in a setting."""
+        with database.reading(self.path) as connection:
+            return frames.data_frame(Reader(connection), table)
 
 
 def run(source: Source, /, **options: Any) -> Run:

@@ -17,6 +17,7 @@ def report(
     folder: shared.Folder,
     as_json: shared.AsJson = False,
     markdown: shared.AsMarkdown = False,
+    latex: Annotated[bool, Option("--latex", help="Print the tables as LaTeX.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write one page to share.")] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write each score as a row.")] = None,
     svg: Annotated[
@@ -35,8 +36,8 @@ def report(
     from manyturn.api.runs import open_run
     from manyturn.cli.progress import deliver
 
-    if as_json and markdown:
-        raise InputError("Choose one of --json and --markdown.")
+    if as_json + markdown + latex > 1:
+        raise InputError("Choose one of --json, --markdown and --latex.")
     run = open_run(folder)
     gate = None if fail_under is None else gate_of(run, fail_under, allow_unscored)
     if wants_files := html or csv or svg:
@@ -47,6 +48,8 @@ def report(
         print(run.report().to_json())
     elif markdown:
         print(run.report().to_markdown(paper=paper), end="")
+    elif latex:
+        print(run.report().to_latex(), end="")
     elif not wants_files:
         run.report().show(paper=paper)
     deliver(run, gate, junit, summary)

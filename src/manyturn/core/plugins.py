@@ -31,6 +31,7 @@ _MODULES = {
     "local": ("xllamacpp", "gguf", "huggingface_hub"),
     "bleu": ("sacrebleu",),
     "providers": ("any_llm",),
+    "pandas": ("pandas",),
     "ray": ("ray",),
     "mcp": ("mcp",),
     "embed": ("onnxruntime", "tokenizers", "huggingface_hub"),

@@ -1,6 +1,7 @@
 """Grouping values, and the tables of figures that reports are made of."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import groupby
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -30,6 +31,13 @@ class Column(NamedTuple):
     key: str
     heading: str
     style: Style = "text"
+    group: str = ""
+    """A heading that it shares with the columns beside it."""
+
+    @property
+    def full_heading(self) -> str:
+        """For a format that has only one line of headings."""
+        return f"{self.group}: {self.heading}" if self.group else self.heading
 
 
 AGENT, TASK, SETTING = (Column(key, key.capitalize()) for key in ("agent", "task", "setting"))
@@ -51,3 +59,10 @@ class Table(Struct, frozen=True):
     """`report` shows it, and the shorter report at the end of a run does not."""
     paper: bool = False
     """It reproduces a table of the suite's paper, so a report shows it only when asked to."""
+
+    def groups(self) -> list[tuple[str, range]]:
+        """Each run of columns with one `group`, and their places. It is empty if none has any."""
+        runs = groupby(range(len(self.columns)), lambda place: self.columns[place].group)
+        places = ((name, list(run)) for name, run in runs)
+        groups = [(name, range(run[0], run[-1] + 1)) for name, run in places]
+        return groups if any(name for name, _ in groups) else []

@@ -115,7 +115,7 @@ def _block(block: Block) -> str:
 
 def _table(table: Table) -> str:
     lines = [
-        [_escape(column.heading) for column in table.columns],
+        [_escape(column.full_heading) for column in table.columns],
         [":--" if column.style == "text" else "--:" for column in table.columns],
         *([_escape(cell(row[col.key], col.style)) for col in table.columns] for row in table.rows),
     ]

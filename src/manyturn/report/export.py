@@ -14,6 +14,8 @@ from manyturn.core.transcript import Turn
 from manyturn.files.tables import to_csv
 from manyturn.store.reader import Reader
 
+SCORE_COLUMNS = "conversation agent task case turn setting repeat score answer reason flags".split()
+
 
 def conversations(store: Reader, *, only_failed: bool = False) -> Iterator[dict[str, Any]]:
     suite = store.config().suite
@@ -55,10 +57,13 @@ def _annotations(turn: Turn) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name not in ("user", "reply")}
 
 
+def score_rows(store: Reader) -> Iterator[tuple[object, ...]]:
+    """A row of `SCORE_COLUMNS` for each score."""
+    return (_row(state.job, score) for state, scores in store.scored_jobs() for score in scores)
+
+
 def scores_to_csv(store: Reader) -> str:
-    heading = "conversation agent task case turn setting repeat score answer reason flags".split()
-    rows = (_row(state.job, score) for state, scores in store.scored_jobs() for score in scores)
-    return to_csv(heading, rows)
+    return to_csv(SCORE_COLUMNS, score_rows(store))
 
 
 def _row(job: Job, score: Score) -> tuple[object, ...]:

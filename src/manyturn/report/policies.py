@@ -1,4 +1,4 @@
-"""Several agents side by side: their ranking, and how much of a gap each policy wins back."""
+"""Several agents side by side: their scores, their ranking, and what each policy wins back."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from manyturn.agents.policies.choice import DEFAULT, read_policy
 from manyturn.core.table import AGENT, SETTING, TASK, Column, Table, interval_column
-from manyturn.report.figures import Figures, Pair
+from manyturn.report.figures import Figures, Pair, Row
 from manyturn.stats.intervals import difference_interval, share_interval
 from manyturn.store.ledger import Effort
 
@@ -22,6 +22,41 @@ _POLICY_COLUMNS = (
     Column("cost", "Cost", "change"),
     Column("seconds", "Time", "change"),
 )
+
+
+def scores_by_agent(rows: Sequence[Row], baseline: str) -> Table:
+    """A row for each agent and a column for each setting and task, as in Lost in Conversation."""
+    means = {(row.agent, row.setting, row.task): row.mean for row in rows}
+    places = dict.fromkeys((row.setting, row.task) for row in rows)
+    settings = sorted(dict.fromkeys(name for name, _ in places), key=lambda name: name != baseline)
+    tasks = list(dict.fromkeys(task for _, task in places))
+    scored = [(name, task) for name in settings for task in tasks if (name, task) in places]
+    others = settings[1:] if baseline in settings else []
+
+    def kept(agent: str, setting: str) -> float | None:
+        pairs = ((means.get((agent, setting, t)), means.get((agent, baseline, t))) for t in tasks)
+        ratios = [now / before for now, before in pairs if before and now is not None]
+        return fmean(ratios) if ratios else None
+
+    columns = [
+        AGENT,
+        *(Column(f"{name}/{task}", task, "percent", group=name) for name, task in scored),
+        *(
+            Column(f"share of {name}", name, "percent", group=f"Share of {baseline}")
+            for name in others
+        ),
+    ]
+    table = [
+        {"agent": agent}
+        | {f"{name}/{task}": means.get((agent, name, task)) for name, task in scored}
+        | {f"share of {name}": kept(agent, name) for name in others}
+        for agent in dict.fromkeys(row.agent for row in rows)
+    ]
+    note = (
+        f"Share of {baseline} is a setting's score divided by the score in {baseline}, averaged "
+        f"over the tasks. It leaves out a task that scores 0 in {baseline}."
+    )
+    return Table("by_agent", "Scores by setting and task", columns, table, note * bool(others))
 
 
 def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:

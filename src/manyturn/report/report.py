@@ -13,8 +13,9 @@ from manyturn.diagnosis.fix.results import stored_fixes
 from manyturn.report.blocks import to_markdown
 from manyturn.report.diagnosis import with_findings
 from manyturn.report.figures import Gap, Row
+from manyturn.report.latex import to_latex
 from manyturn.report.opening import Opening
-from manyturn.report.outline import outline_report
+from manyturn.report.outline import outline, outline_report
 from manyturn.report.summary import Summary, summarise
 from manyturn.report.terminal import show
 from manyturn.store.reader import Reader
@@ -51,6 +52,10 @@ class Report:
 
     def to_markdown(self, *, brief: bool = False, paper: bool = False) -> str:
         return to_markdown(outline_report(self._summary, self.opening, brief, paper))
+
+    def to_latex(self) -> str:
+        """Every table of figures, those of the suite's paper included."""
+        return to_latex(outline(self._summary, paper=True))
 
     def show(self, *, brief: bool = False, paper: bool = False) -> None:
         """`brief` leaves out the finer analyses. `paper` adds those of the suite's paper."""

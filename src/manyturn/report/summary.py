@@ -28,7 +28,7 @@ from manyturn.report.figures import Figures, Gap, Headline, Row, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.opening import Opening, opening_of
 from manyturn.report.phrases import as_argument
-from manyturn.report.policies import families, policy_table, rankings
+from manyturn.report.policies import families, policy_table, rankings, scores_by_agent
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
 from manyturn.stats.agreement import percentile
@@ -195,7 +195,7 @@ def summarise(store: Reader, folder: Path) -> Summary:
     policies = {spec for launch in launches for spec in launch.config.policies}
     models = families(figures.agents(), policies)
     # A suite's own comparison of agents comes first, and the general one is then a detail.
-    tables = (*compared, *_of_all_agents(totals, models, efforts, detail=bool(compared)))
+    tables = (*compared, *_of_all_agents(totals, models, rows, efforts, detail=bool(compared)))
     shared = (Analysis(None, table) for table in tables)
     imported, suite = is_imported(store), totals.suite
     limit = "the limit on tokens" if imported else f"the limit of {config.max_tokens or 0:,} tokens"
@@ -280,6 +280,7 @@ def _review(store: Reader, folder: Path) -> Review | None:
 def _of_all_agents(
     totals: _Totals,
     models: Mapping[str, Mapping[str, str]],
+    rows: Sequence[Row],
     efforts: Sequence[Effort],
     detail: bool,
 ) -> Iterator[Table]:
@@ -288,6 +289,7 @@ def _of_all_agents(
             table = policy_table(model, agents, totals.figures, totals.tested, efforts)
             yield replace(table, detail=detail)
     if len(models) > 1:
+        yield replace(scores_by_agent(rows, totals.figures.baseline), detail=detail)
         yield from rankings(totals.figures, totals.tested)
 
 

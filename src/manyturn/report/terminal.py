@@ -1,6 +1,6 @@
 """Blocks and conversations for a terminal. No text in them is ever read as markup."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -62,6 +62,8 @@ def _show_table(table: Table, console: Console) -> None:
     widths = [max(Text(text).cell_len for text in column) for column in zip(*lines, strict=True)]
     if table.title:
         console.print(plain(table.title, "bold"), soft_wrap=True)
+    if groups := table.groups():
+        console.print(Text(_group_headings(groups, widths), "dim"), soft_wrap=True)
     for number, line in enumerate(lines):
         padded = []
         for text, width, column in zip(line, widths, table.columns, strict=True):
@@ -72,6 +74,17 @@ def _show_table(table: Table, console: Console) -> None:
     if table.note:
         _show_wrapped(plain(table.note, "dim"), console, indent=2)
     console.print()
+
+
+def _group_headings(groups: Sequence[tuple[str, range]], widths: list[int]) -> str:
+    """The line above the columns' headings. It widens a column whose group needs the room."""
+    line = ""
+    for name, span in groups:
+        heading = printable(name)
+        room = sum(widths[place] + 2 for place in span) - 2 - Text(heading).cell_len
+        widths[span.start] += max(0, -room)
+        line += f"  {heading}" + (" " + "─" * (room - 1) if name and room > 2 else " " * room)
+    return line.rstrip()
 
 
 def _show_wrapped(text: Text, console: Console, indent: int = 0, wrap: bool = True) -> None:
