@@ -98,7 +98,8 @@ def warn_of_undecided(data: Iterable[str]) -> None:
     """Says how many cases a run will play unreviewed, of data whose review has begun."""
     for path in map(Path, data):
         with contextlib.suppress(InputError):  # Other data is for its suite to judge.
-            files = expand(path.expanduser(), SUFFIXES)
+            # Not a pipe, which can be read only once.
+            files = filter(Path.is_file, expand(path.expanduser(), SUFFIXES))
             if not any(b'"review": {' in read_bytes(file, MAX_BYTES) for file in files):
                 continue
             cases = read_made(path.expanduser())
