@@ -148,9 +148,12 @@ def test_a_label_is_edited_and_removed_on_its_conversations_page(site, page):
     page.get_by_role("radio", name="Fail").check()
     page.get_by_label("What went wrong").select_option("distracted")
     page.get_by_label("Note").fill("Hm.")
+    page.reload()
+    assert "not saved yet" in text(page) and page.get_by_label("Note").input_value() == "Hm."
     page.get_by_label("Your name").fill(" ann")
     follow(page, "Save label")
     assert "gave blind was kept" in text(page) and "setting=sharded" in page.url
+    assert "not saved yet" not in text(page)
 
     page.get_by_role("button", name="Edit label").click()
     assert page.get_by_label("Note").input_value() == "Hm."
@@ -208,6 +211,7 @@ def test_a_disagreement_is_no_pass_and_can_be_opened(site, page):
     page.goto(f"{site.url}sums/review/results")
     assert "on 1 of 2 scores" in text(page) and "leaves out 1 score" in text(page)
     assert page.locator(".found .tag").all_inner_texts() == ["reviewers disagree", "false pass"]
+    assert page.locator(".found .note").all_inner_texts() == ["sharded"] * 2
     with page.expect_navigation():
         page.locator(".found a").first.click()
     assert split in page.url and "Ann Pass" in text(page) and "Bo Fail" in text(page)

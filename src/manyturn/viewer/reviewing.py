@@ -172,11 +172,10 @@ async def results(request: web.Request) -> web.Response:
         "labels": sorted(summary.labels if summary else [], key=lambda label: label.time)[::-1],
     }
 
-    def address(job: str, case: str, turn: int | None) -> str:
+    def entry_of(job: str, case: str, turn: int | None) -> Entry:
         """A user's rating of a whole chat leads to its worst score."""
         own = [entry for entry in scores.by_job[job] if entry.unit.case == case]
-        entry = min(own, key=lambda entry: (entry.unit.turn != turn, entry.value or 0))
-        return Links(run.name).conversation(job, entry.place)
+        return min(own, key=lambda entry: (entry.unit.turn != turn, entry.value or 0))
 
     response = page(
         request,
@@ -188,7 +187,7 @@ async def results(request: web.Request) -> web.Response:
         lists=lists,
         listing=listing,
         size=_ROWS,
-        address=address,
+        entry_of=entry_of,
     )
     return _fresh(response)
 

@@ -48,8 +48,8 @@ function keepDraft(form) {
   const isUnsaved = Object.keys(fields).length > 0;
   if (isUnsaved) localStorage[DRAFTS + draft] = JSON.stringify({ of, title, address: location.href, fields });
   else delete localStorage[DRAFTS + draft];
-  // A rating that was just chosen needs no warning, but one that was found again does.
-  form.querySelector("[data-unsaved]").hidden = !isUnsaved || form.matches("[data-rating]:not([data-restored])");
+  // A label that is being filled in needs no warning, but one that was found again does.
+  form.querySelector("[data-unsaved]").hidden = !isUnsaved || form.matches(":has(.scale):not([data-restored])");
   for (const field of form.querySelectorAll(".field")) {
     const original = field.querySelector(".original");
     original.hidden = field.querySelector("textarea").value.trim() === original.firstElementChild.textContent.trim();
@@ -61,6 +61,7 @@ function restoreDraft(form) {
   if (draft.of === form.dataset.of) {
     Object.entries(draft.fields).forEach(([name, value]) => form.elements[name] && (form.elements[name].value = value));
     form.dataset.restored = "";
+    if (form.popover) form.showPopover();
   }
   keepDraft(form);
 }
@@ -110,7 +111,7 @@ addEventListener("click", ({ target }) => {
   edited(target.form);
 });
 // A page that the browser kept for Back shows what was saved before, so it is loaded again.
-addEventListener("pageshow", ({ persisted }) => persisted && document.querySelector("[data-draft], #label") && location.reload());
+addEventListener("pageshow", ({ persisted }) => persisted && document.querySelector("[data-draft]") && location.reload());
 addEventListener("DOMContentLoaded", () => {
   const [form, saved, others] = ["[data-draft]", "[data-just-saved]", "[data-other-drafts]"].map((part) => document.querySelector(part));
   settleAddress();
