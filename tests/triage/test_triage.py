@@ -205,7 +205,7 @@ def test_the_viewer_shows_groups_slices_and_links(shop):
         assert 'href="/run/triage"' in viewer.text("/run/")
         page = viewer.text("/run/triage?by=plan")
         assert "3 of 10 conversations failed." in page and "By plan" in page
-        assert "&lt;b&gt;Tuesday" in page and f"/run/conversations/{job}#turn-2" in page
+        assert "&lt;b&gt;Tuesday" in page and f"/run/conversations/{job}?group=" in page
         assert "Anyone there?" not in viewer.text("/run/triage?group=loop")
         assert viewer.ask("/run/triage?group=none").status == 404
         assert viewer.ask("/run/triage?by=none").status == 400

@@ -251,7 +251,7 @@ def test_on_a_phone_labels_can_be_read_and_nothing_is_cut(page):
         box.scrollWidth > box.clientWidth + 1),
     ].map((element) => element.textContent.trim().slice(0, 60))"""
     page.set_viewport_size(PHONE)
-    for address in ("/", "/sums/", "/memory/", "/tuesday/compare?old=monday"):
+    for address in ("/", "/sums/", "/memory/", "/chats/triage", "/tuesday/compare?old=monday"):
         page.goto(address)
         page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
         assert page.evaluate(faults) == [], address
@@ -272,7 +272,13 @@ def test_a_card_tells_a_good_run_from_one_at_zero_and_from_a_crash(page):
         assert words in good.inner_text()
     assert zero.locator("strong.failed").inner_text() == "0.0%"
     assert "0% on everything" in zero.inner_text() and not good.locator("strong.failed").count()
-    assert re.search(r"(?s)stopped early.*No score.*[1-9]\d* unscored", crashed.inner_text())
+    assert re.search(r"(?s)stopped early.*[1-9]\d* unscored.*No score", crashed.inner_text())
+
+
+def test_a_card_offers_only_a_comparison_with_a_run_of_the_same_cases(page):
+    page.goto("/")
+    for name, offers in (("tuesday", ["Compare with monday"]), ("zero", []), ("chats", [])):
+        assert page.get_by_role("article", name=name).locator(".more").all_inner_texts() == offers
 
 
 def test_the_page_and_the_terminal_give_the_same_gap(page, site):
@@ -298,6 +304,29 @@ def test_thumbs_down_chats_have_a_filter_a_column_and_a_mark(page):
     assert listed(page) == ["happy"]
     page.go_back()
     assert page.get_by_label("User's rating").input_value() == "down"
+
+
+def test_a_triage_group_lasts_from_one_conversation_to_the_next(page):
+    page.goto("/chats/triage")
+    choose(page, "Count the failures by", "agent")
+    assert page.get_by_role("region", name="By agent").is_visible()
+    page.go_back()
+    assert page.get_by_label("Count the failures by").input_value() == ""
+    page.get_by_role("region", name="bad-rating").get_by_role("link", name="mixed").click()
+    follow(page, "Next")
+    page.reload()
+    assert re.fullmatch(r"sad \w+, turn 2", page.inner_text("h1"))
+    assert "Triage put this in bad-rating for turn 2" in page.inner_text("main")
+    follow(page, "2 of 2 in bad-rating")
+    assert listed(page) == ["mixed", "sad"] and "rated" in page.inner_text("td.why")
+
+
+def test_a_list_explains_its_settings_and_offers_lost_only_with_a_baseline(page):
+    lost = page.get_by_role("link", name="Passes in one message, fails over turns")
+    page.goto("/tuesday/conversations")
+    assert lost.is_visible() and "multi: the score when" in page.inner_text(".legend")
+    page.goto("/chats/conversations")
+    assert not lost.count()
 
 
 def assert_shows_the_changes(page):
@@ -349,6 +378,6 @@ def test_two_runs_open_as_the_comparison_and_compare_writes_it(page, site, tmp_p
 def test_every_page_names_its_run(page):
     page.goto("/sums/conversations")
     conversation = page.locator("tbody a").first.get_attribute("href")
-    for address in ("/sums/", "/sums/conversations", conversation, "/sums/review"):
+    for address in ("/sums/", "/sums/conversations", conversation, "/sums/triage", "/sums/review"):
         page.goto(address)
         assert "sums" in page.title() and "sums" in page.inner_text("nav.top")

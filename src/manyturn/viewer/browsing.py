@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from aiohttp import web
 from msgspec import Meta, Struct
@@ -19,7 +19,6 @@ from manyturn.viewer import labelling
 from manyturn.viewer.cache import Answer
 from manyturn.viewer.finding import Filter, Found, Ratings, Snippet, find, read_ratings, snippet
 from manyturn.viewer.site import (
-    AGAIN,
     Count,
     Links,
     LoadedRun,
@@ -30,6 +29,7 @@ from manyturn.viewer.site import (
     run_of,
     view_of,
 )
+from manyturn.viewer.triaging import triage_of
 
 routes = web.RouteTableDef()
 
@@ -85,7 +85,7 @@ async def overview(request: web.Request) -> web.Response:
         lost=len(loaded.snapshot.scores.select(Selection(outcome="lost"))),
         review=review.value or [],
         thumbs_down=sum(any(one.is_down for one in own) for own in (ratings.value or {}).values()),
-        live=_live(loaded, review, ratings),
+        live=loaded.live(review, ratings),
     )
 
 
@@ -118,7 +118,7 @@ async def conversations(request: web.Request) -> web.Response:
         rows=await run.ask(rows),
         start=start,
         size=_ROWS,
-        live=_live(loaded, ratings, listed),
+        live=loaded.live(ratings, listed),
     )
 
 
@@ -153,7 +153,7 @@ async def conversation(request: web.Request) -> web.Response:
         }
 
     is_settled = view.state.status == "done" and listed.value is not None
-    live = None if is_settled else _live(loaded, listed)
+    live = None if is_settled else loaded.live(listed)
     values = {"snapshot": snapshot, "links": links, "showing": showing, "live": live}
     response = page(request, "conversation.html", **values, **await run.ask(gather))
     response.headers["Cache-Control"] = "no-store"  # Or Back would show labels that are outdated.
@@ -201,21 +201,21 @@ async def _listed(
 ) -> tuple[Answer[Ratings], Answer[Found]]:
     """The users' ratings, and the scores that pass the filter."""
     ratings = await _ratings(run, loaded)
-    if ratings.value is None:
+    triaged = await triage_of(run, loaded) if wanted.group else Answer(None, None, is_current=True)
+    if ratings.value is None or (wanted.group and triaged.value is None):
         return ratings, Answer(None, None, is_current=False)
-    question = partial(find, loaded.snapshot.scores, ratings.value, wanted)
-    return ratings, await run.ask_once(loaded, wanted, question, uses=ratings.stamp)
-
-
-def _live(loaded: LoadedRun, *answers: Answer[Any]) -> str:
-    return loaded.stamp if all(answer.is_current for answer in answers) else AGAIN
+    group = triaged.value.group(wanted.group) if triaged.value else None
+    question = partial(find, loaded.snapshot.scores, ratings.value, group, wanted)
+    listed = await run.ask_once(loaded, wanted, question, uses=(ratings.stamp, triaged.stamp))
+    return ratings, listed._replace(is_current=listed.is_current and triaged.is_current)
 
 
 def _row(store: Reader, found: Found, entry: Entry, text: str) -> ListRow:
     scores = store.scores(entry.job)[entry.place : entry.place + 1]
     mention = found.mentions.get(entry)
     turn = store.turn(entry.job, mention.first) if mention else None
-    return ListRow(entry, scores[0].reason if scores else "", snippet(turn, text) if turn else None)
+    cause = found.findings.get(entry) or next(iter(scores), None)
+    return ListRow(entry, cause.reason if cause else "", snippet(turn, text) if turn else None)
 
 
 def _companions(scores: ScoreTable, store: Reader, entry: Entry) -> list[Companion]:

@@ -50,18 +50,18 @@ class _Opened(Struct, frozen=True):
 
 
 def earlier(site: Site, name: str) -> str | None:
-    """The run of the same suite that comes before this one: as they were named, or else by date."""
+    """The last run before this one that scored some of its cases: as named, or else by date."""
     if not ((run := site.runs.get(name)) and (own := run.latest.value)):
         return None
-    suite = own.snapshot.config.suite
-    alike = [
-        other
-        for other in site.runs.values()
-        if other.latest.value and other.latest.value.snapshot.config.suite == suite
-    ]
+    runs = list(site.runs.values())
     if site.watched:
-        alike.sort(key=lambda other: other.started or "")
-    return alike[at - 1].name if (at := alike.index(run)) else None
+        runs.sort(key=lambda other: other.started or "")
+    for other in reversed(runs[: runs.index(run)]):
+        if (then := other.latest.value) and then.sample:
+            is_same_suite = then.snapshot.config.suite == own.snapshot.config.suite
+            if is_same_suite and not then.cases.isdisjoint(own.cases):
+                return other.name
+    return None
 
 
 @routes.get("/{name}/compare")

@@ -1,4 +1,4 @@
-"""Finds the scores that a list shows: by filter, text, users' ratings or diagnosis experiment."""
+"""Finds the scores that a list shows: by filter, text, rating, experiment or triage group."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +15,7 @@ from manyturn.report.charts.forms import ChartSelection
 from manyturn.report.scores import ScoreTable
 from manyturn.review.labels import USER, read_labels
 from manyturn.store.reader import Entry, Mention, Reader
+from manyturn.triaging.groups import FAILED_CHECK, Finding, Group
 
 _BEFORE, _AFTER = 50, 90
 """The characters that a snippet shows on each side of the text that was searched for."""
@@ -25,6 +26,8 @@ class Filter(ChartSelection, frozen=True, kw_only=True, omit_defaults=True):
 
     q: Annotated[str, Meta(max_length=500)] = ""
     rated: Literal["down", "up"] | None = None
+    group: str | None = None
+    """A group of the run's triage."""
 
 
 class Rating(NamedTuple):
@@ -54,9 +57,11 @@ class Found(NamedTuple):
     mentions: Mapping[Entry, Mention]
     """Where the text of a search occurs."""
     turns: Mapping[Entry, int | None]
-    """The turn to open at: that of the text, or else of the thumbs-down."""
+    """The turn to open at: that of the text, of the thumbs-down, or of triage's finding."""
     experiments: Mapping[Entry, float | None]
     """The mean score in the experiment that the filter names."""
+    findings: Mapping[Entry, Finding]
+    """Why triage put the conversation in the group that the filter names."""
 
 
 def read_ratings(folder: Path, store: Reader) -> Ratings:
@@ -70,11 +75,19 @@ def read_ratings(folder: Path, store: Reader) -> Ratings:
     return labelled | collect((job, Rating(turn, value)) for job, turn, value in logged)
 
 
-def find(scores: ScoreTable, ratings: Ratings, wanted: Filter, store: Reader) -> Found:
+def find(
+    scores: ScoreTable, ratings: Ratings, group: Group | None, wanted: Filter, store: Reader
+) -> Found:
+    """`group` is the one that the filter names, if the run has it."""
     entries = scores.select(wanted)
     experiments: dict[Entry, float | None] = {}
     mentions: dict[Entry, Mention] = {}
     turns: dict[Entry, int | None] = {}
+    findings: dict[Entry, Finding] = {}
+    if wanted.group:
+        findings = dict(scores_in(group, scores)) if group else {}
+        turns = {entry: finding.turn for entry, finding in findings.items()}
+        entries = [entry for entry in entries if entry in findings]
     if wanted.experiment:
         experiments = dict(_experimented_on(scores, store, wanted.experiment))
         entries = [entry for entry in entries if entry in experiments]
@@ -90,7 +103,17 @@ def find(scores: ScoreTable, ratings: Ratings, wanted: Filter, store: Reader) ->
             for entry in entries
             if entry in mentions or name == entry.job or name in entry.unit.case.casefold()
         ]
-    return Found(entries, mentions, turns, experiments)
+    return Found(entries, mentions, turns, experiments, findings)
+
+
+def scores_in(group: Group, scores: ScoreTable) -> Iterator[tuple[Entry, Finding]]:
+    """Each finding with the score to open it at. A chat with no reply has no score."""
+    for finding in group.findings:
+        own = scores.by_job.get(finding.conversation, [])
+        if group.name == FAILED_CHECK:
+            own = [entry for entry in own if entry.value not in (None, 1)][:1]
+        if own:
+            yield _nearest(own, finding.turn), finding
 
 
 def snippet(turn: Turn, text: str) -> Snippet | None:

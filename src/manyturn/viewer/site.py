@@ -39,7 +39,7 @@ _QUIET_SECONDS = 120
 """An unfinished run that has written nothing for this long counts as stopped."""
 _LARGE_RUN = 5000
 """From this many scores, a page does not wait for slow work, and fills itself in later."""
-_ANSWERS_KEPT, _COMPARISONS_KEPT = 16, 3
+_ANSWERS_KEPT, _TRIAGES_KEPT, _COMPARISONS_KEPT = 16, 4, 3
 
 AGAIN = "again"
 """As a page's `live` stamp: the page keeps loading itself, and shows what has changed."""
@@ -86,10 +86,16 @@ class LoadedRun:
     state: Literal["finished", "running", "stopped"]
     played: int
     planned: int
+    cases: frozenset[tuple[str, str]]
+    """Each case with each setting that it is played in."""
 
     @property
     def patience(self) -> float | None:
         return PATIENCE if len(self.snapshot.scores.entries) >= _LARGE_RUN else None
+
+    def live(self, *answers: Answer[Any]) -> str:
+        """The `live` stamp of a page that shows this run and these answers."""
+        return self.stamp if all(answer.is_current for answer in answers) else AGAIN
 
 
 class RunSource:
@@ -99,6 +105,7 @@ class RunSource:
         self.name, self.folder = name, folder
         self.latest: Cached[LoadedRun] = Cached()
         self._answers = Cache(_ANSWERS_KEPT)
+        self.triages = Cache(_TRIAGES_KEPT)
 
     @property
     def started(self) -> str | None:
@@ -145,6 +152,7 @@ class RunSource:
             state="finished" if snapshot.summary.complete else "running" if is_live else "stopped",
             played=played,
             planned=planned,
+            cases=frozenset((entry.unit.case, entry.setting) for entry in snapshot.scores.entries),
         )
 
     def _stamp(self) -> str:
