@@ -1,6 +1,9 @@
-"""The viewer on 100,000 conversations, and scrolling through one of 500k tokens in Chromium."""
+"""How fast the viewer is on a run of 100,000 conversations, and on long ones in Chromium."""
 
+import argparse
+import html
 import json
+import re
 import sys
 import tempfile
 import time
@@ -16,16 +19,26 @@ from support.faults import cases_for, faulty
 from support.memory import play_memory
 from support.viewing import chromium, viewing
 
-CONVERSATIONS = int(sys.argv[1]) if sys.argv[1:] else 100_000
 PAGES = {
-    "Overview": "",
-    "All conversations": "conversations",
-    "Lost over turns": "conversations?outcome=lost",
-    "Setting and outcome, far down": "conversations?setting=sharded&outcome=passed&start=30000",
-    "A search with many hits": "conversations?q=holds+42",
-    "A search with none, to its first pause": "conversations?q=zebra",
-    "Review": "review?reviewer=Ann",
+    "Start page": "/",
+    "Overview": "/many/",
+    "All conversations": "/many/conversations",
+    "Lost over turns": "/many/conversations?outcome=lost",
+    "A filter, far down": "/many/conversations?setting=sharded&outcome=passed&start=30000",
+    "A search with many hits": "/many/conversations?q=holds+42",
+    "A search with none": "/many/conversations?q=zebra",
+    "Comparison": "/many/compare?old=earlier",
+    "Triage": "/many/triage",
+    "Review": "/many/review?reviewer=Ann",
 }
+LINKS = {
+    "A conversation": ("Lost over turns", r'href="(/many/conversations/[^"#]+)'),
+    "A baseline's conversation": ("All conversations", r'href="(/many/conversations/[^"#]+)'),
+    "A search hit": ("A search with many hits", r'href="(/many/conversations/[^"#]+)'),
+    "A conversation beside its earlier self": ("Comparison", r'href="(/many/compare/[^"]+)'),
+}
+"""Pages that are reached by the first such link on another."""
+LOADED = "performance.getEntriesByType('navigation')[0].loadEventStart / 1000"
 SCROLL = """async () => {
   const frames = [];
   for (let last = performance.now(), rest = 0; rest < 30; ) {
@@ -42,24 +55,50 @@ SCROLL = """async () => {
 
 def timed(viewer, path):
     began = time.perf_counter()
-    viewer.text(path)
-    return time.perf_counter() - began
+    text = viewer.text(path)
+    return time.perf_counter() - began, text
 
 
-def many(folder):
-    options = cases_for("sharded", folder, CONVERSATIONS // 20) | {
-        "repeats": 10,
-        "out": folder / "many",
-    }
-    job = next(
-        iter(manyturn.run("sharded", agents=faulty(None, slip=0.2), **options).conversations())
-    )["id"]
+def measure(viewer, name, path):
+    """Loads a page as a browser does until it is filled in, and then five more times."""
+    began, (first, text) = time.perf_counter(), timed(viewer, path)
+    while "data-waiting" in text:
+        time.sleep(0.3)
+        text = viewer.text(path)
+    filled = time.perf_counter() - began
+    later = max(timed(viewer, path)[0] for _ in range(5))
+    print(f"| {name} | {first:.2f} | {filled:.2f} | {later:.2f} |", flush=True)
+    return text
+
+
+def many(folder, conversations):
+    cases = cases_for("sharded", folder, conversations // 20)
+    for name, repeats, slip in (("earlier", 1, 0.1), ("many", 10, 0.2)):
+        if not (out := folder / "runs" / name).exists():
+            options = cases | {"repeats": repeats, "out": out}
+            manyturn.run("sharded", agents=faulty(None, slip=slip), **options)
     began = time.perf_counter()
-    with viewing(folder / "many") as viewer:
-        print(f"{CONVERSATIONS:,} conversations, read in {time.perf_counter() - began:.1f} s\n")
-        print("| Page | Slowest of 5, seconds |\n|---|--:|")
-        for name, path in (PAGES | {"One conversation": f"conversations/{job}"}).items():
-            print(f"| {name} | {max(timed(viewer, f'/many/{path}') for _ in range(5)):.2f} |")
+    with viewing(folder / "runs") as viewer:
+        print(f"{conversations:,} conversations, read in {time.perf_counter() - began:.1f} s\n")
+        print("| Page | First load, s | Filled in, s | Slowest of 5 more, s |\n|---|--:|--:|--:|")
+        texts = {name: measure(viewer, name, path) for name, path in PAGES.items()}
+        for name, (source, pattern) in LINKS.items():
+            measure(viewer, name, html.unescape(re.search(pattern, texts[source])[1]))
+
+
+def timeline(folder):
+    run = play_memory(folder / "woven", span="32k", settings="interleaved")
+    (played,), seconds = run.conversations(), []
+    with viewing(run.path) as viewer, chromium() as browser:
+        page = browser.new_page()
+        page.goto(f"{viewer.url}woven/conversations/{played['id']}")
+        rows = page.locator(".timeline .wide a")
+        for row in range(1, rows.count()):
+            with page.expect_navigation():
+                rows.nth(row).click()
+            seconds.append(page.evaluate(LOADED))
+    print(f"\n{len(seconds)} clicks on a 32k timeline of {len(played['turns'])} turns:", end=" ")
+    print(f"median {median(seconds):.2f} s, slowest {max(seconds):.2f} s")
 
 
 def long(folder):
@@ -89,16 +128,21 @@ def long(folder):
             (played,), page, began = run.conversations(), browser.new_page(), time.perf_counter()
             page.goto(f"{viewer.url}{run.path.name}/conversations/{played['id']}")
             opened = time.perf_counter() - began
-            page.evaluate(
-                "document.querySelectorAll('.fold:not([data-eager])').forEach(it => it.open = true)"
-            )
+            folds = page.locator(".fold:not([data-eager])")
+            folds.evaluate_all("folds => folds.forEach(fold => fold.open = true)")
             page.wait_for_load_state("networkidle")
             frames, seen = page.evaluate(SCROLL)
-            tokens = sum(count_tokens(it["content"]) for it in played["messages"])
+            tokens = sum(count_tokens(message["content"]) for message in played["messages"])
             pace = f"{median(frames):.0f} | {quantiles(frames, n=100)[-1]:.0f}"
             print(f"| {run.path.name} | {tokens:,} | {opened:.2f} | {seen:,} | {pace} |")
 
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("conversations", nargs="?", type=int, default=100_000)
+parser.add_argument("--keep", type=Path, help="a folder in which to keep and reuse the large runs")
+arguments = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
-    many(Path(scratch))
+    (kept := arguments.keep or Path(scratch)).mkdir(exist_ok=True)
+    many(kept, arguments.conversations)
+    timeline(Path(scratch))
     long(Path(scratch))
