@@ -196,17 +196,17 @@ def _blame(case: MissedCase, baseline: float, means: Mapping[str, float]) -> tup
         return means.get(experiment, 0) >= _PASS
 
     if baseline < _PASS:
-        return "reading", "The reader also fails when it sees just the evidence."
+        return "reading", "The model also fails when it sees just the evidence."
     if case.returned is None:
         return "unclear", "The agent keeps its own history, so what it recalled cannot be seen."
     if not case.evidence:
-        return "reading", "There was nothing to find, and the reader did not say so."
+        return "reading", "There was nothing to find, and the model did not say so."
     if case.is_whole_in(RETURNED):
         return "reading", "The prompt held all the evidence, word for word."
     if passes(AGAIN):
-        return "reading", "The reader gets it right when it is given the same prompt again."
+        return "reading", "The model gets it right when it is given the same prompt again."
     if passes(RETURNED):
-        return "reading", "The reader gets it right from the part of the prompt that bears on it."
+        return "reading", "The model gets it right from the part of the prompt that bears on it."
     if unplayed := [name for name in case.experiments() if name not in means]:
         return "unclear", f"The experiment {unplayed[0]} has no score."
     if case.stored is None:
@@ -216,6 +216,6 @@ def _blame(case: MissedCase, baseline: float, means: Mapping[str, float]) -> tup
     if passes(STORED):
         return (
             "retrieving",
-            "The reader gets it right from what is stored, and not what was returned.",
+            "The model gets it right from what is stored, and not what was returned.",
         )
-    return "storing", "The reader fails even on the stored texts that are most like the evidence."
+    return "storing", "The model fails even on the stored texts that are most like the evidence."

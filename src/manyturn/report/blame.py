@@ -35,8 +35,8 @@ def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
         "in what the memory stored, and in what it returned to the model.",
         "What was tested",
     )
-    shares = listed([f"{cause} ({times:,})" for cause, times in finding.causes.items()])
-    yield Text(f"By number of misses, the step that failed was {shares}.", "Result")
+    shares = [f"{cause} in {count(n, 'miss', 'misses')}" for cause, n in finding.causes.items()]
+    yield Text(f"The step that failed was {listed(shares)}.", "Result")
     columns = [Column("task", "Task")]
     columns += (Column(cause, cause.capitalize(), "count") for cause in finding.causes)
     rows = [

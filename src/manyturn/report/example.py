@@ -20,6 +20,11 @@ from manyturn.store.reader import Reader
 _FIRST_TURNS, _LAST_TURNS = 4, 4
 _MOST_CALLS, _MOST_ENTRIES = 6, 4
 _LONGEST_MESSAGE, _LONGEST_ASIDE = 600, 240
+_SPEAKERS = {
+    "scripted": "A “scripted” reply was put in the history by the test, not written by the agent.",
+    "memory": "A “memory” line is what the model was shown of the stored conversation.",
+    "calls": "A “calls” line is a tool call by the agent, and its result.",
+}
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -52,14 +57,18 @@ def example_of(
     failed = _side(store, suite, description, failure)
     baseline = _side(store, suite, description, twin) if twin else None
     asked = description.task(failure.task)
-    introduction = f"This is {failure.agent} on the {description.case} {failure.unit.case}"
-    introduction += f", in which it must {asked}." if asked else "."
+    sentences = [
+        f"This is the {description.case} {failure.unit.case}, with {failure.agent} as the agent."
+    ]
+    sentences += [f"It must {asked}."] * bool(asked)
+    speakers = {line.speaker for side in (baseline, failed) if side for line in side.excerpt.lines}
+    sentences += (meaning for speaker, meaning in _SPEAKERS.items() if speaker in speakers)
     title = "One failure"
     if baseline and baseline.score > failed.score:
         title += f", beside the same {description.case} going well"
     elif baseline:
         title += f", of a {description.case} that goes wrong both ways"
-    return Example(title=title, introduction=introduction, baseline=baseline, failed=failed)
+    return Example(title=title, introduction=" ".join(sentences), baseline=baseline, failed=failed)
 
 
 def outline_example(example: Example) -> Iterator[Block]:
@@ -106,7 +115,7 @@ def _lines(turns: Sequence[Turn], told: Guidance) -> Iterator[Line]:
     shown = {*needed[:_FIRST_TURNS], *needed[-_LAST_TURNS:]}
     for is_shown, run in itertools.groupby(range(needed[0], last + 1), shown.__contains__):
         indices = list(run)
-        if is_shown:
+        if is_shown or len(indices) == 1:
             yield from (line for at in indices for line in _of_turn(turns[at], told))
         else:
             about = "" if {*indices}.intersection(needed) else " about other things"

@@ -177,8 +177,12 @@ class Figures:
 
     def headlines(self, is_under_test: Callable[[str], bool]) -> list[Headline]:
         tasks = collect(((agent, setting), task) for agent, task, setting in self._places())
+        settings = by_size(setting for _, setting in tasks)
         return [
-            self._headline(*place, own, is_under_test(place[1])) for place, own in tasks.items()
+            self._headline(agent, setting, tasks[agent, setting], is_under_test(setting))
+            for agent in self.agents()
+            for setting in settings
+            if (agent, setting) in tasks
         ]
 
     def telling_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:

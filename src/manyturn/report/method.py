@@ -72,7 +72,8 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
     yield "Graders, by version", ", ".join(versions)
     if not is_imported:
         repeats = max((entry.repeat for entry in snapshot.scores.entries), default=0)
-        yield "Seed and repeats", f"Seed {config.seed}; each case played {count(repeats, 'time')}"
+        times = "once" if repeats == 1 else f"{repeats:,} times"
+        yield "Seed and repeats", f"Seed {config.seed}; each case played {times}"
     yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
     yield "Intervals", _INTERVALS
     yield "Imported" if is_imported else "Begun", f"{first.started}, with manyturn {first.version}"

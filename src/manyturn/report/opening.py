@@ -31,7 +31,7 @@ _LOW, _HIGH = 0.5, 0.9
 _FLOOR = 0.2
 """A baseline below this leaves too little to lose for a gap to mean much."""
 _NEGLIGIBLE = 0.05
-_AGENTS_SHOWN, _CAUSES_SHOWN = 4, 5
+_AGENTS_SHOWN, _SETTINGS_SHOWN, _CAUSES_SHOWN = 4, 3, 5
 
 
 class Step(Struct, frozen=True):
@@ -150,8 +150,8 @@ def _tested(run: RunFacts) -> Iterator[str]:
     words, agents = run.description, some_of(run.agents or ["no agent"])
     source = f" from {some_of(run.files)}" if run.files else ""
     if run.chats:
-        total = count(sum(each.conversations for each in run.chats), "conversation")
-        yield f"This run checked {total} that {agents} had already held, imported{source}."
+        total = count(sum(each.conversations for each in run.chats), "logged conversation")
+        yield f"This run checked {total}{source}, whose agent is listed as {agents}."
         yield "Nothing was played again: the logged replies were graded as they stand."
         return
     tested = [each for each in run.headlines if each.under_test] or run.headlines
@@ -182,6 +182,7 @@ def _result(run: RunFacts) -> Iterator[str]:
     others.sort(key=lambda lead: -(lead.mean or 0))
     yield _scores(worst, run.description, run.baseline, worst.agent if others else "It")
     yield from _in_context(run, worst)
+    yield from _other_settings(run, worst)
     shown = others[:_AGENTS_SHOWN]
     alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
     if alike:
@@ -234,11 +235,24 @@ def _in_context(run: RunFacts, lead: Headline) -> Iterator[str]:
     if len(own) > 1 and (lowest := min(gap.difference for gap in own)) < -_NEGLIGIBLE:
         tasks = [gap.task for gap in own if gap.difference == lowest]
         asked = f" ({words.task(tasks[0])})" if len(tasks) == 1 and words.task(tasks[0]) else ""
-        if len(tasks) < len(own):
+        if 2 * len(tasks) <= len(own):
             yield (
                 f"Of the {len(own)} tasks, it loses most in {some_of(tasks)}{asked}: "
                 f"{points(lowest)}."
             )
+
+
+def _other_settings(run: RunFacts, lead: Headline) -> Iterator[str]:
+    """The agent's changes in the other settings, which show where its loss begins."""
+    changes = [
+        change_in_words(each.gap.estimate)
+        + " that may be chance" * (each.gap.low < 0 < each.gap.high and each.gap.estimate != 0)
+        + f" {run.description.setting(each.setting)}"
+        for each in run.headlines
+        if each.agent == lead.agent and each is not lead and each.gap
+    ]
+    if 0 < len(changes) <= _SETTINGS_SHOWN and lead.agent not in run.at_zero:
+        yield f"It shows {', and '.join(changes)}."
 
 
 def _failed_chats(chats: Sequence[Outcomes]) -> tuple[int, int]:
@@ -280,7 +294,8 @@ def _certainty(run: RunFacts) -> Iterator[str]:
         whose = f" of {lead.agent}" * (len(run.leads) > 1)
         likely = f"{range_in_words(lead.gap.low, lead.gap.high)} {CONFIDENCE}"
         if lead.gap.high < 0 or lead.gap.low > 0:
-            yield f"The {'loss' if lead.gap.high < 0 else 'gain'}{whose} is unlikely to be chance."
+            change = change_in_words(lead.gap.estimate).removeprefix("a ")
+            yield f"The {change}{f' for {lead.agent}' * bool(whose)} is unlikely to be chance."
         elif lead.gap.low >= -_NEGLIGIBLE:
             yield f"Any loss{whose} is small."
         elif lead.gap.estimate < 0:

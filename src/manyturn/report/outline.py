@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from manyturn.core.description import Description
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
 from manyturn.core.text import count, dollars
+from manyturn.core.tokens import by_size
 from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
 from manyturn.report.blocks import Block, Heading, Note, Text, with_interval
 from manyturn.report.example import outline_example
@@ -88,7 +89,7 @@ def outline(
 def glossary(summary: Summary) -> Iterator[Block]:
     """What the names of the run's settings and tasks mean, where the suite says."""
     words, baseline = summary.description, summary.baseline
-    settings = list(dict.fromkeys(row.setting for row in summary.rows))
+    settings = by_size(row.setting for row in summary.rows)
     rows = [
         {
             "name": f"{name} (baseline)" if name == baseline and len(settings) > 1 else name,
@@ -236,7 +237,9 @@ def _efforts(efforts: Sequence[Effort]) -> Table:
         "Seconds are for all calls together. Half of the turns took at most p50 seconds, and 95% "
         "at most p95. A dash means that it is not known."
     )
-    return Table("efforts", "The agent's cost and time", columns, list(map(asdict, efforts)), note)
+    by_setting = {effort.setting: asdict(effort) for effort in efforts}
+    rows = [by_setting[setting] for setting in by_size(by_setting)]
+    return Table("efforts", "The agent's cost and time", columns, rows, note)
 
 
 def _latency(latency: Latency, named: bool) -> str:

@@ -23,7 +23,7 @@ _POLICIES = {
     "remind": "repeats the user's standing instructions",
     "ask-first": "tells the model to ask for what is missing",
     "drop-replies": "hides the model's own earlier replies",
-    "consolidate": "starts afresh with one message that lists the user's",
+    "consolidate": "starts afresh with one message that lists all that the user has said",
 }
 
 

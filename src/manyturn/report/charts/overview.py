@@ -15,14 +15,18 @@ from manyturn.diagnosis.findings import Finding
 from manyturn.report.charts import forms
 from manyturn.report.charts.canvas import WIDTH, Canvas
 from manyturn.report.charts.forms import ChartSelection, Link, Point
-from manyturn.report.figures import Gap, Row
+from manyturn.report.figures import Gap, Headline, Row
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.reader import Entry
 
 _MOST_SERIES, _MOST_ROWS, _FEWEST_FOR_A_LINE = 6, 60, 5
-_AMOUNTS = {"gradual": "shard count", "interleaved": "span"}
+_AMOUNTS = {"gradual": "shard count", "interleaved": "span, the tokens that a test is spread over"}
+_GAP_NOTE = (
+    "In percentage points, on the same cases. Left of 0 is a loss. A bar is the range that the "
+    "true change very likely lies in (95% interval), and a grey one may be chance."
+)
 
 
 class Drawing(Protocol):
@@ -39,19 +43,22 @@ class Chart(NamedTuple):
 def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
     summary, scores = snapshot.summary, snapshot.scores
     scored = [row for row in summary.rows if row.mean is not None]
-    if gaps := _grouped((gap, _gap(gap)) for gap in summary.gaps):
-        note = (
-            "In points, on the same cases. Left of 0 is a loss. A bar is a 95% interval, and a "
-            "grey one may be chance."
-        )
-        yield _rows("gaps", f"Change in score from {scores.baseline}", note, gaps, "points")
-    yield from _policies(snapshot)
+    title = f"Change in score from {scores.baseline}"
+    if len({gap.task for gap in summary.gaps}) > 1:
+        overall = _grouped(_overall_gaps(summary.headlines))
+        yield _rows("overall", f"{title}, over all tasks", _GAP_NOTE, overall, "points")
+        title += ", by task"
     yield from _by_amount(scores)
+    if gaps := _grouped(
+        _gap(_place(gap), gap.difference, gap.low, gap.high) for gap in summary.gaps
+    ):
+        yield _rows("gaps", title, _GAP_NOTE, gaps, "points")
+    yield from _policies(snapshot)
     yield from _along(scores, "turn", "turn", lambda entry: entry.unit.turn)
     yield from _along(scores, "shards", "the case's number of shards", lambda entry: entry.shards)
-    if means := _grouped((row, _score(row, scores.baseline)) for row in scored):
+    if means := _grouped(_score(row, scores.baseline) for row in scored):
         yield _rows("scores", "Scores", "A bar is a 95% interval.", means, "percent")
-    if spreads := _grouped((row, _spread(row)) for row in scored if row.aptitude is not None):
+    if spreads := _grouped(_spread(row) for row in scored if row.aptitude is not None):
         note = (
             "A bar runs from a case's worse repeats (10th percentile) to its better ones (90th). "
             "Its right end is the score at best (aptitude), and its length the spread "
@@ -79,9 +86,10 @@ def diagnosis_chart(finding: Finding | MemoryFinding) -> Chart | None:
     note = (
         f"Each row changes one thing in the conversations that {finding.agent} failed, and plays "
         "them again. A bar is the gain in points, with its 95% interval. Green means that it cures "
-        "most of the loss."
+        "most of the loss. The baseline shows how much there is to win back. A fresh message "
+        "starts a new conversation, and the last message follows the earlier turns."
     )
-    title = f"What cures {finding.task}"
+    title = f"What cures the failures in {finding.task}"
     return _rows("diagnosis", title, note, {"": points}, "points") if points else None
 
 
@@ -97,9 +105,9 @@ def _rows(
     return Chart(name, title, note, partial(forms.rows, title, groups, style))
 
 
-def _grouped(points: Iterable[tuple[Row | Gap, Point]]) -> dict[str, list[Point]]:
+def _grouped(points: Iterable[Point]) -> dict[str, list[Point]]:
     """The points by heading. The last of agent, setting and task that varies labels the rows."""
-    placed = [((row.agent, row.setting, row.task), point) for row, point in points]
+    placed = [(_names(point.leads_to), point) for point in points]
     orders = (by_size(place[at] for place, _ in placed) for at in range(3))
     ranks = [{name: rank for rank, name in enumerate(order)} for order in orders]
     placed.sort(key=lambda pair: [ranks[at][pair[0][at]] for at in range(3)])
@@ -111,13 +119,23 @@ def _grouped(points: Iterable[tuple[Row | Gap, Point]]) -> dict[str, list[Point]
     return groups
 
 
+def _names(place: Selection) -> tuple[str, str, str]:
+    return place.agent or "", place.setting or "", place.task or ""
+
+
 def _place(row: Row | Gap) -> Selection:
     return Selection(agent=row.agent, task=row.task, setting=row.setting)
 
 
-def _gap(gap: Gap) -> Point:
-    tone = "bad" if gap.high < 0 else "good" if gap.low > 0 else "muted"
-    return Point("", gap.difference, gap.low, gap.high, _place(gap), tone)
+def _gap(place: Selection, change: float, low: float, high: float) -> Point:
+    tone = "bad" if high < 0 else "good" if low > 0 else "muted"
+    return Point("", change, low, high, place, tone)
+
+
+def _overall_gaps(headlines: Iterable[Headline]) -> Iterator[Point]:
+    for headline in headlines:
+        if headline.gap:
+            yield _gap(Selection(agent=headline.agent, setting=headline.setting), *headline.gap)
 
 
 def _score(row: Row, baseline: str) -> Point:
@@ -158,7 +176,9 @@ def _along(
     if all(sum(not point.is_thin for point in points) < 2 for points in series.values()):
         return
     steps = sorted({int(point.label) for points in series.values() for point in points})
-    note = "Each point has cases of its own, so a slope may be a change of cases."
+    note = (
+        "The cases can differ from point to point, so a slope may come from easier or harder ones."
+    )
     if any(point.is_thin for points in series.values() for point in points):
         note += f" A hollow point has under {_FEWEST_FOR_A_LINE} scores, and the line skips it."
     yield from _lines(f"by-{name}", f"Score by {words}", note, series, list(map(str, steps)))
@@ -177,7 +197,10 @@ def _by_amount(scores: ScoreTable) -> Iterator[Chart]:
         series = {agent: _on_the_same_cases(scores, agent, steps) for agent in scores.agents}
         title = f"Score by {_AMOUNTS.get(family, f'amount of {family}')}"
         drawn = {agent: points for agent, points in series.items() if len(points) > 1}
-        note = "On the cases that every point has, so it can differ from a gap over all cases."
+        note = (
+            "This counts only the cases that were scored at every point, so its figures can differ "
+            "from those over all cases."
+        )
         if lacking := [agent for agent in series if agent not in drawn]:
             note += f" Not drawn, for lack of such cases: {', '.join(lacking)}."
         yield from _lines(f"by-{family}", title, note, drawn, [*steps.values()])

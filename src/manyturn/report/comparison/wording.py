@@ -103,8 +103,9 @@ def _compared(comparison: Comparison) -> str:
     agents_a = list(dict.fromkeys(row.agent_a for row in comparison.differences))
     agents_b = list(dict.fromkeys(row.agent_b for row in comparison.differences))
     return (
-        f"A is {some_of(agents_a)} in {a.path}, and B is {some_of(agents_b)} in {b.path}. Each "
-        f"{comparison.description.case} that both have a score for is compared with itself."
+        f"A (before) is {some_of(agents_a)} in {a.path}, and B (now) is {some_of(agents_b)} in "
+        f"{b.path}. Each {comparison.description.case} that both have a score for is compared "
+        "with itself."
     )
 
 
@@ -183,13 +184,13 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
     notes = [
         "Change is B's score less A's, in percentage points. An interval says how B would differ "
         "on other cases like these. The intervals are widened, so that all of them hold together "
-        "with 95% confidence. To test whether these very cases got worse, add --gate."
+        "with 95% confidence. To test whether these very cases got worse, use `compare --gate`."
     ]
     if max(k) > 1:
         notes.append(f"{power} is the chance that {power[5:]} repeats of a case all pass.")
     if (words := comparison.description).settings:
         settings = dict.fromkeys(row.setting for row in differences)
-        notes += (f"{name} is the score {words.setting(name)}." for name in settings)
+        notes += (f"The rows of {name} give the score {words.setting(name)}." for name in settings)
     return Table("differences", "", columns, rows, " ".join(notes))
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from manyturn.report.blocks import Note
+from manyturn.core.table import Table
+from manyturn.report.blocks import Command, Note
 from manyturn.report.comparison.changes import TITLES, RunChanges
 from manyturn.report.comparison.wording import comparison_opening, outline_comparison
 from manyturn.report.html.pages import style_sheet, templates
@@ -21,11 +22,13 @@ def comparison_values(changes: RunChanges) -> dict[str, Any]:
     opening = comparison_opening(changes.comparison)
     rest = list(outline_comparison(changes.comparison))[len(opening) :]
     warnings = [block for block in rest if isinstance(block, Note) and block.alarming]
+    # The page lists the changed conversations itself, so it needs no command or table for them.
+    flips = [block for block in rest if isinstance(block, Table) and block.name == "flipped"]
     return {
         "changes": changes,
-        "opening": [*opening, *warnings],
+        "opening": [block for block in (*opening, *warnings) if not isinstance(block, Command)],
         "titles": TITLES,
-        "tables": [block for block in rest if block not in warnings],
+        "tables": [block for block in rest if block not in (*warnings, *flips)],
     }
 
 

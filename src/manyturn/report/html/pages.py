@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
@@ -45,6 +45,7 @@ _BARE_CODE = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|\[\w+[\w.]*\(|def \w+\(|SELECT 
 _SIGNS = re.compile(r"(?<=[\w)])(?:\*(?=[\w($.])|\*\*(?=[\d(]))|\b__[a-z]+__\b")
 _HIDE, _RESTORE = str.maketrans("*_", "\x01\x02"), str.maketrans("\x01\x02", "*_")
 _TAG, _DIGITS = re.compile(r'<li value="(\d+)">|<[^>]*>'), re.compile(r"\d+")
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _PLAIN = Markup('<p class="plain">{}</p>')
 
 
@@ -61,6 +62,11 @@ def markdown(text: str) -> Markup:
     # A table drops the cells that it has no heading for, and a fence the words on its line.
     is_faithful = _DIGITS.findall(visible) == _DIGITS.findall(shown)
     return Markup(rendered) if is_faithful else _PLAIN.format(shown)
+
+
+def with_code(text: str) -> Markup:
+    """Plain text in which `this` is shown as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", escape(printable(text))))
 
 
 def fold_middle(text: str, kept: int) -> tuple[str, str, str]:
@@ -145,6 +151,7 @@ def templates(*packages: str) -> jinja2.Environment:
         "state_value": show_value,
         "tally": tally,
         "verdict": verdict_of,
+        "with_code": with_code,
     }
     return environment
 

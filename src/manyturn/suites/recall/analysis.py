@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
+
 from manyturn.core.case import Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.table import AGENT, Column, Table, collect, group_by, interval_column
@@ -53,7 +55,7 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
             Column("tokens", "Tokens", "count"),
             Column("cost", "Cost", "dollars"),
         ),
-        "Score is for the questions that have an answer, with intervals clustered by history. "
+        "Score counts only the questions that have an answer, so it differs from the overall one. "
         "Unanswerable is the share of the others that it declined. Evidence recall is the share of "
         "evidence turns that the prompt held word for word, so it understates a system that "
         "rewords. Tokens are for one question. They and the cost leave out any calls that a memory "
@@ -61,7 +63,7 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
     )
     if len(scores) > 1:
         yield _differences(scores)
-    yield table(
+    answers = table(
         "answers",
         "The questions that have an answer",
         (
@@ -73,13 +75,16 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
             Column("declined", "Declined", "percent"),
             Column("all_evidence", "All evidence", "percent"),
         ),
-        "Both F1 scores count shared words, so they punish a long answer. Do not rank by them.",
+        "Mean of tasks weighs each task equally. Declined is the share that it did not answer, and "
+        "All evidence the share whose prompt held every evidence turn. Both F1 scores count shared "
+        "words, so they punish a long answer. Do not rank by them.",
     )
+    yield replace(answers, paper=True)
     yield table(
         "timings",
         "Milliseconds for one call to a memory system",
         [Column(f"{call}_{p}", f"{call} {p}", "fine") for call in _TIMED for p in _PERCENTILES],
-        "",
+        "Half of the calls took at most p50, and 95% at most p95.",
     )
 
 

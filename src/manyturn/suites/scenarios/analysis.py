@@ -92,6 +92,8 @@ def _by_turn(turns: _Turns) -> Table:
         mean = sum(repeats.total for repeats in group) / scored
         rows.append({"setting": setting, "turn": turn, "scored": scored, "mean": mean})
     columns = [SETTING, Column("turn", "Turn", "count"), Column("scored", "Scored", "count")]
-    note = "Each turn has its own mix of scenarios."
+    note = "The mean score of the replies in each turn. Each turn has its own mix of scenarios."
+    if any(setting == SINGLE for setting, _ in alike):
+        note += f" In {SINGLE}, one message stands for the conversation up to that turn."
     columns.append(Column("mean", "Mean", "percent"))
     return Table("by_turn", "By turn", columns, rows, note, detail=True)

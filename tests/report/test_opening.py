@@ -1,0 +1,137 @@
+"""What a report says first, in every format."""
+
+import html
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import manyturn
+
+from support.commands import manyturn_command
+from support.memory import play_memory
+from support.rememberer import remember
+
+LABELS = ("What was tested", "Result", "How sure", "What to do next")
+DAYS = ("Monday", "Tuesday")
+
+
+def takes_day(index):
+    """A bot that answers with the day of the first (0) or last (-1) message that names one."""
+
+    def bot(messages):
+        said = (message["content"] for message in messages if message["role"] == "user")
+        days = [found[-1] for text in said if (found := re.findall(r"\w+day\b", text))]
+        return f"It comes on {days[index]}."
+
+    return bot
+
+
+def broken(messages):
+    raise ConnectionError("no route")
+
+
+def play_deliveries(agent, out, scenarios=12):
+    turns = [
+        {"user": f"Deliver it on {DAYS[0]}."},
+        {"user": "Is it wrapped?", "kind": "filler"},
+        {"user": f"Make that {DAYS[1]}."},
+        {"user": "When will it come?", "expect": [{"contains": DAYS[1]}]},
+    ]
+    listed = [{"id": f"order-{n}", "turns": turns, "critical": n == 5} for n in range(scenarios)]
+    Path("orders.json").write_text(json.dumps({"scenarios": listed}))
+    return manyturn.run("scenarios", data="orders.json", agent=agent, out=out).path
+
+
+def visible(page):
+    body = Path(page).read_text().partition("<body>")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def in_every_format(folder):
+    """The words of the terminal's, the Markdown and the HTML report."""
+    manyturn_command("report", folder, "--html", "report.html")
+    printed = (manyturn_command("report", folder, *flag).stdout for flag in ([], ["--markdown"]))
+    unmarked = (" ".join(re.sub(r"\\|&#8203;|\*\*", "", text).split()) for text in printed)
+    return [*unmarked, visible("report.html")]
+
+
+def is_in_order(text, *parts):
+    places = [text.index(part) for part in parts]
+    return places == sorted(places)
+
+
+def test_sentences_come_first_then_the_critical_failure_beside_its_pass_then_tables():
+    for text in in_every_format(play_deliveries(takes_day(0), "run")):
+        assert is_in_order(
+            text,
+            "drops from 100% to 0%",
+            "1 scenario marked as critical failed: order-5.",
+            *LABELS,
+            "manyturn diagnose run",
+            "This is the scenario order-5",
+            "Passes when the user says everything in one message",
+            "Fails when the conversation is played turn by turn",
+            "Is it wrapped?",
+            'It does not contain "Tuesday".',
+            "What the names below mean",
+            "Gap from single",
+        )
+        assert "on 12 scenarios from orders.json" in text
+        assert "The loss of 100 points is unlikely to be chance." in text
+
+
+@pytest.mark.parametrize(
+    ("agent", "scenarios", "verdict", "tone"),
+    [
+        (takes_day(-1), 12, "scores 100%, with no clear drop", "passed"),
+        (takes_day(0), 2, "on too few scenarios to be sure", "failed"),
+        (lambda messages: "Sorry.", 12, "scores 0% on everything", "failed"),
+        (broken, 2, "Nothing was scored", "failed"),
+    ],
+)
+def test_the_verdict_tells_good_from_unsure_from_zero_from_crashed(agent, scenarios, verdict, tone):
+    folder = play_deliveries(agent, "run", scenarios)
+    opening = json.loads(manyturn_command("report", folder, "--json").stdout)["opening"]
+    assert opening["verdict"].endswith(verdict) and opening["tone"] == tone
+    assert all(opening["verdict"] in text for text in in_every_format(folder))
+
+
+def test_spans_are_in_order_of_size_and_each_has_the_same_gap_in_every_format(out):
+    def short_of_memory(messages):
+        return remember(messages[-12:])
+
+    run = play_memory(out, short_of_memory, span="4k,1k", limit=1, tasks=["colours", "name_list"])
+    headlines = json.loads(run.report().to_json())["headlines"]
+    assert [each["setting"] for each in headlines] == [
+        "isolated",
+        "interleaved@1k",
+        "interleaved@4k",
+    ]
+    for text in in_every_format(out):
+        for section in ("What the names below mean", "all tasks", "The agent's cost and time"):
+            assert is_in_order(text.partition(section)[2], "interleaved@1k", "interleaved@4k")
+        assert "The paper's total" not in text
+    chart = Path("report.html").read_text().partition("over all tasks")[2].partition("</svg>")[0]
+    for each in headlines[1:]:
+        assert f"{each['setting']}: {100 * each['gap'][0]:+.1f} (".replace("+0.0", "0.0") in chart
+    assert "The paper's total" in manyturn_command("report", out, "--paper").stdout
+
+
+def test_the_method_of_imported_results_says_that_the_scores_are_as_logged(samples):
+    log = samples / "sharded/logs/math_anthropic_claude-3-haiku.jsonl.gz"
+    manyturn_command("import", log, "--out", "run")
+    text = in_every_format("run")[-1]
+    assert "The scores are as logged" in text and "strict" not in text
+
+
+def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
+    runs = play_deliveries(takes_day(-1), "old"), play_deliveries(takes_day(0), "new")
+    printed = " ".join(manyturn_command("compare", *runs).stdout.split())
+    manyturn_command("compare", *runs, "--html", "changes.html")
+    for text in (printed, visible("changes.html")):
+        parts = ("new is worse than old", "critical got worse", "What was compared", *LABELS[1:3])
+        assert is_in_order(text, *parts)
+    assert "--html" in printed and "--html" not in visible("changes.html")
+    assert '<p class="warning"><b>Warning.</b> 1 scenario' in Path("changes.html").read_text()
