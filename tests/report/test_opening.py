@@ -133,5 +133,6 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     for text in (printed, visible("changes.html")):
         parts = ("new is worse than old", "critical got worse", "What was compared", *LABELS[1:3])
         assert is_in_order(text, *parts)
+    assert "<code>compare --gate</code>" in Path("changes.html").read_text()
     assert "--html" in printed and "--html" not in visible("changes.html")
     assert '<p class="warning"><b>Warning.</b> 1 scenario' in Path("changes.html").read_text()

@@ -329,6 +329,8 @@ def _next_steps(run: RunFacts) -> Iterator[Step]:
         purpose = "Have a judge model grade what the rules cannot"
         yield Step(purpose, f"manyturn rescore {folder} --helper {EXAMPLE_HELPER}")
     if not lead:
+        if run.chats:
+            yield Step("Look for signs of failure, with no model", f"manyturn triage {folder}")
         return
     fails = any(each.mean not in (None, 1) for each in run.headlines)
     if run.chats and fails:

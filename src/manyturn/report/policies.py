@@ -72,7 +72,8 @@ def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
         {"task": task, **{side: _spread(rows, task, side) for side in ("before", "after")}}
         for task in dict.fromkeys(row["task"] for row in rows)
     ]
-    yield Table("spread", "From the best agent to the worst", (TASK, before, after), spreads)
+    note = "The best agent's score less the worst one's."
+    yield Table("spread", "From the best agent to the worst", (TASK, before, after), spreads, note)
 
 
 def _ranked(figures: Figures, task: str, settings: Sequence[str]) -> list[dict[str, Any]]:
@@ -135,8 +136,10 @@ def policy_table(
         for row in sorted(_rows(model, agents, figures, setting), key=lambda row: -row["mean"])
     ]
     note = (
-        "Against the policy all, in every task together. A gap within noise has no share. Tokens, "
-        "cost and time are for each conversation."
+        "Each policy is compared with `all`, which shows the whole history, over all tasks. Gain "
+        "is in percentage points. Of the gap is the share of the loss that it wins back, with its "
+        "interval, unless that loss may be chance. Tokens, cost and time are the change for each "
+        "conversation."
         if DEFAULT in agents
         else "Add --policy all, to see how much of the gap each one wins back."
     )

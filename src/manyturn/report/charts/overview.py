@@ -252,6 +252,9 @@ def _policies(snapshot: RunSnapshot) -> Iterator[Chart]:
         ]
         if points:
             across = f"Change in {measure} for each conversation"
-            note = f"In points over the policy all, for {rows[0]['model']}."
+            note = (
+                f"The points that each policy gains over showing {rows[0]['model']} the whole "
+                "history. Higher is better, and further left is cheaper."
+            )
             title = "Policies: gain against cost"
             yield Chart("policies", title, note, partial(forms.scatter, title, points, across))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
@@ -66,7 +66,7 @@ def markdown(text: str) -> Markup:
 
 def with_code(text: str) -> Markup:
     """Plain text in which `this` is shown as code."""
-    return Markup(_CODE.sub(r"<code>\1</code>", escape(printable(text))))
+    return Markup(_CODE.sub(r"<code>\1</code>", html.escape(printable(text))))
 
 
 def fold_middle(text: str, kept: int) -> tuple[str, str, str]:

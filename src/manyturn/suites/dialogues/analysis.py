@@ -132,7 +132,8 @@ def _labels(played: BySetting, settings: Iterable[str]) -> Table:
         row = _compare(played[SINGLE], played[setting], lambda score: score.twin)
         rows.append({"setting": setting, **(row or _unpaired_row(played[setting]))})
     title = "Classification after a history of labels"
-    return _comparison("labels", title, [SETTING], ("Single", "After"), rows)
+    note = "Single is a document alone, and After is the same one after other labelled documents."
+    return _comparison("labels", title, [SETTING], ("Single", "After"), rows, note)
 
 
 def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
@@ -142,7 +143,8 @@ def _distractions(played: BySetting, settings: Iterable[str]) -> Table:
             row = _compare(played[MULTI], scores, lambda score: (score.twin, score.details["part"]))
             rows.append({"task": task, "setting": setting, **(row or _unpaired_row(scores))})
     title = "With irrelevant turns against without"
-    return _comparison("distractions", title, [TASK, SETTING], ("Without", "With"), rows)
+    note = "The same turns are scored without irrelevant turns in the dialogue, and with them."
+    return _comparison("distractions", title, [TASK, SETTING], ("Without", "With"), rows, note)
 
 
 def _comparison(

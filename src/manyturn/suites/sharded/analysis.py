@@ -311,7 +311,13 @@ def helpers(totals: Totals) -> Table:
         if sum(counts.values()) > counts["read_by_rules"]:
             rows.append({"task": task, "setting": setting, **counts})
     columns = (Column(key, heading, "count") for key, (_, _, heading) in counted.items())
-    return Table("helpers", "Turns that helpers took part in", (TASK, SETTING, *columns), rows)
+    note = (
+        "The user's columns count the turns that a helper model worded at its first try, after a "
+        "retry, or not at all, so that the shard was sent as it is. The others count the replies "
+        "whose answer was found by rules, by a helper, or by rules after the helper failed."
+    )
+    title = "Turns that helpers took part in"
+    return Table("helpers", title, (TASK, SETTING, *columns), rows, note)
 
 
 def analyse(config: Config, scored: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
