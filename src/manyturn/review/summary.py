@@ -1,7 +1,7 @@
 """A summary of a run's labels: agreement, disagreements, corrected scores and remarks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
@@ -111,9 +111,9 @@ class _Compared(NamedTuple):
 
 
 def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | None:
-    wanted = {label.about for label in labels}
-    labelled = {about(entry): entry for entry in entries if about(entry) in wanted}
-    whole = whole_conversations(entries, {label.about for label in labels if USER in label.ratings})
+    touched = _in_labelled_conversations(entries, labels)
+    labelled = {about(entry): entry for entry in touched}
+    whole = whole_conversations(touched, {label.about for label in labels if USER in label.ratings})
     current = [label for label in labels if label.about in labelled or label.about in whole]
     if not (filled := [label for label in current if not label.is_empty]):
         return None
@@ -136,8 +136,15 @@ def review_of(entries: Sequence[Entry], labels: Sequence[Label]) -> Review | Non
 def progress_of(scored: Sequence[Entry], labels: Sequence[Label]) -> list[Progress]:
     blind = {label.about for label in labels if label.blind_rating is not None}
     sizes = Counter((entry.agent, entry.setting) for entry in scored)
-    rated = Counter((entry.agent, entry.setting) for entry in scored if about(entry) in blind)
+    touched = _in_labelled_conversations(scored, labels)
+    rated = Counter((entry.agent, entry.setting) for entry in touched if about(entry) in blind)
     return [Progress(*place, size, rated[place]) for place, size in sorted(sizes.items())]
+
+
+def _in_labelled_conversations(entries: Iterable[Entry], labels: Sequence[Label]) -> list[Entry]:
+    """The few scores that a label can concern, so that a large run is searched quickly."""
+    jobs = {label.conversation for label in labels}
+    return [entry for entry in entries if entry.job in jobs]
 
 
 def _ratings(labels: Sequence[Label], name: str) -> dict[ScoreKey, list[float]]:
@@ -190,21 +197,23 @@ def _corrected(entries: Sequence[Entry], labels: Sequence[Label]) -> Iterator[Co
     human = _ratings(blind, GRADER)
     skipped = {label.about for label in labels if label.skipped} - human.keys()
     revised = Counter(label.about for label in blind if label.revised)
+    jobs = {label.conversation for label in labels}
     cells: dict[tuple[str, str], list[tuple[Entry, float]]] = defaultdict(list)
     for entry in entries if human else ():
         if entry.value is not None:
             cells[entry.agent, entry.setting].append((entry, entry.value))
     for place, scored in cells.items():
-        graded = [(_cluster(entry), value) for entry, value in scored]
+        touched = [(entry, value) for entry, value in scored if entry.job in jobs]
         sample = [
             (_cluster(entry), value, fmean(human[about(entry)]))
-            for entry, value in scored
+            for entry, value in touched
             if about(entry) in human
         ]
         if sample:
+            graded = [(_cluster(entry), value) for entry, value in scored]
             interval = corrected_mean(graded, sample) if len(sample) >= FEWEST_LABELS else ()
             automatic = fmean(value for _, value in scored)
-            keys = [about(entry) for entry, _ in scored]
+            keys = [about(entry) for entry, _ in touched]
             doubts = {
                 "skipped": len(skipped.intersection(keys)),
                 "revised": sum(revised[key] for key in keys),
