@@ -234,6 +234,15 @@ def test_an_older_download_undoes_no_newer_label(site, page, tmp_path):
     assert page.get_by_role("radio", name="Fail").is_checked()
 
 
+def test_a_later_thumbs_up_leaves_a_thumbs_down_standing(site, page, tmp_path):
+    page.goto(f"{site.url}chats/review/results")
+    later = tmp_path / "logs.jsonl"
+    later.write_text((site.folder / "logs.jsonl").read_text().replace('"down"', '"up"'))
+    manyturn.import_logs(later, site.folder / "chats", checks=site.folder / "checks.yaml")
+    page.reload()
+    assert "false pass Grader Pass user Fail" in text(page)
+
+
 def test_a_scenario_is_shown_before_it_is_saved_and_keeps_the_typed_value(site, page):
     page.goto(f"{site.url}chats/conversations")
     with page.expect_navigation():
@@ -294,6 +303,7 @@ def test_unsaved_edits_of_a_made_case_outlast_leaving_a_reload_and_an_error(site
     page.get_by_label("Your name").fill("Ann")
     follow(page, "Accept")
     assert "Nothing was saved" in text(page) and answer.input_value() == "many"
+    assert page.get_by_label("Your name").input_value() == "Ann"
     page.reload()
     assert answer.input_value() == "many" and "not saved yet" in text(page)
 

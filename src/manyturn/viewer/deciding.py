@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError
 from manyturn.review import made
 from manyturn.review.made import Made
-from manyturn.viewer.site import SITE, Count, Links, page, parse, redirect
+from manyturn.viewer.site import SITE, Count, Links, page, parse, redirect, reviewer_of
 
 
 class _Form(Struct, frozen=True):
@@ -50,7 +50,7 @@ async def decide(request: web.Request) -> web.Response:
         else:
             made.decide(case, fields.action != "reject", texts, fields.reviewer.strip(), note)
     except InputError as error:
-        return _page(request, cases, fields.item, problem=str(error))
+        return _page(request, cases, fields.item, problem=str(error), reviewer=fields.reviewer)
     return response
 
 
@@ -65,7 +65,12 @@ def _next_undecided(cases: Sequence[Made], after: int) -> int:
 
 
 def _page(
-    request: web.Request, cases: Sequence[Made], number: int, saved: int = 0, problem: str = ""
+    request: web.Request,
+    cases: Sequence[Made],
+    number: int,
+    saved: int = 0,
+    problem: str = "",
+    reviewer: str = "",
 ) -> web.Response:
     response = page(
         request,
@@ -75,6 +80,7 @@ def _page(
         number=number,
         saved=saved,
         problem=problem,
+        reviewer=reviewer or reviewer_of(request),
         undecided=_next_undecided(cases, number),
         tally=Counter(case.decision or "waiting" for case in cases),
     )
