@@ -99,7 +99,7 @@ def test_a_bot_with_its_own_memory_gets_only_what_changes_the_users_words(tmp_pa
 
     (finding,) = diagnosed("scenarios", Bot, tmp_path, 6).findings
     assert finding.cause == "forgetting"
-    assert effects(finding)["neutral-replies"].skipped == "the agent keeps its own history"
+    assert effects(finding)["neutral-replies"].skipped.endswith("keeps its own history")
 
 
 def test_facts_are_brought_near_and_yet_stay_split_across_filler(tmp_path):

@@ -119,6 +119,18 @@ def test_spans_are_in_order_of_size_and_each_has_the_same_gap_in_every_format(ou
     assert "The paper's total" in manyturn_command("report", out, "--paper").stdout
 
 
+def test_a_grid_that_leaves_out_cases_keeps_those_that_failed():
+    turns = [{"user": f"Say {n}.", "expect": [{"contains": "ok"}]} for n in range(60)]
+    Path("long.json").write_text(json.dumps({"id": "long", "turns": turns}))
+
+    def bot(messages):
+        return "no" if "Say 59." in messages[-1]["content"] else "ok"
+
+    manyturn.run("scenarios", data="long.json", agent=bot, settings="multi", out="run")
+    assert "50 of 60 columns" in in_every_format("run")[-1]
+    assert 'title="long, turn 60: failed"' in Path("report.html").read_text()
+
+
 def test_the_method_of_imported_results_says_that_the_scores_are_as_logged(samples):
     log = samples / "sharded/logs/math_anthropic_claude-3-haiku.jsonl.gz"
     manyturn_command("import", log, "--out", "run")

@@ -237,9 +237,17 @@ def _sample_failures(scores: ScoreTable) -> Sequence[Entry]:
 
 
 def _grids(scores: ScoreTable) -> Iterator[Grid]:
-    for task in scores.tasks:
+    """Where tasks or cases will be left out, those with a failure come first."""
+    failures = [entry for entry in scores.entries if entry.value is not None and entry.value < 1]
+    failing = collect((entry.task, entry.pairs_on) for entry in failures)
+    tasks = list(scores.tasks)
+    if len(tasks) > _GRIDS:
+        tasks.sort(key=lambda task: task not in failing)
+    for task in tasks:
         entries = scores.select(Selection(task=task))
         cases = list(dict.fromkeys(entry.pairs_on for entry in entries))
+        if len(cases) > _GRID_CASES:
+            cases = list(dict.fromkeys([*failing.get(task, ()), *cases]))
         cells = {
             (entry.agent, entry.setting, entry.repeat, entry.pairs_on): entry for entry in entries
         }
