@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Most installed modules are never imported, so compiling them all would only take time.
+# The rest must keep their bytecode, or each new process compiles them again.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint soak bench

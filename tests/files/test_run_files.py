@@ -103,3 +103,8 @@ def test_aliases_that_expand_without_end_are_refused(run_file):
 def test_a_wrong_call_gets_a_cure(source, options, message):
     with pytest.raises(manyturn.InputError, match=message):
         manyturn.estimate(source, **options)
+
+
+def test_a_long_list_is_refused_at_the_line_where_it_passes_the_limit(run_file):
+    with pytest.raises(manyturn.InputError, match=r"line 200000: .* 200,000 values"):
+        manyturn.run(run_file("tasks:\n" + "- x\n" * 300_000))

@@ -1,5 +1,6 @@
 """YAML documents, with their lines, and with scalars kept as they were typed."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from manyturn.files.text import MAX_DEPTH, read_text
 
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000
+_TOO_MANY = f"it expands to over {MAX_VALUES:,} values, the limit."
 
 
 def read_yaml(path: Path) -> tuple[Any, Origin]:
     text = read_text(path, MAX_BYTES)
     builder = _Builder(path)
     try:
+        _check_limits(text, path)
         node = yaml.compose(text, yaml.BaseLoader)
         value = None if node is None else builder.build(node, ())
     except yaml.MarkedYAMLError as error:
@@ -33,6 +36,28 @@ def read_yaml(path: Path) -> tuple[Any, Origin]:
     return value, Origin(path, lines=builder.lines)
 
 
+def _check_limits(text: str, path: Path) -> None:
+    """Refuses an oversize file before the slow parser reads it.
+
+    libyaml is about twenty times as fast, but it rejects an emoji that is escaped as in JSON. So it
+    only counts, and leaves errors of syntax to the parser that is written in Python.
+    """
+    values = 0.0
+    weights = [1.0]  # Of a node in each open collection. A key and its value count 1 together.
+    with contextlib.suppress(yaml.YAMLError):
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            if isinstance(event, yaml.CollectionEndEvent):
+                weights.pop()
+            elif (
+                isinstance(event, yaml.NodeEvent) and (values := values + weights[-1]) > MAX_VALUES
+            ):
+                raise Origin(path, event.start_mark and event.start_mark.line + 1).error(_TOO_MANY)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1.0)
+                if len(weights) > MAX_DEPTH + 2:
+                    raise RecursionError
+
+
 class _Builder:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -45,7 +70,7 @@ class _Builder:
         if len(trail) > MAX_DEPTH:
             raise RecursionError
         if self._values > MAX_VALUES:
-            raise self._error(node, f"it expands to over {MAX_VALUES:,} values, the limit.")
+            raise self._error(node, _TOO_MANY)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*trail, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):

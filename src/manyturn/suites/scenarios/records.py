@@ -140,7 +140,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     """One conversation, or one for each set of its variables."""
 
     id: Text
-    turns: Annotated[list[WrittenTurn], Meta(min_length=1, max_length=MOST_TURNS)]
+    turns: Annotated[list[WrittenTurn], Meta(min_length=1)]
     description: str = ""
     task: Text = TASK
     critical: bool = False
@@ -160,6 +160,8 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
 def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     if not isinstance(record, dict):
         raise at.error("a scenario needs an `id` and `turns`.")
+    if isinstance(turns := typed(record, "turns"), list) and len(turns) > MOST_TURNS:
+        raise at.error(f"it has {len(turns):,} turns, and the limit is {MOST_TURNS:,}. Split it.")
     fixed = {
         key: value for key, value in record.items() if normalise_key(key) in ("id", "variables")
     }

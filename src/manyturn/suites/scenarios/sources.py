@@ -24,6 +24,7 @@ PROBES_PER_TASK = 10
 _YAML = (".yaml", ".yml")
 _SUFFIXES = (*_YAML, *records.SUFFIXES, *tables.SUFFIXES)
 _SMALL_JSON = 2**18
+_TOO_MANY = f"that is over {MOST_SCENARIOS:,} scenarios, the limit. Split them."
 
 Found = Iterator[tuple[Any, Place]]
 
@@ -41,14 +42,18 @@ def data_files(data: Iterable[str]) -> list[Path]:
 def read_scenarios(config: Config) -> list[ScenarioCase]:
     found: dict[str, tuple[ScenarioCase, Place]] = {}
     for file in dict.fromkeys(data_files(config.data)):
-        for record, at in _records(file):
+        # Counting first is quicker than validating all that come before the limit.
+        listed = list(itertools.islice(_records(file), MOST_SCENARIOS + 1))
+        if len(listed) > MOST_SCENARIOS:
+            raise listed[-1][1].error(_TOO_MANY)
+        for record, at in listed:
             for scenario in to_scenarios(record, at):
                 if scenario.id in found:
                     where = found[scenario.id][1]
                     raise at.error(f"the id {scenario.id!r} is also at {where}. Rename one.")
                 found[scenario.id] = scenario, at
             if len(found) > MOST_SCENARIOS:
-                raise at.error(f"that is over {MOST_SCENARIOS:,} scenarios, the limit. Split them.")
+                raise at.error(_TOO_MANY)
     if not found:
         raise InputError(
             f"{', '.join(config.data)} holds no scenario. Write one under `scenarios`."
