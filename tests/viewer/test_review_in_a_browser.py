@@ -292,6 +292,20 @@ def test_a_made_case_is_corrected_after_back_and_an_emptied_field_is_restored(si
     assert made(site) == before
 
 
+def test_a_run_warns_of_undecided_cases_until_the_review_is_finished(site, page, caplog):
+    def warnings():
+        caplog.clear()
+        data = site.folder / "shards.json"
+        manyturn.run("sharded", data=data, settings="full", agents=lambda messages: "43")
+        return caplog.text
+
+    assert "Nobody has decided on 1 of 3 cases" in warnings()
+    page.goto(f"{site.url}shards.json/review")
+    page.get_by_label("Your name").fill("Ann")
+    follow(page, "Accept")
+    assert "decided" not in warnings()
+
+
 def test_unsaved_edits_of_a_made_case_outlast_leaving_a_reload_and_an_error(site, page):
     answer = page.get_by_role("textbox", name="Answer")
     page.goto(f"{site.url}shards.json/review?item=1")

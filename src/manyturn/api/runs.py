@@ -24,6 +24,7 @@ from manyturn.engine.runner import Runner, preflight, regrade
 from manyturn.engine.schedule import ProgressListener
 from manyturn.report import export, frames
 from manyturn.report.report import Report
+from manyturn.review.made import warn_of_undecided
 from manyturn.store import database
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
@@ -107,6 +108,7 @@ async def play(source: Source, options: Mapping[str, Any], listener: ProgressLis
     config = suite.config
     plan = make_plan(suite, participants, None if config.precision else _rest_of(source, options))
     preflight(suite, participants, plan)
+    warn_of_undecided(config.data)
     folder = Path(config.out).expanduser() if config.out else _new_folder(suite.name)
 
     async def work(store: Writer) -> bool:
