@@ -20,9 +20,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_MORE = re.compile(
     r"fetch|locomo|mt-eval|evolved-|lost-in-conv|--preset|--data tau|with_mem0"  # A download.
     r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
-    r"|runs/chats"  # The tutorial on logs has its own test too.
     r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|--plugin"  # The reader's files.
 )
+
+
+def any_model(call):
+    is_asked_for_prompts = '"additions"' in call.said[0]
+    return '{"additions": ["Be brief."]}' if is_asked_for_prompts else fickle(call)
 
 
 def blocks(page, language):
@@ -36,6 +40,11 @@ def commands(page):
 
 def programs(page):
     return [it for it in blocks(page, "python") if it.startswith("import manyturn")]
+
+
+def has_examples(page):
+    """Whether any can run here. Each tutorial has a test of its own."""
+    return programs(page) or not all(map(NEEDS_MORE.search, commands(page)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
@@ -54,12 +63,12 @@ def test_every_flag_and_link_exists(page):
 
 @pytest.mark.parametrize(
     "page",
-    [it for it in PAGES if programs(it) or not all(map(NEEDS_MORE.search, commands(it)))],
+    [page for page in PAGES if has_examples(page) and not page.name.startswith("tutorial-")],
     ids=lambda it: it.name,
 )
 def test_the_examples_run(page, monkeypatch):
     shutil.copytree(EXAMPLES, "examples")
-    with Server(fickle) as server:
+    with Server(any_model) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OLLAMA_HOST", server.root)
         if page.name == "diagnosis.md":

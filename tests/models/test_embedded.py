@@ -1,9 +1,12 @@
 """The real model. The first test to need it downloads 270 MB."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
+from huggingface_hub import snapshot_download
 
 import manyturn
 from manyturn.cli.playing import MODEL
@@ -94,6 +97,27 @@ def test_an_interrupted_conversion_leaves_nothing_that_looks_ready(gguf, tmp_pat
         patch.setattr(convert, "to_gguf", interrupted)
         weights.obtain(NAME)
     assert weights.obtain(NAME).read_bytes() == gguf.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_folder_as_transformers_5_saves_it_is_converted(gguf, tmp_path, monkeypatch):
+    monkeypatch.setenv("MANYTURN_CACHE", str(tmp_path / "cache"))
+    source = snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors"])
+    shutil.copytree(source, "tuned")
+    config, tokenizer = (
+        json.loads(Path("tuned", name).read_text()) for name in ("config.json", "tokenizer.json")
+    )
+    config["rope_parameters"] = {"rope_theta": config.pop("rope_theta"), "rope_type": "default"}
+    tokenizer["pre_tokenizer"] = {"type": "ByteLevel"}
+    Path("tuned/config.json").write_text(json.dumps(config))
+    Path("tuned/tokenizer.json").write_text(json.dumps(tokenizer))
+    assert weights.obtain("tuned").read_bytes() == gguf.read_bytes()
+
+    before = weights.fingerprint("tuned")
+    os.truncate("tuned/model.safetensors", 2**27)
+    assert weights.fingerprint("tuned") != before
+    with pytest.raises(manyturn.InputError, match="tuned is damaged"):
+        weights.obtain("tuned")
 
 
 def test_a_damaged_file_gets_a_cure():

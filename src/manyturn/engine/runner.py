@@ -135,19 +135,20 @@ async def regrade(
     store.add_launch("rescore", suite.config, files)
     store.define(regraded(store.definition(), define(suite, participants, present), suite))
     store.put_cases(present)
-    gradable = _ungrade(store, cases)
+    gradable = _ungrade(store, states, cases)
     async with Runner(store, suite, participants, listener) as runner:
         return await runner.run_stored(gradable, cases) and len(gradable) == len(states)
 
 
-def _ungrade(store: Writer, cases: Mapping[str, Case]) -> list[JobState]:
+def _ungrade(
+    store: Writer, states: Iterable[JobState], cases: Mapping[str, Case]
+) -> list[JobState]:
     """Takes away every score, and gives the jobs to grade again.
 
     All go in one commit, so that an interruption never leaves two sets of rules mixed.
     """
     store.ungrade_experiments()
     gradable = []
-    states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
     for job in (state.job for state in states if state.status in _PLAYED):
         absent = isinstance(cases[job.case], AbsentCase)
         cause = _ABSENT if absent else "Not graded yet. Run `manyturn rescore`."

@@ -5,6 +5,7 @@ still gives fluent text, so it would lower scores without anyone noticing.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,19 +23,32 @@ _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
 def check_supported(source: Path, name: str) -> None:
-    config, tokenizer = _load(source, "config.json"), _load(source, "tokenizer.json")
-    splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    config = _load(source, "config.json")
     if not (
         config.get("architectures") == ["LlamaForCausalLM"]
         and not any(map(config.get, ("rope_scaling", "attention_bias", "quantization_config")))
-        and "rope_theta" in config
-        and [splitter["type"] for splitter in splitters] == ["Digits", "ByteLevel"]
+        and _rope_base(config)
+        and _splits_digits(_load(source, "tokenizer.json"))
         and _chat_template(source)
     ):
         raise InputError(
             f"manyturn converts only chat models of the SmolLM2 family, and {name} is not one. "
             "Use a GGUF build of it: local/OWNER/REPOSITORY-GGUF, or local/FILE.gguf."
         )
+
+
+def _rope_base(config: dict[str, Any]) -> float:
+    """The base of a plain position encoding, or else 0. Transformers 5 has moved its key."""
+    rope = config.get("rope_parameters") or config
+    return rope.get("rope_theta", 0) if rope.get("rope_type", "default") == "default" else 0
+
+
+def _splits_digits(tokenizer: dict[str, Any]) -> bool:
+    """Whether it works on bytes, and makes a token of each digit."""
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    if splitter.get("type") == "ByteLevel":  # Transformers 5 saves it without the step for digits.
+        return not any(re.search(r"[0-9].|.[0-9]", text) for text in tokenizer["model"]["vocab"])
+    return [step["type"] for step in splitter.get("pretokenizers", [])] == ["Digits", "ByteLevel"]
 
 
 def to_gguf(source: Path, target: Path) -> None:
@@ -69,7 +83,7 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_head_count(config["num_attention_heads"])
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_freq_base(_rope_base(config))
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
@@ -122,4 +136,7 @@ def _chat_template(source: Path) -> str:
 
 def _load(source: Path, name: str) -> dict[str, Any]:
     path = source / name
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Save the model again.") from None

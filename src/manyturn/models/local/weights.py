@@ -21,11 +21,13 @@ _SAMPLE_BYTES = 2**20
 
 def fingerprint(name: str) -> str | None:
     """Tells one file from another of the same name, without reading gigabytes."""
+    if saved := _saved_model(name):
+        return _hash_of(saved)
     if not _is_file(name):
         if not _HUB_NAME.fullmatch(name):
             raise InputError(
-                f"local/{name} is neither a .gguf file nor a Hugging Face name, such as "
-                "local/HuggingFaceTB/SmolLM2-135M-Instruct."
+                f"local/{name} is not a .gguf file, a folder that holds config.json, or a Hugging "
+                "Face name such as local/HuggingFaceTB/SmolLM2-135M-Instruct."
             )
         return None
     path = Path(name).expanduser()
@@ -47,12 +49,15 @@ def fingerprint(name: str) -> str | None:
 def obtain(name: str) -> Path:
     if _is_file(name):
         return Path(name).expanduser()
-    folder = cache_folder() / "models" / re.sub("[/:]", "--", name)
+    saved = _saved_model(name)
+    folder = cache_folder() / "models" / (_hash_of(saved) if saved else re.sub("[/:]", "--", name))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
             ready = (file for file in sorted(folder.glob("*.gguf")) if file.exists())
-            return next(ready, None) or _download(name, folder)
+            if found := next(ready, None):
+                return found
+            return _convert(saved, name, folder / "Q8_0.gguf") if saved else _download(name, folder)
     except OSError as error:
         raise RunStopped(
             f"Cannot keep {name} in {folder}: {error.strerror}. "
@@ -62,6 +67,24 @@ def obtain(name: str) -> Path:
 
 def _is_file(name: str) -> bool:
     return name.lower().endswith(".gguf")
+
+
+def _saved_model(name: str) -> Path | None:
+    """The folder that the name means, if `save_pretrained` has written a model there."""
+    folder = Path(name).expanduser()
+    return folder if (folder / "config.json").is_file() else None
+
+
+def _hash_of(saved: Path) -> str:
+    """Reads every weight, since training may have changed only a few."""
+    if not (tensors := sorted(saved.glob("model*.safetensors"))):
+        raise InputError(f"{saved} holds no model.safetensors. Save the whole model there.")
+    described = (saved / name for name in _DESCRIPTION if (saved / name).exists())
+    whole = hashlib.sha256()
+    for path in (*described, *tensors):
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:16]
 
 
 def _download(name: str, folder: Path) -> Path:
@@ -75,11 +98,21 @@ def _download(name: str, folder: Path) -> Path:
 
     convert.check_supported(source, repository)
     source = _snapshot(repository, [*_DESCRIPTION, "model*.safetensors"], source.name)
-    log.info("Converting it for llama.cpp. This happens once.")
     target = folder / f"{repository.partition('/')[2]}-{source.name[:12]}-Q8_0.gguf"
+    return _convert(source, repository, target)
+
+
+def _convert(source: Path, name: str, target: Path) -> Path:
+    from manyturn.models.local import convert
+
+    convert.check_supported(source, name)
+    log.info("Converting %s for llama.cpp. This happens once.", name)
     # Only a whole file gets the final name, so an interruption leaves nothing that looks ready.
-    partial = folder / "partial"
-    convert.to_gguf(source, partial)
+    partial = target.with_name("partial")
+    try:
+        convert.to_gguf(source, partial)
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{name} is damaged ({describe(error)}). Save it again.") from None
     with partial.open("rb+") as file:
         os.fsync(file.fileno())
     return partial.replace(target)
