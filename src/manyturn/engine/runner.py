@@ -77,9 +77,9 @@ class Runner:
         self._store.add_launch("run", config, plan.files)
         if is_outdated:
             log.warning("This release grades differently, so the stored replies are graded again.")
-            names = {state.job.case for state in self._store.jobs()}
-            cases, _ = _restore_cases(self._store, suite, names)
-            await self.run_stored(_ungrade(self._store, cases), cases)
+            states = _jobs_to_grade(self._store)
+            cases, _ = _restore_cases(self._store, suite, {state.job.case for state in states})
+            await self.run_stored(_ungrade(self._store, states, cases), cases)
         return all([await self.run_plan(part) for part in parts or [plan]])
 
     async def run_plan(self, plan: Plan) -> bool:
@@ -120,11 +120,7 @@ async def regrade(
     store: Writer, suite: Suite[Any], participants: Participants, listener: ProgressListener
 ) -> bool:
     """Grades every played conversation anew. `participants` has just the grading helpers."""
-    states = [state for state in store.jobs() if state.job.purpose is not Purpose.ABANDONED]
-    # A logged chat in which the user got no reply has nothing to grade.
-    states = [
-        state for state in states if not store.logged(state.job.case) or store.scores(state.job.id)
-    ]
+    states = _jobs_to_grade(store)
     cases, files = _restore_cases(store, suite, {state.job.case for state in states})
     present = [case for case in cases.values() if not isinstance(case, AbsentCase)]
     if not present:
@@ -138,6 +134,16 @@ async def regrade(
     gradable = _ungrade(store, states, cases)
     async with Runner(store, suite, participants, listener) as runner:
         return await runner.run_stored(gradable, cases) and len(gradable) == len(states)
+
+
+def _jobs_to_grade(store: Writer) -> list[JobState]:
+    """All but abandoned attempts, and logged chats in which the user got no reply."""
+    return [
+        state
+        for state in store.jobs()
+        if state.job.purpose is not Purpose.ABANDONED
+        and (not store.logged(state.job.case) or store.scores(state.job.id))
+    ]
 
 
 def _ungrade(

@@ -48,14 +48,14 @@ def _check_limits(text: str, path: Path) -> None:
         for event in yaml.parse(text, yaml.CBaseLoader):
             if isinstance(event, yaml.CollectionEndEvent):
                 weights.pop()
-            elif (
-                isinstance(event, yaml.NodeEvent) and (values := values + weights[-1]) > MAX_VALUES
-            ):
-                raise Origin(path, event.start_mark and event.start_mark.line + 1).error(_TOO_MANY)
-            elif isinstance(event, yaml.CollectionStartEvent):
+            elif isinstance(event, yaml.NodeEvent):
+                values += weights[-1]
+            if isinstance(event, yaml.CollectionStartEvent):
                 weights.append(0.5 if isinstance(event, yaml.MappingStartEvent) else 1.0)
-                if len(weights) > MAX_DEPTH + 2:
-                    raise RecursionError
+            if len(weights) > MAX_DEPTH + 2:
+                raise RecursionError
+            if values > MAX_VALUES and event.start_mark:
+                raise Origin(path, event.start_mark.line + 1).error(_TOO_MANY)
 
 
 class _Builder:
