@@ -56,7 +56,7 @@ first = None
 for title, changed in {
     "As shipped": contextlib.nullcontext(),
     "One thread": patch.dict("os.environ", {model.THREADS: "1"}),
-    "No reuse of prefixes": patch.dict(model._DIALECT.extra, cache_prompt=False),
+    "No reuse of prefixes": patch.dict(model._UNTRIMMED, cache_prompt=False),
     "Four conversations in a batch": batches_of(4),
     "Drafts from repeated n-grams": served_with(drafting),
     "16-bit weights": quantised("F16"),

@@ -16,8 +16,9 @@ from support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+# A background job ignores these signals, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 _SAMPLES = os.getenv("MANYTURN_SAMPLES") and Path(os.environ["MANYTURN_SAMPLES"]).resolve()
 _PROVIDER_VARIABLE = re.compile(
