@@ -107,7 +107,7 @@ def test_filler_that_only_pushes_a_fact_out_of_reach_is_not_a_distraction(tmp_pa
 
     found = recalling(tmp_path, agent, [FILLER, FILLER])
     assert found.findings[0].cause == "forgetting"
-    assert "With earlier facts repeated, they gain" in worded(found)
+    assert "With earlier facts repeated, the failures gain" in worded(found)
 
 
 def test_gold_replies_that_restate_a_fact_do_not_make_it_an_own_mistake(tmp_path):

@@ -157,5 +157,5 @@ def test_the_html_report_shows_the_difference_and_the_wrong_write():
     page = Path("page.html").read_text()
     text = " ".join(re.sub("<[^>]+>", " ", page).replace("&#34;", '"').split())
     assert 'Should be Is orders.A-1.status "cancelled" "open"' in text
-    assert "Called cancel first wrong write" in text
+    assert 'Called cancel {"order": "A-2"} first wrong write' in text
     assert json.dumps({"order": "A-2"}) in text

@@ -111,7 +111,7 @@ def test_a_rescore_with_no_data_says_where_to_get_it_and_loses_nothing(out, monk
         (tau2_log(task(), [{"role": "assistant", "tool_calls": [{}]}]), "must have a `name`"),
         (tau1_log([("", {})], messages()), "that is not empty"),
         (tau1_log([], [{"role": "user", "content": "API output: 3"}]), "calls as text"),
-        ([tau1_log([], messages())[0] | {"info": {}}], "info.task"),
+        ([tau1_log([], messages())[0] | {"info": {"task": {"instruction": "Go."}}}], "actions"),
     ],
 )
 def test_a_bad_log_is_refused_with_its_place(log, problem, out):

@@ -26,6 +26,7 @@ from manyturn.models.remote import RemoteModel
 DEFAULT_CONTEXT = 8192
 THREADS = "MANYTURN_THREADS"
 _EVERY_LAYER = 999
+_SPINS = "1000"
 
 # llama.cpp trims the distribution by default, and hosted models do not.
 _UNTRIMMED = {"top_k": 0, "top_p": 1.0, "min_p": 0.0}
@@ -89,6 +90,9 @@ async def _takes_tools(address: str, headers: dict[str, str]) -> bool:
 
 
 def _serve(path: Path, context: int | None, key: str) -> Any:
+    # A thread that waits for another spins before it sleeps, by default for milliseconds. On a
+    # busy machine, that keeps the other off the core. OpenMP reads this when it is loaded.
+    os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
     import xllamacpp
 
     params = xllamacpp.CommonParams()
