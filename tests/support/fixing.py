@@ -18,7 +18,7 @@ DEMO = {
     "recap": 0.333,
     "ask-first": 0.1,
 }
-"""The scores of the demo's model, from the README."""
+"""The scores of the demo's model, from docs/demo.md."""
 
 
 def said_in(messages):
