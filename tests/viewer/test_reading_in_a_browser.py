@@ -306,6 +306,16 @@ def test_thumbs_down_chats_have_a_filter_a_column_and_a_mark(page):
     assert page.get_by_label("User's rating").input_value() == "down"
 
 
+def test_a_thumbs_down_stays_on_view_when_the_chat_is_imported_again_with_thumbs_up(page, site):
+    log = site.runs.parent / "again.jsonl"
+    for thumb in ("down", "up"):
+        log.write_text(logged_chat("fickle", [None, thumb]))
+        manyturn.import_logs(log, site.runs / "again")
+    page.goto("/again/conversations?rated=down")
+    follow(page, "fickle")
+    assert "thumbs-down" in page.inner_text("#turn-2") and "thumbs-up" not in page.content()
+
+
 def test_a_triage_group_lasts_from_one_conversation_to_the_next(page):
     page.goto("/chats/triage")
     choose(page, "Count the failures by", "agent")

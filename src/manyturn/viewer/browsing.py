@@ -1,5 +1,6 @@
 """The pages that only read a run."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
@@ -11,8 +12,8 @@ from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.report.charts.forms import timeline
 from manyturn.report.export import scores_to_csv
 from manyturn.report.html.pages import at_both_widths, to_html
-from manyturn.report.reading import TurnGroup, at_once, read
-from manyturn.report.scores import ScoreTable, Selection
+from manyturn.report.reading import ConversationView, TurnGroup, at_once, read
+from manyturn.report.scores import ScoreTable
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import Entry, Reader
 from manyturn.viewer import labelling
@@ -73,16 +74,15 @@ async def overview(request: web.Request) -> web.Response:
     run = run_of(request)
     loaded = await run.loaded()
     entries = loaded.snapshot.scores.entries
-    review = await run.ask_once(
+    reviewing = run.ask_once(
         loaded, "review", lambda store: labelling.for_overview(run.folder, store, entries)
     )
-    ratings = await _ratings(run, loaded)
+    review, ratings = await asyncio.gather(reviewing, _ratings(run, loaded))
     return page(
         request,
         "run.html",
         **loaded.overview,
         loaded=loaded,
-        lost=len(loaded.snapshot.scores.select(Selection(outcome="lost"))),
         review=review.value or [],
         thumbs_down=sum(any(one.is_down for one in own) for own in (ratings.value or {}).values()),
         live=loaded.live(review, ratings),
@@ -130,6 +130,7 @@ async def conversation(request: web.Request) -> web.Response:
     links = Links(run.name, wanted, showing.raw)
     view = await view_of(run, job, showing.score)
     ratings, listed = await _listed(run, loaded, wanted)
+    _mark_rated(view, ratings)
 
     def gather(store: Reader) -> dict[str, object]:
         entries = snapshot.scores.by_job.get(job, ())
@@ -165,6 +166,7 @@ async def turns(request: web.Request) -> web.Response:
     """The turns inside a fold, loaded when it is opened."""
     run, showing = run_of(request), parse(request.query, _Showing)
     view = await view_of(run, request.match_info["job"], showing.score)
+    _mark_rated(view, await _ratings(run, await run.loaded()))
     folded = view.turns[showing.first - 1 : showing.last]
     links = Links(run.name, raw=showing.raw)
     shown = max(1, at_once(folded))
@@ -194,6 +196,13 @@ async def export_scores(request: web.Request) -> web.Response:
 
 async def _ratings(run: RunSource, loaded: LoadedRun) -> Answer[Ratings]:
     return await run.ask_once(loaded, "ratings", lambda store: read_ratings(run.folder, store))
+
+
+def _mark_rated(view: ConversationView, ratings: Answer[Ratings]) -> None:
+    """The stored chat has its latest ratings, which may hide an earlier thumbs-down."""
+    given = dict((ratings.value or {}).get(view.state.job.id, ()))
+    for turn in view.turns:
+        turn.rating = given.get(turn.number, turn.rating)
 
 
 async def _listed(

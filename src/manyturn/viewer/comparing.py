@@ -112,8 +112,8 @@ async def export_comparison(request: web.Request) -> web.Response:
 async def before_and_after(request: web.Request) -> web.Response:
     new, sides, opened = run_of(request), parse(request.query, Sides), parse(request.query, _Opened)
     old = run_of(request, sides.old)
-    changes = (await _changes(request, old, new, sides, wait=True)).value
-    assert changes
+    if not (changes := (await _changes(request, old, new, sides)).value):
+        return await changes_page(request, new, sides)  # It loads this address until it is ready.
     direction, at = _place(changes, request.match_info["job"], opened)
     examples = changes.examples[direction]
     example, then, now = examples[at], await old.loaded(), await new.loaded()

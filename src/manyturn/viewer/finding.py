@@ -65,14 +65,18 @@ class Found(NamedTuple):
 
 
 def read_ratings(folder: Path, store: Reader) -> Ratings:
-    """The ratings in imported logs. A chat with none takes those that were added as labels."""
-    logged = store.logged_ratings() if is_imported(store) else []
-    labelled = collect(
-        (label.conversation, Rating(label.turn, label.ratings[USER]))
-        for label in read_labels(folder, store)
-        if USER in label.ratings
-    )
-    return labelled | collect((job, Rating(turn, value)) for job, turn, value in logged)
+    """The ratings in imported logs and in labels. Of two for the same thing, the lower stands."""
+    in_logs = store.logged_ratings() if is_imported(store) else []
+    logged = collect((job, Rating(turn, value)) for job, turn, value in in_logs)
+    lowest = {(job, turn): value for job, turn, value in in_logs}
+    for label in read_labels(folder, store):
+        if (value := label.ratings.get(USER)) is None:
+            continue
+        # A label with no turn may be the import's copy of the rating of an unscored turn.
+        job, turn = key = label.conversation, label.turn
+        if turn or all(value < rating.value for rating in logged.get(job, ())):
+            lowest[key] = min(value, lowest.get(key, value))
+    return collect((job, Rating(turn, value)) for (job, turn), value in lowest.items())
 
 
 def find(

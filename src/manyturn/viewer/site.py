@@ -86,6 +86,7 @@ class LoadedRun:
     state: Literal["finished", "running", "stopped"]
     played: int
     planned: int
+    lost: int
     cases: frozenset[tuple[str, str]]
     """Each case with each setting that it is played in."""
 
@@ -152,6 +153,7 @@ class RunSource:
             state="finished" if snapshot.summary.complete else "running" if is_live else "stopped",
             played=played,
             planned=planned,
+            lost=len(snapshot.scores.select(Selection(outcome="lost"))),
             cases=frozenset((entry.unit.case, entry.setting) for entry in snapshot.scores.entries),
         )
 
