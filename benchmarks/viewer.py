@@ -45,7 +45,8 @@ SCROLL = """async () => {
     const before = scrollY;
     scrollBy(0, 400);
     const now = await new Promise(requestAnimationFrame);
-    rest = scrollY === before ? rest + 1 : 0;
+    const isLoading = document.querySelector(".fold[open] > div:empty");
+    rest = scrollY === before && !isLoading ? rest + 1 : 0;
     frames.push(now - last);
     last = now;
   }
@@ -62,12 +63,15 @@ def timed(viewer, path):
 def measure(viewer, name, path):
     """Loads a page as a browser does until it is filled in, and then five more times."""
     began, (first, text) = time.perf_counter(), timed(viewer, path)
+    others = []
     while "data-waiting" in text:
         time.sleep(0.3)
+        others.append(timed(viewer, PAGES["All conversations"])[0])
         text = viewer.text(path)
     filled = time.perf_counter() - began
     later = max(timed(viewer, path)[0] for _ in range(5))
-    print(f"| {name} | {first:.2f} | {filled:.2f} | {later:.2f} |", flush=True)
+    meanwhile = f"{max(others):.2f}" if others else ""
+    print(f"| {name} | {first:.2f} | {filled:.2f} | {later:.2f} | {meanwhile} |", flush=True)
     return text
 
 
@@ -80,7 +84,8 @@ def many(folder, conversations):
     began = time.perf_counter()
     with viewing(folder / "runs") as viewer:
         print(f"{conversations:,} conversations, read in {time.perf_counter() - began:.1f} s\n")
-        print("| Page | First load, s | Filled in, s | Slowest of 5 more, s |\n|---|--:|--:|--:|")
+        print("| Page | First load, s | Filled in | Slowest of 5 more | Slowest list meanwhile |")
+        print("|---|--:|--:|--:|--:|")
         texts = {name: measure(viewer, name, path) for name, path in PAGES.items()}
         for name, (source, pattern) in LINKS.items():
             measure(viewer, name, html.unescape(re.search(pattern, texts[source])[1]))
