@@ -31,6 +31,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+_KEPT = {"Cache-Control": "private, max-age=86400"}
 
 
 def is_loopback(host: str | None) -> bool:
@@ -163,7 +164,7 @@ async def _asset(request: web.Request) -> web.Response:
         raise web.HTTPNotFound
     text = style_sheet() * (name == "viewer.css") + file.read_text("utf-8")
     kind = "text/css" if name.endswith(".css") else "text/javascript"
-    return web.Response(text=text, content_type=kind)
+    return web.Response(text=text, content_type=kind, headers=_KEPT)
 
 
 @web.middleware

@@ -179,6 +179,8 @@ class Site:
 
     def __init__(self, paths: Sequence[Path], templates: jinja2.Environment) -> None:
         self.templates, self.comparisons = templates, Cache(_COMPARISONS_KEPT)
+        self.launch = time.time_ns()
+        """Part of the address of each style sheet and script, so that a browser may keep them."""
         self.runs: dict[str, RunSource] = {}
         self.cases: dict[str, Path] = {}
         """Files and folders of made cases."""
