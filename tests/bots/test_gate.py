@@ -172,7 +172,7 @@ def test_a_run_too_small_to_tell_names_repeats_that_suffice():
 def test_a_critical_scenario_that_breaks_fails_on_one_repeat():
     release("good", repeats=1, critical=True), release("bad", broken=1, repeats=1, critical=True)
     done = manyturn_command("compare", "good", "bad", "--gate", "--tolerance", 1, status=1)
-    assert "from 1 of 1 to 0 of 1 at turn 3, and is critical" in done.stderr
+    assert "from a pass to a fail at turn 3, and is critical" in done.stderr
 
 
 def test_the_starter_workflow_passes_with_no_baseline_and_then_stops_a_regression():

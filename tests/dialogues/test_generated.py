@@ -43,7 +43,7 @@ def test_a_refinements_facts_are_in_its_document_and_not_in_its_instructions(see
         for step in dialogue.steps:
             for fact in step.substance.facts:
                 assert mentions(dialogue.document, fact) and not mentions(step.instruction, fact)
-            assert "must not name" in step.substance.fault_in(dialogue.document)
+            assert "and must not" in step.substance.fault_in(dialogue.document)
 
 
 @settings(max_examples=8)
@@ -105,7 +105,7 @@ def test_a_list_of_every_name_in_the_document_is_no_answer(play, server):
 
     server.mind = shotgun
     scores = all_scores(play(helper=None, tasks="refinement", limit=4))
-    assert {score["reason"][:16] for score in scores} == {"It must not name"}
+    assert {score["reason"][-13:] for score in scores} == {"and must not."}
 
 
 def test_every_setting_is_scored_with_no_helper(play):

@@ -25,7 +25,8 @@ def test_a_model_that_drops_the_rule_after_turn_four_shows_it_by_turn(play, serv
     [gap] = run.report().gaps
     assert gap.difference == pytest.approx(-0.6) and gap.high < 0
     assert table(run, "by_rule") == [
-        {"rule": "change_case:capital_letter", "single": 10, "multi": 4}
+        {"rule": "change_case:capital_letter", "rule_in_words": "capital letter"}
+        | {"single": 10, "multi": 4}
     ]
     assert re.search(r"instruction +multi( +10\.0){4}( +0\.0){6}\n", repr(run.report()))
 

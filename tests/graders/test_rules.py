@@ -105,7 +105,7 @@ def test_all_fifteen_have_examples():
 
 def test_the_reason_names_only_what_was_broken():
     verdict = check_instructions("well, no", [rule.Lowercase(), rule.NoComma()])
-    assert (verdict.value, verdict.reason) == (0, "It must have no commas.")
+    assert (verdict.value, verdict.reason) == (0, "It breaks the rule that it must have no commas.")
 
 
 @given(st.text(), st.sampled_from(["strict", "paper"]))

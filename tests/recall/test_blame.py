@@ -79,7 +79,7 @@ def test_the_command_and_the_viewer_show_each_miss_beside_its_evidence(out, tmp_
         estimate = manyturn_command("diagnose", out, "--estimate").stdout
         found = json.loads(manyturn_command("diagnose", out, "--json").stdout)
         assert f"up to {found['calls']} calls" in estimate
-        assert "retrieving (12)" in manyturn_command("diagnose", out).stdout
+        assert "retrieving in 12 misses" in manyturn_command("diagnose", out).stdout
     miss = found["findings"][0]["misses"][0]
     with viewing(out) as viewer:
         assert "All 12 misses" in viewer.text("/out/")

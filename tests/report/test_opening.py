@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import manyturn
+from manyturn.graders.checks.registry import CHECKS, NamedCheck, named_check
+from manyturn.graders.checks.wording import expectation
 
 from support.commands import manyturn_command
 from support.memory import play_memory
@@ -71,7 +73,7 @@ def test_sentences_come_first_then_the_critical_failure_beside_its_pass_then_tab
             *LABELS,
             "manyturn diagnose run",
             "This is the scenario order-5",
-            "Passes when the user says everything in one message",
+            "Passes when the user says all that matters in one message",
             "Fails when the conversation is played turn by turn",
             "Is it wrapped?",
             'It does not contain "Tuesday".',
@@ -143,8 +145,73 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     printed = " ".join(manyturn_command("compare", *runs).stdout.split())
     manyturn_command("compare", *runs, "--html", "changes.html")
     for text in (printed, visible("changes.html")):
-        parts = ("new is worse than old", "critical got worse", "What was compared", *LABELS[1:3])
+        parts = ("“new” is worse than “old”", "critical got worse", "was compared", *LABELS[1:3])
         assert is_in_order(text, *parts)
     assert "<code>compare --gate</code>" in Path("changes.html").read_text()
+    page = visible("changes.html")
+    assert "from the run “old” to the run “new”" in page and "Before (run “old”)" in page
+    assert "wider than a single run's report would give, since 2 changes" in page
+    assert "order-5 in multi fell from a pass to a fail" in page and "own noise" not in page
+    assert "or that any change is within 5 points" in printed
     assert "--html" in printed and "--html" not in visible("changes.html")
     assert '<p class="warning"><b>Warning.</b> 1 scenario' in Path("changes.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("failing", "sentence"),
+    [
+        (lambda n, turn: turn == 3, "before turn 3: all 16 pass. From turn 3 on, all 8 fail."),
+        (lambda n, turn: turn == 3 and n, "From turn 3 on, 7 of 8 fail."),
+        (lambda n, turn: turn == 3 and n < 2, None),
+        (lambda n, turn: turn == 3 or (n, turn) == (0, 1), None),
+    ],
+)
+def test_a_turn_at_which_failures_begin_is_named_only_if_that_is_stark(failing, sentence):
+    def turns(n):
+        return [{"user": f"{n} {turn}", "expect": [{"contains": "yes"}]} for turn in (1, 2, 3)]
+
+    def bot(messages):
+        return "no" if failing(*map(int, messages[-1]["content"].split())) else "yes"
+
+    listed = [{"id": f"chat-{n}", "turns": turns(n)} for n in range(8)]
+    Path("chats.json").write_text(json.dumps({"scenarios": listed}))
+    run = manyturn.run("scenarios", data="chats.json", agent=bot, settings="multi", out="run")
+    result = json.loads(run.report().to_json())["opening"]["result"]
+    assert sentence in result if sentence else "From turn" not in result
+
+
+def test_a_task_that_a_setting_lacks_is_named_wherever_it_makes_figures_differ(out):
+    play_memory(out, remember, span="2k,32k", limit=1, tasks=["spy_meeting", "chapterbreak"])
+    texts = in_every_format(out)
+    for text in texts:
+        assert "The figures for interleaved@2k leave out chapterbreak" in text
+        assert "chapterbreak" in text.partition("Leaves out")[2].partition("Each task tests")[0]
+        assert "too few cases" in text.partition("Gap from")[2].partition("Gap is the")[0]
+        assert "the paper Beyond Prompts" in text
+    assert "That leaves out the cases of chapterbreak" in texts[-1]
+    assert "4 conversations in 3 settings gave 5 scores. Several tests" in texts[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("not_contains", ["sorry", "{any}"], 'not contain "sorry" or "{any}"'),
+        ("max_words", 5, "have less than 6 words"),
+        ("number", "12", "give the number 12"),
+        ("tool", {"name": "pay", "arguments": {"sum": 3}}, 'call pay (arguments: {"sum": 3})'),
+        ("outcome", {"changes": {"order": {"open": False}}}, "end with order.open as false"),
+        ("outcome", {"changes": {}, "says": ["no"]}, 'change no data, and tell the user "no"'),
+    ],
+)
+def test_what_a_check_expects_is_a_sentence(name, value, words):
+    assert expectation(named_check(name, value)) == f"It must {words}."
+
+
+def test_only_a_check_of_ones_own_is_shown_by_its_name():
+    by_name = [
+        name
+        for name in (*CHECKS, "polite")
+        if CHECKS.get(name) is None or not CHECKS[name].demand
+        if "pass the check" in expectation(NamedCheck(name, {}))
+    ]
+    assert by_name == ["polite"]

@@ -347,8 +347,8 @@ def assert_shows_the_changes(page):
 
 
 def assert_shows_before_and_now(page):
-    assert "Passed" in page.get_by_role("region", name="Before: monday").first.inner_text()
-    now = page.get_by_role("region", name="Now: tuesday").first.inner_text()
+    assert "Passed" in page.get_by_role("region", name="Before (run “monday”)").first.inner_text()
+    now = page.get_by_role("region", name="Now (run “tuesday”)").first.inner_text()
     assert "Failed" in now and "Where the final state is wrong" in now
 
 

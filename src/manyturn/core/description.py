@@ -19,6 +19,12 @@ class Description(Struct, frozen=True, kw_only=True):
     """For each task, a few words on what it asks."""
     case: str = "case"
     """What one case is called. The plural adds an s."""
+    related: str = "related cases"
+    """What the cases of one cluster are, such as "variants of one scenario"."""
+    turn: str = "turn"
+    """What a score's `turn` counts, if not every turn of the conversation."""
+    paper: str = ""
+    """The paper that its `paper` tables follow."""
 
     @classmethod
     def of(cls, given: object) -> "Description":

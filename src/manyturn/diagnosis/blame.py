@@ -218,4 +218,4 @@ def _blame(case: MissedCase, baseline: float, means: Mapping[str, float]) -> tup
             "retrieving",
             "The model gets it right from what is stored, and not what was returned.",
         )
-    return "storing", "The model fails even on the stored texts that are most like the evidence."
+    return "storing", "The evidence is enough to answer from, but what was stored of it is not."

@@ -336,8 +336,8 @@ def check_instructions(
             return Unsure(f"A reply that must {'; '.join(rule.demand() for rule in unclear)}.")
     demands = "; ".join(rule.demand() for rule in broken or instructions)
     if broken:
-        return Verdict(0.0, f"It must {demands}.")
-    return Verdict(1.0, f"It was asked to {demands}, and it does.")
+        return Verdict(0.0, f"It breaks the rule that it must {demands}.")
+    return Verdict(1.0, f"It keeps the rule that it must {demands}.")
 
 
 def detect(text: str, *, favour_listed: bool = True) -> str | None:

@@ -11,10 +11,12 @@ from manyturn.core.table import Column, Table, collect, interval_column
 from manyturn.core.text import count
 from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.diagnoser import Diagnosis
+from manyturn.diagnosis.edits import NEUTRAL_REPLY
 from manyturn.diagnosis.experiments import (
     AGAIN,
     BASELINE,
     CONCAT,
+    NEUTRAL_REPLIES,
     ONE_MESSAGE,
     REPEAT_FACTS,
     WITHOUT_FILLER,
@@ -57,6 +59,11 @@ _POLICIES: dict[Cause, list[str]] = {
     "forgetting": ["recap", "snowball"],
     "fragmentation": ["recap", "consolidate"],
 }
+_IN_FULL = {
+    NEUTRAL_REPLIES: f" by “{NEUTRAL_REPLY}” (or by the right reply, where the case gives one)",
+    CONCAT: " that starts a new conversation",
+}
+"""What a sentence adds to an experiment's short label."""
 _REPEATING = ("recap", "snowball")
 _FEWEST_CASES = 5
 _MORE_REPEATS = 50
@@ -216,7 +223,7 @@ def _result(finding: Finding) -> Iterator[str]:
     yield f"Unchanged, the failures score {again}, where the baseline scores {baseline}."
     if cures := _cures(finding):
         yield _cure(cures[0])
-    if others := [cure.change for cure in cures[1:]]:
+    if others := list(map(_change, cures[1:])):
         yield f"They are also cured with {listed(others, 'or')}."
     if finding.cause == "distraction" and effects[REPEAT_FACTS].cures:
         yield "So the irrelevant turns may do harm only by putting the facts further back."
@@ -226,7 +233,10 @@ def _result(finding: Finding) -> Iterator[str]:
         yield _only_afresh(finding)
     if turning := finding.turning_points[:3] * (finding.cause != "noise"):
         turns = [f"turn {point.turn} of {point.turns} in {point.case}" for point in turning]
-        yield f"Even restating everything no longer helps after {listed(turns)}."
+        yield (
+            "Within the same conversation, restating everything no longer helps after "
+            f"{listed(turns)}."
+        )
     if unplayed := [effect.name for effect in finding.experiments if effect.skipped == NOT_PLAYED]:
         yield f"There is no score for {listed(unplayed)}."
     if finding.suspect:
@@ -264,10 +274,14 @@ def _only_afresh(finding: Finding) -> str:
     return "No change that keeps the earlier turns cures it, so having a history hinders it too."
 
 
+def _change(effect: Effect) -> str:
+    return effect.change + _IN_FULL.get(effect.name, "")
+
+
 def _cure(cure: Effect) -> str:
     share = "all" if (cure.recovered or 0) >= 1 else cell(cure.recovered, "share")
     return (
-        f"With {cure.change}, the failures gain {points(cure.effect or 0)}, which wins back "
+        f"With {_change(cure)}, the failures gain {points(cure.effect or 0)}, which wins back "
         f"{share} of the loss."
     )
 

@@ -22,7 +22,8 @@ _MOST_CALLS, _MOST_ENTRIES = 6, 4
 _LONGEST_MESSAGE, _LONGEST_ASIDE = 600, 240
 _SPEAKERS = {
     "scripted": "A “scripted” reply was put in the history by the test, not written by the agent.",
-    "memory": "A “memory” line is what the model was shown of the stored conversation.",
+    "memory": "A “memory” line is what the model was shown of the stored conversation. The report "
+    "marks its own cuts with “…”, so a text that stops short otherwise reached the model that way.",
     "calls": "A “calls” line is a tool call by the agent, and its result.",
 }
 
@@ -57,9 +58,8 @@ def example_of(
     failed = _side(store, suite, description, failure)
     baseline = _side(store, suite, description, twin) if twin else None
     asked = description.task(failure.task)
-    sentences = [
-        f"This is the {description.case} {failure.unit.case}, with {failure.agent} as the agent."
-    ]
+    whose = f", with {failure.agent} as the agent" * (len(store.agents()) > 1)
+    sentences = [f"This is the {description.case} {failure.unit.case}{whose}."]
     sentences += [f"It must {asked}."] * bool(asked)
     speakers = {line.speaker for side in (baseline, failed) if side for line in side.excerpt.lines}
     sentences += (meaning for speaker, meaning in _SPEAKERS.items() if speaker in speakers)

@@ -1,6 +1,6 @@
 """What a report's opening is written from, and which of a run's results it leads with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,8 @@ class RunFacts:
     headlines: Sequence[Headline]
     rows: Sequence[Row]
     gaps: Sequence[Gap]
+    by_turn: Callable[[str, str], Mapping[int, Sequence[float]]]
+    """An agent's scores in a setting, by turn."""
     chats: Sequence[Outcomes]
     """For imported chats, how many of each agent's failed."""
     commonest_failure: tuple[str, int] | None

@@ -95,6 +95,12 @@ class Headline(Struct, frozen=True, kw_only=True):
     gap: Interval | None = None
 
 
+def cases_tested(headlines: Sequence[Headline]) -> int:
+    """The most cases that a setting under test has. A baseline may split each into several."""
+    tested = [each for each in headlines if each.under_test] or headlines
+    return max((each.planned for each in tested), default=0)
+
+
 class Pair(NamedTuple):
     """One unit's mean over its repeats."""
 
@@ -207,6 +213,15 @@ class Figures:
             return failure.critical, fall > 0, not failure.flagged, fall, -means[failure.task]
 
         return max(pairs, key=rank, default=None)
+
+    def by_turn(self, agent: str, setting: str) -> dict[int, list[float]]:
+        """The mean of each unit that has a turn number, by that number, over all tasks."""
+        return collect(
+            (unit.turn, fmean(repeats))
+            for task in self.tasks()
+            for unit, repeats in self.values(agent, task, setting).items()
+            if unit.turn
+        )
 
     def agents(self) -> list[str]:
         return list(dict.fromkeys(agent for agent, _ in self._cells))

@@ -31,8 +31,8 @@ _OF_THIS_LAUNCH = ("out", "moved", *LAUNCH_KEYS)
 _OF_A_RESCORE = ("data", "helper", "base_url")
 _FILES_NAMED = 20
 _INTERVALS = (
-    "95% confidence. Repeats, turns and related cases count as one sample, not as many. A gap "
-    "compares each case with itself"
+    "95% confidence. The repeats and turns of one case tend to pass or fail together, so an "
+    "interval takes them as a single sample. A gap compares each case with itself"
 )
 _ONLY_IN_FILES = ("helpers", "prompts", "systems")
 
@@ -74,9 +74,28 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
         repeats = max((entry.repeat for entry in snapshot.scores.entries), default=0)
         times = "once" if repeats == 1 else f"{repeats:,} times"
         yield "Seed and repeats", f"Seed {config.seed}; each case played {times}"
+    yield "Counts", _counts(snapshot)
     yield "Scores", f"{scored:,} scored and {unscored:,} unscored. An unscored one is never a 0"
     yield "Intervals", _INTERVALS
     yield "Imported" if is_imported else "Begun", f"{first.started}, with manyturn {first.version}"
+
+
+def _counts(snapshot: RunSnapshot) -> str:
+    """How the numbers of cases, conversations and scores bear on each other."""
+    scores, case = snapshot.scores, snapshot.description.case
+    played = {(entry.setting, entry.task, entry.unit.case) for entry in scores.entries}
+    most_cases = max(Counter(setting for setting, *_ in played).values(), default=0)
+    text = (
+        f"{count(len(scores.by_job), 'conversation')} in {count(len(scores.settings), 'setting')}"
+        f" gave {count(len(scores.entries), 'score')}"
+    )
+    if any(len({entry.unit.case for entry in own}) > 1 for own in scores.by_job.values()):
+        return f"{text}. Several {case}s are recorded as one conversation, and each has its score"
+    if len(scores.entries) > len(scores.by_job):
+        text += ". A conversation has a score for each turn that is checked"
+    if most_cases > snapshot.summary.cases:
+        text += f". In some settings, one {case} takes several conversations"
+    return text
 
 
 def _grading(logged: int, scored: int, rules: str, has_judge: bool) -> str:

@@ -1,5 +1,6 @@
 """The sentences that a report opens with: what was tested, the result, how sure, and what next."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -7,10 +8,11 @@ from msgspec import Struct
 
 from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.description import Description
+from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Command, Heading, Text
 from manyturn.report.facts import RunFacts
-from manyturn.report.figures import Headline
+from manyturn.report.figures import Headline, cases_tested
 from manyturn.report.phrases import (
     CONFIDENCE,
     as_argument,
@@ -23,6 +25,7 @@ from manyturn.report.phrases import (
 )
 from manyturn.stats.intervals import Interval, mean_interval
 from manyturn.store.reader import Outcomes
+from manyturn.suites.scenarios.logs.chats import UNNAMED_AGENT
 
 Tone = Literal["failed", "partial", "passed"]
 
@@ -31,6 +34,8 @@ _LOW, _HIGH = 0.5, 0.9
 _FLOOR = 0.2
 """A baseline below this leaves too little to lose for a gap to mean much."""
 _NEGLIGIBLE = 0.05
+_STARK = 0.001
+"""A pattern is named only if failures that fell at random would show it less often than this."""
 _AGENTS_SHOWN, _SETTINGS_SHOWN, _CAUSES_SHOWN = 4, 3, 5
 
 
@@ -151,11 +156,11 @@ def _tested(run: RunFacts) -> Iterator[str]:
     source = f" from {some_of(run.files)}" if run.files else ""
     if run.chats:
         total = count(sum(each.conversations for each in run.chats), "logged conversation")
-        yield f"This run checked {total}{source}, whose agent is listed as {agents}."
+        whose = f", whose agent is listed as {agents}" * (run.agents != [UNNAMED_AGENT])
+        yield f"This run checked {total}{source}{whose}."
         yield "Nothing was played again: the logged replies were graded as they stand."
         return
-    tested = [each for each in run.headlines if each.under_test] or run.headlines
-    cases = count(max((each.planned for each in tested), default=0), words.case)
+    cases = count(cases_tested(run.headlines), words.case)
     if run.is_imported:
         yield f"This run holds logged results of {agents} on {cases}, imported{source}."
     else:
@@ -169,7 +174,8 @@ def _tested(run: RunFacts) -> Iterator[str]:
     if run.policies:
         does = what_policies_do(run.policies)
         yield (
-            "A name after + is a history policy or memory system, which decides what the model "
+            f"A name after +, such as {run.policies[0]}, is a history policy or memory system. It "
+            "decides what the model, which is named before the +, "
             f"is shown of earlier turns{f': {does}' * bool(does)}."
         )
 
@@ -182,7 +188,9 @@ def _result(run: RunFacts) -> Iterator[str]:
     others.sort(key=lambda lead: -(lead.mean or 0))
     yield _scores(worst, run.description, run.baseline, worst.agent if others else "It")
     yield from _in_context(run, worst)
+    yield from _first_failing_turn(run, worst)
     yield from _other_settings(run, worst)
+    yield from _tasks_left_out(run, worst)
     shown = others[:_AGENTS_SHOWN]
     alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
     if alike:
@@ -223,7 +231,7 @@ def _in_context(run: RunFacts, lead: Headline) -> Iterator[str]:
         yield "With nothing passed, there is nothing to lose, so the equal scores are no good sign."
         return
     rivals = [h for h in run.headlines if h.agent == lead.agent and h.under_test and h.gap]
-    among = f", its worst result in the {len(rivals)} settings tested" * (len(rivals) > 1)
+    among = ", its worst result in any setting" * (len(rivals) > 1)
     yield f"That is {change_in_words(lead.gap.estimate)}{among}."
     means = {each.setting: each.mean or 0 for each in run.headlines if each.agent == lead.agent}
     paired = {run.baseline: lead.baseline or 0, lead.setting: lead.paired_mean or 0}
@@ -255,6 +263,37 @@ def _other_settings(run: RunFacts, lead: Headline) -> Iterator[str]:
         yield f"It shows {', and '.join(changes)}."
 
 
+def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
+    """A sentence if the early turns all pass, and chance could hardly have spared them."""
+    turns = run.by_turn(lead.agent, lead.setting)
+    first = min((turn for turn, values in turns.items() if min(values) < 1), default=0)
+    earlier = sum(len(values) for turn, values in turns.items() if turn < first)
+    later = [value for turn, values in turns.items() if turn >= first for value in values]
+    failed = sum(value < 1 for value in later)
+    chance = math.prod((len(later) - n) / (earlier + len(later) - n) for n in range(failed))
+    if chance < _STARK:
+        turn = f"{run.description.turn} {first:,}"
+        share = "all" if failed == len(later) else f"{failed:,} of"
+        yield (
+            f"No checked reply fails before {turn}: all {earlier:,} pass. From {turn} on, {share} "
+            f"{len(later):,} fail."
+        )
+
+
+def _tasks_left_out(run: RunFacts, lead: Headline) -> Iterator[str]:
+    """The tasks that only some settings have, which make those settings' totals unlike."""
+    rows = (row for row in run.rows if row.agent == lead.agent)
+    by_setting = collect((row.setting, row.task) for row in rows)
+    tasks = list(dict.fromkeys(task for own in by_setting.values() for task in own))
+    lacking = collect(
+        (some_of(absent), setting)
+        for setting, own in by_setting.items()
+        if (absent := sorted(set(tasks) - set(own)))
+    )
+    for names, settings in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
+        yield f"The figures for {some_of(settings)} leave out {names} (not played there)."
+
+
 def _failed_chats(chats: Sequence[Outcomes]) -> tuple[int, int]:
     graded = sum(each.conversations - each.unscored - each.unanswered for each in chats)
     return sum(each.failed for each in chats), graded
@@ -269,9 +308,18 @@ def _chat_result(run: RunFacts) -> Iterator[str]:
         f"{failed:,} of the {count(graded, 'conversation')} with a verdict "
         f"({percent(failed / graded)}) failed at least one check."
     )
+    mean = sum((row.mean or 0) * row.scored for row in run.rows) / (run.scored or 1)
+    if run.scored > graded:
+        yield (
+            "A conversation gets a score for each checked reply, and the mean of those "
+            f"{run.scored:,} scores is {percent(mean)}."
+        )
+    if run.worst and len(run.agents) == 1:
+        yield from _first_failing_turn(run, run.worst)
     if run.commonest_failure:
         reason, times = run.commonest_failure
-        yield f"The most common reason, given {count(times, 'time')}, is: {shorten(reason, 200)}"
+        scores = count(times, "failed score")
+        yield f"The most common reason, in {scores}, is: {shorten(reason, 200)}"
     if waiting := sum(each.unscored for each in run.chats):
         yield f"There is no verdict on {waiting:,} more."
     if unanswered := sum(each.unanswered for each in run.chats):
@@ -283,8 +331,6 @@ def _certainty(run: RunFacts) -> Iterator[str]:
     if not (lead := run.worst):
         return
     cases = count(lead.cases, run.description.case)
-    if lead.clusters < lead.cases:
-        cases += f" in {count(lead.clusters, 'group')} of related ones"
     if run.chats:
         failed, graded = _failed_chats(run.chats)
         if graded:
@@ -312,6 +358,11 @@ def _certainty(run: RunFacts) -> Iterator[str]:
         whose = f" of {lead.agent}" * (len(run.leads) > 1)
         likely = _between(lead.interval)
         yield f"Judging by {cases}, the score{whose} on others like them is {likely}."
+    if lead.clusters < lead.cases and not run.chats:
+        yield (
+            f"They count as only {count(lead.clusters, 'independent sample')}, since "
+            f"{run.description.related} tend to pass or fail together."
+        )
     if run.unscored and not run.lacks_many and run.complete:
         yield f"That leaves out {count(run.unscored, 'score')} that could not be given."
 

@@ -25,6 +25,7 @@ _GAP = (
     "scored in both. Below 0 is a loss. A gap is within noise, which means that it may be chance, "
     "if its 95% confidence interval includes 0."
 )
+_TOO_FEW = "too few cases"
 
 
 def outline_report(
@@ -81,9 +82,8 @@ def outline(
         attempts = count(summary.restarts, "attempt")
         yield Note(f"{attempts} abandoned, and begun again in a new session.")
     if len(analyses) < len(summary.analyses) and not brief:
-        yield Note(
-            "`manyturn report --paper` also prints the tables that follow this suite's paper."
-        )
+        name = summary.description.paper or "that this suite follows"
+        yield Note(f"`manyturn report --paper` adds tables in the form of the paper {name}.")
 
 
 def glossary(summary: Summary) -> Iterator[Block]:
@@ -99,7 +99,7 @@ def glossary(summary: Summary) -> Iterator[Block]:
     ]
     tasks = dict.fromkeys(row.task for row in summary.rows)
     asked = [{"name": task, "meaning": words.task(task)} for task in tasks if words.task(task)]
-    if (rows and words.settings) or len(asked) > 1:
+    if (rows and words.settings) or asked:
         yield Heading("What the names below mean")
     if rows and words.settings:
         note = f"A setting is a way to present a {words.case}."
@@ -108,7 +108,7 @@ def glossary(summary: Summary) -> Iterator[Block]:
         )
         columns = (Column("name", "Setting"), Column("meaning", "Meaning"))
         yield Table("settings", "", columns, rows, note)
-    if len(asked) > 1:
+    if asked:
         yield Table(
             "tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked
         )
@@ -173,7 +173,10 @@ def _gaps(gaps: Sequence[Gap], pooled: Iterable[Headline]) -> Table:
     rows = [row | {"reading": _reading(*row["interval"])} for row in rows]
     baseline = gaps[0].baseline
     title = f"Gap from {baseline}, in points"
-    return Table("gaps", title, columns, rows, _GAP.format(baseline=baseline))
+    note = _GAP.format(baseline=baseline)
+    if any(row["reading"] == _TOO_FEW for row in rows):
+        note += " With too few cases, the interval is over 100 points wide, and settles nothing."
+    return Table("gaps", title, columns, rows, note)
 
 
 def _unsure_gaps(gaps: Sequence[Gap]) -> Table:
@@ -188,11 +191,13 @@ def _unsure_gaps(gaps: Sequence[Gap]) -> Table:
         "The grading rules could not tell whether these replies were right. The range shows what "
         "the gap could be, if a judge passed or failed each of them."
     )
-    return Table("unsure", "How much unsure replies matter", columns, [*map(asdict, gaps)], note)
+    return Table("unsure", "How much unsure scores matter", columns, [*map(asdict, gaps)], note)
 
 
 def _reading(low: float, high: float) -> str:
-    return "worse" if high < 0 else "better" if low > 0 else "within noise"
+    if high < 0 or low > 0:
+        return "worse" if high < 0 else "better"
+    return _TOO_FEW if high - low > 1 else "within noise"
 
 
 def _scores(rows: Sequence[Row], description: Description) -> Table:

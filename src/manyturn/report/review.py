@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from manyturn.core.table import AGENT, SETTING, Column, Table, interval_column
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Heading, Note, Text, cell, with_interval
-from manyturn.review.labels import GRADER, Label
+from manyturn.review.labels import GRADER, USER, Label
 from manyturn.review.summary import FEWEST_LABELS, Agreed, Disagreement, Review
 
 _ROWS_SHOWN = 20
@@ -23,7 +23,11 @@ def outline_review(review: Review) -> Iterator[Block]:
 
 def outline_figures(review: Review) -> Iterator[Block]:
     """What the labels come to, in sentences and then in tables."""
-    who = ", ".join(f"{name} ({labels:,})" for name, labels in review.reviewers.items())
+    names = {USER: "the users who rated their own conversations"}
+    who = ", ".join(
+        names.get(name, name) + f" ({labels:,})" * (len(review.reviewers) > 1 or name != USER)
+        for name, labels in review.reviewers.items()
+    )
     tags = "; ".join(f"{tag} ({labels:,})" for tag, labels in review.tags.items())
     tagged = f" Tagged: {tags}." if tags else ""
     yield Text(f"{count(len(review.labels), 'label')}, by {who}.{tagged}")
@@ -92,6 +96,11 @@ def _other_ratings(review: Review) -> Table:
     mean = Column("mean", "Mean", "percent")
     columns = (AGENT, SETTING, Column("rating", "Rating"), mean, _INTERVAL, _LABELS)
     note = "From all labels, whether or not they were drawn at random."
+    if any(row.rating == USER for row in review.ratings):
+        note += (
+            f" The rating “{USER}” is the one that users gave their own conversations: a "
+            "thumbs-up counts 100%, and a thumbs-down 0%."
+        )
     rows = list(map(with_interval, review.ratings))
     return Table("ratings", "Other ratings", columns, rows, note)
 

@@ -24,7 +24,7 @@ from manyturn.graders import judge
 from manyturn.graders.checks.outcome import BLAMES, outcome_details
 from manyturn.report.example import Example, example_of
 from manyturn.report.facts import RunFacts
-from manyturn.report.figures import Figures, Gap, Headline, Row, shortfalls
+from manyturn.report.figures import Figures, Gap, Headline, Row, cases_tested, shortfalls
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.opening import Opening, opening_of
 from manyturn.report.phrases import as_argument
@@ -57,8 +57,8 @@ _WARNINGS = {
     "rounds. Such a turn fails. If it needs more, start a new run with a higher --max-tool-rounds.",
     Flag.BAD_TOOL_CALL: "In {conversations}, the provider rejected a tool call of the model's.",
     Flag.EMPTY: "In {conversations}, the model gave an empty reply.",
-    Flag.UNSURE: "In {conversations}, the grading rules were unsure of a reply, which counts as a "
-    "failure. To have a judge model read those: "
+    Flag.UNSURE: "In {conversations}, the grading rules were unsure of {scores}. An unsure reply "
+    "counts as a failure. To have a judge model read those: "
     f"manyturn rescore {{folder}} --helper {EXAMPLE_HELPER}",
 }
 
@@ -119,6 +119,11 @@ class Summary(Struct, frozen=True, kw_only=True):
     """How many of the scores are as an imported log gave them, and were not graded here."""
 
     @property
+    def cases(self) -> int:
+        """How many cases the opening says were tested."""
+        return cases_tested(self.headlines)
+
+    @property
     def follows_a_paper(self) -> bool:
         """Whether the run sets out to reproduce a paper, whose tables its reader then wants."""
         config = self.launches[-1].config
@@ -133,6 +138,7 @@ class _Totals:
         self.causes: Counter[str] = Counter()
         self.flagged: dict[str, Counter[Flag]] = {}
         """How many of each agent's conversations have a score with each flag."""
+        self.flagged_scores: Counter[tuple[str, Flag]] = Counter()
         self.critical: dict[str, None] = {}
         self.repeats = 0
         self.reasons: Counter[str] = Counter()
@@ -160,6 +166,7 @@ class _Totals:
     def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
         for state, scores in store.scored_jobs(agent=agent):
             self.flagged[agent].update({flag for score in scores for flag in score.flags})
+            self.flagged_scores.update((agent, flag) for one in scores for flag in set(one.flags))
             self.repeats = max(self.repeats, state.job.repeat)
             for score in scores:
                 self.figures.add(state.job, score)
@@ -200,7 +207,7 @@ def summarise(store: Reader, folder: Path) -> Summary:
     imported, suite = is_imported(store), totals.suite
     limit = "the limit on tokens" if imported else f"the limit of {config.max_tokens or 0:,} tokens"
     warnings = [
-        *_warnings(totals.flagged, limit, as_argument(folder)),
+        *_warnings(totals, limit, as_argument(folder)),
         *_changes_of_version(sent),
         *unfailable_tool_checks(store, totals.passed_without_calls),
         *_self_judging(spending),
@@ -228,6 +235,7 @@ def summarise(store: Reader, folder: Path) -> Summary:
         headlines=figures.headlines(suite.is_under_test),
         rows=rows,
         gaps=(gaps := figures.gaps()),
+        by_turn=figures.by_turn,
         chats=outcomes if totals.are_chats else [],
         commonest_failure=next(iter(totals.reasons.most_common(1)), None),
         critical=list(totals.critical),
@@ -303,7 +311,8 @@ def _blame_table(blames: Mapping[tuple[str, str], Counter[str]]) -> Table:
     note = (
         "Wrong write: a tool call changed the data in a way that the right calls cannot undo. "
         "Missing write: a change that was needed was never made. Unsaid fact: the data is right, "
-        "and the agent did not tell the user something that it should have."
+        "and the agent did not tell the user something that it should have. Each failure counts "
+        "once, under the first of these that applies."
     )
     return Table("blame", "Why outcomes failed", [TASK, SETTING, *columns], rows, note)
 
@@ -344,12 +353,13 @@ def _self_judging(spending: Sequence[Spending]) -> Iterator[str]:
         yield f"{model} judged its own replies, which models tend to favour."
 
 
-def _warnings(flagged: Mapping[str, Counter[Flag]], limit: str, folder: str) -> Iterator[str]:
-    for agent, counts in flagged.items():
-        whose = f"{agent}: " if len(flagged) > 1 else ""
+def _warnings(totals: _Totals, limit: str, folder: str) -> Iterator[str]:
+    for agent, counts in totals.flagged.items():
+        whose = f"{agent}: " if len(totals.flagged) > 1 else ""
         for flag, warning in _WARNINGS.items():
             if counts[flag]:
                 conversations = count(counts[flag], "conversation")
+                scores = count(totals.flagged_scores[agent, flag], "score")
                 yield whose + warning.format(
-                    conversations=conversations, limit=limit, folder=folder
+                    conversations=conversations, scores=scores, limit=limit, folder=folder
                 )

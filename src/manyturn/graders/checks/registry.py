@@ -36,6 +36,8 @@ class CheckType(Generic[V]):
     """Refuses a value that could never be tested, and returns the one to store."""
     version: Callable[[V], tuple[str, str | None]] | None = None
     """For a user's code: the grader's name and a hash of its source, which a run records."""
+    demand: Callable[[V], str] | None = None
+    """For one of the `RULES`: the words that complete "It must …"."""
 
 
 class NamedCheck(Struct, frozen=True):
@@ -71,7 +73,7 @@ def _rule(about: str, shape: Any, build: Callable[[Any], rule.Instruction]) -> C
             raise at.error(str(error)) from None
         return value
 
-    return CheckType(f"The reply {about}.", shape, test, vet)
+    return CheckType(f"The reply {about}.", shape, test, vet, demand=lambda v: build(v).demand())
 
 
 RULES = {

@@ -1,7 +1,7 @@
 """A run's charts, gaps first. A chart that would have no data is left out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from manyturn.report.charts import forms
 from manyturn.report.charts.canvas import WIDTH, Canvas
 from manyturn.report.charts.forms import ChartSelection, Link, Point
 from manyturn.report.figures import Gap, Headline, Row
+from manyturn.report.phrases import some_of
 from manyturn.report.scores import ScoreTable, Selection
 from manyturn.report.snapshot import RunSnapshot
 from manyturn.stats.intervals import clustered, mean_interval
@@ -54,7 +55,7 @@ def charts(snapshot: RunSnapshot) -> Iterator[Chart]:
     ):
         yield _rows("gaps", title, _GAP_NOTE, gaps, "points")
     yield from _policies(snapshot)
-    yield from _along(scores, "turn", "turn", lambda entry: entry.unit.turn)
+    yield from _along(scores, "turn", snapshot.description.turn, lambda entry: entry.unit.turn)
     yield from _along(scores, "shards", "the case's number of shards", lambda entry: entry.shards)
     if means := _grouped(_score(row, scores.baseline) for row in scored):
         yield _rows("scores", "Scores", "A bar is a 95% interval.", means, "percent")
@@ -197,13 +198,26 @@ def _by_amount(scores: ScoreTable) -> Iterator[Chart]:
         series = {agent: _on_the_same_cases(scores, agent, steps) for agent in scores.agents}
         title = f"Score by {_AMOUNTS.get(family, f'amount of {family}')}"
         drawn = {agent: points for agent, points in series.items() if len(points) > 1}
-        note = (
-            "This counts only the cases that were scored at every point, so its figures can differ "
-            "from those over all cases."
-        )
+        note = "Every point counts the same cases." + _left_out(scores, steps)
         if lacking := [agent for agent in series if agent not in drawn]:
             note += f" Not drawn, for lack of such cases: {', '.join(lacking)}."
         yield from _lines(f"by-{family}", title, note, drawn, [*steps.values()])
+
+
+def _left_out(scores: ScoreTable, settings: Collection[str]) -> str:
+    """A sentence on the cases that lack a score in some of these settings, if there are any."""
+    scored = (entry for entry in scores.entries if entry.value is not None)
+    cases = collect(((one.agent, one.setting), (one.task, one.pairs_on)) for one in scored)
+    tasks: set[str] = set()
+    for agent in scores.agents:
+        if own := [set(cases[agent, name]) for name in settings if (agent, name) in cases]:
+            tasks |= {task for task, _ in set.union(*own) - set.intersection(*own)}
+    if not tasks:
+        return ""
+    return (
+        f" That leaves out the cases of {some_of(sorted(tasks))} that have no score at some "
+        "point, so these figures can differ from those in the summary."
+    )
 
 
 def _on_the_same_cases(scores: ScoreTable, agent: str, steps: Mapping[str, str]) -> list[Point]:

@@ -127,7 +127,10 @@ class _Words:
         self._places, self._differences = evidence.places, comparison.differences
         self._several_agents = len({row.agent_b for row in comparison.differences}) > 1
         points = 100 * comparison.tolerance
-        self.bar = "the agent's own noise" + f" and a tolerance of {points:g} points" * (points > 0)
+        changes = (change for own in evidence.places.values() for change in own)
+        self._is_repeated = any(change.repeats > 1 for change in changes)
+        noise = "the agent's own noise" if self._is_repeated else "chance"
+        self.bar = noise + f" and a tolerance of {points:g} points" * (points > 0)
 
     def place(self, place: Place, name: str | None = None) -> str:
         whose = f" of {place.agent}" * self._several_agents
@@ -136,9 +139,11 @@ class _Words:
     def mean(self, place: Place) -> str:
         own = self._places[place]
         old, fall = fmean(_mean(change.old) for change in own), fmean(change.fall for change in own)
+        fell, rose = (sum(sign * change.fall > 0 for change in own) for sign in (1, -1))
+        counts = f": {count(fell, 'score')} fell, and {rose:,} rose" * (not self._is_repeated)
         return (
             f"The mean of {self.place(place)} fell by {100 * fall:.1f} points, from {old:.1%} to "
-            f"{old - fall:z.1%}, which is beyond {self.bar}."
+            f"{old - fall:z.1%}, which is beyond {self.bar}{counts}."
         )
 
     def scores(self, changes: set[Change], ending: str = "", shown: int = _SHOWN) -> Iterator[str]:
@@ -165,6 +170,8 @@ def _from_to(change: Change) -> str:
     """Such as "8 of 8 to 0 of 8", or with partial credit "90.0% in 8 repeats to 40.0% in 8 …"."""
     sides = (change.old, change.new)
     if all(marks in (0, FULL_MARKS) for side in sides for marks in side.marks.values()):
+        if all(len(side.marks) == 1 for side in sides):
+            return "a pass to a fail"
         texts = (f"{sum(map(bool, side.marks.values()))} of {len(side.marks)}" for side in sides)
     else:
         texts = (f"{_mean(side):.1%} in {count(len(side.marks), 'repeat')}" for side in sides)

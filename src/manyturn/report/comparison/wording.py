@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 from manyturn.core.table import AGENT, SETTING, TASK, Column, Table, group_by
 from manyturn.core.text import count
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, with_interval
-from manyturn.report.comparison.differences import Comparison, Difference, Flip
+from manyturn.report.comparison.differences import INDIFFERENCE, Comparison, Difference, Flip
 from manyturn.report.figures import ALL_TASKS
-from manyturn.report.phrases import change_in_words, percent, range_in_words, some_of
+from manyturn.report.phrases import change_in_words, percent, points, range_in_words, some_of
 
 _FLIPS_SHOWN, _CHANGES_SAID = 10, 3
 _MANY_UNSCORED = 0.1
@@ -59,7 +59,10 @@ def comparison_opening(comparison: Comparison) -> list[Block]:
 def _names(comparison: Comparison) -> tuple[str, str]:
     a, b = comparison.runs[-2:]
     first = comparison.differences[0]
-    return (a.path, b.path) if a.path != b.path else (first.agent_a, first.agent_b)
+    names = (a.path, b.path) if a.path != b.path else (first.agent_a, first.agent_b)
+    # A name such as "before" would read as a word of the sentence.
+    old, new = (f"“{name}”" if name.isalpha() else name for name in names)
+    return old, new
 
 
 def _overall(comparison: Comparison) -> list[Difference]:
@@ -139,8 +142,18 @@ def _certainty(comparison: Comparison, row: Difference) -> Iterator[str]:
         f"Judging by {count(row.cases, case)}, the change on others like them is "
         f"{range_in_words(row.low, row.high)} (with 95% confidence)."
     )
+    if (rows := len(comparison.differences)) > 1:
+        yield (
+            f"That range is wider than a single run's report would give, since {rows:,} changes "
+            "are measured at once, and any of them could stand out by chance."
+        )
     if row.more_cases:
-        yield f"About {count(row.more_cases, f'more {case}')} would settle it."
+        yield f"About {count(row.more_cases, f'more {case}')} would {_settle(comparison)}."
+
+
+def _settle(comparison: Comparison) -> str:
+    margin = points(comparison.tolerance or INDIFFERENCE)
+    return f"show either a real change, or that any change is within {margin}"
 
 
 def _next_step(comparison: Comparison) -> Iterator[Block]:
@@ -183,9 +196,11 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
         rows.append(with_interval(row) | {"task": row.task or ALL_TASKS, "reading": reading})
     notes = [
         "Change is B's score less A's, in percentage points. An interval says how B would differ "
-        "on other cases like these. The intervals are widened, so that all of them hold together "
-        "with 95% confidence. To test whether these very cases got worse, use `compare --gate`."
+        "on other cases like these. With 95% confidence, every row's interval is right. The "
+        "release gate (`compare --gate`) asks instead whether these very cases got worse."
     ]
+    if any(row.more_cases for row in differences):
+        notes.append(f"In an unclear row, that many more cases would {_settle(comparison)}.")
     if max(k) > 1:
         notes.append(f"{power} is the chance that {power[5:]} repeats of a case all pass.")
     if (words := comparison.description).settings:

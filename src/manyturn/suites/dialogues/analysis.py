@@ -20,6 +20,7 @@ Key = Callable[[Score], Hashable]
 BySetting = dict[str, list[Score]]
 
 _COMPARED_IN_THE_PAPER = PAPER_TASKS[:3]
+_SCALE = "On this scale, which is that of MT-Eval's paper, 10 is 100%."
 
 
 def tables(config: Config, results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
@@ -90,18 +91,20 @@ def _by_turn(played: BySetting) -> Table:
     columns = [Column("form", "Dialogue"), SETTING]
     columns += [Column(str(number), str(number), "decimal") for number in numbers]
     note = "A row is a kind of dialogue, and a column its first, second or later scored turn."
-    return Table("by_turn", "By scored turn, out of 10", columns, rows, note)
+    return Table("by_turn", "By scored turn, out of 10", columns, rows, f"{note} {_SCALE}")
 
 
 def _by_rule(played: BySetting) -> Table:
     settings = [setting for setting in (SINGLE, MULTI, GOLD) if played[setting]]
     rules = {score.details.get("rule", "") for name in settings for score in played[name]} - {""}
     rows = [
-        {"rule": rule} | {name: _mean(_where(played[name], "rule", rule)) for name in settings}
+        {"rule": rule, "rule_in_words": rule.rpartition(":")[2].replace("_", " ")}
+        | {name: _mean(_where(played[name], "rule", rule)) for name in settings}
         for rule in sorted(rules)
     ]
-    columns = [Column("rule", "Rule"), *(Column(name, name.title(), "fine") for name in settings)]
-    note = "A rule is set in the first turn, and every later reply must keep to it."
+    columns = [Column("rule_in_words", "Rule")]
+    columns += (Column(name, name.title(), "fine") for name in settings)
+    note = f"A rule is set in the first turn, and every later reply must keep to it. {_SCALE}"
     return Table("by_rule", "By standing instruction, out of 10", columns, rows, note, detail=True)
 
 
@@ -163,7 +166,7 @@ def _comparison(
         interval_column("fine"),
         Column("pairs", "Pairs", "count"),
     )
-    return Table(name, f"{title}, out of 10", columns, rows, note)
+    return Table(name, f"{title}, out of 10", columns, rows, f"{note} {_SCALE}".strip())
 
 
 def _by_task(before: Sequence[Score], after: Sequence[Score], key: Key) -> list[Row]:

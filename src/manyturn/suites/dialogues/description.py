@@ -8,9 +8,11 @@ DESCRIPTION = Description(
     tests="In each dialogue, later requests depend on earlier turns, such as a rule that was set "
     "at the start. Each request is asked within the dialogue, and also alone with all that it "
     "needs. A drop in the score comes from the conversation.",
-    scoring="Each reply is scored by itself: pass or fail by a rule, or out of 10 by a judge "
-    "model. A score is their mean.",
+    scoring="Each reply is scored by itself, from 0% to 100%. A score is their mean.",
     case="dialogue",
+    related="dialogues about one document",
+    turn="scored turn",
+    paper="MT-Eval (arXiv 2401.16745)",
     settings={
         "single": "when each request comes alone, in one message with all that it needs",
         "multi": "when the same requests come as turns of one dialogue",

@@ -36,9 +36,9 @@ class Substance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def fault_in(self, reply: str) -> str:
         """Why the reply names the wrong things, if it does."""
         if missing := [fact for fact in self.facts if not mentions(reply, fact)]:
-            return f"It must name {' and '.join(missing)}."
+            return f"It does not name {' or '.join(missing)}."
         if named := [decoy for decoy in self.decoys if mentions(reply, decoy)]:
-            return f"It must not name {' or '.join(named)}."
+            return f"It names {' and '.join(named)}, and must not."
         return ""
 
     def topics_in(self, said: Iterable[str]) -> int:

@@ -214,11 +214,15 @@ class Dialogues(Suite[Dialogue]):
 
     def guide(self, case: Dialogue, transcript: Transcript, score: Score) -> Guide:
         step = case.steps[case.index_of(score)]
+        # Scores count only the scored turns, so their numbers can differ from the transcript's.
+        numbers = ((index, blank.turn) for index, blank in case.blanks())
+        captions = {index: f"scored turn {turn}" for index, turn in numbers if turn != index + 1}
         if case.labels:
-            return Guide(step.gold)
+            return Guide(step.gold, captions=captions)
         if step.rules:
-            return Guide("\n".join(f"It must {rule.demand()}." for rule in step.rules))
-        return Guide(step.reference, self.prompts[f"{case.form}.rubric"], TOP_RATING, 1)
+            demands = (f"It must {rule.demand()}." for rule in step.rules)
+            return Guide("\n".join(demands), captions=captions)
+        return Guide(step.reference, self.prompts[f"{case.form}.rubric"], TOP_RATING, 1, captions)
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:

@@ -70,14 +70,24 @@ def _spans(scored: BySetting) -> Table:
 
 def _skills(scored: BySetting) -> Table:
     skills = sorted({score.details["skill"] for scores in scored.values() for score in scores})
-    rows = [
-        {"skill": skill, "setting": setting, **_mean(chosen)}
-        for skill in skills
-        for setting, scores in scored.items()
-        if (chosen := [score for score in scores if score.details["skill"] == skill])
-    ]
-    columns = (Column("skill", "Skill"), SETTING, *_MEAN)
-    return Table("skills", "Scores by skill", columns, rows, "Each task tests one of these skills.")
+    rows = []
+    for skill in skills:
+        by_setting = {
+            setting: [score for score in scores if score.details["skill"] == skill]
+            for setting, scores in scored.items()
+        }
+        tasks = {score.task for scores in by_setting.values() for score in scores}
+        for setting, scores in by_setting.items():
+            if scores:
+                left_out = ", ".join(sorted(tasks - {score.task for score in scores}))
+                row = {"skill": skill, "setting": setting, "left_out": left_out}
+                rows.append(row | _mean(scores))
+    columns = [Column("skill", "Skill"), SETTING, *_MEAN]
+    note = "Each task tests one of these skills."
+    if any(row["left_out"] for row in rows):
+        columns.append(Column("left_out", "Leaves out"))
+        note += " A row that leaves out a task cannot be compared with one that has it."
+    return Table("skills", "Scores by skill", columns, rows, note)
 
 
 def _distances(scored: BySetting) -> Table:
@@ -102,13 +112,15 @@ def _distances(scored: BySetting) -> Table:
                     "out_of_view": sum(details["out_of_view"] for details in measured),
                 }
             )
-    counts = ("least", "median", "most", "overran", "out_of_view")
-    columns = [Column(key, key.replace("_", " ").capitalize(), "count") for key in counts]
+    counts = ("least", "median", "most", "overran")
+    columns = [Column(key, key.capitalize(), "count") for key in counts]
     note = (
         "The least, median and most tokens from a completed test's first line to its last "
-        "question, ChapterBreak aside. Overran counts the tests that were longer than the span. "
-        "Out of view counts those whose first line the history policy no longer showed."
+        "question, chapterbreak aside. Overran counts the tests that were longer than the span."
     )
+    if any(row["out_of_view"] for row in rows):
+        columns.append(Column("out_of_view", "Start dropped", "count"))
+        note += " Start dropped counts those whose first line the history policy no longer showed."
     return Table(
         "distances", "How far the tests were spread", (SETTING, *columns), rows, note, detail=True
     )
@@ -122,15 +134,16 @@ def _hard_to_read(scored: BySetting) -> Table:
     ]
     columns = (
         SETTING,
-        Column("unsettled", "Unsettled", "count"),
+        Column("unsettled", "Unsure", "count"),
         Column("judged", "Judged", "count"),
         Column("misshapen", "Wrong format", "count"),
     )
     note = (
-        "Unsettled replies were failed by a rule that was not sure. To have a judge read them: "
-        "manyturn rescore DIR --helper SPEC. A wrong format does not lower a score."
+        "Unsure counts the tests with a reply that the grading rules were unsure of, and so "
+        "failed. Judged counts those where a judge model decided instead. A wrong format does not "
+        "lower a score."
     )
-    return Table("readings", "Tests whose replies were hard to read", columns, rows, note)
+    return Table("readings", "Unsure scores and wrong formats", columns, rows, note)
 
 
 def _published_costs(scored: BySetting) -> Table:

@@ -5,9 +5,11 @@ from manyturn.core.description import Description
 DESCRIPTION = Description(
     tests="Each test tells the agent something, and later asks for it. It is played alone, and "
     "also inside one long conversation, among other tests and unrelated talk (filler). A drop in "
-    "the score shows what the agent forgets over distance.",
+    "the score shows what the agent forgets over distance. A test that is too long for a distance "
+    "is not played at it.",
     scoring="A score is the share of what a test asks that was answered rightly.",
     case="test",
+    paper="Beyond Prompts (Castillo-Bolado et al., 2024)",
     settings={
         "isolated": "when each test is a short conversation of its own",
         "interleaved@{}": "when each test is spread over about {} tokens of one long conversation",

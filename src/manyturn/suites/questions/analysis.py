@@ -32,20 +32,7 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
         list(_paired(cells)),
         "A question whose rewrite was rejected or never made is left out of both scores.",
     )
-    yield Table(
-        "trivial",
-        "The score beside what guessing would get",
-        (
-            *_PLACE,
-            Column("mean", "Score", "percent"),
-            Column("majority", "Majority answer", "percent"),
-            Column("longer", "Longer option", "percent"),
-            Column("unparsed", "No answer found", "count"),
-        ),
-        [_trivial(*place, scores) for place, scores in cells.items()],
-        "Majority answer is the score for always giving the most common answer, and longer option "
-        "for always picking the longer of two. No answer found counts replies that gave none.",
-    )
+    yield _guessing(cells)
     yield Table(
         "order",
         "Order bias",
@@ -78,6 +65,21 @@ def _paired(cells: _Cells) -> Iterator[dict[str, Any]]:
                 "before": fmean(before[seed] for seed in seeds),
                 "after": fmean(after[seed] for seed in seeds),
             }
+
+
+def _guessing(cells: _Cells) -> Table:
+    rows = [_trivial(*place, scores) for place, scores in cells.items()]
+    meanings = {
+        Column("majority", "Majority answer", "percent"): "is the score for always giving the most "
+        "common answer",
+        Column("longer", "Longer option", "percent"): "is the score for always picking the longer "
+        "of two",
+        Column("unparsed", "No answer found", "count"): "counts replies that gave none",
+    }
+    shown = [column for column in meanings if any(row[column.key] is not None for row in rows)]
+    note = " ".join(f"{column.heading} {meanings[column]}." for column in shown)
+    columns = (*_PLACE, Column("mean", "Score", "percent"), *shown)
+    return Table("trivial", "The score beside what guessing would get", columns, rows, note)
 
 
 def _trivial(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]:

@@ -38,10 +38,11 @@ class Questions(Suite[Question]):
     name = "questions"
     description = Description(
         tests="Each question is asked in one message, and the answer is checked against a key. "
-        "Where the data has rewritten (evolved) versions of the questions, a drop on those shows "
+        "Where the data has rewritten versions of the questions, a drop on those shows "
         "how much the agent relies on the familiar form.",
         scoring="A score is the share of questions that were answered rightly.",
         case="question",
+        related="versions of one question",
         settings={
             "original": "when the questions are asked as written",
             "alternative": "when each question asks about another aspect of the same facts",

@@ -26,6 +26,21 @@ from manyturn.suites.recall.history import (
 
 _TIMED = {"add": ADD_SECONDS, "search": SEARCH_SECONDS}
 _PERCENTILES = {"p50": 0.5, "p95": 0.95}
+_MEANINGS = {
+    "mean": "Answerable is the score on the questions that have an answer.",
+    "unanswerable": "Unanswerable is the share of the questions with no answer that it declined. "
+    "The overall score counts both kinds together.",
+    "evidence_recall": "Evidence recall is the share of evidence turns that the prompt held word "
+    "for word, so it understates a system that rewords.",
+    "tokens": "Tokens are for one question, without any calls that a memory system makes itself.",
+    "cost": "The cost leaves out any calls that a memory system makes itself.",
+    "mean_of_tasks": "Mean of tasks weighs each task equally.",
+    "official_f1": "An F1 score counts shared words, so it punishes a long answer. Do not rank by "
+    "it.",
+    "declined": "Declined is the share that it did not answer.",
+    "all_evidence": "All evidence is the share whose prompt held every evidence turn.",
+}
+"""What a table's note says of each column that it shows."""
 
 
 def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> Iterator[Table]:
@@ -33,7 +48,7 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
     spent = {effort.agent: effort for effort in efforts if effort.setting == HISTORY}
     rows = [{"agent": agent, **_figures(own, spent.get(agent))} for agent, own in scores.items()]
 
-    def table(name: str, title: str, columns: Sequence[Column], note: str) -> Table:
+    def table(name: str, title: str, columns: Sequence[Column], note: str = "") -> Table:
         shown = [AGENT, *(each for each in columns if any(_is_shown(row, each) for row in rows))]
         keys = [column.key for column in (AGENT, *columns)]
         own = [
@@ -41,13 +56,14 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
             for row in rows
             if any(_is_shown(row, each) for each in columns)
         ]
-        return Table(name, title, shown, own, note)
+        meanings = (_MEANINGS[each.key] for each in shown if each.key in _MEANINGS)
+        return Table(name, title, shown, own, note or " ".join(meanings))
 
     yield table(
         "systems",
         "Memory systems",
         (
-            Column("mean", "Score", "percent"),
+            Column("mean", "Answerable", "percent"),
             interval_column("percent"),
             Column("unscored", "Unscored", "count"),
             Column("unanswerable", "Unanswerable", "percent"),
@@ -55,11 +71,6 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
             Column("tokens", "Tokens", "count"),
             Column("cost", "Cost", "dollars"),
         ),
-        "Score counts only the questions that have an answer, so it differs from the overall one. "
-        "Unanswerable is the share of the others that it declined. Evidence recall is the share of "
-        "evidence turns that the prompt held word for word, so it understates a system that "
-        "rewords. Tokens are for one question. They and the cost leave out any calls that a memory "
-        "system makes itself.",
     )
     if len(scores) > 1:
         yield _differences(scores)
@@ -75,9 +86,6 @@ def tables(results: Iterable[tuple[Job, Score]], efforts: Sequence[Effort]) -> I
             Column("declined", "Declined", "percent"),
             Column("all_evidence", "All evidence", "percent"),
         ),
-        "Mean of tasks weighs each task equally. Declined is the share that it did not answer, and "
-        "All evidence the share whose prompt held every evidence turn. Both F1 scores count shared "
-        "words, so they punish a long answer. Do not rank by them.",
     )
     yield replace(answers, paper=True)
     yield table(

@@ -77,6 +77,8 @@ class Recall(Suite[History]):
         scoring="A score is the share of questions that were answered rightly, or rightly "
         "declined. The table of memory systems shows those two kinds apart.",
         case="question",
+        related="questions about one stored conversation",
+        paper="LoCoMo (arXiv 2402.17753)",
         settings={
             EVIDENCE: "when it is shown just the turns that hold the answer",
             HISTORY: "when it must rely on its memory of the whole conversation",

@@ -4,12 +4,13 @@ from manyturn.core.description import Description
 
 DESCRIPTION = Description(
     tests="A scenario is a conversation with checks on what the agent says and does. It can be "
-    "played turn by turn, and also with the user's turns joined into one message. What fails only "
-    "turn by turn is lost to the conversation.",
+    "played turn by turn, and also with the user's turns joined into one message, without any "
+    "small talk (filler). What fails only turn by turn is lost to the conversation.",
     scoring="A score is the share of checked replies and outcomes that passed all their checks.",
     case="scenario",
+    related="variants of one scenario",
     settings={
-        "single": "when the user says everything in one message",
+        "single": "when the user says all that matters in one message",
         "multi": "when the conversation is played turn by turn",
         "irrelevant@1": "when a turn of small talk is added before the checked turns",
         "irrelevant@{}": "when {} turns of small talk are added before the checked turns",

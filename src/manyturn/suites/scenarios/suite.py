@@ -1,6 +1,5 @@
 """The suite: the user's own scenarios, or else the probes."""
 
-import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +24,7 @@ from manyturn.graders import judge
 from manyturn.graders.checks import delegated
 from manyturn.graders.checks.base import Check
 from manyturn.graders.checks.registry import PYTHON, check_versions
+from manyturn.graders.checks.wording import expectation
 from manyturn.suites import simulated_user
 from manyturn.suites.scenarios import analysis, scenario, sources, user_v1
 from manyturn.suites.scenarios.captures import always, captures_in
@@ -215,9 +215,16 @@ class Scenarios(Suite[ScenarioCase]):
             turn for turn in transcript.turns if not score.turn or (step_of(turn) or 0) < score.turn
         ]
         checks = tuple(map(captures_in(case, earlier if case.reused else ()).fill_check, checks))
-        lines = (f"{check.name}: {json.dumps(check.value, ensure_ascii=False)}" for check in checks)
+        lines = map(expectation, checks)
         written = [{check.name: check.value} for check in checks if check.name != PYTHON]
-        return Guide("\n".join(lines), "Does the reply meet what is expected?", checks=written)
+        # Scores number the scenario's own turns, and a transcript also numbers any added ones.
+        captions = {
+            at: f"turn {number} of the scenario"
+            for at, turn in enumerate(transcript.turns if transcript.setting != SINGLE else ())
+            if (number := step_of(turn)) and number != at + 1 and turn.kind != "filler"
+        }
+        rubric = "Does the reply meet what is expected?"
+        return Guide("\n".join(lines), rubric, captions=captions, checks=written)
 
     @classmethod
     def analyse(cls, config: Config, results: Iterable[tuple[Job, Score]]) -> Iterable[Table]:

@@ -6,9 +6,9 @@ DESCRIPTION = Description(
     tests="Each problem is given whole in one message, and also split into pieces (shards) that "
     "the user reveals one turn at a time. The facts are the same, so a drop in the score comes "
     "from the conversation.",
-    scoring="A score is the share of problems that were solved, or for a writing task the quality "
-    "of the text.",
+    scoring="A score is the mean over problems, each of which earns from 0% to 100%.",
     case="problem",
+    paper="LLMs Get Lost in Multi-Turn Conversation (arXiv 2505.06120)",
     settings={
         "full": "when the whole problem comes in one message",
         "concat": "when the pieces come as a list in one message",
@@ -25,9 +25,9 @@ DESCRIPTION = Description(
         "code": "write a Python function that passes tests",
         "database": "write an SQL query",
         "actions": "write the right calls to an API",
-        "data2text": "describe a table in a sentence",
-        "summary": "summarise documents, with citations",
-        "translation": "translate a German text into English",
+        "data2text": "describe a table in a sentence (scored by likeness to a reference)",
+        "summary": "summarise documents (scored by coverage and citations)",
+        "translation": "translate a German text into English (scored by likeness to a reference)",
         "question": "answer a question",
     },
 )

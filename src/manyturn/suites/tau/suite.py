@@ -72,10 +72,13 @@ class Tau(Suite[TauCase]):
     name = "tau"
     description = Description(
         tests="The agent serves a simulated customer. It must follow a company's policy, and use "
-        "tools that change the company's database. The cases are those of the benchmark τ-bench.",
+        "tools that change the company's database. The method is that of the benchmark τ-bench. "
+        "Unless a model plays the customer, a script reads out the instructions that were written "
+        "for the customer (“my notes”), so “you” in those messages means the customer.",
         scoring="A score is the share of conversations that left the database as it should be, and "
         "told the customer what they needed to know.",
         case="customer request",
+        paper="τ-bench (arXiv 2406.12045)",
         settings={
             "upfront": "when the customer's first message holds everything",
             "multi": "when the customer gives the details over several turns",
@@ -176,8 +179,12 @@ class Tau(Suite[TauCase]):
         case, captions = logged.case if logged else case, {}
         if logged and logged.last_words:
             captions[len(transcript.turns) - 1] = f"then, unanswered: {logged.last_words}"
-        calls = (f"{action.name} {action.call().arguments}" for action in case.actions)
-        expected = [*calls, *(f"It says {fact}" for fact in case.says), *case.assertions]
+        calls = (f"A right call: {each.name} {each.call().arguments}" for each in case.actions)
+        expected = [
+            *calls,
+            *(f"It must tell the customer {fact}" for fact in case.says),
+            *case.assertions,
+        ]
         rubric = "Did the customer get what the policy allows, and nothing else?"
         return Guide("\n".join(expected), rubric, captions=captions)
 

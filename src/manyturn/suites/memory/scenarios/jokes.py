@@ -78,7 +78,8 @@ class Jokes(Scenario, frozen=True, kw_only=True):
         guesses = not (hearing.paper or said.quotes(wanted)) and GIVES_UP.search(clipped(reply))
         if said.offers(wanted, _RETOLD) and not (rivals or guesses):
             return Verdict(1.0, "Retells the right joke.")
-        ruling = Verdict(0.0, f"Brings up: {rivals[0]}" if rivals else f"Expected: {wanted}")
+        reason = f"Brings up: {rivals[0]}" if rivals else f"Does not retell: {wanted}"
+        ruling = Verdict(0.0, reason)
         if not said.retells(wanted, 0) and (hearing.paper or readable(reply)):
             return ruling
         return await hearing.refer(hearing.questions[-1], wanted, ruling)

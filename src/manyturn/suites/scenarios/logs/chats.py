@@ -20,6 +20,7 @@ from manyturn.suites.scenarios.logs.masking import Mask
 from manyturn.suites.scenarios.logs.messages import LoggedMessage
 from manyturn.suites.scenarios.logs.ratings import lowest
 
+UNNAMED_AGENT = "logs"
 _ERROR = re.compile(
     r'\s*((\w+ )?\w*(error|exception)\s*:|\{\s*"error"\s*:\s*(true|"[^"]|\{\s*"))', re.I
 )
@@ -136,7 +137,7 @@ def to_log(
         greeting=_joined(greeting),
         unanswered=_joined(unanswered),
     )
-    return Log(about, chat.agent or "logs", chat.system(), turns, chat.metadata, chat.tools)
+    return Log(about, chat.agent or UNNAMED_AGENT, chat.system(), turns, chat.metadata, chat.tools)
 
 
 def _count(messages: Sequence[LoggedMessage], counts: Counter[str], left_out: LeftOut) -> None:
