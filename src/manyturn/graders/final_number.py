@@ -204,7 +204,11 @@ def _weigh(text: str, problem: Problem) -> Iterator[tuple[float, Figure, Sentenc
     """Each candidate with its weight, in text order, so that the later one wins a tie."""
     sentences = prose.sentences(text, _SENTENCES)
     statements = statements_in(sentences, problem, terse=len(text.split()) <= 12)
-    contested = sum(len(figures) for _, figures in statements) > 1
+    if len(statements) == 1 and len(statements[0].figures) == 1:  # There is nothing to choose.
+        sentence, (figure,) = statements[0]
+        if figure.status is not Status.DENIED:
+            yield 0, figure, sentence
+        return
     first = next((index for index, said in enumerate(statements) if said.fresh), None)
     any_fresh = first is not None
     if first is not None and statements[first].sentence not in sentences[:_OPENING_SENTENCES]:
@@ -216,7 +220,7 @@ def _weigh(text: str, problem: Problem) -> Iterator[tuple[float, Figure, Sentenc
         opening = index == first and opens_with_answer(statements[index:], problem)
         if len(later) >= _CANDIDATE_SENTENCES and not (opening or announces(sentence.text)):
             continue
-        base = _sentence_weight(sentence.text, later, problem, opening) if contested else 0
+        base = _sentence_weight(sentence.text, later, problem, opening)
         peers = [figure.number for figure in figures]
         # With nothing to work out, the first figure in the opening sentence is its point.
         fresh = statements[index].fresh if opening and not problem.is_calculation else []
@@ -227,7 +231,7 @@ def _weigh(text: str, problem: Problem) -> Iterator[tuple[float, Figure, Sentenc
                 weight = _number_weight(figure.number, peers, sentence.text, problem)
                 weight += _role_weight(figure, statements[index], any_fresh, problem)
                 weight += 1.5 * (figure.number is point and "=" not in sentence.text)
-                yield (base + weight) * contested, figure, sentence
+                yield base + weight, figure, sentence
 
 
 def _role_weight(figure: Figure, said: Statement, any_fresh: bool, problem: Problem) -> float:

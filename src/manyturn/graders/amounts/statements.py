@@ -1,6 +1,7 @@
 """A reply's sentences, with each number marked as new, known, superseded or incidental."""
 
 import functools
+import math
 import re
 from fractions import Fraction
 from itertools import combinations
@@ -194,12 +195,15 @@ def announces(sentence: str) -> bool:
 
 def is_total(value: Fraction, operands: set[Fraction]) -> bool:
     """Whether the value is the sum of a few of the operands, or the product of two."""
-    parts = sorted(operand for operand in operands if 0 < operand < value)[-_MOST_OPERANDS:]
-    sums = {Fraction(0)}
+    # Whole numbers add many times as fast as fractions, so all are scaled to be whole.
+    scale = math.lcm(value.denominator, *(operand.denominator for operand in operands))
+    target, *whole = (each.numerator * scale // each.denominator for each in (value, *operands))
+    parts = sorted(operand for operand in whole if 0 < operand < target)[-_MOST_OPERANDS:]
+    sums = {0}
     for part in parts:
-        sums |= {total + part for total in sums if total + part <= value}
+        sums |= {total + part for total in sums if total + part <= target}
     products = (a * b for a, b in combinations(parts, 2))
-    return bool(parts) and (value in sums or value in products)
+    return bool(parts) and (target in sums or target * scale in products)
 
 
 def clause_of(number: Number, sentence: str) -> str:
