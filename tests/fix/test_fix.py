@@ -8,6 +8,8 @@ import pytest
 
 import manyturn
 
+from support import chats
+from support.chats import chat, imported
 from support.commands import manyturn_command
 from support.faults import faulty, solve
 from support.fixing import by_chance, fixed, like_the_demo, said_in
@@ -240,6 +242,32 @@ def test_imported_chats_are_played_with_their_system_message_and_tool_results(se
     ]
     with pytest.raises(manyturn.InputError, match="rescore DIR --helper"):
         manyturn.fix(manyturn.import_logs("log.jsonl", "unchecked"), **named)
+
+
+def test_turns_that_pass_either_way_do_not_hide_a_cure():
+    def agent(messages):
+        knows = any("vegan" in text for text in said_in(messages)[-1:])
+        return "Try the steak." if "dinner" in messages[-1]["content"] and not knows else "Noted."
+
+    def logged(number):
+        last = ("What is for dinner?", "Try the steak.") if number % 2 else ("Thanks.", "Noted.")
+        return chat(number, f"I am vegan guest {number}.", "Noted.", *["Hi.", "Noted."] * 8, *last)
+
+    folder = imported(*map(logged, range(32)), checks="every_turn: [{not_contains: steak}]")
+    best = manyturn.fix(folder, agent=agent, policy="consolidate").best
+    assert (best.before, best.after, best.cured, best.broke) == (0.5, 1, 8, 0)
+
+
+def test_a_crash_on_a_call_that_the_log_lacks_names_that_call():
+    def agent(messages, tools):
+        return json.loads(tools["track"](order="new"))
+
+    logged = (
+        chat(number, f"Order {number}?", [chats.call("track", "{}"), "Lost."]) for number in (1, 2)
+    )
+    folder = imported(*logged, checks="every_turn: [{not_contains: lost}]")
+    found = manyturn.fix(folder, agent=agent, system="Be brief.", policy="all")
+    assert 'track {"order": "new"}, had returned: Error: no result' in found.unscored[0]
 
 
 def test_one_agent_is_fixed_and_bad_usage_is_explained(play, server, out):

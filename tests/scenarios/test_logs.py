@@ -115,7 +115,7 @@ def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
 @pytest.mark.parametrize(
     ("record", "complaint"),
     [
-        ({"messages": [{"role": "asistant", "content": "Hi"}]}, "Did you mean 'assistant'"),
+        ({"messages": [{"role": "asistant", "content": "Hi"}]}, "'asistant' is not known"),
         ({"messages": [{"role": "assistant", "said": "Hi"}]}, "no `content`"),
         ({"messages": ["Hi"]}, "not an object"),
         ({"text": "Hi"}, r"keys \(text\) are of no known layout"),
@@ -208,3 +208,29 @@ def test_scenarios_answer_calls_as_the_log_did(server, out):
     model = {"models": "openai/gpt-4o", "base_url": server.url}
     run = manyturn.run("scenarios", data="made.yaml", settings="multi", out=out, **model)
     assert held(run)[0]["turns"][0]["tool_calls"][0]["result"] == "shipped"
+
+
+@pytest.mark.parametrize(
+    ("on_reply", "on_chat", "ratings", "note"),
+    [
+        ({"feedback": "not_helpful"}, {}, (0, None), ""),
+        ({"rating": "1/5"}, {}, (0, None), ""),
+        ({"rating": "7 / 10"}, {}, (0.7, None), ""),
+        ({"rating": "meh"}, {}, (None, None), "'rating' is neither a number nor a known word"),
+        ({"feedback": {"score": 0, "comment": "Bad."}}, {}, (0, None), "'comment' is not read"),
+        ({}, {"thumbs": "up", "csat": 1}, (None, 0), "the lowest counts"),
+        ({}, {"metadata": {"csat": 1}}, (None, 0), ""),
+    ],
+)
+def test_a_rating_is_read_or_else_counted(on_reply, on_chat, ratings, note, out, caplog):
+    logs = write({"messages": [OPENAI[0], OPENAI[1] | on_reply]} | on_chat)
+    (chat,) = manyturn.import_logs(logs, out, checks=checks()).conversations()
+    assert (chat["turns"][0]["notes"].get("rating"), chat["log"]["rating"]) == ratings
+    assert note in caplog.text if note else "Left out" not in caplog.text
+
+
+def test_a_later_system_message_is_moved_with_a_note(out, caplog):
+    messages = [*OPENAI[:2], {"role": "system", "content": "Be brief."}, *OPENAI[2:]]
+    (chat,) = manyturn.import_logs(write({"messages": messages}), out).conversations()
+    assert chat["messages"][0] == messages[2]
+    assert "a later system message is joined to the opening one" in caplog.text

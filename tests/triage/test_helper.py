@@ -96,7 +96,7 @@ def test_a_budget_stops_the_reading_and_the_next_command_carries_on(folder, help
     run = (folder / "run.sqlite").read_bytes()
     stopped = manyturn_command("triage", folder, *flags(helper), "--budget", 0.002, status=3)
     assert 0 < len(server.calls) < 6
-    assert f"Only the rules have read {6 - len(server.calls)} conv" in stopped.stdout
+    assert f"The helper has not read {6 - len(server.calls)} conv" in stopped.stdout
     manyturn_command("triage", folder, *flags(helper))
     assert len(server.calls) == 6
     assert (folder / "run.sqlite").read_bytes() == run

@@ -69,7 +69,7 @@ def _export(path: Path, form: Format, failed: bool) -> Iterator[dict[str, Any]]:
 
 def _scenarios(suite: Suite[Any], store: Reader) -> Iterator[dict[str, Any]]:
     """Each failed conversation up to its first failure, with the checks that it failed."""
-    imported, problems = is_imported(store), []
+    imported, problems, written = is_imported(store), [], 0
     for state, scores in store.scored_jobs():
         job = state.job
         if not (failures := [score for score in scores if score.failed]):
@@ -84,5 +84,7 @@ def _scenarios(suite: Suite[Any], store: Reader) -> Iterator[dict[str, Any]]:
         else:
             name = re.sub(r"\W+", "-", failures[0].case).strip("-")[:60]
             yield {"id": f"{name}-{job.id[:6]}"} | record
+            written += 1
+    log.info("Wrote %s, one for each failed conversation.", count(written, "scenario"))
     if problems:
         log.warning("Left out: %s. %s", count(len(problems), "failed conversation"), problems[0])

@@ -202,6 +202,8 @@ def _store_chats(chats: _Chats, folder: Path) -> None:
             labels += _users_labels(chat, job)
         if outcomes[UPDATED]:
             store.ungrade_experiments()
+            if not (chats.checklist.every_turn or chats.checklist.overall):
+                log.warning("No --checks was given, so the chats that changed now have no scores.")
         store.commit()
         known = {
             (label.about, label.reviewer, label.ratings.get(USER))

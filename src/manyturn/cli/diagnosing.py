@@ -56,7 +56,7 @@ def diagnose(
     from rich.console import Console
 
     from manyturn.api import diagnosing
-    from manyturn.cli.progress import Progress
+    from manyturn.cli.progress import CARRIES_ON, Progress
     from manyturn.report.diagnosis import Wording, outline_diagnosis
     from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
@@ -67,7 +67,7 @@ def diagnose(
         show(outline_estimate(diagnosing.estimate(folder, chosen), "experiment"), Console())
         return
     found = Progress("experiment").follow(
-        lambda listener: diagnosing.investigate(folder, chosen, listener)
+        lambda listener: diagnosing.investigate(folder, chosen, listener), CARRIES_ON
     )
     if as_json:
         write_json(found)
@@ -108,14 +108,14 @@ def shrink(
     from rich.console import Console
 
     from manyturn.api import shrinking
-    from manyturn.cli.progress import Progress
+    from manyturn.cli.progress import CARRIES_ON, Progress
     from manyturn.report.shrink import outline_shrink_estimate, outline_shrunk
     from manyturn.report.terminal import show
 
     if estimate:
         show(outline_shrink_estimate(shrinking.estimate(folder, chosen)), Console())
         return
-    found = Progress().follow(lambda _: shrinking.search(folder, out, chosen))
+    found = Progress().follow(lambda _: shrinking.search(folder, out, chosen), CARRIES_ON)
     if as_json:
         write_json(found)
     else:

@@ -241,7 +241,7 @@ def fix(
     from rich.console import Console
 
     from manyturn.api import fixing
-    from manyturn.cli.progress import Progress
+    from manyturn.cli.progress import CARRIES_ON, Progress
     from manyturn.report.fix import outline_fix
     from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
@@ -249,7 +249,9 @@ def fix(
     if estimate:
         show(outline_estimate(fixing.estimate(folder, chosen), "trial"), Console())
         return
-    found = Progress("trial").follow(lambda listener: fixing.search(folder, chosen, listener))
+    found = Progress("trial").follow(
+        lambda listener: fixing.search(folder, chosen, listener), CARRIES_ON
+    )
     if as_json:
         write_json(found)
     else:

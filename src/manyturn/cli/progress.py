@@ -23,6 +23,7 @@ from manyturn.report.gate import Gate
 
 T = TypeVar("T")
 
+CARRIES_ON = "Stopped. Every reply so far is kept, and the same command carries on."
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -31,10 +32,14 @@ class Progress(ProgressListener):
         self._noun, self._showing = noun, False
         self._live: Live | None = None
 
-    def follow(self, launch: Callable[[ProgressListener], Coroutine[Any, Any, T]]) -> T:
+    def follow(
+        self, launch: Callable[[ProgressListener], Coroutine[Any, Any, T]], if_stopped: str = ""
+    ) -> T:
         try:
             return block_on(launch(self))
         except KeyboardInterrupt:
+            if if_stopped:
+                say(if_stopped)
             raise typer.Exit(INCOMPLETE) from None
         finally:
             if self._live:
@@ -44,7 +49,7 @@ class Progress(ProgressListener):
         self._counts, self._done_before = counts, counts.done
         self._began = time.monotonic()
         already = f", {counts.done:,} already done" if counts.done else ""
-        say(f"{count(counts.total, self._noun)}{already}.")
+        say(f"{'Next batch: ' * self._showing}{count(counts.total, self._noun)}{already}.")
         if counts.attended or self._showing:  # Work that comes in batches begins many times.
             return
         self._showing = True

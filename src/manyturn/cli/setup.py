@@ -123,7 +123,11 @@ def import_logs(
         run = importing.import_logs(
             paths, out, checks=checks, mask=mask, columns=columns, data=data, rules=rules
         )
-        run.report().show(brief=True)
+        report = run.report()
+        if checks or any(row.scored or row.suite != "scenarios" for row in report.rows):
+            report.show(brief=True)
+        else:
+            say("Nothing is scored yet. For that, give --checks, or a judge to `manyturn rescore`.")
         say(f"To see what went wrong, and how often: manyturn triage {shlex.quote(str(out))}")
 
 

@@ -32,7 +32,7 @@ def triage(
     from rich.console import Console
 
     from manyturn.api import triaging
-    from manyturn.cli.progress import Progress
+    from manyturn.cli.progress import CARRIES_ON, Progress
     from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
     from manyturn.report.triage import outline_triage
@@ -44,7 +44,9 @@ def triage(
         else:
             show(outline_estimate(expected, verb="read"), Console())
         return
-    found = Progress().follow(lambda listener: triaging.examine(folder, chosen, listener))
+    found = Progress().follow(
+        lambda listener: triaging.examine(folder, chosen, listener), CARRIES_ON
+    )
     if as_json:
         write_json(found)
     else:

@@ -12,6 +12,7 @@ from manyturn.core.machine import key_hider
 from manyturn.core.messages import Flag, Reply, Tool, ToolCall, hide_in_call
 from manyturn.core.model import Effects
 from manyturn.core.plugins import validate, wrap_errors
+from manyturn.core.text import shorten
 from manyturn.core.threads import in_thread
 from manyturn.core.transcript import EngineNotes
 from manyturn.environments.session import Session, wait
@@ -120,8 +121,13 @@ class AgentCalls:
         self._is_open = True
         try:
             reply = await answer
-        except Fault:
+        except Fault as fault:
             if not (self._fault or self._is_over_limit):
+                if self._calls:  # The agent may have crashed on a result that it did not expect.
+                    last = self._calls[-1]
+                    call = f"{last.name} {shorten(last.arguments, 80)}"
+                    result = shorten(last.result or "", 80)
+                    fault.args = (f"{fault} Its last tool call, {call}, had returned: {result}",)
                 raise
             reply = Reply()
         finally:

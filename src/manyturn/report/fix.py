@@ -60,21 +60,23 @@ def _sentences(winner: Confirmation) -> Iterator[str]:
         f"On {count(winner.cases, 'case')} that the search did not use, the agent scored {before} "
         f"unchanged, and {after} with {_name(winner)}, the search's winner."
     )
+    if winner.by_conversation:
+        yield "A conversation counts by its lowest score."
     interval = cell((winner.low, winner.high), "points")
     yield f"The gain is {cell(winner.gain, 'points')} points (95% interval {interval})."
+    yield f"It cured {count(winner.cured, 'case')} and broke {winner.broke or 'none'}."
     if winner.low <= 0:
         yield (
             "That could be chance. More cases could settle it."
             if winner.gain > 0
-            else "It did not help."
+            else "In all, it did not help."
         )
         return
     if not winner.holds:
         yield f"But it lacks {winner.lacking:.0%} of the scores, too many to call it a fix."
         return
     if winner.recovered is not None:
-        yield f"That is {cell(winner.recovered, 'share')} of the gap from the baseline."
-    yield f"It cured {count(winner.cured, 'case')} and broke {winner.broke or 'none'}."
+        yield f"The gain is {cell(winner.recovered, 'share')} of the gap from the baseline."
     changes = {"tokens": winner.tokens, "cost": winner.cost}
     if known := [
         f"{name} by {cell(by, 'change')}" for name, by in changes.items() if by is not None

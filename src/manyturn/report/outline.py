@@ -270,5 +270,5 @@ def _spending(spending: Spending, named: bool) -> str:
     parts.append(f"{spending.seconds / spending.calls:.2f} s a reply")
     if spending.retries:
         parts.append(count(spending.retries, "retry", "retries"))
-    whose = f"{spending.model} as {spending.role}: " if named else ""
+    whose = f"{spending.model}, in the role of {spending.role}: " if named else ""
     return f"{whose}{'; '.join(parts)}."

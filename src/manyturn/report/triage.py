@@ -41,8 +41,8 @@ def explanation(triage: Triage) -> str:
         parts.append(f"{which} {verb} counted for a sign of trouble, which can be a false alarm.")
     if triage.ungraded:
         parts.append(
-            f"No check has decided {count(triage.ungraded, 'conversation')}, and a wrong answer "
-            "that leaves no sign there is missed."
+            f"{count(triage.ungraded, 'conversation')} had no check to pass or fail. In those, "
+            "a wrong answer that leaves no sign is missed."
         )
     return " ".join(parts)
 
@@ -84,7 +84,9 @@ def notes(triage: Triage) -> Iterator[Note]:
         )
     for cause, number in triage.unread.items():
         which = count(number, "conversation")
-        yield Note(f"Only the rules have read {which}. {shorten(cause, 300)}", True)
+        yield Note(
+            f"The helper has not read {which}, so only the rules have. {shorten(cause, 300)}", True
+        )
     yield from spending_notes(triage.spending, named=len(triage.spending) > 1)
 
 

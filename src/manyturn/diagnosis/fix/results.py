@@ -10,7 +10,7 @@ from msgspec import Struct
 from manyturn.core.case import Score
 from manyturn.core.job import FIX_JOB, FIX_RESULT
 from manyturn.core.messages import Reply
-from manyturn.core.table import collect
+from manyturn.core.table import collect, group_by
 from manyturn.diagnosis.fix.candidates import ChangeAgent, Skipped
 from manyturn.stats.intervals import clustered, difference_interval, share_interval
 from manyturn.stats.pairing import Baselines, falls_short
@@ -65,6 +65,8 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     lacking: float
     """The share of the control's scores that the winner lacks."""
     broken: list[Broken]
+    by_conversation: bool = False
+    """Each conversation counts by its lowest score, in `before`, `after` and the gain."""
 
     @property
     def holds(self) -> bool:
@@ -100,21 +102,48 @@ class Played(NamedTuple):
     """The agent's replies, and those to its policy."""
 
 
+class _Outcome(NamedTuple):
+    """One score or conversation: under the control, under the winner and in the baseline."""
+
+    cluster: str
+    before: float
+    after: float
+    baseline: float | None
+
+
 def confirm(
-    edit: ChangeAgent, control: Played, winner: Played, baselines: Baselines[Entry]
+    edit: ChangeAgent,
+    control: Played,
+    winner: Played,
+    baselines: Baselines[Entry],
+    by_conversation: bool,
 ) -> Confirmation | None:
-    """The comparison, over the scores that both sides have. None if they share none."""
+    """The comparison, over the scores that both sides have. None if they share none.
+
+    With `by_conversation`, a conversation counts by its lowest score. The many turns that pass
+    either way then do not hide the cure of the one that failed.
+    """
     before, after = (
         {entry: fmean(score.value or 0 for score in own) for entry, own in side.items() if own}
         for side in (control.scores, winner.scores)
     )
     if not (shared := [entry for entry in before if entry in after]):
         return None
-    gain = difference_interval(clustered((e.unit.cluster, after[e] - before[e]) for e in shared))
+    units = group_by(shared, lambda entry: entry.job if by_conversation else entry).values()
+    outcomes = [
+        _Outcome(
+            own[0].unit.cluster,
+            min(before[entry] for entry in own),
+            min(after[entry] for entry in own),
+            min((fmean(values) for e in own if (values := baselines.values(e))), default=None),
+        )
+        for own in units
+    ]
+    gain = difference_interval(clustered((one.cluster, one.after - one.before) for one in outcomes))
     of_the_gap = collect(
-        (entry.unit.cluster, (after[entry] - before[entry], fmean(values) - before[entry]))
-        for entry in shared
-        if (values := baselines.values(entry))
+        (one.cluster, (one.after - one.before, one.baseline - one.before))
+        for one in outcomes
+        if one.baseline is not None
     )
     share = share_interval(list(of_the_gap.values())) if of_the_gap else None
     broken = [
@@ -138,13 +167,14 @@ def confirm(
         broke=len({one.case for one in broken}),
         cured=len({e.unit.case for e in shared if falls_short(before[e], after[e])}),
         cases=len({entry.unit.case for entry in shared}),
-        before=fmean(map(before.__getitem__, shared)),
-        after=fmean(map(after.__getitem__, shared)),
+        before=fmean(one.before for one in outcomes),
+        after=fmean(one.after for one in outcomes),
         recovered=share.estimate if share else None,
         tokens=tokens,
         cost=cost,
         lacking=1 - len(shared) / len(before),
         broken=broken,
+        by_conversation=by_conversation,
     )
 
 

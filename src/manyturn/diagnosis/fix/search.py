@@ -288,7 +288,10 @@ class Fixer:
         self._unscored = [score.reason for score in scores if score.value is None]
         # An imported run's baseline is another agent's.
         baselines = Baselines[Entry]() if self._imported else self._baselines
-        self._winner = confirm(winner, self._played(sides[0]), self._played(sides[1]), baselines)
+        # A scenario is one test, which passes only if all of its checks do.
+        whole = all(isinstance(case, ScenarioCase) for case in self._cases.values())
+        unchanged, changed = map(self._played, sides)
+        self._winner = confirm(winner, unchanged, changed, baselines, by_conversation=whole)
 
     def _played(self, trials: Trials) -> Played:
         scores: dict[Entry, list[Score]] = {}

@@ -67,6 +67,7 @@ _SPEAKERS = {
 _SECRET = re.compile(r"api_?key|authorization|secret|password|cookie|credential|token$|headers")
 _READ_BY_NAME = {"name", "refusal", "status", "is_error", "error", "additional_kwargs"}
 _METADATA = ("metadata", "meta", "additional_metadata")
+_COMMENTS = {"comment", "text", "reason"}
 _LONGEST_VALUE = 1000
 _DEEPEST = 3
 _YEAR_1973, _YEAR_5138 = 1e8, 1e11
@@ -100,13 +101,6 @@ class Record:
     def name(self, field: str) -> str:
         value = self.take(field, str | int | float)
         return "" if value is None else str(value).strip()
-
-    def rating(self) -> str | None:
-        for key, value in self.items("rating") if "rating" in self._keys else ():
-            if rating := ratings.read_rating(key, decoded(value)):
-                self._used.add(key)
-                return rating
-        return None
 
     def use(self, *keys: str) -> None:
         self._used.update(keys)
@@ -173,9 +167,6 @@ class Fields:
         self.unseen.discard(name := normalise_key(str(speaker)))
         return self._speakers.get(name)
 
-    def speakers(self) -> list[str]:
-        return list(self._speakers)
-
     def time(self, record: Record) -> float | None:
         if (value := record.take("time")) is None:
             return None
@@ -183,6 +174,24 @@ class Fields:
             return seconds
         self.left_out.add("time", "it is neither in ISO form nor counted from 1970.")
         return None
+
+    def rating(self, record: Record) -> str | None:
+        """The lowest of the record's ratings, or else of those in its metadata."""
+        found = []
+        for key, value in record.items("rating"):
+            if rating := ratings.read_rating(key, value := decoded(value)):
+                found.append(rating)
+                record.use(key)
+                for note in _COMMENTS & snake(value).keys() if isinstance(value, dict) else ():
+                    self.left_out.add("field", f"a rating's {note!r} is not read.")
+            else:
+                self.left_out.add("rating", f"{key!r} is neither a number nor a known word.")
+        self.left_out.add(
+            "rating", "the same thing has another, and the lowest counts.", len(set(found[1:]))
+        )
+        inner = () if found else objects(pick(record.raw, *_METADATA))
+        found += filter(None, (self.rating(self.record(each)) for each in inner))
+        return ratings.lowest(*found)
 
     def metadata(self, values: Any, prefix: str = "") -> dict[str, Any]:
         """The short values, with dotted keys for nested ones. The others are counted."""

@@ -6,7 +6,6 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manyturn.core.errors import suggest
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.text import shorten
 from manyturn.files.shapes import normalise_key
@@ -91,7 +90,11 @@ class MessageReader:
             messages = self._exchange(record)
         else:
             raise self.no_role(record)
-        time, rating, name = self._fields.time(record), record.rating(), record.name("id")
+        time, rating, name = (
+            self._fields.time(record),
+            self._fields.rating(record),
+            record.name("id"),
+        )
         for message in messages:
             message.time = time
             if message.role != "tool":
@@ -110,9 +113,8 @@ class MessageReader:
     def no_role(self, record: Record) -> Unreadable:
         if not (speaker := shorten(record.name("role"), 40)):
             return Unreadable("a message has no `role`. Name its key with --column role=KEY.")
-        hint = suggest(speaker, self._fields.speakers())
         cure = f"Say who it is with --column user={speaker}, or with assistant= or ignore=."
-        return Unreadable(f"the speaker {speaker!r} is not known. {hint * ('?' in hint)} {cure}")
+        return Unreadable(f"the speaker {speaker!r} is not known. {cure}")
 
     def any(self, value: Any, role: str) -> list[LoggedMessage]:
         """The messages in a request, a response or a trace's value. Bare text has this role."""

@@ -10,12 +10,9 @@ from manyturn.files.shapes import normalise_key
 _ANY_FIELD = "rating"
 KEYS = "rating feedback user_rating user_feedback thumbs thumbs_up vote stars csat liked".split()
 _BY_USER = re.compile(r"feedback|thumb|csat|satisf|(^|_)(user|rating|vote|stars?|liked?)($|_)")
-_WORDS = {
-    **dict.fromkeys("up thumbs_up good positive like liked helpful upvote true 👍".split(), 1.0),
-    **dict.fromkeys(
-        "down thumbs_down bad negative dislike disliked unhelpful downvote false 👎".split(), 0.0
-    ),
-}
+_GOOD = "up thumbs_up good positive like liked helpful useful upvote true 👍".split()
+_BAD = "down thumbs_down bad negative dislike disliked unhelpful downvote false 👎".split()
+_WORDS = dict.fromkeys(_GOOD, 1.0) | dict.fromkeys([*_BAD, *(f"not_{word}" for word in _GOOD)], 0.0)
 _SCALES = ((0, 1), (-1, 1), (1, 5), (0, 5), (0, 10), (0, 100))
 _FIVE_POINT = ("stars", "csat")
 _OWN_SCALE = (*_FIVE_POINT, "thumbs", "vote")
@@ -30,7 +27,7 @@ def read_rating(name: str, value: Any) -> str | None:
         shared = (read_rating(name, keyed[key]) for key in ("value", "score") if key in keyed)
         return next(filter(None, (*own, *shared)), None)
     text = str(value).strip()
-    known = normalise_key(text) in _WORDS or _number(text) is not None
+    known = _share(text) is not None or _number(text) is not None
     return f"{normalise_key(name).replace('=', '')}={text}" if known else None
 
 
@@ -45,7 +42,7 @@ def as_shares(written: Collection[str]) -> dict[str, float]:
     fields: dict[str, dict[str, float]] = defaultdict(dict)
     for rating in written:
         name, _, text = rating.partition("=")
-        if (share := _WORDS.get(normalise_key(text))) is not None:
+        if (share := _share(text)) is not None:
             shares[rating] = share
         elif (number := _number(text)) is not None:
             fields[name if name in _OWN_SCALE else _ANY_FIELD][rating] = number
@@ -63,6 +60,15 @@ def lowest(*written: str | None) -> str | None:
     given = [rating for rating in written if rating]
     shares = as_shares(given) if len(given) > 1 else {}
     return min(given, key=lambda rating: shares.get(rating, 1.0), default=None)
+
+
+def _share(text: str) -> float | None:
+    """A rating in 0–1, if it needs no scale: a word, or a number such as 4/5."""
+    given, _, most = (_number(part.strip()) for part in text.partition("/"))
+    for low, high in _SCALES:
+        if given is not None and low <= given <= high == most:
+            return (given - low) / (high - low)
+    return _WORDS.get(normalise_key(text))
 
 
 def _number(text: str) -> float | None:

@@ -117,8 +117,9 @@ class LogReader:
             return
 
         def skip(origin: Origin, problem: str) -> None:
-            problem = problem.rpartition("under no heading.")[2].strip() or problem
-            self.left_out.add("line", f"its cells do not fit the header: {problem}", at=origin)
+            if "under no heading" in problem:  # Without the cell's text, such lines count together.
+                problem = "It has more cells than the header. Quote a cell that holds a separator."
+            self.left_out.add("line", f"it cannot be read as a row. {problem}", at=origin)
 
         columns = tables.Columns(dict.fromkeys(self.fields.names()), open=True, by_value=True)
         for row in tables.each_row(file, columns, skip):
@@ -182,7 +183,7 @@ class LogReader:
             key: listed for key, value in record.raw.items() if _is_list(listed := decoded(value))
         }
         if not lists and (record.has("messages") or "scenario" in record.raw):
-            raise Unreadable("it has no list of messages.")
+            raise Unreadable("its list of messages is missing or empty.")
         if not lists:
             keys = ", ".join(list(record.raw)[:8]) or "none"
             raise Unreadable(f"its keys ({keys}) are of no known layout. {_NAME_THEM}")
@@ -236,7 +237,9 @@ class LogReader:
         if first := next((message for message in messages if message.role != "system"), None):
             first.time = time if first.time is None else first.time
         name = record.name("conversation") or record.name("id")
-        chat = self._excerpt(record, origin, messages=messages, name=name, rating=record.rating())
+        chat = self._excerpt(
+            record, origin, messages=messages, name=name, rating=self.fields.rating(record)
+        )
         self._keep(chat)
 
     def _add_call(
@@ -262,7 +265,7 @@ class LogReader:
             follows=as_text(
                 pick(whole | raw, "previous_response_id", *["conversation"] * bool(kept))
             ),
-            rating=record.rating(),
+            rating=self.fields.rating(record),
         )
         call.agent = call.agent or about.name("agent")
         call.tools = call.tools or read_tools(about.take("tools"))
