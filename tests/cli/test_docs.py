@@ -83,6 +83,12 @@ def test_the_examples_run(page, monkeypatch):
             exec(program, {})
 
 
+def test_the_readme_links_every_page():
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
+    ] == []
+
+
 def test_examples_and_hints_name_only_the_current_models():
     files = [*PAGES, *EXAMPLES.rglob("*.py"), *(ROOT / "src").rglob("*.py")]
     text = "\n".join(file.read_text() for file in files)

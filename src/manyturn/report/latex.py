@@ -1,5 +1,6 @@
 """A report's tables as LaTeX, for a paper. No text in them can become a command."""
 
+import re
 from collections.abc import Iterable
 
 from manyturn.core.table import Column, Table
@@ -77,4 +78,5 @@ def _cell(value: object, column: Column) -> str:
 
 
 def _escape(text: str) -> str:
-    return " ".join(printable(text).split()).translate(_ESCAPES)
+    escaped = " ".join(printable(text).split()).translate(_ESCAPES)
+    return re.sub("`([^`]+)`", r"\\texttt{\1}", escaped).replace("--", "-{}-")

@@ -160,9 +160,8 @@ class HttpBot(Model):
         for name in sorted(variables):
             value = os.getenv(name, "").strip()
             if not value or not value.isprintable():
-                raise self._origin.error(
-                    f"set the environment variable {name}, on one line.", trail
-                )
+                how = " again, with no line break in it" * bool(value)
+                raise self._origin.error(f"set the environment variable {name}{how}.", trail)
 
     def _warn(self, failure: Failure) -> None:
         self.warn_once(f"{self.label} keeps failing. Still trying. ({self.describe(failure)})")
