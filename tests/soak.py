@@ -18,7 +18,7 @@ from support.commands import manyturn_command, start, wait_until
 from support.minds import FAULTS, add_up, write_sums
 from support.runs import query
 from support.server import Server, completion, error
-from support.suites import EXAMPLES, SUITES, fickle, outcome
+from support.suites import EXAMPLES, SUITES, acting, fickle, outcome
 
 INTERRUPTIONS = 20
 """For each suite and each command."""
@@ -108,16 +108,6 @@ def soak(provider, command, result, prepare=lambda folder: None):
         assert query(folder, "PRAGMA integrity_check") == [("ok",)]
         if mishaps >= INTERRUPTIONS:
             return
-
-
-def acting(call):
-    """`fickle`, but it cancels the last order named before about half of its replies."""
-    named = re.findall(r"[A-C]-\d+|#1", " ".join(call.said))
-    if call.messages[-1]["role"] == "tool" or not named or len(fickle(call)) % 2:
-        return fickle(call)
-    name, arguments = tau.CANCEL if "#1" in named else ("cancel_order", {"order": named[-1]})
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    return completion(None, "tool_calls", tool_calls=[{"id": "c", "function": function}])
 
 
 def forgetful(call):

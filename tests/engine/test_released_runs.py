@@ -17,6 +17,14 @@ each_stored_run = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(autouse=True)
+def inputs(request, isolated):
+    """The files that a stored run reads again, such as its environment, in the current folder."""
+    stored = getattr(request.node, "callspec", None) and request.node.callspec.params.get("stored")
+    if stored and (stored / "inputs").exists():
+        shutil.copytree(stored / "inputs", "inputs")
+
+
 def parrot(messages):
     raise AssertionError("a recorded reply was asked for again")
 
