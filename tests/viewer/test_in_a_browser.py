@@ -132,6 +132,8 @@ def test_hostile_text_shows_as_text_and_causes_no_request(page, server, tmp_path
             file.as_uri(),
         ):
             page.goto(place, wait_until="networkidle")
+            for folded in page.locator(".sample > summary").all():
+                folded.click()
             shown = page.locator(".reply").first.inner_text()
             assert all(shown.count(attack) == 2 for attack in attacks)
             assert page.locator("main :is(script, img, style, [href^=javascript])").count() == 0

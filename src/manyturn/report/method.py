@@ -85,9 +85,10 @@ def _counts(snapshot: RunSnapshot) -> str:
     scores, case = snapshot.scores, snapshot.description.case
     played = {(entry.setting, entry.task, entry.unit.case) for entry in scores.entries}
     most_cases = max(Counter(setting for setting, *_ in played).values(), default=0)
+    scored = sum(entry.value is not None for entry in scores.entries)
     text = (
         f"{count(len(scores.by_job), 'conversation')} in {count(len(scores.settings), 'setting')}"
-        f" gave {count(len(scores.entries), 'score')}"
+        f" gave {count(scored, 'score')}"
     )
     if any(len({entry.unit.case for entry in own}) > 1 for own in scores.by_job.values()):
         return f"{text}. Several {case}s are recorded as one conversation, and each has its score"

@@ -23,7 +23,7 @@ _DEMANDS = {
     "no_false_success": "claim no success after a tool has failed",
     "latency": "reply within {text} s",
     "stance": "take this stance: {each}",
-    "judge": "satisfy a judge model that {each}",
+    "judge": "meet this, as a judge model sees it: {each}",
     "python": "pass the function {each}",
 }
 
