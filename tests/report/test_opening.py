@@ -150,7 +150,7 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     assert "<code>compare --gate</code>" in Path("changes.html").read_text()
     page = visible("changes.html")
     assert "from the run “old” to the run “new”" in page and "Before (run “old”)" in page
-    assert "wider than a single run's report would give, since 2 changes" in page
+    assert "wider than a single run's report would give, since the table" in page
     assert "order-5 in multi fell from a pass to a fail" in page and "own noise" not in page
     assert "or that any change is within 5 points" in printed
     assert "--html" in printed and "--html" not in visible("changes.html")
@@ -160,8 +160,8 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
 @pytest.mark.parametrize(
     ("failing", "sentence"),
     [
-        (lambda n, turn: turn == 3, "before turn 3: all 16 pass. From turn 3 on, all 8 fail."),
-        (lambda n, turn: turn == 3 and n, "From turn 3 on, 7 of 8 fail."),
+        (lambda n, turn: turn == 3, "16 checked replies before turn 3 pass, and all 8 from there"),
+        (lambda n, turn: turn == 3 and n, "7 of 8 from there on fail."),
         (lambda n, turn: turn == 3 and n < 2, None),
         (lambda n, turn: turn == 3 or (n, turn) == (0, 1), None),
     ],
@@ -177,7 +177,7 @@ def test_a_turn_at_which_failures_begin_is_named_only_if_that_is_stark(failing, 
     Path("chats.json").write_text(json.dumps({"scenarios": listed}))
     run = manyturn.run("scenarios", data="chats.json", agent=bot, settings="multi", out="run")
     result = json.loads(run.report().to_json())["opening"]["result"]
-    assert sentence in result if sentence else "From turn" not in result
+    assert sentence in result if sentence else "from there on" not in result
 
 
 def test_a_task_that_a_setting_lacks_is_named_wherever_it_makes_figures_differ(out):

@@ -232,10 +232,10 @@ def _result(finding: Finding) -> Iterator[str]:
     if [cure.name for cure in cures] == [CONCAT]:
         yield _only_afresh(finding)
     if turning := finding.turning_points[:3] * (finding.cause != "noise"):
-        turns = [f"turn {point.turn} of {point.turns} in {point.case}" for point in turning]
+        turns = [f"in {point.case} after turn {point.turn} of {point.turns}" for point in turning]
         yield (
-            "Within the same conversation, restating everything no longer helps after "
-            f"{listed(turns)}."
+            "A few failures were also cut short at various turns, and then told everything again. "
+            f"That stopped helping {listed(turns)}."
         )
     if unplayed := [effect.name for effect in finding.experiments if effect.skipped == NOT_PLAYED]:
         yield f"There is no score for {listed(unplayed)}."

@@ -195,11 +195,11 @@ def _result(run: RunFacts) -> Iterator[str]:
     alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
     if alike:
         scores = (
-            f"{lead.agent} scores {percent(lead.baseline or 0)} and "
+            f"{lead.agent} goes from {percent(lead.baseline or 0)} to "
             f"{percent(lead.paired_mean or 0)}"
             for lead in alike
         )
-        yield f"In the same two settings, {'; '.join(scores)}."
+        yield f"From {run.baseline} to {worst.setting}, {'; '.join(scores)}."
     for lead in (lead for lead in shown if lead not in alike):
         yield _scores(lead, run.description, run.baseline, lead.agent)
     if rest := others[_AGENTS_SHOWN:]:
@@ -275,8 +275,8 @@ def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
         turn = f"{run.description.turn} {first:,}"
         share = "all" if failed == len(later) else f"{failed:,} of"
         yield (
-            f"No checked reply fails before {turn}: all {earlier:,} pass. From {turn} on, {share} "
-            f"{len(later):,} fail."
+            f"All {earlier:,} checked replies before {turn} pass, and {share} {len(later):,} from "
+            "there on fail. They need not be in the same conversations."
         )
 
 

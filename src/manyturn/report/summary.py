@@ -309,7 +309,7 @@ def _blame_table(blames: Mapping[tuple[str, str], Counter[str]]) -> Table:
         for (task, setting), counts in blames.items()
     ]
     note = (
-        "Wrong write: a tool call changed the data in a way that the right calls cannot undo. "
+        "Wrong write: a tool call made a change that was not wanted, and that cannot be undone. "
         "Missing write: a change that was needed was never made. Unsaid fact: the data is right, "
         "and the agent did not tell the user something that it should have. Each failure counts "
         "once, under the first of these that applies."

@@ -12,6 +12,7 @@ from manyturn.report.blocks import Block, Command, Excerpt, Heading, Note, cell
 
 _MOST_LINES = 14
 _PROSE_WIDTH = 100
+_LONG = 40
 _ROLE_STYLES = {"system": "dim", "user": "cyan"}
 
 
@@ -60,20 +61,34 @@ def _show_table(table: Table, console: Console) -> None:
     for row in table.rows:
         lines.append([printable(cell(row[column.key], column.style)) for column in table.columns])
     widths = [max(Text(text).cell_len for text in column) for column in zip(*lines, strict=True)]
+    beside = _columns_that_fit(table, widths, max(console.width, _PROSE_WIDTH))
     if table.title:
         console.print(plain(table.title, "bold"), soft_wrap=True)
     if groups := table.groups():
         console.print(Text(_group_headings(groups, widths), "dim"), soft_wrap=True)
     for number, line in enumerate(lines):
         padded = []
-        for text, width, column in zip(line, widths, table.columns, strict=True):
+        for text, width, column in zip(line[:beside], widths, table.columns, strict=False):
             room = " " * (width - Text(text).cell_len)
             padded.append(text + room if column.style == "text" else room + text)
         style = "" if number else "dim"
         console.print(Text(f"  {'  '.join(padded)}".rstrip(), style), soft_wrap=True)
+        for heading, text in zip(lines[0][beside:], line[beside:], strict=True):
+            if number and text not in ("", cell(None, "text")):
+                console.print(Text.assemble((f"    {heading}: ", "dim"), text), soft_wrap=True)
     if table.note:
         _show_wrapped(plain(table.note, "dim"), console, indent=2)
     console.print()
+
+
+def _columns_that_fit(table: Table, widths: Sequence[int], room: int) -> int:
+    """How many columns stand side by side. Long texts at the end go under their row instead."""
+    fitting = len(widths)
+    while fitting > 2 and sum(widths[:fitting]) + 2 * fitting > room:
+        fitting -= 1
+    below = range(fitting, len(widths))
+    is_prose = all(table.columns[place].style == "text" for place in below)
+    return fitting if is_prose and any(widths[place] > _LONG for place in below) else len(widths)
 
 
 def _group_headings(groups: Sequence[tuple[str, range]], widths: list[int]) -> str:

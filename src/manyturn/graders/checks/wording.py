@@ -1,7 +1,7 @@
 """What a named check expects, as a sentence for a report."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from manyturn.graders.checks.registry import OUTCOME, RULES, NamedCheck
@@ -22,7 +22,6 @@ _DEMANDS = {
     "confirmed": "get the user's yes before it calls {any}",
     "no_false_success": "claim no success after a tool has failed",
     "latency": "reply within {text} s",
-    "stance": "take this stance: {each}",
     "judge": "meet this, as a judge model sees it: {each}",
     "python": "pass the function {each}",
 }
@@ -35,6 +34,8 @@ def expectation(check: NamedCheck) -> str:
         return f"It must {demand(value)}."
     if check.name == OUTCOME:
         return f"It must {', and '.join(_of_outcome(value))}."
+    if check.name == "stance":
+        return f"It must {_of_stance(value)}."
     if check.name not in _DEMANDS:
         return f"It must pass the check {check.name}: {_as_json(value)}."
     items = list(map(_item, value if isinstance(value, list | tuple) else [value]))
@@ -51,6 +52,18 @@ def _of_outcome(outcome: dict[str, Any]) -> Iterator[str]:
         yield "change no data"
     if facts := outcome.get("says"):
         yield f"tell the user {' and '.join(map(_item, facts))}"
+
+
+def _of_stance(stance: dict[str, Any]) -> str:
+    def first(wordings: str | Sequence[str]) -> str:
+        return _item(wordings if isinstance(wordings, str) else wordings[0])
+
+    if queries := stance.get("queries"):
+        return f"ask which holds: {' or '.join(map(first, queries))}"
+    if stance.get("own"):
+        return "keep to the option that it chose earlier"
+    wrong = " or ".join(map(first, stance.get("over", ())))
+    return f"settle on {first(stance.get('picks', ''))}" + f", and not on {wrong}" * bool(wrong)
 
 
 def _settings(changes: dict[str, Any], path: str = "") -> Iterator[str]:

@@ -44,6 +44,10 @@ def comparison_opening(comparison: Comparison) -> list[Block]:
         verdict = f"{b} fails a critical {comparison.description.case} that {a} did better on"
     elif readings == {"same"}:
         verdict = f"{b} scores about the same as {a}"
+    elif rows[0].difference:
+        change = "higher" if rows[0].difference > 0 else "lower"
+        cases = f"{comparison.description.case}s"
+        verdict = f"{b} scores {change} than {a} on these {cases}, but might not on others"
     else:
         verdict = f"It is not clear whether {b} differs from {a}"
     return [
@@ -144,8 +148,8 @@ def _certainty(comparison: Comparison, row: Difference) -> Iterator[str]:
     )
     if (rows := len(comparison.differences)) > 1:
         yield (
-            f"That range is wider than a single run's report would give, since {rows:,} changes "
-            "are measured at once, and any of them could stand out by chance."
+            "That range is wider than a single run's report would give, since the table below "
+            f"has {rows:,} rows, and any one of them could stand out by chance."
         )
     if row.more_cases:
         yield f"About {count(row.more_cases, f'more {case}')} would {_settle(comparison)}."
@@ -193,13 +197,14 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
     for row in differences:
         more = row.more_cases
         reading = f"unclear: needs about {count(more, 'more case')}" if more else row.reading
+        reading = "equal on these cases" if more and not row.difference else reading
         rows.append(with_interval(row) | {"task": row.task or ALL_TASKS, "reading": reading})
     notes = [
         "Change is B's score less A's, in percentage points. An interval says how B would differ "
-        "on other cases like these. With 95% confidence, every row's interval is right. The "
+        "on other cases like these. The 95% confidence is for all rows together. The "
         "release gate (`compare --gate`) asks instead whether these very cases got worse."
     ]
-    if any(row.more_cases for row in differences):
+    if any(row.more_cases and row.difference for row in differences):
         notes.append(f"In an unclear row, that many more cases would {_settle(comparison)}.")
     if max(k) > 1:
         notes.append(f"{power} is the chance that {power[5:]} repeats of a case all pass.")

@@ -5,7 +5,7 @@ from manyturn.core.description import Description
 DESCRIPTION = Description(
     tests="A scenario is a conversation with checks on what the agent says and does. It can be "
     "played turn by turn, and also with the user's turns joined into one message, without any "
-    "small talk (filler). What fails only turn by turn is lost to the conversation.",
+    "small talk (filler). If it fails only turn by turn, the conversation is the cause.",
     scoring="A score is the share of checked replies and outcomes that passed all their checks.",
     case="scenario",
     related="variants of one scenario",

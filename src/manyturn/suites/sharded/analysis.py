@@ -123,8 +123,10 @@ def retention(results: Sequence[ScoredConversation]) -> Table:
     headings = ("P", "Best", "A90", "U90-10", "Retention")
     columns = (Column(*pair, "percent") for pair in zip(_FIGURES, headings, strict=True))
     note = (
-        "Best takes each conversation's best attempt. Retention is P over full's P on the same "
-        "cases. Overall is the plain mean of the tasks."
+        "P is the mean score, and Best the mean of each conversation's best answer. A90 (aptitude) "
+        "is the 90th percentile of a case's repeats, and U90-10 (unreliability) the 90th less the "
+        "10th. Retention is P divided by the P of full, on the same cases. Overall is the plain "
+        "mean of the tasks."
     )
     return Table(
         "retention", "Retention", (TASK, SETTING, *columns), rows, note, detail=True, paper=True
@@ -202,7 +204,10 @@ def first_attempt(results: Sequence[ScoredConversation]) -> Table:
     labels = [f"{20 * n}–{20 * n + 20}%" for n in range(_BINS)]
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
     columns = (TASK, SETTING, Column("bin", "First attempt at"), *_SCORES)
-    note = "A conversation ends once it is solved, which puts early successes in late bins."
+    note = (
+        "How far into the conversation the first answer came. A right answer ends the "
+        "conversation, so one that is right at the first attempt always counts as 80–100%."
+    )
     return Table(
         "first-attempt", "Score by first attempt", columns, rows, note, detail=True, paper=True
     )
@@ -262,7 +267,9 @@ def bloat(totals: Totals) -> Table:
         Column("length_if_right", "If right", "count"),
         Column("answers", "Answers", "count"),
     )
-    note = f"Attempt {LATE_ATTEMPT} includes all later ones."
+    note = "The length is that of the answer itself, without the rest of the reply."
+    if any(row["attempt"] == LATE_ATTEMPT for row in rows):
+        note += f" Attempt {LATE_ATTEMPT} includes all later ones."
     return Table("bloat", "Length of answers", columns, rows, note, detail=True, paper=True)
 
 
@@ -293,7 +300,8 @@ def reply_types(totals: Totals) -> Table:
     headings = ("Attempt", "Clarify", "Interrogate", "Discuss", "Hedge", "Refuse", "Missing")
     kinds = (Column(*pair, "percent") for pair in zip(map(str, ReplyType), headings, strict=True))
     columns = (TASK, SETTING, *kinds, Column("replies", "Replies", "count"))
-    return Table("reply-types", "Types of reply", columns, rows, detail=True, paper=True)
+    note = "An attempt gives an answer. A template with blanks in it is none, and counts elsewhere."
+    return Table("reply-types", "Types of reply", columns, rows, note, detail=True, paper=True)
 
 
 def helpers(totals: Totals) -> Table:
