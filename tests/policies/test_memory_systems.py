@@ -163,7 +163,7 @@ def test_the_whole_history_is_not_kept_again_for_each_question(ask, server, out)
 
 @pytest.mark.parametrize("found", [["word " * 5000], [f"Line {n}." for n in range(5000)]])
 def test_what_a_system_returns_is_held_to_the_size(found, ask, server):
-    ask([(type("Greedy", (Plain,), {"search": lambda self, query, k: found}), "300")])
+    ask([(type("Greedy", (Plain,), {"search": lambda self, query, k: found}), "300,k=5000")])
     for call in server.calls:
         assert 280 < sum(count_tokens(message["content"]) + 4 for message in call.messages) <= 300
 

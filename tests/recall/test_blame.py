@@ -27,6 +27,35 @@ def test_without_memories_two_causes_cannot_be_told_apart(fault, out):
     assert finding.causes == {"storing-or-retrieving": finding.failures}
 
 
+class Unlistable(system(drops=0.5)):
+    async def memories(self):
+        raise ValueError("nope")
+
+
+def newest(messages):
+    return [messages[0], *messages[-3:]]
+
+
+@pytest.mark.parametrize(
+    ("policy", "advice"),
+    [
+        (system(lists=False, drops=0.5), "give the system a `memories()` method"),
+        (Unlistable, "raised ValueError: nope"),
+        (newest, "no separate steps"),
+    ],
+)
+def test_advice_fits_the_reason_that_the_store_cannot_be_seen(policy, advice, out):
+    diagnosed(policy, reader(), out, SMALL)
+    assert advice in " ".join(manyturn_command("report", out).stdout.split())
+
+
+def test_each_of_several_causes_is_explained(out):
+    (finding,) = diagnosed(system(drops=0.3), reader(blind_spots=0.5), out, SMALL).findings
+    said = " ".join(manyturn_command("report", out).stdout.split())
+    assert f"In {finding.causes['reading']} of {finding.failures} misses, the model" in said
+    assert f"In {finding.causes['storing']} of {finding.failures} misses, the memory" in said
+
+
 def test_no_call_is_spent_on_why_no_memory_fails(out):
     found = diagnosed("none", reader(), out, SMALL)
     assert (found.findings, found.calls) == ([], 0)

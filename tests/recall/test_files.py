@@ -92,6 +92,26 @@ def test_ones_own_history():
     assert "[2024-03-02] Ben: Lovely!\n[2024-06-10] user: I" in found["history", "mine-1-1"][0]
 
 
+@pytest.mark.parametrize(
+    ("keys", "time"),
+    [
+        ("timestamp: 2024-04-01", "2024-04-01"),
+        ("createdAt: 2024-04-01", "2024-04-01"),
+        ("date: 2024-04-01", "2024-04-01"),
+        ("date: 2024-04-01, time: 09:30", "2024-04-01 09:30"),
+    ],
+)
+def test_a_time_is_read_under_its_usual_names(keys, time, caplog):
+    found, _ = played(write("mine.yaml", OWN.replace("Ben, text", f"Ben, {keys}, text")), "Miso")
+    assert f"[{time}] Ben: Lovely!" in found["history", "mine-1-1"][0]
+    assert "ignored" not in caplog.text
+
+
+def test_keys_of_a_turn_that_are_not_read_are_named(caplog):
+    played(write("mine.yaml", OWN.replace("Lovely!", "Lovely!, tiem: May, content: Hi")), "Miso")
+    assert "mine.yaml, line 4: ignored 2 keys of turns: 'tiem', 'content'." in caplog.text
+
+
 def test_a_history_with_no_evidence_has_no_baseline(caplog):
     text = OWN.replace(", evidence: 1", "").replace(", evidence: [3]", "")
     found, _ = played(write("mine.yaml", text), "Miso")
@@ -140,6 +160,17 @@ def test_longmemeval():
         ("a.yaml", OWN.replace("{speaker: Ben", "{id: 1, speaker: Ben"), "two turns have the id"),
         ("a.yaml", OWN.partition("questions")[0], "'questions' is missing"),
         ("a.yaml", OWN.replace("answer: Miso", 'answer: " "'), "text that is not blank"),
+        ("a.yaml", OWN.replace("Lovely!", "Wow, a cat."), "line 4: .*'a cat.' is cut .* quotes"),
+        (
+            "a.yaml",
+            OWN.replace("Lovely!", "Wow, guess what: a cat"),
+            "line 4: 'guess what'.*quotes",
+        ),
+        ("a.yaml", OWN.replace("answer: 2", "answer: 2,000"), "line 8: .*'000' is cut off"),
+        *(
+            ("a.yaml", OWN.replace("answer: Miso", f'answer: "{key}"'), "line 7: .*blank altern")
+            for key in ("|", "Miso|", "| Miso", "Miso||Tofu", "Miso | Tofu |")
+        ),
         ("a.yaml", "", "holds no history"),
         ("a.yaml", "just words", "expected a group of keys"),
         ("a.json", json.dumps([locomo()])[:-40], "not valid JSON"),

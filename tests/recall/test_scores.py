@@ -67,6 +67,37 @@ def test_rules_decide_what_they_can():
     assert dict(zip(expected, found, strict=True)) == expected
 
 
+def test_the_answers_words_about_something_else_do_not_pass():
+    cost, cat, home = "What did Ana pay?", "What is Ana's cat called?", "Where does Ana live?"
+    expected = {
+        (cost, "$5", "5 euros"): UNSURE,
+        (cost, "$5", "She paid £5."): UNSURE,
+        (cost, "$5 a month", "5 euros a month"): UNSURE,
+        (cost, "$5", "5 dollars"): 1,
+        (cost, "$5", "5"): 1,
+        (cost, "5 euros", "€5"): 1,
+        ("What does Ana own?", "3 cats", "3 dogs"): UNSURE,
+        ("What does Ana own?", "3 cats", "Three black cats"): 1,
+        ("How long did it take?", "2 hours", "120 minutes"): 1,
+        (cat, "Miso", "Ben's cat is Miso; Ana's cat is Tofu."): UNSURE,
+        (cat, "Miso", "Ben's cat is Miso."): UNSURE,
+        (cat, "Miso", "Ana's cat is Miso; Ben's cat is Tofu."): 1,
+        (cat, "Miso", "It's Miso."): 1,
+        ("What is my cat called?", "Miso", "Ben's cat is Miso, and your cat is Tofu."): UNSURE,
+        (home, "Porto", "Ben lives in Porto. Ana lives in Lisbon."): UNSURE,
+        ("Where does Ana's brother live?", "Porto", "Ana's brother is Tom. Tom lives in Porto."): 1,
+    }
+    questions = [{"question": question, "answer": answer} for question, answer, _ in expected]
+    history = {"id": "h", "history": [{"speaker": "Ana", "text": "Hi"}], "questions": questions}
+    Path("data.json").write_text(json.dumps(history))
+    replies = [{"case": f"h-{at}", "reply": reply} for at, (*_, reply) in enumerate(expected, 1)]
+    scores = manyturn.grade("recall", replies, data="data.json")
+    found = (
+        UNSURE if UNSURE in score.flags and not score.value else score.value for score in scores
+    )
+    assert dict(zip(expected, found, strict=True)) == expected
+
+
 def test_the_judge_reads_only_what_rules_cannot():
     replies = [(1, "May 7, 2023"), (3, "Since 2020."), (4, "That was Ana's painting.")]
     with Server(lambda call: '{"reasoning": "Fine.", "score": 1}') as server:

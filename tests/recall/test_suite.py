@@ -60,6 +60,74 @@ def test_a_date_that_reads_two_ways_is_left_to_the_judge(out):
     assert [score["flags"] for score in scores(run, "evidence")] == [["unsure"]] * 2
 
 
+def test_unsure_answers_are_counted_one_by_one(out):
+    chosen = {"options": SMALL | {"questions": 15}, "task": "temporal", "settings": "evidence"}
+    run = manyturn.run("recall", agent=lambda messages: "03/04/2023", out=out, **chosen)
+    assert any(
+        "unsure of 6 " in warning for warning in json.loads(run.report().to_json())["warnings"]
+    )
+
+
+def test_no_more_than_k_texts_reach_the_prompt(out, caplog):
+    class Everything(system()):
+        async def search(self, query, k):
+            return self.texts
+
+    agent, chosen = reader(), {"options": SMALL, "settings": "history", "out": out}
+    manyturn.run("recall", agent=agent, policy=[(Everything, "k=2")], **chosen)
+    assert {messages[0]["content"].count("\n[") for messages in agent.calls} == {2}
+    assert caplog.text.count("only the first 2 are used") == 1
+
+
+def test_two_instances_of_a_class_are_compared_by_name(out):
+    class Newest:
+        def __init__(self, most):
+            self.most, self.lines = most, []
+
+        def add(self, turns):
+            self.lines += [turn["text"] for turn in turns]
+
+        def search(self, query, k):
+            return self.lines[::-1][: self.most]
+
+    few, many = Newest(0), Newest(100)
+    chosen = {"policy": [(few, "1k"), many], "options": SMALL, "settings": "history", "out": out}
+    with pytest.raises(manyturn.InputError, match=r"first\.name = "):
+        manyturn.run("recall", agent=reader(), **chosen)
+    few.name, many.name = "no turns", "100"
+    rows = table(manyturn.run("recall", agent=reader(), **chosen), "systems")
+    found = {name.partition("Newest")[2]: row["evidence_recall"] for name, row in rows.items()}
+    assert found == {".no_turns:1k": 0, ".100": 1}
+
+
+def test_adding_a_system_needs_a_version_of_the_reader(tmp_path):
+    def reply(messages):
+        return read(messages)
+
+    def run(folder, *policies):
+        chosen = {"options": SMALL, "settings": "history", "out": tmp_path / folder}
+        return manyturn.run("recall", agent=reply, policy=list(policies), **chosen)
+
+    run("first", "search:2k")
+    with pytest.raises(manyturn.InputError, match=r":reply, which has no `version`"):
+        run("first", "search:2k", "none")
+    reply.version = "1"
+    run("second", "search:2k")
+    assert list(table(run("second", "search:2k", "none"), "systems")) == ["search:2k", "none"]
+
+
+def test_an_add_that_raises_is_named_by_the_report_and_by_diagnose(out):
+    class Broken(system()):
+        async def add(self, turns):
+            raise RuntimeError("db down")
+
+    manyturn.run("recall", agent=reader(), policy=Broken, options=SMALL, out=out)
+    said = manyturn_command("report", out).stdout
+    assert "db down" in said and "Nothing failed" not in said
+    with pytest.raises(manyturn.InputError, match=r"10 unscored: `add` .* db down"):
+        manyturn.diagnose(out, agent=reader(), policy=Broken)
+
+
 def test_one_command_compares_the_baselines_and_a_class_of_ones_own(out):
     Path("hiding.py").write_text("from support.recall import system\nMine = system(hides=1)\n")
     policies = [f"--policy={name}" for name in ("all", "none", "search:2k", "hiding.py:Mine")]

@@ -48,7 +48,7 @@ def test_two_bugs_are_found_mended_and_gated():
     (storing, retrieving), (mend_add, mend_search) = blocks("text"), blocks("diff")
     rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGE, re.M)
     report = printed(COMPARE)
-    assert len(rows) == 4
+    assert len(rows) == 4 and report.startswith("stand_in:reply+notes:Notes drops from 100%")
     for agent, score, evidence_recall in rows:
         assert re.search(rf"{re.escape(agent)} {score} \S+ to \S+ \S+ {evidence_recall}", report)
     assert_prints(DIAGNOSE, storing)

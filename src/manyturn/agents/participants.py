@@ -59,10 +59,11 @@ class Agent:
         return not self.model.stateful
 
     @property
-    def may_change(self) -> bool:
-        """Whether its code can change with nothing to show for it, for lack of a `version`."""
-        unversioned = self.model.mutable and self.model.identity.get("version") is None
-        return unversioned or self.policy.identity == {}
+    def unversioned(self) -> str | None:
+        """The name of its model or policy, if that can change unseen for lack of a `version`."""
+        if self.model.mutable and self.model.identity.get("version") is None:
+            return self.model.label
+        return self.policy.name if self.policy.identity == {} else None
 
     def prompter(self, sampling: Request) -> Prompter:
         room = self.policy.room(self.model, self.model.tune(sampling).max_tokens)

@@ -4,6 +4,7 @@ import functools
 import inspect
 import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -222,8 +223,13 @@ def _name_callables(options: Mapping[str, Any]) -> tuple[dict[str, Any], Callabl
         if not (callable(policy) or hasattr(policy, "search") or hasattr(policy, "add")):
             return policy
         label = _name_of(policy.func if isinstance(policy, functools.partial) else policy)
+        if not inspect.isclass(policy) and isinstance(own := getattr(policy, "name", None), str):
+            label = ".".join([label, re.sub(r"\W+", "_", own)]) if own else label
         if callables.setdefault(label, policy) is not policy:
-            raise InputError(f"Two policies are named {label}. Give each a name of its own.")
+            raise InputError(
+                f"Two policies are named {label}. Give each instance, partial or function a "
+                '`name` of its own, as in first.name = "two_hops".'
+            )
         return label
 
     namers = {"agent": name, "agents": name, "policy": name_policy, "policies": name_policy}

@@ -1,6 +1,11 @@
 """A stored history's entries, and the record of what a policy gave the model from them."""
 
+import re
+
 from msgspec import Struct
+
+CLOCK = re.compile(r"^\d\d?:\d\d(?: [ap]m)? on | \d\d?:\d\d(?::\d\d)?$")
+"""The time of day in an entry's `time`."""
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -28,7 +33,7 @@ class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
     Each is a slice of all the entries that `chat.store` was given, in order.
     """
     left_out: int = 0
-    """How many more texts the search returned, which did not fit the prompt."""
+    """How many more texts the search returned, which were over `k` or did not fit."""
     search_seconds: float | None = None
     """None if no memory system was searched."""
     add_seconds: tuple[float, ...] = ()
@@ -37,3 +42,5 @@ class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Tells one filling of the system from another. A resumed run may have to fill it anew."""
     memories: tuple[str, ...] | None = None
     """All that the system held after those calls, if it has `memories()`. Only `query` sets it."""
+    memories_fault: str = ""
+    """How `memories()` failed, if it did."""

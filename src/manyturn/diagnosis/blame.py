@@ -62,6 +62,8 @@ class MemoryFinding(Struct, frozen=True, kw_only=True):
     failures: int
     misses: list[Miss]
     """The failures that were diagnosed."""
+    why_unlisted: str = ""
+    """Why what was stored cannot be seen, if it cannot, and what to do about that."""
 
 
 class _Tried(NamedTuple):
@@ -112,11 +114,12 @@ def memory_findings(
     for agent, own in group_by(groups, lambda group: group.agent).items():
         pairs = [pair for group in own for pair in group.pairs]
         failed = [pair for pair in pairs if pair.tested.value < _PASS]
-        misses = [
-            _miss(pair, tried)
+        examined = [
+            (pair, tried)
             for pair in failed
             if (tried := found.get((pair.tested.job.id, pair.tested.score.key)))
         ]
+        misses = [_miss(pair, tried) for pair, tried in examined]
         recurring = Counter(miss.cause for miss in misses if miss.recurs)
         missed = f"{agent} missed {len(failed):,} of {count(len(pairs), 'question')}."
         if _has_no_memory(agent):
@@ -135,6 +138,7 @@ def memory_findings(
                 questions=len(pairs),
                 failures=len(failed),
                 misses=misses,
+                why_unlisted=max(tried.case.why_unlisted for _, tried in examined),
             )
             findings.append(finding)
     return findings, [*notes, *_notes_on_unscored(store)]
@@ -209,13 +213,19 @@ def _blame(case: MissedCase, baseline: float, means: Mapping[str, float]) -> tup
         return "reading", "The model gets it right from the part of the prompt that bears on it."
     if unplayed := [name for name in case.experiments() if name not in means]:
         return "unclear", f"The experiment {unplayed[0]} has no score."
+    lack = (
+        "The prompt held the evidence's words, but not as the history gives them, with their "
+        "speaker and time."
+        if case.in_prompt
+        else "The prompt lacked evidence."
+    )
     if case.stored is None:
-        return "storing-or-retrieving", "The prompt lacked it, and what was stored cannot be seen."
+        return "storing-or-retrieving", f"{lack} What was stored cannot be seen."
     if case.is_whole_in(STORED):
-        return "retrieving", "The memory holds all the evidence, and the prompt did not."
+        return "retrieving", f"{lack} The memory holds all of it."
     if passes(STORED):
         return (
             "retrieving",
             "The model gets it right from what is stored, and not what was returned.",
         )
-    return "storing", "The evidence is enough to answer from, but what was stored of it is not."
+    return "storing", f"{lack} What was stored of it is not enough to answer from."

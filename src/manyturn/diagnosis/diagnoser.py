@@ -1,7 +1,8 @@
 """A diagnosis from start to end: which failures, which experiments, and what they show."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from manyturn.agents.participants import Participants
 from manyturn.core.config import Options, Positive
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job, Purpose
+from manyturn.core.text import shorten
 from manyturn.diagnosis.blame import (
     MemoryFinding,
     memory_findings,
@@ -225,6 +227,7 @@ def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:
     if suite.baseline in scope.settings:
         raise InputError(f"{suite.baseline} is the baseline. Name only settings to diagnose.")
     if not (found := list(groups(store, under_test))):
+        _refuse_if_unscored(store, lambda job: under_test(job) or job.setting == suite.baseline)
         raise InputError(
             f"The run has no conversation {scope.conversation} with a baseline. Take the `id` of a "
             "multi-turn one from `manyturn export`."
@@ -236,6 +239,20 @@ def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:
     for task in set(scope.tasks) - tasks.keys():
         raise unknown("task", task, tasks)
     return [group for group in found if group.task in (scope.tasks or tasks)]
+
+
+def _refuse_if_unscored(store: Reader, needed: Callable[[Job], bool]) -> None:
+    causes = Counter(
+        score.reason
+        for state, scores in store.scored_jobs()
+        for score in scores
+        if score.value is None and needed(state.job)
+    )
+    for cause, times in causes.most_common(1):
+        raise InputError(
+            f"There is nothing to diagnose, since scores are missing. {times:,} unscored: "
+            f"{shorten(cause, 400).rstrip('.')}. Mend that, and finish the run first."
+        )
 
 
 def _diagnosis(

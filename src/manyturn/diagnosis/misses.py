@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.agents.policies.search import Bm25
 from manyturn.core.case import Case, Score, Verdict
+from manyturn.core.evidence import TurnFinder, is_whole_in
 from manyturn.core.hashing import digest
 from manyturn.core.memory import Entry, Recalled
 from manyturn.core.messages import Flag
@@ -43,6 +44,10 @@ class MissedCase(Case, frozen=True, kw_only=True):
     """The stored texts that are most like the evidence. None if there is no `memories()`."""
     returned: list[str] | None
     """The same of the texts in the prompt. None if the agent keeps its own history."""
+    in_prompt: bool = False
+    """Its evidence recall is 100%."""
+    why_unlisted: str = ""
+    """Why `stored` is None, and what to do about that."""
 
     def shown_in(self, experiment: str) -> list[str] | None:
         return self.stored if experiment == STORED else self.returned
@@ -50,7 +55,7 @@ class MissedCase(Case, frozen=True, kw_only=True):
     def is_whole_in(self, experiment: str) -> bool:
         """Whether its texts hold each evidence turn with its speaker and time, word for word."""
         texts = self.shown_in(experiment) or ()
-        return all(any(_holds(text, entry) for text in texts) for entry in self.evidence)
+        return all(any(is_whole_in(text, entry) for text in texts) for entry in self.evidence)
 
     def experiments(self) -> list[str]:
         """The experiments that could tell something. Whole evidence is what the baseline showed."""
@@ -86,6 +91,7 @@ class MissSuite(Suite[MissedCase]):
         self.grading_roles = suite.grading_roles
         self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
         self._indexes: dict[tuple[str, ...], Bm25] = {}
+        self._latest: tuple[str, TurnFinder] | None = None
 
     def default_prompts(self) -> Mapping[str, str]:
         return self._suite.prompts
@@ -103,7 +109,8 @@ class MissSuite(Suite[MissedCase]):
             return None
         index = focus.judged[-1]
         turn, memories = transcript.turns[index], transcript.memories(index)
-        shown = _shown(turn, source.history)
+        shown, evidence = _shown(turn, source.history), source.evidence
+        finder, recalled = self._finder(job.id, source.history), turn.engine_notes.recalled
         return MissedCase(
             id=f"miss {digest(job.id, score.key, turn_digest(turn)).hex()[:20]}",
             task=score.task,
@@ -114,22 +121,34 @@ class MissSuite(Suite[MissedCase]):
             said=turn_digest(turn),
             question=turn.user,
             reply=turn.reply,
-            evidence=list(source.evidence),
-            stored=None if memories is None else await self._closest(memories, source.evidence),
-            returned=None if shown is None else await self._closest(shown, source.evidence),
+            evidence=list(evidence),
+            stored=None if memories is None else await self._closest(memories, evidence, finder),
+            returned=None if shown is None else await self._closest(shown, evidence, finder),
+            in_prompt=bool(recalled and evidence and finder.recall(evidence, recalled) == 1),
+            why_unlisted=_why_unlisted(transcript, turn) if memories is None else "",
         )
 
-    async def _closest(self, texts: Sequence[str], evidence: Sequence[Entry]) -> list[str]:
-        """For each evidence turn, the text that holds it whole, or else the few most like it."""
+    def _finder(self, job: str, history: Sequence[Entry]) -> TurnFinder:
+        if self._latest is None or self._latest[0] != job:
+            self._latest = job, TurnFinder(history)
+        return self._latest[1]
+
+    async def _closest(
+        self, texts: Sequence[str], evidence: Sequence[Entry], finder: TurnFinder
+    ) -> list[str]:
+        """For each evidence turn, the text that has it whole, or else the few most like it."""
         chosen: set[int] = set()
         for entry in evidence:
-            whole = next((at for at, text in enumerate(texts) if _holds(text, entry)), None)
+            holders = [at for at, text in enumerate(texts) if finder.holds(text, entry)]
+            whole = next((at for at in holders if is_whole_in(texts[at], entry)), None)
             if whole is not None:
                 chosen.add(whole)
             elif len(texts) <= _CLOSEST:
                 chosen.update(range(len(texts)))
             else:
-                chosen.update(await (await self._index(texts)).rank(entry.text, _CLOSEST))
+                chosen.update(
+                    holders[:1], await (await self._index(texts)).rank(entry.text, _CLOSEST)
+                )
         return [texts[at] for at in sorted(chosen)]
 
     async def _index(self, texts: Sequence[str]) -> Bm25:
@@ -176,5 +195,15 @@ def _shown(turn: Turn, history: Sequence[Entry]) -> list[str] | None:
     ]
 
 
-def _holds(text: str, entry: Entry) -> bool:
-    return entry.text in text and entry.speaker in text and entry.time in text
+def _why_unlisted(transcript: Transcript, turn: Turn) -> str:
+    if (recalled := turn.engine_notes.recalled) is None:
+        return ""
+    if recalled.search_seconds is None:
+        return (
+            "This policy has no separate steps of storing and searching, so look at what it "
+            "leaves out of the prompt."
+        )
+    records = (each.engine_notes.recalled or Recalled() for each in transcript.turns)
+    if fault := next(filter(None, (record.memories_fault for record in records)), ""):
+        return f"To tell which, mend this and start a new run: {fault}"
+    return "To tell which, give the system a `memories()` method that lists what it holds."

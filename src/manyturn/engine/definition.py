@@ -292,14 +292,18 @@ def _changeable_agents(
     finished = all(state.status is Status.DONE for state in live)
     for label in {state.job.agent for state in live if state.status is Status.DONE}:
         agent = participants.agents.get(label or "")
-        if not (agent and agent.may_change):
+        if not (agent and agent.unversioned):
             continue
         if finished:
+            how = (
+                "It is a key in a bot's file, and an attribute in Python, as in "
+                'reply.version = "1".'
+                if agent.unversioned == agent.model.label
+                else "It follows the address, as in --policy URL,version=1."
+            )
             raise InputError(
-                f"{out} holds a finished run of {label}, which may have changed since. Choose "
-                "another --out to test it again. An agent that has a `version` from its first "
-                "run can be extended while that stays the same. It is a key in a bot's file, and "
-                'an attribute in Python, as in reply.version = "1". For a memory system over '
-                "HTTP, it follows the address, as in --policy URL,version=1."
+                f"{out} holds a finished run of {agent.unversioned}, which has no `version`, and "
+                "so may have changed since. Choose another --out to test it again. To add to that "
+                f"run later, give {agent.unversioned} a `version` before you start it. {how}"
             )
         yield agent.label

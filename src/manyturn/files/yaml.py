@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from manyturn.core.text import well_formed
+from manyturn.core.text import shorten, well_formed
 from manyturn.files.records import TOO_DEEP
 from manyturn.files.shapes import Origin, Trail, Unquoted, normalise_key
 from manyturn.files.text import MAX_DEPTH, read_text
@@ -58,6 +58,11 @@ def _check_limits(text: str, path: Path) -> None:
                 raise Origin(path, event.start_mark.line + 1).error(_TOO_MANY)
 
 
+def _lacks_colon(key: yaml.Node, value: yaml.Node) -> bool:
+    text = key.end_mark.buffer or ""
+    return ":" not in text[key.end_mark.pointer : value.start_mark.pointer]
+
+
 class _Builder:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -84,6 +89,12 @@ class _Builder:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be plain text. Quote text that holds braces.")
+            if own and node.flow_style and _lacks_colon(key, value):
+                raise self._error(
+                    key,
+                    f"within braces a comma ends a value, so {shorten(key.value, 60)!r} is cut off "
+                    "from the text before it. Put the whole text in quotes.",
+                )
             if key.value == "<<":
                 merged |= self._merged(value, trail)
             elif key.value in own:

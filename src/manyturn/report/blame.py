@@ -9,15 +9,13 @@ from manyturn.diagnosis.blame import LEFT_OUT, Blame, MemoryFinding, Miss
 from manyturn.report.blocks import Block, Heading, Note, Text
 from manyturn.suites.pools import listed
 
-MEANINGS: dict[Blame, str] = {
+_MEANINGS: dict[Blame, str] = {
     "storing": "The memory system never stored the answer. Look at its `add` method.",
     "retrieving": "The memory system holds the answer, but its search does not bring it to the "
     "model. Look at its `search` method, or give the policy a larger size.",
-    "reading": "The memory is not at fault: the model answers wrongly even when it is shown the "
-    "turns that hold the answer.",
+    "reading": "The model answers wrongly even when it is shown the turns that hold the answer.",
     "storing-or-retrieving": "The answer does not reach the model. Either it was never stored, or "
-    "the search does not find it. To tell which, give the system a `memories()` method that lists "
-    "what it holds.",
+    "the search does not find it.",
     "unclear": "The model answers rightly when it is shown the turns that hold the answer. Where "
     "the answer gets lost cannot be told, since the agent keeps its own history or an experiment "
     "has no score.",
@@ -25,10 +23,24 @@ MEANINGS: dict[Blame, str] = {
 _SHOWN = 160
 
 
+def meaning(finding: MemoryFinding) -> str:
+    """What went wrong, and where to look. With several causes, it gives each one's share."""
+    sentences = []
+    for cause in sorted(finding.causes, key=lambda cause: cause != finding.cause):
+        text = _MEANINGS[cause]
+        if cause == "storing-or-retrieving":
+            text = f"{text} {finding.why_unlisted}".strip()
+        if len(finding.causes) > 1:
+            share = f"In {finding.causes[cause]:,} of {len(finding.misses):,} misses"
+            text = f"{share}, {text[0].lower()}{text[1:]}"
+        sentences.append(text)
+    return " ".join(sentences)
+
+
 def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     misses = finding.misses
     yield Heading(f"Why {finding.agent} misses questions: {finding.cause}")
-    yield Text(MEANINGS[finding.cause], "Cause")
+    yield Text(meaning(finding), "Cause")
     yield Text(
         f"It missed {finding.failures:,} of {count(finding.questions, 'question')}. For "
         f"{len(misses):,} of those, the turns that hold the answer (the evidence) were looked for "

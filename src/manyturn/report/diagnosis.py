@@ -126,7 +126,7 @@ def _causes(findings: Sequence[Finding | MemoryFinding]) -> Iterator[str]:
             where += f"{' in' if where else 'In'} {some_of([each.task for each in own])}"
         yield f"{where + ', the' if where else 'The'} finding is “{cause}”."
         if isinstance(first, MemoryFinding):
-            yield blame.MEANINGS[first.cause]
+            yield blame.meaning(first)
             continue
         yield _MEANINGS[first.cause]
         if len(own) == 1 and (cures := _cures(first)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from manyturn.agents.policies.choice import read_policy
 from manyturn.core.description import Description
 from manyturn.core.table import group_by
 from manyturn.report.figures import Gap, Headline, Row
@@ -64,7 +65,14 @@ class RunFacts:
 
     @cached_property
     def worst(self) -> Headline | None:
-        return min(self.leads, key=_worst_first, default=None)
+        """The result to open with. A user's own policy comes first, and the floor `none` last."""
+        own = tuple(f"+{label}" for label in self.policies if read_policy(label).is_own)
+
+        def order(lead: Headline) -> tuple[object, ...]:
+            rank = (not lead.agent.endswith(own), lead.agent.endswith("+none"))
+            return not lead.under_test, rank, _worst_first(lead)
+
+        return min(self.leads, key=order, default=None)
 
     @cached_property
     def at_zero(self) -> list[str]:

@@ -393,5 +393,5 @@ def _next_steps(run: RunFacts) -> Iterator[Step]:
     if is_open and run.limit and is_limited and run.complete and not run.at_zero:
         purpose = f"Play more {run.description.case}s, to narrow the interval"
         yield Step(purpose, f"manyturn run {folder} --limit {4 * run.limit}")
-    reading = "Read the conversations that failed" if fails else "Nothing failed. Read a few anyway"
-    yield Step(reading, f"manyturn view {folder}")
+    passed = "Read what was played" if run.unscored else "Nothing failed. Read a few anyway"
+    yield Step("Read the conversations that failed" if fails else passed, f"manyturn view {folder}")

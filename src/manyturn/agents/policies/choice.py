@@ -4,7 +4,7 @@ import inspect
 import logging
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -81,6 +81,7 @@ class PolicyChoice:
     file: str | None = None
     """What a cluster's worker must load first."""
     is_async: bool = False
+    warned: set[str] = field(default_factory=set, compare=False)
 
     @property
     def label(self) -> str:
@@ -96,6 +97,11 @@ class PolicyChoice:
         return f"{self.name}{',' if is_url(self.name) else ':'}{written}" if written else self.name
 
     @property
+    def is_own(self) -> bool:
+        """Whether it is the user's, and not built in."""
+        return self.name not in _BUILT_IN
+
+    @property
     def sized(self) -> bool:
         return self.name in _SIZED or self.name in _SEARCHING or self.make is not None
 
@@ -103,7 +109,7 @@ class PolicyChoice:
         calls = partial(PolicyCalls, self.name, self.timeout or DEFAULT_LIMIT, self.is_async)
         if self.make:
             k = self.k or max(_FEWEST_TEXTS, (self.size or DEFAULT_SIZE) // _TOKENS_A_TEXT)
-            return Searching(self.name, self.make, k, calls())
+            return Searching(self.name, self.make, k, calls(), self.warned)
         if self.function:
             return PluginPolicy(self.name, self.function, calls())
         if self.name in _SEARCHING:
@@ -204,7 +210,7 @@ def read_policy(spec: str) -> PolicyChoice:
 
 def _with_option(choice: PolicyChoice, option: str) -> PolicyChoice:
     key, _, value = option.partition("=")
-    is_own = choice.name not in _BUILT_IN
+    is_own = choice.is_own
     may_search = is_own or choice.name == _SEARCH
     takes = {
         "a size such as 8k": choice.sized or may_search,

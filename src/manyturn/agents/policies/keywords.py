@@ -15,7 +15,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from manyturn.agents.policies.search import WORD, TermIndex
-from manyturn.core.memory import Entry
+from manyturn.core.memory import CLOCK, Entry
 from manyturn.core.tokens import paginate
 
 _NEIGHBOURS = {-2: 0.15, -1: 0.3, 0: 1.0, 1: 0.4, 2: 0.35}
@@ -56,7 +56,6 @@ _DATES = (
         r"(?: (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?P<year>\d{4}))?"
     ),
 )
-_CLOCK = re.compile(r"^\d\d?:\d\d(?: [ap]m)? on | \d\d?:\d\d(?::\d\d)?$")
 _ASKS_WHEN = re.compile(r"\b(when|how long|(what|which) (date|day|month|year))\b", re.IGNORECASE)
 _TIME_WORD = re.compile(
     r"\b(tonight|tomorrow|ago|last|next|recently|since|(week|weekend|month|year|\w{0,6}day)s?)\b",
@@ -100,7 +99,7 @@ class KeywordSearch:
         for turn in (Entry(**turn) for turn in turns):
             self._turns.append(turn)
             self._speakers[turn.speaker] = set(_stems(turn.speaker))
-            self._times[_CLOCK.sub("", turn.time)].add(turn.time)
+            self._times[CLOCK.sub("", turn.time)].add(turn.time)
             for text in paginate(turn.text, _LONGEST_PASSAGE):
                 for date in _dates(turn.time):
                     self._by_date[date].append(len(self._passages))
@@ -195,7 +194,7 @@ class KeywordSearch:
 
     def _line(self, entry: Entry) -> str:
         """To save tokens, the time of day is left out unless the day has several."""
-        day = _CLOCK.sub("", entry.time)
+        day = CLOCK.sub("", entry.time)
         return str(replace(entry, time=day) if len(self._times[day]) == 1 else entry)
 
 

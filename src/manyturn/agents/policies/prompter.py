@@ -38,10 +38,10 @@ class Prompter:
         history = History(system, self._past, text, self._room, self._turn, query)
         policy = self._policy
         if isinstance(policy, Mitigating | Rewriting):  # They repeat requests, and here are none.
-            return as_one_question(history.view(), system, self._stored)
+            return as_one_question(history.view(), history, self._stored)
         if isinstance(policy, Retrieval | Paged):  # Their notes would remember the question.
             policy = copy.copy(policy)
-        return as_one_question(await policy.show(history, ask), system, self._stored)
+        return as_one_question(await policy.show(history, ask), history, self._stored)
 
     def store(self, entries: Sequence[Entry]) -> None:
         session = len(self._past) + 1

@@ -47,20 +47,25 @@ def with_texts(system: str | None, texts: Sequence[str], question: str) -> View:
     return view._replace(recalled=Recalled(texts=tuple(texts)))
 
 
-def as_one_question(view: View, system: str | None, stored: Sequence[Message]) -> View:
+def as_one_question(view: View, history: History, stored: Sequence[Message]) -> View:
     """Any policy's prompt in the layout of `with_texts`. `stored` has each entry's message."""
     if view.recalled:  # A memory system's prompt has that layout already.
         return view
     last = max(at for at, message in enumerate(view.messages) if message.role == "user")
-    shown, notes = list(view.messages[:last]), ""
+    shown, system, notes = list(view.messages[:last]), history.system, ""
+    # A function may also put history into the system message, around the question or after it.
+    before, _, after = view.messages[last].content.rpartition(history.message)
+    elsewhere = [before, after, *(message.content for message in view.messages[last + 1 :])]
     if shown and shown[0].role == "system":
         written = shown.pop(0).content
         if written.startswith(system or ""):
             notes = written.removeprefix(system or "").strip()
         else:
+            elsewhere.insert(0, written.replace(system or "", "", 1))
             system = written
     pieces = as_pieces(tuple(shown), tuple(stored))
     own = [notes, *(piece.content for piece in pieces if isinstance(piece, Message))]
+    own += map(str.strip, elsewhere)
     spans = tuple(piece for piece in pieces if isinstance(piece, tuple))
     lines = filter(None, [notes, *(message.content for message in shown)])
     laid_out = History(system, (), view.messages[last].content).view(0, memory_section(lines))

@@ -71,6 +71,7 @@ class _Search(Struct, frozen=True, omit_defaults=True):
     add_seconds: tuple[float, ...] = ()
     filled_at: int = 0
     memories: tuple[str, ...] | None = None
+    memories_fault: str = ""
 
 
 class Searching:
@@ -79,9 +80,12 @@ class Searching:
     The instance is made, and given the history, only when a search is not in the journal.
     """
 
-    def __init__(self, name: str, make: Callable[[], Any], k: int, calls: PolicyCalls) -> None:
+    def __init__(
+        self, name: str, make: Callable[[], Any], k: int, calls: PolicyCalls, warned: set[str]
+    ) -> None:
+        """`warned` is shared by a policy's histories, so that each warning is given once."""
         self._name, self._make, self._k = name, make, k
-        self._calls = calls
+        self._calls, self._warned = calls, warned
         self._system: Any = None
         self._added = self._digested = self._timeouts = self._filled_at = 0
         self._digest = b""
@@ -89,6 +93,7 @@ class Searching:
         self._latest: tuple[int, _Search] | None = None
         self._add_seconds: list[float] = []
         self._memories: tuple[str, ...] | None = None
+        self._memories_fault = ""
 
     async def show(self, history: History, ask: Effects) -> View:
         if self._latest is None or self._latest[0] != history.turn:  # One search a turn.
@@ -101,7 +106,7 @@ class Searching:
         in_view = {str(entry) for entry in _entries(history.past, start)}
         texts = [text for text in dict.fromkeys(found.texts) if text not in in_view]
         spare = room - prompt_tokens(history.view(start, memory_section(["."])).messages)
-        shown = _fitting(texts, spare)
+        shown = _fitting(texts[: self._k], spare)
         recalled = Recalled(
             texts=shown,
             left_out=len(texts) - len(shown),
@@ -109,6 +114,7 @@ class Searching:
             add_seconds=found.add_seconds,
             filled_at=found.filled_at,
             memories=found.memories,
+            memories_fault=found.memories_fault,
         )
         return history.view(start, memory_section(shown))._replace(recalled=recalled)
 
@@ -118,9 +124,14 @@ class Searching:
                 await self._calls.run("close", close)
         except Fault as fault:  # The answers stand. After Ctrl-C, it may only have been busy.
             if not ((task := asyncio.current_task()) and task.cancelling()):
-                log.warning("%s", fault)
+                self._warn(str(fault))
         finally:
             self._calls.close()
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning("%s", message)
 
     def _digest_of(self, past: Sequence[Exchange]) -> bytes:
         for entry in _entries(past, self._digested):
@@ -146,10 +157,16 @@ class Searching:
         if sum(map(len, texts)) > MAX_REPLY_BYTES:
             limit = MAX_REPLY_BYTES // 2**20
             raise Fault(f"`search` of {self._name} returned over {limit} MiB, the limit.")
+        if len(texts) > self._k:
+            self._warn(
+                f"`search` of {self._name} returned more texts than k, so only the first "
+                f"{self._k:,} are used. To use more, give the policy the option k=N."
+            )
         if self._add_seconds and history.query is not None:
             self._filled_at = history.turn
-        found = _Search(texts, seconds, tuple(self._add_seconds), self._filled_at, self._memories)
-        self._timeouts, self._add_seconds, self._memories = 0, [], None
+        adds = tuple(self._add_seconds)
+        found = _Search(texts, seconds, adds, self._filled_at, self._memories, self._memories_fault)
+        self._timeouts, self._add_seconds, self._memories, self._memories_fault = 0, [], None, ""
         return found
 
     async def _catch_up(self, history: History) -> None:
@@ -168,7 +185,8 @@ class Searching:
                 held = (await self._call("memories")).value
                 self._memories = None if held is None else self._texts("memories", held)
             except Fault as fault:  # No score depends on it.
-                log.warning("%s A diagnosis will not tell storing from retrieving.", fault)
+                self._memories_fault = str(fault)
+                self._warn(f"{fault} A diagnosis will not tell storing from retrieving.")
 
     async def _call(self, method: str, *arguments: Any) -> CallOutcome[Any]:
         def call() -> Any:

@@ -18,9 +18,10 @@ from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.words import LONGEST_ANSWER
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure
 from manyturn.graders.prose import phrases
+from manyturn.suites.recall import doubts
 from manyturn.suites.recall.history import DECLINED, OFFICIAL_F1, VENDORS_F1, Question
 
-VERSION = "1"
+VERSION = "2"
 REFUSAL = "Not mentioned."
 
 _HAS_THE_FACTS = (
@@ -72,8 +73,12 @@ def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     outcome = by_rule(_key(question), reply, conclusion.Asked(question.text), "strict")
     ruling = outcome if isinstance(outcome, Verdict) else outcome.fallback or judge.NO_JUDGE
     ruling = replace(ruling, details={}, answer=shorten(ruling.details[STATED] or "", 300) or None)
+    rubric = f"{_HAS_THE_FACTS} {question.rubric}".strip()
     if ruling.value == 1:
-        return ruling
+        if not (doubt := doubts.about(question, _key(question), reply)):
+            return ruling
+        ruling = replace(ruling, value=0.0, reason=f"Expected {expected}, and {doubt}.")
+        return _for_the_judge(question, rubric, {"Expected": question.answer}, reply, ruling)
     # "There is no evidence of that" can be a way to say "No".
     if only_declines(question, reply) and not _MEANS_NO.search(question.answer):
         return Verdict(0.0, f"Expected {expected}, and it declines to answer.")
@@ -83,7 +88,6 @@ def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     is_plain = len(reply.split()) <= _BARE_WORDS and not _RELATIVE.search(reply)
     if isinstance(outcome, Verdict) and is_plain and not question.rubric:
         return ruling
-    rubric = f"{_HAS_THE_FACTS} {question.rubric}".strip()
     return _for_the_judge(question, rubric, {"Expected": question.answer}, reply, ruling)
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from manyturn.core.config import Options
 from manyturn.core.errors import InputError, suggest
 from manyturn.core.memory import Entry
-from manyturn.core.text import count
+from manyturn.core.text import count, shorten
 from manyturn.files import records
 from manyturn.files.downloads import DataSet, RemoteFile
 from manyturn.files.shapes import Place, normalise_key
@@ -67,6 +67,18 @@ class _OwnTurn(Struct, kw_only=True):
     text: str | None = None
     content: str | None = None
     time: str = ""
+    timestamp: str = ""
+    datetime: str = ""
+    created_at: str = ""
+    date: str = ""
+
+
+_SYNONYMS = (
+    ("speaker", "role"),
+    ("text", "content"),
+    ("time", "timestamp", "datetime", "created_at"),
+)
+"""The keys of a turn that mean the same. The first that is given is read."""
 
 
 class _OwnQuestion(Options, frozen=True, kw_only=True):
@@ -143,6 +155,7 @@ def read_histories(files: Sequence[Path]) -> list[History]:
     repaired: list[str] = []
     asked: set[str] = set()
     for file in files:
+        ignored: dict[str, Place] = {}
         for number, (record, at) in enumerate(_records(file), 1):
             keys = {normalise_key(key) for key in record} if isinstance(record, dict) else set()
             if "error_type" in keys:
@@ -154,10 +167,19 @@ def read_histories(files: Sequence[Path]) -> list[History]:
                 history = _longmemeval(at.convert(record, _LongMemEval), at)
             else:
                 history = _own(at.convert(record, _Own), f"{file.name.split('.')[0]}-{number}", at)
+                for key, place in _ignored_keys(record, at):
+                    ignored.setdefault(key, place)
             if histories.setdefault(history.id, history) is not history:
                 raise at.error(f"two histories have the id {history.id!r}. Rename one.")
             _require_unique((turn.id for turn in history.turns), set(), "turns", at)
             _require_unique((question.id for question in history.questions), asked, "questions", at)
+        if ignored:
+            log.warning(
+                "%s: ignored %s of turns: %s. A turn's keys are speaker, text, time and id.",
+                next(iter(ignored.values())),
+                count(len(ignored), "key"),
+                shorten(", ".join(map(repr, ignored)), 300),
+            )
     if not histories:
         raise InputError(f"{files[0]} holds no history. Name a file that does with --data too.")
     _warn("Repaired or dropped malformed evidence in {}.", repaired)
@@ -186,14 +208,30 @@ def _warn(message: str, questions: Sequence[str]) -> None:
         log.warning("%s", message.format(f"{count(len(questions), 'question')} ({named})"))
 
 
+def _ignored_keys(record: Mapping[str, Any], at: Place) -> Iterator[tuple[str, Place]]:
+    """The turns' keys that are not read. One that looks like the rest of a text is refused."""
+    turns = next(value for key, value in record.items() if normalise_key(key) == "history")
+    for turn, place in (at / "history").items(turns):
+        given = {normalise_key(key): key for key, value in turn.items() if value not in (None, "")}
+        read = {next((key for key in keys if key in given), "") for keys in _SYNONYMS}
+        for key in (given[name] for name in given if name not in {*read, "id", "date"}):
+            if " " in key and at.origin.lines:
+                raise place.error(
+                    f"{shorten(key, 60)!r} is not a key of a turn. If it is the rest of a text "
+                    "that has a comma, put the whole text in quotes. Otherwise remove it."
+                )
+            yield key, place
+
+
 def _own(record: _Own, default_id: str, at: Place) -> History:
     name, turns, time = record.id or default_id, [], ""
     for index, turn in enumerate(record.history):
         speaker, text = turn.speaker or turn.role, turn.text or turn.content
-        if not (speaker and text):
+        if not (speaker and text and text.strip()):
             problem = f"turn {index + 1} of the history needs a `speaker` and a `text`."
             raise (at / "history" / index).error(problem)
-        time = turn.time or time
+        stated = turn.time or turn.timestamp or turn.datetime or turn.created_at
+        time = (stated if turn.date in stated else f"{turn.date} {stated}".strip()) or time
         turns.append(Entry(id=turn.id or str(index + 1), speaker=speaker, text=text, time=time))
     ids = dict.fromkeys(turn.id for turn in turns)
     questions = [
@@ -209,6 +247,9 @@ def _own_question(
     name = given.id or default_id
     if (given.answer is None) != given.unanswerable:
         raise at.error(f"the question {name} needs either an `answer` or `unanswerable: true`.")
+    if isinstance(given.answer, str) and _has_blank_alternative(given.answer):
+        problem = f"the answer of {name} has a blank alternative. Put text on each side of a `|`."
+        raise (at / "answer").error(problem)
     if absent := [turn for turn in given.evidence if turn not in ids]:
         problem = f"the evidence {absent[0]!r} of {name} is not the id of a turn."
         raise (at / "evidence").error(f"{problem} {suggest(absent[0], ids)}")
@@ -220,6 +261,13 @@ def _own_question(
         evidence=tuple(dict.fromkeys(given.evidence)),
         time=given.time,
     )
+
+
+def _has_blank_alternative(answer: str) -> bool:
+    """An absolute value, such as |x|, has none."""
+    parts = [part.strip() for part in answer.split("|")]
+    is_enclosed = len(parts) > 2 and not (parts[0] or parts[-1])
+    return not all(parts[1:-1] if is_enclosed else parts)
 
 
 def _locomo(sample: _Locomo, at: Place, repaired: list[str]) -> History:

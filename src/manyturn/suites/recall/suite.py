@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace as replace_field
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -18,9 +17,10 @@ from manyturn.core.case import Score, Verdict
 from manyturn.core.config import Config, Options, fill
 from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
+from manyturn.core.evidence import TurnFinder
 from manyturn.core.hashing import seeded
 from manyturn.core.job import Job
-from manyturn.core.memory import Entry, Recalled
+from manyturn.core.memory import Entry
 from manyturn.core.messages import Flag
 from manyturn.core.table import Table
 from manyturn.core.text import count
@@ -193,11 +193,12 @@ class Recall(Suite[History]):
 
     def plan_scores(self, case: History, transcript: Transcript) -> list[ScorePlan]:
         asked, places = {turn.case: turn for turn in transcript.turns}, case.places()
+        finder = TurnFinder(case.turns)
         # With partial credit the check also sees a failed reply, which so counts in F1 too.
         return [
             ScorePlan(
                 [asked[question.id]] if question.id in asked else [],
-                [partial(_check, question, {at: case.turns[at] for at in evidence})],
+                [partial(_check, question, [case.turns[at] for at in evidence], finder)],
                 replace(case.blank(question), grader=self.name, version=grading.VERSION),
                 partial_credit=True,
             )
@@ -241,13 +242,13 @@ def _sessions(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
 
 
 def _check(
-    question: Question, evidence: Mapping[int, Entry], context: CheckContext
+    question: Question, evidence: Sequence[Entry], finder: TurnFinder, context: CheckContext
 ) -> Verdict | Unsure:
     """The reply's verdict, with the figures for the report in its details."""
     details: dict[str, Any] = dict(grading.measures(question, context.reply))
     if recalled := context.last.engine_notes.recalled:
         if evidence and question.answer and Flag.OVERFLOW not in context.last.flags:
-            details[EVIDENCE_RECALL] = _share_shown(evidence, recalled)
+            details[EVIDENCE_RECALL] = finder.recall(evidence, recalled)
         if recalled.search_seconds is not None:
             details |= {SEARCH_SECONDS: recalled.search_seconds, ADD_SECONDS: recalled.add_seconds}
     outcome = grading.check_reply(question, context)
@@ -255,13 +256,3 @@ def _check(
         return replace(outcome, details=details)
     assert outcome.fallback
     return replace_field(outcome, fallback=replace(outcome.fallback, details=details))
-
-
-def _share_shown(evidence: Mapping[int, Entry], recalled: Recalled) -> float:
-    """The share of the evidence, by its places in the history, that the prompt held."""
-    shown = " ".join(" ".join(recalled.texts).split())
-    return fmean(
-        any(start <= at < stop for start, stop in recalled.spans)
-        or " ".join(turn.text.split()) in shown
-        for at, turn in evidence.items()
-    )
