@@ -81,6 +81,7 @@ def test_the_answers_words_about_something_else_do_not_pass():
         ("How long did it take?", "2 hours", "120 minutes"): 1,
         (cat, "Miso", "Ben's cat is Miso; Ana's cat is Tofu."): UNSURE,
         (cat, "Miso", "Ben's cat is Miso."): UNSURE,
+        ("What is Ana's pet?", "Miso", "Ben's cat is Miso; Ana's cat is Tofu."): UNSURE,
         (cat, "Miso", "Ana's cat is Miso; Ben's cat is Tofu."): 1,
         (cat, "Miso", "It's Miso."): 1,
         ("What is my cat called?", "Miso", "Ben's cat is Miso, and your cat is Tofu."): UNSURE,

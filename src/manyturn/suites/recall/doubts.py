@@ -107,6 +107,7 @@ def _is_about_someone_else(question: Question, key: Key, reply: str) -> bool:
         return False
     # A question of several hops, as on Ana's brother, is about someone whom it does not name.
     others = [at for at, clause in enumerate(clauses) if not is_of_another(clause)]
-    is_introduced = any((stems[at] - known) & stems[own] for at in others for own in giving)
+    named = {word.stem for at in giving for word in clauses[at] if word.written.istitle()} - known
+    is_introduced = any(named & stems[at] for at in others)
     is_direct = bool(names) and question.task != "multi-hop" and not is_introduced
     return is_direct or any(map(offers_another_answer, others))
