@@ -45,8 +45,8 @@ def newest(messages):
     ],
 )
 def test_advice_fits_the_reason_that_the_store_cannot_be_seen(policy, advice, out):
-    diagnosed(policy, reader(), out, SMALL)
-    assert advice in " ".join(manyturn_command("report", out).stdout.split())
+    (finding,) = diagnosed(policy, reader(), out, SMALL).findings
+    assert finding.cause == "storing-or-retrieving" and advice in finding.misses[0].why
 
 
 def test_each_of_several_causes_is_explained(out):

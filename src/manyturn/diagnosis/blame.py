@@ -62,8 +62,6 @@ class MemoryFinding(Struct, frozen=True, kw_only=True):
     failures: int
     misses: list[Miss]
     """The failures that were diagnosed."""
-    why_unlisted: str = ""
-    """Why what was stored cannot be seen, if it cannot, and what to do about that."""
 
 
 class _Tried(NamedTuple):
@@ -114,12 +112,11 @@ def memory_findings(
     for agent, own in group_by(groups, lambda group: group.agent).items():
         pairs = [pair for group in own for pair in group.pairs]
         failed = [pair for pair in pairs if pair.tested.value < _PASS]
-        examined = [
-            (pair, tried)
+        misses = [
+            _miss(pair, tried)
             for pair in failed
             if (tried := found.get((pair.tested.job.id, pair.tested.score.key)))
         ]
-        misses = [_miss(pair, tried) for pair, tried in examined]
         recurring = Counter(miss.cause for miss in misses if miss.recurs)
         missed = f"{agent} missed {len(failed):,} of {count(len(pairs), 'question')}."
         if _has_no_memory(agent):
@@ -138,7 +135,6 @@ def memory_findings(
                 questions=len(pairs),
                 failures=len(failed),
                 misses=misses,
-                why_unlisted=max(tried.case.why_unlisted for _, tried in examined),
             )
             findings.append(finding)
     return findings, [*notes, *_notes_on_unscored(store)]
@@ -220,7 +216,7 @@ def _blame(case: MissedCase, baseline: float, means: Mapping[str, float]) -> tup
         else "The prompt lacked evidence."
     )
     if case.stored is None:
-        return "storing-or-retrieving", f"{lack} What was stored cannot be seen."
+        return "storing-or-retrieving", f"{lack} {case.why_unlisted}".strip()
     if case.is_whole_in(STORED):
         return "retrieving", f"{lack} The memory holds all of it."
     if passes(STORED):

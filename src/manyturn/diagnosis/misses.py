@@ -205,5 +205,5 @@ def _why_unlisted(transcript: Transcript, turn: Turn) -> str:
         )
     records = (each.engine_notes.recalled or Recalled() for each in transcript.turns)
     if fault := next(filter(None, (record.memories_fault for record in records)), ""):
-        return f"To tell which, mend this and start a new run: {fault}"
-    return "To tell which, give the system a `memories()` method that lists what it holds."
+        return f"{fault} To see what was stored, mend that and start a new run."
+    return "To see what was stored, give the system a `memories()` method that lists it."

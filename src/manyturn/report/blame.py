@@ -28,8 +28,6 @@ def meaning(finding: MemoryFinding) -> str:
     sentences = []
     for cause in sorted(finding.causes, key=lambda cause: cause != finding.cause):
         text = _MEANINGS[cause]
-        if cause == "storing-or-retrieving":
-            text = f"{text} {finding.why_unlisted}".strip()
         if len(finding.causes) > 1:
             share = f"In {finding.causes[cause]:,} of {len(finding.misses):,} misses"
             text = f"{share}, {text[0].lower()}{text[1:]}"
@@ -58,6 +56,9 @@ def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     yield Table("causes", "", columns, rows)
     typical = (miss for miss in misses if miss.cause == finding.cause)
     yield _example(min(typical, key=lambda miss: len(miss.evidence) or math.inf))
+    unlisted = next((miss for miss in misses if miss.cause == "storing-or-retrieving"), None)
+    if unlisted and unlisted.cause != finding.cause:
+        yield Note(f"In {unlisted.case}: {unlisted.why}")
     if rest := finding.failures - len(misses):
         yield Note(
             f"{count(rest, 'miss was', 'misses were')} not examined, because of --limit, or for "
