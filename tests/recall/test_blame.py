@@ -39,8 +39,8 @@ def newest(messages):
 @pytest.mark.parametrize(
     ("policy", "advice"),
     [
-        (system(lists=False, drops=0.5), "give the system a `memories()` method"),
-        (Unlistable, "raised ValueError: nope"),
+        (system(lists=False, drops=0.5), "the system has no such method"),
+        (Unlistable, "`memories()` failed"),
         (newest, "no separate steps"),
     ],
 )

@@ -42,5 +42,3 @@ class Recalled(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Tells one filling of the system from another. A resumed run may have to fill it anew."""
     memories: tuple[str, ...] | None = None
     """All that the system held after those calls, if it has `memories()`. Only `query` sets it."""
-    memories_fault: str = ""
-    """How `memories()` failed, if it did."""

@@ -125,7 +125,7 @@ class MissSuite(Suite[MissedCase]):
             stored=None if memories is None else await self._closest(memories, evidence, finder),
             returned=None if shown is None else await self._closest(shown, evidence, finder),
             in_prompt=bool(recalled and evidence and finder.recall(evidence, recalled) == 1),
-            why_unlisted=_why_unlisted(transcript, turn) if memories is None else "",
+            why_unlisted=_why_unlisted(turn) if memories is None else "",
         )
 
     def _finder(self, job: str, history: Sequence[Entry]) -> TurnFinder:
@@ -195,7 +195,7 @@ def _shown(turn: Turn, history: Sequence[Entry]) -> list[str] | None:
     ]
 
 
-def _why_unlisted(transcript: Transcript, turn: Turn) -> str:
+def _why_unlisted(turn: Turn) -> str:
     if (recalled := turn.engine_notes.recalled) is None:
         return ""
     if recalled.search_seconds is None:
@@ -203,7 +203,7 @@ def _why_unlisted(transcript: Transcript, turn: Turn) -> str:
             "This policy has no separate steps of storing and searching, so look at what it "
             "leaves out of the prompt."
         )
-    records = (each.engine_notes.recalled or Recalled() for each in transcript.turns)
-    if fault := next(filter(None, (record.memories_fault for record in records)), ""):
-        return f"{fault} To see what was stored, mend that and start a new run."
-    return "To see what was stored, give the system a `memories()` method that lists it."
+    return (
+        "What was stored cannot be seen: either `memories()` failed, which the run warned of, or "
+        "the system has no such method."
+    )

@@ -71,7 +71,6 @@ class _Search(Struct, frozen=True, omit_defaults=True):
     add_seconds: tuple[float, ...] = ()
     filled_at: int = 0
     memories: tuple[str, ...] | None = None
-    memories_fault: str = ""
 
 
 class Searching:
@@ -93,7 +92,6 @@ class Searching:
         self._latest: tuple[int, _Search] | None = None
         self._add_seconds: list[float] = []
         self._memories: tuple[str, ...] | None = None
-        self._memories_fault = ""
 
     async def show(self, history: History, ask: Effects) -> View:
         if self._latest is None or self._latest[0] != history.turn:  # One search a turn.
@@ -114,7 +112,6 @@ class Searching:
             add_seconds=found.add_seconds,
             filled_at=found.filled_at,
             memories=found.memories,
-            memories_fault=found.memories_fault,
         )
         return history.view(start, memory_section(shown))._replace(recalled=recalled)
 
@@ -164,9 +161,8 @@ class Searching:
             )
         if self._add_seconds and history.query is not None:
             self._filled_at = history.turn
-        adds = tuple(self._add_seconds)
-        found = _Search(texts, seconds, adds, self._filled_at, self._memories, self._memories_fault)
-        self._timeouts, self._add_seconds, self._memories, self._memories_fault = 0, [], None, ""
+        found = _Search(texts, seconds, tuple(self._add_seconds), self._filled_at, self._memories)
+        self._timeouts, self._add_seconds, self._memories = 0, [], None
         return found
 
     async def _catch_up(self, history: History) -> None:
@@ -185,7 +181,6 @@ class Searching:
                 held = (await self._call("memories")).value
                 self._memories = None if held is None else self._texts("memories", held)
             except Fault as fault:  # No score depends on it.
-                self._memories_fault = str(fault)
                 self._warn(f"{fault} A diagnosis will not tell storing from retrieving.")
 
     async def _call(self, method: str, *arguments: Any) -> CallOutcome[Any]:
