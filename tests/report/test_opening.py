@@ -152,7 +152,7 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     assert "from the run “old” to the run “new”" in page and "Before (run “old”)" in page
     assert "wider than a single run's report would give, since the table" in page
     assert "order-5 in multi fell from a pass to a fail" in page and "own noise" not in page
-    assert "or that any change is within 5 points" in printed
+    assert "equal on these cases" in printed and "more cases" not in printed
     assert "--html" in printed and "--html" not in visible("changes.html")
     assert '<p class="warning"><b>Warning.</b> 1 scenario' in Path("changes.html").read_text()
 

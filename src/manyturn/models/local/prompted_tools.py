@@ -23,6 +23,8 @@ _INSTRUCTION = """You can call these functions:
 To call one, reply in exactly this form:
 <tool_call>[{{"name": "the_function", "arguments": {{"a_parameter": "its value"}}}}]</tool_call>
 If no function fits, or you lack a value that it needs, answer the user in plain words."""
+_GO_ON = "That call is done, so do not repeat it. If that was all, tell me in words what happened."
+"""Without it, SmolLM2-1.7B makes the same call again and again."""
 _CALLS = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
@@ -64,4 +66,4 @@ def _as_text(messages: Sequence[Message], tools: Sequence[Tool]) -> Iterator[Mes
         text = f"{message.content}\n<tool_call>[{', '.join(written)}]</tool_call>"
         yield Message("assistant", text.strip())
         results = (f"The function {call.name} returned: {call.result}" for call in calls)
-        yield Message("user", "\n".join(results))
+        yield Message("user", "\n".join([*results, _GO_ON]))
