@@ -116,6 +116,9 @@ def test_the_final_answer_is_what_counts(key, reply, right):
     ("key", "right", "wrong"),
     [
         ("2 hours", "120 minutes", "2 minutes"),
+        ("$5", "5 dollars", "5 euros"),
+        ("€5", "5 euros", "$5"),
+        ("£5", "5 pounds", "€5"),
         ("2 hours", "2", "2 hours and 30 minutes"),
         ("2 hours 30 minutes", "150 minutes", "2 hours"),
         ("$0.50", "50 cents", "0.5 cents"),

@@ -18,7 +18,7 @@ from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.answers.matching import Match
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, resolve_unsure
 
-VERSION = "4"
+VERSION = "5"
 STATED = "stated"
 """The key in a verdict's details for the answer that the reply commits to, or None."""
 

@@ -44,6 +44,7 @@ _SIZES: dict[str, dict[str, int | str]] = {
     "weight": {"ounce oz": 1, "pound lb": 16},
     "volume": {"milliliter millilitre ml": 1, "liter litre": 1000},
     "money": {"cent": 1, "dollar": 100},
+    **{name: {name: 1} for name in ("euro", "yen", "rupee")},  # No currency converts to another.
 }
 UNITS = {
     spelling: MeasureUnit(measures, Fraction(size))
@@ -52,6 +53,7 @@ UNITS = {
     for name in names.split()
     for spelling in (name, name + "s" * (len(name) > 1))
 }
+_CURRENCY_SIGNS = {"$": "dollar", "€": "euro", "£": "pound"}
 _ANY_CASE = re.IGNORECASE | re.ASCII
 _UNIT = rf"(?:{'|'.join(UNITS)})\b(?![-^²³])"
 _UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
@@ -104,7 +106,8 @@ def unit_after(number: Number, text: str) -> str:
 
 
 def unit_of(number: Number, text: str) -> MeasureUnit | None:
-    return UNITS.get("dollar" if "$" in number.text else unit_after(number, text).strip().lower())
+    signed = (name for sign, name in _CURRENCY_SIGNS.items() if sign in number.text)
+    return UNITS.get(next(signed, unit_after(number, text).strip().lower()))
 
 
 def _count(written: str) -> Fraction:
