@@ -21,6 +21,7 @@ NEEDS_MORE = re.compile(
     r"fetch|locomo|mt-eval|evolved-|lost-in-conv|--preset|--data tau|with_mem0"  # A download.
     r"|local/|\$MODEL|--engine|--agent|tally|^manyturn (view|check)"  # Tested in their own files.
     r"|^manyturn (import|compare|rescore|author)|mine\.|\srun\.yaml|--plugin"  # The reader's files.
+    r"|runs/monday"  # The reader's runs.
 )
 
 

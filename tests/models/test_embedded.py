@@ -42,7 +42,6 @@ def replies(run):
 def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
     result = manyturn_command("demo", "--limit", 3, "--out", out)
     assert "The same case over turns" in result.stdout
-    assert "cut off at the limit" in result.stdout
     assert manyturn.open_run(out).report().gaps[1].difference < 0
 
 

@@ -55,7 +55,7 @@ def test_a_users_csv_is_evolved_in_every_mode_and_can_be_run(server, town, evolv
     server.mind = Studio(load(town))
     done = manyturn_command("evolve", town, "--out", evolved, *roles(server, *ROLES))
     assert "Yield" in done.stdout and "Why not" not in done.stdout
-    assert all(f"openai/{role} as {role}" in done.stdout for role in ROLES)
+    assert all(f"openai/{role}, in the role of {role}" in done.stdout for role in ROLES)
     assert calls(server)["prefilter"] == 6
     assert Counter(it.setting for it in load(evolved)) == dict.fromkeys(["original", *EVERY], 6)
     line = json_lines((evolved / "reversepolar.jsonl").read_text())[5]

@@ -70,8 +70,8 @@ def test_rules_decide_what_they_can():
 def test_the_answers_words_about_something_else_do_not_pass():
     cost, cat, home = "What did Ana pay?", "What is Ana's cat called?", "Where does Ana live?"
     expected = {
-        (cost, "$5", "5 euros"): UNSURE,
-        (cost, "$5", "She paid £5."): UNSURE,
+        (cost, "$5", "5 euros"): 0,
+        (cost, "$5", "She paid £5."): 0,
         (cost, "$5 a month", "5 euros a month"): UNSURE,
         (cost, "$5", "5 dollars"): 1,
         (cost, "$5", "5"): 1,
