@@ -26,7 +26,7 @@ from manyturn.models.remote import RemoteModel
 DEFAULT_CONTEXT = 8192
 THREADS = "MANYTURN_THREADS"
 _EVERY_LAYER = 999
-_SPINS = "1000"
+_SPINS = "300"
 
 # llama.cpp trims the distribution by default, and hosted models do not.
 _UNTRIMMED = {"top_k": 0, "top_p": 1.0, "min_p": 0.0}
