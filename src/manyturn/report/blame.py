@@ -10,7 +10,8 @@ from manyturn.report.blocks import Block, Heading, Note, Text
 from manyturn.suites.pools import listed
 
 _MEANINGS: dict[Blame, str] = {
-    "storing": "The memory system never stored the answer. Look at its `add` method.",
+    "storing": "The memory system never stored the answer: it dropped the turn, or kept too little "
+    "of it. Look at its `add` method.",
     "retrieving": "The memory system holds the answer, but its search does not bring it to the "
     "model. Look at its `search` method, or give the policy a larger size.",
     "reading": "The model answers wrongly even when it is shown the turns that hold the answer.",

@@ -291,7 +291,10 @@ def _tasks_left_out(run: RunFacts, lead: Headline) -> Iterator[str]:
         if (absent := sorted(set(tasks) - set(own)))
     )
     for names, settings in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
-        yield f"The figures for {some_of(settings)} leave out {names} (not played there)."
+        yield (
+            f"The figures for {some_of(settings)} leave out {names} (not played there). So a loss "
+            "there is measured from the baseline's score on the other tasks."
+        )
 
 
 def _failed_chats(chats: Sequence[Outcomes]) -> tuple[int, int]:
