@@ -43,7 +43,8 @@ from manyturn.suites.pools import listed
 from manyturn.suites.registry import suite_of
 
 _MEANINGS: dict[Cause, str] = {
-    "noise": "These failures are chance: it does no worse over turns than at the baseline.",
+    "noise": "These failures are chance: it does no worse over turns than at the baseline. "
+    "If the agent has been changed since the run, that may be why they do not recur.",
     "distraction": "Irrelevant turns in the conversation distract it.",
     "own-mistakes": "It builds on its own earlier replies, and does not recover when they are "
     "wrong.",
@@ -232,10 +233,10 @@ def _result(finding: Finding) -> Iterator[str]:
     if [cure.name for cure in cures] == [CONCAT]:
         yield _only_afresh(finding)
     if turning := finding.turning_points[:3] * (finding.cause != "noise"):
-        turns = [f"in {point.case} after turn {point.turn} of {point.turns}" for point in turning]
+        turns = [f"turn {point.turn} of {point.turns} in {point.case}" for point in turning]
         yield (
-            "A few failures were also cut short at various turns, and then told everything again. "
-            f"That stopped helping {listed(turns)}."
+            "For a few failures, a search found the turn at which things went wrong for good, so "
+            f"that repeating all the facts after it no longer helps: {listed(turns)}."
         )
     if unplayed := [effect.name for effect in finding.experiments if effect.skipped == NOT_PLAYED]:
         yield f"There is no score for {listed(unplayed)}."

@@ -271,12 +271,13 @@ def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
     later = [value for turn, values in turns.items() if turn >= first for value in values]
     failed = sum(value < 1 for value in later)
     chance = math.prod((len(later) - n) / (earlier + len(later) - n) for n in range(failed))
-    if chance < _STARK:
+    # With one score for each case, early and late turns are of different cases.
+    if chance < _STARK and lead.scored > lead.cases * run.repeats:
         turn = f"{run.description.turn} {first:,}"
         share = "all" if failed == len(later) else f"{failed:,} of"
         yield (
             f"All {earlier:,} checked replies before {turn} pass, and {share} {len(later):,} from "
-            "there on fail. They need not be in the same conversations."
+            "there on fail."
         )
 
 
