@@ -1,6 +1,6 @@
 """LangMem as a memory system: --policy with_langmem.py:LangMem
 
-It needs `pip install langmem`, and calls the server that OPENAI_BASE_URL names, or else OpenAI.
+It needs `pip install langmem orjson`, and calls the server at OPENAI_BASE_URL, or else OpenAI.
 """
 
 import os

@@ -153,3 +153,9 @@ def test_published_runs_replay_to_their_rewards(samples, out, name, results, err
         [rates] = table(run, "pass_k")
         assert [round(rates[f"pass_{k}"], 3) for k in (1, 2, 3, 4)] == [0.42, 0.273, 0.22, 0.2]
         assert rates["do_nothing"] == 19 / 50
+
+
+def test_a_trajectory_among_other_chats_is_a_chat(out):
+    chat = {"messages": messages()[:2]}
+    run = manyturn.import_logs(write([chat, *tau1_log([], messages())]), out)
+    assert [each["suite"] for each in run.conversations()] == ["scenarios"] * 2

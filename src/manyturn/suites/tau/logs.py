@@ -17,7 +17,7 @@ from manyturn.core.messages import Flag, ToolCall, read_tool_calls
 from manyturn.core.text import count
 from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.records import SUFFIXES, read_records
+from manyturn.files.records import SUFFIXES, each_record, read_records
 from manyturn.files.shapes import Place
 from manyturn.files.text import expand, open_text
 from manyturn.graders.checks.outcome import Action
@@ -135,7 +135,11 @@ def _is_log(file: Path) -> bool:
     with open_text(file) as text:
         head = text.read(_HEAD)
     keys = (("traj", "task_id", "instruction"), ("environment_info", "domain_name"))
-    return any(all(re.search(rf'"{key}"\s*:', head) for key in group) for group in keys)
+    if not any(all(re.search(rf'"{key}"\s*:', head) for key in group) for group in keys):
+        return False
+    # A file that only has such a record among other chats is left to the readers of chat logs.
+    first, _ = next(each_record(file))
+    return "traj" in first or "simulations" in first
 
 
 def _conversations(file: Path) -> Iterator[Imported]:
