@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from manyturn.models import retry
 
 from support.minds import solver, write_sums
 from support.server import Server
+from support.suites import EXAMPLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -35,6 +37,18 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("MANYTURN_THREADS", "1")  # More would wait on other tests' processes.
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retry, "_FIRST_PAUSE", 0.0001)
+
+
+@pytest.fixture(autouse=True)
+def own_modules(monkeypatch, tmp_path):
+    """The files that a test loads as a user's, such as shop.py, are forgotten after it."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        if file.startswith((str(tmp_path), str(EXAMPLES))):
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")
