@@ -23,6 +23,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 _SAMPLES = os.getenv("MANYTURN_SAMPLES") and Path(os.environ["MANYTURN_SAMPLES"]).resolve()
+_FORGOTTEN = []
+"""Kept alive, since an example's open client would warn in whichever test then collected it."""
 _PROVIDER_VARIABLE = re.compile(
     "OPENAI_|AZURE_|ANTHROPIC_|GEMINI_|GOOGLE_API_KEY|OPENROUTER_|OLLAMA_|VLLM_|LLAMA_"
 )
@@ -48,7 +50,7 @@ def own_modules(monkeypatch, tmp_path):
     for name in sys.modules.keys() - before:
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
         if file.startswith((str(tmp_path), str(EXAMPLES))):
-            del sys.modules[name]
+            _FORGOTTEN.append(sys.modules.pop(name))
 
 
 @pytest.fixture(scope="session")
