@@ -42,6 +42,7 @@ def replies(run):
 def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
     result = manyturn_command("demo", "--limit", 3, "--out", out)
     assert "The same case over turns" in result.stdout
+    assert "18 replies" in result.stdout
     assert manyturn.open_run(out).report().gaps[1].difference < 0
 
 

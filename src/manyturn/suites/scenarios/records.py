@@ -140,7 +140,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
     """One conversation, or one for each set of its variables."""
 
     id: Text
-    turns: Annotated[list[WrittenTurn], Meta(min_length=1)]
+    turns: Annotated[list[WrittenTurn], Meta(min_length=1, max_length=MOST_TURNS)]
     description: str = ""
     task: Text = TASK
     critical: bool = False
@@ -160,6 +160,7 @@ class WrittenScenario(Options, frozen=True, kw_only=True):
 def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     if not isinstance(record, dict):
         raise at.error("a scenario needs an `id` and `turns`.")
+    # Conversion checks this too, but only after it has read every turn.
     if isinstance(turns := typed(record, "turns"), list) and len(turns) > MOST_TURNS:
         raise at.error(f"it has {len(turns):,} turns, and the limit is {MOST_TURNS:,}. Split it.")
     fixed = {
