@@ -17,11 +17,6 @@ from manyturn.core.text import count, printable
 from manyturn.files.records import FAILED, SUFFIXES, format_records, is_rejected, read_records
 from manyturn.files.shapes import Origin
 from manyturn.files.text import MAX_BYTES, expand, read_bytes, write_text
-from manyturn.suites.dialogues.records import is_dialogue, to_dialogue
-from manyturn.suites.memory.scenarios.questions import read_composed
-from manyturn.suites.questions.question import ReadingOptions
-from manyturn.suites.questions.sources import SEEDS, SUFFIX, read_questions
-from manyturn.suites.sharded.cases import to_case
 
 log = logging.getLogger("manyturn")
 
@@ -78,6 +73,9 @@ class Made:
 
 def read_made(path: Path) -> list[Made]:
     """The cases that passed their checks, including those that a person has since rejected."""
+    # Every run imports this module, and needs only its own suite.
+    from manyturn.suites.questions.sources import SEEDS, SUFFIX
+
     made = []
     for file in (file for file in expand(path, SUFFIXES) if file.name != SEEDS + SUFFIX):
         beside = file.with_name(SEEDS + SUFFIX)
@@ -180,6 +178,8 @@ def _texts(record: Record) -> Iterator[tuple[str, str, Any, Any]]:
 
 
 def _kind(record: Record) -> str | None:
+    from manyturn.suites.dialogues.records import is_dialogue
+
     if "shards" in record or "statements" in record:
         return "sharded" if "shards" in record else "memory"
     if is_dialogue(record):
@@ -189,6 +189,12 @@ def _kind(record: Record) -> str | None:
 
 def _check(file: Path, record: Record) -> None:
     """Raises an error if the edited case is one that its suite cannot load."""
+    from manyturn.suites.dialogues.records import to_dialogue
+    from manyturn.suites.memory.scenarios.questions import read_composed
+    from manyturn.suites.questions.question import ReadingOptions
+    from manyturn.suites.questions.sources import read_questions
+    from manyturn.suites.sharded.cases import to_case
+
     with tempfile.TemporaryDirectory() as folder:
         (alone := Path(folder, file.name)).write_text(json.dumps(record))
         try:
