@@ -1,7 +1,6 @@
 """The tutorial on memory systems, followed step by step."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -9,16 +8,11 @@ import pytest
 
 from support.commands import manyturn_command
 from support.suites import EXAMPLES
+from support.tutorials import Tutorial
 
-PAGE = (EXAMPLES.parent / "docs" / "tutorial-memory.md").read_text()
+PAGE = Tutorial("memory")
 FOLDER = EXAMPLES / "memory"
-COMPARE, DIAGNOSE, _VIEW, RUN_AGAIN, DIAGNOSE_AGAIN, GATE = map(
-    shlex.split, re.findall(r"^manyturn (.*)", PAGE.replace("\\\n", ""), re.M)
-)
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.M | re.S)
+COMPARE, DIAGNOSE, _VIEW, RUN_AGAIN, DIAGNOSE_AGAIN, GATE = PAGE.commands()
 
 
 def mend(diff):
@@ -44,9 +38,9 @@ def in_the_example():
 
 
 def test_two_bugs_are_found_mended_and_gated():
-    assert blocks("python") == [(FOLDER / "notes.py").read_text()]
-    (storing, retrieving), (mend_add, mend_search) = blocks("text"), blocks("diff")
-    rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGE, re.M)
+    assert PAGE.blocks("python") == [(FOLDER / "notes.py").read_text()]
+    (storing, retrieving), (mend_add, mend_search) = PAGE.blocks("text"), PAGE.blocks("diff")
+    rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGE.text, re.M)
     report = printed(COMPARE)
     assert len(rows) == 4 and report.startswith("stand_in:reply+notes:Notes drops from 100%")
     for agent, score, evidence_recall in rows:
@@ -63,5 +57,5 @@ def test_two_bugs_are_found_mended_and_gated():
 @pytest.mark.slow
 @pytest.mark.parametrize("mended", range(2))
 def test_either_bug_alone_fails_the_gate(mended):
-    mend(blocks("diff")[mended])
+    mend(PAGE.blocks("diff")[mended])
     manyturn_command(*GATE, status=1)

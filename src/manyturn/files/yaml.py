@@ -39,7 +39,7 @@ def read_yaml(path: Path) -> tuple[Any, Origin]:
 def _check_limits(text: str, path: Path) -> None:
     """Refuses an oversize file before the slow parser reads it.
 
-    libyaml is about twenty times as fast, but it rejects an emoji that is escaped as in JSON. So it
+    libyaml is many times as fast, but it rejects an emoji that is escaped as in JSON. So it
     only counts, and leaves errors of syntax to the parser that is written in Python.
     """
     values = 0.0

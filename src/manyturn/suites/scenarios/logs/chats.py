@@ -112,7 +112,8 @@ def to_log(
     before_any_reply = itertools.takewhile(lambda each: each.role != "assistant", chat.messages)
     systems = {each.text for each in chat.messages if each.role == "system"}
     moved = systems - {each.text for each in before_any_reply}
-    left_out.add("position", "a later system message is joined to the opening one.", len(moved))
+    reason = "a later system message is joined to the opening one."
+    left_out.add("system message's position", reason, len(moved))
     runs = [list(run) for _, run in itertools.groupby(messages, lambda each: each.role)]
     greeting = runs.pop(0) if runs and runs[0][0].role == "assistant" else []
     unanswered = runs.pop() if len(runs) % 2 else []

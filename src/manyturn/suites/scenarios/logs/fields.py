@@ -187,7 +187,7 @@ class Fields:
             else:
                 self.left_out.add("rating", f"{key!r} is neither a number nor a known word.")
         self.left_out.add(
-            "rating", "the same thing has another, and the lowest counts.", len(set(found[1:]))
+            "rating", "its reply or chat has several, and the lowest counts.", len(set(found[1:]))
         )
         inner = () if found else objects(pick(record.raw, *_METADATA))
         found += filter(None, (self.rating(self.record(each)) for each in inner))
