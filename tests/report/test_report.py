@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from collections import Counter
@@ -9,7 +10,7 @@ import pytest
 import manyturn
 from manyturn.extend import Case, ScorePlan, Suite, Unsure, register_suite
 
-from support.commands import json_lines, manyturn_command
+from support.commands import json_lines, manyturn_command, start
 from support.minds import solver, stubborn
 from support.runs import query, summary
 from support.server import completion, error
@@ -151,3 +152,11 @@ def test_unsure_replies_are_counted_and_give_the_gap_a_range(server):
     assert "-75.0 to 0.0" in run.report().to_markdown().replace("\\", "").replace("+", "")
     (gap,) = summary(manyturn.rescore(run, helper="vllm/judge", base_url=server.url))["gaps"]
     assert (gap["difference"], gap["unsure"], gap["unsure_range"]) == (-0.25, 0, None)
+
+
+def test_a_report_of_a_run_without_experiments_does_not_import_the_diagnosis(play, out):
+    play(limit=1)
+    process = start("report", out, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    _, imports = process.communicate()
+    assert process.returncode == 0 and "manyturn.report.summary" in imports
+    assert not re.findall(r"manyturn\.(?:diagnosis|suites\.scenarios|report\.charts)", imports)

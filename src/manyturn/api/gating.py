@@ -7,7 +7,7 @@ from manyturn.api.runs import Run, open_run
 from manyturn.core.errors import InputError
 from manyturn.files.text import write_text
 from manyturn.report import failures
-from manyturn.report.blocks import Block, Heading, Note, to_markdown
+from manyturn.report.blocks import Block, Heading, Note, fenced, to_markdown
 from manyturn.report.failures import to_junit
 from manyturn.report.gate import Gate, GateResult, judge_run
 from manyturn.store import database
@@ -59,7 +59,7 @@ def write_summary(run: Run, gate: Gate | None, path: Path) -> None:
     verdict: list[Block] = (
         [Heading(str(gate).partition("\n")[0]), *map(Note, gate.findings[:20])] if gate else []
     )
-    examples = [failures.fenced(text) for text in _examples(run)]
+    examples = [fenced(text) for text in _examples(run)]
     parts = [to_markdown(verdict), run.report().to_markdown(brief=True), *examples]
     write_text(path, "\n\n".join(filter(None, map(str.strip, parts))) + "\n")
 

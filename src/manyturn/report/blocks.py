@@ -9,7 +9,6 @@ from msgspec.structs import asdict
 
 from manyturn.core.table import Style, Table
 from manyturn.core.text import dollars, printable
-from manyturn.report.failures import fenced
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&#$!]|:(?=//)|(?<=www)\.")
 
@@ -91,6 +90,12 @@ def with_interval(figures: Any) -> dict[str, Any]:
 def to_markdown(blocks: Iterable[Block]) -> str:
     """The blocks as Markdown. No text in them can become a link, a tag or a mention."""
     return "\n\n".join(map(_block, blocks)) + "\n"
+
+
+def fenced(text: str) -> str:
+    """The text in a Markdown fence that nothing inside it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _block(block: Block) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from manyturn.core.text import printable, shorten
 
@@ -53,14 +52,10 @@ def _gist(message: dict[str, Any]) -> str:
     return shorten(f"{message['content']} {calls}", _LONGEST_MESSAGE)
 
 
-def fenced(text: str) -> str:
-    """The text in a Markdown fence that nothing inside it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
-
-
 def to_junit(conversations: Iterable[Conversation]) -> str:
     """JUnit XML with one test suite for each agent, and one test for each conversation."""
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
     root = Element("testsuites", name="manyturn")
     suites: dict[str, Element] = {}
     for row in conversations:

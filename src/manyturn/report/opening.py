@@ -25,7 +25,6 @@ from manyturn.report.phrases import (
 )
 from manyturn.stats.intervals import Interval, mean_interval
 from manyturn.store.reader import Outcomes
-from manyturn.suites.scenarios.logs.chats import UNNAMED_AGENT
 
 Tone = Literal["failed", "partial", "passed"]
 
@@ -155,6 +154,8 @@ def _tested(run: RunFacts) -> Iterator[str]:
     words, agents = run.description, some_of(run.agents or ["no agent"])
     source = f" from {some_of(run.files)}" if run.files else ""
     if run.chats:
+        from manyturn.suites.scenarios.logs.chats import UNNAMED_AGENT  # Slow to import.
+
         total = count(sum(each.conversations for each in run.chats), "logged conversation")
         whose = f", whose agent is listed as {agents}" * (run.agents != [UNNAMED_AGENT])
         yield f"This run checked {total}{source}{whose}."

@@ -8,10 +8,8 @@ from typing import Self
 import msgspec
 from rich.console import Console
 
-from manyturn.diagnosis.diagnoser import stored_diagnosis
-from manyturn.diagnosis.fix.results import stored_fixes
+from manyturn.core.job import FIX_JOB, Purpose
 from manyturn.report.blocks import to_markdown
-from manyturn.report.diagnosis import with_findings
 from manyturn.report.figures import Gap, Row
 from manyturn.report.latex import to_latex
 from manyturn.report.opening import Opening
@@ -32,7 +30,15 @@ class Report:
 
     @classmethod
     def of(cls, store: Reader, folder: Path) -> Self:
-        summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite_of(store))
+        summary = summarise(store, folder)
+        if not (store.job(FIX_JOB) or next(store.scored_jobs(Purpose.EXPERIMENT), None)):
+            return cls(summary)
+        # These are slow to import, and most runs have no experiments.
+        from manyturn.diagnosis.diagnoser import stored_diagnosis
+        from manyturn.diagnosis.fix.results import stored_fixes
+        from manyturn.report.diagnosis import with_findings
+
+        diagnosis = stored_diagnosis(store, suite_of(store))
         return cls(summary, with_findings(summary.opening, diagnosis, stored_fixes(store), folder))
 
     @property
