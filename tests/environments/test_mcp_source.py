@@ -89,6 +89,15 @@ def test_a_server_that_refuses_is_never_the_agents_zero(url):
     assert "Setting up McpServer failed" in conversation["scores"][0]["reason"]
 
 
+def test_a_crash_in_the_servers_tool_is_unscored_and_a_refusal_is_warned_of(url, caplog):
+    source = {"url": url, "headers": {"Authorization": "${SHOP}"}}
+    records = calling("crash A-2", source), calling("crash A-9, crash A-8", source)
+    run = play(*records, agent=obeying, settings="multi")
+    assert values(run) == {("s1", 1): None, ("s2", 1): 1}
+    assert "crashed in the MCP server" in held(run)[0]["scores"][0]["reason"]
+    assert caplog.text.count("tool crash gave an error") == 1
+
+
 def test_a_command_starts_for_each_conversation_and_a_snapshot_gives_its_outcome():
     keys = {"environment": "mcp_source:Shop", "state": None}
     records = scenario("cancel A-2", **keys), scenario("cancel A-1, ticket A-1", **keys)

@@ -26,6 +26,11 @@ def make_server():
 
     @server.tool()
     def crash(order: str) -> str:
+        """Refuses an unknown order, raises for A-2, and ends the server for A-1."""
+        if order not in orders:
+            raise ToolError("There is no such order.")
+        if order == "A-2":
+            raise KeyError(order)
         print(f"No database for {os.environ['SHOP_KEY']}", file=sys.stderr, flush=True)
         os._exit(1)
 

@@ -20,11 +20,15 @@ from manyturn.core.text import shorten
 from manyturn.environments.environment import Environment, ToolError, declared_tools
 from manyturn.environments.state import encode_json
 
+log = logging.getLogger("manyturn")
+
 _QUIET = logging.NullHandler()
 _MOST_PAGES = 100
 _LOG_BYTES = 2**16
 _NAMED_VALUE = re.compile(r"(?:[?&]|(?<!\S)-+)([\w-]+)[= ](?!-)([^&\s]+)")
 _PASSWORD = re.compile(r"://[^/\s:]*:([^@/\s]+)@")
+_CRASH = re.compile(r"Error executing tool \S+(: Error (executing tool|reading resource) \S+)*")
+"""What the official Python SDK says of a crash in a tool. For a refusal, it adds the reason."""
 
 
 class McpEnvironment(Environment):
@@ -78,7 +82,7 @@ class McpEnvironment(Environment):
         raise Fault(f"the MCP server's list of tools passed {_MOST_PAGES} pages, the limit.")
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> Any:
-        """The text that the server's tool gives. Raises `ToolError` if it reports an error."""
+        """The text that the server's tool gives. Raises `ToolError` if the tool refuses."""
         from mcp import MCPError, types
 
         if any(tool.name == name for tool in declared_tools(type(self))):
@@ -94,9 +98,13 @@ class McpEnvironment(Environment):
         if not texts and result.structured_content is not None:
             texts = [encode_json(result.structured_content).decode()]
         text = self._secrets.hide("\n".join(texts))
-        if result.is_error:
-            raise ToolError(text)
-        return text
+        if not result.is_error:
+            return text
+        if _CRASH.fullmatch(text):
+            raise Fault(f"it crashed in the MCP server ({text}). The server's log says why.")
+        if name not in self.hidden_tools:
+            _warn_of_error(name)
+        raise ToolError(text)
 
     def close(self) -> None:
         """Disconnects, and stops the command. If you override this, call it too."""
@@ -185,6 +193,16 @@ class McpServer(McpEnvironment):
     def keys_written_out(self) -> list[str]:
         """The names of the settings that hold a key itself, and not a variable for it."""
         return self._secrets.written_out
+
+
+@functools.cache
+def _warn_of_error(tool: str) -> None:
+    """Warns once for each tool, since MCP reports a crash and a refusal in the same way."""
+    log.warning(
+        "The MCP server's tool %s gave an error, which the agent got as a refusal. If it was a "
+        "crash, a failed score may be the server's fault. `manyturn view` shows each result.",
+        tool,
+    )
 
 
 def _filled(templates: Mapping[str, str]) -> dict[str, str]:
