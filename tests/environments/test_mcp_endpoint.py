@@ -17,8 +17,8 @@ import manyturn
 from support.bots import BODY, Shop, answer, write_bot
 from support.commands import manyturn_command
 from support.runs import query
-from support.scenarios import ORDER, held, play, values
-from support.server import error
+from support.scenarios import ORDER, held, play, remembering, values
+from support.server import Raw, error
 from support.shop import commands, scenario
 
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -188,10 +188,23 @@ def test_a_check_on_a_bots_own_tools_still_needs_their_path(server):
     assert values(run) == {("s1", 1): None}
 
 
-def test_a_bot_that_never_connects_is_warned_of(server, caplog):
+@pytest.mark.parametrize("is_bot", [True, False])
+def test_an_agent_that_cannot_reach_a_real_databases_tools_is_warned_of(server, caplog, is_bot):
+    server.mind = lambda call: answer("Done.")
+    record = scenario("cancel A-1", environment="support.shop:SqliteShop")
+    assert scores(record, agent=write_bot(server) if is_bot else remembering) == [0]
+    assert caplog.text.count("cannot reach the tools") == 1
+
+
+def test_a_person_is_not_scored_on_what_only_tools_can_do():
+    assert scores(scenario("cancel A-1"), agent="human") == [None]
+
+
+@pytest.mark.parametrize("shop", ["support.shop:Shop", "support.shop:SqliteShop"])
+def test_a_bot_that_never_connects_is_warned_of(server, caplog, shop):
     server.mind = lambda call: answer("Done.")
     with caplog.at_level(logging.WARNING):
-        play(scenario("cancel A-1"), agent=write_bot(server, body=STATELESS))
+        play(scenario("cancel A-1", environment=shop), agent=write_bot(server, body=STATELESS))
     assert "never connected to its `mcp_url`" in caplog.text
 
 
@@ -209,6 +222,19 @@ def test_a_turn_that_failed_after_a_tool_call_starts_again_in_a_new_state(server
     run = play(scenario("refund A-1", outcome=REFUNDED), agent=bot, settings="multi")
     assert values(run) == {("s1", None): 1}
     assert query(run.path, "SELECT count(*) FROM jobs WHERE purpose = 'abandoned'") == [(1,)]
+
+
+def test_a_401_after_a_tool_call_does_not_run_the_tool_twice(server):
+    async def mind(call):
+        if call.path == "/login":
+            return Raw({"token": f"token-{len(server.calls)}"})
+        await obey(call.body["tools"], call.said[-1])
+        return error(401, "Expired.") if call.headers["Key"] == "token-1" else answer("Done.")
+
+    login = {"url": f"{server.root}/login", "token": "token"}
+    bot = write_bot(server, body=STATELESS, headers={"Key": "{{token}}"}, login=login)
+    server.mind = mind
+    assert scores(scenario("refund A-1", outcome=REFUNDED), agent=bot) == [1]
 
 
 def test_a_failed_try_that_is_still_at_work_cannot_call_a_tool(server):

@@ -2,7 +2,7 @@
 
 import sys
 
-from manyturn.core.errors import RunStopped
+from manyturn.core.errors import Fault, RunStopped
 from manyturn.core.messages import Reply, Request, Usage, make_reply
 from manyturn.core.model import Model
 from manyturn.core.text import printable
@@ -24,6 +24,8 @@ class Human(Model):
         return 0.0
 
     async def complete(self, request: Request) -> Reply:
+        if request.needs_tools:
+            raise Fault("This needs tools, and a person at the terminal cannot call them.")
         *earlier, newest = request.messages
         if all(message.role == "system" for message in earlier):
             _show("\n--- A new conversation. End a line with \\ to write another. ---")

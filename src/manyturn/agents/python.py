@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
-from manyturn.agents.mcp.endpoint import Endpoint, Endpoints
+from manyturn.agents.mcp.endpoint import CANNOT_REACH, Endpoint, Endpoints
 from manyturn.agents.usage import field, read_cost, read_usage
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.machine import key_hider
@@ -204,9 +204,9 @@ class _PythonSession(Model):
         wanted = self._agent.extras
         if self._agent.requires("tools"):
             offered.setdefault("tools", {})
-        if request.needs_tools and not wanted.keys() & {"tools", "mcp_url"}:
+        if request.tools and not wanted.keys() & {"tools", "mcp_url"}:
             self._agent.warn_once(
-                f"{self.label} cannot reach the tools. Give it a `tools` or `mcp_url` parameter."
+                f"{self.label} {CANNOT_REACH} Give it a `tools` or `mcp_url` parameter."
             )
         extras = {name: offered[name] for name in wanted if name in offered}
         if self._agent.takes_history:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from manyturn.agents.http.client import Client, Refused
 from manyturn.agents.http.description import PARTS, PLACEHOLDERS, RequestTemplate, Start, read_bot
 from manyturn.agents.http.reading import NotJson, ReplyReader, WrongPath, find
-from manyturn.agents.mcp.endpoint import Endpoint, Endpoints
+from manyturn.agents.mcp.endpoint import CANNOT_REACH, Endpoint, Endpoints
 from manyturn.core.errors import Fault, InputError, ManyturnError, Restart, RunStopped, suggest
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Reply, Request, hide_in, newest_text, openai_format
@@ -178,9 +178,11 @@ class _BotSession(Model):
         self._endpoint: Endpoint | None = None
 
     async def complete(self, request: Request) -> Reply:
-        if request.needs_tools and not self._bot.runs_tools:
+        if request.tools and not self._bot.runs_tools:
             cure = 'Send it "{{mcp_url}}" in its file, and use a new --out.'
-            raise Fault(f"This needs tools, and {self.label} cannot reach them. {cure}")
+            if request.needs_tools:
+                raise Fault(f"This needs tools, and {self.label} cannot reach them. {cure}")
+            self._bot.warn_about(f"{CANNOT_REACH} {cure}")
         self._variables = request.variables
         self._warn_of_system(request)
         key = str(uuid.uuid4())
@@ -282,7 +284,11 @@ class _BotSession(Model):
         own = {name: text for name, text in self._variables.items() if name not in PLACEHOLDERS}
         mcp_url = self._endpoint.url if self._endpoint else None
         values = {**own, **values, "session": self._session, "mcp_url": mcp_url}
-        return await self._bot.client.send(call, values, self._cookies)
+
+        def repeats_no_tool_call() -> bool:
+            return call is self._described.end or not (self._endpoint and self._endpoint.was_called)
+
+        return await self._bot.client.send(call, values, self._cookies, repeats_no_tool_call)
 
     def _warn_of_system(self, request: Request) -> None:
         if request.messages[0].role != "system" or request.needs_system or not self._bot.stateful:

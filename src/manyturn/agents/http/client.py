@@ -25,6 +25,7 @@ class Client:
     def __init__(self, bot: Bot) -> None:
         self.secrets = Secrets(_named_templates(bot))
         self.listener: Callable[[str], None] | None = None
+        """It is given a line for each request and response, as `manyturn check` shows them."""
         self._bot = bot
         self._connections: dict[str, Connection] = {}
         self._token: str | None = None
@@ -33,17 +34,25 @@ class Client:
         self._logging_in = asyncio.Lock()
 
     async def send(
-        self, call: RequestTemplate, values: Mapping[str, Any], cookies: dict[str, str]
+        self,
+        call: RequestTemplate,
+        values: Mapping[str, Any],
+        cookies: dict[str, str],
+        may_resend: Callable[[], bool],
     ) -> Response:
-        """`cookies` are the session's own, and gain those that the response sets."""
+        """Sends a request. After a 401, it logs in again and resends it if `may_resend` allows.
+
+        `cookies` are the session's own, and gain those that the response sets.
+        """
         await self._log_in(unless_after=0)
         logins = self._logins
         response = await self._send(call, values, cookies)
         if response.status == _UNAUTHORISED and self._bot.login:
             await self._log_in(unless_after=logins)
-            response = await self._send(call, values, cookies)
+            if may_resend():
+                response = await self._send(call, values, cookies)
         cookies.update(_cookies_set(response))
-        return self._accepted(response)
+        return _accepted(response)
 
     async def close(self) -> None:
         for connection in self._connections.values():
@@ -57,7 +66,7 @@ class Client:
             if self._logins > unless_after:
                 return
             try:
-                response = self._accepted(await self._send(login, {}, {}))
+                response = _accepted(await self._send(login, {}, {}))
             except Failure as failure:
                 raise Refused(failure.cause, f"at login, {failure.message}", failure.wait) from None
             self._cookies = _cookies_set(response)
@@ -106,22 +115,19 @@ class Client:
             unsent = failure.cause in (Cause.UNREACHABLE, Cause.UNTRUSTED)
             raise (Refused if unsent else Failure)(failure.cause, failure.message) from None
         if self.listener and call is not self._bot.login:
-            self._tell(f"sent  {call.method} {urlsplit(url).path} {_json(shown)}")
-            self._tell(f"got   {response.status} {_json(response.body)}")
+            sent = f"sent  {call.method} {urlsplit(url).path} {_json(shown)}"
+            for line in (sent, f"got   {response.status} {_json(response.body)}"):
+                self.listener(self.secrets.hide(line))
         return response
 
-    def _accepted(self, response: Response) -> Response:
-        if 200 <= response.status < 300:
-            return response
-        failure = classify(response.status, response.headers, response.body)
-        # A 5xx or a 408 may come after the bot has acted. Any other status comes before.
-        raise (Failure if response.status >= 500 or response.status == 408 else Refused)(
-            failure.cause, failure.message, failure.wait
-        )
 
-    def _tell(self, line: str) -> None:
-        assert self.listener
-        self.listener(self.secrets.hide(line))
+def _accepted(response: Response) -> Response:
+    """The response, if its status is a success. Otherwise it raises `Failure`."""
+    if 200 <= response.status < 300:
+        return response
+    failure = classify(response.status, response.headers, response.body)
+    may_have_acted = response.status >= 500 or response.status == 408
+    raise (Failure if may_have_acted else Refused)(failure.cause, failure.message, failure.wait)
 
 
 def _named_templates(bot: Bot) -> Iterator[tuple[str, object]]:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("manyturn")
 
+CANNOT_REACH = (
+    "cannot reach the tools that it is offered. Unless it has its own for the same work, its "
+    "scores may show only that."
+)
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
@@ -103,7 +107,7 @@ class Endpoint:
         self.tools, self._run_tool, self.was_called = request.tools, request.run_tool, False
         try:
             yield
-            self._owner.offered_tools |= request.needs_tools
+            self._owner.offered_tools |= bool(request.tools)
         finally:
             self._run_tool = None
 
