@@ -10,6 +10,7 @@ import manyturn
 
 from support.chats import call, chat, imported, names
 from support.commands import manyturn_command
+from support.scenarios import forgetful, play
 from support.viewing import viewing
 
 ASKS = "Please give me your order number."
@@ -149,6 +150,29 @@ def test_slices_count_each_value_and_the_chats_that_lack_the_key(shop):
         (None, 1, 1),
     ]
     assert slices[2].groups == {"dead-end": 1}
+
+
+def test_a_chat_counts_once_under_each_of_its_tags():
+    run = imported(
+        chat(1, *OPEN, "Can you move it?", tags=["vip", "app", "vip"]),
+        chat(2, *OPEN, tags=["app"]),
+        chat(3, *OPEN, tags=[]),
+    )
+    slices = manyturn.triage(run, by="tags").slices
+    assert [(one.value, one.conversations, one.failed) for one in slices] == [
+        ("app", 2, 1),
+        ("vip", 1, 1),
+        (None, 1, 0),
+    ]
+
+
+def test_a_failed_check_quotes_its_own_reply_when_a_setting_adds_turns():
+    turns = [
+        {"user": text, "expect": {"not_contains": "third"}} for text in ("1", "2", "third", "4")
+    ]
+    run = play({"turns": turns}, agent=forgetful, settings="irrelevant@1")
+    (group,) = manyturn.triage(run.path).groups
+    assert {(finding.turn, finding.quote) for finding in group.findings} == {(3, "third")}
 
 
 def test_bad_input_is_named(shop):

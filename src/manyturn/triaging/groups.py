@@ -1,24 +1,29 @@
 """Decides which conversations failed, and counts them in groups and slices."""
 
+import contextlib
 import json
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.errors import unknown
 from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.messages import Flag
-from manyturn.core.table import collect, group_by
+from manyturn.core.table import collect
 from manyturn.core.text import shorten
-from manyturn.core.transcript import Turn
+from manyturn.core.transcript import Transcript
 from manyturn.engine.imports import is_imported
+from manyturn.engine.suite import Suite
 from manyturn.stats.intervals import clustered, mean_interval
 from manyturn.store.ledger import Spending
 from manyturn.store.reader import Reader
+from manyturn.suites.registry import suite_of
 from manyturn.triaging.helper import KINDS, Reading
 from manyturn.triaging.signs import RULES, Conversation, Sign, signs_in
 
@@ -98,8 +103,8 @@ class Examined(NamedTuple):
     id: str
     name: str
     cluster: str
-    values: tuple[str | None, ...]
-    """Its value for each key that the run is sliced by."""
+    values: tuple[tuple[str | None, ...], ...]
+    """For each key that the run is sliced by, the slices that it is in."""
     signs: dict[str, Sign]
     graded: bool
     cleared: bool
@@ -153,7 +158,7 @@ class Examination:
             if state.job.purpose is not Purpose.RUN:
                 continue
             scores = self._store.scores(state.job.id)
-            has_failed = any(score.value not in (None, 1) for score in scores)
+            has_failed = any(score.failed for score in scores)
             is_faulty = any(s.value is None and _FAULTS.intersection(s.flags) for s in scores)
             is_played = state.status not in (Status.PENDING, Status.FAULTED)
             if not has_failed and (is_faulty or not is_played):
@@ -162,11 +167,11 @@ class Examination:
                 yield self._examine(state.job, scores)
 
     def _examine(self, job: Job, scores: Sequence[Score]) -> Examined:
-        turns, logged = self._store.transcript(job.id).turns, self._store.logged(job.case)
-        failure = next((score for score in scores if score.value not in (None, 1)), None)
+        transcript, logged = self._store.transcript(job.id), self._store.logged(job.case)
+        failure = next((score for score in scores if score.failed), None)
         passed = bool(scores) and all(score.value == 1 for score in scores)
-        signs = {FAILED_CHECK: _failed_check(failure, turns)} if failure else {}
-        signs |= signs_in(Conversation(turns, logged, self._scripted))
+        signs = {FAILED_CHECK: self._failed_check(job, transcript, failure)} if failure else {}
+        signs |= signs_in(Conversation(transcript.turns, logged, self._scripted))
         tasks = ", ".join(dict.fromkeys(score.task for score in scores))
         about = {"agent": job.agent, "setting": job.setting, "task": tasks}
         about |= self._store.metadata(job.case)
@@ -176,30 +181,47 @@ class Examination:
             id=job.id,
             name=logged.id if logged else job.case,
             cluster=clusters.pop() if len(clusters) == 1 else job.case,
-            values=tuple(_as_text(about.get(key)) for key in self._by),
+            values=tuple(_slice_names(about.get(key)) for key in self._by),
             signs=_shortened(signs),
             graded=passed or bool(failure),
             # Checks on a log, such as a banned phrase, do not say that the chat went well.
             cleared=passed and not logged,
-            has_turns=bool(turns),
+            has_turns=bool(transcript.turns),
         )
+
+    def _failed_check(self, job: Job, transcript: Transcript, score: Score) -> Sign:
+        """Quotes the reply that the score grades, or else the last reply of the score's case."""
+        turns = transcript.turns
+        if score.turn:
+            index = self._graded_turn(job, transcript, score, score.turn)
+            if index < len(turns) and turns[index].case in (score.case, job.case):
+                return Sign(score.turn, turns[index].reply, score.reason)
+        own = [turn for turn in turns if turn.case == score.case] or turns
+        return Sign(None, own[-1].reply if own else "", score.reason)
+
+    def _graded_turn(self, job: Job, transcript: Transcript, score: Score, number: int) -> int:
+        """The index of a score's turn. A suite's numbers may skip turns, such as added filler."""
+        if self._store.logged(job.case):
+            return number - 1
+        with contextlib.suppress(Exception):  # The suite may be absent, or a log may lack the case.
+            if type(suite := self._suite).focus is not Suite.focus:
+                case = suite.restore(self._store.case(job.case))
+                if focus := suite.focus(case, transcript, score):
+                    return max(focus.judged)
+        return number - 1
+
+    @cached_property
+    def _suite(self) -> Suite[Any]:
+        return suite_of(self._store)(replace(self._store.config(), plugins=[], data=[]))
 
     def _slices(self, conversations: Sequence[Examined]) -> Iterator[Slice]:
         for place, key in enumerate(self._by):
-            parts = collect((one.values[place], one) for one in conversations)
+            parts = collect((value, one) for one in conversations for value in one.values[place])
             if len(parts) == 1 and not self._named:
                 continue
             for value, part in sorted(parts.items(), key=lambda pair: -len(pair[1])):
                 counts = Counter(name for one in part if one.failed for name in one.signs)
                 yield Slice(key=key, value=value, **_rate(part), groups=dict(counts.most_common()))
-
-
-def _failed_check(score: Score, turns: Sequence[Turn]) -> Sign:
-    """A score with no turn is of its case as a whole, and the case's last reply is quoted."""
-    if score.turn and score.turn <= len(turns) and turns[score.turn - 1].case == score.case:
-        return Sign(score.turn, turns[score.turn - 1].reply, score.reason)
-    own = [turn for turn in turns if turn.case == score.case] or turns
-    return Sign(None, own[-1].reply if own else "", score.reason)
 
 
 def _shortened(signs: Mapping[str, Sign]) -> dict[str, Sign]:
@@ -209,10 +231,14 @@ def _shortened(signs: Mapping[str, Sign]) -> dict[str, Sign]:
     }
 
 
-def _as_text(value: object) -> str | None:
-    if value is None or value == "":
-        return None
-    return sys.intern(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+def _slice_names(value: object) -> tuple[str | None, ...]:
+    """The value as text, or each distinct item of a list, such as tags. With none, it is None."""
+    names = (
+        sys.intern(item if isinstance(item, str) else json.dumps(item, ensure_ascii=False))
+        for item in (value if isinstance(value, list) else [value])
+        if item not in (None, "")
+    )
+    return tuple(dict.fromkeys(names)) or (None,)
 
 
 def _rate(conversations: Sequence[Examined]) -> dict[str, Any]:
@@ -225,12 +251,10 @@ def _rate(conversations: Sequence[Examined]) -> dict[str, Any]:
 
 def _groups(conversations: Iterable[Examined]) -> list[Group]:
     groups = []
-    for name, showing in collect(
-        (name, one) for one in conversations for name in one.signs
-    ).items():
-        by_outcome = group_by(showing, lambda one: one.failed)
-        failed, passed = (by_outcome.get(outcome, []) for outcome in (True, False))
-        findings = [Finding(one.id, one.name, *one.signs[name]) for one in failed]
-        ids, passed_ids = ([one.id for one in part] for part in (failed, passed))
-        groups.append(Group(name, MEANINGS[name], len(ids), ids, findings, passed_ids))
+    by_sign = collect((name, one) for one in conversations for name in one.signs)
+    for name, showing in by_sign.items():
+        findings = [Finding(one.id, one.name, *one.signs[name]) for one in showing if one.failed]
+        failed = [finding.conversation for finding in findings]
+        passed = [one.id for one in showing if not one.failed]
+        groups.append(Group(name, MEANINGS[name], len(failed), failed, findings, passed))
     return sorted(groups, key=lambda group: (-group.count, group.name))
