@@ -33,6 +33,10 @@ def checks(text="every_turn: [{not_contains: sorry}]\noverall: [{contains: noted
     return "checks.yaml"
 
 
+def calling(call):
+    return {"messages": [OPENAI[0], {"role": "assistant", "tool_calls": [call]}]}
+
+
 def marks(run):
     return [[score["value"] for score in chat["scores"]] for chat in held(run)]
 
@@ -79,6 +83,13 @@ def test_parts_tool_calls_greetings_and_loose_ends_are_read(out):
     assert b"example.org" not in all_bytes(out)
 
 
+def test_a_call_is_named_by_its_tool_or_by_a_built_in_tools_type(out):
+    custom = {"type": "custom", "custom": {"name": "run_sql", "input": "SELECT 1"}}
+    run = manyturn.import_logs(write(calling(custom), calling({"type": "web_search_call"})), out)
+    calls = [chat["turns"][0]["tool_calls"][0] for chat in held(run)]
+    assert [call["name"] for call in calls] == ["run_sql", "web_search"]
+
+
 def test_masking_hides_what_is_personal_and_keeps_the_rest(out):
     personal = {
         "Jo.O'Neil+x@mail.example.co.uk": "[email 1]",
@@ -116,6 +127,12 @@ def test_logs_become_scenarios_that_can_be_played_and_overwrite_nothing():
     ("record", "complaint"),
     [
         ({"messages": [{"role": "asistant", "content": "Hi"}]}, "'asistant' is not known"),
+        ({"messages": [{"role": "assistnat", "content": "Hi"}]}, "Did you mean 'assistant'"),
+        ({"messages": [{"role": "Custmer", "content": "Hi"}]}, "'customer'.*--column user=Custmer"),
+        ({"messages": [{"role": "human_agent", "content": "Hi"}]}, "is not known. Say who it is"),
+        (calling({"type": "function", "function": {"arguments": "{}"}}), "no `name`"),
+        (calling({"type": "tool_use", "input": {}}), "no `name`"),
+        (calling({"type": "tool-call", "args": {}}), "no `name`"),
         ({"messages": [{"role": "assistant", "said": "Hi"}]}, "no `content`"),
         ({"messages": ["Hi"]}, "not an object"),
         ({"text": "Hi"}, r"keys \(text\) are of no known layout"),

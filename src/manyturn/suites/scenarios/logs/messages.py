@@ -1,5 +1,6 @@
 """Reads one message, a list of them, or a model's request or response, in any provider's form."""
 
+import difflib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -27,6 +28,9 @@ _TEXTS = ("text", "value", "content", "refusal", "transcript")
 _ARGUMENTS = "arguments args input input_parameters parameters params kwargs tool_input action"
 _OUTPUTS = ("tool_result", "result", "output", "response", "content", "value")
 _NAMES = ("name", "tool_name", "function_name", "tool", "function")
+_GENERIC_CALLS = {"", "function", "tool", "custom", "custom_tool", "server_tool", "mcp", "mcp_tool"}
+"""The types of call that do not say which tool it is. The others do, as `web_search_call` does."""
+_USUAL_SPEAKERS = ("user", "assistant", "system", "tool", "human", "customer", "agent")
 _WRAPPERS = ("message", "kwargs", "data")
 _FIRST_OF = ("choices", "generations", "candidates")
 _HOLDERS = ("input", "output", "body", "kwargs", "args", "prompt", "result", "items", "content")
@@ -113,7 +117,11 @@ class MessageReader:
     def no_role(self, record: Record) -> Unreadable:
         if not (speaker := shorten(record.name("role"), 40)):
             return Unreadable("a message has no `role`. Name its key with --column role=KEY.")
-        cure = f"Say who it is with --column user={speaker}, or with assistant= or ignore=."
+        if meant := _misspelt_speaker(speaker):
+            option = f"--column {self._fields.role(meant)}={speaker}"
+            cure = f"Did you mean {meant!r}? Correct it, or give {option}."
+        else:
+            cure = f"Say who it is with --column user={speaker}, or with assistant= or ignore=."
         return Unreadable(f"the speaker {speaker!r} is not known. {cure}")
 
     def any(self, value: Any, role: str) -> list[LoggedMessage]:
@@ -291,6 +299,12 @@ def read_tools(written: Any) -> list[Tool]:
     return tools
 
 
+def _misspelt_speaker(speaker: str) -> str | None:
+    """The speaker that this is a typo for. A longer name, such as `human_agent`, is no typo."""
+    alike = [name for name in _USUAL_SPEAKERS if abs(len(name) - len(speaker)) <= 1]
+    return next(iter(difflib.get_close_matches(speaker.lower(), alike, cutoff=0.75)), None)
+
+
 def _is_item(raw: dict[str, Any]) -> bool:
     """Whether it is a call, a result or reasoning that stands among messages with no role."""
     kind = raw.get("type")
@@ -344,12 +358,13 @@ def _lines(first: str, second: str) -> str:
 
 
 def _call(part: dict[str, Any]) -> ToolCall:
-    for key in ("value", "tool_call", "function"):
+    for key in ("value", "tool_call", "function", "custom"):
         if isinstance(inner := decoded(part.get(key)), dict):
             part = {name: value for name, value in part.items() if name != key} | snake(inner)
-    kind = str(part.get("type") or "")
-    built_in = kind.removesuffix("_call") if kind not in ("function_call", "tool_call") else None
-    if not isinstance(name := pick(part, *_NAMES) or built_in, str) or not name:
+    kind = str(part.get("type") or "").removesuffix("_call")
+    is_generic = normalise_key(kind).removesuffix("_call").removesuffix("_use") in _GENERIC_CALLS
+    name = pick(part, *_NAMES) or (None if is_generic else kind)
+    if not isinstance(name, str):
         raise Unreadable("a tool call has no `name`. Add it.")
     arguments = pick(part, *_ARGUMENTS.split()) or {}
     if isinstance(arguments, str) and arguments.startswith('"'):

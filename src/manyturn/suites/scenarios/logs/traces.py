@@ -127,6 +127,8 @@ class TraceReader:
                 calls[at] = replace(calls[at], result=result, failed=bool(span.error))
             elif reported:
                 self._left_out.add("tool's span", "no model in the chat itself called it.")
+            elif not span.name:
+                self._left_out.add("tool's span", "it does not name its tool.")
             else:
                 given = decoded(span.input) or {}
                 arguments = as_text(given if isinstance(given, dict) else {"input": given})
