@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import manyturn
 from manyturn.files.tables import to_csv, unguarded
-from manyturn.report.html.pages import markdown
+from manyturn.report.html.markup import markdown
 
 from support.commands import manyturn_command
 from support.faults import diagnosed, faulty

@@ -8,7 +8,8 @@ from manyturn.core.config import Config
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.engine.plan import Plan
-from manyturn.report.figures import Figures, outlooks
+from manyturn.report.figures import Figures
+from manyturn.report.precision import outlooks
 from manyturn.store.reader import JobState
 
 FEWEST_CASES = 30

@@ -57,8 +57,8 @@ def diagnose(
 
     from manyturn.api import diagnosing
     from manyturn.cli.progress import CARRIES_ON, Progress
+    from manyturn.report.costs import outline_estimate
     from manyturn.report.diagnosis import Wording, outline_diagnosis
-    from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
     from manyturn.store import database
     from manyturn.store.reader import Reader

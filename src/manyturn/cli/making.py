@@ -10,7 +10,7 @@ from manyturn.api.authoring import AuthoringRun
 from manyturn.cli.console import INCOMPLETE, say, write_json
 from manyturn.cli.progress import Progress
 from manyturn.engine.schedule import ProgressListener
-from manyturn.report.outline import outline_estimate
+from manyturn.report.costs import outline_estimate
 from manyturn.report.terminal import show
 from manyturn.report.yields import Yield, outline_yield
 

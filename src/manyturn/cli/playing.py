@@ -133,7 +133,7 @@ def run(
 
     from manyturn.api import runs
     from manyturn.cli.progress import Progress, conclude
-    from manyturn.report.outline import outline_estimate
+    from manyturn.report.costs import outline_estimate
     from manyturn.report.terminal import show
 
     if estimate:
@@ -242,8 +242,8 @@ def fix(
 
     from manyturn.api import fixing
     from manyturn.cli.progress import CARRIES_ON, Progress
+    from manyturn.report.costs import outline_estimate
     from manyturn.report.fix import outline_fix
-    from manyturn.report.outline import outline_estimate
     from manyturn.report.terminal import show
 
     if estimate:

@@ -33,7 +33,7 @@ def triage(
 
     from manyturn.api import triaging
     from manyturn.cli.progress import CARRIES_ON, Progress
-    from manyturn.report.outline import outline_estimate
+    from manyturn.report.costs import outline_estimate
     from manyturn.report.terminal import show
     from manyturn.report.triage import outline_triage
 

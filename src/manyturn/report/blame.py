@@ -81,7 +81,7 @@ def _example(miss: Miss) -> Table:
         "Returned": miss.returned,
     }
     rows = [
-        {"part": "" if at else part, "text": shorten(" ".join(text.split()), _SHOWN)}
+        {"part": "" if at else part, "text": shorten(text, _SHOWN)}
         for part, texts in parts.items()
         if texts is not None
         for at, text in enumerate(texts[:4] or ["(nothing)"])

@@ -27,8 +27,8 @@ from manyturn.diagnosis.fix.results import Fix
 from manyturn.diagnosis.replays import Recurrence
 from manyturn.report import blame
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell, with_interval
+from manyturn.report.costs import spending_notes
 from manyturn.report.opening import Opening, Step
-from manyturn.report.outline import spending_notes
 from manyturn.report.phrases import (
     CONFIDENCE,
     as_argument,
@@ -161,7 +161,7 @@ def outline_diagnosis(
             f" Without reusing recorded turns, they would take {diagnosis.calls_from_the_start:,}."
         )
     yield Note(took)
-    yield from spending_notes(diagnosis.spending, named=len(diagnosis.spending) > 1)
+    yield from spending_notes(diagnosis.spending)
 
 
 def outline_recurrence(found: Recurrence) -> Iterator[Block]:

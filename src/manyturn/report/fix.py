@@ -11,7 +11,7 @@ from manyturn.core.table import Column, Table, collect
 from manyturn.core.text import count, shorten
 from manyturn.diagnosis.fix.results import Candidate, Confirmation, Fix
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
-from manyturn.report.outline import spending_notes
+from manyturn.report.costs import spending_notes
 from manyturn.suites.pools import listed
 
 _BROKEN_SHOWN = 5
@@ -36,7 +36,7 @@ def outline_fix(fix: Fix) -> Iterator[Block]:
         yield Note(f"Not tried, since {reason.rstrip('.')}: {listed(changes)}.")
     if fix.calls:
         yield Note(f"Searching for fixes has taken {count(fix.calls, 'call')} on this run.")
-    yield from spending_notes(fix.spending, named=len(fix.spending) > 1)
+    yield from spending_notes(fix.spending)
 
 
 def _verdict(fix: Fix) -> str:

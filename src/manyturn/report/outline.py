@@ -7,16 +7,16 @@ from msgspec.structs import asdict
 
 from manyturn.core.description import Description
 from manyturn.core.table import SETTING, TASK, Column, Table, interval_column
-from manyturn.core.text import count, dollars
+from manyturn.core.text import count
 from manyturn.core.tokens import by_size
-from manyturn.engine.estimate import THOUGHT_TOKENS, Estimate
 from manyturn.report.blocks import Block, Heading, Note, Text, with_interval
+from manyturn.report.costs import spending_notes
 from manyturn.report.example import outline_example
 from manyturn.report.figures import ALL_TASKS, Gap, Headline, Row
 from manyturn.report.opening import Opening, outline_opening
 from manyturn.report.review import outline_review
 from manyturn.report.summary import Latency, Summary
-from manyturn.store.ledger import Effort, Spending
+from manyturn.store.ledger import Effort
 from manyturn.store.reader import Outcomes
 
 _INTERVAL = "The 95% interval is the range that the true figure very likely lies in."
@@ -75,7 +75,7 @@ def outline(
             f"The judges were unanimous on {judges.unanimous:.0%} of {rated}, "
             f"and {100 * judges.spread:.1f} points apart on average."
         )
-    yield from spending_notes(summary.spending, named=len(summary.spending) > 1)
+    yield from spending_notes(summary.spending)
     for latency in () if is_enough else summary.latencies:
         yield Note(_latency(latency, named=len(summary.latencies) > 1))
     if summary.restarts:
@@ -112,33 +112,6 @@ def glossary(summary: Summary) -> Iterator[Block]:
         yield Table(
             "tasks", "", (Column("name", "Task"), Column("meaning", "The agent must")), asked
         )
-
-
-def outline_estimate(
-    estimate: Estimate, noun: str = "conversation", verb: str = "play"
-) -> Iterator[Block]:
-    columns = (
-        Column("model", "Model"),
-        Column("role", "Role"),
-        Column("calls", "Calls", "count"),
-        Column("input_tokens", "Tokens in", "count"),
-        Column("output_tokens", "Tokens out", "count"),
-        Column("cost", "Cost", "dollars"),
-    )
-    cost = "an unknown cost" if estimate.cost is None else f"about {dollars(estimate.cost)}"
-    jobs = count(estimate.conversations, noun)
-    yield Heading(f"{jobs} to {verb}: up to {count(estimate.calls, 'call')}, at {cost}")
-    if estimate.spending:
-        yield Table("estimate", "", columns, [asdict(row) for row in estimate.spending])
-        yield Note(
-            f"This takes each reply as {estimate.reply_tokens} tokens, with no cache and no early "
-            f"stop. A model that is known to reason gets {THOUGHT_TOKENS:,} more, and may use many "
-            "times that: --budget sets a limit. Nothing was called."
-        )
-
-
-def spending_notes(spending: Sequence[Spending], named: bool) -> Iterator[Note]:
-    return (Note(_spending(row, named)) for row in spending)
 
 
 def _outcomes(counts: Outcomes, named: bool) -> str:
@@ -251,24 +224,3 @@ def _latency(latency: Latency, named: bool) -> str:
     whose = f"Latency of {latency.agent}" if named else "Latency"
     figures = f"p50 {latency.p50:.2f} s, p95 {latency.p95:.2f} s"
     return f"{whose}: {figures}, over {count(latency.turns, 'turn')}."
-
-
-def _spending(spending: Spending, named: bool) -> str:
-    cut = f", {spending.truncated:,} cut off at the limit on tokens" * bool(spending.truncated)
-    parts = [count(spending.calls, "reply", "replies") + cut]
-    if spending.input_tokens is not None:
-        tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
-        uncounted = f" ({spending.uncounted:,} calls uncounted)" if spending.uncounted else ""
-        parts.append(tokens + uncounted)
-    if spending.cached_tokens:
-        saving = f", which saved {dollars(spending.saved)}" * (spending.saved > 0)
-        parts.append(f"{spending.cached_tokens:,} from the cache{saving}")
-    if spending.cost is None:
-        parts.append("cost unknown")
-    elif spending.cost:
-        parts.append("about " * bool(spending.uncounted) + dollars(spending.cost))
-    parts.append(f"{spending.seconds / spending.calls:.2f} s a reply")
-    if spending.retries:
-        parts.append(count(spending.retries, "retry", "retries"))
-    whose = f"{spending.model}, in the role of {spending.role}: " if named else ""
-    return f"{whose}{'; '.join(parts)}."

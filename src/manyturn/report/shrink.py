@@ -7,7 +7,7 @@ from manyturn.core.text import count, dollars, shorten
 from manyturn.diagnosis.shrinker import FailureRate, Outcome, Shrunk
 from manyturn.engine.estimate import Estimate
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
-from manyturn.report.outline import outline_estimate
+from manyturn.report.costs import calls_and_cost, outline_estimate
 
 _LONGEST_MESSAGE = 200
 _WHY_NOT: dict[Outcome, str] = {
@@ -34,7 +34,7 @@ def outline_shrunk(shrunk: Shrunk) -> Iterator[Block]:
         )
     if shrunk.command:
         rows = [
-            {"turn": turn, "message": shorten(" ".join(text.split()), _LONGEST_MESSAGE)}
+            {"turn": turn, "message": shorten(text, _LONGEST_MESSAGE)}
             for turn, text in zip(shrunk.turns, shrunk.messages, strict=True)
         ]
         columns = (Column("turn", "Turn", "count"), Column("message", "The user says"))
@@ -51,8 +51,7 @@ def outline_shrunk(shrunk: Shrunk) -> Iterator[Block]:
 
 def outline_shrink_estimate(estimate: Estimate) -> Iterator[Block]:
     _, *rest = outline_estimate(estimate)
-    cost = "an unknown cost" if estimate.cost is None else f"about {dollars(estimate.cost)}"
-    yield Heading(f"A typical search: about {count(estimate.calls, 'call')}, at {cost}")
+    yield Heading(f"A typical search: about {calls_and_cost(estimate)}")
     yield from rest
     yield Note(
         "It assumes a failure that always recurs, and needs two turns before the last. One that "

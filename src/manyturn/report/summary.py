@@ -24,11 +24,12 @@ from manyturn.graders import judge
 from manyturn.graders.checks.outcome import BLAMES, outcome_details
 from manyturn.report.example import Example, example_of
 from manyturn.report.facts import RunFacts
-from manyturn.report.figures import Figures, Gap, Headline, Row, cases_tested, shortfalls
+from manyturn.report.figures import Figures, Gap, Headline, Row, cases_tested
 from manyturn.report.gate import passed_for_lack_of_calls, unfailable_tool_checks
 from manyturn.report.opening import Opening, opening_of
 from manyturn.report.phrases import as_argument
 from manyturn.report.policies import families, policy_table, rankings, scores_by_agent
+from manyturn.report.precision import shortfalls
 from manyturn.review.labels import read_labels
 from manyturn.review.summary import Review, review_of
 from manyturn.stats.agreement import percentile

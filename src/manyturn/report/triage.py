@@ -7,7 +7,7 @@ from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.table import Column, Table, group_by, interval_column
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, with_interval
-from manyturn.report.outline import spending_notes
+from manyturn.report.costs import spending_notes
 from manyturn.triaging.groups import FAILED_CHECK, Finding, Group, Triage
 
 EXAMPLES = 3
@@ -87,7 +87,7 @@ def notes(triage: Triage) -> Iterator[Note]:
         yield Note(
             f"The helper has not read {which}, so only the rules have. {shorten(cause, 300)}", True
         )
-    yield from spending_notes(triage.spending, named=len(triage.spending) > 1)
+    yield from spending_notes(triage.spending)
 
 
 def _groups(triage: Triage) -> Table:

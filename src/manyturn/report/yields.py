@@ -11,7 +11,7 @@ from manyturn.authoring.generator import CaseAttempt, Flaw
 from manyturn.core.table import Column, Table, group_by
 from manyturn.core.text import shorten
 from manyturn.report.blocks import Block, Note
-from manyturn.report.outline import spending_notes
+from manyturn.report.costs import spending_notes
 from manyturn.store.ledger import Spending
 
 _EXAMPLES = 15
@@ -86,7 +86,7 @@ def outline_yield(made: Yield, order: Sequence[str]) -> Iterator[Block]:
         yield Table("causes", "Why not", (*place, *why), ordered(causes), note)
     if not made.written:
         yield Note("Nothing was accepted.", alarming=True)
-    yield from spending_notes(made.spending, named=True)
+    yield from spending_notes(made.spending, always_named=True)
 
 
 def _causes(rejected: Sequence[Rejection]) -> list[dict[str, Any]]:
