@@ -89,7 +89,8 @@ def read_documents(files: Iterable[Path]) -> list[Document]:
                 f"{FEWEST_CHARACTERS} to {MOST_CHARACTERS:,}, so drop it or split it."
             )
         if name in found:
-            raise origin.error(f"the name {name!r} is also {found[name][1].place()}'s. Rename one.")
+            where = found[name][1].place()
+            raise origin.error(f"the name {name!r} is also at {where}. Rename one.")
         found[name] = Document(id=name, task="document", text=text), origin
     return [document for document, _ in found.values()]
 

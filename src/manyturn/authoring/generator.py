@@ -95,7 +95,7 @@ class FromQuestions(CaseGenerator[Question, M]):
         told = [replace(seed, context=seed.context or "\n".join(seed.facts)) for seed in asked]
         if not (usable := [seed for seed in told if seed.context]):
             raise InputError(
-                f"No question in {self.config.data[0]} has facts to tell apart. Give each a "
+                f"No question in {self.config.data[0]} has facts to tell one by one. Give each a "
                 "`context`, or sentences before the one that asks."
             )
         if left_out := len(told) - len(usable):

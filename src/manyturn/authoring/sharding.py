@@ -96,9 +96,8 @@ class Sharding(FromQuestions[Record]):
             return pieces
         shards, _ = await self._lines(chat, "rephrase", whole, pieces)
         if not stand_in and (fault := Fidelity([], whole, []).fault("\n".join(shards))):
-            return Flaw(
-                "fact lost or added", f"it should {fault.replace('that piece', 'the task')}"
-            )
+            cure = fault.replace("that piece", "the task")
+            return Flaw("fact lost or added", f"it should {cure}")
         brief = fill(self.prompts, "compare", {"task": whole, "pieces": "\n".join(shards)})
         reply = await chat.ask(author.ROLE, [Message("user", brief)], example="Verdict: yes")
         if (verdict := stated_answer("yes-no", reply.text, Asked())) != "yes":
@@ -108,6 +107,7 @@ class Sharding(FromQuestions[Record]):
     async def _lines(
         self, chat: Chat, step: str, whole: str, pieces: Sequence[str]
     ) -> tuple[list[str], bool]:
+        """The lines that the author writes in a step, and whether they are an estimate's."""
         brief = fill(self.prompts, step, {"task": whole, "pieces": "\n".join(pieces)})
         field = "pieces" if step == "segment" else "messages"
         draft = await author.attempt(chat.ask, author.ROLE, brief, [field])

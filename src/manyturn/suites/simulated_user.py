@@ -132,7 +132,7 @@ class SimulatedUser(Options, frozen=True, kw_only=True):
         return stop if isinstance(stop, str) else await self._close(chat, say, wants_yes_or_no)
 
     async def _follow_script(self, chat: Chat, say: Say) -> str | None:
-        """Says the goal and each fact. A yes waits for the last, so the agent acts on them all."""
+        """Says the goal and each fact. A yes is held until the last, so the agent has them all."""
         owes_yes = False
         for number, line in enumerate([self.goal, *self.facts]):
             text = f"{_YES} {line}" if owes_yes and number == len(self.facts) else line
@@ -142,7 +142,7 @@ class SimulatedUser(Options, frozen=True, kw_only=True):
         return await self._close(chat, say, bool)
 
     async def _close(self, chat: Chat, say: Say, answers: Callable[[str], bool]) -> str | None:
-        """With all told, replies to the requests that it `answers`: yes, or that this is all."""
+        """Once all is told, says yes or that this is all, to each request that `answers` picks."""
         for _ in range(_MOST_CLOSING_TURNS):
             last = chat.turns[-1]
             text = _YES if self._is_asked_to_confirm(last) else NOTHING_MORE

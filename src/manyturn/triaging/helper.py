@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from manyturn.core.config import Config
-from manyturn.core.errors import Fault, RunStopped
+from manyturn.core.errors import Fault, RunStopped, first_of
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job, Status, Step
 from manyturn.core.machine import without_secrets
@@ -126,9 +126,8 @@ class HelperReader:
 
     async def read(self, jobs: Sequence[str], listener: ProgressListener) -> None:
         for job in jobs:
-            if found := stored_reading(
-                self._journal, job, self._store.transcript(job), self._asked
-            ):
+            transcript = self._store.transcript(job)
+            if found := stored_reading(self._journal, job, transcript, self._asked):
                 self.readings[job] = found
         counts = ProgressCounts(len(jobs), len(self.readings), self._meter, attended=False)
         listener.began(counts)
@@ -143,7 +142,7 @@ class HelperReader:
                 for _ in range(width):
                     group.create_task(self._work(queue, counts, listener))
         except BaseExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+            raise first_of(errors) from None
         finally:
             await self._model.close()
         if self._stop:
@@ -173,6 +172,7 @@ class HelperReader:
         ask = Recorder(job.id, self._config.seed, models, self._steps, self._meter, recorded)
         checked = [_checked(finding, transcript.turns) for finding in await _findings(ask, shown)]
         kept = [pair for pair in checked if pair]
+        # The last pair of a kind wins, so the earliest turn is put last.
         signs = dict(sorted(kept, key=lambda pair: -(pair[1].turn or 0)))
         reading = Reading(self._model.label, self._asked, signs, len(checked) - len(kept))
         step = Step(role=_READING, turn=0, fingerprint=digest(shown), result=reading)

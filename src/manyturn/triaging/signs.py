@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from manyturn.core.case import Logged
-from manyturn.core.messages import Flag, ToolCall
+from manyturn.core.messages import Flag
 from manyturn.core.text import count_words, folded, split_sentences
 from manyturn.core.transcript import RatingNotes, Turn
 from manyturn.graders.consent import false_claims, gives_consent
@@ -108,7 +108,7 @@ def loops(conversation: Conversation) -> Iterator[Sign]:
             seen[key] += 1
             if seen[key] == _TIMES_IN_A_LOOP:
                 reason = f"It made this call {_TIMES_IN_A_LOOP} times, with the same result."
-                yield Sign(number, _written(call), reason)
+                yield Sign(number, f"{call.name}({call.arguments})", reason)
         if Flag.TOOL_LIMIT in turn.flags:
             yield Sign(number, turn.last_text, "It called tools until the limit stopped it.")
         said = _APOLOGY.sub("", normalised(turn.reply.replace("’", "")))
@@ -207,7 +207,7 @@ def _asserted(cue: re.Pattern[str], message: str) -> str | None:
 
 
 def _status(cue: re.Match[str]) -> Status:
-    """It leaves out the words after the cue, since "I told you it is wrong" denies no telling."""
+    """How the cue is meant. Later words are ignored: "I told you it is not" still asserts it."""
     return status(cue.string[: cue.end()], *cue.span())
 
 
@@ -248,7 +248,3 @@ def _giving_up(reply: str) -> str | None:
         if _status(found) is not Status.DOUBTED:
             return sentence
     return None
-
-
-def _written(call: ToolCall) -> str:
-    return f"{call.name}({call.arguments})"

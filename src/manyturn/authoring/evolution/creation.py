@@ -19,7 +19,7 @@ from manyturn.graders.answers.closed import LETTERS, NO, YES, letter_of_text
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.quantities import same_quantity
 from manyturn.graders.numbers import evaluate, parse_number
-from manyturn.suites.questions.question import Question, lineage
+from manyturn.suites.questions.question import Question, last_mode
 
 CREATOR, FORMULATOR = "creator", "formulator"
 MALFORMED = "malformed"
@@ -40,7 +40,7 @@ class Creation:
 
     @property
     def _mode_name(self) -> str:
-        return lineage(self.blank.setting)[-1]
+        return last_mode(self.blank.setting)
 
     @property
     def _verification(self) -> Verification:

@@ -10,7 +10,7 @@ from manyturn.graders.answers.key import Key
 from manyturn.graders.numbers import wrong_sums
 from manyturn.graders.prose import keywords
 from manyturn.graders.similarity import stems
-from manyturn.suites.questions.question import Question, lineage
+from manyturn.suites.questions.question import Question, last_mode
 from manyturn.suites.sharded.user import lost_numbers
 
 WRONG_ARITHMETIC = "wrong arithmetic"
@@ -27,7 +27,7 @@ _QUANTITIES = ("number", "numbers", "time")
 
 def item_flaws(parent: Question | None, item: Question) -> Iterator[Flaw]:
     """The item's flaws. Without a parent, the checks that compare the two are skipped."""
-    name = lineage(item.setting)[-1]
+    name = last_mode(item.setting)
     working = "" if parent and item.working == parent.working else item.working
     for mistake in wrong_sums(f"{working}\n{item.key.text}"):
         yield Flaw(WRONG_ARITHMETIC, mistake)

@@ -33,6 +33,7 @@ from manyturn.suites.questions.question import (
     chain,
     in_order,
     is_chain,
+    last_mode,
     lineage,
     parent_of,
 )
@@ -53,7 +54,7 @@ class _OnQuestions(FromQuestions[Question]):
     baseline = ORIGINAL
 
     @property
-    def _helped(self) -> bool:
+    def _has_helper(self) -> bool:
         return bool(self.config.helper or self.config.helpers)
 
     def default_prompts(self) -> Mapping[str, str]:
@@ -61,7 +62,7 @@ class _OnQuestions(FromQuestions[Question]):
 
     def preflight(self, cases: Sequence[Question]) -> None:
         roles = (role for role in self.playing_roles if role != judge.ROLE)
-        if self._helped and (lacking := [role for role in roles if not self._model(role)]):
+        if self._has_helper and (lacking := [role for role in roles if not self._model(role)]):
             raise InputError(
                 f"No model is named as the {listed(lacking)}. Add --helper SPEC, which fills "
                 "every role that has no model of its own."
@@ -104,7 +105,7 @@ class Evolve(_OnQuestions):
         if no_context := [name for name in wanted if name not in possible]:
             log.warning("Skipped for want of a context: %s.", listed(no_context))
         by_rule = set(modes.OPERATIONS)
-        able = [name for name in possible if self._helped or by_rule.issuperset(lineage(name))]
+        able = [name for name in possible if self._has_helper or by_rule.issuperset(lineage(name))]
         if no_model := [name for name in possible if name not in able]:
             log.warning("These need a model, named with --helper: %s.", listed(no_model))
         if not able:
@@ -119,7 +120,7 @@ class Evolve(_OnQuestions):
 
     def preflight(self, cases: Sequence[Question]) -> None:
         super().preflight(cases)
-        if self._helped and self._model(SOLVER) == self._model(CREATOR):
+        if self._has_helper and self._model(SOLVER) == self._model(CREATOR):
             log.warning("The creator also solves its own items. Name another model with --solver.")
 
     def arrange(self, cases: Sequence[Question], setting: str) -> Iterable[Question]:
@@ -130,7 +131,7 @@ class Evolve(_OnQuestions):
 
     async def make(self, case: Question, chat: Chat) -> Made:
         """Applies the chain from its start. The parent job's journal answers earlier stages."""
-        if self._helped and (flaw := await Verification(chat.ask, self.prompts).of_seed(case)):
+        if self._has_helper and (flaw := await Verification(chat.ask, self.prompts).of_seed(case)):
             return Attempt(case if chat.setting == ORIGINAL else None, (flaw,))
         outcome: Made = Attempt(case)
         steps = [] if chat.setting == ORIGINAL else lineage(chat.setting)
@@ -142,9 +143,9 @@ class Evolve(_OnQuestions):
 
     async def _apply(self, parent: Question, setting: str, chat: Chat) -> Made:
         blank = replace(parent, id=f"{parent.seed} {setting}", setting=setting, option="")
-        if self._helped:
+        if self._has_helper:
             return await Creation(parent, blank, chat.ask, chat.random, self.prompts).make()
-        if not (item := modes.OPERATIONS[lineage(setting)[-1]](blank, chat.random)):
+        if not (item := modes.OPERATIONS[last_mode(setting)](blank, chat.random)):
             return Attempt(None, (Flaw("no rule applies"),))
         return Attempt(item, tuple(invariants.item_flaws(parent, item)))
 
@@ -183,7 +184,7 @@ class Audit(_OnQuestions):
             return Attempt(case)
         flaws = list(invariants.item_flaws(self._parent(case), case))
         flaws += invariants.option_flaws(case) if case.option else ()
-        if self._helped:
+        if self._has_helper:
             verify = Verification(chat.ask, self.prompts)
             checks = (verify.of_answer, *[verify.of_option] * bool(case.option), verify.blind)
             flaws += filter(None, [await check(case) for check in checks])

@@ -43,7 +43,7 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
             interval_column("percent"),
             Column("reading", ""),
         ),
-        [row for place, scores in cells.items() if (row := _order(*place, scores))],
+        [row for place, scores in cells.items() if (row := _order_row(*place, scores))],
         "Each item is asked in both orders, so a model with no bias chooses A half the time.",
     )
 
@@ -68,7 +68,7 @@ def _paired(cells: _Cells) -> Iterator[dict[str, Any]]:
 
 
 def _guessing(cells: _Cells) -> Table:
-    rows = [_trivial(*place, scores) for place, scores in cells.items()]
+    rows = [_guessing_row(*place, scores) for place, scores in cells.items()]
     meanings = {
         Column("majority", "Majority answer", "percent"): "is the score for always giving the most "
         "common answer",
@@ -82,7 +82,7 @@ def _guessing(cells: _Cells) -> Table:
     return Table("trivial", "The score beside what guessing would get", columns, rows, note)
 
 
-def _trivial(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]:
+def _guessing_row(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]:
     keys = Counter(score.details["key"] for score in scores if "key" in score.details)
     longer = [score.details["longer"] for score in scores if "longer" in score.details]
     return {
@@ -95,7 +95,7 @@ def _trivial(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any]
     }
 
 
-def _order(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any] | None:
+def _order_row(task: str, setting: str, scores: Sequence[Score]) -> dict[str, Any] | None:
     firsts: dict[str, list[float]] = defaultdict(list)
     for score in scores:
         if "longer" in score.details:

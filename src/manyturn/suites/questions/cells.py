@@ -63,7 +63,7 @@ def refuse_day_count(question: str, answer: str, origin: Origin) -> None:
 
 
 class AnswerColumn:
-    """The answers of one file. Those that can be read in one way only settle the others."""
+    """The answers of one file. The unambiguous ones decide how the others are read."""
 
     def __init__(self, answers: Iterable[str], semicolons: bool) -> None:
         self._semicolons = semicolons
@@ -77,7 +77,7 @@ class AnswerColumn:
                 self._marks |= marks
 
     def key_of(self, answer: str, origin: Origin) -> str:
-        """The answer in a form that has one meaning. One that has it already is unchanged."""
+        """The answer in an unambiguous form. One that is already unambiguous is unchanged."""
         text = answer.strip()
         if forced := _FORCED_TEXT.fullmatch(text):
             return forced[1]

@@ -46,7 +46,7 @@ class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def two_way(self) -> bool:
         """Whether the question is asked as a choice between its answer and its wrong option."""
-        return lineage(self.setting)[-1] in SUB_ABILITIES
+        return last_mode(self.setting) in SUB_ABILITIES
 
     @property
     def asked(self) -> Asked:
@@ -65,7 +65,12 @@ class Question(Case, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def lineage(setting: str) -> list[str]:
+    """The modes in a setting such as `complex+addnoise`, in the order that they were applied."""
     return setting.split(_THEN)
+
+
+def last_mode(setting: str) -> str:
+    return lineage(setting)[-1]
 
 
 def chain(*modes: str) -> str:

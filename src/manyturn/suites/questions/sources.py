@@ -21,7 +21,7 @@ from manyturn.suites.questions.question import (
     ReadingOptions,
     in_order,
     is_chain,
-    lineage,
+    last_mode,
 )
 
 SEEDS = "test"
@@ -155,9 +155,10 @@ def _read(file: Path, options: ReadingOptions) -> Iterator[tuple[Question, Origi
     task, published = _task_of(file), _setting_of(file)
     setting = published or ORIGINAL
     entries = read_entries(file, options.columns, options.answer_type)
+    usual = None
     if setting != ORIGINAL:
         entries = [(entry, at) for entry, at in entries if entry.status.strip().lower() == "pass"]
-    usual = _usual_type(entry for entry, _ in entries) if setting != ORIGINAL else None
+        usual = _usual_type(entry for entry, _ in entries)
     for line, (entry, origin) in enumerate(entries):
         if setting == ORIGINAL:
             own = entry.id.strip() or f"{task}-{line + 1}"
@@ -204,7 +205,7 @@ def _key(
     like: AnswerType | None,
     origin: Origin,
 ) -> Key:
-    two_way = lineage(setting)[-1] in SUB_ABILITIES
+    two_way = last_mode(setting) in SUB_ABILITIES
     for field in ("question", "answer", *["option"] * two_way):
         if not getattr(entry, field).strip():
             raise origin.error(f"its {field} is missing. Fill it in, or remove the record.")

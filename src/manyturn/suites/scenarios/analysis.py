@@ -29,10 +29,10 @@ _Turns = Mapping[tuple[str, str, int | None], _Repeats]
 
 def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
     turns: dict[tuple[str, str, int | None], _Repeats] = defaultdict(_Repeats)
-    slips: Counter[tuple[str, str, str]] = Counter()
+    user_faults: Counter[tuple[str, str, str]] = Counter()
     for job, score in results:
         if Flag.USER_FAULT in score.flags:
-            slips[score.case, job.setting, score.reason] += 1
+            user_faults[score.case, job.setting, score.reason] += 1
         if score.value is not None:
             repeats = turns[job.setting, score.case, score.turn]
             repeats.played += 1
@@ -41,19 +41,19 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
                 repeats.failed += 1
                 repeats.first_failure = repeats.first_failure or score
     yield _failures(turns)
-    if slips:
-        yield _user_faults(slips)
+    if user_faults:
+        yield _user_faults(user_faults)
     yield _by_turn(turns)
 
 
-def _user_faults(slips: Counter[tuple[str, str, str]]) -> Table:
+def _user_faults(user_faults: Counter[tuple[str, str, str]]) -> Table:
     rows = [
         {"scenario": case, "setting": setting, "unscored": times, "reason": reason}
-        for (case, setting, reason), times in slips.most_common(MOST_FAILURES)
+        for (case, setting, reason), times in user_faults.most_common(MOST_FAILURES)
     ]
     columns = [Column("scenario", "Scenario"), SETTING, Column("unscored", "Unscored", "count")]
     columns.append(Column("reason", "Reason"))
-    note = f"Not counted against the agent: {count(slips.total(), 'failure')}."
+    note = f"Not counted against the agent: {count(user_faults.total(), 'failure')}."
     return Table("user_faults", "Faults of the simulated user", columns, rows, note)
 
 

@@ -36,7 +36,7 @@ class Captures:
         else:
             self.missing[name] = value
 
-    def lack(self, names: Collection[str]) -> Verdict | None:
+    def why_missing(self, names: Collection[str]) -> Verdict | None:
         """The verdict on a turn or check that needs these values, if one of them is missing."""
         return next((self.missing[name] for name in sorted(names) if name in self.missing), None)
 
@@ -58,7 +58,7 @@ class Captures:
 
     def fill_step(self, step: ScenarioStep) -> ScenarioStep:
         """The step with the values in what it says."""
-        said = self.fill(msgspec.to_builtins(replace(step, checks=(), each=())))
+        said = self.fill(msgspec.to_builtins(step.unchecked()))
         return replace(msgspec.convert(said, ScenarioStep), checks=step.checks, each=step.each)
 
     def fill_check(self, check: NamedCheck) -> NamedCheck:
@@ -68,10 +68,10 @@ class Captures:
         """The checks with the values in them. One that lacks a value gives the reason why."""
         if not scenario.reused:
             return checks
-        lacks = (self.lack(scenario.reused_in(check)) for check in checks)
+        verdicts = (self.why_missing(scenario.reused_in(check)) for check in checks)
         return [
-            always(lack) if lack else self.fill_check(check)
-            for check, lack in zip(checks, lacks, strict=True)
+            always(missing) if missing else self.fill_check(check)
+            for check, missing in zip(checks, verdicts, strict=True)
         ]
 
 
@@ -87,16 +87,16 @@ def captures_in(scenario: ScenarioCase, turns: Sequence[Turn]) -> Captures:
     for number, own in group_by(turns, step_of).items():
         before = Captures(dict(found.values), dict(found.missing))
         for pattern, names in capturing(scenario.steps[number - 1]) if number else ():
-            lack = before.lack(scenario.reused_in(pattern))
+            missing = before.why_missing(scenario.reused_in(pattern))
             filled = before.fill(pattern, in_pattern=True) if scenario.reused else pattern
             for name in filter(names.__contains__, scenario.captured):
-                found.note(name, lack or _capture(name, filled, f"turn {number}", own))
+                found.note(name, missing or _capture(name, filled, f"turn {number}", own))
     return found
 
 
 def capturing(step: ScenarioStep) -> Iterator[tuple[str, Collection[str]]]:
     """Each pattern of the step's `regex` checks that has named groups, with their names."""
-    for check in (*step.checks, *step.each):
+    for check in step.all_checks:
         for pattern in check.value if check.name == "regex" else ():
             if names := group_names(pattern):
                 yield pattern, names

@@ -113,10 +113,10 @@ class ScenarioPlayer:
 
     async def in_one_message(self) -> None:
         await self._begin()
-        number = max(self.scenario.checked(), default=len(self.scenario.steps))
+        number = self.scenario.last_checked()
         gold = self.scenario.steps[number - 1].gold
         gold = None if self.scenario.reused_in(gold) else gold
-        say, message = self._sayer(number, ScenarioStep(gold=gold)), one_message(self.scenario)
+        say, message = self._make_say(number, ScenarioStep(gold=gold)), one_message(self.scenario)
         if self._would_confirm(number):
             await SimulatedUser(goal=message).talk_at_once(self.chat, say)
         else:
@@ -129,10 +129,10 @@ class ScenarioPlayer:
         for number, step in enumerate(self.scenario.steps, 1):
             if needed := self.scenario.reused_in(step.script):
                 captures = captures_in(self.scenario, self.chat.turns)
-                if captures.lack(needed):
+                if captures.why_missing(needed):
                     return NO_VALUE
                 step = captures.fill_step(step)
-            say = self._sayer(number, step, lead_in=await stress.before(number))
+            say = self._make_say(number, step, lead_in=await stress.before(number))
             if step.simulate:
                 talk = user_v1.talk if self.user_version == 1 else SimulatedUser.talk
                 ending = await talk(step.simulate, self.chat, say, prompt=self.user_prompt)
@@ -154,7 +154,7 @@ class ScenarioPlayer:
         later = (step.user for step in self.scenario.steps[1:end] if step.kind != "filler")
         return bool(self.scenario.environment) and any(gives_consent(text, []) for text in later)
 
-    def _sayer(self, number: int, step: ScenarioStep, lead_in: str = "") -> Say:
+    def _make_say(self, number: int, step: ScenarioStep, lead_in: str = "") -> Say:
         """The function that sends the step's messages. The first of them gets the lead-in."""
         example = STAND_IN if self.scenario.reused and any(capturing(step)) else None
 

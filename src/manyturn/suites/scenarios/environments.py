@@ -113,7 +113,7 @@ def misnamed_call(checks: Iterable[NamedCheck], tools: Sequence[Tool]) -> str | 
 
 
 def require_state(environment: ScenarioEnvironment, at: Place) -> None:
-    """Refuses an outcome if the state is out of sight, since it would never seem to change."""
+    """Refuses an outcome if the state cannot be read, since it would never seem to change."""
     kind = load_object(environment.source)
     if issubclass(kind, McpEnvironment) and kind.snapshot is Environment.snapshot:
         cure = "Subclass `manyturn.extend.McpEnvironment`, and give it a `snapshot` method."

@@ -1,6 +1,6 @@
 """Turns chat logs into cases to score as they stand, or into a file of scenarios to play."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from manyturn.files.yaml import read_yaml
 from manyturn.graders.checks.registry import JUDGE, NamedCheck, read_checks
 from manyturn.store.writer import Writer
 from manyturn.suites.scenarios.logs.chats import Log, without_reasoning
-from manyturn.suites.scenarios.records import typed
+from manyturn.suites.scenarios.records import raw_value
 from manyturn.suites.scenarios.scenario import MULTI, TASK, ScenarioCase, ScenarioStep, StepNotes
 from manyturn.suites.scenarios.writing import format_scenarios, logged_tools
 
@@ -51,7 +51,7 @@ def read_checklist(path: Path) -> Checklist:
     document, origin = read_yaml(path)
     at = Place(origin)
     strip = at.convert(document, _WrittenChecks).strip_reasoning
-    every_turn, overall = (read_checks(typed(document, key), at / key) for key in _SCOPES)
+    every_turn, overall = (read_checks(raw_value(document, key), at / key) for key in _SCOPES)
     if every_turn or overall:
         return Checklist(every_turn, overall, strip)
     if not strip:
@@ -61,7 +61,7 @@ def read_checklist(path: Path) -> Checklist:
 
 def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
     # A log's own id need not be unique, so the case's id also tells who said what.
-    name = f"{log.about.id} {digest(log.agent, log.system, _words(log.turns)).hex()[:8]}"
+    name = f"{log.about.id} {digest(log.agent, log.system, _chat_text(log.turns)).hex()[:8]}"
     log = log.without_reasoning() if checks.strip_reasoning else log
     scenario = ScenarioCase(
         id=name,
@@ -81,7 +81,7 @@ def as_played(log: Log, checks: Checklist) -> tuple[ScenarioCase, Transcript]:
     return scenario, Transcript(setting=MULTI, system=log.system or None, turns=turns)
 
 
-def _words(turns: Sequence[Turn]) -> str:
+def _chat_text(turns: Iterable[Turn]) -> str:
     """All that was said and called, as a text that only gets longer when the chat goes on."""
     parts = []
     for turn in turns:
@@ -93,7 +93,7 @@ def _words(turns: Sequence[Turn]) -> str:
 
 
 class StoredChats:
-    """A run's chats. One that comes again, as it was or grown, takes its own place."""
+    """A run's chats. One that is imported again, unchanged or longer, replaces its old copy."""
 
     def __init__(self, store: Writer) -> None:
         self._store = store
@@ -115,14 +115,13 @@ class StoredChats:
         return NEW, job
 
     def _update(self, job: Job, chat: Imported) -> str | None:
-        """Brings a stored chat up to date, unless it is another. It keeps its ids for labels."""
+        """Updates a stored chat, or gives None if `chat` is another. Ids stay, for its labels."""
         store, name, stored = self._store, job.case, self._store.transcript(job.id)
         turns = tuple(replace(turn, case=name) for turn in chat.transcript.turns)
-        before, now = _words(stored.turns), _words(turns)
+        before, now = _chat_text(stored.turns), _chat_text(turns)
         if before != now:  # One of them may have been imported with `strip_reasoning`.
-            before, now = (
-                _words([*map(without_reasoning, side)]) for side in (stored.turns, turns)
-            )
+            before = _chat_text(map(without_reasoning, stored.turns))
+            now = _chat_text(map(without_reasoning, turns))
         if not now.startswith(before):
             return SAME if before.startswith(now) else None
         assert isinstance(chat.case, ScenarioCase)
@@ -130,7 +129,8 @@ class StoredChats:
         old_case = msgspec.convert(store.case(name), ScenarioCase)
         scores = [replace(score, case=name, cluster=name) for score in chat.scores]
         old_scores = store.scores(job.id)
-        if _graded(case, turns) == _graded(old_case, stored.turns) and _needs_judge(scores):
+        is_unchanged = _grading_digest(case, turns) == _grading_digest(old_case, stored.turns)
+        if is_unchanged and _needs_judge(scores):
             scores = old_scores  # A rescore may have paid a judge for them.
         transcript = replace(chat.transcript, turns=turns)
         if digest(case, transcript, scores) == digest(old_case, stored, old_scores):
@@ -141,7 +141,7 @@ class StoredChats:
         return UPDATED
 
 
-def _graded(case: ScenarioCase, turns: Sequence[Turn]) -> bytes:
+def _grading_digest(case: ScenarioCase, turns: Sequence[Turn]) -> bytes:
     """A digest of all that a chat's scores depend on."""
     return digest(
         case.steps, case.overall, [(turn.user, turn.reply, turn.tool_calls) for turn in turns]
@@ -155,9 +155,9 @@ def _needs_judge(scores: Sequence[Score]) -> bool:
 def write_scenarios(chats: Iterable[Imported], checks: Checklist, path: Path) -> int:
     """Writes graded chats as scenarios, and returns how many."""
     written = [_record(chat, checks) for chat in chats]
-    names = Counter(record["id"] for record in written)
-    for number, record in enumerate(written, 1):
-        record["id"] += f"-{number}" * (len(names) < len(written))
+    if len({record["id"] for record in written}) < len(written):
+        for number, record in enumerate(written, 1):
+            record["id"] += f"-{number}"
     try:
         text = format_scenarios(written, path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -185,9 +185,8 @@ def _record(chat: Imported, checks: Checklist) -> dict[str, Any]:
 
 def gold_replies(turns: Sequence[Turn], scores: Sequence[Score], log: Logged) -> list[str]:
     """Each reply, or "" for one that failed. If the chat failed as a whole, any may be to blame."""
-    failed = {score.turn for score in scores if score.value not in (None, 1)}
-    ratings = [log.rating, *(turn.read_notes(RatingNotes).rating for turn in turns)]
-    failed |= {
-        at or None for at, rating in enumerate(ratings) if rating is not None and rating < 0.5
-    }
+    failed = {score.turn for score in scores if score.failed}
+    of_replies = enumerate((turn.read_notes(RatingNotes).rating for turn in turns), 1)
+    ratings = [(None, log.rating), *of_replies]
+    failed |= {number for number, rating in ratings if rating is not None and rating < 0.5}
     return ["" if failed & {None, n} else turn.reply for n, turn in enumerate(turns, 1)]

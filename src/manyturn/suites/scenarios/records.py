@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -64,13 +64,13 @@ def variants(written: Any, at: Place) -> dict[str, Values]:
 
 
 @dataclass
-class _Filler:
+class _Placeholders:
     """Fills in a scenario's variables. A named group's placeholder is left for play to fill."""
 
     values: Values
     groups: Collection[str]
-    left: list[tuple[str, Place]]
-    """The placeholders that it has left, and where they are."""
+    deferred: list[tuple[str, Place]]
+    """The placeholders that were left for play, and where they are."""
 
     def fill(self, written: Any, at: Place) -> Any:
         """Takes one pass, so braces in a value stay text. A regex gets the value escaped."""
@@ -87,9 +87,8 @@ class _Filler:
             return written
         filled = PLACEHOLDER.sub(lambda found: self._value(found, at), written)
         # A variable is text, and a tool may need the number that it stands for.
-        return (
-            Unquoted(filled) if "state" in at.trail and PLACEHOLDER.fullmatch(written) else filled
-        )
+        is_state_value = "state" in at.trail and PLACEHOLDER.fullmatch(written)
+        return Unquoted(filled) if is_state_value else filled
 
     def _value(self, found: re.Match[str], at: Place) -> str:
         name = found[1]
@@ -97,7 +96,7 @@ class _Filler:
             in_pattern = any(step in PATTERNS for step in at.trail[-2:])
             return re.escape(self.values[name]) if in_pattern else self.values[name]
         if name in self.groups:
-            self.left.append((name, at))
+            self.deferred.append((name, at))
             return found[0]
         # With no variables, braces in a message are just text. In a check they are a mistake.
         is_text = not self.values and _CHECKS.isdisjoint(at.trail)
@@ -161,7 +160,7 @@ def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     if not isinstance(record, dict):
         raise at.error("a scenario needs an `id` and `turns`.")
     # Conversion checks this too, but only after it has read every turn.
-    if isinstance(turns := typed(record, "turns"), list) and len(turns) > MOST_TURNS:
+    if isinstance(turns := raw_value(record, "turns"), list) and len(turns) > MOST_TURNS:
         raise at.error(f"it has {len(turns):,} turns, and the limit is {MOST_TURNS:,}. Split it.")
     fixed = {
         key: value for key, value in record.items() if normalise_key(key) in ("id", "variables")
@@ -169,11 +168,13 @@ def to_scenarios(record: Any, at: Place) -> list[ScenarioCase]:
     template = {key: value for key, value in record.items() if key not in fixed}
     groups = _GROUP.findall(repr(template))
     scenarios = []
-    for label, values in variants(typed(record, "variables"), at / "variables").items():
-        filler = _Filler(values, groups, [])
-        scenario = _scenario(filler.fill(template, at) | fixed, label, at)
+    for label, values in variants(raw_value(record, "variables"), at / "variables").items():
+        placeholders = _Placeholders(values, groups, [])
+        scenario = _scenario(placeholders.fill(template, at) | fixed, label, at)
         scenario = replace(scenario, variables=dict(values))
-        scenarios.append(_with_captures(scenario, filler.left, at) if groups else scenario)
+        scenarios.append(
+            _with_captures(scenario, placeholders.deferred, at) if groups else scenario
+        )
     return scenarios
 
 
@@ -196,23 +197,23 @@ def _with_captures(
     return replace(scenario, captured=captured, reused=tuple(sorted({name for name, _ in used})))
 
 
-def typed(record: dict[str, Any], *names: str) -> Any:
-    """A value as it was typed. Conversion would guess that `1.10` is a number."""
+def raw_value(record: dict[str, Any], *names: str) -> Any:
+    """A key's value as it was typed. Conversion would guess that `1.10` is a number."""
     return next((value for key, value in record.items() if normalise_key(key) in names), None)
 
 
 def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
     written = at.convert(record, WrittenScenario)
-    each = read_checks(typed(record, "every_turn"), at / "every_turn")
-    turns = (at / "turns").items(typed(record, "turns", "turn"))
+    each = read_checks(raw_value(record, "every_turn"), at / "every_turn")
+    turns = (at / "turns").items(raw_value(record, "turns", "turn"))
     steps = [
-        _step(turn, typed(raw, "expect"), each, place)
+        _step(turn, raw_value(raw, "expect"), each, place)
         for turn, (raw, place) in zip(written.turns, turns, strict=True)
     ]
-    overall = read_checks(typed(record, "overall"), at / "overall")
+    overall = read_checks(raw_value(record, "overall"), at / "overall")
     if written.outcome is not None:
-        overall += read_checks({OUTCOME: typed(record, OUTCOME)}, at)
-    source, state, fail = (typed(record, key) for key in ("environment", "state", "fail"))
+        overall += read_checks({OUTCOME: raw_value(record, OUTCOME)}, at)
+    source, state, fail = (raw_value(record, key) for key in ("environment", "state", "fail"))
     scenario = ScenarioCase(
         id=written.id + label,
         name=written.id + label,
@@ -226,13 +227,7 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
         only_listed_calls=written.only_listed_calls,
         environment=read_environment(source, state, fail, at),
         critical=written.critical,
-        results=tuple(
-            ToolCall(
-                tool.name, _as_text(listed.arguments), _as_text(listed.result), failed=listed.failed
-            )
-            for tool in written.tools
-            for listed in tool.results
-        ),
+        results=tuple(call for tool in written.tools for call in _results(tool)),
     )
     if not scenario.checks():
         raise at.error(f"{written.id!r} checks nothing. Give a turn a check, such as `contains`.")
@@ -246,7 +241,7 @@ def _scenario(record: dict[str, Any], label: str, at: Place) -> ScenarioCase:
     if known and (problem := misnamed_call(scenario.checks(), [*known, *scenario.tools])):
         raise at.error(problem)
     if all(step.kind == "filler" for step in steps):
-        raise at.error(f"{written.id!r} is all filler. Give a turn another `kind`.")
+        raise at.error(f"{written.id!r} is all placeholders. Give a turn another `kind`.")
     return scenario
 
 
@@ -267,12 +262,13 @@ def _step(turn: WrittenTurn, expect: Any, each: tuple[NamedCheck, ...], at: Plac
 
 
 def _tool(tool: WrittenTool) -> Tool:
-    return Tool(
-        name=tool.name,
-        description=tool.description,
-        parameters=tool.parameters,
-        result=_as_text(tool.result),
-    )
+    return Tool(tool.name, tool.description, tool.parameters, _as_text(tool.result))
+
+
+def _results(tool: WrittenTool) -> Iterator[ToolCall]:
+    for listed in tool.results:
+        arguments, result = _as_text(listed.arguments), _as_text(listed.result)
+        yield ToolCall(tool.name, arguments, result, failed=listed.failed)
 
 
 def _as_text(value: Any) -> str:

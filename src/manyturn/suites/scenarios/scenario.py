@@ -41,15 +41,18 @@ class ScenarioStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gold: str | None = None
     checks: tuple[NamedCheck, ...] = ()
     each: tuple[NamedCheck, ...] = ()
-    """Checks that each reply must pass by itself, since a simulated user can draw several."""
+    """Checks that each reply must pass by itself, where a simulated user gets several."""
 
     @property
-    def checked(self) -> bool:
-        return bool(self.checks or self.each)
+    def all_checks(self) -> tuple[NamedCheck, ...]:
+        return (*self.checks, *self.each)
+
+    def unchecked(self) -> "ScenarioStep":
+        return replace(self, checks=(), each=())
 
     @property
     def script(self) -> tuple[str, SimulatedUser | None, str | None]:
-        """All of it that shapes the conversation."""
+        """The fields that decide what is said, as opposed to how it is graded."""
         return self.user, self.simulate, self.gold
 
 
@@ -88,15 +91,21 @@ class ScenarioCase(Case, frozen=True, kw_only=True, omit_defaults=True):
 
     def checked(self) -> list[int]:
         """The numbers of the steps that have checks, counted from 1."""
-        return [number for number, step in enumerate(self.steps, 1) if step.checked]
+        return [number for number, step in enumerate(self.steps, 1) if step.all_checks]
+
+    def last_checked(self) -> int:
+        """The number of the last step that has checks, or else of the last step."""
+        return max(self.checked(), default=len(self.steps))
 
     def simulates(self, end: int | None = None) -> bool:
         """Whether a simulated user speaks in the steps up to `end`."""
         return any(step.simulate for step in self.steps[:end])
 
     def checks(self) -> list[NamedCheck]:
-        of_steps = (check for step in self.steps for check in (*step.checks, *step.each))
-        return [*of_steps, *self.overall]
+        return [*(check for step in self.steps for check in step.all_checks), *self.overall]
+
+    def checks_of(self, score: Score) -> tuple[NamedCheck, ...]:
+        return self.steps[score.turn - 1].all_checks if score.turn else self.overall
 
     def unscored(self, cause: str) -> list[Score]:
         """A blank score for each checked turn, and one with no turn for any `overall` checks."""
@@ -154,18 +163,18 @@ def twins(scenario: ScenarioCase, *, of_simulated: bool = True) -> Iterator[Scen
         if not message or scenario.reused_in(message, last.checks):
             continue
         if len(ends) == 1 and not (checked and scenario.overall):
-            yield scenario  # It is due the same one score in every setting.
+            yield scenario  # It has the same single score in every setting.
             continue
-        steps = (*(replace(step, checks=(), each=()) for step in before), last)
+        steps = (*(step.unchecked() for step in before), last)
         twin_id = f"{scenario.id} (turn {end} alone)"
         yield replace(scenario, id=twin_id, steps=steps, overall=(), single=message)
     if checked and any(check.name == OUTCOME for check in scenario.overall):
-        steps = tuple(replace(step, checks=(), each=()) for step in scenario.steps)
+        steps = tuple(step.unchecked() for step in scenario.steps)
         yield from twins(replace(scenario, id=f"{scenario.id} (outcome alone)", steps=steps))
 
 
 def one_message(twin: ScenarioCase) -> str:
-    return twin.single or _joined(twin, max(twin.checked(), default=len(twin.steps)))
+    return twin.single or _joined(twin, twin.last_checked())
 
 
 def _joined(scenario: ScenarioCase, end: int) -> str:

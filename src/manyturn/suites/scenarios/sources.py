@@ -14,7 +14,7 @@ from manyturn.files import records, tables
 from manyturn.files.shapes import Place, normalise_key
 from manyturn.files.text import expand
 from manyturn.suites.scenarios.probes import PROBES
-from manyturn.suites.scenarios.records import to_scenarios, typed
+from manyturn.suites.scenarios.records import raw_value, to_scenarios
 from manyturn.suites.scenarios.scenario import ScenarioCase
 from manyturn.suites.scenarios.sheets import read_sheet
 
@@ -104,11 +104,11 @@ def _json_documents(path: Path) -> Found:
 
 def _in_document(document: Any, at: Place) -> Found:
     """The scenarios of a document, which lists them under `scenarios`, is a list, or is one."""
-    if not isinstance(document, dict) or typed(document, "turns", "id") is not None:
+    if not isinstance(document, dict) or raw_value(document, "turns", "id") is not None:
         return iter(at.items(document))
     for key in document:
         # The others are for editors, and for what YAML's aliases refer to.
         if normalise_key(key) != "scenarios" and not key.startswith(("$schema", "x-")):
             hint = suggest(key, ["scenarios"])
             raise (at / normalise_key(key)).error(f"unknown key {key!r}. {hint}")
-    return iter((at / "scenarios").items(typed(document, "scenarios")))
+    return iter((at / "scenarios").items(raw_value(document, "scenarios")))

@@ -140,10 +140,10 @@ class Scenarios(Suite[ScenarioCase]):
         # An MCP server's tools are known only now.
         if chat.tools and (problem := misnamed_call(case.checks(), [*chat.tools, *case.tools])):
             raise Fault(problem)
-        conversation = ScenarioPlayer(case, chat, self.prompts[_USER_PROMPT], self._user_version)
+        player = ScenarioPlayer(case, chat, self.prompts[_USER_PROMPT], self._user_version)
         if chat.setting != SINGLE:
-            return await conversation.turn_by_turn()
-        await conversation.in_one_message()
+            return await player.turn_by_turn()
+        await player.in_one_message()
         return None
 
     def environment(self, case: ScenarioCase) -> EnvironmentSpec | None:
@@ -209,12 +209,11 @@ class Scenarios(Suite[ScenarioCase]):
         return Focus(judged, [*steps], case.tools, replayable=replayable, together=together)
 
     def guide(self, case: ScenarioCase, transcript: Transcript, score: Score) -> Guide:
-        step = case.steps[score.turn - 1] if score.turn else None
-        checks = (*step.checks, *step.each) if step else case.overall
         earlier = [
             turn for turn in transcript.turns if not score.turn or (step_of(turn) or 0) < score.turn
         ]
-        checks = tuple(map(captures_in(case, earlier if case.reused else ()).fill_check, checks))
+        captures = captures_in(case, earlier if case.reused else ())
+        checks = list(map(captures.fill_check, case.checks_of(score)))
         lines = map(expectation, checks)
         written = [{check.name: check.value} for check in checks if check.name != PYTHON]
         # Scores number the scenario's own turns, and a transcript also numbers any added ones.
@@ -239,9 +238,11 @@ def _why_stopped(case: ScenarioCase, transcript: Transcript) -> Verdict | None:
     if transcript.stop != NO_VALUE:
         return None
     played = max(filter(None, map(step_of, transcript.turns)))
-    lack = captures_in(case, transcript.turns).lack(case.reused_in(case.steps[played].script))
-    lack = lack or Verdict(None, "Its pattern ran out of time then. Simplify it.")
-    return replace(lack, reason=f"Turn {played + 1} was not played. {lack.reason}")
+    verdict = captures_in(case, transcript.turns).why_missing(
+        case.reused_in(case.steps[played].script)
+    )
+    verdict = verdict or Verdict(None, "Its pattern ran out of time during play. Simplify it.")
+    return replace(verdict, reason=f"Turn {played + 1} was not played. {verdict.reason}")
 
 
 def _with_failed_calls(case: ScenarioCase, transcript: Transcript) -> Transcript:

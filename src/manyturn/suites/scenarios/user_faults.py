@@ -67,34 +67,36 @@ _POINTS_ELSEWHERE = phrases(r"\b(?:the following|th[eo]se)\b|:$")
 
 
 class UserFault(NamedTuple):
-    """A slip of the simulated user, which leaves a failure unscored."""
+    """A fault of the simulated user, which leaves a failure unscored."""
 
     reason: str
     fact: str | None
     user: SimulatedUser
 
     def excuse(self, name: str, check: Check) -> Check:
-        """The check, with no verdict where its failure may come from this slip."""
+        """The check, with no verdict where its failure may come from this fault."""
 
         async def excused(context: CheckContext) -> Verdict:
-            verdict = await resolve_unsure(await run_check(check, context), context)
-            if verdict.value in (None, 1) or await self._is_agents(check, verdict, context):
+            verdict = await _verdict(check, context)
+            if verdict.value in (None, 1) or await self._agent_is_to_blame(check, verdict, context):
                 return verdict
             details = {"untold": self.fact, "failure": verdict.reason}
             return Verdict(None, self.reason, (Flag.USER_FAULT,), details)
 
         return check if name in _ON_CONDUCT else excused
 
-    async def _is_agents(self, check: Check, verdict: Verdict, context: CheckContext) -> bool:
+    async def _agent_is_to_blame(
+        self, check: Check, verdict: Verdict, context: CheckContext
+    ) -> bool:
         """Whether the agent did something wrong, as opposed to leaving something undone."""
         if verdict.details.get("blame") == "wrong write":
             write = verdict.details.get("write")
             return not (write and self._misled(write["arguments"], context.so_far[: write["turn"]]))
         if isinstance(check, NamedCheck) and check.name == "tool_order":
-            return await _passes(NamedCheck("tool", check.value), context)
+            return (await _verdict(NamedCheck("tool", check.value), context)).value == 1
         if isinstance(check, NamedCheck) and check.name == "tool_count":
             at_most = [limit | {"min": 0} for limit in check.value]
-            return not await _passes(NamedCheck(check.name, at_most), context)
+            return (await _verdict(NamedCheck(check.name, at_most), context)).value != 1
         return False
 
     def _misled(self, arguments: str, turns: Sequence[Turn]) -> bool:
@@ -106,7 +108,7 @@ class UserFault(NamedTuple):
 
 
 def find_fault(case: ScenarioCase, transcript: Transcript, end: int | None) -> UserFault | None:
-    """The first slip of a simulated user in the steps up to `end`."""
+    """The first fault of a simulated user in the steps up to `end`."""
     if transcript.setting == SINGLE or not case.simulates(end):
         return None
     own = [(played, turn) for turn in transcript.turns if (played := step_of(turn))]
@@ -123,7 +125,7 @@ def find_fault(case: ScenarioCase, transcript: Transcript, end: int | None) -> U
 def allow_for_user(
     checks: Iterable[Check], turns: Sequence[Turn], fault: UserFault | None
 ) -> list[Check]:
-    """The checks on these turns, made to allow for a simulated user's closing words and slip."""
+    """The checks on these turns, made to allow for a simulated user's closing words and fault."""
     closing = len(list(itertools.takewhile(_only_closes, reversed(turns[1:]))))
 
     def allowing(check: Check) -> Check:
@@ -141,13 +143,12 @@ def _only_closes(turn: Turn) -> bool:
 
 
 def _on_any_last(replies: int, check: Check) -> Check:
-    """Passes if the check does on any of so many last replies. Else the earliest one counts."""
+    """Passes if the check passes on any of the last `replies`. If not, the earliest counts."""
 
     async def on_any(context: CheckContext) -> Verdict | Unsure:
         for end in range(len(context.turns), len(context.turns) - replies, -1):
-            outcome = await run_check(
-                check, dataclasses.replace(context, turns=context.turns[:end])
-            )
+            shorter = dataclasses.replace(context, turns=context.turns[:end])
+            outcome = await run_check(check, shorter)
             if isinstance(outcome, Verdict) and outcome.value == 1:
                 break
         return outcome
@@ -156,7 +157,7 @@ def _on_any_last(replies: int, check: Check) -> Check:
 
 
 def _fault_of(user: SimulatedUser, turns: Sequence[Turn], ending: str | None) -> UserFault | None:
-    """The user's slip in the turns up to its last, if it made one. `ending` is why it stopped."""
+    """The user's fault in the turns up to its last, if it made one. `ending` is why it stopped."""
     told = [fact for fact in user.facts if _is_told(fact, user.goal, turns)]
     known = {cue for fact in told for cue in _cues_of_fact(fact)}
     # At the limit of turns, the user had no chance to answer the last reply.
@@ -168,9 +169,8 @@ def _fault_of(user: SimulatedUser, turns: Sequence[Turn], ending: str | None) ->
                 reason = f"The simulated user was asked, and never told this: {shorten(fact, 200)}"
                 return UserFault(reason, fact, user)
     if ending == DONE and _left_too_soon(user, turns, known):
-        return UserFault(
-            "The simulated user left while the agent waited for its answer.", None, user
-        )
+        reason = "The simulated user left while the agent waited for its answer."
+        return UserFault(reason, None, user)
     return None
 
 
@@ -230,5 +230,5 @@ def _codes(text: str) -> set[str]:
     return {re.sub(r"[\W_]", "", word) for word in words if re.search(r"[\d@]", word)}
 
 
-async def _passes(check: Check, context: CheckContext) -> bool:
-    return (await resolve_unsure(await run_check(check, context), context)).value == 1
+async def _verdict(check: Check, context: CheckContext) -> Verdict:
+    return await resolve_unsure(await run_check(check, context), context)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from manyturn.core.case import Case, Score
 from manyturn.core.errors import InputError
 from manyturn.core.messages import Flag, Tool, ToolCall
-from manyturn.core.table import group_by
+from manyturn.core.table import collect, group_by
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Focus, Suite, overrides_grade
 from manyturn.files import records
@@ -49,14 +49,15 @@ def as_scenario(
             "regression test in `manyturn view`, with a check that you choose, and run that first."
         )
     written, is_overall = written_turns(transcript, focus), len(focus.judged) > 1
-    written[-1] |= {} if is_overall else {"expect": checks}
+    if not is_overall:
+        written[-1]["expect"] = checks
     record = {
         "system": transcript.system,
         "variables": {name: [value] for name, value in suite.variables(case, ()).items()},
         **_environment(suite, case),
         **_tools(suite, case, focus.tools, transcript, imported),
         "turns": written,
-        "overall": checks * is_overall,
+        "overall": checks if is_overall else None,
     }
     return {key: value for key, value in record.items() if value}
 
@@ -64,8 +65,8 @@ def as_scenario(
 def as_logged(case: ScenarioCase, transcript: Transcript) -> ScenarioCase:
     """An imported chat's whole case, with its log's system message, tools and their results."""
     results = _with_one_result(transcript.turns)
-    made = group_by((c for turn in transcript.turns for c in turn.tool_calls), lambda c: c.name)
-    seen = (Tool(name, "", _tool(Tool(name), calls)["parameters"]) for name, calls in made.items())
+    made = collect((call.name, call) for turn in transcript.turns for call in turn.tool_calls)
+    seen = (Tool(name, "", _parameters_seen(calls)) for name, calls in made.items())
     tools = tuple({tool.name: tool for tool in (*seen, *case.tools)}.values())
     system = transcript.system or ""
     return replace(case, system=system, tools=tools, results=results, only_listed_calls=True)
@@ -85,7 +86,7 @@ def written_turns(transcript: Transcript, focus: Focus) -> list[Record]:
 
 
 def logged_tools(offered: Sequence[Tool], turns: Sequence[Turn]) -> Record:
-    """A scenario's keys for tools that answer as they did in these turns, and answer no more."""
+    """A scenario's keys for tools that answer the calls in these turns, and no others."""
     made = {call.name: Tool(call.name) for turn in turns for call in turn.tool_calls}
     tools = made | {tool.name: tool for tool in offered}
     written = written_tools([*tools.values()], _with_one_result(turns))
@@ -101,10 +102,8 @@ def _checks(suite: Suite[Any], case: Case, transcript: Transcript, score: Score)
     """The suite's `Guide.checks`, or else those of its `ScorePlan` if they all have names."""
     written = list(suite.guide(case, transcript, score).checks)
     named: Sequence[Any] = ()
-    if isinstance(case, ScenarioCase):  # Its guide is for the viewer, which runs no user's code.
-        step = case.steps[score.turn - 1] if score.turn else None
-        own = (*step.checks, *step.each) if step else case.overall
-        named = [check for check in own if check.name == PYTHON]
+    if isinstance(case, ScenarioCase):  # Its guide leaves out Python checks, for the viewer.
+        named = [check for check in case.checks_of(score) if check.name == PYTHON]
     elif not (written or overrides_grade(type(suite))):
         plans = suite.plan_scores(case, transcript)
         due = (plan for plan in plans if plan.score is None or plan.score.key == score.key)
@@ -155,20 +154,25 @@ def _tool(tool: Tool, calls: Sequence[ToolCall]) -> Record:
         for call in calls
         if (arguments := _arguments(call)) is not None
     ]
+    fields = {
+        "name": re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64],
+        "description": tool.description,
+        "parameters": tool.parameters or _parameters_seen(calls),
+        "result": tool.result,
+        "results": results,
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _parameters_seen(calls: Sequence[ToolCall]) -> Record:
+    """A schema of the arguments that these calls had."""
     seen = {
         name: {"type": _JSON_TYPES.get(type(value), "object")}
         for call in calls
         for name, value in (_arguments(call) or {}).items()
         if value is not None
     }
-    fields = {
-        "name": re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64],
-        "description": tool.description,
-        "parameters": tool.parameters or {"type": "object", "properties": seen},
-        "result": tool.result,
-        "results": results,
-    }
-    return {key: value for key, value in fields.items() if value}
+    return {"type": "object", "properties": seen}
 
 
 def _arguments(call: ToolCall) -> Record | None:

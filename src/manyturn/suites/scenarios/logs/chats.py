@@ -45,7 +45,7 @@ class Excerpt(Struct, kw_only=True):
     follows: str = ""
     """The `id` of an earlier call. This one's input then holds only what is new."""
     is_turn: bool = False
-    """It is a whole trace. One that opens like the last is then the user saying it again."""
+    """It is a whole trace. If its input equals the last one's, the user repeated a message."""
 
     def system(self) -> str:
         texts = (each.text for each in self.messages if each.role == "system" and each.text)
@@ -182,9 +182,10 @@ def _with_results(
 ) -> list[LoggedMessage]:
     """The messages of both sides, with each result in its call: by id, or else in order."""
     calls = [call for message in messages for call in message.calls]
+    # These hold indices into `calls`. The first two lose a call once it has its result.
     by_id: dict[str, list[int]] = {}
     latest: list[int] = []
-    marks: dict[int, bool | None] = {}
+    marked_failed: dict[int, bool | None] = {}
     places = itertools.count()
     for is_result, run in itertools.groupby(messages, lambda message: message.role == "tool"):
         if not is_result:
@@ -200,13 +201,13 @@ def _with_results(
             if found := by_id[result.id][-1:] if result.id and result.id in by_id else latest:
                 at = found[0]
                 calls[at] = replace(calls[at], result=result.text)
-                marks[at] = result.failed
+                marked_failed[at] = result.failed
                 by_id[calls[at].id].remove(at)
                 latest = [other for other in latest if other != at]
             else:
                 counts["tool result"] += 1
                 left_out.add("tool result", "it answers no call.")
-    ready = (_finished(call, at + 1, marks.get(at)) for at, call in enumerate(calls))
+    ready = (_finished(call, at + 1, marked_failed.get(at)) for at, call in enumerate(calls))
     for message in messages:
         message.calls = [next(ready) for _ in message.calls]
     return [message for message in messages if message.role != "tool"]
@@ -220,9 +221,10 @@ def _finished(call: ToolCall, number: int, marked: bool | None) -> ToolCall:
 
 def _each_result(results: list[LoggedMessage], calls: int) -> list[LoggedMessage]:
     """One message with no id may list the results of several calls."""
-    listed = decoded(results[0].text) if calls > 1 == len(results) and not results[0].id else None
-    if isinstance(listed, list) and len(listed) == calls:
-        return [replace(results[0], text=as_text(item)) for item in listed]
+    if calls > 1 and len(results) == 1 and not results[0].id:
+        listed = decoded(results[0].text)
+        if isinstance(listed, list) and len(listed) == calls:
+            return [replace(results[0], text=as_text(item)) for item in listed]
     return results
 
 

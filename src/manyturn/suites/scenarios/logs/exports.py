@@ -1,6 +1,6 @@
 """The exports of chat products: ChatGPT, Claude and Rasa."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from manyturn.files.streams import LeftOut
@@ -107,9 +107,10 @@ def _rasa(raw: _Raw, left_out: LeftOut) -> Iterator[_Raw]:
 
 def exported(raw: _Raw, left_out: LeftOut) -> Iterator[_Raw] | None:
     """A product's record as plain lists of `messages`, or None if it is no such record."""
-    layouts: dict[Callable[[_Raw, LeftOut], Iterator[_Raw]], bool] = {
-        _chatgpt: isinstance(raw.get("mapping"), dict),
-        _claude: "chat_messages" in raw,
-        _rasa: any("event" in event for event in objects(raw.get("events"))),
-    }
-    return next((read(raw, left_out) for read, fits in layouts.items() if fits), None)
+    if isinstance(raw.get("mapping"), dict):
+        return _chatgpt(raw, left_out)
+    if "chat_messages" in raw:
+        return _claude(raw, left_out)
+    if any("event" in event for event in objects(raw.get("events"))):
+        return _rasa(raw, left_out)
+    return None

@@ -91,7 +91,7 @@ class Record:
         return [pair for pair in found if pair[1] not in (None, "", [])]
 
     def take(self, field: str, kind: Any = object) -> Any:
-        """The field's best value of this type."""
+        """The field's best value of this type. Its key is marked as read."""
         for key in self._keys.get(field, ()):
             if isinstance(value := self.raw[key], kind) and value not in (None, "", []):
                 self._used.add(key)
@@ -99,10 +99,12 @@ class Record:
         return None
 
     def name(self, field: str) -> str:
+        """The field's value as text, if it is text or a number. Otherwise it is empty."""
         value = self.take(field, str | int | float)
         return "" if value is None else str(value).strip()
 
     def use(self, *keys: str) -> None:
+        """Marks the keys as read, which keeps them out of `rest`."""
         self._used.update(keys)
 
     def unknown(self) -> list[str]:
@@ -128,10 +130,10 @@ class Fields:
         for given, names in columns.items():
             field = _field(given)
             for name in [names] if isinstance(names, str) else names:
-                self._name(field, name)
-        self._plan = functools.lru_cache(maxsize=4096)(self._keys_by_field)
+                self._add_column(field, name)
+        self._cached_keys = functools.lru_cache(maxsize=4096)(self._keys_by_field)
 
-    def _name(self, field: str, name: str) -> None:
+    def _add_column(self, field: str, name: str) -> None:
         key = normalise_key(name)
         for keys in self._keys.values():
             keys[:] = [other for other in keys if other != key]
@@ -148,7 +150,7 @@ class Fields:
         if self._paths:
             found = ((path, dig(raw, *path.split("."))) for path in self._paths)
             raw = raw | {path: value for path, value in found if value is not None}
-        return Record(raw, self._plan(tuple(raw)))
+        return Record(raw, self._cached_keys(tuple(raw)))
 
     def _keys_by_field(self, keys: tuple[str, ...]) -> dict[str, list[str]]:
         written = {normalise_key(key): key for key in keys}
@@ -186,27 +188,27 @@ class Fields:
                     self.left_out.add("field", f"a rating's {note!r} is not read.")
             else:
                 self.left_out.add("rating", f"{key!r} is neither a number nor a known word.")
-        self.left_out.add(
-            "rating", "its reply or chat has several, and the lowest counts.", len(set(found[1:]))
-        )
+        extra = len(set(found[1:]))
+        self.left_out.add("rating", "its reply or chat has several, and the lowest counts.", extra)
         inner = () if found else objects(pick(record.raw, *_METADATA))
         found += filter(None, (self.rating(self.record(each)) for each in inner))
         return ratings.lowest(*found)
 
-    def metadata(self, values: Any, prefix: str = "") -> dict[str, Any]:
+    def metadata(self, values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         """The short values, with dotted keys for nested ones. The others are counted."""
-        return dict(self._flat(values, prefix)) if isinstance(values, dict) else {}
+        return dict(self._flat(values, prefix))
 
     def _flat(self, values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         for key, value in values.items():
-            name, own = prefix + key, not prefix and normalise_key(key) in _METADATA
-            value = decoded(value) if own else value
+            name = prefix + key
+            is_holder = not prefix and normalise_key(key) in _METADATA  # Its keys get no prefix.
+            value = decoded(value) if is_holder else value
             if value in (None, "", [], {}):
                 continue
             if _SECRET.search(normalise_key(key)):
                 self.left_out.add("field", f"{name!r} may hold a secret.")
             elif isinstance(value, dict) and name.count(".") < _DEEPEST:
-                yield from self._flat(value, "" if own else f"{name}.")
+                yield from self._flat(value, "" if is_holder else f"{name}.")
             elif _is_short(value):
                 yield name, value
             else:

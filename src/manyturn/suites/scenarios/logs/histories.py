@@ -1,5 +1,7 @@
 """Makes chats of model calls, whose inputs repeat what came before."""
 
+import itertools
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +10,9 @@ from manyturn.suites.scenarios.logs.chats import Excerpt, combined
 from manyturn.suites.scenarios.logs.messages import LoggedMessage
 
 SIDE_CALL = "it is no part of the chat itself, as for a title or a subagent."
+
+_RECENT_THREADS = 8
+"""A call is compared with this many of the latest threads, and with the first."""
 
 _Key = tuple[str, int]
 
@@ -43,10 +48,12 @@ class Thread:
     """How many messages a retry or an edit took the place of."""
 
     def overlap(self, call: Excerpt, keys: list[_Key]) -> tuple[int, int] | None:
-        """How many of the thread's messages stand, and where the call's new ones begin."""
+        """How many of the thread's messages are kept, and where the call's new ones begin.
+
+        It is None if the call does not continue this thread.
+        """
         own, asked = self.keys, keys[: call.asked]
-        same = next((at for at, (a, b) in enumerate(zip(own, keys, strict=False)) if a != b), None)
-        same = min(len(own), len(keys)) if same is None else same
+        same = sum(itertools.takewhile(bool, map(operator.eq, own, keys)))  # How many open alike.
         if call.follows or not (own and _last_user(asked)):
             return len(own), 0
         if len(own) <= min(same, len(asked)):
@@ -54,23 +61,23 @@ class Thread:
         # The history was trimmed, or its copy has no tool calls or no retrieved context.
         if own[-1] in asked[same:]:
             return len(own), len(asked) - asked[::-1].index(own[-1])
-        in_reply = any(role != "user" for role, _ in keys[: min(same, len(asked))])
-        alike = call.system() == self.calls[-1].system()
-        if in_reply and not alike and same < len(own) - 1:
+        shares_a_reply = any(role != "user" for role, _ in keys[: min(same, len(asked))])
+        same_system = call.system() == self.calls[-1].system()
+        if shares_a_reply and not same_system and same < len(own) - 1:
             return None
-        if asked == self.sent and alike and (_has_history(asked) or not call.is_turn):
-            return self.reply_at, len(asked)
-        if in_reply:
+        if asked == self.sent and same_system and (_has_history(asked) or not call.is_turn):
+            return self.reply_at, len(asked)  # A retry.
+        if shares_a_reply:
             return (len(own), same) if same == len(keys) else (same, same)
-        if _has_history(asked) and (same or alike):  # The copies were rewritten.
+        if _has_history(asked) and (same or same_system):  # The copies were rewritten.
             roles = [role for role, _ in asked]
             last = len(roles) - roles[::-1].index("user")
             return len(own), last - roles[:last][::-1].index("assistant")
         return None
 
-    def add(self, call: Excerpt, keys: list[_Key], stand: int, new: int) -> None:
-        self.replaced += len(self.keys) - stand
-        self.messages[stand:], self.keys[stand:] = call.spoken()[new:], keys[new:]
+    def add(self, call: Excerpt, keys: list[_Key], kept: int, new: int) -> None:
+        self.replaced += len(self.keys) - kept
+        self.messages[kept:], self.keys[kept:] = call.spoken()[new:], keys[new:]
         self.calls.append(call)
         self.sent = keys[: call.asked]
         self.reply_at = len(self.keys) - len(keys) + len(self.sent)
@@ -84,7 +91,8 @@ def threads_of(calls: Sequence[Excerpt], *, apart: bool) -> list[Thread]:
     threads: list[Thread] = []
     for call in calls:
         keys = list(map(_key, call.spoken()))
-        fits = ((thread, thread.overlap(call, keys)) for thread in threads[:-9:-1] + threads[:1])
+        candidates = [*reversed(threads[-_RECENT_THREADS:]), *threads[:1]]
+        fits = ((thread, thread.overlap(call, keys)) for thread in candidates)
         thread, overlap = next((fit for fit in fits if fit[1]), (None, None))
         if not thread and (apart or not threads):
             threads.append(Thread())
@@ -103,9 +111,8 @@ def as_chat(threads: Sequence[Thread], main: Thread, left_out: LeftOut) -> Excer
     ]
     calls = [call for thread in kept for call in thread.calls]
     at = calls[0].origin
-    left_out.add(
-        "model call", SIDE_CALL, sum(len(thread.calls) for thread in threads) - len(calls), at
-    )
+    side_calls = sum(len(thread.calls) for thread in threads) - len(calls)
+    left_out.add("model call", SIDE_CALL, side_calls, at)
     replaced = sum(thread.replaced for thread in kept)
     left_out.add("message", "a retry or an edit replaced it.", replaced, at)
     messages = [message for thread in kept for message in thread.messages]
@@ -125,53 +132,54 @@ class Chains:
     def __init__(self) -> None:
         self._by_id: dict[str, int] = {}
         self._ends: dict[int, list[tuple[int, int]]] = {}
-        """By the hash of a history, each chat that ended so, and its step at that time."""
+        """By the hash of a history, each chat that ended with it, and its number of calls then."""
         self._inputs: dict[int, int] = {}
-        self._steps: list[int] = []
+        self._lengths: list[int] = []
 
     def chat_of(self, call: Excerpt) -> int:
         keys = list(map(_key, call.spoken()))
-        marks = list(_marks(keys))
+        hashes = list(_hashes(keys))
         asked = len(keys) if call.asked is None else call.asked
         sent = hash(tuple(keys[:asked]))
         replies = [at for at in range(asked) if keys[at][0] in ("assistant", "call")]
         last = replies[-1] if replies else 0
         chat = self._by_id.get(call.follows)
         if chat is None:
-            chat = self._continued(end[kind] for kind in (0, 1) for end in marks[last:asked][::-1])
+            chat = self._continued(end[kind] for kind in (0, 1) for end in hashes[last:asked][::-1])
         # Two chats may open alike, so only a call that has a history can be a retry.
         if chat is None and _last_user(keys[:last]) and sent in self._inputs:
             chat = self._inputs[sent]
-            self._steps[chat] -= 1  # The reply to either attempt may be continued.
+            self._lengths[chat] -= 1  # The reply to either attempt may be continued.
         if chat is None:  # The log may lack the calls in between.
-            chat = self._continued(whole for whole, _ in marks[:last][::-1])
+            chat = self._continued(whole for whole, _ in hashes[:last][::-1])
         if chat is None:
-            chat = len(self._steps)
-            self._steps.append(0)
-        self._steps[chat] += 1
+            chat = len(self._lengths)
+            self._lengths.append(0)
+        self._lengths[chat] += 1
         self._inputs[sent] = chat
         if call.id:
             self._by_id[call.id] = chat
-        for end in marks[-1] if marks else ():
-            self._ends.setdefault(end, []).append((chat, self._steps[chat]))
+        for end in hashes[-1] if hashes else ():
+            self._ends.setdefault(end, []).append((chat, self._lengths[chat]))
         return chat
 
-    def _continued(self, marks: Iterable[int]) -> int | None:
-        for mark in marks:
-            waiting = self._ends.get(mark, [])
+    def _continued(self, hashes: Iterable[int]) -> int | None:
+        """The first chat whose latest call ended with one of these histories."""
+        for hashed in hashes:
+            waiting = self._ends.get(hashed, [])
             while waiting:
-                chat, step = waiting.pop()
-                if step == self._steps[chat]:
+                chat, length = waiting.pop()
+                if length == self._lengths[chat]:
                     return chat
-            self._ends.pop(mark, None)
+            self._ends.pop(hashed, None)
         return None
 
 
-def _marks(keys: Sequence[_Key]) -> Iterator[tuple[int, int]]:
+def _hashes(keys: Sequence[_Key]) -> Iterator[tuple[int, int]]:
     """For each message, a hash of all words up to it, and one of just its own exchange."""
     said, user = 0, None
     for key in keys:
-        mark = hash((said, key))
-        said = mark if key[0] in ("user", "assistant") else said
-        yield mark, hash((user, key, None if key[0] == "assistant" else mark))
+        hashed = hash((said, key))
+        said = hashed if key[0] in ("user", "assistant") else said
+        yield hashed, hash((user, key, None if key[0] == "assistant" else hashed))
         user = key if key[0] == "user" else user

@@ -32,7 +32,7 @@ _GENERIC_CALLS = {"", "function", "tool", "custom", "custom_tool", "server_tool"
 """The types of call that do not say which tool it is. The others do, as `web_search_call` does."""
 _USUAL_SPEAKERS = ("user", "assistant", "system", "tool", "human", "customer", "agent")
 _WRAPPERS = ("message", "kwargs", "data")
-_FIRST_OF = ("choices", "generations", "candidates")
+_CHOICES = ("choices", "generations", "candidates")
 _HOLDERS = ("input", "output", "body", "kwargs", "args", "prompt", "result", "items", "content")
 
 
@@ -62,6 +62,8 @@ class Unreadable(ValueError):
 
 
 class MessageReader:
+    """Makes `LoggedMessage`s of a log's JSON, and raises `Unreadable` where it cannot."""
+
     def __init__(self, fields: Fields) -> None:
         self._fields = fields
 
@@ -71,19 +73,20 @@ class MessageReader:
         record = self.unwrapped(raw)
         return bool(self._role(record) or _is_item(record.raw))
 
-    def listed(self, items: Iterable[Any]) -> list[LoggedMessage]:
-        return folded(message for item in items for message in self.one(item))
+    def from_list(self, items: Iterable[Any]) -> list[LoggedMessage]:
+        return with_whole_responses(message for item in items for message in self.from_item(item))
 
-    def one(self, raw: Any) -> list[LoggedMessage]:
+    def from_item(self, raw: Any) -> list[LoggedMessage]:
         """The messages that one item of a list holds: itself, its results, or an exchange."""
         if isinstance(raw := decoded(raw), list) and len(raw) == 2:
             keys = ("role", "content") if self._fields.role(raw[0]) else ("user", "assistant")
             raw = dict(zip(keys, raw, strict=True))
         if not isinstance(raw, dict):
             raise Unreadable("a message is not an object with a `role` and `content`.")
-        return self.of(self.unwrapped(raw))
+        return self.from_record(self.unwrapped(raw))
 
-    def of(self, record: Record, exchange: bool = False) -> list[LoggedMessage]:
+    def from_record(self, record: Record, exchange: bool = False) -> list[LoggedMessage]:
+        """A record's messages. With `exchange`, it is known to hold a question and its answer."""
         role = None if exchange else self._role(record)
         if role in (None, "calls", "tool") and _is_item(record.raw) and not exchange:
             messages = self._parts("assistant", [record.raw])
@@ -94,11 +97,8 @@ class MessageReader:
             messages = self._exchange(record)
         else:
             raise self.no_role(record)
-        time, rating, name = (
-            self._fields.time(record),
-            self._fields.rating(record),
-            record.name("id"),
-        )
+        time, rating = self._fields.time(record), self._fields.rating(record)
+        name = record.name("id")
         for message in messages:
             message.time = time
             if message.role != "tool":
@@ -107,12 +107,11 @@ class MessageReader:
 
     def _exchange(self, record: Record) -> list[LoggedMessage]:
         asked = record.take("user") or record.take("text")
-        answer = self.any(record.take("assistant"), "assistant")
-        if (calls := self._calls(record.take("calls"))) and not any(
-            message.calls for message in answer
-        ):
+        answer = self.from_value(record.take("assistant"), "assistant")
+        calls = _calls(record.take("calls"))
+        if calls and not any(message.calls for message in answer):
             answer.insert(0, LoggedMessage("assistant", calls=calls))
-        return self.any(asked, "user") + answer
+        return self.from_value(asked, "user") + answer
 
     def no_role(self, record: Record) -> Unreadable:
         if not (speaker := shorten(record.name("role"), 40)):
@@ -124,35 +123,38 @@ class MessageReader:
             cure = f"Say who it is with --column user={speaker}, or with assistant= or ignore=."
         return Unreadable(f"the speaker {speaker!r} is not known. {cure}")
 
-    def any(self, value: Any, role: str) -> list[LoggedMessage]:
+    def from_value(self, value: Any, role: str) -> list[LoggedMessage]:
         """The messages in a request, a response or a trace's value. Bare text has this role."""
         if (found := self.structured(value, role)) is None:
             found = [LoggedMessage(role, self._free_text(value, role))]
         return [message for message in found if not message.is_empty()]
 
     def structured(self, value: Any, role: str) -> list[LoggedMessage] | None:
-        """`any`, or None if the value is not made of messages."""
+        """`from_value`, or None if the value is not made of messages."""
         if isinstance(value := decoded(value), list):
-            if any(map(self.is_message, value)) or any(map(self._is_pair, value)):
-                return self.listed(value)
+            if any(map(self.is_message, value)) or any(map(_is_pair, value)):
+                return self.from_list(value)
             if value and all(isinstance(part, dict) and _is_text(part) for part in value):
                 return self._parts(role, value)
             if role == "assistant" and value and all(map(_is_call, value)):
-                return [LoggedMessage(role, calls=self._calls(value))]
+                return [LoggedMessage(role, calls=_calls(value))]
             return self.structured(value[0], role) if value else None
         return self._in_object(value, role) if isinstance(value, dict) else None
 
     def _in_object(self, value: dict[str, Any], role: str) -> list[LoggedMessage] | None:
         if self.is_message(value):
-            return self.one(value)
+            return self.from_item(value)
         keyed, record = snake(value), self._fields.record(value)
-        if (choices := pick(keyed, *_FIRST_OF)) and _holds_objects(choices):
-            first = choices[0]
+        choices = pick(keyed, *_CHOICES)
+        first = choices[0] if choices and isinstance(choices, list) else None
+        if isinstance(first, dict | list):
             found = self.structured(first, role) or self.structured(_content(first), role)
-            return found or self.any(first[0] if first and isinstance(first, list) else first, role)
+            return found or self.from_value(
+                first[0] if first and isinstance(first, list) else first, role
+            )
         if (role == "assistant" and record.has("calls") and record.has("text")) or "parts" in keyed:
             return self._spoken(role, record)
-        if role == "assistant" and (calls := self._calls(record.take("calls"))):
+        if role == "assistant" and (calls := _calls(record.take("calls"))):
             return [LoggedMessage(role, calls=calls)]
         system = self.system(record) if role == "user" else []
         for inner in (*(item for _, item in record.items("messages")), *map(keyed.get, _HOLDERS)):
@@ -165,9 +167,6 @@ class MessageReader:
     def system(self, record: Record) -> list[LoggedMessage]:
         value = record.take("system", str | list | dict)
         return self._parts("system", _content(value) or value) if value else []
-
-    def _is_pair(self, item: Any) -> bool:
-        return isinstance(item, list) and len(item) == 2 and isinstance(item[0], str)
 
     def _free_text(self, value: Any, role: str) -> str:
         """The text under a usual key, or the only text. A reply that is JSON text stays whole."""
@@ -214,7 +213,7 @@ class MessageReader:
             return self._results(record, content)
         extra = snake(raw.get("additional_kwargs") or {})
         written = record.take("calls") or pick(extra, "tool_calls", "function_call")
-        calls = self._calls(content if role == "calls" else written)
+        calls = _calls(content if role == "calls" else written)
         if role == "calls":
             return [LoggedMessage("assistant", calls=calls)]
         if not (calls or content is not None or record.has("text") or "refusal" in raw):
@@ -230,26 +229,26 @@ class MessageReader:
         return messages
 
     def _parts(self, role: str, content: Any) -> list[LoggedMessage]:
-        """The messages in one message's content. A tool's result parts what is said around it."""
+        """The messages in one message's content. A tool's result splits the text around it."""
         if not isinstance(content, list | dict):
             return [LoggedMessage(role, as_text(content))]
         messages = [LoggedMessage(role)]
-        for kind, part in _typed(content):
+        for kind, part in _typed_parts(content):
             if kind.endswith(_RESULTS):
                 messages += _result(part), LoggedMessage(role)
                 continue
             last, text = messages[-1], pick(part, *_TEXTS)
             if kind in _REASONING or part.get("thought"):
                 thought = pick(part, "thinking", *_TEXTS, "reasoning", "summary")
-                last.reasoning = _lines(last.reasoning, _plain(thought) if thought else "")
+                last.reasoning = _join_lines(last.reasoning, _plain(thought) if thought else "")
             elif kind.endswith(_CALLS):
                 last.calls.append(_call(part))
             elif _is_text(part):
-                last.text = _lines(last.text, _plain(text))
+                last.text = _join_lines(last.text, _plain(text))
             elif kind:
-                last.text, last.omitted = _lines(last.text, f"[{kind}]"), (*last.omitted, kind)
+                last.text, last.omitted = _join_lines(last.text, f"[{kind}]"), (*last.omitted, kind)
             else:
-                last.text = _lines(last.text, as_text(part))
+                last.text = _join_lines(last.text, as_text(part))
         for message in [each for each in messages if each.role == role and each.text][1:]:
             message.continues = True
         kept = [each for each in messages if each.reasoning or not each.is_empty()]
@@ -258,33 +257,29 @@ class MessageReader:
     def _results(self, record: Record, content: Any) -> list[LoggedMessage]:
         # A message's own `id` seldom names its call, and then the order decides.
         own = _result(snake(record.raw) | {"content": content, "id": record.take("call_id")})
-        parts = _typed(content) if isinstance(content, list) else ()
+        parts = _typed_parts(content) if isinstance(content, list) else ()
         inner = [_result(part) for kind, part in parts if kind.endswith(_RESULTS)]
         return [replace(each, id=each.id or own.id) for each in inner] or [own]
 
-    def _calls(self, written: Any) -> list[ToolCall]:
-        written = decoded(written)
-        entries = written if isinstance(written, list) else [written] * bool(written)
-        return [
-            _call(snake(entry) if isinstance(entry, dict) else {"name": entry}) for entry in entries
-        ]
 
-
-def folded(messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
+def with_whole_responses(messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
     """The messages, with each response that came as several items made into one."""
     kept: list[LoggedMessage] = []
     for message in messages:
-        last = kept[-1] if kept else None
-        if not (last and last.role == message.role == "assistant"):
-            kept.append(message)
-        elif last.is_empty() or not (message.text or any(call.result for call in last.calls)):
+        if kept and _is_one_response(last := kept[-1], message):
             last.text = last.text or message.text
-            last.reasoning = _lines(last.reasoning, message.reasoning)
+            last.reasoning = _join_lines(last.reasoning, message.reasoning)
             last.calls, last.omitted = last.calls + message.calls, last.omitted + message.omitted
             last.id, last.rating = message.id or last.id, lowest(message.rating, last.rating)
         else:
             kept.append(message)
     return kept
+
+
+def _is_one_response(first: LoggedMessage, second: LoggedMessage) -> bool:
+    """Whether the first is only reasoning, or the second only adds calls before any result."""
+    only_adds = not (second.text or any(call.result for call in first.calls))
+    return first.role == second.role == "assistant" and (first.is_empty() or only_adds)
 
 
 def read_tools(written: Any) -> list[Tool]:
@@ -315,15 +310,16 @@ def _is_call(value: Any) -> bool:
     return isinstance(value, dict) and bool(snake(value).keys() & {"function", "tool_call_id"})
 
 
-def _holds_objects(value: Any) -> bool:
-    return isinstance(value, list) and isinstance(value[0], dict | list)
+def _is_pair(item: Any) -> bool:
+    """Whether it is `[role, text]` or `[question, answer]`."""
+    return isinstance(item, list) and len(item) == 2 and isinstance(item[0], str)
 
 
 def _content(value: Any) -> Any:
     return pick(value, "content", "parts") if isinstance(value, dict) else None
 
 
-def _typed(content: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+def _typed_parts(content: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each part with its type. Gemini and Bedrock have the type as a key: `{toolUse: {…}}`."""
     for written in content if isinstance(content, list) else [content]:
         part = snake(written) if isinstance(written, dict) else {"text": as_text(written)}
@@ -353,8 +349,14 @@ def _plain(value: Any) -> str:
     return as_text(value)
 
 
-def _lines(first: str, second: str) -> str:
+def _join_lines(first: str, second: str) -> str:
     return f"{first}\n{second}" if first and second else first or second
+
+
+def _calls(written: Any) -> list[ToolCall]:
+    written = decoded(written)
+    entries = written if isinstance(written, list) else [written] * bool(written)
+    return [_call(snake(each) if isinstance(each, dict) else {"name": each}) for each in entries]
 
 
 def _call(part: dict[str, Any]) -> ToolCall:
@@ -388,4 +390,4 @@ def _result(part: dict[str, Any]) -> LoggedMessage:
 def _failed(part: dict[str, Any]) -> bool | None:
     """Whether the log marks a result as an error. None if it has no such mark."""
     marked = part.get("is_error") or part.get("error") or part.get("status") in ("error", "failed")
-    return True if marked else False if "is_error" in part else None
+    return bool(marked) if marked or "is_error" in part else None

@@ -1,4 +1,4 @@
-"""Tells each record's layout by its keys, and gathers the records into chats."""
+"""Recognises each record's layout by its keys, and gathers the records into chats."""
 
 import contextlib
 import pickle
@@ -31,7 +31,13 @@ from manyturn.suites.scenarios.logs.fields import (
     snake,
 )
 from manyturn.suites.scenarios.logs.histories import Chains, merged
-from manyturn.suites.scenarios.logs.messages import MessageReader, Unreadable, folded, read_tools
+from manyturn.suites.scenarios.logs.messages import (
+    LoggedMessage,
+    MessageReader,
+    Unreadable,
+    read_tools,
+    with_whole_responses,
+)
 from manyturn.suites.scenarios.logs.ratings import as_shares, is_by_user, lowest, read_rating
 from manyturn.suites.scenarios.logs.spans import Feedback, Span, traced
 from manyturn.suites.scenarios.logs.traces import TraceReader, read_call
@@ -45,7 +51,7 @@ _NAME_THEM = "Name its fields, as in --column role=who --column text=said."
 
 
 class _Groups(Generic[T]):
-    """Lists of values by key. They wait in a nameless temporary file, to spare the memory."""
+    """Lists of values by key. They are kept in a temporary file, to save memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -56,7 +62,7 @@ class _Groups(Generic[T]):
         pickle.dump(value, self._file)
 
     def drain(self, *, by_key: bool = False) -> Iterator[list[T]]:
-        """Each list, in the order first seen."""
+        """Gives each list and forgets it, in the order first seen or else sorted by key."""
         keys: list[Any] = list(self._places)
         for key in sorted(keys) if by_key else keys:
             yield list(map(self._load, self._places.pop(key)))
@@ -80,20 +86,20 @@ class LogReader:
         self._messages = MessageReader(self.fields)
         self._feedback: dict[str, list[Feedback]] = defaultdict(list)
         self._ratings: dict[Path | None, set[str]] = defaultdict(set)
-        self._numbers: Counter[Path | None] = Counter()
+        self._chats_in_file: Counter[Path | None] = Counter()
 
     def read(self, files: Sequence[Path]) -> Iterator[Log]:
         """Every chat. One may be spread over files, so all are read before the first is given."""
-        with tempfile.TemporaryFile() as waiting:
-            self._chats: _Groups[Excerpt] = _Groups(waiting)
-            self._rows: _Groups[Excerpt] = _Groups(waiting)
-            self._calls: _Groups[Excerpt] = _Groups(waiting)
-            self._spans: _Groups[Span] = _Groups(waiting)
-            self._ordered = 0.0
+        with tempfile.TemporaryFile() as temporary:
+            self._chats: _Groups[Excerpt] = _Groups(temporary)
+            self._rows: _Groups[Excerpt] = _Groups(temporary)
+            self._calls: _Groups[Excerpt] = _Groups(temporary)
+            self._spans: _Groups[Span] = _Groups(temporary)
+            self._last_time = 0.0
             for file in files:
                 self._read_file(file)
             self._gather_traces()
-            self._gather_calls(_Groups(waiting))
+            self._gather_calls(_Groups(temporary))
             yield from self._logs()
 
     def _read_file(self, file: Path) -> None:
@@ -127,6 +133,7 @@ class LogReader:
 
     @contextlib.contextmanager
     def _guard(self, noun: str, origin: Origin) -> Iterator[None]:
+        """Counts what cannot be read inside as left out, and goes on."""
         self.left_out.at = origin
         try:
             yield
@@ -151,6 +158,7 @@ class LogReader:
             self._add_plain(plain, origin, array_number)
 
     def _add_plain(self, raw: dict[str, Any], origin: Origin, array_number: int) -> None:
+        """Adds a record that is no trace or export: a chat, a message, a call or an exchange."""
         if "shards" in raw:
             raise Unreadable("it is a case, and no log. Play it with `manyturn run sharded`.")
         record = self.fields.record(raw)
@@ -188,17 +196,15 @@ class LogReader:
             keys = ", ".join(list(record.raw)[:8]) or "none"
             raise Unreadable(f"its keys ({keys}) are of no known layout. {_NAME_THEM}")
         for key, value in lists.items():
-            is_chat = any(map(self._messages.is_message, value))
-            whole = any(
-                self.fields.record(first).has("conversation") for first in objects(value[0])
-            )
-            name = key if len(lists) > 1 else message
-            for item in [{"id": about or name, "messages": value}] if is_chat > whole else value:
+            has_messages = any(map(self._messages.is_message, value))
+            has_ids = any(self.fields.record(row).has("conversation") for row in objects(value[0]))
+            chat = {"id": about or (key if len(lists) > 1 else message), "messages": value}
+            for item in [chat] if has_messages and not has_ids else value:
                 with self._guard("record", origin):
                     self._add(item, origin, 0)
 
     def _list_in(self, record: Record) -> list[Any] | None:
-        """The record's list of messages. A list of whole chats is none."""
+        """The record's list of messages, or None if it has none or lists whole chats."""
         for key, written in record.items("messages"):
             value = decoded(written)
             if isinstance(value, dict) and (inner := self.fields.record(value)).has("messages"):
@@ -218,7 +224,8 @@ class LogReader:
         return "mapping" in item or any(isinstance(decoded(value), list) for value in lists)
 
     def _add_list(self, record: Record, listed: list[Any], origin: Origin) -> None:
-        messages = self._messages.system(record) + self._messages.listed(listed)
+        """Adds a whole chat, or a model call if a response stands beside the list."""
+        messages = self._messages.system(record) + self._messages.from_list(listed)
         for item in (entry for entry in listed if isinstance(entry, dict) and "role" in entry):
             for key in self.fields.record(item).unknown():
                 self.left_out.add("field", f"a message's {key!r} is not read.")
@@ -226,45 +233,45 @@ class LogReader:
             asked = [value for key, value in record.items("user") if key != "user"][:1]
             open_ended = not messages or messages[-1].role != "assistant"
             if (open_ended or asked) and "chosen" not in record.raw:
-                messages += [] if open_ended else self._messages.any(record.take("user"), "user")
+                if not open_ended:
+                    messages += self._messages.from_value(record.take("user"), "user")
                 self._add_call(record, None, origin, messages)
                 return
-            if open_ended:
-                messages += self._messages.any(record.take("assistant"), "assistant")
+            if open_ended:  # A preference pair, whose `chosen` reply ends the chat.
+                messages += self._messages.from_value(record.take("assistant"), "assistant")
                 self.left_out.add("reply", "it is the `rejected` one.", "rejected" in record.raw)
                 record.use("rejected")
         time = self.fields.time(record)
         if first := next((message for message in messages if message.role != "system"), None):
             first.time = time if first.time is None else first.time
         name = record.name("conversation") or record.name("id")
-        chat = self._excerpt(
-            record, origin, messages=messages, name=name, rating=self.fields.rating(record)
-        )
-        self._keep(chat)
+        rating = self.fields.rating(record)
+        self._keep(self._excerpt(record, origin, messages=messages, name=name, rating=rating))
 
     def _add_call(
-        self, record: Record, sent: Any, origin: Origin, history: list[Any] | None = None
+        self, record: Record, sent: Any, origin: Origin, history: list[LoggedMessage] | None = None
     ) -> None:
+        """Adds a model call. Its id, time and model may be in the record, request or response."""
         raw = record.raw
         got = decoded(record.take("assistant"))
         got = {"choices": raw["choices"]} if "choices" in raw else got
         record.use("choices", "usage", "previous_response_id")
-        sides = [raw, *(dig(side, "body") or decoded(side) for side in (sent, got))]
-        inner = [self.fields.record(side) for side in sides[1:] if isinstance(side, dict)]
+        sides = (dig(side, "body") or decoded(side) for side in (sent, got))
+        inner = [self.fields.record(side) for side in sides if isinstance(side, dict)]
         whole = {key: value for side in inner[::-1] for key, value in side.raw.items() if value}
         about = self.fields.record(whole)
         tags = self.fields.record(next(iter(objects(pick(whole | raw, "metadata"))), {}))
-        kept = as_text(dig(whole, "conversation", "id")) or about.name("conversation")
+        # A conversation that the provider keeps is sent only what is new, as after a response's id.
+        hosted = as_text(dig(whole, "conversation", "id")) or about.name("conversation")
+        links = ("previous_response_id", "conversation") if hosted else ("previous_response_id",)
         call = self._excerpt(
             record,
             origin,
             messages=history or self._messages.system(record),
-            name=record.name("conversation") or kept or tags.name("conversation"),
+            name=record.name("conversation") or hosted or tags.name("conversation"),
             order=self.fields.time(record) or self.fields.time(about),
             id=as_text(pick(raw | whole, "id")),
-            follows=as_text(
-                pick(whole | raw, "previous_response_id", *["conversation"] * bool(kept))
-            ),
+            follows=as_text(pick(whole | raw, *links)),
             rating=self.fields.rating(record),
         )
         call.agent = call.agent or about.name("agent")
@@ -278,7 +285,8 @@ class LogReader:
         self._keep_call(call)
 
     def _add_row(self, record: Record, origin: Origin, array: int, exchange: bool = False) -> None:
-        messages = self._messages.of(record, exchange=exchange)
+        """Adds a message or an exchange. Rows with no id are grouped by their JSON array."""
+        messages = self._messages.from_record(record, exchange=exchange)
         if exchange:
             messages = self._messages.system(record) + messages
         name = record.name("conversation")
@@ -293,6 +301,7 @@ class LogReader:
         return Excerpt(origin=origin, agent=agent, tools=tools, metadata=metadata, **known)
 
     def _gather_rows(self, rows: list[Excerpt]) -> None:
+        """Makes a chat of a group's rows, or several if `id` recurs and so must name the chat."""
         chats = [rows]
         by_id = group_by(rows, lambda row: row.id)
         if not rows[0].name and "" not in by_id and 2 * len(by_id) <= len(rows):
@@ -302,7 +311,9 @@ class LogReader:
                 own.sort(key=lambda row: row.order or 0)
             elif all(row.messages and row.messages[-1].time is not None for row in own):
                 own.sort(key=lambda row: row.messages[-1].time or 0)
-            chat = combined(own, folded(message for row in own for message in row.messages))
+            chat = combined(
+                own, with_whole_responses(message for row in own for message in row.messages)
+            )
             rated = {message.rating for message in chat.spoken()}
             roles = {row.messages[-1].role for row in own if row.messages}
             if len(rated) == 1 and {"user", "assistant"} <= roles:  # Each row repeats the chat's.
@@ -318,9 +329,9 @@ class LogReader:
                     self._keep_call(turn)
 
     def _keep_call(self, call: Excerpt) -> None:
-        """Calls are put in order of time. One that has none stays after the one before it."""
-        self._ordered = call.order or self._ordered
-        self._calls.add(self._ordered, call)
+        """Stores a call under its time. One with no time stays after the call before it."""
+        self._last_time = call.order or self._last_time
+        self._calls.add(self._last_time, call)
 
     def _gather_calls(self, chats: _Groups[Excerpt]) -> None:
         chains = Chains()
@@ -332,12 +343,12 @@ class LogReader:
 
     def _keep(self, chat: Excerpt) -> None:
         path = chat.origin.path
-        self._numbers[path] += 1
+        self._chats_in_file[path] += 1
         if not chat.spoken():
             self.left_out.add("conversation", "it has no messages.", at=chat.origin)
             return
         stem = path.name.partition(".")[0] if path else "chat"
-        chat.name = chat.name or f"{stem}-{self._numbers[path]}"
+        chat.name = chat.name or f"{stem}-{self._chats_in_file[path]}"
         for message in chat.messages:
             if (message.rating or "").startswith("csat="):  # It is asked of a whole chat.
                 chat.rating, message.rating = lowest(chat.rating, message.rating), None

@@ -107,14 +107,8 @@ _OPENTELEMETRY = {
     "gen_ai.agent.name metadata",
 }
 _USUAL = {"start": "start_time", "end": "end_time"}
-_FIELDS = "trace id parent kind name start end conversation input output system tools model "
-_FIELDS += "call_id error"
-_KINDS = {
-    **dict.fromkeys(
-        "llm generation chat text_completion generate_content completion".split(), "model"
-    ),
-    **dict.fromkeys(("tool", "execute_tool"), "tool"),
-}
+_MODEL_KINDS = ("llm", "generation", "chat", "text_completion", "generate_content", "completion")
+_KINDS = dict.fromkeys(_MODEL_KINDS, "model") | dict.fromkeys(("tool", "execute_tool"), "tool")
 _ENVELOPES = ("message", "tool_call", "message_content", "tool", "json_schema", "annotation")
 _STANDARD = tuple(
     "gen_ai. llm. input. output. openinference. traceloop. telemetry. server. http. url. tool. "
@@ -124,6 +118,8 @@ _LISTS = (
     *("llm.input_messages", "llm.output_messages", "gen_ai.prompt", "gen_ai.completion"),
     *("llm.tools", "llm.request.functions", "annotations"),
 )
+_COLUMN = "attributes."
+"""A flat export has this before the name of each attribute."""
 _REDACTED = "__REDACTED__"
 _CONTENT = "gen_ai.event.content"
 
@@ -155,19 +151,21 @@ def _span(raw: _Raw, layout: dict[str, str]) -> Span:
             if value not in (None, "", [], {}, _REDACTED):
                 yield path.rpartition("/")[2], value
 
-    values: _Raw = {name: next(found(name), ("", None))[1] for name in _FIELDS.split()}
-    for name in ("trace", "id", "parent", "name", "conversation", "model", "call_id", "error"):
-        values[name] = as_text(values[name])
-    values["kind"] = _KINDS.get(str(values["kind"]).lower(), "")
-    times = {name: values.pop(name) for name in ("start", "end")}
-    values |= {name: time and read_time(time) for name, time in times.items()}
-    return Span(**values, metadata=dict(found("metadata")))
+    def best(name: str) -> Any:
+        return next((value for _, value in found(name)), None)
+
+    texts = ("trace", "id", "parent", "name", "conversation", "model", "call_id", "error")
+    values: _Raw = {name: as_text(best(name)) for name in texts}
+    values |= {name: best(name) for name in ("input", "output", "system", "tools")}
+    values |= {name: read_time(best(name)) for name in ("start", "end")}
+    kind = _KINDS.get(str(best("kind")).lower(), "")
+    return Span(**values, kind=kind, metadata=dict(found("metadata")))
 
 
 def _score(raw: _Raw) -> Feedback:
     about = as_text(pick(raw, "trace_id", "run_id", "session_id"))
-    labelled = raw.get("data_type") == "CATEGORICAL"
-    value = pick(raw, *["string_value"] * labelled, "score", "value")
+    label = ("string_value",) if raw.get("data_type") == "CATEGORICAL" else ()
+    value = pick(raw, *label, "score", "value")
     return Feedback(about, as_text(pick(raw, "name", "key")), value, raw.get("source") == "EVAL")
 
 
@@ -175,7 +173,7 @@ def _langfuse(raw: _Raw) -> Span:
     span = _span(raw, _LANGFUSE)
     if raw.get("level") == "ERROR":
         span.error = as_text(raw.get("status_message")) or "Error"
-    if isinstance(own := decoded(span.metadata.get("metadata")), dict):  # Less the SDK's own.
+    if isinstance(own := decoded(span.metadata.get("metadata")), dict):  # The SDK adds to it.
         added = ("attributes", "resourceAttributes", "scope")
         span.metadata["metadata"] = {key: own[key] for key in own if key not in added}
     return span
@@ -218,7 +216,7 @@ def _otlp(raw: _Raw) -> Iterator[Span | Feedback]:
 
 def _opentelemetry(raw: _Raw, resource: _Raw) -> Iterator[Span | Feedback]:
     """A span with its events, or a log record."""
-    columns = {key[11:]: value for key, value in raw.items() if key.startswith("attributes.")}
+    columns = {key.removeprefix(_COLUMN): raw[key] for key in raw if key.startswith(_COLUMN)}
     own = _attributes(raw.get("attributes")) | columns
     resource = resource or _attributes(dig(raw, "resource", "attributes"))
     values = _with_lists(raw | resource | own)
@@ -275,6 +273,7 @@ def _attributes(written: Any) -> _Raw:
 
 
 def _value(wrapped: Any) -> Any:
+    """The plain value in one of OTLP's wrappers, such as `{"stringValue": "Hi"}`."""
     if not isinstance(wrapped, dict) or len(wrapped) != 1:
         return wrapped or None
     ((key, value),) = wrapped.items()
@@ -289,7 +288,7 @@ def _value(wrapped: Any) -> Any:
 
 
 def _with_lists(flat: _Raw) -> _Raw:
-    """The attributes, with such as `gen_ai.prompt.0.role` gathered into lists of objects."""
+    """The attributes, with keys like `gen_ai.prompt.0.role` gathered into lists of objects."""
     for name in _LISTS:
         prefix = f"{name}."
         if inner := {key[len(prefix) :]: flat[key] for key in flat if key.startswith(prefix)}:
@@ -300,6 +299,7 @@ def _with_lists(flat: _Raw) -> _Raw:
 
 
 def _nested(value: Any) -> Any:
+    """The value with dotted keys as objects, numbered keys as lists, and no envelopes."""
     if isinstance(value, list):
         return list(map(_nested, value))
     if not isinstance(value, dict):

@@ -13,8 +13,7 @@ from manyturn.suites.scenarios.logs.histories import SIDE_CALL, Thread, as_chat,
 from manyturn.suites.scenarios.logs.messages import LoggedMessage, MessageReader, read_tools
 from manyturn.suites.scenarios.logs.spans import Span
 
-_SIDES = ("input", "output")
-NO_CONTENT = (
+_NO_CONTENT = (
     "it holds no messages. Content capture was off, or the content is redacted. For "
     "OpenTelemetry, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and export logs too."
 )
@@ -24,7 +23,10 @@ def read_call(
     reader: MessageReader, call: Excerpt, sent: Any, got: Any, end: float | None
 ) -> Excerpt:
     """Adds a model call's input and output to `call`, whose `order` is when it began."""
-    asked, answer = call.messages + reader.any(sent, "user"), reader.any(got, "assistant")
+    asked, answer = (
+        call.messages + reader.from_value(sent, "user"),
+        reader.from_value(got, "assistant"),
+    )
     roles = [message.role for message in answer]
     if "user" in roles:  # A graph gives back its whole state.
         last = len(roles) - roles[::-1].index("user")
@@ -46,35 +48,36 @@ class TraceReader:
         spans = [_whole(own) for own in group_by(parts, lambda span: span.id).values()]
         spans.sort(key=lambda span: span.start or 0)
         by_id = {span.id: span for span in spans}
-        lines = {span.id: _ancestors(span, by_id) for span in spans}
+        above = {span.id: _ancestors(span, by_id) for span in spans}
         named = next(filter(None, (span.conversation for span in spans)), "")
 
         def conversation(span: Span) -> str:
-            return next(
-                filter(None, (outer.conversation for outer in (span, *lines[span.id]))), named
-            )
+            names = (outer.conversation for outer in (span, *above[span.id]))
+            return next(filter(None, names), named)
 
         found = False
         for name, own in group_by(spans, conversation).items():
-            if turn := self._turn(own, lines):
+            if turn := self._turn(own, above):
                 found = True
                 yield replace(turn, name=name, is_turn=True)
-        self._left_out.add("trace", NO_CONTENT, not found)
+        self._left_out.add("trace", _NO_CONTENT, not found)
 
-    def _turn(self, spans: list[Span], lines: dict[str, list[Span]]) -> Excerpt | None:
+    def _turn(self, spans: list[Span], above: dict[str, list[Span]]) -> Excerpt | None:
+        """The spans' messages. `above` has each span's ancestors, nearest first."""
         models = [(span, self._call(span)) for span in spans if span.kind == "model"]
         models = [(span, call) for span, call in models if call.spoken()]
         in_tool = {
-            span.id for span in spans if any(outer.kind == "tool" for outer in lines[span.id])
+            span.id for span in spans if any(outer.kind == "tool" for outer in above[span.id])
         }
         if own := [(span, call) for span, call in models if span.id not in in_tool]:
             self._left_out.add("model call", SIDE_CALL, len(models) - len(own))
             models = own
-        outer = {above.id for span, _ in models for above in lines[span.id]}  # They repeat it.
-        depth = {id(call): len(lines[span.id]) for span, call in models}
+        # A model's span that encloses another only repeats that call.
+        outer = {parent.id for span, _ in models for parent in above[span.id]}
+        depth = {id(call): len(above[span.id]) for span, call in models}
         calls = [call for span, call in models if span.id not in outer]
         others = (span for span in spans if not span.kind and span.input)
-        top = min(others, key=lambda span: len(lines[span.id]), default=None)
+        top = min(others, key=lambda span: len(above[span.id]), default=None)
         root = self._call(top) if top else None
         root = root if root and root.spoken() else None
         if not (threads := threads_of(calls or ([root] if root else []), apart=True)):
@@ -87,12 +90,10 @@ class TraceReader:
         self._add_results(turn, tools)
         if root and turn.messages[-1].role != "assistant" and root.messages[-1].role == "assistant":
             turn.messages.append(root.messages[-1])
-        if replies := [
-            message for message in turn.spoken()[turn.asked :] if message.role == "assistant"
-        ]:
+        if replies := [said for said in turn.spoken()[turn.asked :] if said.role == "assistant"]:
             replies[-1].id = spans[0].trace
-        for span in sorted(spans, key=lambda span: -len(lines[span.id])):
-            if span.kind == "model" or span is top or not lines[span.id]:
+        for span in sorted(spans, key=lambda span: -len(above[span.id])):
+            if span.kind == "model" or span is top or not above[span.id]:
                 turn.metadata |= self._fields.metadata(span.metadata)
         return turn
 
@@ -141,8 +142,8 @@ class TraceReader:
         if isinstance(output, dict) and output.keys() == {"output"}:
             output = output["output"]
         if self._reader.is_message(message := decoded(output)):
-            output = "".join(each.text for each in self._reader.one(message))
-        return span.error or None if output is None else as_text(output)
+            output = "".join(each.text for each in self._reader.from_item(message))
+        return (span.error or None) if output is None else as_text(output)
 
 
 def _whole(parts: Sequence[Span]) -> Span:
@@ -152,11 +153,9 @@ def _whole(parts: Sequence[Span]) -> Span:
     own = [part for part in parts if not part.event] or parts[:1]
     span = replace(own[0], **{k: v for part in own[::-1] for k, v in asdict(part).items() if v})
     if events := [part for part in parts if part.event]:
-        said = {
-            side: [message for event in events for message in getattr(event, side) or ()]
-            for side in _SIDES
-        }
-        span = replace(span, kind="model", **{side: said[side] for side in _SIDES if said[side]})
+        sent = [message for event in events for message in event.input or ()]
+        got = [message for event in events for message in event.output or ()]
+        span = replace(span, kind="model", input=sent or span.input, output=got or span.output)
     return span
 
 
