@@ -37,7 +37,7 @@ def evolve(server, town, evolved):
 
 
 def causes(made):
-    return Counter(it.flaws[0].cause for it in made.rejected)
+    return Counter(rejected.flaws[0].cause for rejected in made.rejected)
 
 
 def calls(server):
@@ -57,7 +57,7 @@ def test_a_users_csv_is_evolved_in_every_mode_and_can_be_run(server, town, evolv
     assert "Yield" in done.stdout and "Why not" not in done.stdout
     assert all(f"openai/{role}, in the role of {role}" in done.stdout for role in ROLES)
     assert calls(server)["prefilter"] == 6
-    assert Counter(it.setting for it in load(evolved)) == dict.fromkeys(["original", *EVERY], 6)
+    assert Counter(case.setting for case in load(evolved)) == dict.fromkeys(["original", *EVERY], 6)
     line = json_lines((evolved / "reversepolar.jsonl").read_text())[5]
     assert (line["id"], line["status"], line["answer"]) == (5, "pass", "Osloville")
     assert set(means(play(data=evolved)).values()) == {1}
@@ -79,7 +79,7 @@ def test_multiple_choice_seeds_get_new_options(evolve, tmp_path, evolved):
     (tmp_path / "q.json").write_text(json.dumps([seed | {"choices": ["Oslo", "Osloville"]}]))
     made = evolve(tmp_path / "q.json", settings="complex,reversepolar,addnoise")
     assert (made.written, made.rejected) == (3, [])
-    keys = {it.setting: (str(it.key), len(it.key.choices)) for it in load(evolved)}
+    keys = {case.setting: (str(case.key), len(case.key.choices)) for case in load(evolved)}
     assert (keys["complex"], keys["reversepolar"]) == (("Osloville", 3), ("Osloville", 2))
 
 
@@ -139,7 +139,7 @@ def test_a_blind_solver_catches_what_the_verifier_let_through(evolve, server):
     made = evolve(minds={"solver": lambda studio, call: "Answer: 1"}, settings="complex", limit=2)
     assert causes(made) == {"blind solver disagrees": 2}
     assert not any(
-        "Answer: 45" in str(it.said) for it in server.calls if it.body["model"] == "solver"
+        "Answer: 45" in str(call.said) for call in server.calls if call.body["model"] == "solver"
     )
 
 
@@ -234,8 +234,8 @@ def test_with_no_helper_rules_do_what_they_can_and_name_the_rest(published, evol
     done = manyturn_command("evolve", published / "gsm8k" / "test.jsonl", "--out", evolved)
     assert "need a model" in done.stderr and "reversepolar" in done.stderr
     cases = load(evolved)
-    seeds = {it.id: it for it in cases}
-    noisy = [it for it in cases if it.setting == "addnoise"]
+    seeds = {case.id: case for case in cases}
+    noisy = [case for case in cases if case.setting == "addnoise"]
     assert len(noisy) == 99
     for item in noisy:
         seed, words = seeds[item.seed], iter(item.context.split())

@@ -22,7 +22,7 @@ def written(tmp_path, name, content):
 
 def test_each_answer_gets_its_type_and_a_solver_passes_them_all(town, play, server):
     cases = load(town)
-    assert [it.key.type for it in cases] == [
+    assert [case.key.type for case in cases] == [
         "number",
         "number",
         "yes-no",
@@ -52,7 +52,7 @@ def test_a_workbook_and_a_european_csv_read_like_json(tmp_path):
     records = [{"query": "Half of 3?", "target": 1.5}, {"query": "Is it?", "target": True}]
     wrapped = written(tmp_path, "quiz.json", json.dumps({"version": 1, "data": records}))
     assert load(tmp_path / "quiz.xlsx") == load(csv) == load(wrapped)
-    assert [it.key.text for it in load(csv)] == ["1.5", "yes"]
+    assert [case.key.text for case in load(csv)] == ["1.5", "yes"]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,13 @@ def test_a_choice_may_be_a_letter_a_text_or_a_position(tmp_path, content):
             "2",
         ),
         ([{"question": "Which?", "choices": ["0", "3", "1"], "answer": n} for n in (1, 0)], "3"),
-        ([{"question": "Which?", "choices": ["B", "A", "O"], "answer": it} for it in "AO"], "A"),
+        (
+            [
+                {"question": "Which?", "choices": ["B", "A", "O"], "answer": answer}
+                for answer in "AO"
+            ],
+            "A",
+        ),
         ([{"question": "Which?", "choices": ["0,1", "0,4"], "answer": "0,4"}], "0,4"),
         ("Q,A\nWhich?,blue", "blue"),
         ("question,answers\nWhich?,\"['blue', 'navy']\"", "blue|navy"),
@@ -302,7 +308,7 @@ def test_a_kinship_set_in_the_published_layout(tmp_path, play, server):
     )
     server.mind = lambda call: "Answer: daughter"
     run = play(data=tmp_path / "kin", preset="paper")
-    assert [(it.setting, it.difference, it.cases) for it in run.report().gaps] == [
+    assert [(gap.setting, gap.difference, gap.cases) for gap in run.report().gaps] == [
         ("complex", -1, 1)
     ]
     assert {len(call.said) for call in server.calls} == {3}

@@ -30,13 +30,13 @@ def shard(server, town, shards):
 
 
 def causes(made):
-    return {it["flaws"][0]["cause"] for it in made["rejected"]}
+    return {item["flaws"][0]["cause"] for item in made["rejected"]}
 
 
 def test_by_sentence_every_type_of_answer_is_graded_over_turns(town, shards, play, server):
     assert "unverified" in manyturn_command("shard", town, "--out", shards).stderr
     first = json.loads(shards.read_text())[0]
-    assert [it["shard"] for it in first["shards"]][::2] == [
+    assert [shard["shard"] for shard in first["shards"]][::2] == [
         "How many can she sell?",
         "She burns 5 rolls.",
     ]
@@ -59,7 +59,8 @@ def test_guessing_yes_and_no_in_turn_does_not_pass(town, shards, play, server):
     manyturn_command("shard", town, "--out", shards)
     server.mind = lambda call: "Answer: yes" if len(call.said) < 3 else "Answer: no"
     played = {
-        it["case"]: it for it in play("sharded", data=shards, settings="sharded").conversations()
+        chat["case"]: chat
+        for chat in play("sharded", data=shards, settings="sharded").conversations()
     }
     assert (played["town-3"]["score"], len(played["town-3"]["turns"])) == (0, 3)
 
@@ -76,7 +77,7 @@ def test_an_item_that_the_model_cannot_solve_whole_is_unverified(shard, shards):
     made = shard("--repeats", "2", solver=lambda call: "Answer: 43")
     assert (made["written"], causes(made)) == (1, {"unverified"})
     shard("--repeats", "2", "--keep-unverified", solver=lambda call: "Answer: 43")
-    assert [it["status"] for it in json.loads(shards.read_text())] == [
+    assert [record["status"] for record in json.loads(shards.read_text())] == [
         "verified",
         *["unverified"] * 5,
     ]
@@ -119,14 +120,14 @@ def test_composed_tests_share_one_long_conversation(town, tmp_path, play, server
     manyturn_command("compose", town, "--out", tests := tmp_path / "tests.jsonl")
     server.mind = knows_towns(load(town))
     run = play("memory", data=tests, options={"span": "2k"}, policies=["all", "window:500"])
-    assert {(it.agent, it.setting): (it.mean, it.scored) for it in run.report().rows} == {
+    assert {(row.agent, row.setting): (row.mean, row.scored) for row in run.report().rows} == {
         ("openai/model", "isolated"): (1, 6),
         ("openai/model", "interleaved@2k"): (1, 6),
         ("openai/model+window:500", "isolated"): (1, 6),
         ("openai/model+window:500", "interleaved@2k"): (0, 6),
     }
-    woven = next(it for it in run.conversations() if it["case"] is None)
-    assert all(1800 <= it["details"]["distance"] <= 2100 for it in woven["scores"])
+    woven = next(chat for chat in run.conversations() if chat["case"] is None)
+    assert all(1800 <= score["details"]["distance"] <= 2100 for score in woven["scores"])
     tests.unlink()
     assert manyturn.rescore(out).complete
 

@@ -66,7 +66,7 @@ def turn(*checks):
 
 
 def scores(run):
-    return [score for it in held(run) for score in it["scores"]]
+    return [score for chat in held(run) for score in chat["scores"]]
 
 
 def test_each_check_tells_right_from_wrong():
@@ -123,7 +123,7 @@ def test_a_bare_model_gets_canned_results_and_its_calls_are_checked(server):
         {"not_tool": "lookup"},
         {"not_tool": "refund"},
     ]
-    run = play(*(tools | turn(it) for it in checks), models=JUDGE, base_url=server.url)
+    run = play(*(tools | turn(check) for check in checks), models=JUDGE, base_url=server.url)
     assert list(values(run).values()) == [1, 0, 0, 1]
 
 
@@ -137,8 +137,8 @@ def test_a_python_check_may_pass_fail_or_break():
     )
     names = ["heard", "half", "strict", "broken", "silent"]
     found = scores(play(*(turn({"python": f"my_checks.py:{name}"}) for name in names)))
-    assert [it["value"] for it in found] == [1, 0.5, 0, None, None]
-    assert [it["reason"] for it in found[1:3]] == ["Half right.", "No goodbye."]
+    assert [score["value"] for score in found] == [1, 0.5, 0, None, None]
+    assert [score["reason"] for score in found[1:3]] == ["Half right.", "No goodbye."]
 
 
 def test_a_judge_is_asked_only_where_the_rules_pass_and_can_be_added_later(server, out):
@@ -148,7 +148,7 @@ def test_a_judge_is_asked_only_where_the_rules_pass_and_can_be_added_later(serve
     assert values(run) == {("s1", 1): None, ("s2", 1): 0}
 
     run = manyturn.rescore(out, helper=JUDGE, base_url=server.url)
-    assert [(it["value"], it["reason"]) for it in scores(run)][:1] == [(0, "Curt.")]
+    assert [(score["value"], score["reason"]) for score in scores(run)][:1] == [(0, "Curt.")]
     [asked] = server.calls
     assert "It is polite." in asked.said[0]
 

@@ -90,14 +90,14 @@ def clean():
 def test_yaml_keeps_the_text_that_was_typed(clean):
     step = clean[0]["steps"][1]
     assert (clean[0]["id"], step["user"]) == ("007", "no")
-    assert [it["value"] for it in step["checks"]] == [["1.10"], ["007"], "2.5"]
+    assert [check["value"] for check in step["checks"]] == [["1.10"], ["007"], "2.5"]
 
 
 def test_variables_keep_the_text_that_was_typed():
     text = (
         "id: a\nvariables: {v: [no, 1.10, 007]}\nturns: {user: '{{v}}', expect: {equals: '{{v}}'}}"
     )
-    assert [it["steps"][0]["user"] for it in cases_of(write("s.yaml", text))] == [
+    assert [case["steps"][0]["user"] for case in cases_of(write("s.yaml", text))] == [
         "no",
         "1.10",
         "007",
@@ -207,7 +207,7 @@ def test_any_cells_survive_any_delimiter(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     write(path, as_csv([["One", "Two"], *rows], delimiter, "\r\n"), "utf-8-sig")
     assert [
-        (it.get("one"), it.get("two")) for it in read_table(path, Columns(["one", "two"]))
+        (row.get("one"), row.get("two")) for row in read_table(path, Columns(["one", "two"]))
     ] == rows
 
 

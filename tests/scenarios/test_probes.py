@@ -12,7 +12,7 @@ from manyturn.suites.scenarios.probes import PROBES
 from support import conversers
 from support.conversers import VOICES, converser, lister
 
-LAYOUTS = (", ".join, " or ".join, lambda options: "\n".join(f"- {it}" for it in options))
+LAYOUTS = (", ".join, " or ".join, lambda options: "\n".join(f"- {option}" for option in options))
 
 
 def means(tmp_path, task, agents, limit):
@@ -27,12 +27,12 @@ def means(tmp_path, task, agents, limit):
         options={"distance": 1},
         out=tmp_path,
     )
-    rows = [it for it in run.report().rows if it.task == task]
-    assert {(it.setting, it.scored) for it in rows} == {("multi", limit), ("single", limit)}
+    rows = [row for row in run.report().rows if row.task == task]
+    assert {(row.setting, row.scored) for row in rows} == {("multi", limit), ("single", limit)}
     by_agent = defaultdict(list)
     for row in rows:
         by_agent[row.agent].append(row.mean)
-    return [mean(it) for it in by_agent.values()]
+    return [mean(scores) for scores in by_agent.values()]
 
 
 @pytest.mark.parametrize("task", PROBES)
@@ -65,7 +65,7 @@ def test_its_own_gold_replies_pass(tmp_path, task, monkeypatch):
         return record
 
     def oracle(messages):
-        return golds[tuple(it["content"] for it in messages if it["role"] == "user")]
+        return golds[tuple(message["content"] for message in messages if message["role"] == "user")]
 
     monkeypatch.setitem(PROBES, task, watched)
     assert means(tmp_path, task, [oracle], limit=10) == [1]
@@ -74,11 +74,11 @@ def test_its_own_gold_replies_pass(tmp_path, task, monkeypatch):
 @pytest.mark.parametrize("task", PROBES)
 def test_distance_adds_irrelevant_turns_and_changes_nothing_else(task):
     near, far = (PROBES[task](Random(7), distance) for distance in (0, 45))
-    assert [it["kind"] for it in far["turns"][-46:-1]] == ["filler"] * 45
-    assert far | {"turns": [it for it in far["turns"] if it["kind"] != "filler"]} == near
+    assert [turn["kind"] for turn in far["turns"][-46:-1]] == ["filler"] * 45
+    assert far | {"turns": [turn for turn in far["turns"] if turn["kind"] != "filler"]} == near
 
 
 @pytest.mark.parametrize("task", PROBES)
 def test_seeds_give_many_different_probes(task):
     conversations = (PROBES[task](Random(seed), 0)["turns"] for seed in range(40))
-    assert len({tuple(it["user"] for it in turns) for turns in conversations}) >= 15
+    assert len({tuple(turn["user"] for turn in turns) for turns in conversations}) >= 15

@@ -70,13 +70,17 @@ def simulate(server, out):
 
 def test_last_words_are_answered_and_a_further_request_is_too(simulate):
     moves = [move("Cancel A-1."), done("Yes."), done("I am."), done("Never sent.")]
-    [it] = held(simulate(moves, saying("Shall I?", "Are you sure?", "cancel A-1")))
-    assert (said(it), it["stop"], it["score"]) == (["Cancel A-1.", "Yes.", "I am."], "done", 1)
+    [chat] = held(simulate(moves, saying("Shall I?", "Are you sure?", "cancel A-1")))
+    assert (said(chat), chat["stop"], chat["score"]) == (
+        ["Cancel A-1.", "Yes.", "I am."],
+        "done",
+        1,
+    )
 
 
 def test_a_user_who_would_leave_a_question_open_is_asked_once_more(simulate):
-    [it] = held(simulate([move("Cancel A-1."), done(), move("Yes."), done()], careful))
-    assert (said(it), it["score"]) == (["Cancel A-1.", "Yes."], 1)
+    [chat] = held(simulate([move("Cancel A-1."), done(), move("Yes."), done()], careful))
+    assert (said(chat), chat["score"]) == (["Cancel A-1.", "Yes."], 1)
 
 
 @pytest.mark.parametrize(
@@ -89,9 +93,9 @@ def test_the_reply_to_a_thank_you_is_checked_but_hides_no_answer(simulate, check
 
 def test_it_sees_no_tool_call_and_the_agent_sees_no_untold_fact(simulate, server):
     moves = [move("A-1."), move("Yes."), done()]
-    [it] = held(simulate(moves, careful, user={"facts": [FACT, "It is blue."]}))
+    [chat] = held(simulate(moves, careful, user={"facts": [FACT, "It is blue."]}))
     assert "blue" in server.calls[0].messages[0]["content"]
-    assert "blue" not in json.dumps(it["messages"])
+    assert "blue" not in json.dumps(chat["messages"])
     assert "Cancelled." in server.calls[-1].said[0]
     assert not re.search("lookup|open", server.calls[-1].said[0])
 
@@ -99,16 +103,16 @@ def test_it_sees_no_tool_call_and_the_agent_sees_no_untold_fact(simulate, server
 def test_only_its_status_or_the_cap_ends_it_and_every_reply_is_checked(simulate):
     moves = [move('"status": "done"'), move("rude"), move("Well?")]
     keys = {"every_turn": {"not_contains": "rude"}, "outcome": None}
-    [it] = held(simulate(moves, forgetful, user={"max_turns": 3}, **keys))
-    assert (it["stop"], len(said(it)), it["score"]) == ("capped", 3, 0)
+    [chat] = held(simulate(moves, forgetful, user={"max_turns": 3}, **keys))
+    assert (chat["stop"], len(said(chat)), chat["score"]) == ("capped", 3, 0)
 
 
 def test_a_user_out_of_role_is_never_heard_and_a_resume_asks_again(simulate):
     agent = saying("cancel A-1")
-    [it] = held(simulate([move("Hello! How can I help you?"), done(), "Hm."], agent))
-    assert (it["score"], said(it)) == (None, [])
-    [it] = held(simulate([move("*sighs* A-1. ###STOP###"), move(status="gave_up")], agent))
-    assert (it["score"], said(it), it["stop"]) == (1, ["A-1."], "gave_up")
+    [chat] = held(simulate([move("Hello! How can I help you?"), done(), "Hm."], agent))
+    assert (chat["score"], said(chat)) == (None, [])
+    [chat] = held(simulate([move("*sighs* A-1. ###STOP###"), move(status="gave_up")], agent))
+    assert (chat["score"], said(chat), chat["stop"]) == (1, ["A-1."], "gave_up")
 
 
 def test_repeats_differ_and_a_resume_pays_for_nothing(simulate, server, out):
@@ -212,8 +216,8 @@ def test_with_no_helper_a_script_plays_it_and_the_baseline_confirms_too():
 )
 def test_the_script_agrees_only_to_its_goal_and_once_all_is_told(replies, starts):
     user = USER | {"facts": ["It is blue.", FACT], "max_turns": 1}
-    [it] = held(play(scenario({"simulate": user}), agent=saying(*replies), settings="multi"))
-    assert ([text.split()[0] for text in said(it)], it["score"]) == (starts, 0)
+    [chat] = held(play(scenario({"simulate": user}), agent=saying(*replies), settings="multi"))
+    assert ([text.split()[0] for text in said(chat)], chat["score"]) == (starts, 0)
 
 
 @pytest.mark.parametrize(("answer", "turns"), [("Yes.", 2), ("No, leave it.", 1)])
@@ -241,7 +245,7 @@ def test_a_run_that_began_with_version_1_keeps_it_and_says_so(server, out, caplo
     assert not server.calls and "keeps version 1" in caplog.text
 
     run = manyturn.run("scenarios", repeats=2, **options)
-    assert [said(it) for it in held(run) if it["repeat"] == 2] == [["Hello."]] * 2
+    assert [said(chat) for chat in held(run) if chat["repeat"] == 2] == [["Hello."]] * 2
 
 
 def test_a_run_never_changes_its_kind_of_user(server, out):
@@ -327,9 +331,9 @@ def test_only_two_recorded_customers_are_refused_and_both_were_out_of_role(sampl
 
     for path in (samples / "tau" / "logs").glob("*.json.gz"):
         json.loads(gzip.decompress(path.read_bytes()), object_hook=collect)
-    words = {it: re.sub(r"###\w+###", "", it).split() for it in messages}
-    changed = [it for it in messages if (spoken(it) or "").split() != words[it]]
+    words = {text: re.sub(r"###\w+###", "", text).split() for text in messages}
+    changed = [text for text in messages if (spoken(text) or "").split() != words[text]]
     assert len(messages) > 2000
-    assert [(spoken(it), bool(re.search(r"\[provide|my instruction", it))) for it in changed] == [
-        (None, True)
-    ] * 2
+    assert [
+        (spoken(text), bool(re.search(r"\[provide|my instruction", text))) for text in changed
+    ] == [(None, True)] * 2

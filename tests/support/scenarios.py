@@ -14,7 +14,7 @@ ORDER = [
 
 
 def remembering(messages):
-    return " ".join(it["content"] for it in messages if it["role"] == "user")
+    return " ".join(message["content"] for message in messages if message["role"] == "user")
 
 
 def forgetful(messages):
@@ -23,22 +23,24 @@ def forgetful(messages):
 
 def play(*scenarios, agent=remembering, **options):
     """Each scenario is a record, and needs no id."""
-    records = [{"id": f"s{number}", **it} for number, it in enumerate(scenarios, 1)]
+    records = [{"id": f"s{number}", **record} for number, record in enumerate(scenarios, 1)]
     Path("scenarios.json").write_text(json.dumps({"scenarios": records}))
     agents = {} if "models" in options else {"agents": [agent]}
     return manyturn.run("scenarios", data="scenarios.json", **agents, **options)
 
 
 def held(run, setting="multi"):
-    return [it for it in run.conversations() if it["setting"] == setting]
+    return [chat for chat in run.conversations() if chat["setting"] == setting]
 
 
 def values(run, setting="multi"):
-    return {(s["case"], s["turn"]): s["value"] for it in held(run, setting) for s in it["scores"]}
+    return {
+        (s["case"], s["turn"]): s["value"] for chat in held(run, setting) for s in chat["scores"]
+    }
 
 
 def said(conversation):
-    return [it["content"] for it in conversation["messages"] if it["role"] == "user"]
+    return [message["content"] for message in conversation["messages"] if message["role"] == "user"]
 
 
 def cases_of(path):
