@@ -81,12 +81,12 @@ def _side(store: Reader, suite: type[Suite[Any]], description: Description, scor
     scores, transcript = store.scores(scored.job), store.transcript(scored.job)
     place = [(score.task, score.unit) for score in scores].index((scored.task, scored.unit))
     score = scores[place]
-    told = guidance(store, suite, scored.job, transcript, score)
+    advice = guidance(store, suite, scored.job, transcript, score)
     outcome = {1.0: "Passes", 0.0: "Fails"}.get(scored.value, f"Scores {percent(scored.value)}")
     lines = [Line("system", _cut(transcript.system, _LONGEST_ASIDE))] if transcript.system else []
-    lines += _lines(transcript.turns, told)
-    if told.guide.expected:
-        lines.append(Line("expected", _cut(told.guide.expected, _LONGEST_MESSAGE)))
+    lines += _lines(transcript.turns, advice)
+    if advice.guide.expected:
+        lines.append(Line("expected", _cut(advice.guide.expected, _LONGEST_MESSAGE)))
     excerpt = Excerpt(
         title=f"{outcome} {description.setting(transcript.setting)}",
         lines=lines,
@@ -107,23 +107,23 @@ def _verdict(score: Score) -> str:
     return reason or ("It passed." if score.value == 1 else "No reason was recorded.")
 
 
-def _lines(turns: Sequence[Turn], told: Guidance) -> Iterator[Line]:
-    if not told.focus:
+def _lines(turns: Sequence[Turn], advice: Guidance) -> Iterator[Line]:
+    if not advice.focus:
         return
-    last = max(told.focus.judged)
-    needed = sorted(at for at in {*told.focus.told, *told.focus.judged} if at <= last)
+    last = max(advice.focus.judged)
+    needed = sorted(at for at in {*advice.focus.told, *advice.focus.judged} if at <= last)
     shown = {*needed[:_FIRST_TURNS], *needed[-_LAST_TURNS:]}
     for is_shown, run in itertools.groupby(range(needed[0], last + 1), shown.__contains__):
         indices = list(run)
         if is_shown or len(indices) == 1:
-            yield from (line for at in indices for line in _of_turn(turns[at], told))
+            yield from (line for at in indices for line in _of_turn(turns[at], advice))
         else:
             about = "" if {*indices}.intersection(needed) else " about other things"
             yield Line("", f"({count(len(indices), 'turn')}{about}, not shown here)")
 
 
-def _of_turn(turn: Turn, told: Guidance) -> Iterator[Line]:
-    yield from _remembered(turn, told)
+def _of_turn(turn: Turn, advice: Guidance) -> Iterator[Line]:
+    yield from _remembered(turn, advice)
     yield Line("user", _cut(turn.user, _LONGEST_MESSAGE))
     calls, hidden = 0, len(turn.tool_calls) - _MOST_CALLS
     if hidden > 0:
@@ -142,16 +142,16 @@ def _of_turn(turn: Turn, told: Guidance) -> Iterator[Line]:
         yield Line("agent", "(no reply)")
 
 
-def _remembered(turn: Turn, told: Guidance) -> Iterator[Line]:
+def _remembered(turn: Turn, advice: Guidance) -> Iterator[Line]:
     """For a question about a stored history: what the model was shown of that history."""
-    if told.stored is None or not (recalled := turn.engine_notes.recalled):
+    if advice.stored is None or not (recalled := turn.engine_notes.recalled):
         return
     if held := sum(stop - start for start, stop in recalled.spans):
-        history = told.stored.history
+        history = advice.stored.history
         ids = {entry.id for start, stop in recalled.spans for entry in history[start:stop]}
-        found = sum(entry.id in ids for entry in told.stored.evidence)
-        needed = f"{found:,} of the {len(told.stored.evidence):,} that hold the answer"
-        among = f", with {needed}" * bool(told.stored.evidence)
+        found = sum(entry.id in ids for entry in advice.stored.evidence)
+        needed = f"{found:,} of the {len(advice.stored.evidence):,} that hold the answer"
+        among = f", with {needed}" * bool(advice.stored.evidence)
         yield Line("memory", f"({held:,} of the {count(len(history), 'stored turn')}{among})")
     for text in recalled.texts[:_MOST_ENTRIES]:
         yield Line("memory", shorten(text, _LONGEST_ASIDE))

@@ -116,6 +116,8 @@ class Scored(NamedTuple):
 
 @dataclass
 class _Cell:
+    """One agent's scores for a task in a setting."""
+
     values: dict[Unit, list[float]] = field(default_factory=dict)
     twins: dict[Unit, str] = field(default_factory=dict)
     """What the units pair on, where that is not the unit itself."""
@@ -158,8 +160,8 @@ class Figures:
                 cell.unsure.setdefault(unit, []).append(score.value)
             if score.twin:
                 cell.twins[unit] = score.twin
-            which = (agent, score.task, score.twin or unit, job.repeat, score.value, unsure)
-            scored = Scored(*which, job.id, unit, score.critical, bool(score.flags))
+            pairing = (agent, score.task, score.twin or unit, job.repeat, score.value)
+            scored = Scored(*pairing, unsure, job.id, unit, score.critical, bool(score.flags))
             if job.setting == self.baseline:
                 self._baselines.add(scored)
             if score.value < 1 and (score.critical or len(cell.failures) < _FAILURES_KEPT):
@@ -182,7 +184,7 @@ class Figures:
             if (agent, setting) in tasks
         ]
 
-    def telling_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:
+    def clearest_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:
         """The failure that best shows what goes wrong in a setting, with its baseline's score.
 
         A critical one comes first. Then comes one that fell far from the baseline's score, for no
@@ -327,7 +329,9 @@ class Figures:
             return None
         differences = ((unit.cluster, pair.setting - pair.baseline) for unit, pair in pairs.items())
         difference, low, high = difference_interval(clustered(differences))
-        unsure, fall, rise = self._doubt(agent, task, self._cell(agent, task, setting), pairs)
+        unsure, fall, rise = self._unsure_effect(
+            agent, task, self._cell(agent, task, setting), pairs
+        )
         return Gap(
             agent=agent,
             suite=self._suite,
@@ -342,7 +346,7 @@ class Figures:
             unsure_range=(difference - fall, difference + rise) if unsure else None,
         )
 
-    def _doubt(
+    def _unsure_effect(
         self, agent: str, task: str, cell: _Cell, units: Collection[Unit]
     ) -> tuple[int, float, float]:
         """How many of a gap's scores are unsure, and how far they could lower and raise it."""
@@ -360,5 +364,8 @@ class Figures:
 
 
 def _leeway(unsure: Sequence[float], repeats: int) -> tuple[float, float]:
-    """How far a mean over repeats could fall and rise. A partial score is what was sure in it."""
+    """How far a mean over repeats could fall and rise if its unsure scores were settled.
+
+    A partial score holds only the credit that was sure, so it cannot fall.
+    """
     return unsure.count(1) / repeats, sum(1 - value for value in unsure) / repeats

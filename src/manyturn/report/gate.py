@@ -12,6 +12,7 @@ from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
 from manyturn.engine.definition import agent_key
 from manyturn.graders.checks.conduct import NO_CALLS
+from manyturn.report.phrases import at_turn
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
@@ -39,9 +40,9 @@ class Gate(NamedTuple):
 @wrap_plugin_errors()
 def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
     results = [(state.job, score) for state, scores in store.scored_jobs() for score in scores]
-    # A baseline's message may be generated and not written by anyone, so it cannot fail a release.
-    counts = suite_of(store).is_under_test
-    over_turns = [(job, score) for job, score in results if counts(job.setting)]
+    # A baseline cannot fail a release, since its message may be generated, and not the author's.
+    is_under_test = suite_of(store).is_under_test
+    over_turns = [(job, score) for job, score in results if is_under_test(job.setting)]
     critical, means = _critical_failures(over_turns), _means(over_turns)
     low = {place for place, mean in means.items() if mean < fail_under - _ROUNDING}
     figures = [
@@ -87,10 +88,10 @@ def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], flo
 
 def _critical_failures(results: list[tuple[Job, Score]]) -> list[str]:
     failed = {
-        (job.agent, score.case): f"{job.agent} fails the critical {score.case} in {job.setting}"
-        f"{f', turn {score.turn}' if score.turn else ''}: {shorten(score.reason, 200)}"
+        (job.agent, score.case): f"{job.agent} fails the critical {score.case} in "
+        f"{at_turn(job.setting, score.turn)}: {shorten(score.reason, 200)}"
         for job, score in results
-        if score.critical and score.value is not None and score.value < 1
+        if score.critical and score.failed
     }
     return list(failed.values())
 

@@ -29,7 +29,7 @@ _FLAGS = {
 }
 _OF_THIS_LAUNCH = ("out", "moved", *LAUNCH_KEYS)
 _OF_A_RESCORE = ("data", "helper", "base_url")
-_FILES_NAMED = 20
+_FILES_NAMED, _DIGESTS_SHOWN = 20, 12
 _INTERVALS = (
     "95% confidence. The repeats and turns of one case tend to pass or fail together, so an "
     "interval takes them as a single sample. A gap compares each case with itself"
@@ -64,8 +64,9 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
         yield "User", "A script, with no model"
     files = {path: digest for launch in summary.launches for path, digest in launch.data.items()}
     listed = [f"{Path(path).name} (SHA-256 {digest[:12]}…)" for path, digest in files.items()]
-    more = f", and {count(len(listed) - 12, 'more file')}" * (len(listed) > 12)
-    yield "Data", ", ".join(listed[:12]) + more or "The suite's own cases, with no file"
+    if rest := listed[_DIGESTS_SHOWN:]:
+        listed[_DIGESTS_SHOWN:] = [f"and {count(len(rest), 'more file')}"]
+    yield "Data", ", ".join(listed) or "The suite's own cases, with no file"
     yield "Grading", _grading(summary.logged_scores, scored, config.rules, judge.ROLE in helpers)
     graders = (key for key in definition if key.startswith("grader ") and " prompt " not in key)
     versions = (f"{key.removeprefix('grader ')} {definition[key][:12]}" for key in graders)
@@ -81,7 +82,7 @@ def _facts(snapshot: RunSnapshot) -> Iterator[tuple[str, str]]:
 
 
 def _counts(snapshot: RunSnapshot) -> str:
-    """How the numbers of cases, conversations and scores bear on each other."""
+    """The numbers of conversations and scores, and why they differ from that of cases."""
     scores, case = snapshot.scores, snapshot.description.case
     played = {(entry.setting, entry.task, entry.unit.case) for entry in scores.entries}
     most_cases = max(Counter(setting for setting, *_ in played).values(), default=0)

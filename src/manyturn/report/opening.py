@@ -33,7 +33,7 @@ _LOW, _HIGH = 0.5, 0.9
 _FLOOR = 0.2
 """A baseline below this leaves too little to lose for a gap to mean much."""
 _NEGLIGIBLE = 0.05
-_STARK = 0.001
+_PATTERN_RISK = 0.001
 """A pattern is named only if failures that fell at random would show it less often than this."""
 _AGENTS_SHOWN, _SETTINGS_SHOWN, _CAUSES_SHOWN = 4, 3, 5
 
@@ -219,7 +219,7 @@ def _scores(lead: Headline, words: Description, baseline: str, subject: str) -> 
 
 
 def _in_context(run: RunFacts, lead: Headline) -> Iterator[str]:
-    """What else it takes to read the agent's two scores rightly."""
+    """The change between the agent's two scores, and what could mislead about it."""
     words = run.description
     if not lead.gap:
         if lead.setting != run.baseline:
@@ -273,7 +273,7 @@ def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
     failed = sum(value < 1 for value in later)
     chance = math.prod((len(later) - n) / (earlier + len(later) - n) for n in range(failed))
     # With one score for each case, early and late turns are of different cases.
-    if chance < _STARK and lead.scored > lead.cases * run.repeats:
+    if chance < _PATTERN_RISK and lead.scored > lead.cases * run.repeats:
         turn = f"{run.description.turn} {first:,}"
         share = "all" if failed == len(later) else f"{failed:,} of"
         yield (
@@ -393,9 +393,9 @@ def _next_steps(run: RunFacts) -> Iterator[Step]:
         yield Step("Sort the failures into groups with a common cause", f"manyturn triage {folder}")
     elif lead.gap and lead.gap.estimate < 0 and run.can_diagnose and not run.is_imported:
         yield Step("Find out why, by experiments on the failures", f"manyturn diagnose {folder}")
-    is_open = lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0
-    is_limited = run.limit and any(row.cases == run.limit for row in run.rows)
-    if is_open and run.limit and is_limited and run.complete and not run.at_zero:
+    is_unsettled = lead.gap and lead.gap.low < -_NEGLIGIBLE and lead.gap.high >= 0
+    reached_limit = any(row.cases == run.limit for row in run.rows)
+    if is_unsettled and run.limit and reached_limit and run.complete and not run.at_zero:
         purpose = f"Play more {run.description.case}s, to narrow the interval"
         yield Step(purpose, f"manyturn run {folder} --limit {4 * run.limit}")
     passed = "Read what was played" if run.unscored else "Nothing failed. Read a few anyway"

@@ -45,13 +45,13 @@ def outline(
     """The tables of a report, and the notes on cost and time."""
     wants_paper = paper or summary.follows_a_paper
     analyses = [each for each in summary.analyses if wants_paper or not each.table.paper]
+    agents = list(dict.fromkeys(row.agent for row in summary.rows))
     if shared := [analysis.table for analysis in analyses if analysis.agent is None]:
-        agents = {row.agent for row in summary.rows}
         yield Heading("The agents side by side" if len(agents) > 1 else "Overall figures")
         yield from (table for table in shared if not (brief and table.detail))
     # With several agents, the tables that compare them are enough for a brief report.
-    is_enough = brief and shared and len(agents) > 1
-    for agent in dict.fromkeys(row.agent for row in summary.rows if not is_enough):
+    only_shared = brief and shared and len(agents) > 1
+    for agent in () if only_shared else agents:
         yield Heading(f"Figures for {agent}")
         own = [each for each in summary.outcomes if each.agent == agent]
         yield from (Text(_outcomes(each, named=len(own) > 1)) for each in own)
@@ -76,7 +76,7 @@ def outline(
             f"and {100 * judges.spread:.1f} points apart on average."
         )
     yield from spending_notes(summary.spending)
-    for latency in () if is_enough else summary.latencies:
+    for latency in () if only_shared else summary.latencies:
         yield Note(_latency(latency, named=len(summary.latencies) > 1))
     if summary.restarts:
         attempts = count(summary.restarts, "attempt")
@@ -103,9 +103,8 @@ def glossary(summary: Summary) -> Iterator[Block]:
         yield Heading("What the names below mean")
     if rows and words.settings:
         note = f"A setting is a way to present a {words.case}."
-        note += " The others are compared with the baseline." * (
-            len(rows) > 1 and baseline in settings
-        )
+        if len(rows) > 1 and baseline in settings:
+            note += " The others are compared with the baseline."
         columns = (Column("name", "Setting"), Column("meaning", "Meaning"))
         yield Table("settings", "", columns, rows, note)
     if asked:

@@ -39,6 +39,11 @@ def points(change: float) -> str:
     return f"{size} point{'s' * (size != '1')}"
 
 
+def at_turn(name: str, turn: int | None) -> str:
+    """Such as "order-5, turn 3". With no turn, it is just the name."""
+    return f"{name}, turn {turn}" if turn else name
+
+
 def as_argument(folder: Path | str) -> str:
     """A run's folder as a word of a command, which cannot be taken for a suite's name."""
     return shlex.quote(f"./{folder}" if is_suite(str(folder)) else str(folder))

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from manyturn.core.case import Score
+from manyturn.core.case import Case, Score
 from manyturn.core.job import Step
 from manyturn.core.transcript import RatingNotes, Transcript, Turn
 from manyturn.engine.imports import is_imported
-from manyturn.engine.suite import Focus, Guide
+from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders.checks.outcome import OutcomeDetails, outcome_details
 from manyturn.report.guidance import guidance
-from manyturn.report.snapshot import RunSnapshot
 from manyturn.store.reader import JobState, Reader
+from manyturn.suites.registry import suite_of
 
 _TURNS_AT_ONCE, _CHARACTERS_AT_ONCE = 60, 60_000
 _FOLDED_FROM = 400
@@ -62,6 +62,7 @@ class ConversationView:
     turns: list[TurnView]
     guide: Guide
     focus: Focus | None
+    source: tuple[Suite[Any], Case] | None
 
     @property
     def score(self) -> Score:
@@ -92,7 +93,7 @@ class ConversationView:
         if len(needed) > _TURNS_AT_ONCE and self.focus:
             needed = set(self.focus.judged[-1:])
 
-        def reason(view: TurnView) -> str:
+        def why_folded(view: TurnView) -> str:
             if view.number - 1 in needed:
                 return ""
             if self.is_interleaved:
@@ -100,18 +101,20 @@ class ConversationView:
             return "filler" if view.turn.kind == "filler" else "more"
 
         found, room = [], _CHARACTERS_AT_ONCE
-        for why, run in itertools.groupby(turns, reason):
+        for why, run in itertools.groupby(turns, why_folded):
             own = list(run)
             if why == "more":
                 shown = at_once(own, room)
+            elif not why or (why == "filler" and _size(own) < _FOLDED_FROM):
+                shown = len(own)
             else:
-                shown = len(own) * (not why or _size(own) < _FOLDED_FROM * (why == "filler"))
+                shown = 0
             room -= _size(own[:shown])
             found += [TurnGroup(own[:shown], ""), TurnGroup(own[shown:], why)]
         return [group for group in found if group.turns]
 
 
-def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> ConversationView | None:
+def read(store: Reader, job: str, place: int = 0) -> ConversationView | None:
     if not ((state := store.job(job)) and place < len(scores := store.scores(job))):
         return None
     transcript = store.transcript(job)
@@ -124,7 +127,7 @@ def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Conv
     # A suite may read the whole conversation for each focus, so it is asked about one case only.
     peers = [at for at, score in enumerate(scores) if score.case == scores[place].case]
     advice = guidance(
-        store, snapshot.suite, job, transcript, scores[place], [scores[at] for at in peers]
+        store, suite_of(store), job, transcript, scores[place], [scores[at] for at in peers]
     )
     foci = dict(zip(peers, advice.others, strict=True))
     last_turns = {view.turn.case: view for view in turns}
@@ -139,7 +142,9 @@ def read(snapshot: RunSnapshot, store: Reader, job: str, place: int = 0) -> Conv
     for at, view in enumerate(turns):
         view.caption = advice.guide.captions.get(at, "")
         view.judged = bool(advice.focus and at in advice.focus.judged)
-    return ConversationView(state, transcript, scores, place, turns, advice.guide, advice.focus)
+    return ConversationView(
+        state, transcript, scores, place, turns, advice.guide, advice.focus, advice.source
+    )
 
 
 def _link_statements(turns: Sequence[TurnView], focus: Focus, case: str | None) -> None:

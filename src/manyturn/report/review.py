@@ -7,8 +7,9 @@ from msgspec.structs import asdict
 from manyturn.core.table import AGENT, SETTING, Column, Table, interval_column
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Heading, Note, Text, cell, with_interval
-from manyturn.review.labels import GRADER, USER, Label
-from manyturn.review.summary import FEWEST_LABELS, Agreed, Disagreement, Review
+from manyturn.report.phrases import at_turn
+from manyturn.review.labels import GRADER, USER
+from manyturn.review.summary import FEWEST_LABELS, Agreed, Review
 
 _ROWS_SHOWN = 20
 _LABELS = Column("labels", "Labels", "count")
@@ -18,7 +19,7 @@ _INTERVAL = interval_column("percent")
 def outline_review(review: Review) -> Iterator[Block]:
     yield Heading("Human review")
     yield from outline_figures(review)
-    yield from (table for table in (_disagreements(review), remarks(review)) if table.rows)
+    yield from (table for table in (_disagreements(review), _remarks(review)) if table.rows)
 
 
 def outline_figures(review: Review) -> Iterator[Block]:
@@ -114,7 +115,8 @@ def _disagreements(review: Review) -> Table:
         Column("conversation", "Conversation"),
     )
     rows = [
-        asdict(found) | {"case": _case(found), "ratings": _by_name(found.ratings)}
+        asdict(found)
+        | {"case": at_turn(found.case, found.turn), "ratings": _by_name(found.ratings)}
         for found in review.disagreements[:_ROWS_SHOWN]
     ]
     total = len(review.disagreements)
@@ -122,7 +124,7 @@ def _disagreements(review: Review) -> Table:
     return Table("disagreements", "Disagreements", columns, rows, note)
 
 
-def remarks(review: Review) -> Table:
+def _remarks(review: Review) -> Table:
     columns = (
         Column("reviewer", "Reviewer"),
         Column("case", "Case"),
@@ -134,7 +136,7 @@ def remarks(review: Review) -> Table:
     rows = [
         asdict(label)
         | {
-            "case": _case(label),
+            "case": at_turn(label.case, label.turn),
             "rating": label.ratings.get(GRADER),
             "note": shorten(label.note, 200),
         }
@@ -142,10 +144,6 @@ def remarks(review: Review) -> Table:
     ]
     note = "The latest. `manyturn labels` gives all." if len(rows) > _ROWS_SHOWN else ""
     return Table("remarks", "Remarks", columns, rows[-_ROWS_SHOWN:], note)
-
-
-def _case(about: Label | Disagreement) -> str:
-    return about.case + f", turn {about.turn}" * bool(about.turn)
 
 
 def _by_name(ratings: dict[str, float]) -> str:

@@ -141,6 +141,7 @@ class _Totals:
         """How many of each agent's conversations have a score with each flag."""
         self.flagged_scores: Counter[tuple[str, Flag]] = Counter()
         self.critical: dict[str, None] = {}
+        """The critical cases that failed, as an ordered set."""
         self.repeats = 0
         self.reasons: Counter[str] = Counter()
         """For imported chats, the reasons of the failed scores."""
@@ -151,6 +152,7 @@ class _Totals:
         self._only_logged = actions == {"import"} and not self.are_chats
         self.logged = 0
         self.spreads: list[float] = []
+        """For each score that several judges rated, the highest rating less the lowest."""
         self.passed_without_calls: set[str] = set()
         self.analyses: list[Analysis] = []
         self.suite = suite = suite_of(store)
@@ -159,24 +161,24 @@ class _Totals:
             self._blames: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
             results = self._results(store, agent)
             self.analyses += [Analysis(agent, table) for table in suite.analyse(config, results)]
-            deque(results, maxlen=0)
+            deque(results, maxlen=0)  # Counts whatever the suite did not read.
             self.analyses.append(Analysis(agent, _blame_table(self._blames)))
         settings = (name for name in self.figures.settings() if name != self.figures.baseline)
         self.tested = [setting for setting in settings if suite.is_under_test(setting)]
 
     def _results(self, store: Reader, agent: str) -> Iterator[tuple[Job, Score]]:
+        """The agent's scores, each of which is added to the totals as it is yielded."""
         for state, scores in store.scored_jobs(agent=agent):
             self.flagged[agent].update({flag for score in scores for flag in score.flags})
             self.flagged_scores.update((agent, flag) for one in scores for flag in set(one.flags))
             self.repeats = max(self.repeats, state.job.repeat)
             for score in scores:
                 self.figures.add(state.job, score)
-                is_failure = score.value is not None and score.value < 1
                 is_logged = self._only_logged or score.grader in _LOGGED
                 self.logged += is_logged and score.value is not None
-                if is_failure and self.are_chats:
+                if score.failed and self.are_chats:
                     self.reasons[score.reason] += 1
-                if score.critical and is_failure and self.suite.is_under_test(state.job.setting):
+                if score.critical and score.failed and self.suite.is_under_test(state.job.setting):
                     self.critical[score.case] = None
                 if score.value is None:
                     self.causes[score.reason] += 1
@@ -274,15 +276,16 @@ def _example(store: Reader, totals: _Totals, facts: RunFacts) -> Example | None:
     """A failure from the result that the report opens with, or else from any other."""
     tested = (headline for headline in facts.headlines if headline.under_test)
     for headline in filter(None, (facts.worst, *tested)):
-        if pair := totals.figures.telling_failure(headline.agent, headline.setting):
+        if pair := totals.figures.clearest_failure(headline.agent, headline.setting):
             return example_of(store, totals.suite, facts.description, *pair)
     return None
 
 
 def _review(store: Reader, folder: Path) -> Review | None:
     labels = read_labels(folder, store)
-    # Only a random sample says anything of the conversations that have no label.
-    jobs = None if any(it.sampled for it in labels) else {it.conversation for it in labels}
+    # The scores of unlabelled conversations are needed only to extrapolate from a random sample.
+    is_sampled = any(label.sampled for label in labels)
+    jobs = None if is_sampled else {label.conversation for label in labels}
     return review_of(store.index(jobs), labels) if labels else None
 
 
@@ -319,14 +322,14 @@ def _blame_table(blames: Mapping[tuple[str, str], Counter[str]]) -> Table:
 
 
 def _with_percentiles(effort: Effort, seconds: Mapping[tuple[str, str], Sequence[float]]) -> Effort:
-    if not (own := sorted(seconds.get((effort.agent, effort.setting), ()))):
+    if not (own := seconds.get((effort.agent, effort.setting))):
         return effort
     return replace(effort, p50=percentile(own, 0.5), p95=percentile(own, 0.95))
 
 
 def _latencies(seconds: Mapping[tuple[str, str], Sequence[float]]) -> list[Latency]:
     by_agent = collect((agent, own) for (agent, _), own in seconds.items())
-    pooled = ((agent, sorted(chain(*parts))) for agent, parts in by_agent.items())
+    pooled = ((agent, list(chain(*parts))) for agent, parts in by_agent.items())
     return [
         Latency(agent, len(own), percentile(own, 0.5), percentile(own, 0.95))
         for agent, own in pooled

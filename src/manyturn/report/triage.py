@@ -8,6 +8,7 @@ from manyturn.core.table import Column, Table, group_by, interval_column
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, with_interval
 from manyturn.report.costs import spending_notes
+from manyturn.report.phrases import at_turn
 from manyturn.triaging.groups import FAILED_CHECK, Finding, Group, Triage
 
 EXAMPLES = 3
@@ -111,8 +112,7 @@ def _examples(group: Group) -> Text:
 
 
 def _example(finding: Finding) -> Iterator[str]:
-    turn = f", turn {finding.turn}" * bool(finding.turn)
-    yield f"  {shorten(finding.name, 40)}{turn}: {finding.reason}"
+    yield f"  {at_turn(shorten(finding.name, 40), finding.turn)}: {finding.reason}"
     if finding.quote:
         yield f'    "{shorten(finding.quote, 72)}"'
 

@@ -183,7 +183,7 @@ def _read_lines(path: Path) -> list[Label]:
 
 
 def amended(earlier: Label, later: Label) -> Label:
-    """The earlier label with what the later one fills in. Two kinds of rating do not give way.
+    """The earlier label with what the later one fills in. There are two exceptions.
 
     A blind rating outranks one that is not, or the sample would take on the grader's view. Of
     users' ratings the lowest stands, since they share one name and may be different people's.
@@ -205,7 +205,7 @@ def amended(earlier: Label, later: Label) -> Label:
     )
 
 
-def corrected(earlier: Label, form: Label, shown: Collection[str]) -> Label:
+def edited(earlier: Label, form: Label, shown: Collection[str]) -> Label:
     """The earlier label as a form leaves it. A field that was `shown` and is empty is removed."""
     ratings = {name: value for name, value in earlier.ratings.items() if name not in shown}
     ratings |= form.ratings

@@ -37,6 +37,8 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Made:
+    """One made case: a record of a file."""
+
     file: Path
     index: int
     record: Record

@@ -15,8 +15,8 @@ from manyturn.core.text import printable
 from manyturn.files.shapes import Origin, convert
 from manyturn.files.tables import Columns, SheetRow, read_table, to_csv, unguarded
 from manyturn.review.labels import (
+    BY_REVIEWERS,
     GRADER,
-    QUALITIES,
     USER,
     Label,
     about,
@@ -27,7 +27,7 @@ from manyturn.review.labels import (
 )
 from manyturn.store.reader import Entry, Reader
 
-_RATINGS = (GRADER, *QUALITIES, USER)
+_RATINGS = (*BY_REVIEWERS, USER)
 _KEYS = ("conversation", "case", "turn")
 _FILLED_IN = (*_RATINGS, "tag", "note")
 _COLUMNS = (*_KEYS, "reviewer", *_FILLED_IN, "sampled", "time", "said")

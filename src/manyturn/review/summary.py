@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from manyturn.core.table import collect, group_by
 from manyturn.review.labels import (
+    BY_REVIEWERS,
     GRADER,
     QUALITIES,
     USER,
@@ -26,6 +27,8 @@ FEWEST_LABELS = 10
 
 
 class Agreed(Struct, frozen=True):
+    """The agreement among reviewers, or between people and the grader."""
+
     between: str
     items: int
     share: float
@@ -53,6 +56,8 @@ class Disagreement(Struct, frozen=True):
 
 
 class Corrected(Struct, frozen=True):
+    """The grader's mean, and the mean that the blind sample says reviewers would give."""
+
     agent: str
     setting: str
     labels: int
@@ -67,6 +72,8 @@ class Corrected(Struct, frozen=True):
 
 
 class Rated(Struct, frozen=True):
+    """The mean of a rating that the grader does not give, such as coherence."""
+
     agent: str
     setting: str
     rating: str
@@ -165,7 +172,7 @@ def _compared(
 
 
 def _among_reviewers(labels: Sequence[Label]) -> Iterator[Agreed]:
-    for name in (GRADER, *QUALITIES):
+    for name in BY_REVIEWERS:
         if among := measure_agreement(list(_ratings(labels, name).values())):
             yield Agreed("reviewers" if name == GRADER else f"reviewers, on {name}", *among)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manyturn.stats.intervals import Interval, clustered, difference_interval, mean_interval
 
 _PRIOR = 2
-"""The weight, in labels, of the prior that the grader is right. It decides if labels are alike."""
+"""The weight, in labels, of the prior that the grader is right. It counts if scores are alike."""
 
 
 class RaterAgreement(NamedTuple):

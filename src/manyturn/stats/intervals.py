@@ -45,6 +45,7 @@ class _Sample:
         return math.fsum((subtotal - size * centre) ** 2 for subtotal, size in self.clusters)
 
     def coarseness(self, spread: float, if_all_or_nothing: float) -> float:
+        """The spread as a share of what all-or-nothing clusters would have. It scales padding."""
         prior = _PRIOR * self.typical**2
         return min(1.0, (spread + prior) / (if_all_or_nothing + prior))
 

@@ -18,7 +18,7 @@ from manyturn.report.html.pages import style_sheet, templates
 from manyturn.viewer import browsing, comparing, labelling, reviewing, triaging
 from manyturn.viewer.site import AGAIN, SITE, Links, Site, page
 
-USUAL_PORT = 7575
+_USUAL_PORT = 7575
 _PORTS_TRIED = 20
 _LARGEST_FORM = 8 * 2**20
 _TOKEN = "token"
@@ -31,24 +31,24 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-_KEPT = {"Cache-Control": "private, max-age=86400"}
+_CACHED_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
 
 
-def is_loopback(host: str | None) -> bool:
+def _is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return False
 
 
-def guard(token: str | None) -> Middleware:
+def _guard(token: str | None) -> Middleware:
     """Refuses other sites. With no token, the host must be loopback, to stop DNS rebinding."""
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if token:
             _require_token(request, token)
-        elif not is_loopback(_host_of(request)):
+        elif not _is_loopback(_host_of(request)):
             raise web.HTTPForbidden(text="Open the viewer at localhost, or start it with --host.")
         origin = request.headers.get("Origin", "")
         is_own = origin.partition("://")[2] == request.host
@@ -59,7 +59,7 @@ def guard(token: str | None) -> Middleware:
     return check
 
 
-async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
 
@@ -90,11 +90,11 @@ def _require_token(request: web.Request, token: str) -> None:
 @contextlib.asynccontextmanager
 async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIterator[str]:
     """Serves the paths and yields the URL to open, which holds a token unless it is loopback."""
-    token = None if is_loopback(host) else secrets.token_urlsafe(24)
-    app = web.Application(middlewares=[guard(token), _error_pages], client_max_size=_LARGEST_FORM)
+    token = None if _is_loopback(host) else secrets.token_urlsafe(24)
+    app = web.Application(middlewares=[_guard(token), _error_pages], client_max_size=_LARGEST_FORM)
     app[SITE] = Site(paths, templates(__package__))
     await _read_at_the_start(app[SITE])
-    app.on_response_prepare.append(add_headers)
+    app.on_response_prepare.append(_add_headers)
     app.add_routes([web.get("/", _home), web.get(r"/{stem:[a-z]+}.{kind:css|js}", _asset)])
     app.add_routes(
         [
@@ -118,7 +118,7 @@ async def serving(paths: Sequence[Path], host: str, port: int | None) -> AsyncIt
 
 
 async def _listen(runner: web.AppRunner, host: str, port: int | None) -> None:
-    ports = range(USUAL_PORT, USUAL_PORT + _PORTS_TRIED) if port is None else [port]
+    ports = range(_USUAL_PORT, _USUAL_PORT + _PORTS_TRIED) if port is None else [port]
     for candidate in ports:
         try:
             await web.TCPSite(runner, host, candidate).start()
@@ -164,7 +164,7 @@ async def _asset(request: web.Request) -> web.Response:
         raise web.HTTPNotFound
     text = style_sheet() * (name == "viewer.css") + file.read_text("utf-8")
     kind = "text/css" if name.endswith(".css") else "text/javascript"
-    return web.Response(text=text, content_type=kind, headers=_KEPT)
+    return web.Response(text=text, content_type=kind, headers=_CACHED_FOR_A_DAY)
 
 
 @web.middleware

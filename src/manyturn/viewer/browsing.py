@@ -20,6 +20,7 @@ from manyturn.viewer import labelling
 from manyturn.viewer.cache import Answer
 from manyturn.viewer.finding import Filter, Found, Ratings, Snippet, find, read_ratings, snippet
 from manyturn.viewer.site import (
+    ROWS,
     Count,
     Links,
     LoadedRun,
@@ -28,13 +29,12 @@ from manyturn.viewer.site import (
     page,
     parse,
     run_of,
+    uncached,
     view_of,
 )
 from manyturn.viewer.triaging import triage_of
 
 routes = web.RouteTableDef()
-
-_ROWS = 50
 
 
 class _Listing(Struct, frozen=True):
@@ -103,7 +103,7 @@ async def conversations(request: web.Request) -> web.Response:
     def rows(store: Reader) -> list[ListRow]:
         if not (found := listed.value):
             return []
-        return [_row(store, found, entry, wanted.q) for entry in found.entries[start:][:_ROWS]]
+        return [_row(store, found, entry, wanted.q) for entry in found.entries[start:][:ROWS]]
 
     return page(
         request,
@@ -117,7 +117,7 @@ async def conversations(request: web.Request) -> web.Response:
         ratings=ratings.value or {},
         rows=await run.ask(rows),
         start=start,
-        size=_ROWS,
+        size=ROWS,
         live=loaded.live(ratings, listed),
     )
 
@@ -138,14 +138,14 @@ async def conversation(request: web.Request) -> web.Response:
         companions = _companions(snapshot.scores, store, entry) if entry else []
         companions_first = sorted(companions, key=lambda other: other.name != wanted.experiment)
         companion = next((one for one in companions_first if showing.beside in ("", one.job)), None)
-        is_woven = view.is_interleaved and not view.asks_apart
-        drawn = is_woven and timeline(view, lambda *at: links.conversation(job, *at))
+        has_timeline = view.is_interleaved and not view.asks_apart
+        drawn = has_timeline and timeline(view, lambda *at: links.conversation(job, *at))
         return {
             "view": view,
             "entry": entry,
             "companions": companions,
             "companion": companion,
-            "beside": companion and read(snapshot, store, companion.job, companion.place),
+            "beside": companion and read(store, companion.job, companion.place),
             "timeline": drawn and at_both_widths(drawn),
             "found": listed.value,
             "neighbours": _neighbours(listed.value.entries if listed.value else [], entry),
@@ -156,9 +156,7 @@ async def conversation(request: web.Request) -> web.Response:
     is_settled = view.state.status == "done" and listed.value is not None
     live = None if is_settled else loaded.live(listed)
     values = {"snapshot": snapshot, "links": links, "showing": showing, "live": live}
-    response = page(request, "conversation.html", **values, **await run.ask(gather))
-    response.headers["Cache-Control"] = "no-store"  # Or Back would show labels that are outdated.
-    return response
+    return uncached(page(request, "conversation.html", **values, **await run.ask(gather)))
 
 
 @routes.get("/{name}/conversations/{job}/turns")
@@ -244,7 +242,7 @@ def _neighbours(entries: Sequence[Entry], entry: Entry | None) -> dict[str, obje
     at = entries.index(entry)
     return {
         "at": at + 1,
-        "page": at - at % _ROWS,
+        "page": at - at % ROWS,
         "total": len(entries),
         "previous": entries[at - 1] if at else None,
         "next": entries[at + 1] if at + 1 < len(entries) else None,

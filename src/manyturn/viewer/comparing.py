@@ -1,5 +1,6 @@
 """The pages that compare a run with an earlier one, or two agents of one run."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from manyturn.report.html.comparison import comparison_to_html, comparison_value
 from manyturn.viewer.cache import Answer
 from manyturn.viewer.site import (
     AGAIN,
+    ROWS,
     SITE,
     Count,
     Links,
@@ -26,8 +28,6 @@ from manyturn.viewer.site import (
 )
 
 routes = web.RouteTableDef()
-
-_ROWS = 50
 
 
 class Sides(Struct, frozen=True, omit_defaults=True):
@@ -93,7 +93,7 @@ async def changes_page(request: web.Request, new: RunSource, sides: Sides) -> we
         new=new,
         old_links=Links(sides.old),
         listing=listing,
-        size=_ROWS,
+        size=ROWS,
         live=AGAIN,
     )
 
@@ -104,7 +104,7 @@ async def export_comparison(request: web.Request) -> web.Response:
     old = run_of(request, sides.old)
     changes = (await _changes(request, old, new, sides, wait=True)).value
     assert changes
-    text = await new.ask(lambda _: comparison_to_html(changes))
+    text = await asyncio.to_thread(comparison_to_html, changes)
     return download(text, f"{old.name}-to-{new.name}.html", "text/html")
 
 
@@ -116,9 +116,9 @@ async def before_and_after(request: web.Request) -> web.Response:
         return await changes_page(request, new, sides)  # It loads this address until it is ready.
     direction, at = _place(changes, request.match_info["job"], opened)
     examples = changes.examples[direction]
-    example, then, now = examples[at], await old.loaded(), await new.loaded()
-    before = await old.ask(lambda store: example.read(example.old_job, then.snapshot, store))
-    after = await new.ask(lambda store: example.read(example.new_job, now.snapshot, store))
+    example = examples[at]
+    before = await old.ask(lambda store: example.read(example.old_job, store))
+    after = await new.ask(lambda store: example.read(example.new_job, store))
     return page(
         request,
         "before_and_after.html",
@@ -132,7 +132,7 @@ async def before_and_after(request: web.Request) -> web.Response:
         title=TITLES[direction],
         examples=examples,
         at=at,
-        size=_ROWS,
+        size=ROWS,
     )
 
 
@@ -163,9 +163,9 @@ async def _changes(
         stored = [differences.read(run.folder) for run in dict.fromkeys((old, new))]
         return RunChanges.of(differences.line_up(stored, agents))
 
-    cache, asked = request.app[SITE].comparisons, ((new.name, sides), (then.stamp, now.stamp))
-    answer = await cache.get(*asked, compute, then.patience or now.patience)
-    return await cache.get(*asked, compute, None) if wait and not answer.value else answer
+    cache, key, stamp = request.app[SITE].comparisons, (new.name, sides), (then.stamp, now.stamp)
+    answer = await cache.get(key, stamp, compute, then.patience or now.patience)
+    return await cache.get(key, stamp, compute, None) if wait and not answer.value else answer
 
 
 def _agents(sides: Sides, old: Sequence[str], new: Sequence[str]) -> list[str]:

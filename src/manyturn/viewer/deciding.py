@@ -10,7 +10,17 @@ from msgspec import Meta, Struct
 from manyturn.core.errors import InputError
 from manyturn.review import made
 from manyturn.review.made import Made
-from manyturn.viewer.site import SITE, Count, Links, page, parse, redirect, reviewer_of
+from manyturn.viewer.site import (
+    SITE,
+    Count,
+    Links,
+    page,
+    parse,
+    redirect,
+    require_name,
+    reviewer_of,
+    uncached,
+)
 
 
 class _Form(Struct, frozen=True):
@@ -39,19 +49,19 @@ async def decide(request: web.Request) -> web.Response:
     case, undo = cases[fields.item - 1], fields.action == "undo"
     texts = {key.removeprefix("text."): str(form[key]) for key in form if key.startswith("text.")}
     note = fields.note.replace("\r\n", "\n").strip()
-    onward = fields.item if undo else _next_undecided(cases, fields.item) or None
-    address = Links(request.match_info["name"]).to("review", item=onward, saved=fields.item)
     try:
-        response = redirect(address, fields.reviewer)
+        reviewer = require_name(fields.reviewer)
         if case.version != fields.version:
             raise InputError("This case has changed since you opened it. Check it, and save again.")
         if undo:
             made.undo(case)
         else:
-            made.decide(case, fields.action != "reject", texts, fields.reviewer.strip(), note)
+            made.decide(case, fields.action != "reject", texts, reviewer, note)
     except InputError as error:
         return _page(request, cases, fields.item, problem=str(error), reviewer=fields.reviewer)
-    return response
+    onward = fields.item if undo else _next_undecided(cases, fields.item) or None
+    address = Links(request.match_info["name"]).to("review", item=onward, saved=fields.item)
+    return redirect(address, reviewer)
 
 
 def _cases(request: web.Request) -> list[Made]:
@@ -84,5 +94,4 @@ def _page(
         undecided=_next_undecided(cases, number),
         tally=Counter(case.decision or "waiting" for case in cases),
     )
-    response.headers["Cache-Control"] = "no-store"  # Back must show what is saved now.
-    return response
+    return uncached(response)

@@ -160,7 +160,7 @@ def _rated(
 def _mentioning(
     entries: Sequence[Entry], scores: ScoreTable, mentions: Sequence[Mention]
 ) -> Iterator[tuple[Entry, Mention]]:
-    """One score of each conversation that holds the text, or of each such test woven into one."""
+    """One score of each conversation that holds the text, or of each interleaved test that does."""
     by_job = group_by(mentions, lambda mention: mention.job)
     saying = (entry for entry in entries if entry.job in by_job)
     for job, own in group_by(saying, lambda entry: entry.job).items():

@@ -1,6 +1,5 @@
 """A conversation's own page: its labels, the form for one, and saving it as a scenario."""
 
-import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,16 +7,11 @@ from typing import Annotated, Any
 
 from aiohttp import web
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
-from manyturn.core.case import Case
 from manyturn.core.errors import InputError
 from manyturn.engine.imports import is_imported
-from manyturn.engine.suite import Suite
 from manyturn.report.blocks import Block
-from manyturn.report.reading import ConversationView
 from manyturn.report.review import outline_review
-from manyturn.report.snapshot import RunSnapshot
 from manyturn.review import labels, regressions
 from manyturn.review.labels import Label
 from manyturn.review.summary import review_of
@@ -29,12 +23,11 @@ from manyturn.viewer.site import (
     page,
     parse,
     redirect,
+    require_name,
     reviewer_of,
     run_of,
     view_of,
 )
-
-log = logging.getLogger("manyturn")
 
 routes = web.RouteTableDef()
 
@@ -65,13 +58,14 @@ def for_conversation(folder: Path, store: Reader, entry: Entry | None) -> dict[s
     """The values that `labelling.html` needs on a conversation's page."""
     saved = labels.read_labels(folder, store, entry.job) if entry else []
     own = (label for label in saved if entry and labels.concerns(label, entry))
+    scenarios = folder / regressions.FOLDER
     return {
         "labels": [label for label in own if _is_shown(label)],
         "tags": labels.TAGS,
         "qualities": labels.QUALITIES,
         "checks": regressions.CHECKS,
-        "regressions": folder / regressions.FOLDER,
-        "play_regressions": _command_to_play(folder),
+        "regressions": scenarios,
+        "play_regressions": f"manyturn run scenarios --data {shlex.quote(str(scenarios))}",
     }
 
 
@@ -83,7 +77,7 @@ async def read_form(run: RunSource, form: Mapping[str, Any]) -> tuple[Label, Lab
         "conversation": fields.job,
         "case": view.score.case,
         "turn": view.score.turn,
-        "reviewer": require_name(fields.reviewer),
+        "reviewer": reviewer_name(fields.reviewer),
         "ratings": {name: form[name] for name in labels.BY_REVIEWERS if form.get(name)},
         "tag": fields.tag,
         "note": fields.note.replace("\r\n", "\n").strip(),
@@ -94,10 +88,8 @@ async def read_form(run: RunSource, form: Mapping[str, Any]) -> tuple[Label, Lab
     return given, next((label for label in saved if label.key == given.key), given.emptied())
 
 
-def require_name(reviewer: str) -> str:
-    if not (name := " ".join(reviewer.split())):
-        raise InputError("Give your name, so that reviewers can be told apart.")
-    if labels.person(name) == labels.USER:
+def reviewer_name(typed: str) -> str:
+    if labels.person(name := require_name(typed)) == labels.USER:
         raise InputError(f"The name {name!r} is kept for ratings in imported logs. Give your own.")
     return name
 
@@ -110,7 +102,7 @@ async def save_label(request: web.Request) -> web.Response:
     if fields.action == "remove":
         label = stored.emptied()
     elif given.is_by(reviewer_of(request)):
-        label = labels.corrected(stored, given, shown=form.keys())
+        label = labels.edited(stored, given, shown=form.keys())
     else:  # The form was filled in for another name, so its empty fields remove nothing.
         label = labels.amended(stored, given)
     if label.is_empty and stored.is_empty:
@@ -151,28 +143,11 @@ def _is_shown(label: Label) -> bool:
     return bool(label.ratings.keys() - {labels.USER} or label.tag or label.note)
 
 
-def _command_to_play(folder: Path) -> str:
-    return f"manyturn run scenarios --data {shlex.quote(str(folder / regressions.FOLDER))}"
-
-
 async def _played(run: RunSource, form: _ScenarioForm) -> regressions.Played:
-    view, snapshot = await view_of(run, form.job, form.score), (await run.loaded()).snapshot
+    view = await view_of(run, form.job, form.score)
     if not view.focus:
         raise InputError("This conversation has no reply to check.")
-    source, imported = await run.ask(
-        lambda store: (_source(snapshot, store, view), is_imported(store))
+    imported = await run.ask(is_imported)
+    return regressions.Played(
+        view.transcript, view.score, view.focus, view.guide, view.source, imported
     )
-    return regressions.Played(view.transcript, view.score, view.focus, view.guide, source, imported)
-
-
-def _source(
-    snapshot: RunSnapshot, store: Reader, view: ConversationView
-) -> tuple[Suite[Any], Case] | None:
-    try:
-        suite = snapshot.suite(replace(snapshot.config, plugins=[], data=[]))
-        case = suite.restore(store.case(view.state.job.case))
-        suite.guide(case, view.transcript, view.score)
-    except Exception:  # A user's own task, or an imported log that lacks its case.
-        log.debug("The suite cannot tell of %s", view.state.job.id, exc_info=True)
-        return None
-    return suite, case

@@ -15,6 +15,7 @@ from manyturn.store.reader import Entry
 from manyturn.viewer import deciding, labelling
 from manyturn.viewer.labelling import LabelForm
 from manyturn.viewer.site import (
+    ROWS,
     SITE,
     Count,
     Links,
@@ -24,12 +25,11 @@ from manyturn.viewer.site import (
     parse,
     redirect,
     run_of,
+    uncached,
     view_of,
 )
 
 routes = web.RouteTableDef()
-
-_ROWS = 50
 
 
 class _Session(Struct, frozen=True, omit_defaults=True):
@@ -44,8 +44,11 @@ class _Session(Struct, frozen=True, omit_defaults=True):
         return self.agent in (None, entry.agent) and self.setting in (None, entry.setting)
 
     def has_rated(self, label: Label) -> bool:
-        """A rating from outside a review does not count, since people give those mostly to
-        failures. A sample without them would not be random."""
+        """Whether the label rates the score for this review.
+
+        A rating from outside a review does not. People give those mostly to failures, so passing
+        over such scores would bias the sample.
+        """
         if self.rubric == "grader":
             return label.blind_rating is not None
         return all(quality in label.ratings for quality in QUALITIES)
@@ -67,7 +70,7 @@ class _Listing(Struct, frozen=True):
 
 
 class _Queue(NamedTuple):
-    """One reviewer's way through the sample."""
+    """The sample in order, and one reviewer's progress through it."""
 
     entries: Sequence[Entry]
     seen: Sequence[int]
@@ -99,7 +102,7 @@ class _Queue(NamedTuple):
         return self.at(max((at for at in self.seen if at < index), default=None))
 
     def after(self, index: int) -> Entry | None:
-        """The next that was seen, or the first that was not. Nobody passes one by unrecorded."""
+        """Where "Next" leads. It never passes a score that is neither rated nor skipped."""
         later = (at for at in (*self.seen, self.first_unseen) if at > index)
         return self.at(min(later, default=None)) if index in self.seen else None
 
@@ -114,8 +117,8 @@ async def review(request: web.Request) -> web.Response:
     usual = {"snapshot": loaded.snapshot, "session": session, "fewest": FEWEST_LABELS}
     if not session.reviewer.strip():
         rated = any(not label.is_empty for label in saved)
-        return _fresh(page(request, "review_start.html", progress=progress, rated=rated, **usual))
-    labelling.require_name(session.reviewer)
+        return uncached(page(request, "review_start.html", progress=progress, rated=rated, **usual))
+    labelling.reviewer_name(session.reviewer)
     item, queue = parse(request.query, _Item), _Queue.of(loaded.sample, saved, session)
     entry = queue.at(index := queue.find(item))
     key = entry and (labels.about(entry), labels.person(session.reviewer))
@@ -136,7 +139,7 @@ async def review(request: web.Request) -> web.Response:
         qualities=QUALITIES,
         **usual,
     )
-    return _fresh(response)
+    return uncached(response)
 
 
 @routes.post("/{name}/review")
@@ -151,9 +154,9 @@ async def rate_blind(request: web.Request) -> web.Response:
         label, did = stored.emptied(), "removed"
     elif fields.action == "skip" or not given.ratings:
         skip = replace(given, ratings={}, skipped=True)
-        label, did = labels.corrected(stored, skip, {"tag", "note"} & form.keys()), "skipped"
+        label, did = labels.edited(stored, skip, {"tag", "note"} & form.keys()), "skipped"
     else:
-        label, did = labels.corrected(stored, replace(given, sampled=True), form.keys()), "rated"
+        label, did = labels.edited(stored, replace(given, sampled=True), form.keys()), "rated"
     labels.replace_labels(run.folder, [label])
     queue = _Queue.of((await run.loaded()).sample, await _labels(run), session)
     saved = str(form.get("draft", ""))[:300]
@@ -186,10 +189,10 @@ async def results(request: web.Request) -> web.Response:
         fewest=FEWEST_LABELS,
         lists=lists,
         listing=listing,
-        size=_ROWS,
+        size=ROWS,
         entry_of=entry_of,
     )
-    return _fresh(response)
+    return uncached(response)
 
 
 @routes.get("/{name}/labels.csv")
@@ -205,9 +208,3 @@ async def _labels(run: RunSource) -> list[Label]:
 def _address(run: RunSource, session: _Session, entry: Entry | None, **more: object) -> str:
     item = {"job": entry.job, "score": entry.place} if entry else {}
     return Links(run.name).to("review", **to_builtins(session), **item, **more)
-
-
-def _fresh(response: web.Response) -> web.Response:
-    """Makes Back load the page again, so that it shows what is saved now."""
-    response.headers["Cache-Control"] = "no-store"
-    return response

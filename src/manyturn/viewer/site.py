@@ -32,6 +32,8 @@ from manyturn.viewer.finding import Filter
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
+ROWS = 50
+"""The rows on one page of a list."""
 _REVIEWER_COOKIE = "manyturn-reviewer"
 _A_YEAR = 365 * 86_400
 _LOG = f"{database.FILE_NAME}-wal"
@@ -162,7 +164,7 @@ class RunSource:
         return digest(changes).hex()[:12]
 
     def _is_being_written(self) -> bool:
-        """A writer empties its log as it ends. To try its lock could keep it from starting."""
+        """Looks at the log, which a writer empties as it ends. Trying its lock could block it."""
         log = self._written(_LOG)
         return log is not None and time.time() - log[1] < _QUIET_SECONDS
 
@@ -239,8 +241,7 @@ def parse(values: Mapping[str, Any], kind: type[T]) -> T:
 
 
 async def view_of(run: RunSource, job: str, place: int) -> ConversationView:
-    snapshot = (await run.loaded()).snapshot
-    if (view := await run.ask(lambda store: read(snapshot, store, job, place))) is None:
+    if (view := await run.ask(lambda store: read(store, job, place))) is None:
         raise web.HTTPNotFound(text="This run has no such conversation.")
     return view
 
@@ -258,13 +259,23 @@ def page(request: web.Request, template: str, status: int = 200, /, **values: An
     return web.Response(text=text, status=status, content_type="text/html")
 
 
+def uncached(response: web.Response) -> web.Response:
+    """Makes Back load the page again, so that it shows what is saved now."""
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def require_name(reviewer: str) -> str:
+    if not (name := " ".join(reviewer.split())):
+        raise InputError("Give your name, so that reviewers can be told apart.")
+    return name
+
+
 def redirect(place: str, reviewer: str) -> web.Response:
     """A redirect to follow a form, with a cookie that keeps the reviewer's name."""
-    if not reviewer.strip():
-        raise InputError("Give your name, so that reviewers can be told apart.")
     response = web.Response(status=303, headers={"Location": place})
     response.set_cookie(
-        _REVIEWER_COOKIE, quote(reviewer.strip()), max_age=_A_YEAR, httponly=True, samesite="Lax"
+        _REVIEWER_COOKIE, quote(reviewer), max_age=_A_YEAR, httponly=True, samesite="Lax"
     )
     return response
 

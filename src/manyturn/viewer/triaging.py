@@ -15,11 +15,9 @@ from manyturn.triaging.groups import Examination, Finding, Group, Triage
 from manyturn.triaging.helper import JOURNAL, Reading, stored_reading
 from manyturn.viewer.cache import Answer
 from manyturn.viewer.finding import Filter, scores_in
-from manyturn.viewer.site import Count, Links, LoadedRun, RunSource, page, parse, run_of
+from manyturn.viewer.site import ROWS, Count, Links, LoadedRun, RunSource, page, parse, run_of
 
 routes = web.RouteTableDef()
-
-_ROWS = 50
 
 
 class _Showing(Struct, frozen=True):
@@ -47,7 +45,7 @@ async def triage(request: web.Request) -> web.Response:
         return page(request, "triage.html", **values, triage=None)
     if showing.group and not answer.value.group(showing.group):
         raise web.HTTPNotFound(text="This run has no such group.")
-    found, size = answer.value.triage, _ROWS if showing.group else wording.EXAMPLES
+    found, size = answer.value.triage, ROWS if showing.group else wording.EXAMPLES
     groups = [group for group in found.groups if group.count and showing.group in ("", group.name)]
 
     def rows(group: Group) -> list[tuple[Finding, str | None]]:

@@ -113,7 +113,7 @@ class Canvas:
     def dot(self, on: ET.Element, x: float, y: float, tone: str, radius: float = 4.5) -> None:
         _add(on, "circle", cx=x, cy=y, r=radius, **_paint("fill", tone))
 
-    def ring(self, on: ET.Element, x: float, y: float, tone: str, radius: float = 3.5) -> None:
+    def ring(self, on: ET.Element, x: float, y: float, tone: str, radius: float) -> None:
         outline = {"fill": "none", "stroke_width": 1.5, **_paint("stroke", tone)}
         _add(on, "circle", cx=x, cy=y, r=radius, **outline)
 

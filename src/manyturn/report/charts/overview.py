@@ -157,6 +157,7 @@ def _mean(label: str, entries: Sequence[Entry], leads_to: Selection) -> Point:
 def _along(
     scores: ScoreTable, name: str, words: str, step_of: Callable[[Entry], int | None]
 ) -> Iterator[Chart]:
+    """The chart of scores against `name`, a field of `Selection`, if that varies enough."""
     cells: dict[tuple[str, str], dict[int, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in scores.entries:
         plotted = name == "shards" or entry.setting != scores.baseline  # A baseline has no turns.

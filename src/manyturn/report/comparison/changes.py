@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from manyturn.report.comparison.differences import Comparison, Side, compare_lines
-from manyturn.report.comparison.falls import Change, Repeats, pair_up
+from manyturn.report.comparison.differences import Comparison, Side, compare_lines, paired_scores
+from manyturn.report.comparison.falls import Change, Repeats
 from manyturn.report.comparison.verdict import Verdict, judge_comparison
+from manyturn.report.phrases import at_turn
 from manyturn.report.reading import ConversationView, read
-from manyturn.report.snapshot import RunSnapshot
 from manyturn.stats.permutation import FULL_MARKS
 from manyturn.store.reader import Reader
 
@@ -29,9 +29,9 @@ class Example(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.change.case + f", turn {self.change.turn}" * bool(self.change.turn)
+        return at_turn(self.change.case, self.change.turn)
 
-    def read(self, job: str, snapshot: RunSnapshot, store: Reader) -> ConversationView | None:
+    def read(self, job: str, store: Reader) -> ConversationView | None:
         """One of the two conversations, opened at this score."""
         change = self.change
         own = [
@@ -40,7 +40,7 @@ class Example(NamedTuple):
             if (score.task, score.case) == (change.place.task, change.case)
         ]
         # If an edit moved the check to another turn, the old run's lowest score stands for it.
-        return read(snapshot, store, job, min(own)[-1]) if own else None
+        return read(store, job, min(own)[-1]) if own else None
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,7 @@ class RunChanges:
     ) -> Self:
         comparison = compare_lines(lines, tolerance)
         verdict = judge_comparison(lines, comparison, allow_unscored)
-        changes = [
-            change
-            for *_, a, b in lines
-            for change in pair_up(a.run.scores, b.run.scores, (a.agent, b.agent))
-            if change.old.marks
-        ]
+        changes = [change for change in paired_scores(lines) if change.old.marks]
         decisive = {id(change.new) for change in verdict.fallen}
 
         def rank(change: Change) -> tuple[bool, bool, bool, float]:
@@ -94,7 +89,7 @@ def tally(repeats: Repeats) -> str:
     if not marks:
         return "unscored"
     if not set(marks) <= {0, FULL_MARKS}:
-        return f"{sum(marks) / len(marks) / FULL_MARKS:.1%}"
+        return f"{repeats.mean:.1%}"
     if len(marks) == 1:
         return "passed" if marks[0] else "failed"
     return f"{marks.count(FULL_MARKS)} of {len(marks)} passed"

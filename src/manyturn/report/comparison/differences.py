@@ -14,7 +14,7 @@ from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.text import count
 from manyturn.engine.definition import differences
-from manyturn.report.comparison.falls import Scores, breaks_critical, pair_up
+from manyturn.report.comparison.falls import Change, Scores, breaks_critical, pair_up
 from manyturn.report.figures import Figures
 from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
@@ -31,6 +31,8 @@ Reading = Literal["worse", "better", "same", "unclear"]
 
 @dataclass(frozen=True)
 class Stored:
+    """What a comparison reads from a run."""
+
     path: Path
     started: str
     figures: Figures
@@ -41,6 +43,8 @@ class Stored:
 
 
 class Side(NamedTuple):
+    """One agent of one run. A list of sides to compare, from old to new, is called a line."""
+
     run: Stored
     agent: str
 
@@ -94,7 +98,7 @@ def line_up(runs: Sequence[Stored], agents: Sequence[str]) -> list[list[Side]]:
     return [sorted(line, key=lambda side: side.run.started) for line in sides]
 
 
-def discrepancies(a: Stored, b: Stored) -> Iterator[str]:
+def _discrepancies(a: Stored, b: Stored) -> Iterator[str]:
     """Warnings about anything other than the agents that could explain a difference."""
     shared = a.cases.keys() & b.cases.keys()
     if changed := sorted(name for name in shared if a.cases[name] != b.cases[name]):
@@ -179,7 +183,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
     @property
     def regressions(self) -> list[Difference]:
-        """The rows that would be worse in other cases like these too. The gate has its own test."""
+        """The rows whose whole interval is a loss beyond tolerance. The gate has its own test."""
         return [row for row in self.differences if row.high < -self.tolerance]
 
 
@@ -198,6 +202,7 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
         a, b = lines[0][-2:]
         raise InputError(f"No case is scored for both {a} and {b}. Run them on the same data.")
     over_time = [cell for line in lines if len(line) > 2 for cell in _cells(line)]
+    broken = filter(breaks_critical, paired_scores(lines))
     steps = pairwise(side.run for side in lines[0])
     return Comparison(
         runs=[Compared(str(side.run.path), side.run.started) for side in lines[0]],
@@ -207,18 +212,22 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
         trends=[_trend(cell, RISK / len(over_time)) for cell in over_time],
         lost=[place for line in lines for place in _lost(*line[-2:])],
         warnings=[
-            *(warning for a, b in steps for warning in discrepancies(a, b)),
+            *(warning for a, b in steps for warning in _discrepancies(a, b)),
             *(warning for line in lines for warning in _one_sided(*line[-2:])),
             *_unpaired(lines),
         ],
-        critical=list(dict.fromkeys(case for *_, a, b in lines for case in _broken(a, b))),
+        critical=list(dict.fromkeys(change.case for change in broken)),
         description=lines[0][-1].run.description,
     )
 
 
-def _broken(a: Side, b: Side) -> Iterator[str]:
-    changes = pair_up(a.run.scores, b.run.scores, (a.agent, b.agent))
-    return (change.case for change in changes if breaks_critical(change))
+def paired_scores(lines: Sequence[Sequence[Side]]) -> list[Change]:
+    """Each score of each line's last side, paired with that of the side before."""
+    return [
+        change
+        for *_, a, b in lines
+        for change in pair_up(a.run.scores, b.run.scores, (a.agent, b.agent))
+    ]
 
 
 def _cells(sides: Sequence[Side]) -> Iterator[Paired]:

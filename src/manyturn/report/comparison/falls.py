@@ -41,6 +41,10 @@ class Repeats:
     unscored_job: str = ""
     """One of the conversations that lack the score."""
 
+    @property
+    def mean(self) -> float:
+        return fmean(self.marks.values()) / FULL_MARKS
+
 
 class Scores:
     """A run's scores, by agent, and then by setting, task, case and turn."""

@@ -6,15 +6,8 @@ from typing import NamedTuple
 
 from manyturn.core.table import group_by
 from manyturn.core.text import count
-from manyturn.report.comparison.differences import Comparison, Side
-from manyturn.report.comparison.falls import (
-    Change,
-    Evidence,
-    Place,
-    Repeats,
-    breaks_critical,
-    pair_up,
-)
+from manyturn.report.comparison.differences import Comparison, Side, paired_scores
+from manyturn.report.comparison.falls import Change, Evidence, Place, breaks_critical
 from manyturn.report.figures import ALL_TASKS
 from manyturn.report.gate import Gate, GateResult
 from manyturn.stats.intervals import RISK
@@ -36,11 +29,7 @@ def judge_comparison(
     lines: Sequence[Sequence[Side]], comparison: Comparison, allow_unscored: float
 ) -> Verdict:
     """A regression fails the gate even if scores are missing. A pass needs enough scores."""
-    changes = [
-        change
-        for *_, a, b in lines
-        for change in pair_up(a.run.scores, b.run.scores, (a.agent, b.agent))
-    ]
+    changes = paired_scores(lines)
     evidence = Evidence(changes, comparison.tolerance)
     words = _Words(evidence, comparison)
     significant = evidence.falls(RISK)
@@ -138,7 +127,7 @@ class _Words:
 
     def mean(self, place: Place) -> str:
         own = self._places[place]
-        old, fall = fmean(_mean(change.old) for change in own), fmean(change.fall for change in own)
+        old, fall = fmean(change.old.mean for change in own), fmean(change.fall for change in own)
         fell, rose = (sum(sign * change.fall > 0 for change in own) for sign in (1, -1))
         counts = f": {count(fell, 'score')} fell, and {rose:,} rose" * (not self._is_repeated)
         return (
@@ -174,9 +163,5 @@ def _from_to(change: Change) -> str:
             return "a pass to a fail"
         texts = (f"{sum(map(bool, side.marks.values()))} of {len(side.marks)}" for side in sides)
     else:
-        texts = (f"{_mean(side):.1%} in {count(len(side.marks), 'repeat')}" for side in sides)
+        texts = (f"{side.mean:.1%} in {count(len(side.marks), 'repeat')}" for side in sides)
     return " to ".join(texts)
-
-
-def _mean(repeats: Repeats) -> float:
-    return fmean(repeats.marks.values()) / FULL_MARKS

@@ -10,7 +10,14 @@ from manyturn.core.text import count
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, with_interval
 from manyturn.report.comparison.differences import INDIFFERENCE, Comparison, Difference, Flip
 from manyturn.report.figures import ALL_TASKS
-from manyturn.report.phrases import change_in_words, percent, points, range_in_words, some_of
+from manyturn.report.phrases import (
+    at_turn,
+    change_in_words,
+    percent,
+    points,
+    range_in_words,
+    some_of,
+)
 
 _FLIPS_SHOWN, _CHANGES_SAID = 10, 3
 _MANY_UNSCORED = 0.1
@@ -19,21 +26,30 @@ _PLACE = (TASK, SETTING)
 
 def outline_comparison(comparison: Comparison) -> Iterator[Block]:
     yield from comparison_opening(comparison)
+    yield from _next_step(comparison)
+    yield from comparison_tables(comparison, with_flips=True)
+    yield from comparison_warnings(comparison)
+
+
+def comparison_warnings(comparison: Comparison) -> Iterator[Note]:
+    return (Note(warning, alarming=True) for warning in comparison.warnings)
+
+
+def comparison_tables(comparison: Comparison, with_flips: bool) -> Iterator[Block]:
     a, b = comparison.runs[-2:]
     flipped = group_by(comparison.flipped, lambda flip: flip.agent)
     by_agents = group_by(comparison.differences, lambda row: (row.agent_a, row.agent_b))
     for (agent_a, agent_b), own in by_agents.items():
         yield Heading(f"A is {agent_a} in {a.path}. B is {agent_b} in {b.path}.")
         yield _differences(own, comparison)
-        if agent_b in flipped:
+        if with_flips and agent_b in flipped:
             yield _flips(flipped[agent_b])
     if comparison.trends:
         yield _trends(comparison)
-    yield from (Note(warning, alarming=True) for warning in comparison.warnings)
 
 
 def comparison_opening(comparison: Comparison) -> list[Block]:
-    """What was compared, what changed, how sure that is, and what to do next."""
+    """What was compared, what changed, and how sure that is."""
     rows, (a, b) = _worth_saying(comparison), _names(comparison)
     readings = {row.reading for row in comparison.differences}
     if readings >= {"worse", "better"}:
@@ -56,7 +72,6 @@ def comparison_opening(comparison: Comparison) -> list[Block]:
         Text(_compared(comparison), "What was compared"),
         Text(" ".join(_result(comparison, rows)), "Result"),
         Text(" ".join(_certainty(comparison, rows[0])), "How sure"),
-        *_next_step(comparison),
     ]
 
 
@@ -217,7 +232,7 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
 def _flips(flips: Sequence[Flip]) -> Table:
     worse = sum(flip.b < flip.a for flip in flips)
     rows = [
-        asdict(flip) | {"case": flip.case + (f", turn {flip.turn}" if flip.turn else "")}
+        asdict(flip) | {"case": at_turn(flip.case, flip.turn)}
         for flip in sorted(flips, key=lambda flip: flip.b - flip.a)[:_FLIPS_SHOWN]
     ]
     sides = (Column("a", "A", "percent"), Column("b", "B", "percent"))

@@ -4,12 +4,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from manyturn.core.table import Table
-from manyturn.report.blocks import Command, Note
 from manyturn.report.comparison.changes import TITLES, RunChanges
-from manyturn.report.comparison.wording import comparison_opening, outline_comparison
+from manyturn.report.comparison.wording import (
+    comparison_opening,
+    comparison_tables,
+    comparison_warnings,
+)
 from manyturn.report.html.pages import style_sheet, templates
-from manyturn.report.snapshot import RunSnapshot
 from manyturn.store import database
 from manyturn.store.reader import Reader
 
@@ -19,40 +20,33 @@ _ROWS, _WITH_CONVERSATIONS = 200, 20
 
 def comparison_values(changes: RunChanges) -> dict[str, Any]:
     """The values for the template `changes.html`."""
-    opening = comparison_opening(changes.comparison)
-    rest = list(outline_comparison(changes.comparison))[len(opening) :]
-    warnings = [block for block in rest if isinstance(block, Note) and block.alarming]
-    # The page lists the changed conversations itself, so it needs no command or table for them.
-    flips = [block for block in rest if isinstance(block, Table) and block.name == "flipped"]
+    comparison = changes.comparison
     return {
         "changes": changes,
-        "opening": [block for block in (*opening, *warnings) if not isinstance(block, Command)],
+        "opening": [*comparison_opening(comparison), *comparison_warnings(comparison)],
         "titles": TITLES,
-        "tables": [block for block in rest if block not in (*warnings, *flips)],
+        # The page lists the changed scores itself.
+        "tables": list(comparison_tables(comparison, with_flips=False)),
     }
 
 
 def comparison_to_html(changes: RunChanges) -> str:
     """The comparison as one HTML file that opens offline and has no script."""
     shown = [one for own in changes.examples.values() for one in own[:_WITH_CONVERSATIONS]]
-    old_jobs, new_jobs = [one.old_job for one in shown], [one.new_job for one in shown]
-    names, views = [], []
-    for side, jobs in ((changes.old, old_jobs), (changes.new, new_jobs)):
-        with database.reading(side.run.path) as connection:
-            snapshot = RunSnapshot.of(side.run.path, store := Reader(connection))
-            views.append(
-                [one.read(job, snapshot, store) for one, job in zip(shown, jobs, strict=True)]
-            )
-            names.append(snapshot.name)
-    return (
-        templates()
-        .get_template("comparison.html")
-        .render(
-            **comparison_values(changes),
-            names=names,
-            conversations=dict(zip(shown, zip(*views, strict=True), strict=True)),
-            size=_ROWS,
-            with_conversations=_WITH_CONVERSATIONS,
-            style=Markup(style_sheet()),
-        )
+    with (
+        database.reading(changes.old.run.path) as old_run,
+        database.reading(changes.new.run.path) as new_run,
+    ):
+        old, new = Reader(old_run), Reader(new_run)
+        conversations = {
+            one: (one.read(one.old_job, old), one.read(one.new_job, new)) for one in shown
+        }
+    template = templates().get_template("comparison.html")
+    return template.render(
+        **comparison_values(changes),
+        names=[side.run.path.resolve().name for side in (changes.old, changes.new)],
+        conversations=conversations,
+        size=_ROWS,
+        with_conversations=_WITH_CONVERSATIONS,
+        style=Markup(style_sheet()),
     )

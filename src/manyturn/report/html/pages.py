@@ -23,6 +23,7 @@ from manyturn.report.fix import outline_fix
 from manyturn.report.html.markup import fold_middle, markdown, with_code
 from manyturn.report.method import outline_method
 from manyturn.report.outline import glossary, outline
+from manyturn.report.phrases import at_turn
 from manyturn.report.reading import read
 from manyturn.report.review import outline_review
 from manyturn.report.scores import ScoreTable, Selection, verdict_of
@@ -61,6 +62,7 @@ def templates(*packages: str) -> jinja2.Environment:
         ),
     )
     environment.filters |= {
+        "at_turn": at_turn,
         "by_size": by_size,
         "cell": cell,
         "changes": decode_changes,
@@ -135,11 +137,7 @@ def to_html(snapshot: RunSnapshot, store: Reader) -> str:
     """The report as one HTML file that opens offline and has no script."""
     scores, review = snapshot.scores, snapshot.summary.review
     samples = [
-        [
-            read(snapshot, store, side.job, side.place)
-            for side in (entry, scores.twin(entry))
-            if side
-        ]
+        [read(store, side.job, side.place) for side in (entry, scores.twin(entry)) if side]
         for entry in _sample_failures(scores)
     ]
     template = templates().get_template("report.html")
