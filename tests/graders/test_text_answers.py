@@ -15,6 +15,7 @@ from manyturn.graders.answers.key import make_key
 PLANET = "Which is the largest planet?"
 CAPITAL = "What is the capital of Australia?"
 EITHER = "Which is heavier, lead or tin?"
+CAT = "What is Ana's cat called?"
 FRUITS = ("Pear", "Slate", "Plum", "Salt and pepper")
 
 
@@ -79,6 +80,13 @@ def test_the_key_and_nothing_new_is_a_sure_pass(question, key, reply):
         ("What are the primaries?", "red, green and blue", "- Blue\n- Red\n- Green"),
         ("What is it called?", "colour wheel", "A color wheel."),
         ("Which vitamin?", "Vitamin A", "Carrots are rich in vitamin A."),
+        (CAT, "Miso", "Ana's cat is Miso; Ben's cat is Tofu."),
+        (CAT, "Miso", "Ben's cat is Miso, and so is hers.\nAnswer: Miso"),
+        ("What was Istanbul called?", "Byzantium", "Once called Byzantium."),
+        ("Where does Ana live?", "Porto", "Currently lives in Porto."),
+        ("Where does Ana Diaz's brother live?", "Porto", "Tom lives in Porto."),
+        ("Where was the director of Jaws born?", "Cincinnati", "Spielberg was born in Cincinnati."),
+        ("What is the capital of the Netherlands?", "Amsterdam", "Holland's capital is Amsterdam."),
     ],
 )
 def test_the_key_amid_other_words_passes(question, key, reply):
@@ -133,6 +141,10 @@ def test_the_key_amid_other_words_passes(question, key, reply):
         ("What are the primaries?", "red, green and blue", "Red and green."),
         ("Which cities did she see?", "Paris, Rome", "Paris"),
         ("When?", "2024-03-04", "Answer: 03/04/2024"),
+        (CAT, "Miso", "Ben's cat is Miso."),
+        (CAT, "Miso", "Answer: Ben has a cat called Miso"),
+        ("What is my cat called?", "Miso", "Ben's cat is Miso, and your cat is Tofu."),
+        ("Where does Ana Diaz live?", "Porto", "Emily lives in Porto."),
     ],
 )
 def test_a_denial_a_hedge_a_list_or_an_echo_fails_until_a_judge_is_asked(question, key, reply):

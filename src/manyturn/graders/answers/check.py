@@ -12,13 +12,13 @@ from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders import judge
-from manyturn.graders.answers import closed, matching, quantities, selection, words
+from manyturn.graders.answers import attribution, closed, matching, quantities, selection, words
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.answers.matching import Match
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, resolve_unsure
 
-VERSION = "5"
+VERSION = "6"
 STATED = "stated"
 """The key in a verdict's details for the answer that the reply commits to, or None."""
 
@@ -99,6 +99,9 @@ def _read_and_compare(key: Key, reply: str, asked: Asked) -> tuple[str | None, M
     if key.type == "text":
         said = words.stated_words(reply, asked.question)
         match = matching.compare(said.text, key.text, asked.question)
+        found = match in (Match.SAME, Match.LIKELY)
+        if found and attribution.is_about_someone_else(key, reply, asked.question):
+            return said.text, Match.UNLIKELY
         # What the reader left out might overturn it.
         weakened = {Match.SAME: Match.LIKELY, Match.DIFFERENT: Match.UNLIKELY}
         return said.text or None, match if said.final else weakened.get(match, match)

@@ -9,8 +9,8 @@ from manyturn.graders import prose
 from manyturn.graders.numbers import untypeset
 from manyturn.graders.prose import phrases
 
-_TAIL = 20_000
-_SENTENCES = 200
+TAIL, MOST_SENTENCES = 20_000, 200
+"""The most characters and sentences that are read, counting from the end of a reply."""
 _BARE_WORDS = 3
 
 _ANNOUNCES = phrases(
@@ -41,7 +41,11 @@ class Asked(NamedTuple):
 
 def unretracted(reply: str) -> str:
     """The text after the last admission of a mistake, which withdraws all before it."""
-    return prose.RETRACTS.split(reply[-_TAIL:])[-1].lstrip(".,:;! \n")
+    return prose.RETRACTS.split(reply[-TAIL:])[-1].lstrip(".,:;! \n")
+
+
+def last_sentences(text: str) -> list[str]:
+    return [sentence.text for sentence in prose.sentences(text, MOST_SENTENCES)]
 
 
 def abstains(span: str) -> bool:
@@ -51,7 +55,7 @@ def abstains(span: str) -> bool:
 def answer_spans(reply: str) -> Iterator[str]:
     """Where the answer may be, strongest first: corrections, announcements, conclusions, ends."""
     text = untypeset(unretracted(reply))
-    said = [piece for piece, _ in prose.sentences(text, _SENTENCES) if not prose.is_aside(piece)]
+    said = [sentence for sentence in last_sentences(text) if not prose.is_aside(sentence)]
     if not said:
         return
     firm = [sentence for sentence in said if not prose.SUPPOSES.match(sentence)] or said

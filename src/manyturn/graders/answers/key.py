@@ -51,27 +51,39 @@ def make_key(
     Raises `ValueError` if the answer cannot be of that type.
     """
     text = written.rpartition("####")[2].strip()
-    if not choices:
+    if choices:
+        key = _choice_key(text, choices, declared)
+        wanted = "one of its choices, or the letters of some"
+    else:
         text = boxed(text) or text
         text = text if declared == "text" else _one_number(text) or text
         kind = declared or _infer_type(text) or _as_like(text, like) or "text"
-    else:
-        several = selection.BETWEEN in (selection.letters_of(text, choices) or "")
-        kind = "choices" if several or declared == "choices" else "choice"
-    canonical = {
-        "choice": lambda: selection.letters_of(text, choices),
-        "choices": lambda: selection.letters_of(text, choices),
-        "yes-no": lambda: closed.yes_or_no({"1": "yes", "0": "no"}.get(text, text)),
-        "time": lambda: quantities.time_of(text) and text,
-        "kinship": lambda: closed.relations(text) and text,
-        "text": lambda: text,
-    }.get(kind, lambda: quantities.parts(text) and text)()
-    if not canonical or not isinstance(canonical, str):
-        wanted = "one of its choices, or the letters of some" if choices else f"of the type {kind}"
+        key, wanted = _typed_key(text, kind), f"of the type {kind}"
+    if key is None:
         raise ValueError(f"the answer {shorten(text, 40)!r} is not {wanted}")
-    if kind in ("number", "numbers"):
-        kind = "numbers" if len(quantities.parts(text)) > 1 else "number"
-    return Key(kind, canonical, tuple(choices))
+    return key
+
+
+def _choice_key(text: str, choices: Sequence[str], declared: AnswerType | None) -> Key | None:
+    if not (letters := selection.letters_of(text, choices)):
+        return None
+    several = selection.BETWEEN in letters or declared == "choices"
+    return Key("choices" if several else "choice", letters, tuple(choices))
+
+
+def _typed_key(text: str, kind: AnswerType) -> Key | None:
+    match kind:
+        case "number" | "numbers" if parts := quantities.parts(text):
+            return Key("numbers" if len(parts) > 1 else "number", text)
+        case "yes-no" if verdict := closed.yes_or_no({"1": "yes", "0": "no"}.get(text, text)):
+            return Key(kind, verdict)
+        case "time" if quantities.time_of(text):
+            return Key(kind, text)
+        case "kinship" if closed.relations(text):
+            return Key(kind, text)
+        case "text" if text:
+            return Key(kind, text)
+    return None
 
 
 def _infer_type(text: str) -> AnswerType | None:

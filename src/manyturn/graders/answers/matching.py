@@ -79,6 +79,7 @@ class _Mention(NamedTuple):
     exact: bool
     repeats_question: bool
     alias: int
+    """The index of the key's alias."""
 
 
 def same_words(stated: str, key: str) -> bool:
@@ -86,7 +87,7 @@ def same_words(stated: str, key: str) -> bool:
 
 
 def compare(stated: str, key: str, question: str = "") -> Match:
-    """How the answer stands to the key: "Paris" is the same, and "Paris or Lyon" is unlikely."""
+    """How well the answer matches. For Paris, "Paris" is `SAME` and "Paris or Lyon" `UNLIKELY`."""
     if _unspaced(stated) == _unspaced(key):
         return Match.SAME
     return _Comparison(stated, key, question).result()
@@ -162,14 +163,17 @@ class _Comparison:
             yield phrase[-1].written
 
     def _phrase(self, wording: str) -> list[Word]:
+        """The words to look for, without an opening article."""
         phrase = terms.words_of(wording, self.formula)
-        opens_with_article = len(phrase) > 1 and phrase[0].plain in terms.ARTICLES
-        return phrase[opens_with_article and not self.formula and phrase[1].before[:1] != "." :]
+        if self.formula or len(phrase) < 2 or phrase[1].before.startswith("."):  # "A. A. Milne"
+            return phrase
+        return phrase[1:] if phrase[0].plain in terms.ARTICLES else phrase
 
     def _weigh(self, mention: _Mention) -> Match:
+        """The result if this mention of the key is taken as the answer."""
         inside = {at for place in mention.places for at in place}
         others = [word for at, word in enumerate(self.words) if at not in inside]
-        if all(word.plain in terms.ARTICLES for word in others) and "?" not in self._ending():
+        if all(word.plain in terms.ARTICLES for word in others) and not self._is_question():
             return self._weigh_alone(mention)
         if not prose.readable(" ".join(word.written for word in others)):
             return Match.UNLIKELY
@@ -195,10 +199,12 @@ class _Comparison:
             return Match.UNLIKELY if mention.alias else Match.LIKELY
         return Match.SAME if mention.exact else Match.LIKELY
 
-    def _ending(self) -> str:
-        return self.answer.text[self.words[-1].end :] * ("?" not in "".join(self.aliases))
+    def _is_question(self) -> bool:
+        """Whether the answer ends in a question mark that is no part of the key."""
+        return "?" in self.answer.text[self.words[-1].end :] and "?" not in "".join(self.aliases)
 
     def _is_new(self, word: Word) -> bool:
+        """Whether it carries meaning, and is in neither the key nor the question."""
         return word.plain not in FUNCTION_WORDS and word.stem not in self.known
 
     def _is_new_name(self, word: Word) -> bool:
@@ -246,7 +252,7 @@ class _Comparison:
         if _ANY_OTHER.search(self.answer.text, max(0, first.start - 20), first.start):
             return True
         overruled = _OVERRULED.match(self.answer.text, last.end)
-        if overruled and any(map(self._is_new_name, self._from(overruled.end())[:2])):
+        if overruled and any(map(self._is_new_name, self._words_from(overruled.end())[:2])):
             return True
         names = (word for word in before if word.written[0].isupper())
         rival = next((word for word in names if content([word]) - self.question.stems), None)
@@ -258,7 +264,7 @@ class _Comparison:
         counted = at > 0 and self.words[at - 1].plain.isdecimal() and self.words[at].follows_on
         return counted and self.aliases[mention.alias].lower().startswith(("a ", "an "))
 
-    def _from(self, position: int) -> list[Word]:
+    def _words_from(self, position: int) -> list[Word]:
         return [word for word in self.words if word.start >= position]
 
     def _changes_the_next(self, word: Word, following: Word) -> bool:
@@ -299,12 +305,13 @@ class _Comparison:
         return self._other_items(start, stop) > 1
 
     def _other_items(self, start: int, stop: int) -> int:
-        """How many items of a list stand beside the key. A plain rival counts twice."""
+        """How many list items stand beside the key, plus one if one is plainly a second guess."""
         items: list[list[int]] = [[]]
         for at, word in enumerate(self.words):
             if word.plain == "and" or re.search("[,;]", word.before):
                 items.append([])
-            items[-1] += [at] * (word.plain != "and")
+            if word.plain != "and":
+                items[-1].append(at)
         items = list(filter(None, items))
         ahead = [item for item in items if item[-1] < start][::-1]
         behind = [item for item in items if item[0] >= stop]

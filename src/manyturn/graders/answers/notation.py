@@ -53,20 +53,27 @@ UNITS = {
     for name in names.split()
     for spelling in (name, name + "s" * (len(name) > 1))
 }
-_CURRENCY_SIGNS = {"$": "dollar", "€": "euro", "£": "pound"}
+CURRENCY_SIGNS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": "rupee"}
 _ANY_CASE = re.IGNORECASE | re.ASCII
 _UNIT = rf"(?:{'|'.join(UNITS)})\b(?![-^²³])"
-_UNIT_AFTER = re.compile(rf" ?({_UNIT})", _ANY_CASE)
+_SPACE = "[ \u00a0\u2009\u202f]"
+# The end of "**2**" or of "$\boxed{2}$", which does not part a number from its unit.
+_MARKUP_END = r"(?:\*\*|\}\$?){0,2}"
+_UNIT_AFTER = re.compile(rf"{_MARKUP_END}({_SPACE}?)(?:\*\*)?({_UNIT})", _ANY_CASE)
 _MOST_DIGITS = 30
 _ENGLISH = re.compile(r"[-$€£]*(?:(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?|[\d ]+/\d+)%?")
 _START = r"(?<![\w.,/])"
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 _PARTS_OF_AN_HOUR = {"quarter past": 15, "half past": 30, "quarter to": 45}
 _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_PART_OF_THE_DAY = (
+    r"(?:[ap]\.?m|noon|midnight|tonight|(?:in the|this|at) (?:morning|afternoon|evening|night))\b"
+)
 _COUNT = rf"{_START}(\d{{1,9}}|(?<!-)(?<!ty )(?:{_SMALL}))"
 
 
 def plain_notation(text: str) -> str:
+    """The text with quantities such as "¼", "1.8e1" and "two and a half" in plain digits."""
     text = ascii_digits(text)
     for pattern, rewrite in _TYPESET:
         text = re.sub(pattern, rewrite, text)
@@ -86,27 +93,23 @@ def in_english_notation(text: str) -> str:
     return text
 
 
-def times_in_digits(text: str) -> str:
-    """The text with spoken times in digits: "half past eight" becomes 8:30."""
-
-    def digits(found: re.Match[str]) -> str:
-        hour, minutes = int(_count(found[2])), _PARTS_OF_AN_HOUR[found[1].lower()]
-        if minutes == 45 and hour == 12:  # An AM or PM after it would become wrong.
-            return found[0]
-        return f"{hour - (minutes == 45) or 12}:{minutes}"
-
-    spoken = rf"\b({'|'.join(_PARTS_OF_AN_HOUR)}) (1[0-2]|[1-9]|{_SMALL})\b"
-    return re.sub(spoken, digits, text, flags=_ANY_CASE)
+def plain_times(text: str) -> str:
+    """The text with each time of day in one piece: "**7:00** (PM)" becomes "**7:00 PM**"."""
+    text = untypeset(ascii_digits(text).replace("{:}", ":"))
+    for pattern, rewrite in _TIMES:
+        text = re.sub(pattern, rewrite, text, flags=_ANY_CASE)
+    return text
 
 
 def unit_after(number: Number, text: str) -> str:
-    """The unit of measure after a number, as written and with its space. "Apples" is not one."""
-    found = _UNIT_AFTER.match(text, number.end)
-    return found[0] if found else ""
+    """The unit of measure after a number, with a space if it has one. "Apples" is no unit."""
+    if not (found := _UNIT_AFTER.match(text, number.end)):
+        return ""
+    return f" {found[2]}" if found[1] else found[2]
 
 
 def unit_of(number: Number, text: str) -> MeasureUnit | None:
-    signed = (name for sign, name in _CURRENCY_SIGNS.items() if sign in number.text)
+    signed = (name for sign, name in CURRENCY_SIGNS.items() if sign in number.text)
     return UNITS.get(next(signed, unit_after(number, text).strip().lower()))
 
 
@@ -146,6 +149,14 @@ def _compound(found: re.Match[str]) -> str:
     return f"{_digits(int(found[1]) + rest)} {found[2]}"
 
 
+def _spoken_time(found: re.Match[str]) -> str:
+    """The time in digits: "half past eight" becomes 8:30."""
+    hour, minutes = int(_count(found[2])), _PARTS_OF_AN_HOUR[found[1].lower()]
+    if minutes == 45 and hour == 12:  # An AM or PM after it would become wrong.
+        return found[0]
+    return f"{hour - (minutes == 45) or 12}:{minutes}"
+
+
 _Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
 _TYPESET: tuple[_Rewrite, ...] = (
     (r"(?<=\d)(?=[¼¾⅓-⅞])", " "),
@@ -168,4 +179,12 @@ _WORDED: tuple[_Rewrite, ...] = (
         lambda found: f"-{_count(found[1])}",
     ),
     (rf"{_START}(\d{{1,9}}) ?({_UNIT})(?:,| and)? (\d{{1,3}}) ?({_UNIT})", _compound),
+)
+_TIMES: tuple[_Rewrite, ...] = (
+    (rf"\b({'|'.join(_PARTS_OF_AN_HOUR)}) (1[0-2]|[1-9]|{_SMALL})\b", _spoken_time),
+    (rf"(?<=\d){_SPACE}(?:\(|\*\*)({_PART_OF_THE_DAY}\.?)(?:\)|\*\*)", r" \1"),
+    (rf"(?<=\d)({_MARKUP_END}){_SPACE}({_PART_OF_THE_DAY})", r" \2\1"),
+    (r"\b12(?::00| o['’]clock) (?=noon|midnight)", ""),
+    (r"(?:(?<=\d )|(?<=clock ))tonight\b", "at night"),
+    (r"(?:(?<=\d )|(?<=clock ))this (?=morning|afternoon|evening)", "in the "),
 )

@@ -8,17 +8,10 @@ from itertools import islice
 from manyturn.graders import prose
 from manyturn.graders.answers import conclusion, notation
 from manyturn.graders.answers.closed import offered
-from manyturn.graders.answers.conclusion import Asked, answer_spans
+from manyturn.graders.answers.conclusion import TAIL, Asked, answer_spans
 from manyturn.graders.answers.notation import MeasureUnit, plain_notation, unit_after, unit_of
 from manyturn.graders.final_number import Conclusion, final_number
-from manyturn.graders.numbers import (
-    Number,
-    ascii_digits,
-    find_number_words,
-    find_numbers,
-    same_number,
-    untypeset,
-)
+from manyturn.graders.numbers import Number, find_number_words, find_numbers, same_number, untypeset
 from manyturn.graders.prose import phrases
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
@@ -26,7 +19,6 @@ _PART_BREAK = re.compile(r";| and |\n")
 _NEXT_WORD = re.compile(r" ([a-z]{4})")
 _ENOUGH_DIGITS = 3
 _CLOSING_CHARACTERS = 400
-_TAIL = 20_000
 
 # A line that is a number and little else: as the answer, or ahead of its explanation.
 _BARE = r"[*$ ]*-?[$€£]?\d[\d,./]*%?[*$]*(?: [a-z]+){0,2}[*. ]*$"
@@ -98,7 +90,7 @@ def is_unclear(reply: str, asked: Asked, key: str) -> bool:
     unit = unit_after(found.number, found.sentence.text)
 
     def is_key(number: Number) -> bool:
-        return same_quantity(number.text + unit * (number is found.number), key)
+        return same_quantity(number.text + (unit if number is found.number else ""), key)
 
     return found.gives(is_key) is None
 
@@ -122,13 +114,12 @@ def _expand_dozens(text: str) -> str:
 
 def _answer_line(text: str) -> str:
     """The last answer-only line, or the whole text if there is none or later text revises it."""
-    for line in list(_ANSWER_LINE.finditer(text))[-1:]:
-        rest = text[line.end() :]
-        later = (sentence.text for sentence in prose.sentences(rest, len(rest)))
-        revised = any(prose.CORRECTS.match(said) or prose.CONCLUDES.match(said) for said in later)
-        if not (revised or _GOES_ON.search(rest)):
-            return line[0]
-    return text
+    if not (lines := list(_ANSWER_LINE.finditer(text))):
+        return text
+    rest = text[lines[-1].end() :]
+    later = (sentence.text for sentence in prose.sentences(rest, len(rest)))
+    revised = any(prose.CORRECTS.match(said) or prose.CONCLUDES.match(said) for said in later)
+    return text if revised or _GOES_ON.search(rest) else lines[-1][0]
 
 
 def same_quantity(stated: str, key: str) -> bool:
@@ -148,7 +139,7 @@ def same_quantity(stated: str, key: str) -> bool:
 
 def read_numbers(reply: str, asked: Asked) -> list[str]:
     """The reply's closing words with all their numbers, for a key that has several parts."""
-    blocks = untypeset(reply[-_TAIL:]).split("\n\n")
+    blocks = untypeset(reply[-TAIL:]).split("\n\n")
     paragraphs = [block for block in blocks if any(find_numbers(block))]
     closing = " ".join(paragraphs[-1].split())[-_CLOSING_CHARACTERS:] if paragraphs else ""
     declared = conclusion.announced(closing)
@@ -201,8 +192,9 @@ def time_of(written: str) -> str | None:
 
 
 def read_time(reply: str, asked: Asked) -> list[str]:
-    told = set(map(_canonical_time, _TIME.finditer(f"{asked.context} {asked.question}")))
-    ending = notation.times_in_digits(ascii_digits(reply[-_TAIL:]).replace("{:}", ":"))
+    given = notation.plain_times(f"{asked.context} {asked.question}")
+    told = set(map(_canonical_time, _TIME.finditer(given)))
+    ending = notation.plain_times(reply[-TAIL:])
     # A time that the question gives is the answer only if the reply announces it or has no other.
     untold = _TIME.sub(lambda time: "…" if _canonical_time(time) in told else time[0], ending)
     declared = conclusion.announced(ending.rstrip().rpartition("\n")[2])
@@ -219,10 +211,19 @@ def same_time(stated: str, key: str) -> bool:
 def _canonical_time(found: re.Match[str]) -> str:
     if found["word"]:
         return "12:00 PM" if found["word"].lower() == "noon" else "12:00 AM"
-    hour, half = int(found["hour"]), (found["half"] or "").upper()
-    if half not in ("A", "P"):
-        part = (found["part"] or "").lower()
-        morning = part == "morning" or found["hour"].startswith("0")
-        half = "A" if morning else "P" if part or hour > 12 else ""
-    clock = f"{hour % 12 or 12}:{found['minute'] or found['exact'] or '00'}"
-    return f"{clock} {half}M" if half else clock
+    clock = f"{int(found['hour']) % 12 or 12}:{found['minute'] or found['exact'] or '00'}"
+    return f"{clock} {_am_or_pm(found)}".strip()
+
+
+def _am_or_pm(found: re.Match[str]) -> str:
+    """The half of the day in which a time lies, or "" if the text does not say."""
+    hour, half, part = int(found["hour"]), found["half"] or "", (found["part"] or "").lower()
+    if half.upper() in ("A", "P"):
+        return f"{half.upper()}M"
+    if hour > 12:
+        return "PM"
+    if part == "night":  # "11 at night" is PM, and "12 at night" and "2 at night" are AM.
+        return "AM" if hour % 12 < 6 else "PM"
+    if part:
+        return "AM" if part == "morning" else "PM"
+    return "AM" if found["hour"].startswith("0") else ""

@@ -14,10 +14,11 @@ _ALTERNATIVES = re.compile(r"\b(?:or|either|maybe|perhaps|possibly)\b", re.IGNOR
 
 
 def listed(text: str) -> list[list[str]]:
-    """Each way to part the text into the items of a list."""
+    """Each way to split the text into the items of a list."""
     bare = text.strip("[]{}*. \n")
     splits = [re.split(separator, bare) for separator in _SEPARATORS]
-    splits += [list(bare)] if re.fullmatch("[A-Z]+", bare) and sorted(bare) == list(bare) else []
+    if re.fullmatch("[A-Z]+", bare) and sorted(bare) == list(bare):  # As in "AC".
+        splits.append(list(bare))
     return [[item.strip(" '\"-") for item in split if item.strip()] for split in splits]
 
 

@@ -76,6 +76,11 @@ def words_of(text: str, formula: bool = False) -> list[Word]:
     ]
 
 
+def plain_words(text: str) -> list[Word]:
+    """The words of any text."""
+    return words_of(in_plain_form(text))
+
+
 def is_formula(text: str) -> bool:
     return bool(_FORMULA.search(text))
 
@@ -92,12 +97,15 @@ def essential(phrase: Sequence[Word]) -> list[Word]:
 
 @functools.lru_cache(maxsize=8192)
 def _forms(written: str) -> tuple[str, str]:
+    """A word's plain form and its stem."""
     from snowballstemmer import stemmer  # Slow to import.
 
     letters = unicodedata.normalize("NFKD", written.casefold()).translate(_LETTERS)
     plain = re.sub(r"[\u0300-\u036f]|(?<=\d),(?=\d{3}\b)", "", letters)
-    if plain in _ORDINALS or plain == "one":
-        return plain, f"{_ORDINALS.index(plain) + 1}th" if plain != "one" else "1"
+    if plain == "one":
+        return plain, "1"
+    if plain in _ORDINALS:
+        return plain, f"{_ORDINALS.index(plain) + 1}th"
     usual = re.sub(r"(?<=\d)(?:st|nd|rd)$", "th", _SHORT_FORMS.get(plain, plain))
     usual = _BRITISH.sub(lambda found: "o" if found[1] else "iz" if found[2] else "er", usual)
     # No real word is so long, and the stemmer is slow.
@@ -139,6 +147,7 @@ class Passage:
                 yield range(start, end)
 
     def _end_of(self, stems: Sequence[str], start: int) -> int | None:
+        """The end of the run of words from `start` that has the stems, or None if none has."""
         matched = inserted = 0
         for at in range(start, len(self.words)):
             word = self.words[at]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from manyturn.graders import prose
 from manyturn.graders.answers import conclusion
-from manyturn.graders.answers.conclusion import Asked
-from manyturn.graders.answers.terms import content, in_plain_form, words_of
+from manyturn.graders.answers.conclusion import MOST_SENTENCES, Asked, last_sentences
+from manyturn.graders.answers.terms import content, plain_words
 from manyturn.graders.numbers import untypeset
 from manyturn.graders.prose import keywords, phrases
 
@@ -18,7 +18,6 @@ LONGEST_BY_RULE = 8
 LONGEST_ANSWER = 2000
 
 _ALIAS = re.compile(r"((?:\([^()|]{0,80}\|[^()|]{0,80}\)|[^|])*+)\|")
-_SENTENCES = 200
 _OPENING = 3
 """How many sentences may pass before a reply names its answer."""
 _ITEM_WORDS = 4
@@ -53,10 +52,10 @@ def stated_words(reply: str, question: str) -> Stated:
     """The announced answer, or else the sentences that take up the question."""
     text = untypeset(conclusion.unretracted(reply)).strip()
     announced, corrected = _announced(text)
-    said = [sentence.text for sentence in prose.sentences(announced or text, _SENTENCES)]
-    chosen = corrected or _answering(_with_lists_joined(said), question)
+    said = _with_lists_joined(last_sentences(announced or text))
+    chosen = corrected or _answering(said, question)
     found = _relevant_clause(" ".join(chosen), question)
-    final = not corrected and found == " ".join(_with_lists_joined(said))
+    final = not corrected and found == " ".join(said)
     found = found.removesuffix("</answer>").strip("*_ ")
     found = found if "{" in found else found.rstrip("} ")
     return Stated(found[:LONGEST_ANSWER], final and len(found) <= LONGEST_ANSWER)
@@ -66,14 +65,14 @@ def _announced(text: str) -> tuple[str, list[str]]:
     """The last announced answer up to the end of its paragraph, and a later correction of it."""
     lines = text.splitlines()
     for at in reversed(range(len(lines))):
-        later = "\n".join(lines[at + 1 : at + 1 + _SENTENCES])
+        later = "\n".join(lines[at + 1 : at + 1 + MOST_SENTENCES])
         heading = lines[at].strip("#*: ").lower() in ("answer", "final answer")
         rest = conclusion.announced(lines[at]).strip("*_ ")
         if rest or heading or (later and lines[at].rstrip("* ").lower().endswith("answer is:")):
-            said = [sentence.text for sentence in prose.sentences(later, _SENTENCES)]
-            listed = takewhile(_is_item, later.strip("\n" * (not rest)).split("\n"))
+            # After "Answer: Paris", a blank line ends the answer. After a heading it does not.
+            listed = takewhile(_is_item, (later if rest else later.strip("\n")).split("\n"))
             body = "\n".join([rest, *listed]).strip() or later.strip().partition("\n\n")[0]
-            return body, list(filter(prose.CORRECTS.match, said))[-1:]
+            return body, list(filter(prose.CORRECTS.match, last_sentences(later)))[-1:]
     return "", []
 
 
@@ -104,12 +103,14 @@ def _answering(said: Sequence[str], question: str) -> list[str]:
     said = [sentence for sentence in said if not prose.is_aside(sentence)] or said
     if len(said) < 2:
         return list(said)
-    topic = content(words_of(in_plain_form(question)))
-    worded = {sentence: words_of(in_plain_form(sentence[:LONGEST_ANSWER])) for sentence in said}
+    topic = content(plain_words(question))
+    worded = {sentence: plain_words(sentence[:LONGEST_ANSWER]) for sentence in said}
     overlap = {sentence: len(topic & content(words)) for sentence, words in worded.items()}
 
     def has_name(sentence: str) -> bool:
-        words = worded[sentence][len(worded[sentence]) > _ITEM_WORDS :]
+        words = worded[sentence]
+        if len(words) > _ITEM_WORDS:  # A whole sentence opens with a capital anyway.
+            words = words[1:]
         return bool(content([word for word in words if word.written[0].isupper()]) - topic)
 
     for sentence in reversed(said[1:]):
