@@ -25,7 +25,7 @@ PLANTED = [
 
 
 def effects(finding):
-    return {it.name: it for it in finding.experiments}
+    return {effect.name: effect for effect in finding.experiments}
 
 
 @pytest.mark.parametrize(("suite", "cause"), PLANTED)
@@ -44,7 +44,7 @@ def test_a_faultless_agent_gives_no_finding_and_costs_nothing(tmp_path):
 
 def test_luck_that_repeats_itself_is_still_noise(tmp_path):
     async def agent(messages):
-        said = [it["content"] for it in messages if it["role"] == "user"]
+        said = [message["content"] for message in messages if message["role"] == "user"]
         return solve(said) if random.Random(str(said)).random() < 0.5 else "Tell me more."
 
     (finding,) = diagnosed("sharded", agent, tmp_path).findings
@@ -54,7 +54,7 @@ def test_luck_that_repeats_itself_is_still_noise(tmp_path):
 def test_shards_that_lose_a_fact_are_blamed_on_their_wording(tmp_path):
     records = json.loads(write_sums(tmp_path / "lossy.json", 8).read_text())
     (tmp_path / "lossy.json").write_text(
-        json.dumps([it | {"shards": it["shards"][:3]} for it in records])
+        json.dumps([record | {"shards": record["shards"][:3]} for record in records])
     )
     lossy = {"data": tmp_path / "lossy.json"}
     (finding,) = diagnosed("sharded", faulty(None, slip=0), tmp_path, 1, lossy).findings
@@ -66,18 +66,22 @@ def test_two_failures_are_too_few_but_one_conversation_can_be_looked_into(tmp_pa
     (finding,) = diagnosed("sharded", agent, tmp_path, 2).findings
     assert (finding.cause, finding.suspect) == ("unclear", "forgetting")
     found = manyturn.diagnose(tmp_path / "run", agents=agent, conversation=finding.example)
-    assert [(it.cause, it.diagnosed) for it in found.findings] == [("forgetting", 1)]
+    assert [(finding.cause, finding.diagnosed) for finding in found.findings] == [("forgetting", 1)]
 
 
 @pytest.mark.parametrize("commits_at", [1, 2, 3])
 def test_bisection_finds_the_turn_after_which_nothing_rescues_it(tmp_path, commits_at):
     async def agent(messages):
-        said = [it["content"] for it in messages if it["role"] == "user"]
-        own = [it["content"] for it in messages if it["content"].startswith("The answer")]
+        said = [message["content"] for message in messages if message["role"] == "user"]
+        own = [
+            message["content"]
+            for message in messages
+            if message["content"].startswith("The answer")
+        ]
         return own[0] if own else solve(said, guess=len(said) == commits_at)
 
     (finding,) = diagnosed("sharded", agent, tmp_path, 6).findings
-    assert {(it.turn, it.turns) for it in finding.turning_points} == {(commits_at, 4)}
+    assert {(point.turn, point.turns) for point in finding.turning_points} == {(commits_at, 4)}
 
 
 def test_recorded_turns_are_reused_and_the_control_is_not(tmp_path):
@@ -105,7 +109,7 @@ def test_a_bot_with_its_own_memory_gets_only_what_changes_the_users_words(tmp_pa
 def test_facts_are_brought_near_and_yet_stay_split_across_filler(tmp_path):
     agent = faulty("distraction", slip=0)
     diagnosed("memory", agent, tmp_path, 1, repeats=1)
-    *_, fact, _, question = next(it for it in agent.calls if "As I said" in it[-1]["content"])
+    *_, fact, _, question = next(call for call in agent.calls if "As I said" in call[-1]["content"])
     assert re.findall(r"crate (\w) h", fact["content"] + question["content"])[:3] == ["C", "A", "B"]
 
 
@@ -114,12 +118,15 @@ def test_every_memory_scenario_is_diagnosed_or_left_alone(tmp_path):
         return "No idea." if "test of your memory" in messages[0]["content"] else remember(messages)
 
     run = play_memory(tmp_path / "run", agent, limit=1)
-    findings = {it.task: it for it in manyturn.diagnose(run.path, agents=agent, repeats=1).findings}
+    findings = {
+        finding.task: finding
+        for finding in manyturn.diagnose(run.path, agents=agent, repeats=1).findings
+    }
     assert findings.pop("restaurant").diagnosed == 0
     assert len(findings) == 9
-    assert {(it.suspect, effects(it)["without-filler"].mean) for it in findings.values()} == {
-        ("distraction", 1)
-    }
+    assert {
+        (finding.suspect, effects(finding)["without-filler"].mean) for finding in findings.values()
+    } == {("distraction", 1)}
 
 
 def test_only_the_failed_turn_is_judged_again(tmp_path, server):

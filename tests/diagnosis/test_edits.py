@@ -35,8 +35,11 @@ def test_each_experiment_is_stored_as_edits_and_played_from_them(out):
     agent.calls.clear()
     manyturn.diagnose(copy, agent=agent, repeats=2)
     *_, sharded = manyturn.open_run(out).conversations()
-    said = [it["content"] for it in sharded["messages"] if it["role"] == "user"]
-    shown = [[it["content"] for it in call if it["role"] == "user"] for call in agent.calls]
+    said = [message["content"] for message in sharded["messages"] if message["role"] == "user"]
+    shown = [
+        [message["content"] for message in call if message["role"] == "user"]
+        for call in agent.calls
+    ]
     assert [said[1], said[3]] in shown
 
 

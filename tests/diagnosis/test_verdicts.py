@@ -8,13 +8,13 @@ import manyturn
 from manyturn.report.blocks import to_markdown
 from manyturn.report.diagnosis import outline_diagnosis
 
-from support.faults import diagnosed, faulty, solve
+from support.faults import cases_for, diagnosed, faulty, solve
 
 FILLER = {"user": "Nice weather today.", "kind": "filler"}
 
 
 def spoken(messages, role="user"):
-    return [it["content"] for it in messages if it["role"] == role]
+    return [message["content"] for message in messages if message["role"] == role]
 
 
 def worded(diagnosis):
@@ -49,7 +49,7 @@ def test_an_agent_that_copies_whatever_it_first_said_is_blamed_for_that(tmp_path
         return next(iter(spoken(messages, "assistant")), solve(spoken(messages), guess=True))
 
     found = diagnosed("sharded", agent, tmp_path, 6, repeats=1)
-    assert [(it.cause, it.echoes) for it in found.findings] == [("own-mistakes", 6)]
+    assert [(finding.cause, finding.echoes) for finding in found.findings] == [("own-mistakes", 6)]
 
 
 def test_a_stubborn_bot_with_its_own_memory_is_not_said_to_fragment(tmp_path):
@@ -61,7 +61,9 @@ def test_a_stubborn_bot_with_its_own_memory_is_not_said_to_fragment(tmp_path):
             return self.first
 
     found = diagnosed("sharded", Bot, tmp_path, 6, repeats=1)
-    assert [(it.cause, it.suspect) for it in found.findings] == [("unclear", "own-mistakes")]
+    assert [(finding.cause, finding.suspect) for finding in found.findings] == [
+        ("unclear", "own-mistakes")
+    ]
     assert "Only a new session" in worded(found) and "recap" not in worded(found)
 
 
@@ -91,13 +93,28 @@ def test_failures_that_come_back_often_are_not_noise(tmp_path):
     assert (finding.failures, finding.cause) == (4, "unclear")
 
 
+def test_an_agent_that_was_mended_since_the_run_is_not_said_to_fail_by_chance(tmp_path, caplog):
+    remembered = 1
+
+    async def agent(messages):
+        return solve(spoken(messages)[-remembered:])
+
+    run = manyturn.run("sharded", agents=agent, **cases_for("sharded", tmp_path, 10))
+    remembered = 99
+    found = manyturn.diagnose(run.path, agents=agent, repeats=2)
+    assert [finding.cause for finding in found.findings] == ["unclear"]
+    assert "may have changed since the run" in worded(found) and "are kept" not in caplog.text
+    manyturn.diagnose(run.path, agents=agent, repeats=2)
+    assert "earlier experiments are kept" in caplog.text
+
+
 def test_the_turning_point_is_the_filler_and_not_the_turn_after_it(tmp_path):
     async def agent(messages):
         return "Sunny!" if FILLER["user"] in spoken(messages) else order(spoken(messages))
 
     found = recalling(tmp_path, agent, [FILLER, {"user": "It is late."}])
     (finding,) = found.findings
-    assert (finding.cause, {it.turn for it in finding.turning_points}) == ("distraction", {2})
+    assert (finding.cause, {point.turn for point in finding.turning_points}) == ("distraction", {2})
     assert "recap" not in worded(found)  # The experiments have shown that it would not help.
 
 
@@ -112,10 +129,12 @@ def test_filler_that_only_pushes_a_fact_out_of_reach_is_not_a_distraction(tmp_pa
 
 def test_gold_replies_that_restate_a_fact_do_not_make_it_an_own_mistake(tmp_path):
     async def agent(messages):
-        near = [it["content"] for it in messages[-3:]]
+        near = [message["content"] for message in messages[-3:]]
         return order(near) if "Which" in near[-1] else "Noted."
 
     late = {"user": "It is late.", "gold": "I am sorry about A0."}
     (finding,) = recalling(tmp_path, agent, [late], cases=1, repeats=2).findings
-    assert [it.mean for it in finding.experiments if it.name == "neutral-replies"] == [1]
+    assert [effect.mean for effect in finding.experiments if effect.name == "neutral-replies"] == [
+        1
+    ]
     assert finding.suspect == "forgetting"

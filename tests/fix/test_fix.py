@@ -70,6 +70,14 @@ def test_failures_that_do_not_recur_are_no_gain(tmp_path):
     assert (found.best, found.winner.gain) == (None, 0)
 
 
+def test_a_named_policy_keeps_its_timeout(tmp_path):
+    code = "import asyncio\nasync def stuck(messages):\n    await asyncio.Event().wait()\n"
+    Path("stuck.py").write_text(code)
+    agent = faulty("forgetting", slip=0)
+    found = fixed("sharded", agent, tmp_path, 2, policy="stuck.py:stuck:timeout=0.01")
+    assert "did not return within 0.01 s" in found.unscored[0]
+
+
 def test_a_change_that_cures_few_and_breaks_more_loses_and_what_broke_is_named():
     def scenario_of(number):
         return {"turns": [{"user": f"Case {number}.", "expect": [{"contains": "Right"}]}]}

@@ -32,9 +32,13 @@ def faulty(cause, seed=0, slip=SLIP):
 
     async def agent(messages):
         agent.calls.append(messages)
-        said = [it["content"] for it in messages if it["role"] == "user"]
-        own = [it["content"] for it in messages if it["content"].startswith("The answer")]
-        thrown = any(not re.search("crate|capitals|Question", it) for it in said)
+        said = [message["content"] for message in messages if message["role"] == "user"]
+        own = [
+            message["content"]
+            for message in messages
+            if message["content"].startswith("The answer")
+        ]
+        thrown = any(not re.search("crate|capitals|Question", text) for text in said)
         thrown |= len(set(re.findall(r"lot L\d+", " ".join(said)))) > 1
         if chance.random() < (0.5 if cause == "noise" else slip) or (
             cause == "distraction" and thrown
@@ -43,7 +47,9 @@ def faulty(cause, seed=0, slip=SLIP):
         if cause == "own-mistakes":
             return own[0] if own else solve(said, guess=True)
         if cause == "fragmentation":
-            return max((solve([it]) for it in said), key=lambda it: it.startswith("The answer"))
+            return max(
+                (solve([text]) for text in said), key=lambda text: text.startswith("The answer")
+            )
         return solve(said[-2:] if cause == "forgetting" else said)
 
     agent.calls, agent.version = [], 1
@@ -60,25 +66,25 @@ def cases_for(suite, folder, count):
         return {"data": write(folder / "dialogues.jsonl", *dialogues), "settings": "single,front@1"}
     written = [
         {
-            "id": it["task_id"],
-            "statements": [f"{shard['shard']} in lot L{number}" for shard in it["shards"][1:]],
-            "question": it["shards"][0]["shard"],
-            "answer": it["answer"].rpartition(" ")[2],
+            "id": record["task_id"],
+            "statements": [f"{shard['shard']} in lot L{number}" for shard in record["shards"][1:]],
+            "question": record["shards"][0]["shard"],
+            "answer": record["answer"].rpartition(" ")[2],
         }
-        for number, it in enumerate(records)
+        for number, record in enumerate(records)
     ]
     if suite == "memory":
         return {"data": write(folder / "tests.jsonl", *written), "options": {"span": "500"}}
     scenarios = [
         {
-            "id": it["id"],
+            "id": record["id"],
             "turns": [
                 {"user": "Nice weather today.", "kind": "filler"},
-                *({"user": fact} for fact in it["statements"]),
-                {"user": it["question"], "expect": [{"contains": f" {it['answer']}."}]},
+                *({"user": fact} for fact in record["statements"]),
+                {"user": record["question"], "expect": [{"contains": f" {record['answer']}."}]},
             ],
         }
-        for it in written
+        for record in written
     ]
     (folder / "scenarios.json").write_text(json.dumps({"scenarios": scenarios}))
     return {"data": folder / "scenarios.json"}

@@ -1,4 +1,4 @@
-"""Puts each missed question about a stored history down to storing, retrieving or reading."""
+"""Blames storing, retrieving or reading for each missed question about a stored history."""
 
 import functools
 from collections import Counter, defaultdict
@@ -10,10 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from manyturn.core.hashing import digest
-from manyturn.core.job import Job, Purpose, job_id
+from manyturn.core.job import Job, Purpose
 from manyturn.core.messages import Flag
 from manyturn.core.table import group_by
 from manyturn.core.text import count
+from manyturn.diagnosis.base import experiment_job
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.failures import Group, Pairing
 from manyturn.diagnosis.misses import RETURNED, STORED, MissedCase, MissSuite, turn_digest
@@ -88,14 +89,7 @@ async def plan_experiments(
                 chosen.append(case)
         cases |= {case.id: case for case in chosen}
         jobs += [
-            Job(
-                id=job_id(group.agent, case.id, name, repeat),
-                case=case.id,
-                setting=name,
-                agent=group.agent,
-                repeat=repeat,
-                purpose=Purpose.EXPERIMENT,
-            )
+            experiment_job(group.agent, case.id, name, repeat)
             for case in chosen
             for name in case.experiments()
             for repeat in range(1, (repeats or _PLAYS) + 1)
@@ -124,7 +118,8 @@ def memory_findings(
         elif not misses:
             notes.append(missed + f" None can be diagnosed, for {LEFT_OUT}." * bool(failed))
         elif not recurring and len(failed) <= _BY_CHANCE * len(pairs):
-            notes.append(f"{missed} That is chance: asked again, it gets them right.")
+            unless = ", unless it has changed since the run" * own[0].unversioned
+            notes.append(f"{missed} That is chance{unless}: asked again, it gets them right.")
         else:
             causes = Counter(miss.cause for miss in misses)
             finding = MemoryFinding(

@@ -15,6 +15,7 @@ from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.table import group_by
 from manyturn.core.transcript import Transcript, Turn
+from manyturn.diagnosis.base import read_conversation
 from manyturn.diagnosis.failures import Pairing, PlayedScore, groups
 from manyturn.engine import suite_calls
 from manyturn.engine.recorder import lacks_helper
@@ -133,8 +134,7 @@ class _LostConversation:
         return scores[0].value if scores else 0.0
 
     def _read(self, played: PlayedScore) -> tuple[Case, Transcript]:
-        case = self._suite.restore(self._store.case(played.job.case))
-        return case, self._store.transcript(played.job.id)
+        return read_conversation(self._suite, self._store, played.job.id, played.job.case)
 
 
 def _changes(turns: Sequence[Turn]) -> list[str]:

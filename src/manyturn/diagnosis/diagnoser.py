@@ -9,11 +9,12 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from manyturn.agents.participants import Participants
+from manyturn.agents.participants import Agent, Participants
 from manyturn.core.config import Options, Positive
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.job import Job, Purpose
 from manyturn.core.text import shorten
+from manyturn.diagnosis.base import warn_of_kept_replies
 from manyturn.diagnosis.blame import (
     MemoryFinding,
     memory_findings,
@@ -24,7 +25,14 @@ from manyturn.diagnosis.experiments import EXPERIMENTS
 from manyturn.diagnosis.failures import Group, PlayedScore, groups
 from manyturn.diagnosis.findings import Evidence, Finding, conclude, gather
 from manyturn.diagnosis.misses import MissSuite
-from manyturn.diagnosis.replays import Recurrence, Replayer, first_failures, is_settled, replayed
+from manyturn.diagnosis.replays import (
+    Recurrence,
+    Replayer,
+    fails_over_turns,
+    first_failures,
+    is_settled,
+    replayed,
+)
 from manyturn.diagnosis.suite import ExperimentSuite, FailedCase
 from manyturn.engine.imports import is_imported
 from manyturn.engine.plan import Plan
@@ -34,7 +42,6 @@ from manyturn.engine.suite import Suite
 from manyturn.store.ledger import Spending
 from manyturn.store.reader import Reader
 from manyturn.store.writer import Writer
-from manyturn.suites.scenarios.scenario import SINGLE
 
 _PLAYS = 24
 """Target plays per experiment, divided among a group's failures, at 2–20 each."""
@@ -56,7 +63,7 @@ class Scope(Options, frozen=True, kw_only=True):
 class Diagnosis(Struct, frozen=True, kw_only=True):
     findings: Sequence[Finding | MemoryFinding]
     notes: Sequence[str] = ()
-    """For questions about a stored history: why an agent has no finding."""
+    """Why an agent has no finding, or what keeps a finding from naming a cause."""
     complete: bool = True
     spending: list[Spending]
     calls: int
@@ -68,6 +75,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
 
 class Diagnoser:
+    """Plays the experiments on a run's failures, and names a cause for each agent and task."""
+
     def __init__(
         self,
         suite: Suite[Any],
@@ -79,7 +88,9 @@ class Diagnoser:
         """`pairs` are diagnosed in place of the run's own scores."""
         self._participants, self._scope, self._store = participants, scope, store
         self._experiments = ExperimentSuite(suite, store)
-        pairs = _in_scope(store, suite, scope) if pairs is None else pairs
+        if pairs is None:
+            pairs = _in_scope(store, suite, scope)
+            warn_of_kept_replies(participants.agents.values(), store.spending(experiments=True))
         self._groups = [group for group in pairs if group.failures()]
         self._chosen = [self._choose(group) for group in self._groups]
 
@@ -104,15 +115,13 @@ class Diagnoser:
         found = gather(self._store)
         alone = self._scope.conversation is not None
         findings = [
-            conclude(group, [found[case.id] for case in cases if case.id in found], alone)
+            (group, conclude(group, [found[case.id] for case in cases if case.id in found], alone))
             for group, cases in zip(self._groups, self._chosen, strict=True)
         ]
         return _diagnosis(self._store, findings, list(found.values()), complete)
 
     def _choose(self, group: Group) -> list[FailedCase]:
-        if group.agent not in self._participants.agents:
-            raise InputError(f"The run also holds {group.agent}. Name it with the others.")
-        forkable = self._participants.agents[group.agent].forkable
+        forkable = _agent_of(group, self._participants).forkable
         cases = (self._experiments.failed_case(failure, forkable) for failure in group.failures())
         return list(islice(filter(None, cases), self._scope.limit))
 
@@ -139,12 +148,13 @@ class LogDiagnoser:
     ) -> None:
         self._replayer, self._scope, self._estimating = replayer, scope, estimating
         self._cases = first_failures(replayer, failures, scope.limit)
+        warn_of_kept_replies([replayer.agent], replayer.store.spending(experiments=True))
 
     async def experiment(self, listener: ProgressListener) -> bool:
         replayer, store = self._replayer, self._replayer.store
         repeats = self._scope.repeats_for(len(self._cases))
         jobs = [job for case in self._cases for job in replayer.jobs(case, repeats)]
-        assumed = (lambda job: float(job.setting == SINGLE)) if self._estimating else None
+        assumed = fails_over_turns if self._estimating else None
         spent = store.spent(experiments=True)
         async with replayer.runner(replayer.scenarios(), listener, spent) as runner:
             await replayer.play(runner, self._cases, jobs, assumed)
@@ -170,8 +180,8 @@ class MemoryDiagnoser:
     ) -> None:
         self._participants, self._scope, self._store = participants, scope, store
         self._experiments, self._groups = MissSuite(suite, store), _in_scope(store, suite, scope)
-        for agent in {group.agent for group in self._groups} - participants.agents.keys():
-            raise InputError(f"The run also holds {agent}. Name it with the others.")
+        agents = [_agent_of(group, participants) for group in self._groups]
+        warn_of_kept_replies(agents, store.spending(experiments=True))
 
     async def experiment(self, listener: ProgressListener) -> bool:
         scope, spent = self._scope, self._store.spent(experiments=True)
@@ -182,6 +192,12 @@ class MemoryDiagnoser:
 
     def diagnosis(self, complete: bool) -> Diagnosis:
         return _memory_diagnosis(self._store, self._groups, complete)
+
+
+def _agent_of(group: Group, participants: Participants) -> Agent:
+    if group.agent not in participants.agents:
+        raise InputError(f"The run also holds {group.agent}. Name it with the others.")
+    return participants.agents[group.agent]
 
 
 def _memory_diagnosis(store: Reader, tested: Iterable[Group], complete: bool) -> Diagnosis:
@@ -210,12 +226,14 @@ def stored_diagnosis(store: Reader, suite: type[Suite[Any]]) -> Diagnosis | None
     for group in replays or groups(store, lambda job: suite.is_under_test(job.setting)):
         failing = {(tested.job.id, tested.score.key) for tested, _ in group.failures()}
         own = [evidence for key, evidence in current if key in failing]
-        findings += [conclude(group, own)] if own else []
+        findings += [(group, conclude(group, own))] if own else []
     complete = store.is_complete(Purpose.EXPERIMENT)
     return replace(_diagnosis(store, findings, found, complete), recurrence=recurrence)
 
 
 def _in_scope(store: Reader, suite: Suite[Any], scope: Scope) -> list[Group]:
+    """The groups that the scope names. Raises `InputError` if there is none."""
+
     def under_test(job: Job) -> bool:
         if scope.conversation:
             return job.id == scope.conversation
@@ -256,11 +274,25 @@ def _refuse_if_unscored(store: Reader, needed: Callable[[Job], bool]) -> None:
 
 
 def _diagnosis(
-    store: Reader, findings: list[Finding], found: Sequence[Evidence], complete: bool
+    store: Reader,
+    concluded: Iterable[tuple[Group, Finding]],
+    found: Sequence[Evidence],
+    complete: bool,
 ) -> Diagnosis:
+    findings, notes = [], []
+    for group, finding in concluded:
+        seems_changed = finding.cause == "noise" and group.unversioned and group.gap().high < 0
+        findings.append(replace(finding, cause="unclear") if seems_changed else finding)
+        if seems_changed:
+            notes.append(
+                f"In {group.task}, the run's loss was too large for chance, and yet the failures "
+                f"do not recur. {group.agent} has no `version`, and may have changed since the "
+                "run. If so, run it again with a new --out, and diagnose that."
+            )
     spending = store.spending(experiments=True)
     return Diagnosis(
         findings=findings,
+        notes=notes,
         complete=complete,
         spending=spending,
         calls=sum(row.calls for row in spending if row.role == "agent"),

@@ -9,6 +9,7 @@ from manyturn.core.case import Score, Unit
 from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
+from manyturn.engine.definition import agent_key
 from manyturn.stats.intervals import Interval, clustered, difference_interval
 from manyturn.stats.pairing import Baselines, falls_short
 from manyturn.store.reader import Reader
@@ -53,6 +54,8 @@ class Group:
     pairs: list[Pairing] = field(default_factory=list)
     imported: bool = False
     """The pairs are replays of imported chats, and each one's cluster is its chat's id."""
+    unversioned: bool = False
+    """The agent is a bot or Python code with no `version`, so it may have changed since."""
 
     def failures(self) -> list[Pairing]:
         """The pairs that fall short, in a fixed random order that takes the clusters in turn."""
@@ -80,16 +83,19 @@ class Group:
 
 
 def groups(store: Reader, under_test: Callable[[Job], bool]) -> Iterator[Group]:
-    baseline = store.definition()["baseline"]
+    """The run's paired scores, for each agent and task."""
+    definition = store.definition()
     baselines: Baselines[PlayedScore] = Baselines()
     tested: dict[tuple[str, str], list[PlayedScore]] = defaultdict(list)
     for state, scores in store.scored_jobs():
         graded = (score for score in scores if score.value is not None)
         for played in (PlayedScore(state.job, score) for score in graded):
-            if played.job.setting == baseline:
+            if played.job.setting == definition["baseline"]:
                 baselines.add(played)
             elif under_test(played.job):
                 tested[played.agent, played.task].append(played)
     for (agent, task), own in tested.items():
         if pairs := [Pairing(played, twin) for played in own if (twin := baselines.twin(played))]:
-            yield Group(agent, task, pairs)
+            identity = definition.get(agent_key(agent), {})
+            unversioned = "version" in identity and identity["version"] is None
+            yield Group(agent, task, pairs, unversioned=unversioned)

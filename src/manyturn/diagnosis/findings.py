@@ -31,6 +31,7 @@ MOST = 0.5
 _FEWEST_PLAYS = 20
 """Plays of each control that are needed before a loss that does not recur is called noise."""
 _SLIGHT = 0.15
+"""If the run's gap is beyond chance, `noise` needs less than this share of the loss to recur."""
 _AS_WELL = 0.8
 """The share of one cure's effect at which another counts as its equal."""
 NOT_PLAYED = "not played"
@@ -69,6 +70,7 @@ class Evidence:
         return cuts[high]
 
     def _recovers(self, experiment: str) -> bool | None:
+        """Whether its mean is at least halfway from the failure's score to the baseline's."""
         ends = (end.score.value or 0.0 for end in (self.case.failure, self.case.baseline))
         mean = self.mean(experiment)
         return None if mean is None else mean >= fmean(ends)
@@ -145,24 +147,27 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) -> Finding:
     """A group's finding. With `alone` it is about one conversation, and repeats are the sample."""
-    whole = [tried for tried in evidence if None not in (tried.mean(AGAIN), tried.mean(BASELINE))]
-    effects = list(_effects(whole, alone))
+    # Only a failure whose two controls are both scored can be compared.
+    controlled = [
+        tried for tried in evidence if None not in (tried.mean(AGAIN), tried.mean(BASELINE))
+    ]
+    effects = list(_effects(controlled, alone))
     seeming = [effect for effect in effects if effect.seems_to_cure]
     by_name = {effect.name: effect for effect in effects}
-    cause = _cause(group, whole, by_name, alone) if whole else "unclear"
+    cause = _cause(group, controlled, by_name, alone) if controlled else "unclear"
     failures = group.failures()
     example = failures[0].tested
     return Finding(
         agent=group.agent,
         task=group.task,
         cause=cause,
-        suspect=_blamed(seeming, whole) if seeming and cause == "unclear" else None,
+        suspect=_blamed(seeming, controlled) if seeming and cause == "unclear" else None,
         pairs=len(group.pairs),
         failures=len(failures),
         reversals=group.reversals(),
         overflows=group.overflows(),
-        diagnosed=len(whole),
-        echoes=_echoes(whole),
+        diagnosed=len(controlled),
+        echoes=_echoes(controlled),
         alone=alone,
         stateful=any(not tried.case.forkable for tried in evidence),
         settings=list(dict.fromkeys(pair.tested.job.setting for pair in failures)),
@@ -171,7 +176,7 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
         experiments=effects,
         turning_points=[
             TurningPoint(case.failure.job, case.failure.score.case, turn, case.cuts[-1] + 1)
-            for case, turn in ((tried.case, tried.bisect()) for tried in whole)
+            for case, turn in ((tried.case, tried.bisect()) for tried in controlled)
             if isinstance(turn, int)
         ],
     )
@@ -180,6 +185,7 @@ def conclude(group: Group, evidence: Sequence[Evidence], alone: bool = False) ->
 def _cause(
     group: Group, evidence: Sequence[Evidence], effects: dict[str, Effect], alone: bool
 ) -> Cause:
+    """Rules out chance, and then takes the first cure. `docs/diagnosis.md` lists the steps."""
     loss = effects[BASELINE]
     assert loss.effect is not None and loss.low is not None
     gap = group.gap()
@@ -224,6 +230,7 @@ def _blamed(cures: Sequence[Effect], evidence: Sequence[Evidence]) -> Cause:
 
 
 def _echoes(evidence: Sequence[Evidence]) -> int:
+    """The failures in most of whose plays the agent copied a replaced reply."""
     return sum(2 * tried.echoes > len(tried.values.get(NEUTRAL_REPLIES, ())) for tried in evidence)
 
 

@@ -1,7 +1,7 @@
 """A question about a stored history that was missed, and the experiments on it, as a suite."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.memory import Entry, Recalled
 from manyturn.core.messages import Flag
 from manyturn.core.transcript import Transcript, Turn
+from manyturn.diagnosis.base import DiagnosisSuite
 from manyturn.diagnosis.experiments import AGAIN
 from manyturn.diagnosis.failures import PlayedScore
 from manyturn.engine import suite_calls
@@ -23,7 +24,7 @@ from manyturn.graders.checks.base import CheckContext
 from manyturn.store.reader import Reader
 
 RETURNED, STORED = "returned", "stored"
-"""The experiments that show the reader only the texts of that kind which are most like evidence."""
+"""Experiments: the model is shown only the returned, or stored, texts most like the evidence."""
 
 _CLOSEST = 4
 """How many texts stand for an evidence turn that no text holds whole."""
@@ -37,6 +38,7 @@ class MissedCase(Case, frozen=True, kw_only=True):
     score: Score
     turn: int
     said: str
+    """The `turn_digest` of the question's turn."""
     question: str
     reply: str
     evidence: list[Entry]
@@ -58,7 +60,7 @@ class MissedCase(Case, frozen=True, kw_only=True):
         return all(any(is_whole_in(text, entry) for text in texts) for entry in self.evidence)
 
     def experiments(self) -> list[str]:
-        """The experiments that could tell something. Whole evidence is what the baseline showed."""
+        """The experiments worth playing. One with all the evidence would repeat the baseline."""
         unsettled = [] if self.is_whole_in(RETURNED) else [RETURNED, STORED]
         useful = (name for name in unsettled if self.shown_in(name) and not self.is_whole_in(name))
         return [AGAIN, *useful]
@@ -77,27 +79,17 @@ class _Line(Entry, frozen=True, kw_only=True):
         return self.text
 
 
-class MissSuite(Suite[MissedCase]):
+class MissSuite(DiagnosisSuite[MissedCase]):
     """Asks a missed question again with other texts. It never calls the memory system."""
 
-    name = "diagnosis"
     case_type = MissedCase
     settings = (AGAIN, RETURNED, STORED)
     baseline = AGAIN
 
     def __init__(self, suite: Suite[Any], store: Reader) -> None:
-        self._suite, self._store = suite, store
-        super().__init__(suite.config)
-        self.grading_roles = suite.grading_roles
-        self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
+        super().__init__(suite, store, _CACHED_CONVERSATIONS)
         self._indexes: dict[tuple[str, ...], Bm25] = {}
         self._latest: tuple[str, TurnFinder] | None = None
-
-    def default_prompts(self) -> Mapping[str, str]:
-        return self._suite.prompts
-
-    def load(self) -> list[MissedCase]:
-        return []
 
     async def missed_case(self, missed: PlayedScore) -> MissedCase | None:
         """The miss as a case, or None if it has no evidence, or overflowed the context."""
@@ -146,9 +138,8 @@ class MissSuite(Suite[MissedCase]):
             elif len(texts) <= _CLOSEST:
                 chosen.update(range(len(texts)))
             else:
-                chosen.update(
-                    holders[:1], await (await self._index(texts)).rank(entry.text, _CLOSEST)
-                )
+                index = await self._index(texts)
+                chosen.update(holders[:1], await index.rank(entry.text, _CLOSEST))
         return [texts[at] for at in sorted(chosen)]
 
     async def _index(self, texts: Sequence[str]) -> Bm25:
@@ -180,9 +171,6 @@ class MissSuite(Suite[MissedCase]):
         edited = replace(recorded, turns=tuple(turns))
         (score,) = await suite_calls.grade(self._suite, original, edited, context.ask, case.score)
         return Verdict(score.value, score.reason, score.flags, {}, score.answer)
-
-    def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
-        return self._suite.restore(self._store.case(case)), self._store.transcript(job)
 
 
 def _shown(turn: Turn, history: Sequence[Entry]) -> list[str] | None:

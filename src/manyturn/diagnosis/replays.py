@@ -18,9 +18,10 @@ from manyturn.core.case import Case
 from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
-from manyturn.core.job import Job, Purpose, Status, job_id
+from manyturn.core.job import Job, Purpose, Status
 from manyturn.core.model import Model
 from manyturn.core.table import group_by
+from manyturn.diagnosis.base import experiment_job, read_conversation
 from manyturn.diagnosis.failures import Group, Pairing, PlayedScore
 from manyturn.engine.definition import NOT_PLAYED
 from manyturn.engine.plan import TakesVariables
@@ -42,7 +43,8 @@ log = logging.getLogger("manyturn")
 Assumed: TypeAlias = Callable[[Job], float]
 """For an estimate: the score that a job is taken to get, since a stand-in fails every check."""
 
-_PREFIX = "replay "
+REPLAY = "replay "
+"""How the id of a replay's case begins."""
 
 
 class Recurrence(Struct, frozen=True, kw_only=True):
@@ -78,8 +80,9 @@ class Replayer:
         return Scenarios(replace(self.suite.config, options={}, prompts=prompts))
 
     def record(self, failure: PlayedScore) -> Record:
-        case = self.suite.restore(self.store.case(failure.job.case))
-        transcript = self.store.transcript(failure.job.id)
+        """The failed conversation, written as a scenario."""
+        job = failure.job
+        case, transcript = read_conversation(self.suite, self.store, job.id, job.case)
         return as_scenario(self.suite, case, transcript, failure.score, self.imported)
 
     def case(self, failure: PlayedScore, record: Record) -> ScenarioCase:
@@ -93,19 +96,12 @@ class Replayer:
         who = (self.agent.label, self.agent.system, [model.identity for model in models])
         key = digest(failure.job.id, record, who, config.temperature, config.max_tokens)
         names = {"name": failure.score.case, "family": failure.job.id, "task": failure.task}
-        return replace(case, id=_PREFIX + key.hex()[:20], **names)
+        return replace(case, id=REPLAY + key.hex()[:20], **names)
 
     def jobs(self, case: ScenarioCase, repeats: int) -> Iterator[Job]:
         for repeat in range(1, repeats + 1):
             for setting in (SINGLE, MULTI):
-                yield Job(
-                    id=job_id(self.agent.label, case.id, setting, repeat),
-                    case=case.id,
-                    setting=setting,
-                    agent=self.agent.label,
-                    repeat=repeat,
-                    purpose=Purpose.EXPERIMENT,
-                )
+                yield experiment_job(self.agent.label, case.id, setting, repeat)
 
     def runner(self, suite: Suite[Any], listener: ProgressListener, spent: float) -> Runner:
         return Runner(self.store, suite, self.participants(), listener, spent)
@@ -127,6 +123,11 @@ class Replayer:
                 store.settle(job.id, Status.DONE, [replace(score, value=assumed(job))])
         store.commit()
         return [PlayedScore(job, score) for job in jobs for score in store.scores(job.id)]
+
+
+def fails_over_turns(job: Job) -> float:
+    """The `Assumed` score of a replay: it passes only in one message."""
+    return float(job.setting == SINGLE)
 
 
 def failures_of(store: Reader, conversation: str | None = None) -> list[PlayedScore]:
@@ -178,7 +179,7 @@ def first_failures(
 def replayed(
     store: Reader, cases: Collection[str] | None = None
 ) -> tuple[list[Group], list[Recurrence]]:
-    """For each agent: one pair for each of these replays, or of all. A failing one comes first."""
+    """The results of these replays, or of all. Each gives one pair, a failing one if it has any."""
     plays: dict[str, list[PlayedScore]] = defaultdict(list)
     unanswered: Counter[str | None] = Counter()
     for state, (score, *_) in store.scored_jobs(Purpose.EXPERIMENT):
@@ -211,10 +212,10 @@ def paired(plays: Sequence[PlayedScore]) -> list[Pairing]:
 
 
 def is_settled(store: Reader, job: Job) -> bool:
-    """Whether a job is done, or else met a call that the log cannot answer, which will not mend."""
+    """Whether a job needs no more play: it is done, or made a call that the log cannot answer."""
     state, scores = store.job(job.id), store.scores(job.id)
     return bool(state and state.status is Status.DONE) or scores[0].reason.startswith(UNLISTED_CALL)
 
 
 def _is_replay(case: str) -> bool:
-    return case.startswith(_PREFIX) and " " not in case.removeprefix(_PREFIX)
+    return case.startswith(REPLAY) and " " not in case.removeprefix(REPLAY)

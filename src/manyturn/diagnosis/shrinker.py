@@ -15,9 +15,10 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import Job
 from manyturn.core.table import collect
 from manyturn.core.text import count, sentence_ends
+from manyturn.diagnosis.base import warn_of_kept_replies
 from manyturn.diagnosis.edits import AskAgain, Drop, Edit, Join, Reword
 from manyturn.diagnosis.failures import PlayedScore
-from manyturn.diagnosis.replays import Assumed, Replayer, paired
+from manyturn.diagnosis.replays import REPLAY, Assumed, Replayer, fails_over_turns, paired
 from manyturn.diagnosis.shrink_search import SequentialTest, minimise
 from manyturn.diagnosis.suite import ExperimentSuite, FailedCase
 from manyturn.engine.runner import Runner
@@ -90,12 +91,15 @@ class _StoredResult(Case, frozen=True, kw_only=True):
 
 def stored_shrinks(store: Reader) -> list[Shrunk]:
     names = (name for name in store.case_digests() if name.endswith(_RESULT))
-    bodies = (store.case(name) for name in names if name.startswith("replay "))
+    bodies = (store.case(name) for name in names if name.startswith(REPLAY))
     return [msgspec.convert(body, _StoredResult).result for body in bodies]
 
 
 class Shrinker:
-    """Every decision follows from stored plays in a fixed order, so a second search resumes."""
+    """Finds the fewest turns and sentences with which a failure recurs.
+
+    Every decision follows from stored plays in a fixed order, so a second search resumes.
+    """
 
     def __init__(self, replayer: Replayer, failure: PlayedScore, estimating: bool = False) -> None:
         self._replayer, self._failure, self._estimating = replayer, failure, estimating
@@ -107,7 +111,7 @@ class Shrinker:
         self._experiments = ExperimentSuite(replayer.scenarios(), replayer.store, as_played=True)
         self._verdicts: dict[tuple[Sentence, ...], bool] = {}
         self._counts = {MULTI: [0, 0], SINGLE: [0, 0]}
-        """The plays that went as wanted, and all plays, of the conversations that still fail."""
+        """Of accepted candidates: the plays that failed (in `SINGLE`, passed), and all plays."""
         self._unscored: dict[str, str] = {}
         self._found = Shrunk(
             conversation=failure.job.id,
@@ -119,11 +123,9 @@ class Shrinker:
 
     async def shrink(self) -> Record | None:
         """The smallest scenario that fails, or None if `result` has a reason why there is none."""
-        model = self._replayer.agent.model
-        may_have_changed = model.mutable and model.identity.get("version") is None
-        if may_have_changed and not self._estimating and self._spending()[0]:
-            cure = "If it has changed, give it a `version`."
-            log.warning("Earlier replies of %s are kept. %s", model.label, cure)
+        if self._spending()[0]:  # This search has been started before.
+            earlier = self._replayer.store.spending(experiments=True)
+            warn_of_kept_replies([self._replayer.agent], earlier)
         outcome, plays = await self._measure(self._whole, _FIRST_PLAYS)
         record = None
         if outcome == "shrunk":
@@ -161,11 +163,11 @@ class Shrinker:
     ) -> tuple[Outcome, list[PlayedScore]]:
         """Plays a scenario until it plainly fails more over turns than in one message, or not."""
         replayer, plays = self._replayer, []
-        assumed = (lambda job: float(job.setting == SINGLE)) if self._estimating else None
+        assumed = fails_over_turns if self._estimating else None
         async with self._runner(replayer.scenarios()) as runner:
             for repeats in looks:
                 jobs = list(replayer.jobs(case, repeats))
-                plays = self._noted(await replayer.play(runner, [case], jobs, assumed))
+                plays = self._note_unscored(await replayer.play(runner, [case], jobs, assumed))
                 multi, single = (_failure_rate(plays, setting) for setting in (MULTI, SINGLE))
                 failing = (play for play in plays if play.job.setting == MULTI and _fails(play))
                 reason = next((play.score.reason for play in failing), "")
@@ -206,10 +208,12 @@ class Shrinker:
             # An agent may volunteer the answer to one message. Then a conversation that asks for
             # nothing would seem to fail too, and no sentence of the question can safely go.
             unasked = [*whole(turns), (every[-1], _NOTHING_ASKED)]
-            is_blind = len(whole(last)) > 1 and await self._still_fails(runner, case, unasked)
-            fixed = whole(last) if is_blind else []
+            answers_unasked = len(whole(last)) > 1 and await self._still_fails(
+                runner, case, unasked
+            )
+            fixed = whole(last) if answers_unasked else []
             sentences = await minimise(
-                whole(turns if is_blind else [*turns, *last]),
+                whole(turns if answers_unasked else [*turns, *last]),
                 lambda kept: self._still_fails(runner, case, [*kept, *fixed]),
             )
             return [*sentences, *fixed]
@@ -230,6 +234,7 @@ class Shrinker:
         return self._verdicts[key]
 
     async def _test(self, runner: Runner, case: FailedCase, kept: Sequence[Sentence]) -> bool:
+        """Plays a candidate in both settings until their sequential tests decide."""
         passing, failing = (self._usual_rate(setting) for setting in (SINGLE, MULTI))
         slips = min(max(failing / 10, self._found.single.rate or 0), failing / 2)
         tests = {
@@ -245,7 +250,7 @@ class Shrinker:
                     jobs = list(self._experiments.add_edits(case, name, edits, test.next_plays()))
                     assumed = self._assumed(kept, setting)
                     plays = await self._replayer.play(runner, [case], jobs, assumed)
-                    for fails in map(_fails, self._noted(plays)):
+                    for fails in map(_fails, self._note_unscored(plays)):
                         test.add(None if fails is None else fails == (setting == MULTI))
                 if test.verdict() is False:
                     return False
@@ -287,7 +292,7 @@ class Shrinker:
         fails = setting == MULTI and {(0, 0), (len(self._texts) // 2, 0)} <= set(kept)
         return (lambda job: float(not fails)) if self._estimating else None
 
-    def _noted(self, plays: list[PlayedScore]) -> list[PlayedScore]:
+    def _note_unscored(self, plays: list[PlayedScore]) -> list[PlayedScore]:
         blank = (play for play in plays if play.score.value is None)
         self._unscored |= {play.job.id: play.score.reason for play in blank}
         return plays

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Case, Score, Verdict
 from manyturn.core.hashing import digest
-from manyturn.core.job import Job, Purpose, job_id
+from manyturn.core.job import Job
 from manyturn.core.messages import Flag, Tool, ToolCall
 from manyturn.core.transcript import Transcript, Turn, rounds_of
+from manyturn.diagnosis.base import DiagnosisSuite, experiment_job
 from manyturn.diagnosis.edits import Edit, PlannedTurn, apply_edits, count_unchanged
 from manyturn.diagnosis.experiments import BASELINE, NEUTRAL_REPLIES, RecordedConversation, edits_of
 from manyturn.diagnosis.failures import Pairing, PlayedScore
@@ -32,7 +33,7 @@ FROM_THE_START = "from_the_start"
 ECHOED = "echoed"
 """In a score's details: the agent copied a reply that was put in the place of its own."""
 GOLDEN = "golden"
-"""In a score's details: gold replies stood in the place of the agent's own."""
+"""In a score's details: the agent was shown gold replies in place of its own."""
 _CACHED_CONVERSATIONS = 64
 
 
@@ -42,6 +43,8 @@ class _SourceNotes(Struct, frozen=True):
 
 
 class ScoredJob(Struct, frozen=True):
+    """A score, with the ids of its conversation and of that conversation's case."""
+
     job: str
     case: str
     score: Score
@@ -52,41 +55,34 @@ class FailedCase(Case, frozen=True, kw_only=True):
 
     agent: str
     forkable: bool
+    """Its recorded turns can be reused, since neither the agent nor a database keeps them."""
     failure: ScoredJob
     baseline: ScoredJob
     said: str
     """A digest of the failed conversation, to tell whether a gate has played it again since."""
     cuts: list[int]
+    """The numbers of turns that bisection may keep."""
 
     def source(self, experiment: str) -> ScoredJob:
         """The conversation that this experiment edits."""
         return self.baseline if experiment == BASELINE else self.failure
 
 
-class ExperimentSuite(Suite[FailedCase]):
+class ExperimentSuite(DiagnosisSuite[FailedCase]):
     """Plays a failure with an experiment's edits. Each experiment's name is a setting."""
 
-    name = "diagnosis"
     case_type = FailedCase
     settings = ()
     baseline = BASELINE
 
     def __init__(self, suite: Suite[Any], store: Writer, as_played: bool = False) -> None:
         """With `as_played`, checks see only the edited turns, and not the recorded ones."""
-        self._suite, self._store, self._as_played = suite, store, as_played
-        super().__init__(suite.config)
-        self.grading_roles = suite.grading_roles
-        self._original = functools.lru_cache(_CACHED_CONVERSATIONS)(self._read)
+        super().__init__(suite, store, _CACHED_CONVERSATIONS)
+        self._store, self._as_played = store, as_played
         self._cases: dict[str, Case] = {}
         """The run's own case for each failure, which tools need away from the store's thread."""
         self._plans: dict[tuple[str, str], list[PlannedTurn]] = {}
         """Each added experiment's turns. `plan_scores` runs in a thread, away from the store."""
-
-    def default_prompts(self) -> Mapping[str, str]:
-        return self._suite.prompts
-
-    def load(self) -> list[FailedCase]:
-        return []
 
     def failed_case(self, pairing: Pairing, forkable: bool) -> FailedCase | None:
         """The failure as a case, or None if it cannot be played again with the same messages."""
@@ -128,16 +124,8 @@ class ExperimentSuite(Suite[FailedCase]):
         planned = self._plans[case.id, name] = self._planned(case, name)
         unchanged = count_unchanged(transcript.turns, planned)
         for repeat in repeats:
-            yield Job(
-                id=job_id(case.agent, case.id, name, repeat),
-                case=case.id,
-                setting=name,
-                agent=case.agent,
-                repeat=repeat,
-                purpose=Purpose.EXPERIMENT,
-                parent=source.job,
-                fork=unchanged if case.forkable else 0,
-            )
+            job = experiment_job(case.agent, case.id, name, repeat)
+            yield replace(job, parent=source.job, fork=unchanged if case.forkable else 0)
 
     def shows_gold(self, case: FailedCase, setting: str) -> bool:
         return case.forkable
@@ -182,8 +170,7 @@ class ExperimentSuite(Suite[FailedCase]):
             return self._suite.variables(original, ())
         played = [
             old if new.inserted else old.with_reply_of(new)
-            for new in turns
-            if (index := new.read_notes(_SourceNotes).of) is not None
+            for index, new in _by_source(turns).items()
             for old in recorded.turns[index : index + 1]
         ]
         return self._suite.variables(original, played)
@@ -203,13 +190,9 @@ class ExperimentSuite(Suite[FailedCase]):
     ) -> Verdict:
         """The run's own suite grades the recorded conversation, with the new replies put in."""
         case, recorded = self._original(source.job, source.case)
-        played = {
-            index: new
-            for new in transcript.turns
-            if (index := new.read_notes(_SourceNotes).of) is not None
-        }
+        played = _by_source(transcript.turns)
         focus = self._suite.focus(case, recorded, source.score)
-        # In an exchange, what was done in a dropped turn must not count.
+        # Where turns are graded together, what was done in a dropped turn must not count.
         if self._as_played or (focus and focus.together):
             turns = [_as_played(recorded.turns[index], new) for index, new in played.items()]
         else:
@@ -235,8 +218,12 @@ class ExperimentSuite(Suite[FailedCase]):
         write = outcome_details(source.score).write if focus.together else None
         return RecordedConversation(transcript, focus, write.turn - 1 if write else None)
 
-    def _read(self, job: str, case: str) -> tuple[Case, Transcript]:
-        return self._suite.restore(self._store.case(case)), self._store.transcript(job)
+
+def _by_source(turns: Sequence[Turn]) -> dict[int, Turn]:
+    """An experiment's turns, by the index of the recorded turn that each one plays."""
+    return {
+        index: turn for turn in turns if (index := turn.read_notes(_SourceNotes).of) is not None
+    }
 
 
 def _as_played(recorded: Turn, new: Turn) -> Turn:

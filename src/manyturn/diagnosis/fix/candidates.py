@@ -1,7 +1,7 @@
 """The changes to try: the policies that could matter, and system prompts that a helper writes."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from manyturn.agents.participants import Agent
 from manyturn.agents.policies.base import prompt_tokens, sections
-from manyturn.agents.policies.choice import DEFAULT, choose_policy
+from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
 from manyturn.core.case import Score
 from manyturn.core.hashing import digest
@@ -51,10 +51,14 @@ class ChangeAgent(Struct, frozen=True, tag_field="edit", tag="change-agent"):
     system: str | None = None
     """What `--system` would be given, or None to keep the agent's own."""
 
-    def apply(self, agent: Agent) -> Agent:
-        label = f"{TRIAL}{agent.label} {self.policy} {digest(self.system).hex()[:8]}"
+    def label(self, agent: Agent) -> str:
+        return f"{TRIAL}{agent.label} {self.policy} {digest(self.system).hex()[:8]}"
+
+    def apply(self, agent: Agent, known: Mapping[str, PolicyChoice]) -> Agent:
+        """The changed agent. `known` holds whole policies, since a label omits `timeout`."""
+        policy = known.get(self.policy) or choose_policy(self.policy)
         system = agent.system if self.system is None else self.system
-        return replace(agent, label=label, policy=choose_policy(self.policy), system=system)
+        return replace(agent, label=self.label(agent), policy=policy, system=system)
 
 
 class Skipped(Struct, frozen=True):

@@ -33,7 +33,7 @@ class Halves(NamedTuple):
 
 
 def split(entries: Sequence[Entry], baselines: Baselines[Entry], limit: int) -> Halves:
-    """Deals whole clusters to the halves in turn, so each has its share of failures and tasks.
+    """Gives whole clusters to the halves in turn, so each has its share of failures and tasks.
 
     At most `limit` clusters are held out. They are evenly spaced, which keeps those shares.
     """

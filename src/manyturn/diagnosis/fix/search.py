@@ -10,7 +10,7 @@ from msgspec import Meta, field
 
 from manyturn.agents.participants import Agent, Participants
 from manyturn.agents.policies.base import ROLE as POLICY
-from manyturn.agents.policies.choice import DEFAULT, choose_policy
+from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
 from manyturn.agents.systems import with_systems
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Options, Positive, SystemPrompt
@@ -19,6 +19,7 @@ from manyturn.core.hashing import digest
 from manyturn.core.job import FIX_JOB, FIX_RESULT, TRIAL, Job, Purpose, Status, Step, job_id
 from manyturn.core.model import Model
 from manyturn.core.text import count
+from manyturn.diagnosis.base import warn_of_kept_replies
 from manyturn.diagnosis.fix import candidates
 from manyturn.diagnosis.fix.candidates import WRITER, ChangeAgent, Failure, Skipped
 from manyturn.diagnosis.fix.halves import Conversation, split
@@ -83,7 +84,9 @@ class Fixer:
         suite.preflight(list(self._cases.values()))
         check_variables(suite, participants, list(self._cases.values()))
 
-        self._named = list(_named_edits(self._agent, scope))
+        named = list(map(choose_policy, scope.policies))
+        self._named = list(_named_edits(self._agent, scope.systems, named))
+        self._policies = {policy.label: policy for policy in (*named, self._agent.policy)}
         self._skipped: list[Skipped] = []
         self._trials: dict[ChangeAgent, Trials] = {}
         """Each candidate's trials in the search so far."""
@@ -102,7 +105,7 @@ class Fixer:
         self._check_evidence()
         edits = await self._candidates()
         control = ChangeAgent(self._agent.policy.label)
-        agents = [edit.apply(self._agent) for edit in (control, *edits)]
+        agents = [edit.apply(self._agent, self._policies) for edit in (control, *edits)]
         participants = Participants({agent.label: agent for agent in agents}, self._helpers)
         spent = self._store.spent(trials=True)
         async with Runner(self._store, self._suite, participants, listener, spent) as runner:
@@ -145,12 +148,7 @@ class Fixer:
             )
         if difference_interval([[1.0]] * clusters).low <= 0:
             log.warning("%s held out can prove no gain. Run 30 or more.", count(clusters, "case"))
-        model, earlier = self._agent.model, self._store.spending(trials=True)
-        is_unversioned = model.mutable and model.identity.get("version") is None
-        if is_unversioned and any(row.model == model.label for row in earlier):
-            log.warning(
-                "Earlier trials of %s are kept. If it changed, give it a `version`.", model.label
-            )
+        warn_of_kept_replies([self._agent], self._store.spending(trials=True))
 
     def _playable(self, job: Job) -> Case:
         stored = self._store.case(job.case)
@@ -239,7 +237,7 @@ class Fixer:
         return [edit for edit in edits if edit in kept]
 
     def _playable_of(self, edits: list[ChangeAgent]) -> list[ChangeAgent]:
-        """The edits but those whose trials mostly fault while another's never do.
+        """The edits, leaving out any whose trials mostly fault while another's never do.
 
         A server that wants roles to alternate refuses `drop-replies`, however often it is asked.
         """
@@ -311,7 +309,7 @@ class Fixer:
         recorded result or a policy's recorded work would be wrong in another history.
         """
         agent, recorded = self._agent, self._jobs[conversation.job]
-        label, case = edit.apply(agent).label, self._cases[recorded.case]
+        label, case = edit.label(agent), self._cases[recorded.case]
         replays = repeat is None and agent.forkable and agent.policy.label == DEFAULT
         replays = replays and not (self._imported or self._suite.environment(case))
         # With these in its id, a trial is never taken for one of another model or recording.
@@ -350,12 +348,14 @@ class Fixer:
         self._complete &= all(is_settled(self._store, job) for trials in sides for job, _ in trials)
 
 
-def _named_edits(agent: Agent, scope: FixScope) -> Iterator[ChangeAgent]:
-    """The system prompts and policies that the user named, but for the agent's own."""
-    for *_, text in with_systems([agent.model], scope.systems) if scope.systems else ():
+def _named_edits(
+    agent: Agent, systems: Sequence[str | SystemPrompt], policies: Sequence[PolicyChoice]
+) -> Iterator[ChangeAgent]:
+    """The system prompts and policies that the user named, other than the agent's own."""
+    for *_, text in with_systems([agent.model], systems) if systems else ():
         if text != agent.system:
             yield ChangeAgent(agent.policy.label, text)
-    for policy in map(choose_policy, scope.policies):
+    for policy in policies:
         policy.check(agent.model)
         if policy.label != agent.policy.label:
             yield ChangeAgent(policy.label)
