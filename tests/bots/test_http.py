@@ -145,7 +145,7 @@ def test_start_end_and_a_login_that_expires(try_bot, server, shop, out):
 
 def sse(*events):
     return (
-        "".join(f": ping\r\nevent: m\r\ndata: {json.dumps(it)}\r\n\r\n" for it in events)
+        "".join(f": ping\r\nevent: m\r\ndata: {json.dumps(event)}\r\n\r\n" for event in events)
         + "data: [DONE]\n\n"
     )
 
@@ -153,11 +153,15 @@ def sse(*events):
 @pytest.mark.parametrize(
     ("stream", "kind", "write"),
     [
-        (None, "text/event-stream", lambda text: sse({"begin": 1}, *({"t": it} for it in text))),
+        (
+            None,
+            "text/event-stream",
+            lambda text: sse({"begin": 1}, *({"t": letter} for letter in text)),
+        ),
         (
             None,
             "application/x-ndjson",
-            lambda text: "\n".join(json.dumps({"t": it}) for it in text),
+            lambda text: "\n".join(json.dumps({"t": letter}) for letter in text),
         ),
         ("snapshots", "text/plain", lambda text: sse({"t": text[:3]}, {"t": text})),
     ],
@@ -185,7 +189,7 @@ def test_a_broken_stream_is_never_graded(try_bot, server, broken):
 
 def test_a_stream_that_lacks_its_usual_end_is_played_again(try_bot, server, shop):
     def cutting(call):
-        whole = sse(*({"t": it} for it in shop(call).body["answer"]["text"]))
+        whole = sse(*({"t": letter} for letter in shop(call).body["answer"]["text"]))
         return Raw(whole[: whole.index("\r\n\r\n") + 4] if len(server.calls) == 4 else whole)
 
     server.mind = cutting
@@ -218,7 +222,9 @@ def test_a_tool_check_is_unscored_if_calls_are_not_read(server, shop):
 
 def test_streamed_fragments_of_a_tool_call_are_joined(try_bot, server):
     parts = ({"name": "find", "arguments": ""}, {"arguments": '{"id"'}, {"arguments": ": 7}"})
-    server.mind = lambda call: Raw(sse(*({"used": [{"index": 0, "function": it}]} for it in parts)))
+    server.mind = lambda call: Raw(
+        sse(*({"used": [{"index": 0, "function": part}]} for part in parts))
+    )
     (conversation,) = try_bot(1, reply="t", tool_calls="used", stream="deltas").conversations()
     assert conversation["turns"][0]["tool_calls"][0]["arguments"] == '{"id": 7}'
 
@@ -294,7 +300,7 @@ def test_check_shows_the_exchange_and_finds_forgetting_and_leaks(
 ):
     server.mind = lambda call: answer(shop.hear(session(call), call.body["text"]))
     shown = manyturn_command("check", write_bot(server), status=status).stdout
-    assert all(it in shown for it in (*verdicts, 'sent  POST /chat {"session"', "read  Order"))
+    assert all(text in shown for text in (*verdicts, 'sent  POST /chat {"session"', "read  Order"))
 
 
 class Threads:

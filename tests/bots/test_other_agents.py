@@ -80,7 +80,7 @@ def test_a_bare_model_gets_canned_results_which_stay_in_its_history(server, look
     )
     (conversation,) = run.conversations()
     assert (conversation["score"], len(server.calls)) == (1, 3)
-    assert [it["role"] for it in conversation["messages"]][:4] == [
+    assert [message["role"] for message in conversation["messages"]][:4] == [
         "user",
         "assistant",
         "tool",
@@ -141,7 +141,7 @@ def framework(server, monkeypatch, out):
 def test_the_langgraph_example(framework, server):
     server.mind = lambda call: recall(call.said)
     conversations = framework("langgraph_agent.py:reply", write_orders(3))
-    assert [it["messages"][-1]["content"] for it in conversations] == [
+    assert [each["messages"][-1]["content"] for each in conversations] == [
         f"Order A-100{n}" for n in range(3)
     ]
 

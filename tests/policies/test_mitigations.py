@@ -21,13 +21,13 @@ def chat(*texts):
 
 
 def ranked(run):
-    return next(it["rows"] for it in summary(run)["analyses"] if it["name"] == "policies")
+    return next(table["rows"] for table in summary(run)["analyses"] if table["name"] == "policies")
 
 
 def test_policies_are_ranked_by_the_share_of_the_gap_that_they_win_back(play, server):
     server.mind = lambda call: solve(call.said[-2:])
     rows = ranked(play(settings="full,sharded", policies=["all", "remind", "snowball", "recap"]))
-    assert [(it["policy"], it["recovered"]) for it in rows] == [
+    assert [(row["policy"], row["recovered"]) for row in rows] == [
         ("snowball", 1),
         ("recap", 1),
         ("all", None),
@@ -48,7 +48,7 @@ def test_policies_are_ranked_by_the_share_of_the_gap_that_they_win_back(play, se
 def test_each_fault_has_its_own_cures(tmp_path, cause, cures):
     options = cases_for("sharded", tmp_path, 6)
     run = manyturn.run("sharded", agents=faulty(cause, slip=0), policies=POLICIES, **options)
-    assert {it["policy"] for it in ranked(run) if it["mean"] == 1} == cures
+    assert {row["policy"] for row in ranked(run) if row["mean"] == 1} == cures
 
 
 @pytest.mark.parametrize("policy", [*POLICIES, "consolidate:model"])
@@ -97,7 +97,7 @@ def test_pictures_and_the_tool_calls_under_way_are_kept():
 def test_nothing_that_the_user_said_is_lost_and_the_input_is_untouched(texts, policy):
     messages = chat(*texts)
     before = copy.deepcopy(messages)
-    shown = "".join(it["content"] for it in manyturn.mitigate(messages, policy))
+    shown = "".join(message["content"] for message in manyturn.mitigate(messages, policy))
     assert messages == before
     assert all(text in shown for text in texts[::2])
 

@@ -81,7 +81,7 @@ def shown(server):
 
 def test_none_shows_only_the_system_message_and_the_newest(talk, server):
     talk("none")
-    assert [it["content"] for it in server.calls[-1].messages] == ["Be brief.", TALK[-1]]
+    assert [message["content"] for message in server.calls[-1].messages] == ["Be brief.", TALK[-1]]
 
 
 def test_a_window_is_the_longest_recent_history_that_fits_and_records_the_rest(talk, server):
@@ -144,7 +144,7 @@ def test_notes_outlive_the_window_are_paid_for_and_survive_a_resume(talk, server
     run = talk(f"{policy}:400")
     assert "The pet is Biscuit." in shown(server)
     assert max(map(size, server.calls)) <= 400
-    spending = {it["role"]: it for it in summary(run)["spending"]}
+    spending = {row["role"]: row for row in summary(run)["spending"]}
     (effort,) = summary(run)["efforts"]
     assert effort["calls"] == len(server.calls) == len(TALK) + spending["policy"]["calls"]
     assert effort["cost"] > spending["agent"]["cost"]

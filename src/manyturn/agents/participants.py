@@ -138,11 +138,11 @@ def helper_configs(config: Config, roles: Sequence[str]) -> dict[str, ModelConfi
 
 
 def _connector(config: Config, roles: Sequence[str]) -> Callable[[ModelConfig], Model]:
-    """`base_url` points the `openai/…` models, or else the one other provider in the run."""
+    """What opens a model. `base_url` applies to `openai/…`, or else to the run's one provider."""
     named = (*map(model_config, config.models), *helper_configs(config, roles).values())
     providers = {split_name(model.name)[0] for model in named if model.base_url is None} - {"local"}
-    pointed = providers & {"openai"} or providers
-    if config.base_url and len(pointed) != 1 and not any(model.base_url for model in named):
+    targets = providers & {"openai"} or providers
+    if config.base_url and len(targets) != 1 and not any(model.base_url for model in named):
         raise InputError(
             "--base-url points openai/… models at a server, and this run has none. "
             "Name the model openai/NAME, or give each model its own `base_url` in a run file."
@@ -150,9 +150,7 @@ def _connector(config: Config, roles: Sequence[str]) -> Callable[[ModelConfig], 
     catalog = Catalog()
 
     def connect(model: ModelConfig) -> Model:
-        applies = (
-            model.base_url is None and split_name(model.name)[0] in pointed and len(pointed) == 1
-        )
+        applies = model.base_url is None and targets == {split_name(model.name)[0]}
         return catalog.get(replace(model, base_url=config.base_url) if applies else model)
 
     return connect

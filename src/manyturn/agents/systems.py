@@ -54,4 +54,5 @@ def with_systems(
                     f"{model.label} is sent no system message, so --system would change nothing. "
                     "Give its function a `system` parameter, or put {{system}} in its file."
                 )
-            yield model, model.label + f"{MARK}{prompt.name}" * bool(prompt.text), prompt.text
+            label = f"{model.label}{MARK}{prompt.name}" if prompt.text else model.label
+            yield model, label, prompt.text

@@ -83,7 +83,7 @@ class Session:
     """An environment, from `setup` to `close`. Each method blocks, and any thread may call it.
 
     The user's code runs in one thread, since a SQLite connection must stay where it was opened.
-    Whatever it raises, but for a `ToolError`, is a `Fault`.
+    Whatever it raises, other than a `ToolError`, is a `Fault`.
     """
 
     tools: Sequence[Tool]
@@ -122,7 +122,7 @@ class Session:
             self.restore(before, recorded.changes)
 
     def restore(self, state: State, changes: str) -> None:
-        """Makes the state what these changes make of `state`."""
+        """Sets the environment's state to `state` with these changes applied."""
         self.state = apply_changes(state, decode_changes(changes))
         self._environment.state = private_copy(self.state)
 

@@ -186,7 +186,6 @@ class StateFile(Struct, frozen=True):
 
 @functools.lru_cache(maxsize=16)
 def _read_state(file: StateFile) -> State:
-
     from manyturn.files.yaml import read_yaml  # Slow to import.
 
     if not (path := Path(file.path)).is_file():

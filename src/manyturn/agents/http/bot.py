@@ -1,4 +1,4 @@
-"""The bot as an agent. One that keeps its own history is never sent a turn twice in a session."""
+"""An HTTP bot as an agent. A stateful one is never sent a turn twice in a session."""
 
 import functools
 import logging
@@ -34,8 +34,8 @@ class HttpBot(Model):
 
     def __init__(self, path: Path, label: str) -> None:
         file, self._origin = read_bot(path)
-        self.label, self.described = label, file.http
-        bot = file.http
+        bot, version = file.http, file.version or file.http.version
+        self.label, self.described = label, bot
         self.stateful, self.restarts = not bot.uses("messages"), bot.restarts
         # A bot that is given a session id may keep each request, even if that holds the history.
         self.repeatable = bot.uses("idempotency_key") or not (self.stateful or bot.uses("session"))
@@ -43,9 +43,7 @@ class HttpBot(Model):
             bot.start and bot.start.uses("idempotency_key")
         )
         self._variables_checked = False
-        self.takes_system = any(
-            call.uses("system") or call.uses("messages") for _, call in bot.calls()
-        )
+        self.takes_system = bot.ever_uses("system") or bot.ever_uses("messages")
         self.reports_tools = bot.tool_calls is not None
         self.runs_tools = bot.takes_mcp_url
         self.endpoints = Endpoints(label, bot.mcp_listen, bot.mcp_public_url)
@@ -58,9 +56,7 @@ class HttpBot(Model):
         # Digests, since an address or a body may hold a secret. Headers are left out for that.
         self.identity = {
             "name": label,
-            "version": os.path.expandvars(version)
-            if (version := file.version or bot.version)
-            else None,
+            "version": os.path.expandvars(version) if version else None,
             "base_url": digest(os.path.expandvars(bot.url)).hex()[:8],
             "request": digest(bot.body, bot.form, bot.reply, bot.tool_calls, bot.stream).hex()[:8],
         }
@@ -77,9 +73,8 @@ class HttpBot(Model):
         for trail, call in self.described.calls():
             for part in PARTS:
                 self._require(variables_in(getattr(call, part)), (*trail, part))
-            if not _is_web_address(
-                fill_url(call.url, dict.fromkeys(placeholders_in(call.url), "1"))
-            ):
+            example = fill_url(call.url, dict.fromkeys(placeholders_in(call.url), "1"))
+            if not _is_web_address(example):
                 raise self._origin.error("`url` must look like http://host/path.", (*trail, "url"))
         self._require(variables_in(self.identity["version"]), ("version",))
         bot = self.described
@@ -133,6 +128,7 @@ class HttpBot(Model):
         return _BotSession(self, session)
 
     def explain(self, failure: Failure) -> ManyturnError:
+        """The error to raise for a request that will not be tried again."""
         said = self.describe(failure)
         match failure.cause:
             case Cause.BAD_KEY | Cause.NO_CREDIT:
@@ -143,7 +139,8 @@ class HttpBot(Model):
                 return self._origin.error(f"check `url` and `method`. ({said})", ("http", "url"))
         return Fault(f"{self.label} failed: {said}")
 
-    def misread(self, error: WrongPath) -> ManyturnError:
+    def explain_path(self, error: WrongPath) -> ManyturnError:
+        """The error to raise for a wrong path. It blames the file if no reply was ever read."""
         said = self.client.secrets.hide(str(error))
         if self.retrier.ever_answered:
             return Fault(f"{self.label}: {said}")
@@ -191,7 +188,7 @@ class _BotSession(Model):
         except Failure as failure:
             raise self._bot.explain(failure) from None
         except WrongPath as error:
-            raise self._bot.misread(error) from None
+            raise self._bot.explain_path(error) from None
         return replace(hide_in(reply, self._bot.client.secrets.hide), retries=retries)
 
     async def close_session(self) -> None:
@@ -293,7 +290,7 @@ class _BotSession(Model):
     def _warn_of_system(self, request: Request) -> None:
         if request.messages[0].role != "system" or request.needs_system or not self._bot.stateful:
             return
-        if not any(call.uses("system") for _, call in self._described.calls()):
+        if not self._described.ever_uses("system"):
             self._bot.warn_about("is not sent system messages, since its file has no {{system}}.")
 
     def _note_session(self, response: Response, values: list[Any]) -> None:

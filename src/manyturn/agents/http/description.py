@@ -87,6 +87,10 @@ class Bot(RequestTemplate, frozen=True, kw_only=True):
             if call := getattr(self, name):
                 yield ("http", name), call
 
+    def ever_uses(self, placeholder: str) -> bool:
+        """Whether any of its requests has the placeholder. `uses` looks only at a turn's."""
+        return any(call.uses(placeholder) for _, call in self.calls())
+
     def scenario_placeholders(self) -> Iterator[tuple[str, Trail]]:
         """Each placeholder that is not built in and has no default, and where it is written."""
         for trail, call in self.calls():
@@ -112,9 +116,9 @@ def read_bot(path: Path) -> tuple[BotFile, Origin]:
 
 def _check_placeholders(bot: Bot, origin: Origin) -> None:
     for name, trail in bot.scenario_placeholders():
-        # A slip in a built-in name could leave a bot without its messages or its session.
-        slip = difflib.get_close_matches(name.lower(), _ESSENTIAL, n=1, cutoff=0.85)
-        if "login" in trail or (slip and not any(call.uses(slip[0]) for _, call in bot.calls())):
+        # A typo in a built-in name could leave a bot without its messages or its session.
+        meant = difflib.get_close_matches(name.lower(), _ESSENTIAL, n=1, cutoff=0.85)
+        if "login" in trail or (meant and not bot.ever_uses(meant[0])):
             raise origin.error(f"{{{{{name}}}}} is not known. {suggest(name, PLACEHOLDERS)}", trail)
     for name in bot.variables.keys() & PLACEHOLDERS:
         raise origin.error(f"{{{{{name}}}}} is built in. Rename it.", ("http", "variables"))

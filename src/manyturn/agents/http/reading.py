@@ -47,7 +47,7 @@ class _Piece(NamedTuple):
 
 
 class ReplyReader:
-    """Reads the responses to one of a bot's requests, and learns from them what is usual."""
+    """Reads the responses to one of a bot's requests, and remembers what earlier ones held."""
 
     def __init__(self, bot: Bot, path: str, warn: Callable[[str], None]) -> None:
         self.found_tool_calls = self.found_reply = False
@@ -135,7 +135,9 @@ class ReplyReader:
             if found is None:
                 if event.value is None and kind in _PREFERRED and _opens_json(event.data):
                     raise Failure(Cause.TRANSIENT, "a stream that was cut short")
-            elif kind is not Kind.MARK or self._path != WHOLE:  # `event: end` has data for show.
+            elif (
+                kind is not Kind.MARK or self._path != WHOLE
+            ):  # The data of `event: end` is no reply.
                 pieces.append(_Piece(types, kind, found, event))
         return _decoded(pieces) if self._path == WHOLE else pieces
 
@@ -162,7 +164,7 @@ class ReplyReader:
             if unused and isinstance(piece.found, str) and piece.found.strip() not in text:
                 self._warn(
                     f"has text in events of type {piece.types[-1]!r}, which is not read as its "
-                    "reply. List the types that are under `events` in its file."
+                    "reply. To choose which types are read, list them under `events` in its file."
                 )
 
     def _require_end(self, events: list[Event]) -> None:
@@ -267,11 +269,8 @@ def _text(value: Any, path: str) -> str:
 def _excerpt(value: Any) -> str:
     """The shape of a JSON value, without its contents, which may be private."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{key}: {_excerpt(item)}" for key, item in list(value.items())[:12])
-            + "}"
-        )
+        fields = (f"{key}: {_excerpt(item)}" for key, item in list(value.items())[:12])
+        return f"{{{', '.join(fields)}}}"
     if isinstance(value, list):
         return f"[{_excerpt(value[0])}]" if value else "[]"
     return "null" if value is None else "…"

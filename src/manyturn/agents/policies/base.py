@@ -62,7 +62,7 @@ class History:
 
     def view(self, start: int = 0, memory: str = "") -> View:
         """The turns from `start` on, with `memory` at the end of the system message."""
-        system = "\n\n".join(filter(None, (self.system, memory)))
+        system = sections(self.system or "", memory)
         messages = [Message("system", system)] if system else []
         messages += chain.from_iterable(map(attrgetter("messages"), self.past[start:]))
         return View([*messages, Message("user", self.message)], start)
@@ -112,7 +112,7 @@ class Window:
 
 
 class Nothing:
-    """Only the newest message: the floor, which shows what needs no memory."""
+    """Only the newest message. Its score shows what can be answered with no memory."""
 
     async def show(self, history: History, ask: Effects) -> View:
         return history.view(len(history.past))

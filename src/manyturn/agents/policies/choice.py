@@ -19,10 +19,10 @@ from manyturn.agents.policies.memory import (
     WithScratchpad,
 )
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
-from manyturn.agents.policies.own import file_of, identity_of, maker_of
+from manyturn.agents.policies.own import PolicyCalls, file_of, identity_of, maker_of
 from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
 from manyturn.agents.policies.search import DEFAULT_EMBEDDER, Bm25, Dense, Embedder, Index
-from manyturn.agents.policies.systems import DEFAULT_SIZE, PolicyCalls, Searching
+from manyturn.agents.policies.systems import DEFAULT_SIZE, Searching
 from manyturn.core.errors import InputError, unknown
 from manyturn.core.model import Model
 from manyturn.core.plugins import extensions, load_extension
@@ -63,11 +63,14 @@ _SECONDS = re.compile(r"[0-9]{1,6}(\.[0-9]+)?")
 
 @dataclass(frozen=True)
 class PolicyChoice:
+    """A policy with its options. `open` makes the `Policy` for one conversation."""
+
     name: str = DEFAULT
     size: int | None = None
     timestamped: bool = False
     embedder: Embedder | None = None
     by_model: bool = False
+    """For `consolidate`: the agent's model rewrites the request."""
     k: int | None = None
     """How many texts a memory system is asked for."""
     version: str | None = None

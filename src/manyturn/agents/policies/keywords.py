@@ -92,7 +92,7 @@ class KeywordSearch:
         self._by_prefix: dict[str, dict[str, None]] = defaultdict(dict)
         self._speakers: dict[str, set[str]] = {}
         self._times: dict[str, set[str]] = defaultdict(set)
-        """The times that each day has."""
+        """For each day, the distinct times of its turns."""
 
     def add(self, turns: Sequence[Mapping[str, str]]) -> None:
         first, in_session = len(self._passages), Counter[str]()

@@ -18,31 +18,31 @@ DEFAULT_ROOM = 16_000
 _LONGEST_NOTES = 1000
 
 
-def room_of(history: History) -> int:
+def _room_of(history: History) -> int:
     return history.room or DEFAULT_ROOM
 
 
-def notes_limit(history: History) -> int:
-    return max(16, min(_LONGEST_NOTES, room_of(history) // 6))
+def _notes_limit(history: History) -> int:
+    return max(16, min(_LONGEST_NOTES, _room_of(history) // 6))
 
 
-def latest(history: History) -> str:
+def _latest(history: History) -> str:
     """The last turn and the new message, cut to leave room for notes and instructions."""
-    share = room_of(history) // 5
+    share = _room_of(history) // 5
     before = clip(str(history.past[-1]), share) if history.past else ""
     return sections(
         section("The turn before", before), section("New message", clip(history.message, share))
     )
 
 
-async def write(ask: Effects, instruction: str, material: str, limit: int) -> str | None:
+async def _write(ask: Effects, instruction: str, material: str, limit: int) -> str | None:
     """What the agent's model writes by the instruction, or None if the material was too long."""
     messages = [Message("system", instruction), Message("user", material)]
     reply = await ask(ROLE, messages, max_tokens=limit)
     return None if Flag.OVERFLOW in reply.flags else clip(reply.text.strip(), limit)
 
 
-async def fill_in(
+async def _fill_in(
     ask: Effects, instruction: str, material: str, blank: dict[str, Any], limit: int
 ) -> dict[str, Any]:
     """Has the model fill in `blank`, a form of strings and lists. Unreadable parts stay blank."""
@@ -60,6 +60,7 @@ async def fill_in(
 
 
 def _like(empty: object, value: object) -> str | list[str]:
+    """The value as text or as a list of texts, whichever `empty` is."""
     if empty == []:
         return [str(_like("", item)) for item in (value if isinstance(value, list) else [value])]
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -79,20 +80,20 @@ class RollingSummary:
         self._covered = 0
 
     async def show(self, history: History, ask: Effects) -> View:
-        room = room_of(history)
+        room = _room_of(history)
         if history.earliest(room, self._memory()) > self._covered:
             # Folding down to half the room leaves many turns until the next call.
             end = history.earliest(room // 2, self._memory())
             old = "\n".join(map(str, history.past[self._covered : end]))
             for page in paginate(old, max(1, room // 2)):
-                await self._fold(page, ask, notes_limit(history))
+                await self._fold(page, ask, _notes_limit(history))
             self._covered = end
         return history.view(self._covered, self._memory())
 
     async def _fold(self, page: str, ask: Effects, limit: int) -> None:
         """Merges a page into the summary. A page that is too long is halved, so none is lost."""
         material = sections(section("Summary", self._summary), section("New part", page))
-        written = await write(ask, _SUMMARISE, material, limit)
+        written = await _write(ask, _SUMMARISE, material, limit)
         self._summary = written or self._summary
         if written is None and (size := count_tokens(page)) > 2 * _SMALLEST_PAGE:
             for half in paginate(page, (size + _SMALLEST_PAGE) // 2):
@@ -123,7 +124,7 @@ class Retrieval:
 
     async def show(self, history: History, ask: Effects) -> View:
         queries = [history.message, *await self._prepare(history, ask)]
-        room, notes = room_of(history), section("Your notes", self._notes)
+        room, notes = _room_of(history), section("Your notes", self._notes)
         await self._archive.take(history.past, history.earliest(room // 2, notes))
         start = self._archive.turns
         spare = room - prompt_tokens(history.view(start, sections(notes, _EXCERPTS)).messages)
@@ -137,17 +138,17 @@ class Retrieval:
 
 class WithProfile(Retrieval):
     async def _prepare(self, history: History, ask: Effects) -> list[str]:
-        limit = notes_limit(history)
-        material = sections(section("Profile", self._notes), latest(history))
-        form = await fill_in(ask, _PROFILE, material, {"queries": [], "profile": []}, 2 * limit)
+        limit = _notes_limit(history)
+        material = sections(section("Profile", self._notes), _latest(history))
+        form = await _fill_in(ask, _PROFILE, material, {"queries": [], "profile": []}, 2 * limit)
         self._notes = clip("\n".join(form["profile"]), limit) or self._notes
         return list(form["queries"][:_MOST_QUERIES])
 
 
 class WithScratchpad(Retrieval):
     async def _prepare(self, history: History, ask: Effects) -> list[str]:
-        material = sections(section("Scratchpad", self._notes), latest(history))
-        self._notes = await write(ask, _SCRATCHPAD, material, notes_limit(history)) or self._notes
+        material = sections(section("Scratchpad", self._notes), _latest(history))
+        self._notes = await _write(ask, _SCRATCHPAD, material, _notes_limit(history)) or self._notes
         return []
 
 
@@ -169,14 +170,14 @@ class Paged:
         self._core: list[str] = []
 
     async def show(self, history: History, ask: Effects) -> View:
-        room, limit = room_of(history), notes_limit(history)
+        room, limit = _room_of(history), _notes_limit(history)
         await self._archive.take(history.past, history.earliest(room // 2))
         queries: list[str] = []
         found = warning = ""
         for _ in range(_STEPS):
             searched = section("Searched for", "\n".join(queries))
-            material = sections(self._memory(found), searched, warning, latest(history))
-            form = await fill_in(ask, _MANAGE_MEMORY, material, _BLANK, 2 * limit)
+            material = sections(self._memory(found), searched, warning, _latest(history))
+            form = await _fill_in(ask, _MANAGE_MEMORY, material, _BLANK, 2 * limit)
             warning = "" if await self._edit(form, limit, history.query is None) else _FULL
             if form["search"] and form["search"] not in queries:
                 queries.append(form["search"])

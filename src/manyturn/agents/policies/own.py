@@ -1,19 +1,58 @@
-"""A user's own policy: telling a memory system from a function, and noticing an edit to it."""
+"""A user's own policy: what kind it is, how it is called, and how an edit to it is noticed."""
 
 import copy
 import functools
 import inspect
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from manyturn.core.errors import InputError
+from manyturn.core.errors import Fault, InputError
 from manyturn.core.hashing import digest
+from manyturn.core.plugins import describe_with_place
+from manyturn.core.text import shorten
+from manyturn.core.threads import CallOutcome
+from manyturn.core.timing import TimedCalls
 from manyturn.files.text import sha256
 
+log = logging.getLogger("manyturn")
+
 _METHODS = {"add": ("turns",), "search": ("query", "k")}
+
+
+class TimedOut(Fault):
+    """A call of a user's policy passed its time limit."""
+
+
+class PolicyCalls:
+    """Calls a user's policy, and raises `Fault` if it raises or takes too long."""
+
+    def __init__(self, name: str, timeout: float, is_async: bool) -> None:
+        """An async policy is also made and closed on the event loop, and any other in a thread."""
+        self._name, self._timeout, self._is_async = name, timeout, is_async
+        self._calls = TimedCalls(timeout)
+
+    async def run(self, method: str, call: Callable[[], Any]) -> CallOutcome[Any]:
+        who = f"`{method}` of {self._name}" if method else f"The policy {self._name}"
+        try:
+            outcome = await self._calls.run(call, on_the_loop=self._is_async)
+        except TimeoutError:
+            self._calls.close()  # Its thread may never come back, so later calls get another.
+            self._calls = TimedCalls(self._timeout)
+            raise TimedOut(
+                f"{who} did not return within {self._timeout:g} s. "
+                "If it needs longer, give the policy the option timeout=SECONDS."
+            ) from None
+        if (error := outcome.error) is not None:
+            log.debug("%s failed", who, exc_info=error)
+            raise Fault(f"{who} raised {shorten(describe_with_place(error), 400).rstrip('.')}.")
+        return outcome
+
+    def close(self) -> None:
+        self._calls.close()
 
 
 def maker_of(target: Any, name: str) -> Callable[[], Any] | None:
@@ -24,7 +63,9 @@ def maker_of(target: Any, name: str) -> Callable[[], Any] | None:
         if not inspect.isclass(kind):
             return _copier(target, name)
         if not _accepts(target):
-            raise InputError(f"{name} is made with no arguments. Give each of its own a default.")
+            raise InputError(
+                f"{name} is made with no arguments. Give each of its parameters a default."
+            )
         return target  # type: ignore[no-any-return]
     if callable(target) and _accepts(target, "messages"):
         return None

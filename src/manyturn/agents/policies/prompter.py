@@ -37,7 +37,7 @@ class Prompter:
         """The prompt for a question that is not remembered. A memory system is asked `query`."""
         history = History(system, self._past, text, self._room, self._turn, query)
         policy = self._policy
-        if isinstance(policy, Mitigating | Rewriting):  # They repeat requests, and here are none.
+        if isinstance(policy, Mitigating | Rewriting):  # They only restate the user's requests.
             return as_one_question(history.view(), history, self._stored)
         if isinstance(policy, Retrieval | Paged):  # Their notes would remember the question.
             policy = copy.copy(policy)
@@ -56,7 +56,7 @@ class Prompter:
         self.end_turn()
 
     def end_turn(self, fitted: bool = True) -> None:
-        """A limit that was lowered in vain is put back, since the question itself was too long."""
+        """Ends a turn. If no prompt `fitted`, the question was too long, so the limit goes back."""
         self._room = self._earlier_room = self._room if fitted else self._earlier_room
         self._turn += 1
         self._refused = math.inf

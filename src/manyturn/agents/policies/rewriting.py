@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from manyturn.agents.policies.base import ROLE, History, View
 from manyturn.agents.policies.mitigations import REWRITE, Mitigation, consolidate
-from manyturn.agents.policies.systems import PolicyCalls
+from manyturn.agents.policies.own import PolicyCalls
 from manyturn.core.errors import Fault
 from manyturn.core.job import Piece, as_pieces
 from manyturn.core.messages import Message
@@ -54,22 +54,20 @@ class PluginPolicy:
 
     async def _call(self, whole: tuple[Message, ...]) -> list[Piece]:
         """The function's result as slices of the history, which keeps the journal small."""
-        who = f"The policy {self.name}"
-        outcome = await self.calls.run("", lambda: self.function(list(map(_plain, whole))))
+        outcome = await self.calls.run(
+            "", lambda: self.function(list(map(msgspec.to_builtins, whole)))
+        )
         what = f"What the policy {self.name} returned"
         messages = validate(outcome.value, tuple[Message, ...], what)
         if not any(message.role == "user" for message in messages):
-            raise Fault(f"{who} left no message of the user's. Keep at least the newest.")
+            raise Fault(
+                f"The policy {self.name} left no message of the user's. Keep at least the newest."
+            )
         return list(as_pieces(messages, whole))
 
 
-def _plain(message: Message) -> dict[str, Any]:
-    plain: dict[str, Any] = msgspec.to_builtins(message)
-    return plain
-
-
 class Rewriting:
-    """`consolidate`, with the agent's own model as the writer. If it fails, the list stands."""
+    """`consolidate`, with the agent's own model as the writer. If it fails, a list is sent."""
 
     async def show(self, history: History, ask: Effects) -> View:
         request = ""
@@ -77,6 +75,5 @@ class Rewriting:
             said = bulleted([*(exchange.user for exchange in history.past), history.message])
             reply = await ask(ROLE, [Message("user", REWRITE + said)], example=said)
             request = "" if reply.flags else reply.text
-        return await Mitigating(lambda messages: consolidate(messages, lambda _: request)).show(
-            history, ask
-        )
+        consolidating = Mitigating(lambda messages: consolidate(messages, lambda _: request))
+        return await consolidating.show(history, ask)

@@ -161,6 +161,8 @@ _CANDIDATES = 100
 
 
 class Archive:
+    """The turns that have left the prompt, as passages that can be searched."""
+
     def __init__(self, index: Index) -> None:
         self.turns = 0
         """How many of the oldest turns it holds."""

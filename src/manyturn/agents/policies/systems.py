@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from manyturn.agents.policies.base import Exchange, History, View, prompt_tokens
+from manyturn.agents.policies.own import PolicyCalls, TimedOut
 from manyturn.agents.policies.stored import StoredExchange, line_tokens, memory_section
 from manyturn.core.errors import Fault
 from manyturn.core.hashing import digest
@@ -18,10 +19,8 @@ from manyturn.core.machine import key_hider
 from manyturn.core.memory import Entry, Recalled
 from manyturn.core.messages import MAX_REPLY_BYTES
 from manyturn.core.model import Effects
-from manyturn.core.plugins import describe_with_place
-from manyturn.core.text import moment, shorten
+from manyturn.core.text import moment
 from manyturn.core.threads import CallOutcome
-from manyturn.core.timing import TimedCalls
 from manyturn.core.tokens import clip
 
 log = logging.getLogger("manyturn")
@@ -29,38 +28,6 @@ log = logging.getLogger("manyturn")
 DEFAULT_SIZE = 2000
 _MOST_TIMEOUTS = 3
 """After this many searches in a row have timed out, a history's other questions do not wait."""
-
-
-class TimedOut(Fault):
-    """A call of a user's policy passed its time limit."""
-
-
-class PolicyCalls:
-    """Calls a user's policy, and raises `Fault` if it raises or takes too long."""
-
-    def __init__(self, name: str, timeout: float, is_async: bool) -> None:
-        """An async policy is also made and closed on the event loop, and any other in a thread."""
-        self._name, self._timeout, self._is_async = name, timeout, is_async
-        self._calls = TimedCalls(timeout)
-
-    async def run(self, method: str, call: Callable[[], Any]) -> CallOutcome[Any]:
-        who = f"`{method}` of {self._name}" if method else f"The policy {self._name}"
-        try:
-            outcome = await self._calls.run(call, on_the_loop=self._is_async)
-        except TimeoutError:
-            self._calls.close()  # Its thread may never come back, so later calls get another.
-            self._calls = TimedCalls(self._timeout)
-            raise TimedOut(
-                f"{who} did not return within {self._timeout:g} s. "
-                "If it needs longer, give the policy the option timeout=SECONDS."
-            ) from None
-        if (error := outcome.error) is not None:
-            log.debug("%s failed", who, exc_info=error)
-            raise Fault(f"{who} raised {shorten(describe_with_place(error), 400).rstrip('.')}.")
-        return outcome
-
-    def close(self) -> None:
-        self._calls.close()
 
 
 class _Search(Struct, frozen=True, omit_defaults=True):
