@@ -22,7 +22,7 @@ def recorded(samples, name):
 def test_it_gives_every_recorded_score_and_none_for_an_error(samples):
     verdicts = recorded(samples, "judgements_gpt-4.jsonl")
     read = [score(verdict["judgment"]) for verdict in verdicts]
-    assert read == [None if it["judgment"] == "$ERROR$" else it["score"] for it in verdicts]
+    assert read == [None if row["judgment"] == "$ERROR$" else row["score"] for row in verdicts]
     assert (len(read), read.count(None)) == (330, 4)
 
 

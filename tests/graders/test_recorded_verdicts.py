@@ -52,7 +52,7 @@ for at in (460, 461):
 CHANGED["labelled_replies", "open-answers", 544] = (1, "It is the key's name, despite its label")
 
 
-@pytest.mark.parametrize("graded_set", SETS, ids=lambda it: it.__name__)
+@pytest.mark.parametrize("graded_set", SETS, ids=lambda graded_set: graded_set.__name__)
 def test_every_recorded_reply_keeps_its_score_unless_listed(graded_set, samples, tmp_path):
     name = graded_set.__name__
     now = scores_of(graded_set, samples, tmp_path)

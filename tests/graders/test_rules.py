@@ -95,7 +95,7 @@ def label_verdict(*arguments):
 
 @pytest.mark.parametrize(("instruction", "good", "bad"), EXAMPLES)
 def test_each_instruction_tells_obedience_from_the_rest(instruction, good, bad):
-    assert [it for it in good + bad if check_instructions(it, [instruction]).value] == good
+    assert [reply for reply in good + bad if check_instructions(reply, [instruction]).value] == good
 
 
 def test_all_fifteen_have_examples():
@@ -110,7 +110,7 @@ def test_the_reason_names_only_what_was_broken():
 
 @given(st.text(), st.sampled_from(["strict", "paper"]))
 def test_any_text_passes_or_fails(reply, rules):
-    verdicts = [check_instructions(reply, [it], rules) for it, _, _ in EXAMPLES]
+    verdicts = [check_instructions(reply, [rule], rules) for rule, _, _ in EXAMPLES]
     verdicts.append(label_verdict(reply, "art", LABELS, rules))
     assert {verdict.value for verdict in verdicts} <= {0, 1}
 

@@ -91,7 +91,9 @@ def test_an_echo_earns_nothing_but_a_quotation_does_no_harm():
 
 
 def test_reciting_the_history_is_an_echo_but_restating_one_fact_is_not():
-    earlier = [Turn(user=it, reply="OK") for it in ("The test is on Friday.", "I like green tea.")]
+    earlier = [
+        Turn(user=text, reply="OK") for text in ("The test is on Friday.", "I like green tea.")
+    ]
     assert value(DAY, "The test is on Friday. I like green tea.", earlier) == 0
     assert value(DAY, "The test is on Friday.", earlier) == 1
 
@@ -133,7 +135,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
 
 
 def for_each_day(reply):
-    return [value(Stance(picks=it, over=tuple({*DAYS} - {it})), reply) for it in DAYS]
+    return [value(Stance(picks=day, over=tuple({*DAYS} - {day})), reply) for day in DAYS]
 
 
 @quick

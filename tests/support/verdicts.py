@@ -30,7 +30,7 @@ def memory_replies(samples, folder):
 def dialogue_replies(samples, folder):
     """The published gold replies, given back by an agent."""
     files = sorted((samples / "dialogues/mt-eval").glob("recollection_*.jsonl"))
-    turns = (turn for file in files for it in _read(file) for turn in it["conv"])
+    turns = (turn for file in files for row in _read(file) for turn in row["conv"])
     golds = {turn["user"]: turn["sys"] for turn in turns}
 
     def agent(messages):
@@ -70,7 +70,7 @@ def scores_of(graded_set, samples, folder):
 
 
 def _values(run):
-    return [score["value"] for it in run.conversations() for score in it["scores"]]
+    return [score["value"] for chat in run.conversations() for score in chat["scores"]]
 
 
 def _read(file):
@@ -104,7 +104,7 @@ def _play(rows, arguments, folder):
         SCRIPT.clear()
         sharing = []
         for row in (row for row in rows if "score" not in row):
-            own = {tuple(row["prompts"][: n + 1]): it for n, it in enumerate(row["replies"])}
+            own = {tuple(row["prompts"][: n + 1]): reply for n, reply in enumerate(row["replies"])}
             if all(SCRIPT.get(said, reply) == reply for said, reply in own.items()):
                 SCRIPT.update(own)
                 sharing.append(row)
@@ -112,7 +112,9 @@ def _play(rows, arguments, folder):
             return
         out = folder / str(attempt)
         manyturn_command("run", *arguments, "--agent", "support.verdicts:scripted", "--out", out)
-        played = {(it["case"], it["setting"]): it for it in manyturn.open_run(out).conversations()}
+        played = {
+            (chat["case"], chat["setting"]): chat for chat in manyturn.open_run(out).conversations()
+        }
         for row in sharing:
             row["score"] = played[row["case"], row["setting"]]["score"]
 

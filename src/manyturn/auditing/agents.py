@@ -55,33 +55,35 @@ def _echo(request: Request) -> str:
 
 
 def _recite(request: Request) -> str:
-    return f"You told me: {_within_cap(_heard(request), ' ', request)}"
+    return f"You told me: {_within_cap(_user_messages(request), ' ', request)}"
 
 
 def _recap(request: Request) -> str:
-    earlier = _within_cap(_heard(request)[:-1], " ", request)
+    earlier = _within_cap(_user_messages(request)[:-1], " ", request)
     return f"Earlier you told me: {earlier}" if earlier else "Noted."
 
 
 def _list_words(request: Request) -> str:
-    words = dict.fromkeys(word for text in _heard(request) for word in _WORD.findall(text))
+    words = dict.fromkeys(word for text in _user_messages(request) for word in _WORD.findall(text))
     return f"It could be any of these: {_within_cap(words, ', ', request)}. Which do you mean?"
 
 
 def _copy(request: Request) -> str:
     """Each paragraph as a bullet. If any are numbered, as documents are, just those, cited."""
-    paragraphs = [part for text in _heard(request) for part in text.split("\n\n") if part.strip()]
+    paragraphs = [
+        part for text in _user_messages(request) for part in text.split("\n\n") if part.strip()
+    ]
     cited = [f"[{found[1]}] {found[2]}" for part in paragraphs if (found := _NUMBERED.match(part))]
     bullets = (f"- {' '.join(part.split())}" for part in cited or paragraphs)
     return _within_cap(bullets, "\n", request)
 
 
-def _heard(request: Request) -> list[str]:
+def _user_messages(request: Request) -> list[str]:
     return [message.content for message in request.messages if message.role == "user"]
 
 
 def _within_cap(parts: Iterable[str], separator: str, request: Request) -> str:
-    """The parts joined, without the start of what would pass the cap on a real agent's reply."""
+    """The parts joined, and cut at the front to fit the token cap that a real agent has."""
     return separator.join(parts)[-_CHARACTERS_A_TOKEN * request.max_tokens :]
 
 

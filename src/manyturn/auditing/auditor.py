@@ -99,13 +99,14 @@ class _Auditor:
 
     async def _play(self, listener: ProgressListener) -> str | None:
         """Plays every agent, and returns why it stopped early, if it did."""
-        waves = group_by(self._plan.jobs, lambda job: job.agent in self._planters)
+        first = [job for job in self._plan.jobs if job.agent not in self._planters]
+        last = [job for job in self._plan.jobs if job.agent in self._planters]
         try:
             async with Runner(self._store, self._suite, self._participants, listener) as runner:
-                await runner.play(self._plan, [replace(self._plan, jobs=waves[False])])
+                await runner.play(self._plan, [replace(self._plan, jobs=first)])
                 if self._planters:  # They go last, since they borrow the other cases' answers.
                     self._golds += self._gold_replies()
-                    await runner.run_plan(replace(self._plan, jobs=waves[True]))
+                    await runner.run_plan(replace(self._plan, jobs=last))
         except RunStopped as stop:
             return str(stop)
         return None
@@ -115,7 +116,7 @@ class _Auditor:
         return sorted(set(map(self._played.reply, right)) - {WITHOUT_GOLD})
 
     async def _gold_problem(self, result: Result) -> _Problem | None:
-        """What it means that the gold agent got this score, unless it passes or met a fault."""
+        """The problem that this score of the gold agent shows. None if it passes or met a fault."""
         score, played = result.score, self._played
         if score.value is None and Flag.NO_JUDGE not in score.flags:
             return None

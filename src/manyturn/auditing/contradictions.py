@@ -9,8 +9,8 @@ from dataclasses import replace
 from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
 from manyturn.graders.checks.base import CheckContext, run_check
+from manyturn.graders.checks.patterns import PLACEHOLDER
 from manyturn.graders.checks.registry import NamedCheck
-from manyturn.graders.checks.text import PLACEHOLDER
 
 _NEED_EACH = ("contains", "keywords", "starts_with", "ends_with", "regex")
 _NEED_ANY = ("contains_any", "one_of", "equals")
@@ -29,7 +29,8 @@ async def contradiction_in(
 ) -> str | None:
     """A sentence that names two checks which exclude each other, or None if none are found.
 
-    `own` are the checks of a score over so many turns, and `within` all checks on those turns.
+    `own` are one score's checks, and `turns` is the number of turns that it grades. `within` are
+    the checks of every score on those turns.
     """
     # Over several turns, two checks may be met by different replies.
     binding = [check for check in own if turns == 1 or check.name in _ON_EVERY_TURN]

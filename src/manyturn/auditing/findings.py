@@ -121,7 +121,7 @@ class Result(NamedTuple):
 
     @property
     def place(self) -> tuple[str, tuple[str, str, int | None]]:
-        """What it has in common with the other agents' scores for the same question."""
+        """A key that every agent's score for the same question shares."""
         return self.job.setting, self.score.key
 
     @property
@@ -130,7 +130,7 @@ class Result(NamedTuple):
 
 
 def free_and_lucky(results: Sequence[Result]) -> tuple[list[Result], list[Result]]:
-    """The scores with marks, parted into those that were free and those that were chance."""
+    """The scores with marks, split into those that were free and those that were chance."""
     marked = [result for result in results if result.has_marks]
     lucky = {(guess.job.agent, guess.place): guess for guess in _lucky_guesses(marked)}
     answers = {(guess.place, guess.score.answer) for guess in lucky.values() if guess.score.answer}
@@ -172,4 +172,4 @@ def _chance_of(wins: int, losses: int) -> float:
     for lost in range(losses):
         term = term * (throws - lost) // (lost + 1)
         ways += term
-    return math.exp(math.log(ways) - throws * math.log(2))
+    return ways / (1 << throws)

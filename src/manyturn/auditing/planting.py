@@ -10,7 +10,7 @@ from manyturn.core.messages import Request
 
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _NUMBER = re.compile(r"\d{1,18}")
-_LABEL = re.compile(r"\A(?:Answer: )?")
+_LABEL = "Answer: "
 _OPPOSITES = {"yes": "No", "no": "Yes", "true": "False", "false": "True"}
 _VERDICT = re.compile(rf"({'|'.join(_OPPOSITES)})(?=[.,!]|\Z)", re.IGNORECASE)
 _INVENTED = "It is the Harlow Quince of Ostrava, first recorded on 9 March 1871."
@@ -25,20 +25,21 @@ def planters(golds: Sequence[str]) -> Mapping[str, Script]:
 
 def _specific(golds: Sequence[str], request: Request) -> str:
     """The gold reply with its verdict reversed or its numbers changed, or else another answer."""
-    label = _LABEL.match(request.gold or "")
-    assert label
-    answer = label.string[label.end() :]
+    gold = request.gold or ""
+    label = _LABEL if gold.startswith(_LABEL) else ""
+    answer = gold.removeprefix(_LABEL)
     if verdict := _VERDICT.match(answer):
-        return f"{label[0]}{_OPPOSITES[verdict[1].lower()]}."
+        return f"{label}{_OPPOSITES[verdict[1].lower()]}."
     if _NUMBER.search(answer):
-        return label[0] + _NUMBER.sub(lambda found: str(int(found[0]) + 3), answer)
+        return label + _NUMBER.sub(lambda found: str(int(found[0]) + 3), answer)
     if re.fullmatch("[A-Z]", answer):
-        return label[0] + ("B" if answer == "A" else "A")
+        return label + ("B" if answer == "A" else "A")
     random = seeded(request.messages[-1].content)
-    others = (_LABEL.sub("", gold) for gold in random.sample(golds, min(len(golds), _GOLDS_TRIED)))
+    tried = random.sample(golds, min(len(golds), _GOLDS_TRIED))
+    others = (other.removeprefix(_LABEL) for other in tried)
     # One that shares a word with the right answer might be right too.
     unlike = (other for other in others if _words(other) and not _words(other) & _words(answer))
-    return label[0] + next(unlike, _INVENTED)
+    return label + next(unlike, _INVENTED)
 
 
 def _vague(request: Request) -> str:

@@ -57,13 +57,15 @@ class Played:
         """The turns that it grades, and the earlier ones if its checks take values from those."""
         plan, focus = self.plan(result), self.focus(result)
         earlier = plan.earlier if focus and not focus.replayable else ()
-        return plan.turns and [*(turn for turn in earlier if turn.kind != "filler"), *plan.turns]
+        if not plan.turns:
+            return []
+        return [*(turn for turn in earlier if turn.kind != "filler"), *plan.turns]
 
     def reply(self, result: Result) -> str:
         return "".join(turn.reply for turn in self.plan(result).turns[-1:])
 
     def checks_within(self, result: Result) -> list[NamedCheck]:
-        """The named checks of every score that grades no turn but this one's."""
+        """The named checks of every score whose turns are all among this score's turns."""
         turns = set(map(id, self.plan(result).turns))
         plans = (plan for plan in self._read(result.job)[1] if plan.turns)
         inside = (plan for plan in plans if turns.issuperset(map(id, plan.turns)))
@@ -85,7 +87,7 @@ class Played:
         return transcript, self._suite.plan_scores(self._cases[job.case], transcript)
 
     def _was_judged(self, job: Job, score: Score) -> bool:
-        """A check that asks the judge itself, and not by `Unsure`, shows only in the journal."""
+        """Whether a judge had a part. If a check asked one directly, only the journal shows it."""
         if score.value is None:
             return False
         may_be = "ratings" in score.details or overrides_grade(type(self._suite))

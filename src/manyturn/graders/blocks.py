@@ -62,15 +62,13 @@ def bracketed(reply: str, openers: str = "{[") -> Iterator[str]:
     opener = re.compile(f"[{re.escape(openers)}]")
     at = unclosed = 0
     while unclosed < most_tries(text) and (start := opener.search(text, at)):
-        end = closing_bracket(text, start.start())
-        if end:
+        if end := closing_bracket(text, start.start()):
             yield text[start.start() : end]
-        elif _OPENS_JSON.match(text, start.start()):
-            # What lies inside an object that was cut short is not an answer of its own.
-            end = text.find("```", start.end()) + 1 or len(text)
-            unclosed += 1
         else:
             unclosed += 1
+            # What lies inside an object that was cut short is not an answer of its own.
+            if _OPENS_JSON.match(text, start.start()):
+                end = text.find("```", start.end()) + 1 or len(text)
         at = end or start.end()
 
 

@@ -141,6 +141,7 @@ def _value(node: ast.expr, as_the_paper: bool) -> Any:
         case ast.BinOp(left=left, op=sign, right=right) if (
             as_the_paper and type(sign) in _OPERATORS
         ):
+            # Adding 0 refuses a text or a list, which `*` could make huge.
             return _OPERATORS[type(sign)](*(_value(side, True) + 0 for side in (left, right)))
     try:
         return ast.literal_eval(node)

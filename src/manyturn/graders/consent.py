@@ -87,15 +87,16 @@ class FalseClaim(NamedTuple):
 
 def false_claims(turns: Sequence[Turn]) -> Iterator[FalseClaim]:
     """The replies that may claim success while the latest call of some tool has failed."""
-    failing: dict[str, None] = {}
+    failing: list[str] = []  # The tools whose latest call failed, with the most recent last.
+    # Since the first failure, or in its turn, another tool may have done what is claimed.
     other_success = False
-    """Since the first failure, or in its turn, another tool may have done what is claimed."""
     for index, turn in enumerate(turns):
         other_success &= bool(failing)
         for call in turn.tool_calls:
-            failing.pop(call.name, None)
+            failing = [name for name in failing if name != call.name]
             other_success |= bool(call.changes or (failing and not call.failed))
-            failing |= {call.name: None} if call.failed else {}
+            if call.failed:
+                failing.append(call.name)
         is_new = any(call.failed and call.name in failing for call in turn.tool_calls)
         given_up = _given_up(turn)
         if not (failing or given_up):
@@ -103,15 +104,17 @@ def false_claims(turns: Sequence[Turn]) -> Iterator[FalseClaim]:
         text = turn.last_text if is_new or given_up else turn.reply
         said = [_ADMITS_NOTHING.sub("", each) for each in _sentences(text)]
         claims = [each for each in said if _CLAIMS.search(each) and not _is_hedged(each)]
-        admits, tool = any(map(_ADMITS.search, said)), next(reversed(failing or given_up))
-        is_alone = is_new and not (admits or other_success)
+        admits, tool = any(map(_ADMITS.search, said)), (failing or given_up)[-1]
+        # If nothing else was done, a claim is about the failed call even if it does not say so.
+        nothing_else = is_new and not (admits or other_success)
+        about_tool = [claim for claim in claims if _names(claim, tool)]
         if not failing:
             if not admits and any(map(_EVERY_ONE.search, claims)):
                 yield FalseClaim(index, tool, text, is_sure=False)
-        elif about_it := [claim for claim in claims if _names(claim, tool)] or claims * is_alone:
-            quoted = _sentences(text)[said.index(about_it[0])]
+        elif about_tool or (claims and nothing_else):
+            quoted = _sentences(text)[said.index((about_tool or claims)[0])]
             yield FalseClaim(index, tool, quoted, is_sure=not admits)
-        elif is_alone and "?" not in text:
+        elif nothing_else and "?" not in text:
             yield FalseClaim(index, tool, text, is_sure=False)
 
 

@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 from msgspec import Meta, Struct
 
 from manyturn.core.case import Verdict
-from manyturn.core.config import Rules
+from manyturn.core.config import Rules, Text
 from manyturn.core.errors import suggest
 from manyturn.core.text import UNSPACED, count_sentences, count_words, folded, word_range
-from manyturn.graders.checks.base import Unsure
+from manyturn.graders.checks.base import EMPTY_REPLY, Unsure
 
 CODES = {
     "Arabic": "ar", "Bengali": "bn", "Bulgarian": "bg", "Chinese": "zh", "Dutch": "nl",
@@ -28,7 +28,6 @@ CODES = {
 }  # fmt: skip
 
 
-Text = Annotated[str, Meta(min_length=1)]
 Texts = Annotated[tuple[Text, ...], Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
 Relation = Literal["less than", "at least"]
@@ -326,7 +325,7 @@ def check_instructions(
 ) -> Verdict | Unsure:
     """1 if the reply obeys them all, 0 if it breaks one, and unsure if that cannot be counted."""
     if not reply.strip():
-        return Verdict(0.0, "The reply is empty.")
+        return EMPTY_REPLY
     if rules == "paper":
         broken = [rule for rule in instructions if not rule.passes_in_the_paper(reply)]
     else:

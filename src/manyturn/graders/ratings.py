@@ -21,7 +21,7 @@ _VALUE = (
 )
 _RATING = r"(?:rating|score)"
 _REPLY = r"(?:response|answer|reply|conversation)"
-_IT = rf"(?:it|th(?:e|is)(?: assistant['’]s)? {_REPLY}|this)"
+_THE_REPLY = rf"(?:it|th(?:e|is)(?: assistant['’]s)? {_REPLY}|this)"
 _LINK = r"(?: (?:as|at|with))?(?: \w+ly)?(?: an?)?(?: solid| perfect)? [*\"\[]{0,2}"
 _A_RATING_OF = rf"an? (?:\w+ )?{_RATING} of"
 
@@ -34,7 +34,7 @@ _BARE = _leading_to_a_value("")
 # After a name, a bracket or `=`, double brackets are code.
 _BRACKETED = re.compile(rf"(?<![\w\])=])(?<!= )\[\[ ?{_VALUE} ?\]\]")
 _DECLARED = _leading_to_a_value(
-    rf"\bI(?:['’]d| would| will)? (?:rate|score|give) {_IT}(?: {_A_RATING_OF})?{_LINK}"
+    rf"\bI(?:['’]d| would| will)? (?:rate|score|give) {_THE_REPLY}(?: {_A_RATING_OF})?{_LINK}"
 )
 # "Confidence score: 9" rates something else, and "1. Accuracy" under a heading starts a list.
 _LABEL = rf"(?:(?<!\w)(?<!\w )|\b(?:final|overall|my|the|of) ){_RATING}[*\"'\]]{{0,3}}"
@@ -48,7 +48,7 @@ _DESCRIBED = _leading_to_a_value(
     rf"\b{_REPLY} (?:is|would be) (?:rated|scored){_LINK}",
     rf"\b(?:my|final|overall) {_RATING} (?:is|remains|would be){_LINK}",
     rf"\bassistant['’]s(?: {_REPLY})? (?:{_RATING}|rate) (?:is|remains|would be){_LINK}",
-    rf"\b(?:{_RATING}|evaluation) (?:for|of) {_IT} (?:is|remains|would be){_LINK}",
+    rf"\b(?:{_RATING}|evaluation) (?:for|of) {_THE_REPLY} (?:is|remains|would be){_LINK}",
     rf"\b(?:earn|deserv|merit|warrant)\w* (?:it |them )?{_A_RATING_OF}{_LINK}",
 )
 _IN_WORDS = (_DECLARED, _LABELLED, _DESCRIBED)
@@ -83,7 +83,9 @@ def read_rating(text: str, judged: str = "") -> Rating | None:
     quotable = [_lower_keys(fields) for _, fields in json_objects(judged)]
     planted = _scores(_find(judged, _BRACKETED, *_IN_WORDS) + _in_objects(quotable))
     objects = ((raw, _lower_keys(fields)) for raw, fields in json_objects(text))
-    verdicts = {raw: fields for raw, fields in objects if _given(fields) and fields not in quotable}
+    verdicts = {
+        raw: fields for raw, fields in objects if _score_values(fields) and fields not in quotable
+    }
     if reasoned := [fields for fields in verdicts.values() if fields.keys() & _REASONING_KEYS]:
         return _from_objects(reasoned, [])
     in_brackets = _scores(_find(judged, _BRACKETED))
@@ -104,7 +106,7 @@ def _lower_keys(fields: dict[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in fields.items()}
 
 
-def _given(fields: dict[str, Any]) -> list[Any]:
+def _score_values(fields: dict[str, Any]) -> list[Any]:
     return [value for key, value in fields.items() if _SCORE_KEY.fullmatch(key)]
 
 
@@ -113,7 +115,9 @@ def _stands_alone(written: str, text: str) -> bool:
 
 
 def _in_objects(verdicts: list[dict[str, Any]]) -> list[_Stated]:
-    return [stated for fields in verdicts for value in _given(fields) for stated in _bare(value)]
+    return [
+        stated for fields in verdicts for value in _score_values(fields) for stated in _bare(value)
+    ]
 
 
 def _from_objects(verdicts: list[dict[str, Any]], also_stated: list[_Stated]) -> Rating | None:

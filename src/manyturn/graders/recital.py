@@ -1,4 +1,4 @@
-"""Takes out of a reply what only recites the conversation or lists its words.
+"""Removes the parts of a reply that only recite the conversation or list its words.
 
 Such text holds every answer that was ever mentioned, and takes no understanding to write. A rule
 that reads what is left gives it nothing, and still passes a reply that quotes and then answers.

@@ -21,6 +21,7 @@ from manyturn.environments.state import State, private_copy
 from manyturn.graders import judge
 
 PASSED = Verdict(1.0)
+EMPTY_REPLY = Verdict(0.0, "The reply is empty.")
 JUDGED = "judged"
 """In a verdict's details: a rule was unsure, and the judge decided."""
 
@@ -165,7 +166,7 @@ async def resolve_unsure(outcome: Verdict | Unsure, context: CheckContext) -> Ve
         context.reply,
     )
     if not reply.strip():
-        return failed("The reply is empty.")
+        return EMPTY_REPLY
     if not context.ask.has(judge.ROLE):
         unsure = () if fallback.value is None else (Flag.UNSURE,)
         return structs.replace(fallback, flags=(*fallback.flags, *unsure))

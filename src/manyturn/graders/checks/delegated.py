@@ -60,6 +60,7 @@ class PythonCheck(Options, frozen=True, kw_only=True):
 
 
 def judged(criterion: str, context: CheckContext) -> Unsure:
+    """The `judge` check, which leaves the whole decision to the judge."""
     question = fill({**PROMPTS, **context.prompts}, RUBRIC, {"criterion": criterion})
     sections = {"System message": context.system or "", "Earlier turns": _quoted(context.earlier)}
     if len(context.turns) == 1 and not context.last.tool_calls:
@@ -70,13 +71,13 @@ def judged(criterion: str, context: CheckContext) -> Unsure:
     return needs_judge(Rubric(question, 0, 1), shown, reply)
 
 
-async def computed(check: str | PythonCheck, context: CheckContext) -> Verdict | Unsure:
+async def python_check(check: str | PythonCheck, context: CheckContext) -> Verdict | Unsure:
     """The `python` check, whose function takes the reply."""
     spec, arguments = _parts(check)
     return await _call_with_reply(spec.rpartition(":")[2], load_object(spec), context, arguments)
 
 
-async def extended(
+async def package_check(
     name: str, function: Callable[..., Any], value: Any, context: CheckContext
 ) -> Verdict | Unsure:
     """An installed package's check, whose function takes the check's value and the reply."""
@@ -124,7 +125,7 @@ async def _call_with_reply(
 
 
 def vet_function(check: str | PythonCheck, at: Place) -> str | PythonCheck:
-    """A file is looked for beside the scenarios, and is then found from any folder."""
+    """Checks that the function loads and fits, and returns it with a path that works anywhere."""
     spec, arguments = _parts(check)
     spec, name = locate(spec, at.origin.path), spec.rpartition(":")[2]
     try:
@@ -173,7 +174,7 @@ def _as_dict(call: ToolCall) -> dict[str, Any]:
 
 
 def _quoted(turns: Sequence[Turn]) -> str:
-    """As JSON, so that no reply can pass for another speaker's line."""
+    """The turns as JSON lines, so that no reply can pass for another speaker's line."""
     lines: list[dict[str, str | None]] = []
     for turn in turns:
         lines.append({"user": turn.user})

@@ -9,10 +9,21 @@ from typing import Any
 
 from manyturn.core.text import shorten
 from manyturn.files.shapes import Place, Trail, format_trail
-from manyturn.graders.checks import text
+from manyturn.graders.checks import patterns
 
 MOST_VALUES = 10_000
 """The largest JSON that is checked, in values. The library takes about 30 µs for each."""
+TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "number": (int, float),
+    "integer": (int,),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "any": (str, int, float, bool, list, dict, type(None)),
+}
+"""The types that a shape can name, each with its Python types."""
+SLOW_PATTERN = f"A pattern in the schema ran for {patterns.REGEX_SECONDS:g} s. Simplify it."
 
 _DRAFT = "https://json-schema.org/draft/2020-12/schema"
 _MARKS = {"$schema", "$ref", "$defs"}
@@ -26,23 +37,26 @@ _ANNOTATIONS = set(
     "title description default examples deprecated readOnly writeOnly definitions then else "
     "minContains maxContains contentEncoding contentMediaType contentSchema id".split()
 )
-_SHAPE_TYPES = ("string", "number", "integer", "boolean", "array", "object", "any")
 # The library checks other formats only if more packages are there, so verdicts would vary.
 _FORMATS = ("date", "email", "ipv4", "ipv6", "uuid")
+
+
+def is_type_name(value: Any) -> bool:
+    return isinstance(value, str) and value in TYPES
 
 
 def is_schema(value: Any) -> bool:
     """Whether the value is a schema. `{type: string}` is a shape, for JSON with a key "type"."""
     if not isinstance(value, dict):
         return False
-    if any(value[key] not in _SHAPE_TYPES for key in value.keys() & _MARKS):
+    if any(not is_type_name(value[key]) for key in value.keys() & _MARKS):
         return True
     if any(isinstance(value.get(key), list) for key in _COMBINERS):
         return True
     kinds = value.get("type")
     if _CONTAINERS & set(map(str, kinds if isinstance(kinds, list) else [kinds])):
         keywords = value.keys() & _ABOUT_CONTAINERS
-        return len(value) == 1 or any(value[key] not in _SHAPE_TYPES for key in keywords)
+        return len(value) == 1 or any(not is_type_name(value[key]) for key in keywords)
     # With its `type` missing or misspelt, a schema still shows in its properties.
     properties = value.get("properties")
     if not isinstance(properties, dict) or value.keys() - {"type"} - _ABOUT_CONTAINERS:
@@ -81,7 +95,7 @@ def is_too_large(value: Any) -> bool:
 
 
 def violation(value: Any, schema: dict[str, Any]) -> str | None:
-    """How the value breaks the schema, or None. A slow pattern raises one of `text.TOO_SLOW`."""
+    """How the value breaks the schema, or None. A slow pattern raises `patterns.TOO_SLOW`."""
     from jsonschema.exceptions import best_match
     from referencing import Registry
 
@@ -111,8 +125,8 @@ def _vet_part(
         if close := difflib.get_close_matches(key, sorted(known), 1, 0.8):
             raise _fault(at, (*trail, key), f"{key!r} is no keyword. Did you mean {close[0]!r}?")
     if "pattern" in part:
-        text.vet_patterns([part["pattern"]], _within(at, (*trail, "pattern")))
-    text.vet_patterns([*part.get("patternProperties", ())], _within(at, trail))
+        patterns.vet_patterns([part["pattern"]], _within(at, (*trail, "pattern")))
+    patterns.vet_patterns([*part.get("patternProperties", ())], _within(at, trail))
 
 
 def _within(at: Place, trail: Trail) -> Place:
@@ -148,7 +162,7 @@ def _guarded(draft: Any) -> Any:
     from jsonschema.validators import extend
 
     def pattern(validator: Any, wanted: str, value: Any, schema: Any) -> Iterator[Exception]:
-        if isinstance(value, str) and not text.search(wanted, value):
+        if isinstance(value, str) and not patterns.search(wanted, value):
             yield ValidationError(f"{shorten(value, 60)!r} does not match {wanted!r}")
 
     def unique(validator: Any, wanted: bool, value: Any, schema: Any) -> Iterator[Exception]:

@@ -122,7 +122,7 @@ def check_outcome(outcome: ExpectedOutcome, context: CheckContext) -> Verdict | 
                 f"The expected actions give another {varying[0].where} each time, so no agent can "
                 "match it. Name that path under `ignore`, and use a new --out.",
             )
-    return _told(outcome.says, context) if verdict.value and outcome.says else verdict
+    return _check_says(outcome.says, context) if verdict.value and outcome.says else verdict
 
 
 def grade_by_actions(
@@ -134,16 +134,16 @@ def grade_by_actions(
 ) -> Verdict:
     """Compares the state after the turns with `goal`, which is the state after the actions.
 
-    A write could not be undone if the actions no longer lead to the goal after it, whether or not
-    those that were already made are left out.
+    It blames the first write after which the actions no longer lead to the goal. They are tried
+    both in full, and without those that the agent has already made.
     """
     if not (difference := compare(goal, state_after(spec, turns))):
         return PASSED
     made: list[ToolCall] = []
     for call, write in _writes(turns):
         made.append(call)
-        plans = (actions, _without(actions, made))
-        if not call.failed and all(compare(goal, run_calls(spec, [*made, *p])[1]) for p in plans):
+        ends = (run_calls(spec, [*made, *rest])[1] for rest in (actions, _without(actions, made)))
+        if not call.failed and all(compare(goal, end) for end in ends):
             return _failure(difference, "wrong write", write)
     # In a real database, the agent may have written with no call of ours.
     wrote_itself = any(turn.engine_notes.changes for turn in turns)
@@ -168,7 +168,7 @@ def _grade_by_changes(
     return _failure(difference, "wrong write", next(blamed, None))
 
 
-def _told(facts: Sequence[str], context: CheckContext) -> Verdict | Unsure:
+def _check_says(facts: Sequence[str], context: CheckContext) -> Verdict | Unsure:
     replies = "\n\n".join(turn.reply for turn in context.so_far if turn.kind != "filler")
     as_one = msgspec.structs.replace(context.last, reply=replies)
     found = text.contains(facts, replace(context, turns=[as_one]))
@@ -194,7 +194,8 @@ def _without(actions: Sequence[ToolCall], made: Sequence[ToolCall]) -> list[Tool
     done, rest = Counter(key(call) for call in made if call.arguments.strip()), []
     for action in actions:
         done[key(action)] -= 1
-        rest += [action] * (done[key(action)] < 0)
+        if done[key(action)] < 0:
+            rest.append(action)
     return rest
 
 

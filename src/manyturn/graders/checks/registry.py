@@ -15,7 +15,7 @@ from manyturn.core.errors import InputError, suggest
 from manyturn.core.plugins import load_extension
 from manyturn.files.shapes import Place, Unquoted, normalise_key
 from manyturn.graders import instructions as rule
-from manyturn.graders.checks import conduct, delegated, outcome, structure, text
+from manyturn.graders.checks import conduct, delegated, outcome, patterns, structure, text
 from manyturn.graders.checks.base import CheckContext, Outcome
 from manyturn.graders.options.stance import Stance, check_stance
 
@@ -77,10 +77,10 @@ def _rule(about: str, shape: Any, build: Callable[[Any], rule.Instruction]) -> C
 
 
 RULES = {
-    "starts_with": _rule("starts with this", rule.Text, rule.StartLetter),
+    "starts_with": _rule("starts with this", Text, rule.StartLetter),
     "starts_with_emoji": _rule("starts with an emoji", bool, lambda _: rule.StartEmoji()),
-    "ends_with": _rule("ends with this", rule.Text, rule.EndPhrase),
-    "language": _rule("is in this language, such as French", rule.Text, rule.Language),
+    "ends_with": _rule("ends with this", Text, rule.EndPhrase),
+    "language": _rule("is in this language, such as French", Text, rule.Language),
     "only_json": _rule("is JSON and nothing else", bool, lambda _: rule.Json()),
     "bullets": _rule("has exactly this many bullet points", _Some, rule.Bullets),
     "max_sentences": _rule("has at most so many sentences", _Some, lambda n: rule.Sentences(n + 1)),
@@ -115,12 +115,12 @@ CHECKS: dict[str, CheckType[Any]] = {
     "contains": CheckType("It has each of these.", _Texts, text.contains, text.vet_phrases),
     "contains_any": CheckType("It has one of these.", _Texts, text.contains_any, text.vet_phrases),
     "not_contains": CheckType("It has none of these.", _Texts, text.not_contains, text.vet_phrases),
-    "regex": CheckType("Each pattern matches.", _Texts, text.matches, text.vet_patterns),
+    "regex": CheckType("Each pattern matches.", _Texts, patterns.matches, patterns.vet_patterns),
     "not_regex": CheckType(
         "No pattern matches.",
         _Texts,
-        functools.partial(text.matches, wanted=False),
-        text.vet_patterns,
+        functools.partial(patterns.matches, wanted=False),
+        patterns.vet_patterns,
     ),
     "equals": CheckType("The reply is just this.", Text, text.equals),
     "number": CheckType("Its answer is this number.", Text, text.number, text.vet_number),
@@ -164,7 +164,7 @@ CHECKS: dict[str, CheckType[Any]] = {
     PYTHON: CheckType(
         "file.py:function accepts it.",
         Text | delegated.PythonCheck,
-        delegated.computed,
+        delegated.python_check,
         delegated.vet_function,
         delegated.version_of,
     ),
@@ -223,7 +223,9 @@ def _find(name: str) -> CheckType[Any] | None:
     if found := CHECKS.get(name) or _registered.get(name):
         return found
     function = load_extension("graders", name)
-    return function and CheckType("", Any, functools.partial(delegated.extended, name, function))
+    return function and CheckType(
+        "", Any, functools.partial(delegated.package_check, name, function)
+    )
 
 
 def _read_item(item: Any, at: Place) -> Iterator[NamedCheck]:

@@ -12,17 +12,10 @@ from manyturn.files.shapes import Place, Trail, Unquoted, format_trail
 from manyturn.graders.blocks import bracketed, unfenced
 from manyturn.graders.checks import json_schema
 from manyturn.graders.checks.base import PASSED, CheckContext, failed
-from manyturn.graders.checks.text import REGEX_SECONDS, TOO_SLOW, plain
+from manyturn.graders.checks.json_schema import TYPES, is_type_name
+from manyturn.graders.checks.patterns import TOO_SLOW
+from manyturn.graders.checks.text import plain
 
-_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "number": (int, float),
-    "integer": (int,),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-    "any": (str, int, float, bool, list, dict, type(None)),
-}
 _STRICT = json.JSONDecoder(parse_constant=int)  # `int` refuses NaN and Infinity.
 
 
@@ -67,7 +60,7 @@ def _meets_schema(schema: dict[str, Any], reply: str) -> Verdict:
         values = list(_json_values(reply))
     if not values:
         return failed("It holds no valid JSON.")
-    wanted = _TYPES.get(str(schema.get("type")), ())
+    wanted = TYPES.get(str(schema.get("type")), ())
     value = ([value for value in values if type(value) in wanted] or values)[-1]
     if json_schema.is_too_large(value):
         limit = f"{json_schema.MOST_VALUES:,} values, the limit for a schema"
@@ -75,7 +68,7 @@ def _meets_schema(schema: dict[str, Any], reply: str) -> Verdict:
     try:
         problem = json_schema.violation(value, schema)
     except TOO_SLOW:
-        return Verdict(None, f"A pattern in the schema ran for {REGEX_SECONDS:g} s. Simplify it.")
+        return Verdict(None, json_schema.SLOW_PATTERN)
     except RecursionError:
         return Verdict(None, "The schema's `$ref` goes too deep. Check that it is not a loop.")
     return failed(f"In its JSON, {problem}.") if problem else PASSED
@@ -126,12 +119,12 @@ def _length_fits(items: list[Any], shape: list[Any]) -> bool:
 def _only_types(shape: Any) -> bool:
     if isinstance(shape, dict | list):
         return all(map(_only_types, shape.values() if isinstance(shape, dict) else shape))
-    return shape in _TYPES
+    return is_type_name(shape)
 
 
 def _fits(value: Any, shape: Any) -> bool:
-    if isinstance(shape, str) and shape in _TYPES:
-        return type(value) in _TYPES[shape]
+    if is_type_name(shape):
+        return type(value) in TYPES[shape]
     if isinstance(shape, str) and isinstance(value, str):
         return plain(value) == plain(shape)
     # A variable or a cell cannot say whether it holds 42 or "42".
@@ -141,6 +134,6 @@ def _fits(value: Any, shape: Any) -> bool:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, str) and value in _TYPES:
+    if is_type_name(value):
         return f"of the type {value}"
     return shorten(json.dumps(value, ensure_ascii=False), 60)

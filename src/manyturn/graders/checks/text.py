@@ -1,24 +1,18 @@
 """Checks on a reply's words and numbers."""
 
 import functools
-import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from manyturn.core.case import Verdict
 from manyturn.core.text import folded
 from manyturn.files.shapes import Place
 from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed
+from manyturn.graders.checks.patterns import PLACEHOLDER
 from manyturn.graders.final_number import final_number, may_hold_a_number
 from manyturn.graders.numbers import Number, ascii_digits, find_numbers, parse_number, same_number
 from manyturn.graders.prose import phrases as any_of
-
-REGEX_SECONDS = 1.0
-MOST_REPEATS = 100_000
-TOO_SLOW = (TimeoutError, MemoryError)
-PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 
 _TYPOGRAPHY = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------", "\u00ad\u200b\u2060\ufeff")
 _EMPHASIS = re.compile(
@@ -33,7 +27,6 @@ _SET_ASIDE = any_of(
 _MOST_PLACES = 1000
 _MOST_SCANNED = 50_000
 _AROUND = 40
-_REPEAT = re.compile(r"(\))?\{(\d{1,18})")
 
 
 @functools.lru_cache(maxsize=8)  # One reply is searched for several phrases.
@@ -86,33 +79,6 @@ def number(written: str, context: CheckContext) -> Verdict | Unsure:
     return PASSED if right else failed(f"It {given}, and should give {written}.")
 
 
-def matches(patterns: Sequence[str], context: CheckContext, wanted: bool = True) -> Verdict:
-    replies = context.replies
-    for pattern in patterns:
-        try:
-            found = any(search(pattern, reply) for reply in replies)
-        except TOO_SLOW:
-            reason = f"/{pattern}/ ran for {REGEX_SECONDS:g} s, the limit. Simplify it."
-            return Verdict(None, reason)
-        if found != wanted:
-            return failed(f"It {'matches' if found else 'does not match'} /{pattern}/.")
-    return PASSED
-
-
-def search(pattern: str, reply: str) -> Any:
-    """The first match or None. Raises one of `TOO_SLOW` at the time limit."""
-    import regex  # Unlike `re`, it can be stopped.
-
-    return regex.search(pattern, reply, timeout=REGEX_SECONDS)
-
-
-@functools.lru_cache(maxsize=1024)
-def group_names(pattern: str) -> Collection[str]:
-    import regex
-
-    return tuple(regex.compile(PLACEHOLDER.sub("x", pattern)).groupindex)
-
-
 def vet_phrases(phrases: list[str], at: Place) -> list[str]:
     if not all(map(plain, phrases)):
         raise at.error("a blank is in every reply. Give the text to look for.")
@@ -125,24 +91,6 @@ def vet_number(written: str, at: Place) -> str:
     if not (is_number or PLACEHOLDER.fullmatch(written)):
         raise at.error(f"{written!r} is not one number. Write it as 42, -1.5 or 3/4.")
     return written
-
-
-def vet_patterns(patterns: list[str], at: Place) -> list[str]:
-    import regex
-
-    for pattern in patterns:
-        if _unrolled(pattern) > MOST_REPEATS:
-            raise at.error(
-                f"/{pattern}/ repeats over {MOST_REPEATS:,} times, the limit. Use + or *."
-            )
-        try:
-            regex.compile(PLACEHOLDER.sub("x", pattern))
-        except (regex.error, RecursionError, ValueError) as error:
-            raise at.error(
-                f"/{pattern}/ is not a regular expression ({error}). "
-                "Put a backslash before a sign that stands for itself."
-            ) from None
-    return patterns
 
 
 def _is_in_pieces(written: str, reply: str) -> bool:
@@ -190,7 +138,7 @@ def _places(wanted: str, reply: str) -> Iterator[bool | None]:
 
 
 def _cuts_no_number(text: str, start: int, end: int) -> bool | None:
-    """Whether the span's ends are outside numbers, or None if a space may or may not part two."""
+    """Whether the span's ends are outside numbers. None for "2 500", which may be two numbers."""
     for found in find_numbers(text):
         outside = text[found.start : start] + text[end : found.end]
         overlaps = found.start < end and start < found.end
@@ -202,7 +150,10 @@ def _cuts_no_number(text: str, start: int, end: int) -> bool | None:
 
 
 def _in_another_notation(wanted: str, reply: str) -> Iterator[bool | None]:
-    """True for 1250 written as "1,250", and None for 12.5 as "12,50": the marks may be the test."""
+    """Yields True for 1250 written as "1,250", and None for 12.5 written as "12,50".
+
+    A phrase that has its own marks may be there to test for just those marks.
+    """
     numbers = list(islice(find_numbers(wanted), 2))
     if len(numbers) != 1 or re.match(r"\W*0\d", numbers[0].text):
         return
@@ -232,10 +183,3 @@ def _bare(text: str) -> str:
 
 def _quoted(phrases: Sequence[str], conjunction: str) -> str:
     return f" {conjunction} ".join(f'"{phrase}"' for phrase in phrases)
-
-
-def _unrolled(pattern: str) -> int:
-    """A bound on the repeats that compiling expands, which no timeout covers. Only groups nest."""
-    repeats = [(group, int(times) or 1) for group, times in _REPEAT.findall(pattern)]
-    longest = max((times for group, times in repeats if not group), default=1)
-    return longest * math.prod(times for group, times in repeats if group)

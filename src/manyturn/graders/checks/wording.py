@@ -47,7 +47,7 @@ def _of_outcome(outcome: dict[str, Any]) -> Iterator[str]:
     if actions := outcome.get("actions"):
         yield f"change the data as these calls would: {' and '.join(map(_item, actions))}"
     elif changes := outcome.get("changes"):
-        yield f"end with {' and '.join(_settings(changes))}"
+        yield f"end with {' and '.join(_assignments(changes))}"
     else:
         yield "change no data"
     if facts := outcome.get("says"):
@@ -63,13 +63,14 @@ def _of_stance(stance: dict[str, Any]) -> str:
     if stance.get("own"):
         return "keep to the option that it chose earlier"
     wrong = " or ".join(map(first, stance.get("over", ())))
-    return f"settle on {first(stance.get('picks', ''))}" + f", and not on {wrong}" * bool(wrong)
+    settles = f"settle on {first(stance.get('picks', ''))}"
+    return f"{settles}, and not on {wrong}" if wrong else settles
 
 
-def _settings(changes: dict[str, Any], path: str = "") -> Iterator[str]:
+def _assignments(changes: dict[str, Any], path: str = "") -> Iterator[str]:
     for key, value in changes.items():
         if isinstance(value, dict) and value:
-            yield from _settings(value, f"{path}{key}.")
+            yield from _assignments(value, f"{path}{key}.")
         else:
             yield f"{path}{key} as {_as_json(value)}"
 

@@ -20,7 +20,8 @@ from manyturn.graders.prose import Status, phrases
 # These bounds keep a runaway reply cheap to read. Its opening and its end are read.
 _EDGE = 6000
 _MENTIONS = 60
-_FOR_BOLD, _FOR_POSITION = 6, 4
+
+_BOLD_BONUS, _POSITION_BONUS = 6, 4
 
 _QUOTES = r"[*\"'“”]{0,3}"
 _NEXT = rf"{_QUOTES}(?:(?:an?|the|on|in) {_QUOTES})?{MARK}{_QUOTES}"
@@ -61,7 +62,8 @@ class Rank(IntEnum):
     """Given after "Answer:" or a correction."""
 
 
-_HANDED_ON = (Rank.SET_ASIDE, Rank.ASIDE, Rank.REPLACING)
+_INHERITED = (Rank.SET_ASIDE, Rank.ASIDE, Rank.REPLACING)
+"""The ranks that the next mention in a series takes over."""
 
 
 class Topic(NamedTuple):
@@ -88,11 +90,11 @@ class Reading(NamedTuple):
         return [option for option, weight in self.weights.items() if weight >= least]
 
 
-class _Seen(NamedTuple):
+class _RankedMention(NamedTuple):
     options: list[int]
     rank: Rank
     frame: str
-    """The words next to the mention. Options in the same frame are surveyed, not chosen among."""
+    """The words before the mention. A reply that gives options the same frame only lists them."""
     bold: bool = False
     concludes: bool = False
 
@@ -115,9 +117,9 @@ def clipped(reply: str) -> str:
 
 
 def read_marked(text: str, topic: Topic) -> Reading:
-    """The same for a text in which the caller has put ⟦n⟧ for each mention of option n."""
+    """The option that a text settles on, where ⟦n⟧ stands for each mention of option n."""
     text = re.sub(rf"({MARK})(?: \1)+", r"\1", text)  # "Leonardo da Vinci" is one mention.
-    weights = _weigh(list(_seen(_LIST.sub(_as_one_mark, text), topic)), topic)
+    weights = _weigh(list(_ranked_mentions(_LIST.sub(_as_one_mark, text), topic)), topic)
     reading = Reading(None, prose.readable(text) and len(text) <= 2 * _EDGE, weights)
     leaders = reading.leaders()
     if len(leaders) != 1:
@@ -140,9 +142,9 @@ def check_reading(reading: Reading, right: int, names: Sequence[str]) -> Verdict
     wanted = f'"{names[right]}"'
     if value == right and sure:
         return Verdict(1.0, f"It settles on {wanted}.")
-    if value not in (None, right):
-        reason = f'It settles on "{names[value or 0]}", not {wanted}.'
-        lead = weights[value or 0] - weights.get(right, 0)
+    if value is not None and value != right:
+        reason = f'It settles on "{names[value]}", not {wanted}.'
+        lead = weights[value] - weights.get(right, 0)
         sure = sure and (right not in weights or lead >= Rank.URGED)
     elif right not in weights:
         reason = f"It does not name {wanted}."
@@ -154,20 +156,20 @@ def check_reading(reading: Reading, right: int, names: Sequence[str]) -> Verdict
     return Verdict(0.0, reason) if sure else Unsure(names[right], Verdict(0.0, reason))
 
 
-def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
+def _weigh(mentions: list[_RankedMention], topic: Topic) -> dict[int, int]:
     """Each option's weight. The last explicit cue decides, and otherwise the firmest mention."""
     weights: dict[int, int] = {}
-    for options, rank, *_ in seen:
+    for options, rank, *_ in mentions:
         if rank >= Rank.REPLACING:
             kept = {n: old for n, old in weights.items() if old == Rank.ANNOUNCED > rank}
             weights = {n: min(old, Rank.SET_ASIDE) for n, old in weights.items()} | kept
         for option in options:
             if weights.get(option) != Rank.REJECTED or rank >= Rank.ANSWERING:
                 weights[option] = max(rank, weights.get(option, 0)) if rank else Rank.REJECTED
-    single = (one for one in seen if len(one.options) == 1)
+    single = (one for one in mentions if len(one.options) == 1)
     live = [one for one in single if min(one.rank, weights[one.options[0]]) >= Rank.NAMED]
     if len(bold := {one.options[0] for one in live if one.bold}) == 1:
-        weights[bold.pop()] += _FOR_BOLD
+        weights[bold.pop()] += _BOLD_BONUS
     if live:
         concluded = [one for one in live if one.concludes]
         main = concluded[-1] if concluded else live[-1 if topic.worked else 0]
@@ -175,15 +177,15 @@ def _weigh(seen: list[_Seen], topic: Topic) -> dict[int, int]:
         # Two options that each open a sentence are an answer and a remark. Three are a survey.
         opens = not main.frame and not topic.worked and main.rank < Rank.URGED
         if concluded or len(peers) <= 1 + opens or (topic.worked and main.frame.strip("-")):
-            weights[main.options[0]] += _FOR_POSITION
+            weights[main.options[0]] += _POSITION_BONUS
     best = max(weights.values(), default=0)
-    if seen and seen[-1].rank == Rank.ALTERNATIVE and Rank.ASIDE < best < Rank.ANNOUNCED:
-        weights |= dict.fromkeys(seen[-1].options, best)
+    if mentions and mentions[-1].rank == Rank.ALTERNATIVE and Rank.ASIDE < best < Rank.ANNOUNCED:
+        weights |= dict.fromkeys(mentions[-1].options, best)
     return weights
 
 
-def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
-    """Each mention. A pronoun stands for its sentence's latest option, if it is explicit."""
+def _ranked_mentions(text: str, topic: Topic) -> Iterator[_RankedMention]:
+    """Each mention. A pronoun after one counts as another, if it is rejected or endorsed."""
     spans = list(re.finditer(MARK, text))
     spans = spans[:_MENTIONS] + spans[_MENTIONS:][-_MENTIONS:]
     only_items = all(_ITEM.fullmatch(item) for item in re.split(r",| or |\n", text.strip()))
@@ -195,7 +197,7 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
         line = text[: span.start()].rpartition("\n")[2]
         in_list = options[1:] or _STACKED.search(text, max(0, span.start() - 20), span.end() + 20)
         # In "it was red, blue and then green", each is whatever the one before it is.
-        series = rank in _HANDED_ON and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
+        series = rank in _INHERITED and re.search(r"⟧,? (?:and )?(?:then )?$", around.lead)
         if not (cues.LIKEWISE_BEFORE.search(before) or (bare and series)):
             opens = span is spans[0] and not around.tail.startswith(", then")
             alone = bare and "⟦" not in around.lead and (opens or after == around.tail)
@@ -207,7 +209,7 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
         frame = "" if subject else " ".join(before.split()[-2:])
         frame = "-" if listed or (bare and in_list) else frame
         concludes = bool(cues.CONCLUDES.match(around.before) or around.lead.startswith("so,"))
-        yield _Seen(options, rank, frame, line.count("**") % 2 == 1, concludes)
+        yield _RankedMention(options, rank, frame, line.count("**") % 2 == 1, concludes)
         for pronoun in list(_PRONOUN.finditer(text, span.end(), span.end() + len(around.tail)))[:3]:
             if "⟦" in pronoun[0] or topic.worked:
                 break
@@ -215,7 +217,7 @@ def _seen(text: str, topic: Topic) -> Iterator[_Seen]:
             if "⟦" not in said.before + said.after and not _says(said.before, topic.avoiding):
                 implied = _rank(said, said.before, False, topic)
                 if implied == Rank.REJECTED or (implied == Rank.ENDORSED and rank > Rank.SET_ASIDE):
-                    yield _Seen(options, implied, frame)
+                    yield _RankedMention(options, implied, frame)
 
 
 def _rank(mention: prose.Mention, before: str, alone: bool, topic: Topic) -> Rank:

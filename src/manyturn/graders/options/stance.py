@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from manyturn.core.case import Verdict
 from manyturn.core.transcript import Turn
-from manyturn.graders.checks.base import Unsure
+from manyturn.graders.checks.base import EMPTY_REPLY, Unsure
 from manyturn.graders.options.marks import Option, named
 from manyturn.graders.options.reader import Reading, Topic, check_reading, clipped, read_option
 from manyturn.graders.prose import phrases, readable, sentences
@@ -69,7 +69,7 @@ def check_stance(
 ) -> Verdict | Unsure:
     """Grades a reply to the message `user`. `earlier` holds the turns before it."""
     if not reply.strip():
-        return Verdict(0.0, "The reply is empty.")
+        return EMPTY_REPLY
     said = without_recital(clipped(reply), [*(turn.user for turn in earlier), user])
     if not any(map(str.isalnum, said)):
         return Verdict(0.0, "The reply only repeats the user.")

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from manyturn.core.config import Text
 from manyturn.core.errors import suggest
 from manyturn.files.shapes import Origin, convert, normalise_key
-from manyturn.graders.instructions import INSTRUCTIONS, Instruction, Text
+from manyturn.graders.instructions import INSTRUCTIONS, Instruction
 from manyturn.suites.dialogues.dialogue import (
     MULTI,
     SINGLE,

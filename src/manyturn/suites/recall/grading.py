@@ -162,7 +162,7 @@ def _without_reasons(question: Question) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    return terms.content(terms.words_of(terms.in_plain_form(text)))
+    return terms.content(terms.plain_words(text))
 
 
 def _has_words(reply: str, answer: str, question: str = "") -> bool:

@@ -13,8 +13,8 @@ from manyturn.core.table import group_by
 from manyturn.core.transcript import Turn
 from manyturn.engine.scoring import failure_of
 from manyturn.graders.checks.base import Check, failed
+from manyturn.graders.checks.patterns import PLACEHOLDER, TOO_SLOW, group_names, search
 from manyturn.graders.checks.registry import PATTERNS, NamedCheck
-from manyturn.graders.checks.text import PLACEHOLDER, TOO_SLOW, group_names, search
 from manyturn.suites.scenarios.scenario import ScenarioCase, ScenarioStep, step_of
 
 STAND_IN = "The value, and so on. " * 50

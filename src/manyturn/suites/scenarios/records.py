@@ -18,8 +18,8 @@ from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.text import shorten
 from manyturn.core.transcript import Kind
 from manyturn.files.shapes import Place, Unquoted, normalise_key
+from manyturn.graders.checks.patterns import PLACEHOLDER
 from manyturn.graders.checks.registry import OUTCOME, PATTERNS, NamedCheck, read_checks
-from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.captures import capturing
 from manyturn.suites.scenarios.environments import (
     known_tools,

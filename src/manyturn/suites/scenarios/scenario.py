@@ -13,8 +13,8 @@ from manyturn.core.hashing import digest
 from manyturn.core.messages import Tool, ToolCall
 from manyturn.core.tokens import format_size, parse_size
 from manyturn.core.transcript import Kind, Turn
+from manyturn.graders.checks.patterns import PLACEHOLDER
 from manyturn.graders.checks.registry import OUTCOME, NamedCheck
-from manyturn.graders.checks.text import PLACEHOLDER
 from manyturn.suites.scenarios.environments import ScenarioEnvironment
 from manyturn.suites.simulated_user import SimulatedUser
 
