@@ -23,7 +23,7 @@ def made(tmp_path):
 
     def make(failing, cases=20, **options):
         async def agent(messages):
-            said = [it["content"] for it in messages if it["role"] == "user"]
+            said = [message["content"] for message in messages if message["role"] == "user"]
             lost = len(said) > 1 and any(f"L{n}?" in said[0] for n in range(abs(failing)))
             if lost and failing < 0:
                 raise ConnectionError
@@ -46,7 +46,7 @@ def test_a_regression_beyond_noise_and_tolerance_fails_the_gate(made):
     manyturn_command("compare", good, bad, "--gate", "--tolerance", "0.6")
     manyturn_command("compare", bad, good, "--gate")
     found = json.loads(manyturn_command("compare", good, bad, "--json").stdout)
-    assert [(it["setting"], it["difference"]) for it in found["differences"]] == [
+    assert [(row["setting"], row["difference"]) for row in found["differences"]] == [
         ("full", 0),
         ("sharded", -0.6),
     ]
@@ -78,7 +78,9 @@ def test_other_data_and_graders_are_warned_of(made, tmp_path):
     generated = {"data": [], "tasks": "math", "limit": 3}
     a, b = made(0, **generated), made(0, **generated | {"limit": 4, "seed": 1, "rules": "paper"})
     said = " ".join(manyturn.compare(a, b).warnings)
-    assert all(it in said for it in ("data differs in 3 cases", "1 case that only", "rules was"))
+    assert all(
+        part in said for part in ("data differs in 3 cases", "1 case that only", "rules was")
+    )
 
 
 def test_two_agents_of_one_run_are_compared(tmp_path):
@@ -119,7 +121,7 @@ def test_a_run_stops_once_the_gap_is_known_and_leaves_nothing_unscored(tmp_path)
     (gap,) = run.report().gaps
     assert run.complete and gap.high - gap.low <= 0.16 and 30 <= gap.cases < 100
     assert {row.unscored for row in run.report().rows} == {0}
-    assert {it["case"] for it in run.conversations()} != {f"sum-{n}" for n in range(gap.cases)}
+    assert {row["case"] for row in run.conversations()} != {f"sum-{n}" for n in range(gap.cases)}
     calls = len(agent.calls)
     assert manyturn.run(run.path, agents=agent).complete and len(agent.calls) == calls
     assert manyturn.run(run.path, agents=agent, precision=0.04).report().gaps[0].cases > gap.cases
@@ -127,7 +129,7 @@ def test_a_run_stops_once_the_gap_is_known_and_leaves_nothing_unscored(tmp_path)
 
 def test_a_precision_that_needs_more_cases_says_so_and_buys_no_more_repeats(made):
     run = manyturn.open_run(made(10, precision=0.05))
-    assert {it["repeat"] for it in run.conversations()} == {1, 2}
+    assert {row["repeat"] for row in run.conversations()} == {1, 2}
     (warning,) = summary(run)["warnings"]
     assert "To reach ±5 it needs about" in warning and "and has 20" in warning
 
@@ -142,7 +144,7 @@ def test_a_gate_names_the_agent_that_fell_and_one_that_is_gone(made):
     new = made(10, cases=10, policies=["all", "remind"])
     done = manyturn_command("compare", old, new, "--gate", status=1)
     assert "+remind fell by" in " ".join(done.stderr.split())
-    (warning,) = (it for it in manyturn.compare(old, new).warnings if "Not compared" in it)
+    (warning,) = (text for text in manyturn.compare(old, new).warnings if "Not compared" in text)
     assert warning.endswith("+ask-first.")
 
 
@@ -150,3 +152,18 @@ def test_a_share_of_unscored_given_as_a_percentage_is_refused(made):
     run = made(0, cases=1)
     done = manyturn_command("compare", run, run, "--gate", "--allow-unscored", "5", status=2)
     assert "0.05" in done.stderr
+
+
+def test_the_forecast_number_of_cases_does_show_that_any_change_is_small(made):
+    def said(*flags):
+        return " ".join(manyturn_command("compare", run, run, *flags).stdout.split())
+
+    run = made(0, cases=10, settings="full")
+    promise = "would show either a real change, or that any change is within"
+    assert f"{promise} 5 points." in said()
+    assert f"{promise} 20 points." in said("--tolerance", "0.2")
+    (row,) = manyturn.compare(run, run, tolerance=0.2).differences
+    larger = made(0, cases=row.cases + row.more_cases, settings="full")
+    (settled,) = manyturn.compare(larger, larger, tolerance=0.2).differences
+    assert (row.reading, settled.reading) == ("unclear", "same")
+    assert -0.2 <= settled.low < settled.high <= 0.2

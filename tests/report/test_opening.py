@@ -157,6 +157,46 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     assert '<p class="warning"><b>Warning.</b> 1 scenario' in Path("changes.html").read_text()
 
 
+def play_chats(failing, out, **options):
+    """8 chats of 3 checked turns, by a bot that fails where `failing(chat, turn)` is true."""
+
+    def turns(n):
+        return [{"user": f"{n} {turn}", "expect": [{"contains": "yes"}]} for turn in (1, 2, 3)]
+
+    def bot(messages):
+        return "no" if failing(*map(int, messages[-1]["content"].split())) else "yes"
+
+    listed = [{"id": f"chat-{n}", "turns": turns(n)} for n in range(8)]
+    Path("chats.json").write_text(json.dumps({"scenarios": listed}))
+    return manyturn.run(
+        "scenarios", data="chats.json", agent=bot, settings="multi", out=out, **options
+    )
+
+
+def test_a_comparison_says_how_many_scenarios_its_scores_belong_to():
+    play_chats(lambda n, turn: (n, turn) == (7, 1), "old")
+    play_chats(lambda n, turn: n < 7 and turn > 1, "new")
+    done = manyturn_command("compare", "old", "new", "--gate", "--html", "changes.html", status=1)
+    printed = " ".join((manyturn_command("compare", "old", "new").stdout + done.stderr).split())
+    assert "14 scores in 7 scenarios went from mostly passing" in printed
+    assert "and 1 score in 1 scenario the other way" in printed
+    assert "14 scores in 7 scenarios fell, and 1 score in 1 scenario rose" in printed
+    counts = "14 scores in 7 scenarios got worse 1 score in 1 scenario got better 9 stayed the same"
+    assert counts in visible("changes.html")
+
+
+def test_with_repeats_the_turn_at_which_failures_begin_counts_turns_and_not_replies():
+    result = play_chats(lambda n, turn: turn == 3, "run", repeats=2).report().opening.result
+    assert "All 16 checked turns before turn 3 pass, and all 8 from there on fail in at" in result
+
+
+def test_a_report_opens_with_what_a_diagnosis_found():
+    run = manyturn.open_run(play_deliveries(takes_day(0), "run", scenarios=6))
+    assert not run.report().opening.cause
+    (finding,) = manyturn.diagnose(run.path, agent=takes_day(0), repeats=1).findings
+    assert f"The finding is “{finding.cause}”." in run.report().opening.cause
+
+
 @pytest.mark.parametrize(
     ("failing", "sentence"),
     [
@@ -167,15 +207,7 @@ def test_a_comparison_opens_with_sentences_and_its_page_marks_the_warning():
     ],
 )
 def test_a_turn_at_which_failures_begin_is_named_only_if_that_is_stark(failing, sentence):
-    def turns(n):
-        return [{"user": f"{n} {turn}", "expect": [{"contains": "yes"}]} for turn in (1, 2, 3)]
-
-    def bot(messages):
-        return "no" if failing(*map(int, messages[-1]["content"].split())) else "yes"
-
-    listed = [{"id": f"chat-{n}", "turns": turns(n)} for n in range(8)]
-    Path("chats.json").write_text(json.dumps({"scenarios": listed}))
-    run = manyturn.run("scenarios", data="chats.json", agent=bot, settings="multi", out="run")
+    run = play_chats(failing, "run")
     result = json.loads(run.report().to_json())["opening"]["result"]
     assert sentence in result if sentence else "from there on" not in result
 

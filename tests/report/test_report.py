@@ -44,7 +44,10 @@ def test_the_export_has_the_promised_shape(play, out):
     expected |= {"setting": "sharded", "repeat": 1, "status": "done", "score": 1}
     assert expected.items() <= sharded.items()
     assert {"case": "sum-0", "task": "math", "turn": None}.items() <= sharded["scores"][0].items()
-    assert [it["role"] for it in sharded["messages"]] == ["system", *["user", "assistant"] * 4]
+    assert [message["role"] for message in sharded["messages"]] == [
+        "system",
+        *["user", "assistant"] * 4,
+    ]
 
 
 def test_a_gap_uses_only_cases_scored_on_both_sides(play, server):
@@ -55,8 +58,8 @@ def test_a_gap_uses_only_cases_scored_on_both_sides(play, server):
 
     server.mind = mind
     report = summary(play(settings="full,sharded"))
-    assert [(it["mean"], it["unscored"]) for it in report["rows"]] == [(5 / 6, 0), (1, 1)]
-    assert [(it["difference"], it["cases"]) for it in report["gaps"]] == [(0, 5)]
+    assert [(row["mean"], row["unscored"]) for row in report["rows"]] == [(5 / 6, 0), (1, 1)]
+    assert [(gap["difference"], gap["cases"]) for gap in report["gaps"]] == [(0, 5)]
 
 
 def test_repeats_bring_aptitude_and_unreliability(play, server):

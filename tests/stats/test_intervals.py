@@ -70,7 +70,9 @@ def test_an_interval_has_width_and_holds_the_plain_mean(values):
 
 @given(clusters, st.integers(2, 5))
 def test_repeats_that_only_copy_each_other_add_no_certainty(values, copies):
-    assert mean_interval([it * copies for it in values]) == pytest.approx(mean_interval(values))
+    assert mean_interval([cluster * copies for cluster in values]) == pytest.approx(
+        mean_interval(values)
+    )
 
 
 @given(scores, st.floats(0, 1))

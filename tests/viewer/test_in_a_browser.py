@@ -62,7 +62,7 @@ def test_from_the_overview_to_a_failure_to_a_label_in_the_report(page, lost, out
     manyturn_command("report", out, "--html", file := tmp_path / "report.html")
     page.goto(file.as_uri())
     assert all(
-        it in page.locator("#review").inner_text() for it in ("Åsa", "It guessed in turn 1.")
+        text in page.locator("#review").inner_text() for text in ("Åsa", "It guessed in turn 1.")
     )
     assert "It guessed in turn 1." in manyturn_command("report", out).stdout
     assert [row.mean for row in lost.report().rows] == [1, 0]
@@ -112,7 +112,7 @@ def test_hostile_text_shows_as_text_and_causes_no_request(page, server, tmp_path
     text = "\n\n".join(attacks)
 
     async def agent(messages):
-        said = [it["content"] for it in messages if it["role"] == "user"]
+        said = [message["content"] for message in messages if message["role"] == "user"]
         return solve(said) if "crate C" in said[0] else f"{text}\n\n```html\n{text}\n```"
 
     options = cases_for("sharded", tmp_path, 1)
@@ -121,7 +121,7 @@ def test_hostile_text_shows_as_text_and_causes_no_request(page, server, tmp_path
     manyturn.run("sharded", agents=agent, out=out, **options)
     manyturn_command("report", out, "--html", file := tmp_path / "report.html")
     requested = []
-    page.on("request", lambda it: requested.append(it.url))
+    page.on("request", lambda request: requested.append(request.url))
     with viewing(out) as viewer:
         page.goto(viewer.url)
         page.get_by_text("Read the 1 lost").click()
@@ -137,7 +137,7 @@ def test_hostile_text_shows_as_text_and_causes_no_request(page, server, tmp_path
             shown = page.locator(".reply").first.inner_text()
             assert all(shown.count(attack) == 2 for attack in attacks)
             assert page.locator("main :is(script, img, style, [href^=javascript])").count() == 0
-    assert all(it.startswith((viewer.url, file.as_uri())) for it in requested)
+    assert all(url.startswith((viewer.url, file.as_uri())) for url in requested)
     assert not server.calls
 
 

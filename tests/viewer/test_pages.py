@@ -53,7 +53,7 @@ def test_every_link_of_a_diagnosed_run_leads_to_a_page(suite, tmp_path):
         "Every case",
     ):
         assert title in pages["/run/"] and title in pages["/run/report.html"]
-    assert cause in pages["/run/"] and any("/steps/" in it for it in pages)
+    assert cause in pages["/run/"] and any("/steps/" in path for path in pages)
     assert (tmp_path / "run" / "run.sqlite").read_bytes() == before
 
 
@@ -70,7 +70,7 @@ def test_several_runs_imported_logs_and_questions_are_shown(samples, tmp_path):
     with viewing(tmp_path / "runs") as viewer:
         pages = crawl(viewer, most=25)
     assert {"/logs/", "/memory/", "/town%20%231/"} <= pages.keys()
-    assert any("Timeline" in it for it in pages.values())
+    assert any("Timeline" in page for page in pages.values())
 
 
 @pytest.fixture
@@ -135,14 +135,14 @@ def test_a_long_conversation_comes_in_parts_that_leave_nothing_out(tmp_path, out
 def test_a_report_has_charts_scores_and_a_command_that_repeats_it(play, out, tmp_path):
     run = play(settings="full,gradual@2,gradual@4", options={"max_turns": 9}, seed=3)
     manyturn_command("report", out, "--html", "r.html", "--csv", "s.csv", "--svg", "charts")
-    drawings = {it.name: ET.parse(it).getroot() for it in (tmp_path / "charts").iterdir()}
+    drawings = {file.name: ET.parse(file).getroot() for file in (tmp_path / "charts").iterdir()}
     assert drawings.keys() == {"gaps.svg", "scores.svg", "by-gradual.svg"}
     written = "".join(drawings["gaps.svg"].itertext())
     assert all(
-        it in written for it in ("gradual@4: 0.0", "Change in score from full", "95% interval")
+        text in written for text in ("gradual@4: 0.0", "Change in score from full", "95% interval")
     )
     rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
-    assert {(it["case"], it["setting"], 1): float(it["score"]) for it in rows} == scores(run)
+    assert {(row["case"], row["setting"], 1): float(row["score"]) for row in rows} == scores(run)
     command = html.unescape(
         re.search("manyturn (run .*) --out", (tmp_path / "r.html").read_text())[1]
     )
@@ -153,8 +153,8 @@ def test_a_report_has_charts_scores_and_a_command_that_repeats_it(play, out, tmp
 @given(st.lists(st.text("=+-@'\t\r\n \",;a1", max_size=6), min_size=1, max_size=3))
 def test_no_cell_can_become_a_formula_and_each_reads_back(cells):
     _, row = csv.reader(to_csv(["heading"], [cells]).splitlines(keepends=True))
-    assert not any(it.lstrip().startswith(("=", "+", "-", "@")) for it in row)
-    assert [unguarded(it) for it, cell in zip(row, cells, strict=True) if "\r" not in cell] == [
+    assert not any(text.lstrip().startswith(("=", "+", "-", "@")) for text in row)
+    assert [unguarded(text) for text, cell in zip(row, cells, strict=True) if "\r" not in cell] == [
         cell for cell in cells if "\r" not in cell
     ]
 
@@ -202,7 +202,7 @@ def test_the_commands_repeat_an_import_and_its_rescore(samples, tmp_path):
     manyturn_command("report", "first/run", "--html", "r.html")
     page = (tmp_path / "r.html").read_text()
     lines = html.unescape(re.search('"command">(manyturn import[^<]*)', page)[1]).splitlines()
-    imported, rescored = (shlex.split(it)[1:] for it in lines)
+    imported, rescored = (shlex.split(line)[1:] for line in lines)
     assert imported == ["import", str(log), "--out", "run"]
     assert rescored[-2:] == ["--data", str(samples / "sharded/instructions/math.json")]
 

@@ -8,7 +8,11 @@ from statistics import fmean, median
 import pytest
 
 import manyturn
+from manyturn.core.case import Unit
+from manyturn.review.labels import Label
+from manyturn.review.summary import review_of
 from manyturn.stats.agreement import measure_agreement
+from manyturn.store.reader import Entry
 
 from support.commands import json_lines, manyturn_command
 from support.designs import correction
@@ -46,7 +50,7 @@ def test_blind_reviewers_meet_on_one_sample_and_correct_the_score(run, out):
         viewer.ask(
             "/out/labels", {"job": seen["Ann"][0], "reviewer": "Ann", "grader": 1, "note": "Hm."}
         )
-    assert seen["Ann"] == seen["Bo"] != [it["id"] for it in run.conversations()][:12]
+    assert seen["Ann"] == seen["Bo"] != [row["id"] for row in run.conversations()][:12]
     review = summary(run)["review"]
     assert review["reviewers"] == {"Ann": 12, "Bo": 12}
     among, with_grader = review["agreement"]
@@ -62,7 +66,7 @@ def test_only_blind_ratings_correct_a_score_and_open_ones_leave_the_sample_whole
     def standing():
         review = summary(run)["review"]
         (label,) = review["labels"]
-        return label["ratings"], label["note"], sum(it["labels"] for it in review["corrected"])
+        return label["ratings"], label["note"], sum(row["labels"] for row in review["corrected"])
 
     blind = "/out/review?reviewer=Ann"
     with viewing(out) as viewer:
@@ -79,7 +83,7 @@ def test_only_blind_ratings_correct_a_score_and_open_ones_leave_the_sample_whole
 
 
 def test_labels_go_to_a_spreadsheet_and_back(run, out, tmp_path):
-    first, second, *_ = (it["id"] for it in run.conversations())
+    first, second, *_ = (row["id"] for row in run.conversations())
     sheet = "\ufeffConversation;Reviewer;Grader;Recall;Note\r\n"
     sheet += f"{first};Ann;FAIL;0,5;=1+1\r\n;;;;\r\n{second};Bo;1;;"
     (tmp_path / "in.csv").write_text(sheet)
@@ -143,7 +147,7 @@ def test_users_ratings_in_imported_logs_become_labels(tmp_path, good, bad):
     (tmp_path / "checks.yaml").write_text("every_turn: [{contains: Hello}]")
     for _ in range(2):
         review = summary(manyturn.import_logs([logs], "run", checks="checks.yaml"))["review"]
-        assert [it["ratings"] for it in review["labels"]] == [{"user": 1}, {"user": 0}]
+        assert [label["ratings"] for label in review["labels"]] == [{"user": 1}, {"user": 0}]
     assert (review["agreement"][0]["between"], review["agreement"][0]["share"]) == (
         "users and the grader",
         1,
@@ -161,7 +165,7 @@ def test_users_ratings_in_imported_logs_become_labels(tmp_path, good, bad):
 )
 def test_each_field_of_users_ratings_has_its_own_scale(tmp_path, records, shares):
     messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
-    logs = write(tmp_path / "logs.jsonl", *({"messages": messages} | it for it in records))
+    logs = write(tmp_path / "logs.jsonl", *({"messages": messages} | record for record in records))
     chats = manyturn.import_logs(logs, "run").conversations()
     assert [chat["log"]["rating"] for chat in chats] == shares
 
@@ -206,7 +210,7 @@ def test_made_cases_are_accepted_edited_or_rejected_in_their_files(tmp_path):
             assert decide(name, action="reject").status == 303
         decide("evolved")
         assert "1 edited, 1 rejected, 1 accepted, 3 waiting" in viewer.text("/evolved/review")
-    noisy = [it.key.text for it in load("evolved") if it.setting == "addnoise"]
+    noisy = [case.key.text for case in load("evolved") if case.setting == "addnoise"]
     assert noisy[:2] == ["44", "yes"]
     assert json_lines((tmp_path / "evolved/addnoise.jsonl").read_text())[0]["review"]["was"] == {
         "answer": "43"
@@ -260,3 +264,17 @@ def test_no_check_is_offered_that_a_right_reply_would_fail(out):
     with viewing(out) as viewer:
         page = viewer.text(f"/out/conversations/{next(iter(run.conversations()))['id']}")
     assert "<dt>Expected" in page and 'name="value" value=""' in page
+
+
+def test_a_cluster_that_spans_tasks_is_one_sample_in_a_corrected_score():
+    def corrected(tasks):
+        entries, labels = [], []
+        for n in range(24):
+            unit = Unit(f"history-{n % 3}", f"question-{n}", None)
+            place = (f"job-{n}", 0, "agent", f"task-{n % tasks}", "history", 1, unit, unit)
+            entries.append(Entry(*place, n % 2, None, False))
+            about = {"conversation": f"job-{n}", "case": unit.case, "reviewer": "Ann"}
+            labels.append(Label(**about, ratings={"grader": n % 2}, sampled=True))
+        return review_of(entries, labels).corrected
+
+    assert corrected(tasks=4) == corrected(tasks=1)

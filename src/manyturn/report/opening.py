@@ -276,9 +276,11 @@ def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
     if chance < _PATTERN_RISK and lead.scored > lead.cases * run.repeats:
         turn = f"{run.description.turn} {first:,}"
         share = "all" if failed == len(later) else f"{failed:,} of"
+        # Repeats of a turn are counted once, since they are not independent.
+        what, when = ("turns", " in at least one repeat") if run.repeats > 1 else ("replies", "")
         yield (
-            f"All {earlier:,} checked replies before {turn} pass, and {share} {len(later):,} from "
-            "there on fail."
+            f"All {earlier:,} checked {what} before {turn} pass, and {share} {len(later):,} from "
+            f"there on fail{when}."
         )
 
 

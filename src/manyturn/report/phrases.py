@@ -1,9 +1,10 @@
 """Figures and names as they are said in a sentence."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
+from manyturn.core.text import count
 from manyturn.suites.pools import listed
 from manyturn.suites.registry import is_suite
 
@@ -42,6 +43,12 @@ def points(change: float) -> str:
 def at_turn(name: str, turn: int | None) -> str:
     """Such as "order-5, turn 3". With no turn, it is just the name."""
     return f"{name}, turn {turn}" if turn else name
+
+
+def scores_in_cases(cases: Sequence[Hashable], noun: str) -> str:
+    """Such as "5 scores in 2 scenarios", from the case of each score."""
+    scores = count(len(cases), "score")
+    return f"{scores} in {count(len(set(cases)), noun)}" if cases else scores
 
 
 def as_argument(folder: Path | str) -> str:

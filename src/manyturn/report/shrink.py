@@ -42,7 +42,7 @@ def outline_shrunk(shrunk: Shrunk) -> Iterator[Block]:
         yield Table("shrunk", "", columns, rows, note=kept)
         yield Command("Play the scenario:", shrunk.command)
     if shrunk.unscored:
-        blank = f"{count(shrunk.unscored, 'play')} got no score, and count neither way."
+        blank = f"{count(shrunk.unscored, 'play')} got no score, which counts neither way."
         yield Note(f"{blank} The first: {shrunk.why_unscored}", alarming=True)
     cost = f", for {dollars(shrunk.cost)}" if shrunk.cost else ""
     tried = count(shrunk.candidates, "candidate")

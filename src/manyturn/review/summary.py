@@ -212,12 +212,12 @@ def _corrected(entries: Sequence[Entry], labels: Sequence[Label]) -> Iterator[Co
     for place, scored in cells.items():
         touched = [(entry, value) for entry, value in scored if entry.job in jobs]
         sample = [
-            (_cluster(entry), value, fmean(human[about(entry)]))
+            (entry.unit.cluster, value, fmean(human[about(entry)]))
             for entry, value in touched
             if about(entry) in human
         ]
         if sample:
-            graded = [(_cluster(entry), value) for entry, value in scored]
+            graded = [(entry.unit.cluster, value) for entry, value in scored]
             interval = corrected_mean(graded, sample) if len(sample) >= FEWEST_LABELS else ()
             automatic = fmean(value for _, value in scored)
             keys = [about(entry) for entry, _ in touched]
@@ -233,10 +233,6 @@ def _rated(labels: Sequence[Label], entries: Mapping[ScoreKey, Entry]) -> Iterat
     for name in (*QUALITIES, USER):
         for key, ratings in _ratings(labels, name).items():
             entry = entries[key]
-            cells[entry.agent, entry.setting, name].append((_cluster(entry), fmean(ratings)))
+            cells[entry.agent, entry.setting, name].append((entry.unit.cluster, fmean(ratings)))
     for place, means in cells.items():
         yield Rated(*place, len(means), *mean_interval(clustered(means)))
-
-
-def _cluster(entry: Entry) -> tuple[str, str]:
-    return entry.task, entry.unit.cluster

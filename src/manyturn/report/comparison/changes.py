@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 from manyturn.report.comparison.differences import Comparison, Side, compare_lines, paired_scores
 from manyturn.report.comparison.falls import Change, Repeats
 from manyturn.report.comparison.verdict import Verdict, judge_comparison
-from manyturn.report.phrases import at_turn
+from manyturn.report.phrases import at_turn, scores_in_cases
 from manyturn.report.reading import ConversationView, read
 from manyturn.stats.permutation import FULL_MARKS
 from manyturn.store.reader import Reader
@@ -81,6 +81,11 @@ class RunChanges:
         unchanged = len(changes) - sum(map(len, examples.values()))
         *_, before, after = lines[0]
         return cls(before, after, comparison, verdict, examples, unchanged, len(lines) > 1)
+
+    def extent(self, direction: Direction) -> str:
+        """How much changed in this direction, such as "5 scores in 2 scenarios"."""
+        cases = [example.change.case_key for example in self.examples[direction]]
+        return scores_in_cases(cases, self.comparison.description.case)
 
 
 def tally(repeats: Repeats) -> str:

@@ -81,6 +81,11 @@ class Change:
         return (fmean(self.old.marks.values()) - fmean(self.new.marks.values())) / FULL_MARKS
 
     @property
+    def case_key(self) -> tuple[str | None, str]:
+        """What tells its case from others, since two tasks may use the same name."""
+        return self.place.task, self.case
+
+    @property
     def repeats(self) -> int:
         return min(len(self.old.marks), len(self.new.marks))
 

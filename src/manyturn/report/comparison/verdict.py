@@ -10,6 +10,7 @@ from manyturn.report.comparison.differences import Comparison, Side, paired_scor
 from manyturn.report.comparison.falls import Change, Evidence, Place, breaks_critical
 from manyturn.report.figures import ALL_TASKS
 from manyturn.report.gate import Gate, GateResult
+from manyturn.report.phrases import scores_in_cases
 from manyturn.stats.intervals import RISK
 from manyturn.stats.permutation import FULL_MARKS
 
@@ -115,6 +116,7 @@ class _Words:
     def __init__(self, evidence: Evidence, comparison: Comparison) -> None:
         self._places, self._differences = evidence.places, comparison.differences
         self._several_agents = len({row.agent_b for row in comparison.differences}) > 1
+        self._noun = comparison.description.case
         points = 100 * comparison.tolerance
         changes = (change for own in evidence.places.values() for change in own)
         self._is_repeated = any(change.repeats > 1 for change in changes)
@@ -128,8 +130,9 @@ class _Words:
     def mean(self, place: Place) -> str:
         own = self._places[place]
         old, fall = fmean(change.old.mean for change in own), fmean(change.fall for change in own)
-        fell, rose = (sum(sign * change.fall > 0 for change in own) for sign in (1, -1))
-        counts = f": {count(fell, 'score')} fell, and {rose:,} rose" * (not self._is_repeated)
+        fell = scores_in_cases([one.case_key for one in own if one.fall > 0], self._noun)
+        rose = scores_in_cases([one.case_key for one in own if one.fall < 0], self._noun)
+        counts = f": {fell} fell, and {rose} rose" * (not self._is_repeated)
         return (
             f"The mean of {self.place(place)} fell by {100 * fall:.1f} points, from {old:.1%} to "
             f"{old - fall:z.1%}, which is beyond {self.bar}{counts}."

@@ -16,6 +16,7 @@ from manyturn.report.phrases import (
     percent,
     points,
     range_in_words,
+    scores_in_cases,
     some_of,
 )
 
@@ -43,7 +44,7 @@ def comparison_tables(comparison: Comparison, with_flips: bool) -> Iterator[Bloc
         yield Heading(f"A is {agent_a} in {a.path}. B is {agent_b} in {b.path}.")
         yield _differences(own, comparison)
         if with_flips and agent_b in flipped:
-            yield _flips(flipped[agent_b])
+            yield _flips(flipped[agent_b], comparison.description.case)
     if comparison.trends:
         yield _trends(comparison)
 
@@ -144,10 +145,14 @@ def _result(comparison: Comparison, rows: Sequence[Difference]) -> Iterator[str]
     if rest := rows[_CHANGES_SAID:]:
         yield f"The table has {count(len(rest), 'more clear change')}."
     if flips := comparison.flipped:
-        worse = sum(flip.b < flip.a for flip in flips)
+        noun = comparison.description.case
+        worse = scores_in_cases([(flip.task, flip.case) for flip in flips if flip.b < flip.a], noun)
+        better = scores_in_cases(
+            [(flip.task, flip.case) for flip in flips if flip.b > flip.a], noun
+        )
         yield (
-            f"Over all settings, {count(worse, 'score')} went from mostly passing to mostly "
-            f"failing, and {len(flips) - worse:,} the other way."
+            f"Over all settings, {worse} went from mostly passing to mostly failing, and {better} "
+            "the other way."
         )
 
 
@@ -229,7 +234,7 @@ def _differences(differences: Sequence[Difference], comparison: Comparison) -> T
     return Table("differences", "", columns, rows, " ".join(notes))
 
 
-def _flips(flips: Sequence[Flip]) -> Table:
+def _flips(flips: Sequence[Flip], noun: str) -> Table:
     worse = sum(flip.b < flip.a for flip in flips)
     rows = [
         asdict(flip) | {"case": at_turn(flip.case, flip.turn)}
@@ -238,8 +243,11 @@ def _flips(flips: Sequence[Flip]) -> Table:
     sides = (Column("a", "A", "percent"), Column("b", "B", "percent"))
     columns = (*_PLACE, Column("case", "Case"), *sides)
     title = f"Flipped: {worse:,} for the worse, {len(flips) - worse:,} for the better"
-    note = "These scores moved by more than 50 points."
-    note += f" These are the first {len(rows)}, and --json lists all." * (len(flips) > len(rows))
+    note = (
+        f"Each {noun} has a score for each setting and checked turn. These scores moved by more "
+        "than 50 points."
+    )
+    note += f" The first {len(rows)} are shown, and --json lists all." * (len(flips) > len(rows))
     return Table("flipped", title, columns, rows, note)
 
 
