@@ -217,6 +217,7 @@ def test_a_task_that_a_setting_lacks_is_named_wherever_it_makes_figures_differ(o
     texts = in_every_format(out)
     for text in texts:
         assert "The figures for interleaved@2k leave out chapterbreak" in text
+        assert "So the first two scores are for the 1 other task only." in text
         assert "chapterbreak" in text.partition("Leaves out")[2].partition("Each task tests")[0]
         assert "too few cases" in text.partition("Gap from")[2].partition("Gap is the")[0]
         assert "the paper Beyond Prompts" in text

@@ -285,20 +285,25 @@ def _first_failing_turn(run: RunFacts, lead: Headline) -> Iterator[str]:
 
 
 def _tasks_left_out(run: RunFacts, lead: Headline) -> Iterator[str]:
-    """The tasks that only some settings have, which make those settings' totals unlike."""
+    """The tasks that only some settings have, and the scores on the tasks that they share."""
     rows = (row for row in run.rows if row.agent == lead.agent)
     by_setting = collect((row.setting, row.task) for row in rows)
-    tasks = list(dict.fromkeys(task for own in by_setting.values() for task in own))
+    tasks = {task for own in by_setting.values() for task in own}
     lacking = collect(
-        (some_of(absent), setting)
-        for setting, own in by_setting.items()
-        if (absent := sorted(set(tasks) - set(own)))
+        (tuple(absent), each)
+        for each in run.headlines
+        if each.agent == lead.agent and (absent := sorted(tasks - {*by_setting[each.setting]}))
     )
-    for names, settings in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
+    for absent, headlines in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
         yield (
-            f"The figures for {some_of(settings)} leave out {names} (not played there). So a loss "
-            "there is measured from the baseline's score on the other tasks."
+            f"The figures for {some_of([each.setting for each in headlines])} leave out "
+            f"{some_of(absent)}, which {'was' if len(absent) == 1 else 'were'} not played there."
         )
+        others = f"the {count(len(tasks) - len(absent), 'other task')}"
+        if lead in headlines and lead.gap:
+            yield f"So the first two scores are for {others} only."
+        elif compared := next((each for each in headlines if each.gap), None):
+            yield _scores(compared, run.description, run.baseline, f"On {others}, it")
 
 
 def _failed_chats(chats: Sequence[Outcomes]) -> tuple[int, int]:
