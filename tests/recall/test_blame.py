@@ -56,6 +56,17 @@ def test_each_of_several_causes_is_explained(out):
     assert f"In {finding.causes['storing']} of {finding.failures} misses, the memory" in said
 
 
+@pytest.mark.parametrize(
+    ("policy", "slips"), [(system(1, hides=0.3, rewords=True), 0.1), (system(2), 0.2)]
+)
+def test_the_reports_example_is_a_miss_with_the_cause_that_it_names(policy, slips, out):
+    options = {"histories": 3, "length": "2k"}
+    (finding,) = diagnosed(policy, reader(1, slips, blind_spots=0.2), out, options).findings
+    shown = json.loads(manyturn.open_run(out).report().to_json())["example"]["introduction"]
+    (miss,) = (miss for miss in finding.misses if f" {miss.case}." in shown)
+    assert (miss.cause, miss.recurs) == (finding.cause, True)
+
+
 def test_no_call_is_spent_on_why_no_memory_fails(out):
     found = diagnosed("none", reader(), out, SMALL)
     assert (found.findings, found.calls) == ([], 0)

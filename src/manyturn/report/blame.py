@@ -36,6 +36,12 @@ def meaning(finding: MemoryFinding) -> str:
     return " ".join(sentences)
 
 
+def typical_misses(finding: MemoryFinding) -> list[Miss]:
+    """The misses that have the finding's cause. If any of them recur, only those."""
+    misses = [miss for miss in finding.misses if miss.cause == finding.cause]
+    return [miss for miss in misses if miss.recurs] or misses
+
+
 def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
     misses = finding.misses
     yield Heading(f"Why {finding.agent} misses questions: {finding.cause}")
@@ -55,8 +61,7 @@ def outline_memory_finding(finding: MemoryFinding) -> Iterator[Block]:
         for task, own in group_by(misses, lambda miss: miss.task).items()
     ]
     yield Table("causes", "", columns, rows)
-    typical = (miss for miss in misses if miss.cause == finding.cause)
-    yield _example(min(typical, key=lambda miss: len(miss.evidence) or math.inf))
+    yield _example(min(typical_misses(finding), key=lambda miss: len(miss.evidence) or math.inf))
     unlisted = next((miss for miss in misses if miss.cause == "storing-or-retrieving"), None)
     if unlisted and unlisted.cause != finding.cause:
         yield Note(f"In {unlisted.case}: {unlisted.why}")

@@ -116,6 +116,17 @@ def with_findings(
     return replace(opening, cause=" ".join(sentences), next_steps=steps)
 
 
+def typical_failures(diagnosis: Diagnosis | None) -> set[tuple[str, str]]:
+    """The conversation and case of each missed question that shows its finding's cause."""
+    findings = diagnosis.findings if diagnosis else ()
+    return {
+        (miss.conversation, miss.case)
+        for finding in findings
+        if isinstance(finding, MemoryFinding)
+        for miss in blame.typical_misses(finding)
+    }
+
+
 def _causes(findings: Sequence[Finding | MemoryFinding]) -> Iterator[str]:
     several_agents = len({finding.agent for finding in findings}) > 1
     by_cause = collect(((each.agent, each.cause), each) for each in findings)

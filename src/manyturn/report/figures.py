@@ -1,7 +1,7 @@
 """Means and gaps from scores, for each agent, task and setting."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -184,11 +184,14 @@ class Figures:
             if (agent, setting) in tasks
         ]
 
-    def clearest_failure(self, agent: str, setting: str) -> tuple[Scored, Scored | None] | None:
+    def clearest_failure(
+        self, agent: str, setting: str, typical: Container[tuple[str, str]]
+    ) -> tuple[Scored, Scored | None] | None:
         """The failure that best shows what goes wrong in a setting, with its baseline's score.
 
-        A critical one comes first. Then comes one that fell far from the baseline's score, for no
-        side reason such as a reply that was cut off, in the task with the lowest mean.
+        A critical one comes first, and then one whose job and case are in `typical`. Then comes one
+        that fell far from the baseline's score, for no side reason such as a reply that was cut
+        off, in the task with the lowest mean.
         """
         cells = {task: self._cell(agent, task, setting) for task in self.tasks()}
         means = {
@@ -203,7 +206,8 @@ class Figures:
         def rank(pair: tuple[Scored, Scored | None]) -> tuple[float, ...]:
             failure, twin = pair
             fall = twin.value - failure.value if twin else 0
-            return failure.critical, fall > 0, not failure.flagged, fall, -means[failure.task]
+            first = failure.critical, (failure.job, failure.unit.case) in typical
+            return *first, fall > 0, not failure.flagged, fall, -means[failure.task]
 
         return max(pairs, key=rank, default=None)
 

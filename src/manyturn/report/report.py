@@ -30,15 +30,15 @@ class Report:
 
     @classmethod
     def of(cls, store: Reader, folder: Path) -> Self:
-        summary = summarise(store, folder)
         if not (store.job(FIX_JOB) or next(store.scored_jobs(Purpose.EXPERIMENT), None)):
-            return cls(summary)
+            return cls(summarise(store, folder))
         # These are slow to import, and most runs have no experiments.
         from manyturn.diagnosis.diagnoser import stored_diagnosis
         from manyturn.diagnosis.fix.results import stored_fixes
-        from manyturn.report.diagnosis import with_findings
+        from manyturn.report.diagnosis import typical_failures, with_findings
 
         diagnosis = stored_diagnosis(store, suite_of(store))
+        summary = summarise(store, folder, typical_failures(diagnosis))
         return cls(summary, with_findings(summary.opening, diagnosis, stored_fixes(store), folder))
 
     @property

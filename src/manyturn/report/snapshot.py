@@ -12,7 +12,7 @@ from manyturn.diagnosis.diagnoser import Diagnosis, stored_diagnosis
 from manyturn.diagnosis.fix.results import Fix, stored_fixes
 from manyturn.diagnosis.shrinker import Shrunk, stored_shrinks
 from manyturn.engine.suite import Suite
-from manyturn.report.diagnosis import with_findings
+from manyturn.report.diagnosis import typical_failures, with_findings
 from manyturn.report.opening import Opening
 from manyturn.report.scores import ScoreTable
 from manyturn.report.summary import Summary, summarise
@@ -37,7 +37,8 @@ class RunSnapshot:
         config, definition = store.config(), store.definition()
         suite = suite_of(store)
         scores = ScoreTable(store.index(), definition["baseline"], suite)
-        summary, diagnosis = summarise(store, folder), stored_diagnosis(store, suite)
+        diagnosis = stored_diagnosis(store, suite)
+        summary = summarise(store, folder, typical_failures(diagnosis))
         shrunk, fixes = stored_shrinks(store), stored_fixes(store)
         return cls(folder, config, definition, suite, summary, scores, diagnosis, shrunk, fixes)
 

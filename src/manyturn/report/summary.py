@@ -1,7 +1,7 @@
 """A run's whole report as data. Its JSON is the `report --json` contract."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
@@ -192,7 +192,8 @@ class _Totals:
 
 
 @wrap_plugin_errors()
-def summarise(store: Reader, folder: Path) -> Summary:
+def summarise(store: Reader, folder: Path, typical: Container[tuple[str, str]] = ()) -> Summary:
+    """`typical` has the conversation and case of the failures to prefer as the example."""
     launches, config, complete = store.launches(), store.config(), store.is_complete()
     review, totals = _review(store, folder), _Totals(store, config)
     figures, spreads = totals.figures, totals.spreads
@@ -250,7 +251,7 @@ def summarise(store: Reader, folder: Path) -> Summary:
         description=facts.description,
         baseline=facts.baseline,
         headlines=list(facts.headlines),
-        example=_example(store, totals, facts),
+        example=_example(store, totals, facts, typical),
         rows=rows,
         gaps=gaps,
         restarts=store.abandoned(),
@@ -272,11 +273,13 @@ def summarise(store: Reader, folder: Path) -> Summary:
     )
 
 
-def _example(store: Reader, totals: _Totals, facts: RunFacts) -> Example | None:
+def _example(
+    store: Reader, totals: _Totals, facts: RunFacts, typical: Container[tuple[str, str]]
+) -> Example | None:
     """A failure from the result that the report opens with, or else from any other."""
     tested = (headline for headline in facts.headlines if headline.under_test)
     for headline in filter(None, (facts.worst, *tested)):
-        if pair := totals.figures.clearest_failure(headline.agent, headline.setting):
+        if pair := totals.figures.clearest_failure(headline.agent, headline.setting, typical):
             return example_of(store, totals.suite, facts.description, *pair)
     return None
 
