@@ -290,9 +290,10 @@ def _tasks_left_out(run: RunFacts, lead: Headline) -> Iterator[str]:
     by_setting = collect((row.setting, row.task) for row in rows)
     tasks = {task for own in by_setting.values() for task in own}
     lacking = collect(
-        (tuple(absent), each)
+        (absent, each)
         for each in run.headlines
-        if each.agent == lead.agent and (absent := sorted(tasks - {*by_setting[each.setting]}))
+        if each.agent == lead.agent
+        if (absent := tuple(sorted(tasks - {*by_setting[each.setting]})))
     )
     for absent, headlines in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
         yield (
