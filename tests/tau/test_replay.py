@@ -78,6 +78,23 @@ def test_each_rule_set_gives_its_reward(log, paper, strict, out):
         assert run.complete and score["details"]["rules"] == rules
 
 
+@pytest.mark.parametrize("undecided", [REFUSE, task()], ids=["no-judge", "no-assertion"])
+def test_pass_k_leaves_out_every_trial_of_a_task_that_can_fail_but_not_pass(undecided, out):
+    played = [
+        (task(CANCEL), [CANCEL]),
+        (undecided | {"id": "1"}, []),
+        (undecided | {"id": "2"}, [CANCEL]),
+    ]
+    logs = [
+        write(tau2_log(its_task, messages(*calls)), f"{its_task['id']}.json")
+        for its_task, calls in played
+    ]
+    run = manyturn.import_logs(logs, out, data=write_data())
+    assert [score["value"] for score in scores(run)] == [1, None, 0]
+    assert [(row["cases"], row["pass_1"]) for row in table(run, "pass_k")] == [(1, 1)]
+    assert "the score is too low" in " ".join(run.report().opening.alerts)
+
+
 def test_a_log_keeps_its_rewards_until_it_is_rescored(out):
     log = tau2_log(task(CANCEL), messages(swap(["L1"], ["L2"])), reward_info={"reward": 1})
     assert scores(manyturn.import_logs(write(log), out))[0]["value"] == 1

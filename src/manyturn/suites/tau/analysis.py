@@ -37,14 +37,16 @@ class _Group:
     causes: Counter[str] = field(default_factory=Counter)
     replay: Counter[str] = field(default_factory=Counter)
     rules: set[str] = field(default_factory=set)
-    unjudged: int = 0
+    can_only_fail: set[str] = field(default_factory=set)
+    """The cases in which a pass is unscored. Counting their failures would bias pass^k."""
 
     def add(self, score: Score) -> None:
         details = score.details
         if score.value is not None:
             self.values[score.case].append(score.value)
-        elif details.get("parts", {}).get("assertions", 0) is None:
-            self.unjudged += 0 not in details["parts"].values()
+        # Scores that an older release stored have only the flag.
+        if "can_only_fail" in details or Flag.NO_JUDGE in score.flags:
+            self.can_only_fail.add(score.case)
         if "rules" in details:
             self.rules.add(details["rules"])
         if "do_nothing_passes" in details:
@@ -53,10 +55,11 @@ class _Group:
         self.causes.update([*score.flags, *["unfinished"] * ("unfinished" in details)])
 
     def pass_rates(self) -> dict[str, Any]:
-        trials = min(map(len, self.values.values()), default=0)
-        rates = {f"pass_{k}": pass_k(self.values.values(), k) for k in _ks(trials)}
+        cases = [own for case, own in self.values.items() if case not in self.can_only_fail]
+        trials = min(map(len, cases), default=0)
+        rates = {f"pass_{k}": pass_k(cases, k) for k in _ks(trials)}
         free = fmean(self.is_free.values()) if self.is_free else None
-        about = {"rules": ", ".join(sorted(self.rules)), "cases": len(self.values)}
+        about = {"rules": ", ".join(sorted(self.rules)), "cases": len(cases)}
         return {**about, "trials": trials, **rates, "do_nothing": free}
 
 
@@ -76,14 +79,15 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
         "pass^k is the chance that k trials of a case all pass. Doing nothing is the share of "
         "cases that the paper's rules pass with no call and no fact."
     )
-    if unjudged := sum(group.unjudged for group in groups.values()):
+    if left_out := {case for group in groups.values() for case in group.can_only_fail}:
         note += (
-            f" The scores are too low: they leave out {count(unjudged, 'conversation')} that "
-            "failed no check and had no judge's verdict, and they keep those that failed one."
+            f" pass^k leaves out {count(len(left_out), 'case')} that can fail here but not pass, "
+            "for lack of a judge or of an assertion to judge. The other tables count the failures "
+            "of those cases, so their scores are too low."
         )
     blank = dict.fromkeys(rate.key for rate in rates)
     # With one trial and nothing to warn of, it only repeats the scores in the paper's form.
-    only_repeats = most <= 1 and not unjudged
+    only_repeats = most <= 1 and not left_out
     yield Table("pass_k", "pass^k", columns, [blank | r for r in rows], note, paper=only_repeats)
 
     note = (

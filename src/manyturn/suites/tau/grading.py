@@ -29,8 +29,15 @@ _FAULTS = {
     "unexpected_error": Flag.HARNESS_FAULT,
     OUTAGE: Flag.HARNESS_FAULT,
 }
+_TOO_LOW = "The failures of such tasks do count, so the score is too low."
 _NOTHING_TO_JUDGE = Verdict(
-    None, "Doing nothing passes this task, and it has no assertion to judge.", (Flag.TASK_FAULT,)
+    None,
+    f"Doing nothing passes this task, and it has no assertion to judge. {_TOO_LOW}",
+    (Flag.TASK_FAULT,),
+)
+_NEEDS_JUDGE = replace(
+    judge.NO_JUDGE,
+    reason=f"No rule fails it, and none can pass it. {_TOO_LOW} {judge.NO_JUDGE.reason}",
 )
 _AGREES = re.compile(
     r"(?:^|[.!?,] )(?:yes|i confirm|i agree|(?:please )?(?:go ahead|proceed))\b", re.IGNORECASE
@@ -83,9 +90,11 @@ class Reward:
         is_free = writes_nothing and "facts" not in parts
         is_judged = bool(case.assertions) and "NL_ASSERTION" in case.basis
         details["do_nothing_passes"] = is_free and not is_judged
-        is_judged |= strict and is_free and "transfer" not in parts
-        if is_judged:
+        if is_judged or (strict and is_free and "transfer" not in parts):
             parts["assertions"] = self._assertions()
+            can_be_judged = case.assertions and context.ask.has(judge.ROLE)
+            if parts["assertions"].value is None and not can_be_judged:
+                details["can_only_fail"] = True
         details["parts"] = {name: part.value for name, part in parts.items()}
 
         verdict = self._verdict(parts.values())
@@ -135,7 +144,7 @@ class Reward:
         verdicts = self._logged.verdicts if self._logged else {}
         if unmet := [each for each in assertions if verdicts.get(each) is False]:
             return failed(f"The log's judge found this unmet: {unmet[0]}")
-        return PASSED if all(each in verdicts for each in assertions) else judge.NO_JUDGE
+        return PASSED if all(each in verdicts for each in assertions) else _NEEDS_JUDGE
 
     def _fault(self, gold: Sequence[ToolCall], verdict: Verdict) -> Verdict | None:
         """The unscored verdict on a conversation that could not be a fair test of the agent."""
@@ -207,7 +216,8 @@ def _written_out(turns: Sequence[Turn]) -> str:
     for turn in turns:
         lines.append({"customer": turn.user})
         for each in turn.all_rounds():
-            lines += [{"agent": each.text}] * bool(each.text)
+            if each.text:
+                lines.append({"agent": each.text})
             lines += (
                 {"call": f"{call.name} {call.arguments}", "result": call.result or ""}
                 for call in each.tool_calls
