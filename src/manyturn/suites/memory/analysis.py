@@ -112,15 +112,23 @@ def _distances(scored: BySetting) -> Table:
                     "out_of_view": sum(details["out_of_view"] for details in measured),
                 }
             )
-    counts = ("least", "median", "most", "overran")
-    columns = [Column(key, key.capitalize(), "count") for key in counts]
+    columns = [Column(key, key.capitalize(), "count") for key in ("least", "median", "most")]
     note = (
-        "The least, median and most tokens from a completed test's first line to its last "
-        "question, chapterbreak aside. Overran counts the tests that were longer than the span."
+        "The least, median and most tokens from a test's first message to its last question. That "
+        "leaves out tests that ended early, and chapterbreak, which is read out with no pause."
     )
+    if any(row["overran"] for row in rows):
+        columns.append(Column("overran", "Asked late", "count"))
+        note += (
+            " Asked late counts the tests whose last question came after their span had passed, "
+            "as when other tests' turns held it up. They are scored like the rest."
+        )
     if any(row["out_of_view"] for row in rows):
         columns.append(Column("out_of_view", "Start dropped", "count"))
-        note += " Start dropped counts those whose first line the history policy no longer showed."
+        note += (
+            " Start dropped counts the tests whose first message the history policy no longer "
+            "showed."
+        )
     return Table(
         "distances", "How far the tests were spread", (SETTING, *columns), rows, note, detail=True
     )

@@ -4,9 +4,9 @@ from manyturn.core.description import Description
 
 DESCRIPTION = Description(
     tests="Each test tells the agent something, and later asks for it. It is played alone, and "
-    "also inside one long conversation, among other tests and unrelated talk (filler). A drop in "
-    "the score shows what the agent forgets over distance. A test that is too long for a distance "
-    "is not played at it.",
+    "also inside one long conversation, where other tests and unrelated talk (filler) spread it "
+    "over a set number of tokens (the span). A drop in the score shows what the agent forgets over "
+    "that span. A task whose own messages do not fit in a span is left out there.",
     scoring="A score is the share of what a test asks that was answered rightly.",
     case="test",
     paper="Beyond Prompts (Castillo-Bolado et al., 2024)",
