@@ -1,9 +1,9 @@
 """Several function calls in one reply, as in the Berkeley Function Calling Leaderboard."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from random import Random
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,7 +12,6 @@ from manyturn.core.case import Verdict
 from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.graders.calls import Accepted, Function, find_calls, mismatch, parse_calls
-from manyturn.suites.pools import CITIES, COLOURS, PEOPLE, sentence
 from manyturn.suites.sharded.task import (
     Grading,
     Reading,
@@ -22,133 +21,10 @@ from manyturn.suites.sharded.task import (
     Text,
     unanswered,
 )
+from manyturn.suites.sharded.tasks.actions_problems import calls_request
 
-_ORDINALS = ("first", "second", "third")
-_HOW_MANY = ("one", "two", "three")
-# By difficulty: the calls, the parameters that differ between them, and those that they share.
-_SHAPES = {1: (1, 2, 0), 2: (2, 1, 1), 3: (2, 2, 0), 4: (2, 2, 1), 5: (3, 2, 0), 6: (3, 2, 1)}
-
-
-class _Parameter(NamedTuple):
-    name: str
-    values: Sequence[str | int]
-    wording: str
-    """The words that follow a subject such as "the first booking"."""
-
-
-class _OfferedFunction(NamedTuple):
-    name: str
-    description: str
-    verb: str
-    thing: str
-    parameters: tuple[_Parameter, ...]
-
-
-_CITY = _Parameter("city", CITIES, "is for the city of {}")
-_TOOLS = (
-    _OfferedFunction(
-        "hotel.book",
-        "Books a hotel room.",
-        "make",
-        "booking",
-        (
-            _CITY,
-            _Parameter("nights", range(2, 15), "lasts {} nights"),
-            _Parameter("guest", PEOPLE, "is for the guest {}"),
-        ),
-    ),
-    _OfferedFunction(
-        "get_forecast",
-        "Gets a weather forecast.",
-        "get",
-        "forecast",
-        (
-            _CITY,
-            _Parameter("days", range(2, 11), "covers {} days"),
-            _Parameter("language", ("Dutch", "French", "Greek", "Polish"), "is written in {}"),
-        ),
-    ),
-    _OfferedFunction(
-        "send_payment",
-        "Sends money to a person.",
-        "send",
-        "payment",
-        (
-            _Parameter("recipient", PEOPLE, "goes to {}"),
-            _Parameter("amount", range(15, 900), "has the amount {}"),
-            _Parameter("currency", ("CHF", "EUR", "GBP", "JPY"), "is in {}"),
-        ),
-    ),
-    _OfferedFunction(
-        "shop.order_shirts",
-        "Orders shirts.",
-        "place",
-        "order",
-        (
-            _Parameter("color", COLOURS, "is for {} shirts"),
-            _Parameter("quantity", range(2, 40), "has a quantity of {}"),
-            _Parameter("size", range(34, 48, 2), "is in size {}"),
-        ),
-    ),
-    _OfferedFunction(
-        "schedule_meeting",
-        "Schedules a meeting.",
-        "schedule",
-        "meeting",
-        (
-            _Parameter("host", PEOPLE, "is hosted by {}"),
-            _Parameter("minutes", range(15, 125, 5), "lasts {} minutes"),
-            _Parameter("room", range(101, 400), "is in room {}"),
-        ),
-    ),
-)
-_GOALS = (
-    "Please {verb} {count} {things}.",
-    "I want you to {verb} {count} {things}.",
-    "Can you {verb} {count} {things} for me?",
-)
-
-
-def calls_request(random: Random, difficulty: int) -> dict[str, Any]:
-    tool = random.choice(_TOOLS)
-    count, own, shared = _SHAPES[difficulty]
-    parameters = random.sample(tool.parameters, own + shared)
-    values = {name: random.sample(pool, count) for name, pool, _ in parameters[:own]}
-    values |= {name: [random.choice(pool)] * count for name, pool, _ in parameters[own:]}
-
-    ordinals = [f"{ordinal} " for ordinal in _ORDINALS[:count]] if count > 1 else [""]
-    facts = [
-        f"the {ordinal}{tool.thing} {wording.format(values[name][call])}"
-        for call, ordinal in enumerate(ordinals)
-        for name, _, wording in parameters[:own]
-    ]
-    facts += [
-        f"every {tool.thing} {wording.format(values[name][0])}"
-        for name, _, wording in parameters[own:]
-    ]
-    things = tool.thing + "s" * (count > 1)
-    goal = random.choice(_GOALS).format(verb=tool.verb, count=_HOW_MANY[count - 1], things=things)
-    shards = [goal, *map(sentence, facts)]
-    return {
-        "function": [_schema(tool, parameters)],
-        "fully_specified_question": [[{"role": "user", "content": " ".join(shards)}]],
-        "reference_answer": [
-            {tool.name: {name: [values[name][call]] for name in values}} for call in range(count)
-        ],
-        "shards": shards,
-    }
-
-
-def _schema(tool: _OfferedFunction, parameters: Sequence[_Parameter]) -> dict[str, Any]:
-    properties = {
-        name: {"type": "integer" if isinstance(pool, range) else "string"}
-        for name, pool, _ in parameters
-    }
-    described = {"type": "dict", "properties": properties, "required": list(properties)}
-    return {"name": tool.name, "description": tool.description, "parameters": described}
-
-
-_Filled = Meta(min_length=1)
+T = TypeVar("T")
+_NonEmpty: TypeAlias = Annotated[list[T], Meta(min_length=1)]
 
 
 def _written(accepted: Accepted) -> str:
@@ -164,14 +40,14 @@ def _first_choices(value: Any) -> Any:
     return list(map(_first_choices, value)) if isinstance(value, list) else value
 
 
-class Said(Struct, frozen=True):
+class _Message(Struct, frozen=True):
     content: Text
 
 
 class Actions(Task, frozen=True, kw_only=True):
-    function: Annotated[list[dict[str, Any]], _Filled]
-    fully_specified_question: Annotated[list[Annotated[list[Said], _Filled]], _Filled]
-    reference_answer: Annotated[list[dict[str, dict[str, Annotated[list[Any], _Filled]]]], _Filled]
+    function: _NonEmpty[dict[str, Any]]
+    fully_specified_question: _NonEmpty[_NonEmpty[_Message]]
+    reference_answer: _NonEmpty[dict[str, dict[str, _NonEmpty[Any]]]]
 
     name = "actions"
     reference = "reference_answer"

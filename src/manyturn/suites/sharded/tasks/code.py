@@ -80,7 +80,7 @@ class Code(Task, frozen=True, kw_only=True):
     question_content: str = ""
     starter_code: str = ""
     solution: str = ""
-    """A right answer, where the record has one. It is for people, and grading never reads it."""
+    """A right answer, if the record has one. It is the gold reply, and grading never reads it."""
 
     name = "code"
     reference = "public_test_cases"

@@ -1,4 +1,4 @@
-"""Requests for a function that filters, changes, orders and sums up a list."""
+"""Requests for a function that filters, changes, orders and shortens a list."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ class _CodeStep(NamedTuple):
 
 
 class _Family(NamedTuple):
-    things: str
+    thing: str
     draw: Callable[[Random], Any]
     stages: tuple[tuple[_CodeStep, ...], ...]
     """Groups of steps. A request takes at most one step from each, in this order."""
@@ -161,9 +161,9 @@ def function_request(random: Random, size: int) -> dict[str, Any]:
         shortened = ([line for line in lines if line != dropped] for dropped in lines)
         if all(_results(fewer, inputs) != outputs for fewer in shortened):
             break
-    goal = random.choice(_GOALS).format(thing=family.things)
+    goal = random.choice(_GOALS).format(thing=family.thing)
     facts = [
-        sentence(random.choice(step.wordings).format(n=n, thing=family.things))
+        sentence(random.choice(step.wordings).format(n=n, thing=family.thing))
         for step, n in zip(steps, numbers, strict=True)
     ]
     tests = [
