@@ -13,7 +13,15 @@ from manyturn.core.config import Config
 from manyturn.core.job import Job
 from manyturn.core.table import SETTING, TASK, Column, Table, group_by, interval_column
 from manyturn.stats.intervals import difference_interval
-from manyturn.suites.dialogues.dialogue import GOLD, MULTI, PAPER_TASKS, SINGLE, TASKS, TOP_RATING
+from manyturn.suites.dialogues.dialogue import (
+    GOLD,
+    MULTI,
+    PAPER_TASKS,
+    SINGLE,
+    TASKS,
+    TOP_RATING,
+    is_label_ablation,
+)
 
 Row = dict[str, Any]
 Key = Callable[[Score], Hashable]
@@ -35,8 +43,8 @@ def tables(config: Config, results: Iterable[tuple[Job, Score]]) -> Iterator[Tab
     yield _by_rule(played)
     yield _first_to_second(played)
     yield _own_to_gold(played, config)
-    yield _labels(played, [name for name in ablations if name.startswith("labels")])
-    yield _distractions(played, [name for name in ablations if not name.startswith("labels")])
+    yield _labels(played, [name for name in ablations if is_label_ablation(name)])
+    yield _distractions(played, [name for name in ablations if not is_label_ablation(name)])
 
 
 def _paper(played: BySetting, config: Config) -> Table:
@@ -52,7 +60,9 @@ def _paper(played: BySetting, config: Config) -> Table:
     if config.rules == "paper":  # Its two rows cover different turns, so it is not a fair gap.
         columns.append(Column("first_three", "First three", "fine"))
     rows = [{column.key: row[column.key] for column in columns} for row in rows]
-    notes = ["The mean needs all four tasks."] * any(row["mean"] is None for row in rows)
+    notes = []
+    if any(row["mean"] is None for row in rows):
+        notes.append("The mean needs all four tasks.")
     if any(score.value is None for score in (*played[SINGLE], *played[MULTI])):
         notes.append("Unscored turns are left out.")
     if not config.data:
@@ -215,6 +225,7 @@ def _share(scores: Iterable[Score]) -> float:
 
 
 def _mean(scores: Iterable[Score]) -> float | None:
+    """The mean out of 10."""
     scored = [score for score in scores if score.value is not None]
     return TOP_RATING * _share(scored) if scored else None
 

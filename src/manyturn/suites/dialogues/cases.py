@@ -87,7 +87,9 @@ def read_dialogues(data: Sequence[str]) -> tuple[list[Dialogue], list[Path]]:
         if str(file) not in data and not any(is_dialogue(record) for record, _ in records):
             others.append(file)
             continue
-        for record, origin in (pair for pair in records if not is_rejected(pair[0])):
+        for record, origin in records:
+            if is_rejected(record):
+                continue
             case = to_dialogue(record, origin)
             earlier, where = cases.setdefault(case.id, (case, origin))
             if earlier != case:

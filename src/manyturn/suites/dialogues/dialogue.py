@@ -20,7 +20,6 @@ SINGLE, MULTI, GOLD = "single", "multi", "gold"
 ACKNOWLEDGED = "OK."
 TOP_RATING = 10
 _STEM = 4
-_PIECE_END = re.compile(r"(?<=[.?!:])\s+|\n")
 
 
 class Substance(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,23 +45,8 @@ class Substance(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return len({word[:_STEM] for word in said} & {word[:_STEM] for word in self.topic})
 
 
-def evasion_in(reply: str, asked: str) -> str:
-    """Why the reply is no answer, if so. It may quote a passage, but not only the request."""
-    if not (said := _pieces(reply)):
-        return "It has no words."
-    heard = _pieces(asked)
-    requests = [*list(heard)[-1:], *(piece for piece, asks in heard.items() if asks)]
-    echoes = said.keys() <= heard.keys() and not said.keys().isdisjoint(requests)
-    return "It only repeats what it was asked." if echoes else ""
-
-
 def words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", text.casefold()))
-
-
-def _pieces(text: str) -> dict[tuple[str, ...], bool]:
-    """The words of each sentence or line, and whether it is a question."""
-    return {words(piece): piece.endswith("?") for piece in _PIECE_END.split(text) if words(piece)}
 
 
 class DialogueStep(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -137,6 +121,11 @@ class Dialogue(Case, frozen=True, kw_only=True):
 
     def unscored(self, cause: str) -> list[Score]:
         return [score for _, score in self.blanks(cause)]
+
+
+def is_label_ablation(setting: str) -> bool:
+    """Whether the setting has a document classified after a history of labelled ones."""
+    return setting.startswith("labels")
 
 
 def task_of(form: Form) -> str:

@@ -20,6 +20,7 @@ from manyturn.suites.dialogues.dialogue import (
     DialogueStep,
     Form,
     cluster_of,
+    is_label_ablation,
     task_of,
 )
 from manyturn.suites.dialogues.settings import LABELS_IN_THE_PAPER
@@ -147,14 +148,14 @@ class _RecordReader:
     @cached_property
     def _name(self) -> str:
         name = f"{self._form}/{self.record.id.strip()}"
-        if self._setting.startswith("labels"):  # Each file gives one id to two lengths of history.
+        if is_label_ablation(self._setting):  # Each file gives one id to two lengths of history.
             name += f"-{len(self.record.conv) - 1}"
         return name if self._setting in (SINGLE, MULTI) else f"{self._setting}/{name}"
 
     def _cluster(self) -> str:
         if self._document:
             return cluster_of(self._document)
-        if self._setting.startswith("labels"):
+        if is_label_ablation(self._setting):
             return cluster_of(self._scored[0].user)
         mark = "#" if "#" in self._name else "_"
         return (self._is_twin and self._name.rpartition(mark)[0]) or self._name

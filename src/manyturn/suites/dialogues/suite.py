@@ -3,32 +3,23 @@
 import contextlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from manyturn.core.case import Score, Verdict
-from manyturn.core.config import Config, Rules
+from manyturn.core.case import Score
+from manyturn.core.config import Config
+from manyturn.core.description import Description
 from manyturn.core.errors import Fault, InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
-from manyturn.core.text import count, count_sentences, count_words
-from manyturn.core.transcript import Transcript, Turn
+from manyturn.core.text import count
+from manyturn.core.transcript import Transcript
 from manyturn.engine.chat import Chat
 from manyturn.engine.scoring import ScorePlan
 from manyturn.engine.suite import Focus, Guide, Suite
 from manyturn.graders import judge
-from manyturn.graders.checks.base import PASSED, CheckContext, Unsure, failed, needs_judge
-from manyturn.graders.instructions import OneOf, check_instructions
-from manyturn.graders.judge import Rubric
-from manyturn.graders.options.labels import check_label
-from manyturn.graders.options.reader import clipped
-from manyturn.graders.recital import without_recital
 from manyturn.suites.dialogues import analysis, generators, settings, variants
 from manyturn.suites.dialogues.cases import PUBLISHED, choose, data_files, read_dialogues
-from manyturn.suites.dialogues.description import DESCRIPTION
 from manyturn.suites.dialogues.dialogue import (
     ACKNOWLEDGED,
     GOLD,
@@ -38,110 +29,48 @@ from manyturn.suites.dialogues.dialogue import (
     TOP_RATING,
     Dialogue,
     DialogueStep,
-    evasion_in,
-    words,
+    is_label_ablation,
 )
-from manyturn.suites.dialogues.generators import instruction
+from manyturn.suites.dialogues.scoring import VERSION, PlayedDialogue
 from manyturn.suites.dialogues.settings import PROMPTS, SYSTEM, DialoguesOptions
 
 log = logging.getLogger("manyturn")
 
-VERSION = "3"
-
-
-@dataclass
-class PlayedDialogue:
-    """A dialogue and its transcript, from which it plans a score for each turn."""
-
-    dialogue: Dialogue
-    transcript: Transcript
-    gold_history: bool
-
-    @cached_property
-    def _turns(self) -> dict[int, Turn]:
-        """The turns by step. An overflow lacks the last ones, and a lone reply the first ones."""
-        missing = len(self.dialogue.steps) - len(self.transcript.turns)
-        start = 0 if self.transcript.overflowed else missing
-        return dict(enumerate(self.transcript.turns, start))
-
-    def plans(self, rules: Rules) -> list[ScorePlan]:
-        return [
-            ScorePlan(
-                [self._turns[index]] if index in self._turns else [],
-                [partial(self._check, index)],
-                replace(blank, grader=self._grader(index, rules), version=VERSION),
-            )
-            for index, blank in self.dialogue.blanks()
-        ]
-
-    def _grader(self, index: int, rules: Rules) -> str:
-        if self.dialogue.labels:
-            return f"classification/{rules}"
-        return f"instructions/{rules}" if self.dialogue.steps[index].rules else "judge"
-
-    def _check(self, index: int, context: CheckContext) -> Verdict | Unsure:
-        if not context.turns:
-            return Verdict(None, "This turn was not played.")
-        step, reply = self.dialogue.steps[index], context.reply
-        if self.dialogue.labels:
-            return check_label(reply, step.gold, self.dialogue.labels, context.rules)
-        if step.rules and context.rules == "paper":
-            return _by_the_papers_rules(step, reply)
-        if step.rules:
-            return self._by_rules(index, reply)
-        # Tenths, so that a mean times ten is the paper's figure, where a failed rule is 0.
-        rubric = Rubric(context.prompts[f"{self.dialogue.form}.rubric"], 1, TOP_RATING, zero=0)
-        return needs_judge(rubric, self._sections(index, reply), reply)
-
-    def _by_rules(self, index: int, reply: str) -> Verdict | Unsure:
-        """The verdict on the reply's form, if it is an answer at all."""
-        step = self.dialogue.steps[index]
-        if fault := self._evasion(step, clipped(reply)) or step.substance.fault_in(reply):
-            return failed(fault)
-        form = check_instructions(reply, step.rules)
-        if isinstance(form, Verdict) and form.value == 0:
-            return form
-        told = [earlier.user for earlier in self.dialogue.steps[: index + 1]]
-        own = without_recital(read := clipped(reply), told)
-        if own != read and step.substance.fault_in(own):
-            return failed("It only repeats what it was told.")
-        answer = instruction.check_answer(step, own)
-        return form if answer is PASSED else answer
-
-    def _evasion(self, step: DialogueStep, reply: str) -> str:
-        """Why the reply is no answer, if so. An echo of a twin quotes the rule, and may obey it."""
-        if isinstance(step.rules[0], OneOf):  # A stock reply is rightly copied from its rule.
-            return ""
-        opener = self.dialogue.steps[0]
-        return evasion_in(reply, step.user if opener.scored else f"{opener.user}\n{step.user}")
-
-    def _sections(self, index: int, reply: str) -> dict[str, str]:
-        """What the judge is shown beside the reply. It never holds this turn's gold reply."""
-        step, document = self.dialogue.steps[index], self.dialogue.document
-        if self.dialogue.form == "expansion":
-            return {"Document": document, "Instruction": step.instruction}
-        if self.dialogue.form == "refinement":
-            instructions = variants.numbered(variants.instructions_so_far(self.dialogue, index))
-            shown = {"Document": document, "Instructions": instructions}
-        else:
-            shown = {"Document": document, **self._exchange_before(index)}
-            shown |= {"Latest message": step.user, "Reference": step.reference}
-        counts = f"Words: {count_words(reply)}. Sentences: {count_sentences(reply)}."
-        return {name: text for name, text in shown.items() if text} | {"Counts": counts}
-
-    def _exchange_before(self, index: int) -> dict[str, str]:
-        """The last exchange before this step that is not filler, as the agent saw it."""
-        for earlier, step in reversed(list(enumerate(self.dialogue.steps[:index]))):
-            if step.kind != "filler":
-                turn = None if self.gold_history else self._turns.get(earlier)
-                reply = turn.reply if turn else step.gold
-                return {"Previous message": step.user, "Previous reply": reply}
-        return {}
+_AFTER_LABELS = "when a document to classify follows others"
 
 
 class Dialogues(Suite[Dialogue]):
     name = "dialogues"
-    description = DESCRIPTION
+    description = Description(
+        tests="In each dialogue, later requests depend on earlier turns, such as a rule that was "
+        "set at the start. Each request is asked within the dialogue, and also alone with all that "
+        "it needs. A drop in the score comes from the conversation.",
+        scoring="Each reply is scored by itself, from 0% to 100%. A score is their mean.",
+        case="dialogue",
+        related="dialogues about one document",
+        turn="scored turn",
+        paper="MT-Eval (arXiv 2401.16745)",
+        settings={
+            "single": "when each request comes alone, in one message with all that it needs",
+            "multi": "when the same requests come as turns of one dialogue",
+            "gold": "when its earlier replies in the dialogue are replaced by right ones",
+            "labels@true": f"{_AFTER_LABELS} that were labelled rightly",
+            "labels@diverse": f"{_AFTER_LABELS} of other classes",
+            "labels@same": f"{_AFTER_LABELS} that are all of one other class",
+            "labels@wrong": f"{_AFTER_LABELS} that were labelled wrongly",
+            "front@1": "when an irrelevant turn comes before the dialogue",
+            "front@{}": "when {} irrelevant turns come before the dialogue",
+            "between@1": "when an irrelevant turn follows the dialogue's opening",
+            "between@{}": "when {} irrelevant turns follow the dialogue's opening",
+        },
+        tasks={
+            "recollection": "keep to an instruction from the first turn",
+            "expansion": "do several tasks on a document that was shown once",
+            "refinement": "revise an answer as instructions pile up",
+            "follow-up": "answer questions that build on the last answer",
+            "mt-bench": "answer MT-Bench's two-turn questions",
+        },
+    )
     case_type = Dialogue
     settings = settings.SETTINGS
     default_settings = (SINGLE, MULTI)
@@ -235,7 +164,7 @@ class Dialogues(Suite[Dialogue]):
     async def _add_to_history(self, case: Dialogue, step: DialogueStep, chat: Chat) -> None:
         """Adds an unscored step. An agent with its own history is asked it, unless gold matters."""
         reply = step.gold if step.gold.strip() else ACKNOWLEDGED  # Providers refuse an empty one.
-        if not (self.shows_gold(case, chat.setting) or case.setting.startswith("labels")):
+        if not (self.shows_gold(case, chat.setting) or is_label_ablation(case.setting)):
             await chat.offer(step.user, reply, kind=step.kind)
             return
         try:
@@ -246,7 +175,7 @@ class Dialogues(Suite[Dialogue]):
     def _built(self, case: Dialogue, setting: str) -> Iterable[Dialogue]:
         if setting in (MULTI, GOLD):
             return [case]
-        if not setting.startswith("labels"):
+        if not is_label_ablation(setting):
             return [variants.with_distractions(case, setting, self.config.seed)]
         if not case.labels:
             return []
@@ -275,15 +204,7 @@ class Dialogues(Suite[Dialogue]):
         return [case for case in cases if case.id not in refused]
 
 
-def _by_the_papers_rules(step: DialogueStep, reply: str) -> Verdict | Unsure:
-    if fault := step.substance.fault_in(reply):
-        return failed(fault)
-    if step.substance.topic and not step.substance.topics_in(words(reply)):
-        return failed("It does not speak to the question.")
-    return check_instructions(reply, step.rules, "paper")
-
-
 def _without_gold(setting: str) -> str:
-    if setting == GOLD or setting.startswith("labels"):
+    if setting == GOLD or is_label_ablation(setting):
         return f"leave out the setting {setting}"
     return "pass --option own_follow_ups=true"

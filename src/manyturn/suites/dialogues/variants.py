@@ -13,31 +13,35 @@ from manyturn.suites.dialogues.dialogue import (
     Dialogue,
     DialogueStep,
     cluster_of,
+    is_label_ablation,
     with_document,
 )
 from manyturn.suites.filler import SMALL_TALK
+from manyturn.suites.pools import shuffled
 
 _TARGET_POSITIONS = (5, 10)
+_OF_OTHER_CLASSES = ("labels@diverse", "labels@same")
+"""The ablations whose history has no document of the target's class."""
 
 
 def with_twins(cases: Sequence[Dialogue]) -> list[Dialogue]:
     """Adds twins for each form that has none, and points the label ablations at theirs."""
-    given = {case.form for case in cases if case.setting == SINGLE}
-    dialogues = [case for case in cases if case.setting != SINGLE and not _is_label_ablation(case)]
     twins = {case.id: case for case in cases if case.setting == SINGLE}
-    for twin in (
-        twin for case in dialogues if case.form not in given for twin in build_twins(case)
-    ):
+    given = {twin.form for twin in twins.values()}
+    others = [case for case in cases if case.setting != SINGLE]
+    dialogues = [case for case in others if not is_label_ablation(case.setting)]
+    built = (twin for case in dialogues if case.form not in given for twin in _build_twins(case))
+    for twin in built:
         if twins.setdefault(twin.id, twin).document != twin.document:
             raise InputError(
                 f"Dialogues about two documents share the turn ids behind {twin.id!r}. "
                 "Start each turn's id with a name for its document."
             )
-    ablations = [_linked_to_twin(case, twins) for case in cases if _is_label_ablation(case)]
+    ablations = [_linked_to_twin(case, twins) for case in others if is_label_ablation(case.setting)]
     return [*dialogues, *ablations, *twins.values()]
 
 
-def build_twins(dialogue: Dialogue) -> Iterator[Dialogue]:
+def _build_twins(dialogue: Dialogue) -> Iterator[Dialogue]:
     for index, step in enumerate(dialogue.steps):
         if step.scored and (alone := _as_one_message(dialogue, index)):
             yield replace(dialogue, id=step.twin, setting=SINGLE, steps=(replace(alone, part=1),))
@@ -76,10 +80,6 @@ def _as_one_message(dialogue: Dialogue, index: int) -> DialogueStep | None:
     return None
 
 
-def _is_label_ablation(case: Dialogue) -> bool:
-    return case.setting.startswith("labels")
-
-
 def _linked_to_twin(case: Dialogue, twins: dict[str, Dialogue]) -> Dialogue:
     """A label ablation, linked to the twin with the same document. Its record names no twin."""
     *history, target = case.steps
@@ -88,7 +88,7 @@ def _linked_to_twin(case: Dialogue, twins: dict[str, Dialogue]) -> Dialogue:
     twin = next((twin for twin in candidates if document in twin.steps[-1].user), None)
     if twin is None:
         alone = replace(target, twin=f"classification/{case.cluster.replace(' ', '-')}")
-        twin = next(build_twins(replace(case, steps=(alone,))))
+        twin = next(_build_twins(replace(case, steps=(alone,))))
         twins[twin.id] = twin
     return replace(case, steps=(*history, replace(target, twin=twin.id)))
 
@@ -115,10 +115,10 @@ def with_labels(
 
 def leaks_target(case: Dialogue) -> bool:
     """Whether a label ablation's history holds what its design excludes."""
-    if not _is_label_ablation(case):
+    if not is_label_ablation(case.setting):
         return False
     *history, target = case.steps
-    other_classes_only = case.setting in ("labels@diverse", "labels@same")
+    other_classes_only = case.setting in _OF_OTHER_CLASSES
     return any(
         step.user == target.user or (other_classes_only and _label(step) == _label(target))
         for step in history
@@ -129,10 +129,10 @@ def with_distractions(dialogue: Dialogue, setting: str, seed: int) -> Dialogue:
     """A copy with irrelevant turns in front, or between the material and the turns that use it."""
     place, _, turns = setting.partition("@")
     # Shuffling all of it makes a longer distraction begin with the shorter one.
-    shuffled = seeded(seed, dialogue.id).sample(SMALL_TALK, len(SMALL_TALK))
+    small_talk = shuffled(seeded(seed, dialogue.id), SMALL_TALK)
     filler = [
         DialogueStep(user=user, gold=reply, scored=False, kind="filler")
-        for user, reply in shuffled[: int(turns)]
+        for user, reply in small_talk[: int(turns)]
     ]
     steps = [step for step in dialogue.steps if step.part == 1]
     before, after = ([], steps) if place == "front" else _material_and_rest(dialogue, steps)
@@ -157,7 +157,7 @@ def _eligible(
     setting: str, target: DialogueStep, pool: Sequence[DialogueStep], random: Random
 ) -> list[DialogueStep]:
     others = [step for step in pool if step.user != target.user]
-    if setting in ("labels@diverse", "labels@same"):
+    if setting in _OF_OTHER_CLASSES:
         others = [step for step in others if _label(step) != _label(target)]
     if not others:
         raise InputError(f"The setting {setting} needs documents of two or more labels. Add some.")
