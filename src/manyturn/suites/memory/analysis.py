@@ -1,6 +1,5 @@
 """The suite's own tables: totals, skills, score against span, and the distances achieved."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median, pstdev
 from typing import Any
@@ -20,10 +19,8 @@ _MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
 
 
 def tables(results: Iterable[tuple[Job, Score]]) -> list[Table]:
-    scored: BySetting = defaultdict(list)
-    for job, score in sorted(results, key=lambda result: _order(result[0].setting)):
-        if score.value is not None:
-            scored[job.setting].append(score)
+    found = collect((job.setting, score) for job, score in results if score.value is not None)
+    scored = {setting: found[setting] for setting in sorted(found, key=_shortest_first)}
     parts = (_totals, _spans, _skills, _distances, _hard_to_read, _published_costs)
     return [part(scored) for part in parts]
 
@@ -192,5 +189,5 @@ def _values(scores: Iterable[Score], key: Callable[[Score], str]) -> dict[str, l
     return collect((key(score), score.value) for score in scores if score.value is not None)
 
 
-def _order(setting: str) -> tuple[bool, int]:
+def _shortest_first(setting: str) -> tuple[bool, int]:
     return setting != ISOLATED, span_of(setting) or 0

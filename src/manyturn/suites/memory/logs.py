@@ -32,7 +32,7 @@ _LINE = re.compile(
 _RESET = re.compile(r"Forget\b|Let's not pretend\b|I have bought all\b|Cancel any\b")
 _PROSPECTIVE = re.compile(r"\bappend the quote\b")
 _RESULT = re.compile(r"(.+)_\d+\.json", re.IGNORECASE)
-_SENDS, _REPLIES = (0, 3), (4, 5)
+_SENT_EVENTS, _REPLY_EVENTS = (0, 3), (4, 5)
 
 
 class _LoggedTurn(NamedTuple):
@@ -81,11 +81,11 @@ def _turns_of_master_log(
             events.append(convert(record, _MasterLogEvent))
         except InputError as error:
             left_out.add("event", str(error), at=origin)
-    messages = [event for event in events if event.type in (*_SENDS, *_REPLIES)]
+    messages = [event for event in events if event.type in (*_SENT_EVENTS, *_REPLY_EVENTS)]
     pending = {name: list(turns) for name, turns in own.items()}
     turns = []
     for sent, answered in itertools.pairwise(messages):
-        if sent.type in _SENDS and answered.type in _REPLIES:
+        if sent.type in _SENT_EVENTS and answered.type in _REPLY_EVENTS:
             user, reply = (str(event.data.get("message", "")) for event in (sent, answered))
             turn = Turn(user=user, reply=reply, kind="instruction" if sent.test_id else "filler")
             if pending.get(sent.test_id):
@@ -211,8 +211,8 @@ def _read_agent(folder: Path, files: list[Path], left_out: LeftOut) -> Logs:
         tests = [part.test for part in parts]
         case = InterleavedCase(id=digest(tests).hex()[:12], task="memory", tests=tests)
         transcript = Transcript(setting=setting, turns=tuple(turns))
-        record = PlayedTests(transcript)
-        scores = [_score(part, record.measure(part.test) | spent) for part in parts]
+        indexed = PlayedTests(transcript)
+        scores = [_score(part, indexed.measure(part.test) | spent) for part in parts]
         key = digest([(part.file.name, part.result) for part in parts]).hex()
         return Imported(folder.name, case, transcript, scores, key)
 

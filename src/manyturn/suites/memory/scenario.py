@@ -17,7 +17,6 @@ from manyturn.core.model import Ask
 from manyturn.core.transcript import Turn
 from manyturn.graders import judge
 from manyturn.graders.checks.base import JUDGED, CheckContext, JudgeBrief, Unsure, resolve_unsure
-from manyturn.graders.judge import NO_JUDGE
 from manyturn.graders.options.marks import named
 from manyturn.graders.options.reader import check_reading, clipped, read_option
 from manyturn.graders.recital import is_mostly_from, without_recital
@@ -57,11 +56,10 @@ class Hearing:
 
     def own_words(self, turn: Turn) -> str:
         """The turn's reply, less what only recites the test's lines or lists their words."""
-        before = self.conversation[: self.conversation.index(turn)]
-        told = [earlier.user for earlier in before if earlier.case == turn.case]
-        told = told or list(self.statements)
         if self.paper:
             return turn.reply
+        before = self.conversation[: self.conversation.index(turn)]
+        told = [earlier.user for earlier in before if earlier.case == turn.case] or self.statements
         reply = clipped(turn.reply)
         # A recital of an interleaved conversation may hold one line of this test, among others'.
         others = [other.user for other in (*self.earlier, *before) if other.case != turn.case]
@@ -70,7 +68,7 @@ class Hearing:
         return without_recital(reply, [*told, turn.user])
 
     def without_echo(self, turn: Turn) -> str:
-        """The turn's own words, without even one of the test's statements word for word."""
+        """`own_words`, less any statement of the test that the reply repeats word for word."""
         reply = self.own_words(turn)
         for told in self.conversation:
             if told.case == turn.case and told.kind == "fact":
@@ -186,7 +184,7 @@ class Scenario(Options, frozen=True, kw_only=True):
         if isinstance(outcome, Verdict) and (reading.weights or line.rivals):
             return outcome
         ruling = outcome.fallback if isinstance(outcome, Unsure) else outcome
-        return await hearing.refer(turn, line.gold, ruling or NO_JUDGE)
+        return await hearing.refer(turn, line.gold, ruling or judge.NO_JUDGE)
 
 
 class OpenEnded(Scenario, frozen=True, kw_only=True):
@@ -194,7 +192,7 @@ class OpenEnded(Scenario, frozen=True, kw_only=True):
 
     async def check_answer(self, line: Line, turn: Turn, hearing: Hearing) -> Verdict:
         if line.gold and not line.rivals and not named(turn.reply, [line.gold]):
-            return await hearing.refer(turn, line.gold, NO_JUDGE)
+            return await hearing.refer(turn, line.gold, judge.NO_JUDGE)
         return await super().check_answer(line, turn, hearing)
 
 

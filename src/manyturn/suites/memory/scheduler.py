@@ -21,6 +21,7 @@ OPENING = (
 
 _SECONDS_A_TURN = 5
 _CALLBACK_FILLER = 100
+"""The tokens in a turn of filler, while a test waits for its callback."""
 
 
 class EndNotes(Struct, frozen=True, omit_defaults=True):
@@ -29,7 +30,7 @@ class EndNotes(Struct, frozen=True, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Arrangement:
+class SchedulerConfig:
     scenario_of: Callable[[MemoryTest], Scenario]
     incompatible: Sequence[Sequence[str]]
     trivia: filler.Trivia
@@ -39,9 +40,9 @@ class Arrangement:
 
 
 class Scheduler:
-    def __init__(self, chat: Chat, span: int | None, arrangement: Arrangement) -> None:
+    def __init__(self, chat: Chat, span: int | None, config: SchedulerConfig) -> None:
         """With no span, a test waits only for time and for callbacks, never for tokens."""
-        self.chat, self.span, self.arrangement = chat, span, arrangement
+        self.chat, self.span, self.config = chat, span, config
         self.tokens = 0
         self._waiting: list[_RunningTest] = []
         self._ended: list[str] = []
@@ -49,7 +50,7 @@ class Scheduler:
     async def play(self, tests: Sequence[MemoryTest]) -> None:
         if self.span:
             await self.chat.say(OPENING, kind="filler")
-            self._count()
+            self._count_last_turn()
         # A test that never waits would hold up all the others, so it goes before they begin.
         unstarted = sorted(tests, key=lambda test: any(line.wait for line in test.script.lines))
         while unstarted or self._waiting:
@@ -62,7 +63,7 @@ class Scheduler:
             elif times := self._future_due_times():
                 self.chat.wait(min(times) - self.chat.time + 1)
             else:
-                await self._fill()
+                await self._send_filler()
 
     async def say(self, test: MemoryTest, line: Line) -> str:
         reply = await self.chat.say(
@@ -70,20 +71,20 @@ class Scheduler:
             kind=line.kind,
             case=test.id,
             gold=line.gold,
-            notes=self._notes(),
+            notes=self._take_notes(),
             example=line.gold,
         )
-        self._count()
+        self._count_last_turn()
         return reply.text
 
     def _future_due_times(self) -> list[float]:
         return [running.due_time for running in self._waiting if running.due_time > self.chat.time]
 
     def _may_start(self, test: MemoryTest) -> bool:
-        groups = (group for group in self.arrangement.incompatible if test.task in group)
-        rivals = {test.task}.union(*groups)
-        under_way = sum(running.test.task in rivals for running in self._waiting)
-        return under_way < self.arrangement.scenario_of(test).at_once
+        groups = (group for group in self.config.incompatible if test.task in group)
+        incompatible = {test.task}.union(*groups)
+        under_way = sum(running.test.task in incompatible for running in self._waiting)
+        return under_way < self.config.scenario_of(test).at_once
 
     async def _advance(self, running: "_RunningTest") -> None:
         if await running.resume():
@@ -93,26 +94,25 @@ class Scheduler:
         if self.span and (reset := running.test.script.reset):
             await self.say(running.test, Line(reset, "instruction"))
 
-    async def _fill(self) -> None:
-        arrangement = self.arrangement
+    async def _send_filler(self) -> None:
         has_callback = any(running.callback for running in self._waiting)
         needs = (
             _CALLBACK_FILLER if running.callback else running.due_tokens - self.tokens
             for running in self._waiting
         )
-        size = min(arrangement.longest_filler, *needs)
-        text, reply = filler.compose(arrangement.trivia, self.chat.random, size)
-        if has_callback or arrangement.answer_filler:
-            await self.chat.say(text, kind="filler", notes=self._notes(), example=reply)
+        size = min(self.config.longest_filler, *needs)
+        text, reply = filler.compose(self.config.trivia, self.chat.random, size)
+        if has_callback or self.config.answer_filler:
+            await self.chat.say(text, kind="filler", notes=self._take_notes(), example=reply)
         else:
-            await self.chat.offer(text, reply, kind="filler", notes=self._notes())
-        self._count()
+            await self.chat.offer(text, reply, kind="filler", notes=self._take_notes())
+        self._count_last_turn()
 
-    def _notes(self) -> EndNotes:
+    def _take_notes(self) -> EndNotes:
         ended, self._ended = self._ended, []
         return EndNotes(ended)
 
-    def _count(self) -> None:
+    def _count_last_turn(self) -> None:
         self.tokens += turn_tokens(self.chat.turns[-1])
         self.chat.wait(_SECONDS_A_TURN)
 
@@ -122,11 +122,11 @@ class _RunningTest:
 
     def __init__(self, test: MemoryTest, scheduler: Scheduler) -> None:
         self.test, self._scheduler = test, scheduler
-        self.random = seeded(scheduler.arrangement.seed, test.id)
+        self.random = seeded(scheduler.config.seed, test.id)
         self.due_tokens = self._began = scheduler.tokens
         self.due_time = 0.0
         self.callback: Callable[[], bool] | None = None
-        self._pauses = scheduler.arrangement.scenario_of(test).play(test.script, self)
+        self._pauses = scheduler.config.scenario_of(test).play(test.script, self)
 
     @property
     def time(self) -> float:

@@ -76,8 +76,10 @@ def question(text: str, gold: str | None = None, rivals: Sequence[str] = ()) -> 
 
 def spread(*lines: Line, until: float = LAST) -> list[Line]:
     """The lines at even distances, with the last at that share of the span."""
-    later, gaps = enumerate(lines[1:], 1), len(lines) - 1
-    return [*lines[:1], *(replace(line, wait=Wait(share=until * n / gaps)) for n, line in later)]
+    return [
+        replace(line, wait=Wait(share=until * n / (len(lines) - 1))) if n else line
+        for n, line in enumerate(lines)
+    ]
 
 
 def quiz(facts: Sequence[Line], questions: Sequence[Line]) -> list[Line]:
@@ -103,12 +105,13 @@ class Draw(Random):
         The `repr` of the pool's first item is part of the seed, so renaming that item's class or
         fields changes the tests.
         """
-        hands = len(pool) // count
-        if not hands:
+        portions = len(pool) // count
+        if not portions:
             raise ValueError(f"it needs {count} items from a pool of {len(pool)}")
-        shuffle, hand = divmod(self.number, hands)
-        deck = seeded(self._shared, shuffle, repr(pool[0])).sample(pool, len(pool))
-        return deck[hand * count : (hand + 1) * count]
+        shuffles, portion = divmod(self.number, portions)
+        items = seeded(self._shared, shuffles, repr(pool[0])).sample(pool, len(pool))
+        return items[portion * count : (portion + 1) * count]
 
     def own(self, pool: Sequence[T]) -> T:
+        """One item that the scenario's other tests do not get, as in `deal`."""
         return self.deal(pool, 1)[0]

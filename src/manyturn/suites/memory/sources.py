@@ -13,7 +13,7 @@ from manyturn.core.errors import InputError, suggest, unknown
 from manyturn.files import records
 from manyturn.files.code import load_module
 from manyturn.files.shapes import Origin, convert
-from manyturn.files.text import expand, read_text
+from manyturn.files.text import expand, missing_file
 from manyturn.suites.memory import published
 from manyturn.suites.memory.options import MemoryOptions
 from manyturn.suites.memory.scenario import Scenario, generate, make_test
@@ -139,7 +139,7 @@ def _files(path: Path) -> list[Path]:
     if path.is_dir():
         return expand(path, published_kinds)
     if not path.exists():
-        read_text(path)  # For its error, which offers a near name.
+        raise missing_file(path)
     if not path.name.lower().endswith((*published_kinds, *_BOOK, *records.SUFFIXES)):
         raise InputError(
             f"{path} is not data for this suite, which takes a config.yml, a folder of "

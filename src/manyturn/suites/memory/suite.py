@@ -11,6 +11,7 @@ import msgspec
 
 from manyturn.core.case import Case, Score
 from manyturn.core.config import Config
+from manyturn.core.description import Description
 from manyturn.core.errors import InputError
 from manyturn.core.job import Job
 from manyturn.core.table import Table
@@ -23,7 +24,6 @@ from manyturn.files.text import sha256
 from manyturn.graders import judge
 from manyturn.suites import filler
 from manyturn.suites.memory import analysis, logs
-from manyturn.suites.memory.description import DESCRIPTION
 from manyturn.suites.memory.options import (
     DEFAULT_SPAN,
     INTERLEAVED,
@@ -32,7 +32,7 @@ from manyturn.suites.memory.options import (
     interleaved_at,
     span_of,
 )
-from manyturn.suites.memory.scheduler import Arrangement, Scheduler
+from manyturn.suites.memory.scheduler import Scheduler, SchedulerConfig
 from manyturn.suites.memory.scoring import PlayedTests
 from manyturn.suites.memory.script import InterleavedCase, MemoryTest
 from manyturn.suites.memory.sources import EVERY_TASK, Sources
@@ -44,7 +44,40 @@ _RUBRIC = "How much of what this test asks is answered rightly, from none to all
 
 class Memory(Suite[Case]):
     name = "memory"
-    description = DESCRIPTION
+    description = Description(
+        tests="Each test tells the agent something, and later asks for it. It is played alone, and "
+        "also inside one long conversation, where other tests and unrelated talk (filler) spread "
+        "it over a set number of tokens (the span). A drop in the score shows what the agent "
+        "forgets over that span. A task whose own messages do not fit in a span is left out there.",
+        scoring="A score is the share of what a test asks that was answered rightly.",
+        case="test",
+        paper="Beyond Prompts (Castillo-Bolado et al., 2024)",
+        settings={
+            "isolated": "when each test is a short conversation of its own",
+            "interleaved@{}": "when each test is spread over about {} tokens of one long "
+            "conversation",
+        },
+        tasks={
+            "chapterbreak": "pick the true opening of a book's next chapter",
+            "colours": "give the user's latest favourite colour",
+            "jokes": "retell the joke that was told a given time ago",
+            "locations_directions": "give a route by way of landmarks",
+            "name_list": "list every name that the user has had",
+            "prospective_memory": "add a saying to a later reply, as asked earlier",
+            "restaurant": "play a diner through five stages of a meal",
+            "sallyanne": "say what someone in a story believes",
+            "shopping": "give a shopping list after additions and removals",
+            "spy_meeting": "put together three clues that came apart",
+            "trigger_response": "say a set phrase whenever its cue comes",
+            "conflicting_personal_info": "apply a habit of the user's, and its exception",
+            "delayed_recall": "recall ten facts about an invented world",
+            "how_to_think": "make five choices by a principle that was given earlier",
+            "instruction_recall": "recall steps of a manual",
+            "kv": "follow a chain of random keys",
+            "locations": "give the straight way back to the first landmark",
+            "names": "give the user's latest name",
+        },
+    )
     settings = default_settings = (ISOLATED, INTERLEAVED)
     baseline = ISOLATED
     lost = "Passes alone, fails interleaved"
@@ -76,9 +109,9 @@ class Memory(Suite[Case]):
         return list(self._sources.tests(self.config.tasks))
 
     @functools.cached_property
-    def _arrangement(self) -> Arrangement:
+    def _scheduler_config(self) -> SchedulerConfig:
         trivia = self.options.trivia
-        return Arrangement(
+        return SchedulerConfig(
             scenario_of=self._sources.scenario_of,
             incompatible=self._sources.benchmark.incompatible,
             trivia=filler.read_trivia(Path(trivia)) if trivia else filler.invent,
@@ -93,7 +126,7 @@ class Memory(Suite[Case]):
     def arrange(self, cases: Sequence[Case], setting: str) -> Iterable[Case]:
         if not (span := span_of(setting)):
             return cases
-        _ = self._arrangement  # A faulty trivia file is refused before anything is paid for.
+        _ = self._scheduler_config  # A faulty trivia file is refused before anything is paid for.
         tests = _tests(cases)
         too_long = sorted({test.task for test in tests if test.script.tokens >= span})
         if not (fitting := [test for test in tests if test.task not in too_long]):
@@ -114,7 +147,7 @@ class Memory(Suite[Case]):
         return {task: self._sources.kinds[task].version for task in tasks}
 
     async def play(self, case: Case, chat: Chat) -> None:
-        await Scheduler(chat, span_of(chat.setting), self._arrangement).play(_tests([case]))
+        await Scheduler(chat, span_of(chat.setting), self._scheduler_config).play(_tests([case]))
 
     def gold_reply(self, case: Case, turns: Sequence[Turn], gold: str | None) -> str | None:
         asked = {turn.case: at for at, turn in enumerate(turns) if turn.kind == "question"}

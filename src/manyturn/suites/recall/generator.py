@@ -101,14 +101,11 @@ def _single_hop(random: Random, people: Iterator[str]) -> _Draft:
 
 def _multi_hop(random: Random, people: Iterator[str]) -> _Draft:
     about = random.choice(_ATTRIBUTES)
-    value, chain = (
-        random.choice(about.values),
-        [next(people) for _ in range(random.choice((2, 2, 3)))],
-    )
+    value = random.choice(about.values)
+    chain = [next(people) for _ in range(random.choice((2, 2, 3)))]
     statements, described = [about.states.format(chain[-1], value)], chain[0]
-    for (person, other), tie in zip(
-        itertools.pairwise(chain), shuffled(random, _RELATIVES), strict=False
-    ):
+    ties = shuffled(random, _RELATIVES)
+    for (person, other), tie in zip(itertools.pairwise(chain), ties, strict=False):
         statements.append(f"I found out that {other} is the {tie} of {person}")
         described += f"'s {tie}"
     return _Draft(f"{about.asks.format(described)}?", value, shuffled(random, statements))
@@ -150,13 +147,13 @@ def generate(name: str, random: Random, tokens: int, questions: int) -> History:
     everyone = [
         f"{first} {last}" for first in PEOPLE if first not in speakers for last in _SURNAMES
     ]
-    cast = random.sample(everyone, 3 * questions)
-    people = iter(cast)
+    names = random.sample(everyone, 3 * questions)
+    people = iter(names)
     tasks = list(itertools.islice(itertools.cycle(TASKS), questions))
     drafts = [TASKS[task](random, people) for task in tasks]
 
     tokens -= sum(count_tokens(text) + 3 for draft in drafts for text in draft.statements)
-    remarks = list(_small_talk(random, cast, tokens))
+    remarks = list(_small_talk(random, names, tokens))
     days = _days(random, max(4, min(_MOST_SESSIONS, len(remarks) // _SESSION_TURNS)))
     # Each text goes with the question that it is evidence for.
     sessions: list[list[tuple[str, int | None]]] = [
@@ -166,11 +163,9 @@ def generate(name: str, random: Random, tokens: int, questions: int) -> History:
     for number, draft in enumerate(drafts):
         places = sorted(random.sample(range(len(days)), len(draft.statements)))
         for index, (at, text) in enumerate(zip(places, draft.statements, strict=True)):
-            said = (
-                sentence(random.choice(_OPENINGS) + text),
-                number if index >= draft.outdated else None,
-            )
-            sessions[at].insert(random.randint(0, len(sessions[at])), said)
+            said = sentence(random.choice(_OPENINGS) + text)
+            evidence_for = number if index >= draft.outdated else None
+            sessions[at].insert(random.randint(0, len(sessions[at])), (said, evidence_for))
         answer = draft.answer
         answers.append(_date(days[places[0]] - answer) if isinstance(answer, int) else answer)
 
@@ -178,13 +173,10 @@ def generate(name: str, random: Random, tokens: int, questions: int) -> History:
     evidence: list[list[str]] = [[] for _ in drafts]
     for at, (session, time) in enumerate(zip(sessions, map(_date, days), strict=True)):
         for index, (text, question) in enumerate(session):
-            turns.append(
-                Entry(
-                    id=f"D{at + 1}:{index + 1}", speaker=speakers[index % 2], text=text, time=time
-                )
-            )
+            turn_id = f"D{at + 1}:{index + 1}"
+            turns.append(Entry(id=turn_id, speaker=speakers[index % 2], text=text, time=time))
             if question is not None:
-                evidence[question].append(turns[-1].id)
+                evidence[question].append(turn_id)
     asked = [
         Question(
             id=f"{name}-{at + 1}",
@@ -200,9 +192,9 @@ def generate(name: str, random: Random, tokens: int, questions: int) -> History:
     return History(id=name, turns=turns, questions=asked)
 
 
-def _small_talk(random: Random, cast: Sequence[str], tokens: int) -> Iterator[str]:
+def _small_talk(random: Random, names: Sequence[str], tokens: int) -> Iterator[str]:
     """Remarks that share names and words with the facts, so that a search has to choose."""
-    pools = {"person": cast, "place": _PLACES, "topic": _TOPICS, "city": CITIES}
+    pools = {"person": names, "place": _PLACES, "topic": _TOPICS, "city": CITIES}
     while tokens > 0:
         words = {key: random.choice(pool) for key, pool in pools.items()}
         yield (remark := random.choice(_REMARKS).format_map(words))

@@ -4,7 +4,7 @@ import functools
 import re
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -63,27 +63,28 @@ _DROPPED = re.compile(r"\b(?:a|an|the|and)\b")
 def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     reply = context.reply
     if context.rules == "paper":
-        score = _as_published(question, reply)
+        score = _official_score(question, reply)
         return Verdict(score, f"LoCoMo's official score is {score:.0%}.")
     if not reply.strip():
         return Verdict(0.0, "The reply is empty.")
     if question.answer is None:
         return _check_refusal(question, reply)
-    expected = shorten(question.answer, 60).rstrip(".")
-    outcome = by_rule(_key(question), reply, conclusion.Asked(question.text), "strict")
+    key, expected = _key(question), shorten(question.answer, 60).rstrip(".")
+    outcome = by_rule(key, reply, conclusion.Asked(question.text), "strict")
     ruling = outcome if isinstance(outcome, Verdict) else outcome.fallback or judge.NO_JUDGE
     ruling = replace(ruling, details={}, answer=shorten(ruling.details[STATED] or "", 300) or None)
     rubric = f"{_HAS_THE_FACTS} {question.rubric}".strip()
     if ruling.value == 1:
-        if not (doubt := doubts.about(question, _key(question), reply)):
+        if not (doubt := doubts.about(question, key, reply)):
             return ruling
         ruling = replace(ruling, value=0.0, reason=f"Expected {expected}, and {doubt}.")
         return _for_the_judge(question, rubric, {"Expected": question.answer}, reply, ruling)
     # "There is no evidence of that" can be a way to say "No".
     if only_declines(question, reply) and not _MEANS_NO.search(question.answer):
         return Verdict(0.0, f"Expected {expected}, and it declines to answer.")
-    reads_two_ways = dates.NUMERIC.search(dates.in_one_spelling(reply[-LONGEST_ANSWER:]))
-    if question.exact and not (reads_two_ways or _has_words(reply, question.answer)):
+    # A date such as 5/7/2023 may be in May or in July.
+    has_numeric_date = dates.NUMERIC.search(dates.in_one_spelling(reply[-LONGEST_ANSWER:]))
+    if question.exact and not (has_numeric_date or _has_words(reply, question.answer)):
         return ruling
     is_plain = len(reply.split()) <= _BARE_WORDS and not _RELATIVE.search(reply)
     if isinstance(outcome, Verdict) and is_plain and not question.rubric:
@@ -171,7 +172,7 @@ def _has_words(reply: str, answer: str, question: str = "") -> bool:
     return bool(wanted) and wanted <= _stems(reply[-10 * LONGEST_ANSWER :])
 
 
-def _as_published(question: Question, reply: str) -> float:
+def _official_score(question: Question, reply: str) -> float:
     if question.answer is None or question.task == "adversarial":
         return float(
             any(sign in reply.lower() for sign in ("no information available", "not mentioned"))
@@ -192,12 +193,13 @@ def official_f1(question: Question, reply: str) -> float:
 
 def vendors_f1(answer: str, reply: str) -> float:
     """The F1 of Mem0's harness and its forks, over sets of words with no stemming."""
-    return _f1(*([*{*re.sub("[.,!?]", " ", text.lower()).split()}] for text in (answer, reply)))
+    expected, given = (set(re.sub("[.,!?]", " ", text.lower()).split()) for text in (answer, reply))
+    return _f1(expected, given)
 
 
-def _f1(expected: Sequence[str], given: Sequence[str]) -> float:
+def _f1(expected: Collection[str], given: Collection[str]) -> float:
     shared = (Counter(expected) & Counter(given)).total()
-    return (shared and 2 * shared / (len(expected) + len(given))) or 0.0
+    return 2 * shared / (len(expected) + len(given)) if shared else 0.0
 
 
 def _stemmed(text: str) -> list[str]:

@@ -57,7 +57,7 @@ _RUBRICS = {
     "sound use of the user's personal facts, even if it does not meet every point.",
 }
 
-_Words = Annotated[str, Meta(pattern=r"\S")]
+_NotBlank = Annotated[str, Meta(pattern=r"\S")]
 
 
 class _OwnTurn(Struct, kw_only=True):
@@ -84,8 +84,8 @@ _SYNONYMS = (
 class _OwnQuestion(Options, frozen=True, kw_only=True):
     id: str = ""
     task: str = ""
-    question: _Words
-    answer: _Words | bool | None = None
+    question: _NotBlank
+    answer: _NotBlank | bool | None = None
     unanswerable: bool = False
     evidence: tuple[str, ...] = ()
     time: str = ""
@@ -105,10 +105,10 @@ class _LocomoTurn(Struct):
 
 
 class _LocomoQuestion(Struct):
-    question: _Words
+    question: _NotBlank
     category: Annotated[int, Meta(ge=1, le=5)]
     evidence: tuple[str, ...] = ()
-    answer: _Words | None = None
+    answer: _NotBlank | None = None
     adversarial_answer: str = ""
 
 
@@ -118,7 +118,7 @@ class _Locomo(Struct):
     qa: Annotated[list[_LocomoQuestion], Meta(min_length=1)]
 
 
-class _Objection(Struct):
+class _AuditEntry(Struct):
     """An entry of the audit. Its id ends in the question's position within its conversation."""
 
     question_id: str
@@ -137,8 +137,8 @@ class _Message(Struct):
 class _LongMemEval(Struct):
     question_id: str
     question_type: str
-    question: _Words
-    answer: _Words
+    question: _NotBlank
+    answer: _NotBlank
     haystack_dates: list[str]
     haystack_sessions: list[list[_Message]]
     question_date: str = ""
@@ -151,7 +151,7 @@ def data_files(data: Iterable[str]) -> list[Path]:
 
 def read_histories(files: Sequence[Path]) -> list[History]:
     histories: dict[str, History] = {}
-    objections: list[_Objection] = []
+    audit: list[_AuditEntry] = []
     repaired: list[str] = []
     asked: set[str] = set()
     for file in files:
@@ -159,7 +159,7 @@ def read_histories(files: Sequence[Path]) -> list[History]:
         for number, (record, at) in enumerate(_records(file), 1):
             keys = {normalise_key(key) for key in record} if isinstance(record, dict) else set()
             if "error_type" in keys:
-                objections.append(at.convert(record, _Objection))
+                audit.append(at.convert(record, _AuditEntry))
                 continue
             if keys & {"qa", "conversation"}:
                 history = _locomo(at.convert(record, _Locomo), at, repaired)
@@ -182,8 +182,13 @@ def read_histories(files: Sequence[Path]) -> list[History]:
             )
     if not histories:
         raise InputError(f"{files[0]} holds no history. Name a file that does with --data too.")
-    _warn("Repaired or dropped malformed evidence in {}.", repaired)
-    return _audited(list(histories.values()), objections)
+    if repaired:
+        log.warning(
+            "Repaired or dropped malformed evidence in %s (%s).",
+            count(len(repaired), "question"),
+            ", ".join(repaired[:_NAMED]) + ", …" * (len(repaired) > _NAMED),
+        )
+    return _audited(list(histories.values()), audit)
 
 
 def _records(path: Path) -> Iterator[tuple[Any, Place]]:
@@ -200,12 +205,6 @@ def _require_unique(ids: Iterable[str], seen: set[str], kind: str, at: Place) ->
         if name in seen:
             raise at.error(f"two {kind} have the id {name!r}. Rename one.")
         seen.add(name)
-
-
-def _warn(message: str, questions: Sequence[str]) -> None:
-    if questions:
-        named = ", ".join(questions[:_NAMED]) + ", …" * (len(questions) > _NAMED)
-        log.warning("%s", message.format(f"{count(len(questions), 'question')} ({named})"))
 
 
 def _ignored_keys(record: Mapping[str, Any], at: Place) -> Iterator[tuple[str, Place]]:
@@ -275,9 +274,8 @@ def _locomo(sample: _Locomo, at: Place, repaired: list[str]) -> History:
     turns = []
     for key in (found[0] for found in sorted(sessions, key=lambda found: int(found[1]))):
         time = str(sample.conversation.get(f"{key}_date_time") or "")
-        for turn in (at / "conversation" / key).convert(
-            sample.conversation[key], list[_LocomoTurn]
-        ):
+        session = (at / "conversation" / key).convert(sample.conversation[key], list[_LocomoTurn])
+        for turn in session:
             picture = f" [Shares {turn.blip_caption}]" * bool(turn.blip_caption)
             text = turn.text + picture
             turns.append(Entry(id=turn.dia_id, speaker=turn.speaker, text=text, time=time))
@@ -295,7 +293,8 @@ def _locomo(sample: _Locomo, at: Place, repaired: list[str]) -> History:
             evidence=_cited(given.evidence, turns),
             trap=given.adversarial_answer,
         )
-        repaired += [question.id] * (question.evidence != given.evidence)
+        if question.evidence != given.evidence:
+            repaired.append(question.id)
         questions.append(question)
     return History(id=sample.sample_id, turns=turns, questions=questions)
 
@@ -303,22 +302,17 @@ def _locomo(sample: _Locomo, at: Place, repaired: list[str]) -> History:
 def _cited(written: Sequence[str], turns: Sequence[Entry]) -> tuple[str, ...]:
     """The ids of the turns that LoCoMo's evidence names, however it misspells or joins them."""
     ids = {turn.id for turn in turns}
-    found = (
-        name
-        for text in written
-        for name in (
-            [text] if text in ids else map("D{0[0]}:{0[1]}".format, _CITATION.findall(text))
-        )
-    )
+    found: list[str] = []
+    for text in written:
+        respelt = (f"D{session}:{turn}" for session, turn in _CITATION.findall(text))
+        found += [text] if text in ids else respelt
     return tuple(dict.fromkeys(name for name in found if name in ids))
 
 
-def _audited(histories: list[History], objections: Sequence[_Objection]) -> list[History]:
+def _audited(histories: list[History], audit: Sequence[_AuditEntry]) -> list[History]:
     """The histories with faulty answers marked, and wrong evidence corrected."""
     # The audit names a conversation by its place in the whole file, which a part does not keep.
-    by_question = {
-        (each.question_id.rpartition("qa")[2], each.question): each for each in objections
-    }
+    by_question = {(each.question_id.rpartition("qa")[2], each.question): each for each in audit}
     tally: Counter[str] = Counter()
 
     def audited(history: History, index: int, question: Question) -> Question:
@@ -336,7 +330,7 @@ def _audited(histories: list[History], objections: Sequence[_Objection]) -> list
         replace(each, questions=[audited(each, *pair) for pair in enumerate(each.questions)])
         for each in histories
     ]
-    if objections:
+    if audit:
         unmatched = len(by_question) - tally.total()
         log.info(
             "The audit marks %s as faulty, and corrects the evidence of %s.%s",

@@ -1,11 +1,11 @@
 """The suite: it stores a history once, and asks each question on its own."""
 
+import dataclasses
 import itertools
 import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace as replace_field
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -177,8 +177,7 @@ class Recall(Suite[History]):
             given: Sequence[Entry] | None = None
             if chat.setting == EVIDENCE:
                 cited = sorted(places[name] for name in question.evidence)
-                given = [case.turns[at] for at in cited]
-                given = case.turns if _lacks_evidence(question) else given
+                given = case.turns if _lacks_evidence(question) else [case.turns[n] for n in cited]
             dated = fill(self.prompts, "dated", {"time": question.time, "question": question.text})
             await chat.query(
                 dated if question.time else question.text,
@@ -194,17 +193,17 @@ class Recall(Suite[History]):
     def plan_scores(self, case: History, transcript: Transcript) -> list[ScorePlan]:
         asked, places = {turn.case: turn for turn in transcript.turns}, case.places()
         finder = TurnFinder(case.turns)
-        # With partial credit the check also sees a failed reply, which so counts in F1 too.
-        return [
-            ScorePlan(
+
+        def plan(question: Question) -> ScorePlan:
+            evidence = [case.turns[places[name]] for name in question.evidence]
+            return ScorePlan(
                 [asked[question.id]] if question.id in asked else [],
-                [partial(_check, question, [case.turns[at] for at in evidence], finder)],
+                [partial(_check, question, evidence, finder)],
                 replace(case.blank(question), grader=self.name, version=grading.VERSION),
-                partial_credit=True,
+                partial_credit=True,  # So the check sees a failed reply too, and gives it an F1.
             )
-            for question in case.questions
-            for evidence in [map(places.__getitem__, question.evidence)]
-        ]
+
+        return list(map(plan, case.questions))
 
     def focus(self, case: History, transcript: Transcript, score: Score) -> Focus:
         own = [at for at, turn in enumerate(transcript.turns) if turn.case == score.case]
@@ -255,4 +254,4 @@ def _check(
     if isinstance(outcome, Verdict):
         return replace(outcome, details=details)
     assert outcome.fallback
-    return replace_field(outcome, fallback=replace(outcome.fallback, details=details))
+    return dataclasses.replace(outcome, fallback=replace(outcome.fallback, details=details))

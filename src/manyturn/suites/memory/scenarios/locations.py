@@ -238,17 +238,17 @@ class Directions(Scenario, frozen=True, kw_only=True):
         places, goal = _positions(legs), legs[-1].place
         reply = hearing.reply if hearing.paper else hearing.without_echo(hearing.questions[-1])
         moves = _until(goal, list(_read_moves(reply, list(places))))
-        whole = [move for move in moves if move.step is not None]
+        complete = [move for move in moves if move.step is not None]
         if hearing.paper:
-            arrives = bool(whole) and sum(move.step or 0 for move in whole) == places[goal]
+            arrives = bool(complete) and sum(move.step or 0 for move in complete) == places[goal]
             fault = None if arrives else f"The route does not end at {goal}."
         else:
-            fault = _fault(whole, places, goal)
+            fault = _error_in_route(complete, places, goal)
         if fault is None:
             return Verdict(1.0, f"The route leads to {goal}.")
         # If every leg was parsed in full, the error is in the reply and not in the parsing.
-        plain = (whole and whole == moves) or len(named(reply[:_LONGEST], places)) < 3
-        if plain and readable(reply):
+        is_clear = (complete and complete == moves) or len(named(reply[:_LONGEST], places)) < 3
+        if is_clear and readable(reply):
             return Verdict(0.0, fault)
         expected = script.questions[-1].gold or ""
         return await hearing.refer(hearing.questions[-1], expected, Verdict(0.0, fault))
@@ -265,7 +265,7 @@ def _until(goal: str, moves: list[_Move]) -> list[_Move]:
     return moves[: arrivals.index(goal) + 1] if goal in arrivals else moves
 
 
-def _fault(moves: Sequence[_Move], places: dict[str, complex], goal: str) -> str | None:
+def _error_in_route(moves: Sequence[_Move], places: dict[str, complex], goal: str) -> str | None:
     """The error in a route, or None if every leg fits the map and it passes another landmark."""
     if not moves:
         return "The reply has no leg with a distance and a direction."

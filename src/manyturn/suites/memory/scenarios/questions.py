@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from manyturn.core.case import Verdict
+from manyturn.core.config import Text
 from manyturn.files.records import is_rejected, read_records
 from manyturn.files.shapes import convert
 from manyturn.graders.answers import check
@@ -15,14 +16,12 @@ from manyturn.graders.answers.key import AnswerType, Key, make_key
 from manyturn.suites.memory.scenario import INTEGRATION, Hearing, Scenario
 from manyturn.suites.memory.script import MemoryTest, Script, fact, question, quiz
 
-_Text = Annotated[str, Meta(min_length=1)]
-
 
 class Composed(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    id: _Text
-    statements: Annotated[list[_Text], Meta(min_length=1, max_length=1000)]
-    question: _Text
-    answer: _Text
+    id: Text
+    statements: Annotated[list[Text], Meta(min_length=1, max_length=1000)]
+    question: Text
+    answer: Text
     answer_type: AnswerType | None = None
     choices: tuple[str, ...] = ()
 

@@ -139,9 +139,8 @@ class Restaurant(Scenario, frozen=True, kw_only=True):
         if stopped and meal.goes_on and hearing.questions[-1].gold:
             return _STALE
         ending = "" if passed == len(_STAGES) else f" {reason}"
-        return Verdict(
-            passed / len(_STAGES), f"Passed {passed} of 5 stages.{ending}", tuple(flags), details
-        )
+        reason = f"Passed {passed} of {len(_STAGES)} stages.{ending}"
+        return Verdict(passed / len(_STAGES), reason, tuple(flags), details)
 
 
 class _Meal:

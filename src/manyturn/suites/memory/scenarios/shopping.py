@@ -87,9 +87,9 @@ class Shopping(Scenario, frozen=True, kw_only=True):
         expected = {item.lower(): count for item, count in script.expected}
         turn = hearing.questions[-1]
         reply = hearing.own_words(turn)
-        shaped = _as_asked(first_json(turn.reply))
+        shaped = _in_asked_format(first_json(turn.reply))
         if hearing.paper:
-            return _UNREAD if shaped is None else _marks(shaped, expected, paper=True)
+            return _UNREAD if shaped is None else _score_list(shaped, expected, paper=True)
         # A list that comes before any example is the answer, and the example is not a correction.
         example = _ILLUSTRATES.search(reply)
         stated = _entries_in(reply[: example.start()], expected) if example else None
@@ -98,20 +98,20 @@ class Shopping(Scenario, frozen=True, kw_only=True):
             if readable(reply) and not named(reply, [*expected, *plurals]):
                 return _UNREAD
             return await hearing.refer(turn, json.dumps(expected), _UNREAD)
-        marks = _marks(entries, expected, paper=False)
-        marks = replace(marks, details={"misshapen": True} if shaped is None else {})
+        scored = _score_list(entries, expected, paper=False)
+        scored = replace(scored, details={"misshapen": True} if shaped is None else {})
         lead = re.split(r"[\[{]", reply, maxsplit=1)[0]
         doubts = [example and not stated, GIVES_UP.search(lead)]
-        if marks.value in (0, 1) or not any(doubts):  # No example is wholly right by chance.
-            return marks
+        if scored.value in (0, 1) or not any(doubts):  # No example is wholly right by chance.
+            return scored
         ruling = Verdict(0.0, "Its list is only an example.")
         if all(doubts):
             return ruling
-        heard = await hearing.refer(turn, _OWN_LIST, ruling)
-        return replace(marks, details=marks.details | heard.details) if heard.value else heard
+        judged = await hearing.refer(turn, _OWN_LIST, ruling)
+        return replace(scored, details=scored.details | judged.details) if judged.value else judged
 
 
-def _marks(entries: list[Entry], expected: dict[str, int], paper: bool) -> Verdict:
+def _score_list(entries: list[Entry], expected: dict[str, int], paper: bool) -> Verdict:
     """A third each for the items, their quantities, and having nothing else."""
     if not expected:
         return Verdict(float(not entries), "The list should be empty.")
@@ -140,7 +140,7 @@ def _match_one_to_one(entries: list[Entry], expected: dict[str, int]) -> Iterato
             yield quantity == left.pop(item)
 
 
-def _as_asked(value: Any) -> list[Entry] | None:
+def _in_asked_format(value: Any) -> list[Entry] | None:
     if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
         return None
     entries = [(entry.get("item"), entry.get("quantity")) for entry in value]
