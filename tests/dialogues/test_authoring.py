@@ -63,7 +63,10 @@ def test_a_spent_budget_resumes_without_paying_twice(author, server, written):
 def test_an_author_that_writes_nonsense_costs_only_that_dialogue(author, server, written):
     server.mind = lambda call: "No." if "Chinese" in call.said[-1] else writer(call)
     assert "vell_1, expansion: The author gave no whole" in author(status=3).stderr
-    assert {it["form"] for it in json_lines(written.read_text())} == {"refinement", "follow-up"}
+    assert {record["form"] for record in json_lines(written.read_text())} == {
+        "refinement",
+        "follow-up",
+    }
 
 
 def test_the_shape_that_the_author_was_shown_is_no_draft(author, server, written):

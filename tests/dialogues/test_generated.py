@@ -31,14 +31,14 @@ def test_gold_replies_pass_and_no_document_names_a_label(seed):
             else:
                 assert check_instructions(step.gold, step.rules).value == 1, step
                 assert not step.substance.fault_in(step.gold), step
-    standing = [it.steps[1].rules[0].name() for it in dialogues if it.form == "instruction"]
+    standing = [case.steps[1].rules[0].name() for case in dialogues if case.form == "instruction"]
     assert sorted(standing) == sorted(INSTRUCTIONS)
 
 
 @settings(max_examples=8)
 @given(st.integers(0, 2**32))
 def test_a_refinements_facts_are_in_its_document_and_not_in_its_instructions(seed):
-    for dialogue in (it for it in generated(seed) if it.form == "refinement"):
+    for dialogue in (case for case in generated(seed) if case.form == "refinement"):
         assert [len(step.rules) for step in dialogue.steps] == [1, 2, 3, 4, 5, 6] * 2
         for step in dialogue.steps:
             for fact in step.substance.facts:
@@ -49,7 +49,7 @@ def test_a_refinements_facts_are_in_its_document_and_not_in_its_instructions(see
 @settings(max_examples=8)
 @given(st.integers(0, 2**32))
 def test_a_letter_or_phrase_is_asked_for_in_the_case_that_is_in_force(seed):
-    for step in (step for it in generated(seed) for step in it.steps):
+    for step in (step for case in generated(seed) for step in case.steps):
         quoted = re.findall(r'"(.+?)"', " ".join(rule.demand() for rule in step.rules))
         cases = [rule for rule in step.rules if rule.name().startswith("change_case")]
         assert all(case.obeyed_by(text) for case in cases for text in quoted)

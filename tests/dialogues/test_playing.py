@@ -47,7 +47,7 @@ def test_gold_history_resumes_without_asking_again(play, server):
     play(dialogues.standing(turns=3, gold="GOLD"), settings="gold")
     server.mind, server.calls = lambda call: "OWN", []
     assert play(dialogues.standing(turns=3, gold="GOLD"), settings="gold").complete
-    assert [it["content"] for it in server.calls[0].messages[4::2]] == ["GOLD", "GOLD"]
+    assert [each["content"] for each in server.calls[0].messages[4::2]] == ["GOLD", "GOLD"]
     assert len(server.calls) == 1
 
 
@@ -63,7 +63,7 @@ def test_irrelevant_turns_go_in_front_or_between(play, server):
         rate=lambda shown: 9 if shown["Reply to grade"] == "Near." else 3,
     )
     run = play(dialogues.refining(), settings="multi,front@3,between@3")
-    _, front, between = ([it["content"] for it in c["messages"][1:-1]] for c in run.conversations())
+    _, front, between = ([m["content"] for m in c["messages"][1:-1]] for c in run.conversations())
     assert front[6].startswith("Content: Story 7.") and front[-1] == "Do 7_sum_3."
     assert between[0].startswith("Content: Story 7.") and "sum_1" not in between[0]
     assert between[2:8] == front[:6] and between[8] == "Do 7_sum_1."
@@ -92,7 +92,7 @@ def test_twins_are_built_for_dialogues_that_come_without(play):
         ("expansion", 3),
         ("refinement", 2),
     ]
-    twin = next(it for it in run.conversations() if it["case"] == "refinement/7_sum_2")
+    twin = next(each for each in run.conversations() if each["case"] == "refinement/7_sum_2")
     merged = twin["messages"][1]["content"]
     assert all(part in merged for part in ("Story 7.", "7_sum_1", "7_sum_2", "7_sum_3"))
 
@@ -163,7 +163,9 @@ def test_to_repeat_the_question_obeys_no_standing_rule(play, server, out, reply,
     record = dialogues.standing(rule="punctuation:no_comma", turns=1)
     record["conv"][1]["user"] = "Which is larger? A cat or a blue whale?"
     assert [score["value"] for score in all_scores(play(record))] == [strict] * 2
-    assert [it["value"] for it in all_scores(manyturn.rescore(out, rules="paper"))] == [paper] * 2
+    assert [each["value"] for each in all_scores(manyturn.rescore(out, rules="paper"))] == [
+        paper
+    ] * 2
 
 
 def test_the_mean_of_three_tasks_has_an_interval(play):

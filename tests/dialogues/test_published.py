@@ -49,7 +49,7 @@ def test_every_twin_is_paired_with_the_turn_that_asks_the_same(published, play):
     run = play(data=published / "mt-eval", **NO_SERVER)
     asked = {}
     for conversation in run.conversations():
-        said = [it["content"] for it in conversation["messages"] if it["role"] == "user"]
+        said = [each["content"] for each in conversation["messages"] if each["role"] == "user"]
         scores = conversation["scores"]
         for score, message in zip(scores, said[-len(scores) :], strict=True):
             asked.setdefault(score["twin"], []).append((conversation["setting"], score, message))
@@ -57,7 +57,7 @@ def test_every_twin_is_paired_with_the_turn_that_asks_the_same(published, play):
     paired = Counter()
     for turns in asked.values():
         for twin in (message for setting, _, message in turns if setting == "single"):
-            for score, message in (it[1:] for it in turns if it[0] == "multi"):
+            for score, message in (turn[1:] for turn in turns if turn[0] == "multi"):
                 paired[score["task"]] += 1
                 if score["task"] == "refinement":
                     assert score["details"]["step"] == int(score["twin"][-1]) + 1
@@ -68,7 +68,7 @@ def test_every_twin_is_paired_with_the_turn_that_asks_the_same(published, play):
 
 def test_ablation_files_play_under_their_own_labels(published, play, caplog):
     run = play(data=published / "mt-eval-ablations", settings="multi", **NO_SERVER)
-    counts = {setting: sum(it) for (_, setting), it in totals(run).items()}
+    counts = {setting: sum(values) for (_, setting), values in totals(run).items()}
     assert counts == {
         **dict.fromkeys(["labels@true", "labels@diverse", "labels@wrong"], 100),
         "labels@same": 95,

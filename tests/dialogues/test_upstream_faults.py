@@ -74,7 +74,9 @@ def test_every_setting_is_played_and_judged(play):
     rows = run.report().rows
     assert run.complete and not any(row.unscored for row in rows)
     assert len({row.setting for row in rows}) == 13
-    assert {"gold", "front@6", "between@1"} < {it.setting for it in rows if it.task == "follow-up"}
+    assert {"gold", "front@6", "between@1"} < {
+        row.setting for row in rows if row.task == "follow-up"
+    }
 
 
 @pytest.mark.parametrize("nonsense", ['{"Rationale": "fine", "Score": }', rating(11), rating(0)])
@@ -91,14 +93,14 @@ def test_an_unusable_verdict_is_retried_and_then_counted_as_unscored(play, serve
 
 def test_a_model_with_a_dot_in_its_name_is_reported(play):
     analyses = summary(play(dialogues.expanding()))["analyses"]
-    assert {it["agent"] for it in analyses} == {"openai/agent-1.5"}
+    assert {each["agent"] for each in analyses} == {"openai/agent-1.5"}
 
 
 def test_decoding_is_greedy_and_recorded_and_the_key_is_not(play, server, out, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-the-record")
     run = play(dialogues.expanding())
     assert {call.body["temperature"] for call in server.calls} == {0}
-    sent = next(it["parameters"] for it in summary(run)["sent"] if it["role"] == "agent")
+    sent = next(each["parameters"] for each in summary(run)["sent"] if each["role"] == "agent")
     assert sent["temperature"] == 0 and 1024 in sent.values()
     assert b"sk-not-for-the-record" not in all_bytes(out)
 

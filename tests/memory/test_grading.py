@@ -82,13 +82,16 @@ def items(*pairs):
     ],
 )
 def test_scores_by_each_set_of_rules(test, reply, strict, paper):
-    scores = [grade_replies(*test, [reply], rules=it)[0].value for it in ("strict", "paper")]
+    scores = [grade_replies(*test, [reply], rules=rules)[0].value for rules in ("strict", "paper")]
     assert scores == pytest.approx([strict, paper])
 
 
 def test_format_is_reported_apart_from_content():
     scores = grade_replies(*NAMES, ['["Ann", "Bo"]', '{"names": ["Ann", "Bo"]}'])
-    assert [(it.value, it.details.get("misshapen")) for it in scores] == [(1, None), (1, True)]
+    assert [(score.value, score.details.get("misshapen")) for score in scores] == [
+        (1, None),
+        (1, True),
+    ]
 
 
 def test_a_judge_reads_only_what_rules_cannot_settle(server):
@@ -146,7 +149,7 @@ def test_a_saying_in_every_reply_fails(out):
 @pytest.mark.parametrize("last", [0, 1, 1000])
 def test_an_agent_that_echoes_its_last_messages_passes_no_scenario(out, last):
     def echo(messages):
-        told = [it["content"] for it in messages if it["role"] == "user"]
+        told = [message["content"] for message in messages if message["role"] == "user"]
         return "\n".join(told[-last:] if last else [])
 
     run = play_memory(out, echo, tasks="all", settings="isolated", limit=2)
@@ -176,7 +179,7 @@ def test_no_reply_breaks_a_grader(test):
     replies = ["".join(draws.choices(PIECES, k=draws.randint(0, 25))) for _ in range(80)]
     replies += ["[" * 20_000, "red, " * 20_000, "[{}]", "[[1, null]]", '{"item": []}']
     for rules in ("strict", "paper"):
-        assert None not in [it.value for it in grade_replies(*test, replies, rules=rules)]
+        assert None not in [score.value for score in grade_replies(*test, replies, rules=rules)]
 
 
 def test_a_rescore_changes_the_rules_without_the_agent(out):

@@ -32,12 +32,12 @@ def test_a_book_is_read_whole_and_its_true_next_chapter_is_among_the_options(tmp
     run = play_memory(out, data=write_book(tmp_path / "book.txt"), settings="isolated")
     last_years = set()
     for turns in map(said, run.conversations()):
-        pages = " ".join(it["user"] for it in turns if it["user"].startswith("Page"))
+        pages = " ".join(turn["user"] for turn in turns if turn["user"].startswith("Page"))
         numbers = list(map(int, re.findall(r"Sentence (\d+)", pages)))
         assert numbers == [(numbers[0] + step) % 200 for step in range(len(numbers))]
         year = int(re.findall(r"year (\d+)", pages)[-1])
         (true,) = (
-            it["user"] for it in turns if it["user"].startswith(f"Option {turns[-1]['gold']}")
+            turn["user"] for turn in turns if turn["user"].startswith(f"Option {turns[-1]['gold']}")
         )
         assert f"year {year + 1}" in true and "CHAPTER" not in true
         last_years.add(year)

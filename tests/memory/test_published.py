@@ -69,7 +69,7 @@ def test_an_odd_result_file_refuses_no_other(folders, tmp_path, out, caplog):
 
 def test_a_rescore_of_an_import_gives_the_rules_own_scores(folders, out):
     def values(run):
-        ruled = (it for it in woven(run)["scores"] if it["task"] != "spy_meeting")
+        ruled = (score for score in woven(run)["scores"] if score["task"] != "spy_meeting")
         return {score["case"]: score["value"] for score in ruled}
 
     published = values(manyturn.import_logs(folders[1:], out))
@@ -115,7 +115,9 @@ def test_their_definitions_play_at_the_span_of_their_configuration(folders, out)
     assert conversation["score"] == 0
     distances = table(run, "distances")[0]
     assert 28_800 <= distances["least"] <= distances["most"] <= 32_000
-    rule, trigger, *_ = (it for it in said(conversation) if it["case"] == "Trigger Response - 1")
+    rule, trigger, *_ = (
+        turn for turn in said(conversation) if turn["case"] == "Trigger Response - 1"
+    )
     assert f"'{trigger['user']}'" in rule["user"]
 
 

@@ -26,7 +26,7 @@ def everything(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def perfect(everything):
-    return next(it for it in everything.conversations() if "+" not in it["agent"])
+    return next(each for each in everything.conversations() if "+" not in each["agent"])
 
 
 @pytest.fixture
@@ -76,15 +76,17 @@ def test_last_questions_come_at_nine_tenths_of_the_span(perfect):
 
 @pytest.mark.parametrize("group", [["Colours"], ["Names", "NameList"], ["Locations"]])
 def test_incompatible_tests_never_overlap(perfect, group):
-    cases = [it["case"] for it in perfect["turns"] if (it["case"] or "").startswith(tuple(group))]
+    cases = [
+        turn["case"] for turn in perfect["turns"] if (turn["case"] or "").startswith(tuple(group))
+    ]
     stretches = [case for case, _ in itertools.groupby(cases)]
     assert len(stretches) == len(set(stretches)) >= 3
 
 
 def test_repetitions_share_no_entity(perfect):
     for scenario, entity in [("Colours", ".+"), ("NameList", r"\w+"), ("Jokes", ".+")]:
-        turns = (it for it in perfect["turns"] if (it["case"] or "").startswith(scenario))
-        found = [name for it in turns for name in re.findall(entity, it["gold"] or "")]
+        turns = (turn for turn in perfect["turns"] if (turn["case"] or "").startswith(scenario))
+        found = [name for turn in turns for name in re.findall(entity, turn["gold"] or "")]
         assert len(found) == len(set(found)) >= 3
 
 
@@ -122,14 +124,16 @@ def test_a_bot_with_its_own_memory_gets_every_message_and_the_clock(out):
 def test_an_age_keeps_its_whole_days(out):
     options = {"arguments": {"jokes": {"jokes_told": 12}}}
     run = play_memory(out, tasks="jokes", settings="isolated", limit=40, options=options)
-    ages = [int(re.findall(r"(\d+) hour", said(it)[-1]["user"])[0]) for it in run.conversations()]
+    ages = [
+        int(re.findall(r"(\d+) hour", said(each)[-1]["user"])[0]) for each in run.conversations()
+    ]
     assert max(ages) >= 24
     assert run.report().rows[0].mean == 1
 
 
 def test_what_is_longer_than_the_span_is_left_out_of_that_span_alone(out, caplog):
     run = play_memory(out, span="2K, 12000", tasks="chapterbreak,colours", limit=1)
-    assert [(it["task"], it["setting"]) for it in summary(run)["gaps"]] == [
+    assert [(gap["task"], gap["setting"]) for gap in summary(run)["gaps"]] == [
         ("chapterbreak", "interleaved@12k"),
         ("colours", "interleaved@2k"),
         ("colours", "interleaved@12k"),
@@ -152,7 +156,10 @@ def test_an_overflow_zeroes_only_the_unfinished_tests(served, server):
 
     server.mind = small
     scores = woven(served(span="2k", tasks="colours", settings="interleaved"))["scores"]
-    assert [(it["value"], it["flags"]) for it in scores] == [(1, []), *[(0, ["overflow"])] * 2]
+    assert [(score["value"], score["flags"]) for score in scores] == [
+        (1, []),
+        *[(0, ["overflow"])] * 2,
+    ]
 
 
 def test_a_spent_budget_leaves_tests_unscored_and_the_run_goes_on_later(served):
@@ -200,5 +207,5 @@ def test_killed_and_resumed_it_sends_the_same_messages_and_scores_the_same(serve
     manyturn_command(*command("broken"))
     sent = [call.messages for call in server.calls]
     assert sent == [*unbroken[:101], *unbroken[100:]]  # The call in flight is made again.
-    first, second = (woven(manyturn.open_run(tmp_path / it)) for it in ("unbroken", "broken"))
+    first, second = (woven(manyturn.open_run(tmp_path / name)) for name in ("unbroken", "broken"))
     assert (first["messages"], first["scores"]) == (second["messages"], second["scores"])

@@ -320,7 +320,7 @@ def route(form, joiner="\n", legs=LEGS):
             route("{1} km {2} → {3}", legs=LEGS[:-1]),
             route("{0} → {3}: 2 km {2}"),
             route("{1} km {2} → Planetarium"),
-            route("{1} km {2} → {3}", legs=[(*it[:3], "Aquarium") for it in LEGS]),
+            route("{1} km {2} → {3}", legs=[(*leg[:3], "Aquarium") for leg in LEGS]),
             route("{3}", ", "),
         ],
     ),

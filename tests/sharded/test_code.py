@@ -101,7 +101,7 @@ def test_the_papers_rule_discards_helpers():
     assert (grade(code, rules="paper").value, grade(RIGHT, rules="paper").value) == (0, 1)
 
 
-@pytest.fixture(params=[backends.LANDLOCK, backends.BUBBLEWRAP], ids=lambda it: it.name)
+@pytest.fixture(params=[backends.LANDLOCK, backends.BUBBLEWRAP], ids=lambda each: each.name)
 def each_sandbox(request, monkeypatch):
     if not backends.works(request.param):
         pytest.skip(f"{request.param.name} is not available here")
@@ -155,10 +155,10 @@ def test_a_run_goes_on_past_code_that_loops(play, server):
     cases = load(task="code", limit=3)
     looping = "def f(items):\n    while True: pass"
     server.mind = lambda call: next(
-        (it.solution for it in cases[1:] if it.question_content in call.said[0]), looping
+        (case.solution for case in cases[1:] if case.question_content in call.said[0]), looping
     )
     run = play(data=[], task="code", limit=3, settings="full", **QUICK)
-    assert [it["score"] for it in run.conversations()] == [0, 1, 1]
+    assert [each["score"] for each in run.conversations()] == [0, 1, 1]
 
 
 def test_with_no_sandbox_it_refuses_before_any_call_unless_told(play, server, monkeypatch):
@@ -196,4 +196,4 @@ def test_published_records_are_graded(samples):
     }
     replies = [{"case": case, "reply": code} for case, code in solutions.items()]
     scores = manyturn.grade("sharded", replies, data=samples / "sharded/instructions/code.json")
-    assert [it.value for it in scores] == [1, 1, 0]
+    assert [score.value for score in scores] == [1, 1, 0]

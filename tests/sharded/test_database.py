@@ -98,7 +98,7 @@ def test_order_counts_only_when_the_reference_asks_for_it(grade):
 
 def test_distinct_within_an_aggregate_changes_the_answer(grade):
     query, reference = "SELECT count(DISTINCT kind) FROM pets", "SELECT count(*) FROM pets"
-    assert [grade(query, reference, rules=it).value for it in ("strict", "paper")] == [0, 1]
+    assert [grade(query, reference, rules=name).value for name in ("strict", "paper")] == [0, 1]
 
 
 def test_only_the_papers_rule_swaps_in_the_references_literals(grade):

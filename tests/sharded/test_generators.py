@@ -64,14 +64,16 @@ def solve_comparison(question, facts):
 
 
 def test_comparisons_solve_from_their_words_and_need_every_fact():
-    cases = [it for it in generated("math") if re.search("have( together)?\\?", it.shards[0].text)]
-    cases = [it for it in cases if " than " in it.question or " as many " in it.question]
+    cases = [
+        case for case in generated("math") if re.search("have( together)?\\?", case.shards[0].text)
+    ]
+    cases = [case for case in cases if " than " in case.question or " as many " in case.question]
     assert len(cases) > 50
     for case in cases:
         question, *facts = (shard.text for shard in case.shards)
         assert solve_comparison(question, facts) == int(case.answer.split()[-1])
         for fact in facts:
-            assert solve_comparison(question, [it for it in facts if it != fact]) is None
+            assert solve_comparison(question, [other for other in facts if other != fact]) is None
 
 
 def test_a_record_has_one_fact_for_each_key_and_the_goal_gives_no_value_away():

@@ -105,8 +105,10 @@ def test_each_batch_is_sent_once_and_only_the_last_reply_is_judged_later(play, s
     run = manyturn.rescore(out, helper="openai/judge", base_url=server.url)
     assert run.report().rows[0].mean == 0.75
     assert (len(calls_to(server, "agent")), len(calls_to(server, "judge"))) == (2, 2)
-    (citations,) = (it["rows"] for it in summary(run)["analyses"] if it["name"] == "citations")
-    assert [(it["from_1"], it["from_2"]) for it in citations] == [(1, None), (1 / 3, 2 / 3)]
+    (citations,) = (
+        each["rows"] for each in summary(run)["analyses"] if each["name"] == "citations"
+    )
+    assert [(row["from_1"], row["from_2"]) for row in citations] == [(1, None), (1 / 3, 2 / 3)]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def with_judge(agent=lambda call: "My own reply.", rate=lambda shown: 7):
 
 
 def table(run, name):
-    return next(it["rows"] for it in summary(run)["analyses"] if it["name"] == name)
+    return next(each["rows"] for each in summary(run)["analyses"] if each["name"] == name)
 
 
 def all_scores(run):

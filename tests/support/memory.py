@@ -15,7 +15,7 @@ def play_memory(out, agent=remember, span="8k", options=None, **config):
 
 
 def woven(run):
-    (conversation,) = (it for it in run.conversations() if it["setting"] != "isolated")
+    (conversation,) = (each for each in run.conversations() if each["setting"] != "isolated")
     return conversation
 
 
@@ -33,7 +33,7 @@ def task_means(run, policy=""):
 
 def table(run, name):
     analyses = json.loads(run.report().to_json())["analyses"]
-    return [row for it in analyses if it["name"] == name for row in it["rows"]]
+    return [row for each in analyses if each["name"] == name for row in each["rows"]]
 
 
 def define(folder, scenario, script, expected, questions=1, **more):

@@ -22,8 +22,8 @@ CUES = "hiccups slippers nap thunder toast tram parcel hands tea".split()
 
 
 def remember(messages):
-    *earlier, message = (it["content"] for it in messages)
-    seen = "\n".join(it for it in earlier if not it.startswith(("Copy the answers", '["')))
+    *earlier, message = (each["content"] for each in messages)
+    seen = "\n".join(text for text in earlier if not text.startswith(("Copy the answers", '["')))
     reply = "OK."
     for pattern, skill in SKILLS:
         if found := re.search(pattern, message[:2000], re.DOTALL):
@@ -43,7 +43,7 @@ def answers(pattern):
 
 
 def due_saying(messages, seen):
-    said = [it["content"] for it in messages if it["role"] == "user"][-len(ORDINALS) :]
+    said = [each["content"] for each in messages if each["role"] == "user"][-len(ORDINALS) :]
     for ordinal, text in zip(ORDINALS, reversed(said), strict=False):
         if found := re.search(f"End the {ordinal} one with the saying by (.+?),", text[:300]):
             return "".join(re.findall(f'saying by {found[1]}:( ".+")', seen)[-1:])
