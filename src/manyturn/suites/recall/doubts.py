@@ -5,19 +5,20 @@ import re
 from manyturn.graders.answers import terms
 from manyturn.graders.answers.attribution import is_about_someone_else
 from manyturn.graders.answers.key import Key
-from manyturn.graders.answers.notation import UNITS, MeasureUnit
+from manyturn.graders.answers.notation import CURRENCY_SIGNS, UNITS, MeasureUnit
 from manyturn.graders.answers.words import LONGEST_ANSWER
 from manyturn.suites.recall.history import Question
 
-_SIGNS = {
-    "dollars": r"\$|\b(?:usd|bucks?)\b",
-    "euros": r"€|\beur\b",
-    "pounds": r"£|\b(?:gbp|quid)\b",
-    "yen": r"¥|\bjpy\b",
-    "rupees": r"₹|\binr\b",
-    "percent": r"%|\bper cent\b",
+_NAMES_OF_SIGNS = CURRENCY_SIGNS | {"%": "percent"}
+_OTHER_NAMES = {
+    "dollar": "usd|bucks?",
+    "euro": "eur",
+    "pound": "gbp|quid",
+    "yen": "jpy",
+    "rupee": "inr",
+    "percent": "per cent",
 }
-_SIGN_BEFORE = re.compile(r"([$€£¥₹]) ?(\d[\d,.]*\d|\d)(?![\d$])")
+_SIGN_BEFORE = re.compile(rf"([{''.join(CURRENCY_SIGNS)}]) ?(\d[\d,.]*\d|\d)(?![\d$])")
 
 
 def about(question: Question, key: Key, reply: str) -> str | None:
@@ -60,7 +61,9 @@ def _counted(text: str) -> dict[str, list[terms.Word]]:
 
 
 def _with_signs_in_words(text: str) -> str:
+    """The text with "$5" and "5 USD" as "5 dollar". Dollar signs around a formula are dropped."""
     text = _SIGN_BEFORE.sub(r"\2\1", re.sub(r"\$([^$\s]+)\$", r"\1", text))
-    for name, signs in _SIGNS.items():
-        text = re.sub(rf" ?(?:{signs})", f" {name}", text, flags=re.IGNORECASE)
+    for sign, name in _NAMES_OF_SIGNS.items():
+        written = rf" ?(?:{re.escape(sign)}|\b(?:{_OTHER_NAMES.get(name, name)})\b)"
+        text = re.sub(written, f" {name}", text, flags=re.IGNORECASE)
     return text
