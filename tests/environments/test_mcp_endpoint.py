@@ -237,6 +237,17 @@ def test_a_401_after_a_tool_call_does_not_run_the_tool_twice(server):
     assert scores(scenario("refund A-1", outcome=REFUNDED), agent=bot) == [1]
 
 
+def test_an_overflow_after_a_tool_call_does_not_run_the_tool_twice(server):
+    async def mind(call):
+        await obey(call.body["tools"], call.said[-1])
+        return error(400, "context_length_exceeded") if len(call.said) > 1 else answer("Done.")
+
+    server.mind = mind
+    bot = write_bot(server, body=STATELESS)
+    assert scores(scenario("lookup A-1", "refund A-1"), agent=bot, policy="window:2k") == [0]
+    assert len(server.calls) == 2
+
+
 def test_a_failed_try_that_is_still_at_work_cannot_call_a_tool(server):
     async def mind(call):
         if len(server.calls) == 1:

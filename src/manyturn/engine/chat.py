@@ -349,7 +349,9 @@ class Chat:
             view = view or await self._prompter.show(system, text, self.time, self._recorder)
             shown = replace(request, messages=[*view.messages, *map(Round.message, answered)])
             reply = await self._recorder.send("agent", shown, own_calls)
-            if Flag.OVERFLOW not in reply.flags or not self._prompter.shrink(view):
+            # An agent that has run its tools would run them twice if it were asked again.
+            may_retry = Flag.OVERFLOW in reply.flags and not (own_calls and reply.tool_calls)
+            if not (may_retry and self._prompter.shrink(view)):
                 return reply, view
             view = None
 
