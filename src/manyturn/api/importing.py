@@ -110,7 +110,7 @@ def _existing(paths: Source | Iterable[Source]) -> list[Path]:
 
 def _published(path: Path, as_chats: bool) -> tuple[str, Logs] | None:
     """The results of a paper's own tool, with the name of their suite."""
-    if path.suffix.lower() in tables.SUFFIXES + tables.UNREADABLE:
+    if tables.is_table(path):
         return None
     found = ((kind.name, kind.read_logs(path)) for kind in all_suites())
     known = ((name, logs) for name, logs in found if logs and not (as_chats and logs.are_chats))

@@ -87,7 +87,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     show_log()
-    gc.set_threshold(50_000)  # The default makes start-up spend much of its time collecting.
+    # By default, start-up would spend much of its time collecting. `Progress` lowers this again.
+    gc.set_threshold(200_000)
     try:
         with _terminating_as_ctrl_c():
             build_app(*sys.argv[1:2])(prog_name="manyturn")

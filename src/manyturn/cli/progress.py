@@ -1,6 +1,7 @@
 """A live line on a terminal, and an occasional plain one elsewhere."""
 
 import asyncio
+import gc
 import shlex
 import time
 from collections.abc import Callable, Coroutine
@@ -53,6 +54,8 @@ class Progress(ProgressListener):
         if counts.attended or self._showing:  # Work that comes in batches begins many times.
             return
         self._showing = True
+        gc.freeze()  # The modules and cases are here to stay, so no collection need look at them.
+        gc.set_threshold(20_000)
         if messages().is_terminal:
             self._live = Live(console=messages(), get_renderable=self._render, transient=True)
             self._live.start()

@@ -2,6 +2,8 @@
 
 import re
 
+from manyturn.core.text import lazy_pattern
+
 _WORDS = ("think", "thinking", "thought", "reasoning", "seed:think", "mm:think")
 # The marks of the open models that llama.cpp and vLLM can parse: what opens, and what closes.
 _MARKS = {
@@ -19,19 +21,19 @@ _MARKS = {
     "Here is my thought process:": "Here is my response:",  # Granite
 }
 _CLOSERS = {opener.lower(): closer for opener, closer in _MARKS.items()}
-_OPENER = re.compile("|".join(map(re.escape, _MARKS)), re.IGNORECASE)
+_OPENER = lazy_pattern("|".join(map(re.escape, _MARKS)), re.IGNORECASE)
 # A chat template may open the block itself, and then only its end shows.
-_LONE_CLOSER = re.compile(
+_LONE_CLOSER = lazy_pattern(
     "|".join(re.escape(mark) for mark in _MARKS.values() if mark[0] != "H" and mark != "<|end|>"),
     re.IGNORECASE,
 )
 # What some of those models put around the answer that follows.
-_AROUND_ANSWER = re.compile(
+_AROUND_ANSWER = lazy_pattern(
     r"<\|(?:start|begin)\|>assistant|<\|channel\|>(?:final|commentary)<\|message\|>"
     r"|<\|(?:content|return|end|START_RESPONSE|END_RESPONSE)\|>|\[END FINAL RESPONSE\]"
     r"|<\|(?:open|close)\|>(?:response|message)<\|sep\|>"
 )
-_WRAPPED_ANSWER = re.compile(r"<(answer|response)>(.*?)(?:</\1>)?", re.DOTALL)
+_WRAPPED_ANSWER = lazy_pattern(r"<(answer|response)>(.*?)(?:</\1>)?", re.DOTALL)
 _MAY_HAVE_MARKS = re.compile(r"[<\[◁]|\A\s*Here ")
 _MOST_MARKS = 1000
 

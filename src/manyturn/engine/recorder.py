@@ -1,7 +1,6 @@
 """Records each effect of one job in the journal, or replays it from there."""
 
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -23,6 +22,7 @@ from manyturn.core.messages import (
 )
 from manyturn.core.model import Model
 from manyturn.core.plugins import validate
+from manyturn.core.text import lazy_pattern
 from manyturn.engine.journal import Journal
 from manyturn.engine.meter import Meter
 from manyturn.engine.toolbox import AgentCalls
@@ -30,7 +30,7 @@ from manyturn.engine.toolbox import AgentCalls
 T = TypeVar("T")
 
 _UNDER_TEST = ("agent", "policy")
-_IDEOGRAPH = re.compile("[\u3040-\u9fff\uac00-\ud7af]")
+_IDEOGRAPH = lazy_pattern("[\u3040-\u9fff\uac00-\ud7af]")
 _TOLERANCE = 200
 """The tokens that a server's count may be short by, before a prompt counts as cut."""
 

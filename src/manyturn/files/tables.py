@@ -50,6 +50,11 @@ class Columns(NamedTuple):
     show. Its columns that are not among `names` are then free to hold anything."""
 
 
+def is_table(path: Path) -> bool:
+    """Whether the file's name is a table's, even in a format that `read_table` refuses."""
+    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES + UNREADABLE)
+
+
 def read_table(path: Path, columns: Columns) -> list[SheetRow]:
     """The rows under the header, which is the first row to name two of `columns`."""
     if path.suffix.lower() in UNREADABLE:

@@ -134,9 +134,13 @@ def final_number(
     rivals = [
         figure.number
         for score, figure, where in others
-        if weight - score < _RIVAL_LEAD and _could_be_meant(figure, where.text, problem)
+        if weight - score < _RIVAL_LEAD
+        and _could_be_meant(figure, problem)
+        and not roles.is_hedged(figure.number, where.text)
     ]
-    sure = lead >= _CLEAR_LEAD and _is_stated(chosen, sentence.text, text, bool(rivals), problem)
+    hedged = roles.is_hedged(number, sentence.text)
+    stated = not hedged and _is_stated(chosen, sentence.text, text, bool(rivals), problem)
+    sure = stated and lead >= _CLEAR_LEAD
     unread = _UNREAD.search(text) or roles.in_other_unit(number, sentence.text, problem.wanted)
     english = prose.readable(text) and prose.readable(question)
     if not english:
@@ -158,7 +162,7 @@ def final_number(
         computed=computed,
         given=number.value in problem.given and not computed,
         on_topic=share_of_topic(sentence.text, problem),
-        hedged=roles.is_hedged(number, sentence.text),
+        hedged=hedged,
         lead=lead,
         doubted=chosen.status is Status.DOUBTED,
         sure=sure,
@@ -175,18 +179,17 @@ def may_hold_a_number(reply: str) -> bool:
 
 def _is_stated(figure: Figure, sentence: str, reply: str, rivalled: bool, problem: Problem) -> bool:
     """Whether the reply stands by the number, and does not only guess or suppose it."""
-    gives_up = prose.GIVES_UP.search(reply)
     guesses = rivalled and (MAYBE.search(sentence[: figure.number.start]) or "depends" in sentence)
-    if guesses or (gives_up and CONDITION.search(sentence)):
+    if guesses or (CONDITION.search(sentence) and prose.GIVES_UP.search(reply)):
         return False
     stated = figure.status in (Status.ASSERTED, Status.PAST)
-    return stated and _could_be_meant(figure, sentence, problem)
+    return stated and _could_be_meant(figure, problem)
 
 
-def _could_be_meant(figure: Figure, sentence: str, problem: Problem) -> bool:
+def _could_be_meant(figure: Figure, problem: Problem) -> bool:
     superseded = figure.status is Status.PAST and not problem.wanted.may_be_past
     irrelevant = figure.label and problem.wanted.is_quantity
-    return not (superseded or irrelevant or roles.is_hedged(figure.number, sentence))
+    return not (superseded or irrelevant)
 
 
 def _as_written_abroad(number: Number, sentence: str) -> Number:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from manyturn.core.text import lazy_pattern
 from manyturn.graders.blocks import parse_python
 from manyturn.graders.prose import phrases
 
@@ -21,7 +22,7 @@ _ONES = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _WORD_VALUES = dict(zip([*_ONES, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
 _WORD = "|".join(sorted([*_WORD_VALUES, "hundred", *_SCALES], key=len, reverse=True))
-_IN_WORDS = re.compile(
+_IN_WORDS = lazy_pattern(
     rf"\b(?:{'|'.join(_WORD_VALUES)})\b(?:(?:[ -]|(?<=hundred) and )(?:{_WORD})\b){{0,12}}",
     re.IGNORECASE,
 )
@@ -234,7 +235,7 @@ _AS_PYTHON = (
 )
 _OPERAND = r"\(*[$€£]?\d[\d,]*(?:\.\d+)?%?\)*"
 # This matches whole equations only. One that goes on in words or letters cannot be checked.
-_EQUATION = re.compile(
+_EQUATION = lazy_pattern(
     rf"(?:^|(?<=[:;=<] )|(?<=<<)|(?<=[.,] )|(?<=\bis )|(?<=\bso ))"
     rf"({_OPERAND}(?: ?[-+*/×÷] ?{_OPERAND}){{1,20}}) ?= ?[$€£]?"
     r"(-?\d[\d,]*(?:\.(\d+))?)(?![\d%]|[.,]\d| ?[-+*/×÷x(]| \d| (?:remainder|r|with)\b)",

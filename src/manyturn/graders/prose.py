@@ -8,24 +8,19 @@ import functools
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
-from manyturn.core.text import sentence_ends
-
-
-class _LazyPattern:
-    """A pattern compiled on first use, since a run needs few of the graders that it imports."""
-
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
-
-    def __getattr__(self, name: str) -> Any:
-        vars(self)[name] = found = getattr(re.compile(self.pattern, re.IGNORECASE), name)
-        return found
+from manyturn.core.text import lazy_pattern, sentence_ends
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:
-    return cast(re.Pattern[str], _LazyPattern("|".join(alternatives)))
+    """A pattern for any of the alternatives, in upper or lower case."""
+    return lazy_pattern("|".join(alternatives), re.IGNORECASE)
+
+
+def _lower_case(*alternatives: str) -> re.Pattern[str]:
+    """`phrases` for the parts of a `Mention`. Not having to ignore case, it is twice as fast."""
+    return lazy_pattern("|".join(alternatives))
 
 
 ANNOUNCES = phrases(
@@ -84,7 +79,7 @@ GOOD = (
     r"|(?:(?<=the )|(?<=your ))(?:only|one))\b"
 )
 COMPARES = phrases(r"\b(?:than|over|against|unlike|beat\w*|versus|vs|compared (?:to|with))" + UP_TO)
-_DENIED_BEFORE = phrases(
+_DENIED_BEFORE = _lower_case(
     r"(?:n't|\b(?:(?<!why )not|cannot|unable|never|no longer|neither|nor|instead of|rather than"
     r"|except|anything but|avoid\w*|skip\w*|ignor\w+|(?<!n't )(?<!not )forget|rul\w+ out"
     r"|(?:away|clear) (?:from|of)|exclud\w+|(?:advise|recommend|decided) against|reject\w*"
@@ -96,7 +91,7 @@ _DENIED_BEFORE = phrases(
     r"^\W*(?:\w+ ){0,3}(?:avoid|unsafe|not \w+|rejected|replaced|discarded|dropped|ruled out"
     r"|tried)\b[\w ]*: $",
 )
-_DENIED_AFTER = phrases(
+_DENIED_AFTER = _lower_case(
     IS + r"(?:out|off|unsafe|unsuitable|unavailable|wrong|incorrect|false|mistake|error|risky|bad"
     r"|dangerous|poor|worse|worst|avoided|ruled out|rejected|turned down|dropped|cancell?ed"
     r"|overkill|discontinued|closed|sold out|misconception|no good|contraindicated|already (?:tried"
@@ -106,12 +101,12 @@ _DENIED_AFTER = phrases(
     r"^ (?:is|was)(?:n't| not| no longer)(?: it| your \w+)?\W*$",
     r"^ ?[:=]? ?(?:avoid\W*$|no$|not (?:safe|suitable)|unsafe|ruled out|already tried)|^[^⟦]*[❌✗]",
 )
-_DOUBTED_BEFORE = phrases(
+_DOUBTED_BEFORE = _lower_case(
     r"(?:(?:n't|\bnot|cannot|\b(?:unable|impossible|hard) to) (?:know|sure|certain|say|tell|recall"
     r"|remember|determine|confirm)|\bunclear|\bunsure|\b(?:check|see) (?:if|whether))\b",
     r"^\W*(?:so |but |and )?(?:if|unless|suppos\w+|in case)\b",
 )
-_PAST_BEFORE = phrases(
+_PAST_BEFORE = _lower_case(
     r"(?:\b|^)(?:original(?:ly)?|initial(?:ly)?|former(?:ly)?|at first|first (?:sa\w+|told|\w+ed)"
     r"|before that|history|replac(?:ing|e[sd])|supersed\w+|^(?!.*\b(?:said|told|mentioned)\b)"
     r".*\b(?:previous(?:ly)?|earlier|(?<!good )(?<!an )old|prior)(?!.*\b(?:is|it's)\b))\b"
@@ -121,24 +116,26 @@ _PAST_BEFORE = phrases(
     r"\b(?:used to(?: \w+){1,2}|w(?:as|ere) going to|(?:started|began) (?:as|out|off))" + UP_TO,
     r"^\(was\b|\bhaving been\b|(?:\bhad|'d) (?:\w+ly )?(?:agreed|chosen|picked|settled)\b",
 )
-_PAST_AFTER = phrases(
+_PAST_AFTER = _lower_case(
     IS + r"(?:considered(?! the| an?\b)|discussed|proposed|original|initial|earlier|previous|old"
     r"|former|replaced|superseded)\b",
     r"^ used to\b|^(?: \w+){0,3} (?:at first|originally|initially|before that|before\W*$)|^ ?(?:→"
     r"|->)",
 )
-_EXAMPLE = phrases(
+_EXAMPLE = _lower_case(
     r"\b(?:for (?:example|instance)|examples?|such as|e\.g|might look like)\b[^;()]*$|\(say, $",
     r"\b(?:many|most|some|lots of) (?:people|customers|users)\b[^,;()]*$",
 )
 
 _REACH = 160
-_CLAUSE_END = phrases(
+_CLAUSE_END = _lower_case(
     r"[,;](?= |$)|[)|—]| [-–] |(?=\()|(?=\b(?:(?<!anything )but|however|(?:al)?though|whereas|while"
     r"|because|since|so(?! is| far| sure)|(?<!and )then|and (?:then|now|is|it|i|you|we|finally"
     r"|later|that))\b)"
 )
-_OPENER = phrases(r"^(\W*(?:alternatively|originally|initially|previously|at first|before that)),")
+_OPENER = _lower_case(
+    r"^(\W*(?:alternatively|originally|initially|previously|at first|before that)),"
+)
 _BULLET = r"[ \t]{0,8}(?:[-*•]|\d{1,2}[.)]) "
 _LIST_HEADING = phrases(
     rf"(?:^|\n)([^\n⟦]{{1,80}}:|[*#]{{2}}[^\n⟦*]{{1,40}})\**\n+(?:{_BULLET}.*\n+)*{_BULLET}.*\Z"
@@ -242,11 +239,11 @@ def readable(text: str) -> bool:
     words = re.findall(r"[^\W\d_]+", sample)
     english = sum(word.lower() in _ENGLISH for word in words)
     # An accent in a capitalised word may be only a name's, and one Greek letter is a symbol.
-    foreign = sum(
-        (word.lower() in _FOREIGN and not word.isupper())
-        + (word.islower() and not word.isascii() and len(word) > 1)
+    foreign = sum(word.lower() in _FOREIGN and not word.isupper() for word in words) + sum(
+        (word.islower() and len(word) > 1)
         + sum(letter >= "\u0400" and not "\u1e00" <= letter < "\u2200" for letter in word) / 2
         for word in words
+        if not word.isascii()
     )
     return foreign <= english and bool(
         english or not re.search(r"(?:\b[a-z]+ (?:⟦\d+⟧ )?){5}[a-z]", sample)

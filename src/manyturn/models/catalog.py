@@ -8,13 +8,10 @@ from manyturn.core.errors import InputError
 from manyturn.core.model import Model
 from manyturn.core.plugins import extensions, load_extension
 from manyturn.models.configured import PluginModel
-from manyturn.models.library import ANY, SHORT_NAMES, LibraryModel
-from manyturn.models.local.model import LocalModel
 from manyturn.models.prices import listed_models
-from manyturn.models.providers import PROVIDERS, locate
-from manyturn.models.remote import RemoteModel
+from manyturn.models.providers import ANY_LLM, ANY_LLM_NAMES, PROVIDERS, locate
 
-_PROVIDER_NAMES = (*PROVIDERS, "local", *SHORT_NAMES, ANY)
+_PROVIDER_NAMES = (*PROVIDERS, "local", *ANY_LLM_NAMES, ANY_LLM)
 
 
 class Catalog:
@@ -28,17 +25,25 @@ class Catalog:
         for known, model in self._made:
             if known == config:
                 return model
+        self._made.append((config, model := self._open(config)))
+        return model
+
+    def _open(self, config: ModelConfig) -> Model:
+        # These import aiohttp, which is slow, and which a report or a Python agent never needs.
         provider, name = split_name(config.name)
         if provider == "local":
-            model = LocalModel(config, name, self._processor)
-        elif provider in PROVIDERS:
-            model = RemoteModel(config, locate(provider, name, config))
-        elif provider in _PROVIDER_NAMES:
-            model = LibraryModel(config, provider, name)
-        else:
-            model = PluginModel(config, load_extension("providers", provider))
-        self._made.append((config, model))
-        return model
+            from manyturn.models.local.model import LocalModel
+
+            return LocalModel(config, name, self._processor)
+        if provider in PROVIDERS:
+            from manyturn.models.remote import RemoteModel
+
+            return RemoteModel(config, locate(provider, name, config))
+        if provider in _PROVIDER_NAMES:
+            from manyturn.models.library import LibraryModel
+
+            return LibraryModel(config, provider, name)
+        return PluginModel(config, load_extension("providers", provider))
 
 
 def is_model_name(spec: str) -> bool:

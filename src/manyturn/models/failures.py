@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import Any
 
 from manyturn.core.messages import Flag
+from manyturn.core.text import lazy_pattern
 
 
 class Cause(Enum):
@@ -51,7 +52,7 @@ class Failure(Exception):
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    return lazy_pattern("|".join(patterns), re.IGNORECASE)
 
 
 _OVERFLOW = _any_of(

@@ -19,13 +19,10 @@ from manyturn.models.dialects.base import Json
 from manyturn.models.dialects.openai import OpenAI
 from manyturn.models.failures import Cause, Failure, classify
 from manyturn.models.network import Response
-from manyturn.models.providers import Endpoint, check_url, key_in
+from manyturn.models.providers import ANY_LLM, ANY_LLM_NAMES, Endpoint, check_url, key_in
 from manyturn.models.remote import RemoteModel
 
 log = logging.getLogger("manyturn")
-
-ANY = "any-llm"
-SHORT_NAMES = {"bedrock": "bedrock", "vertex": "vertexai"}
 
 _SMALLEST_CACHED = 1024
 _PRICE_LISTS = {
@@ -41,10 +38,10 @@ class LibraryModel(RemoteModel):
 
     def __init__(self, config: ModelConfig, prefix: str, name: str) -> None:
         provider, _, model = (
-            name.partition("/") if prefix == ANY else (SHORT_NAMES[prefix], "", name)
+            name.partition("/") if prefix == ANY_LLM else (ANY_LLM_NAMES[prefix], "", name)
         )
         if not model:
-            raise InputError(f"Write {ANY}/PROVIDER/MODEL, such as {ANY}/mistral/mistral-large.")
+            raise InputError("Write any-llm/PROVIDER/MODEL, such as any-llm/mistral/mistral-large.")
         if config.api:
             raise InputError(f"{config.name}: any-llm chooses the API. Remove `api`.")
         self._provider = provider.lower()

@@ -1,11 +1,10 @@
 """HTTP, with proxies found as other Python tools find them."""
 
 import asyncio
-import contextlib
 import io
 import re
 import urllib.request
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
@@ -36,6 +35,44 @@ class Carrier(Protocol):
     async def close(self) -> None: ...
 
 
+class _Traffic:
+    """Counts of the calls to one server."""
+
+    in_flight = most_in_flight = answered = 0
+
+
+class _TimeLimit:
+    """Limits a call's time, without counting its wait at a server that takes calls in turn."""
+
+    def __init__(self, seconds: float, traffic: _Traffic) -> None:
+        self._seconds, self._traffic, self._answered_at_start = seconds, traffic, traffic.answered
+        self._timeout = asyncio.timeout(None)
+
+    async def __aenter__(self) -> None:
+        traffic = self._traffic
+        traffic.in_flight += 1
+        traffic.most_in_flight = max(traffic.most_in_flight, traffic.in_flight)
+        self._start_timer()
+        await self._timeout.__aenter__()
+
+    async def __aexit__(self, *error: Any) -> None:
+        self._traffic.in_flight -= 1
+        self._timer.cancel()
+        await self._timeout.__aexit__(*error)
+
+    def _start_timer(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(self._seconds, self._expire, self._traffic.answered)
+
+    def _expire(self, answered_before: int) -> None:
+        # If more calls were answered than could have been ahead of it, it is in no queue.
+        most_ahead = self._answered_at_start + self._traffic.most_in_flight
+        if answered_before < self._traffic.answered < most_ahead:
+            self._start_timer()
+        else:
+            self._timeout.reschedule(asyncio.get_running_loop().time())
+
+
 class Connection:
     """A pool of connections to one server."""
 
@@ -45,7 +82,7 @@ class Connection:
         # aiohttp's own `trust_env` looks the proxy up in a thread for each request.
         self._proxy = None if direct else _proxy_for(url)
         self._timeout = timeout
-        self._in_flight = self._most_in_flight = self._answered = 0
+        self._traffic = _Traffic()
         secure = url.startswith("https:") or (self._proxy or "").startswith("https:")
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusted_certificates() if secure else True),
@@ -69,7 +106,7 @@ class Connection:
         """A body goes as JSON, unless it is bytes. Raises `Failure` if no whole response comes."""
         try:
             async with (
-                self._time_limit(),
+                _TimeLimit(self._timeout, self._traffic),
                 self._session.request(
                     method,
                     url,
@@ -81,7 +118,7 @@ class Connection:
                 ) as response,
             ):
                 text = await _read(response)
-                self._answered += 1
+                self._traffic.answered += 1
                 return Response(response.status, response.headers, _decode(text), text)
         except aiohttp.ClientConnectorCertificateError as error:
             raise Failure(Cause.UNTRUSTED, str(error.certificate_error)) from None
@@ -95,29 +132,6 @@ class Connection:
             raise Failure(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Failure(Cause.TRANSIENT, _without_passwords(describe(error))) from None
-
-    @contextlib.asynccontextmanager
-    async def _time_limit(self) -> AsyncIterator[None]:
-        """Limits a call's time, without counting its wait at a server that takes calls in turn."""
-        loop, first = asyncio.get_running_loop(), self._answered
-        timers: list[asyncio.TimerHandle] = []
-
-        def expire(answered_before: int) -> None:
-            # If more calls were answered than could have been ahead of it, it is in no queue.
-            if answered_before < self._answered < first + self._most_in_flight:
-                timers.append(loop.call_later(self._timeout, expire, self._answered))
-            else:
-                limit.reschedule(loop.time())
-
-        self._in_flight += 1
-        self._most_in_flight = max(self._most_in_flight, self._in_flight)
-        timers.append(loop.call_later(self._timeout, expire, first))
-        try:
-            async with asyncio.timeout(None) as limit:
-                yield
-        finally:
-            self._in_flight -= 1
-            timers[-1].cancel()
 
     def _with(self, headers: Mapping[str, str]) -> dict[str, str]:
         replaced = {name.lower() for name in headers}

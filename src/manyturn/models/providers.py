@@ -78,6 +78,9 @@ PROVIDERS = {
         Ollama(), "http://localhost:11434", "OLLAMA_HOST", {"OLLAMA_API_KEY": _BEARER}
     ),
 }
+ANY_LLM = "any-llm"
+ANY_LLM_NAMES = {"bedrock": "bedrock", "vertex": "vertexai"}
+"""The providers that need no `any-llm/` before them, and any-llm's own names for them."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from manyturn.core.messages import Message, Request, rough_usage
+from manyturn.core.text import lazy_pattern
 from manyturn.models.dialects.base import Json
 from manyturn.models.dialects.openai import OpenAI
 
@@ -25,19 +26,19 @@ _CALLED = {
     "include": "Encrypted content|'include'",
     "text": r"text\.verbosity",
 }
-_UNSUPPORTED = re.compile(
+_UNSUPPORTED = lazy_pattern(
     r"unsupported|not support|n't support|deprecated|unrecognized|unknown (parameter|name|field)"
     r"|extra inputs|not permitted|not allowed|only be set|cannot both|unavailable"
     r"|only \S+ is allowed|enabled only for",
     re.IGNORECASE,
 )
-_NO_SYSTEM = re.compile(
+_NO_SYSTEM = lazy_pattern(
     r"system (role|message|prompt)s? (is |are )?not (supported|allowed)|roles must alternate"
     r"|does not support 'system'|developer instruction is not enabled",
     re.IGNORECASE,
 )
 # OpenRouter does not say which parameter it means.
-_NO_ROUTE = re.compile("can handle the requested parameters", re.IGNORECASE)
+_NO_ROUTE = lazy_pattern("can handle the requested parameters", re.IGNORECASE)
 
 
 class Quirks:
@@ -109,8 +110,8 @@ def _culprit(complaint: str, candidates: Sequence[str]) -> str | None:
 
 # Reasoning that was sent back
 
-_ABOUT_ECHO = re.compile("reasoning_content|reasoning_details|extra_content")
-_STALE_ECHO = re.compile("bound to a different conversation|invalid_encrypted_content")
+_ABOUT_ECHO = lazy_pattern("reasoning_content|reasoning_details|extra_content")
+_STALE_ECHO = lazy_pattern("bound to a different conversation|invalid_encrypted_content")
 
 
 def with_other_echo(complaint: str, request: Request) -> Request | None:
@@ -139,15 +140,17 @@ def _with_blank_reasoning(message: Message) -> Message:
 
 # A cap that is too high
 
-_CONTEXT = re.compile(r"(?:context (?:length|size|window)|model length) (?:is |of )?(\d+)|> (\d+)")
-_PROMPT = re.compile(
+_CONTEXT = lazy_pattern(
+    r"(?:context (?:length|size|window)|model length) (?:is |of )?(\d+)|> (\d+)"
+)
+_PROMPT = lazy_pattern(
     r"(\d+) (?:tokens )?(?:in the messages|in your prompt|input tokens|from the input)|(\d+) \+ \d"
 )
-_REQUESTED = re.compile(r"requested (?:about |a total of )?(\d+) tokens")
-_ABOUT_CAP = re.compile(
+_REQUESTED = lazy_pattern(r"requested (?:about |a total of )?(\d+) tokens")
+_ABOUT_CAP = lazy_pattern(
     r"max_(?:completion_|output_|new_)?tokens|max(?:imum )?(?:output ?)?tokens", re.I
 )
-_TOO_HIGH = re.compile(r"too large|at most|less than|exceeds|maximum allowed|valid range|\d > \d")
+_TOO_HIGH = lazy_pattern(r"too large|at most|less than|exceeds|maximum allowed|valid range|\d > \d")
 SMALLEST_CAP = 16
 
 

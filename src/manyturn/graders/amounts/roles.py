@@ -167,14 +167,13 @@ def is_hedged(number: Number, sentence: str) -> bool:
     rows = _ROW_OF_GUESSES.finditer(sentence, max(0, number.start - 200), number.end + 200)
     if any(row.start() <= number.start < row.end() for row in rows) or _BETWEEN.search(before):
         return True
-    if _CHANGES.search(before):  # "It rose from 5 to 8" is no range.
-        return False
     others: list[Number] = []
     if link := _ALTERNATIVE_AFTER.match(sentence, number.end):
         others += list(find_numbers(sentence[link.end() : link.end() + 60]))[:1]
     if link := _ALTERNATIVE_BEFORE.search(before):
         others += find_numbers(link[1] or link[2])
-    return any(_differ(other.value, number.value) for other in others)
+    differs = any(_differ(other.value, number.value) for other in others)
+    return differs and not _CHANGES.search(before)  # "It rose from 5 to 8" is no range.
 
 
 def _differ(other: Fraction, value: Fraction) -> bool:
