@@ -1,6 +1,7 @@
 """A user's own questions, in the forms in which people keep them."""
 
 import datetime
+import gzip
 import json
 
 import openpyxl
@@ -33,6 +34,11 @@ def test_each_answer_gets_its_type_and_a_solver_passes_them_all(town, play, serv
     assert (cases[0].id, cases[0].question) == ("town-1", "How many can she sell?")
     server.mind = Studio(cases)
     assert means(play(data=town)) == {"original": 1}
+
+
+def test_a_gzipped_csv_is_read_as_a_table(tmp_path):
+    (tmp_path / "quiz.csv.gz").write_bytes(gzip.compress(b"question,answer\nHalf of 8?,4\n"))
+    assert [case.key.text for case in load(tmp_path / "quiz.csv.gz")] == ["4"]
 
 
 def test_a_workbook_and_a_european_csv_read_like_json(tmp_path):
