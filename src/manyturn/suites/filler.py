@@ -71,7 +71,7 @@ def compose(trivia: Trivia, random: Random, tokens: int) -> tuple[str, str]:
 
 def read_trivia(path: Path) -> Trivia:
     """Reads trivia from rows or records with a question and an answer, or from a TriviaQA file."""
-    if path.name.lower().removesuffix(".gz").endswith(tables.SUFFIXES + tables.UNREADABLE):
+    if tables.is_table(path):
         rows = tables.read_table(path, tables.Columns(TriviaItem.__struct_fields__))
         pairs = [_pair(dict(row.cells), row.origin) for row in rows]
     else:

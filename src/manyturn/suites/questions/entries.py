@@ -87,7 +87,7 @@ def read_entries(
 def _rows(
     path: Path, names: Mapping[str, list[str]]
 ) -> Iterator[tuple[dict[str, Any], Origin, bool]]:
-    if not path.name.lower().removesuffix(".gz").endswith(tables.SUFFIXES + tables.UNREADABLE):
+    if not tables.is_table(path):
         for record, origin in records.read_records(path):
             rows = list(_unwrapped(record, names)) or [_with_normal_keys(record)]
             yield from ((found, origin, False) for found in rows)

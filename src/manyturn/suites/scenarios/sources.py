@@ -72,10 +72,9 @@ def generate_probes(config: Config, distance: int) -> list[ScenarioCase]:
 
 
 def _records(path: Path) -> Found:
-    name = path.name.lower().removesuffix(".gz")
-    if name.endswith(tables.SUFFIXES + tables.UNREADABLE):
+    if tables.is_table(path):
         yield from read_sheet(path)
-    elif name.endswith(records.SUFFIXES):
+    elif path.name.lower().removesuffix(".gz").endswith(records.SUFFIXES):
         for record, at in _json_documents(path):
             yield from _in_document(record, at)
     else:

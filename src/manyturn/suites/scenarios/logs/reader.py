@@ -118,7 +118,7 @@ class LogReader:
             self._gather_rows(rows)
 
     def _records(self, file: Path) -> Iterator[tuple[Any, Origin, int]]:
-        if not file.name.lower().removesuffix(".gz").endswith(tables.SUFFIXES + tables.UNREADABLE):
+        if not tables.is_table(file):
             yield from stream_records(file, self.left_out)
             return
 
