@@ -45,10 +45,8 @@ def quantised(kind):
             yield
 
 
-def drafting(params):
-    params.speculative.types = [
-        xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
-    ]
+def no_drafts(params):
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NONE]
 
 
 print("| Setting | Tokens a second | Conversations unchanged, of 24 |\n|---|--:|--:|")
@@ -58,7 +56,7 @@ for title, changed in {
     "One thread": patch.dict("os.environ", {model.THREADS: "1"}),
     "No reuse of prefixes": patch.dict(model._UNTRIMMED, cache_prompt=False),
     "Four conversations in a batch": batches_of(4),
-    "Drafts from repeated n-grams": served_with(drafting),
+    "No drafts": served_with(no_drafts),
     "16-bit weights": quantised("F16"),
     "4-bit weights": quantised("Q4_0"),
     "As shipped, again": contextlib.nullcontext(),
@@ -68,6 +66,7 @@ for title, changed in {
         run = manyturn.run("sharded", model=f"local/{NAME}", limit=8, out=out, **DEMO)
         seconds = time.perf_counter() - began
         tokens = json.loads(run.report().to_json())["spending"][0]["output_tokens"]
-        said = [it["messages"] for it in run.conversations()]
+        said = [conversation["messages"] for conversation in run.conversations()]
     first = first or said
-    print(f"| {title} | {tokens / seconds:.0f} | {sum(it in first for it in said)} |", flush=True)
+    unchanged = sum(messages in first for messages in said)
+    print(f"| {title} | {tokens / seconds:.0f} | {unchanged} |", flush=True)

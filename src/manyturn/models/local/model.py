@@ -27,6 +27,7 @@ DEFAULT_CONTEXT = 8192
 THREADS = "MANYTURN_THREADS"
 _EVERY_LAYER = 999
 _SPINS = "300"
+_DRAFT_AFTER, _DRAFT_LENGTH = 6, 11
 
 # llama.cpp trims the distribution by default, and hosted models do not.
 _UNTRIMMED = {"top_k": 0, "top_p": 1.0, "min_p": 0.0}
@@ -105,6 +106,12 @@ def _serve(path: Path, context: int | None, key: str) -> Any:
     params.ui = params.endpoint_slots = False
     params.verbosity = -1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    # Replies often repeat the history. Where the last few tokens occurred before, the engine takes
+    # those that followed them as a draft, and checks it in one step. It keeps only the tokens
+    # that the model would have written.
+    drafts = params.speculative
+    drafts.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    drafts.ngram_simple.size_n, drafts.ngram_simple.size_m = _DRAFT_AFTER, _DRAFT_LENGTH
     try:
         return xllamacpp.Server(params)
     except RuntimeError as error:
