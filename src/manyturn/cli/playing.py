@@ -29,7 +29,7 @@ def demo(
         "options": {"difficulty": 2},
         "limit": limit,
         "temperature": 0,
-        "max_tokens": 500,
+        "max_tokens": 200,  # A right answer takes about 40. Some wrong ones never end.
         "reasoning_tokens": REASONING_TOKENS,
         "out": out,
     }
