@@ -14,7 +14,7 @@ import manyturn
 from manyturn.models.local import convert, model, weights
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
-DEMO = {"tasks": "record", "options": {"difficulty": 2}, "temperature": 0, "max_tokens": 500}
+DEMO = {"tasks": "record", "options": {"difficulty": 2}, "temperature": 0, "max_tokens": 200}
 
 
 def served_with(change):
