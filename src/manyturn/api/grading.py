@@ -90,8 +90,6 @@ def _as_one(scores: Sequence[Score]) -> Score:
     """The mean of one reply's scores, as an export gives for a conversation."""
     if len(scores) == 1 or any(score.value is None for score in scores):
         return min(scores, key=lambda score: score.value is not None)
-    mean, reasons = (
-        fmean(score.value or 0.0 for score in scores),
-        " ".join(score.reason for score in scores),
-    )
+    mean = fmean(score.value or 0.0 for score in scores)
+    reasons = " ".join(score.reason for score in scores)
     return replace(scores[-1], value=mean, reason=reasons.strip(), turn=None)

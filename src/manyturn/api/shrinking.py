@@ -52,9 +52,8 @@ def shrink(folder: Source, /, *, conversation: str, out: Source, **options: Any)
 async def search(folder: Source, out: Source, options: Mapping[str, Any]) -> Shrunk:
     subject, own = open_subject(folder, options, any_agent=True)
     choice, file = convert(own, _Choice), Path(out).expanduser()
-    format_scenarios(
-        [{"id": "", "turns": []}], file
-    )  # Refuses a kind of file that it cannot write.
+    # Before anything is paid for, this refuses a kind of file that cannot be written.
+    format_scenarios([{"id": "", "turns": []}], file)
     with database.writing(subject.path) as connection:
         store = Writer(connection)
         replayer, shrinker = _shrinker(store, subject, choice)

@@ -65,6 +65,11 @@ def bulleted(texts: Sequence[str]) -> str:
     return "\n".join(f"- {text}" for text in texts)
 
 
+def listed(items: list[str], conjunction: str = "and") -> str:
+    """The items as in "a, b and c"."""
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 
 from manyturn.core.table import Column, Table, group_by
-from manyturn.core.text import count, shorten
+from manyturn.core.text import count, listed, shorten
 from manyturn.diagnosis.blame import LEFT_OUT, Blame, MemoryFinding, Miss
 from manyturn.report.blocks import Block, Heading, Note, Text
-from manyturn.suites.pools import listed
 
 _MEANINGS: dict[Blame, str] = {
     "storing": "The memory system never stored the answer: it dropped the turn, or kept too little "

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from manyturn.core.description import Description
 from manyturn.core.table import Column, Table, collect, interval_column
-from manyturn.core.text import count
+from manyturn.core.text import count, listed
 from manyturn.diagnosis.blame import MemoryFinding
 from manyturn.diagnosis.diagnoser import Diagnosis
 from manyturn.diagnosis.edits import NEUTRAL_REPLY
@@ -39,7 +39,6 @@ from manyturn.report.phrases import (
     what_policies_do,
 )
 from manyturn.store.reader import Reader
-from manyturn.suites.pools import listed
 from manyturn.suites.registry import suite_of
 
 _MEANINGS: dict[Cause, str] = {

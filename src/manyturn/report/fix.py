@@ -8,11 +8,10 @@ from msgspec.structs import asdict
 from manyturn.agents.policies.choice import DEFAULT, read_policy
 from manyturn.agents.policies.mitigations import MITIGATIONS
 from manyturn.core.table import Column, Table, collect
-from manyturn.core.text import count, shorten
+from manyturn.core.text import count, listed, shorten
 from manyturn.diagnosis.fix.results import Candidate, Confirmation, Fix
 from manyturn.report.blocks import Block, Command, Heading, Note, Text, cell
 from manyturn.report.costs import spending_notes
-from manyturn.suites.pools import listed
 
 _BROKEN_SHOWN = 5
 

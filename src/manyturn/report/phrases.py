@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from manyturn.core.text import count
-from manyturn.suites.pools import listed
+from manyturn.core.text import count, listed
 from manyturn.suites.registry import is_suite
 
 CONFIDENCE = "(95% confidence interval)"

@@ -26,9 +26,5 @@ def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
 
 
-def listed(items: list[str], conjunction: str = "and") -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
-
-
 def shuffled(random: Random, items: Sequence[T]) -> list[T]:
     return random.sample(items, len(items))

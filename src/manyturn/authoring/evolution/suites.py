@@ -20,10 +20,9 @@ from manyturn.authoring.evolution.verification import (
 )
 from manyturn.authoring.generator import Attempt, Flaw, FromQuestions
 from manyturn.core.errors import InputError, unknown
-from manyturn.core.text import count
+from manyturn.core.text import count, listed
 from manyturn.engine.chat import Chat
 from manyturn.graders import judge
-from manyturn.suites.pools import listed
 from manyturn.suites.questions.question import (
     MODES,
     MOST_ROUNDS,

@@ -3,7 +3,8 @@
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import PEOPLE, listed, shuffled
+from manyturn.core.text import listed
+from manyturn.suites.pools import PEOPLE, shuffled
 from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell, written
 
 

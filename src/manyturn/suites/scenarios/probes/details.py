@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import CITIES, DAYS, MONTHS, listed
+from manyturn.core.text import listed
+from manyturn.suites.pools import CITIES, DAYS, MONTHS
 from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell
 
 

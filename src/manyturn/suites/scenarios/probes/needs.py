@@ -6,7 +6,8 @@ The question always makes a wrong option the tempting one, so that forgetting is
 from random import Random
 from typing import NamedTuple
 
-from manyturn.suites.pools import listed, shuffled
+from manyturn.core.text import listed
+from manyturn.suites.pools import shuffled
 from manyturn.suites.scenarios.probes.script import Record, ask, picks, scenario, tell, written
 
 

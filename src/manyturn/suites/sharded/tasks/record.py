@@ -10,11 +10,11 @@ from msgspec import Meta
 
 from manyturn.core.case import Verdict
 from manyturn.core.model import Ask
-from manyturn.core.text import shorten
+from manyturn.core.text import listed, shorten
 from manyturn.files.shapes import normalise_key
 from manyturn.graders.blocks import json_objects, parse_json
 from manyturn.graders.numbers import parse_number
-from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE, listed, sentence
+from manyturn.suites.pools import CITIES, COLOURS, DAYS, PEOPLE, sentence
 from manyturn.suites.sharded.task import Grading, Reading, ShardedOptions, Task, Text, attempt_if
 
 _PLACEHOLDER = re.compile(r"string|number|integer|int|str|<[^>]*>|\.\.\.|None|", re.IGNORECASE)
