@@ -36,7 +36,7 @@ def gguf():
 
 
 def replies(run):
-    return [it["messages"][-1]["content"] for it in run.conversations()]
+    return [conversation["messages"][-1]["content"] for conversation in run.conversations()]
 
 
 def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
@@ -44,6 +44,17 @@ def test_the_demo_shows_a_real_model_getting_lost(gguf, out):
     assert "The same case over turns" in result.stdout
     assert "18 replies" in result.stdout
     assert manyturn.open_run(out).report().gaps[1].difference < 0
+
+
+def test_the_demo_resumes_a_run_that_had_another_limit_on_tokens(server, out, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    model, task = "openai/gpt-4o-mini", {"tasks": "record", "options": {"difficulty": 2}}
+    same = {"temperature": 0, "reasoning_tokens": 16_000, "limit": 2, "out": out}
+    manyturn.run("sharded", model=model, max_tokens=77, **task, **same)
+    server.calls.clear()
+    manyturn_command("demo", "--model", model, "--limit", 2, "--out", out)
+    assert not server.calls
 
 
 @pytest.fixture

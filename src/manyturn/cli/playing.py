@@ -1,6 +1,7 @@
 """The commands that play or grade: demo, run, audit, fix, rescore and grade."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -29,7 +30,7 @@ def demo(
         "options": {"difficulty": 2},
         "limit": limit,
         "temperature": 0,
-        "max_tokens": 200,  # A right answer takes about 40. Some wrong ones never end.
+        "max_tokens": _demo_cap(model, out),
         "reasoning_tokens": REASONING_TOKENS,
         "out": out,
     }
@@ -38,6 +39,19 @@ def demo(
     show_one_failure(run)
     conclude(run)
     suggest_next_steps(run)
+
+
+def _demo_cap(model: str, out: str | None) -> int:
+    """The most tokens in a reply. A run that is resumed keeps the limit that it began with."""
+    from manyturn.store import database
+    from manyturn.store.reader import Reader
+
+    # A right answer takes about 40 tokens, and some of the small model's wrong ones never end.
+    cap = 200 if model == MODEL else 500
+    if not (out and database.holds_run(folder := Path(out).expanduser())):
+        return cap
+    with database.reading(folder) as connection:
+        return int(Reader(connection).definition().get("max_tokens") or cap)
 
 
 def _suites() -> list[str]:
