@@ -293,3 +293,17 @@ def test_one_agent_is_fixed_and_bad_usage_is_explained(play, server, out):
             manyturn.fix(out, **options)
     said = manyturn_command("fix", out, "--agent", "openai/b+recap").stdout
     assert "openai/b+recap: nothing fails" in said and not server.calls
+
+
+def test_an_estimate_calls_no_memory_system_that_it_is_to_try(lost, out):
+    Path("paid.py").write_text(
+        "from pathlib import Path\n"
+        "class Paid:\n"
+        "    def add(self, entries): Path('called').touch()\n"
+        "    def search(self, query, k): Path('called').touch(); return []\n"
+    )
+    command = ["fix", out, "--policy", "paid.py:Paid"]
+    assert "up to" in manyturn_command(*command, "--estimate").stdout
+    assert not Path("called").exists()
+    manyturn_command(*command)
+    assert Path("called").exists()

@@ -60,14 +60,14 @@ def estimate(folder: Source, options: Mapping[str, Any]) -> estimation.Estimate:
     setup = Setup(suite, estimation.stand_ins(participants))
 
     async def play(store: Writer, listener: ProgressListener) -> bool:
-        return await _fixer(setup, scope, store).search(listener)
+        return await _fixer(setup, scope, store, estimating=True).search(listener)
 
     return block_on(estimation.count_calls(path, play, trials=True))
 
 
-def _fixer(setup: Setup, scope: FixScope, store: Writer) -> Fixer:
+def _fixer(setup: Setup, scope: FixScope, store: Writer, estimating: bool = False) -> Fixer:
     require_same_models(store, *setup)
-    return Fixer(*setup, scope, store)
+    return Fixer(*setup, scope, store, estimating)
 
 
 def _set_up(path: Path, options: Mapping[str, Any]) -> tuple[Setup, FixScope]:

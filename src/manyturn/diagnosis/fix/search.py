@@ -64,7 +64,12 @@ class Fixer:
     """Finds a fix for the one agent in `participants`. The helper `WRITER` writes prompts."""
 
     def __init__(
-        self, suite: Suite[Any], participants: Participants, scope: FixScope, store: Writer
+        self,
+        suite: Suite[Any],
+        participants: Participants,
+        scope: FixScope,
+        store: Writer,
+        estimating: bool = False,
     ) -> None:
         (self._agent,) = participants.agents.values()
         self._suite, self._scope, self._store = suite, scope, store
@@ -85,6 +90,8 @@ class Fixer:
         check_variables(suite, participants, list(self._cases.values()))
 
         named = list(map(choose_policy, scope.policies))
+        if estimating:
+            named = [policy.for_estimate() for policy in named]
         self._named = list(_named_edits(self._agent, scope.systems, named))
         self._policies = {policy.label: policy for policy in (*named, self._agent.policy)}
         self._skipped: list[Skipped] = []
