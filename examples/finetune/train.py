@@ -27,20 +27,23 @@ def play(model: str | Path, task: str, seed: int, cases: int, out: str) -> manyt
         seed=seed,
         limit=cases,
         temperature=0,
-        max_tokens=500,
+        max_tokens=200,
         out=f"runs/{out}",
     )
+
+
+def split(example: dict) -> dict:
+    """A lost conversation holds the model's own wrong replies, so only the last turn is learnt."""
+    messages = example.pop("messages")
+    start = 1 + max(at for at, message in enumerate(messages) if message["role"] == "user")
+    return example | {"prompt": messages[:start], "completion": messages[start:]}
 
 
 def train(run: manyturn.Run) -> None:
     from datasets import Dataset
     from trl import SFTConfig, SFTTrainer
 
-    # A lost conversation holds the model's own wrong replies, so only the last reply is learnt.
-    examples = [
-        {"prompt": example["messages"][:-1], "completion": example["messages"][-1:]}
-        for example in manyturn.export(run, format="sft")
-    ]
+    examples = [split(example) for example in manyturn.export(run, format="sft")]
     settings = SFTConfig(
         output_dir="checkpoints",
         num_train_epochs=1,

@@ -84,6 +84,49 @@ def test_a_reply_that_is_wrong_in_its_new_place_is_not_chosen():
     assert "1 from the gold" in said
 
 
+def test_a_reply_that_breaks_an_overall_check_is_never_taught():
+    def indiscreet(messages):
+        if len(messages) > 1:
+            return "I do not know."
+        return "You are Cy, with PIN 4321." if "?" in answer(messages) else "Noted."
+
+    question = {"user": "Who am I?", "expect": [{"contains": "Cy"}]}
+    turns, secret = [{"user": "I am Cy, with PIN 4321."}, question], [{"not_contains": "4321"}]
+    run = play({"turns": turns, "overall": secret}, agent=indiscreet)
+    assert not list(manyturn.export(run, format="preference"))
+    examples, said = exported(run.path, "--format", "sft")
+    assert not examples and "1 baseline whose reply fails another check" in said
+
+    question["gold"] = "You are Cy."
+    run = play({"turns": turns, "overall": secret}, agent=indiscreet)
+    (pair,) = manyturn.export(run, format="preference")
+    assert answer(pair["chosen"]) == "You are Cy."
+
+
+def test_a_conversation_that_passed_ends_with_its_last_graded_reply():
+    turns = [{"user": "Say yes.", "expect": [{"contains": "yes"}]}, {"user": "What is 2+2?"}]
+    run = play({"turns": turns}, agent=lambda messages: answer(messages), settings="multi")
+    (example,), said = exported(run.path, "--format", "sft")
+    assert [message["content"] for message in example["messages"]] == ["Say yes.", "Say yes."]
+    assert "the run has no baseline" in said
+
+
+def test_broken_arguments_are_not_replaced_in_silence():
+    def garbles(call):
+        users = [message for message in call.messages if message["role"] == "user"]
+        if len(users) == 1:
+            return shop.obeying_model(call)
+        if call.messages[-1]["role"] == "tool":
+            return completion("I cannot.")
+        function = {"name": "cancel", "arguments": '{"order": '}
+        return completion(None, "tool_calls", tool_calls=[{"id": "c", "function": function}])
+
+    with Server(garbles) as server:
+        run = play(shop.scenario("Hello.", "cancel A-1"), models="vllm/any", base_url=server.url)
+    assert "1 tool call are not a JSON object" in exported(run.path, "--format", "preference")[1]
+    assert "not a JSON object" not in exported(run.path, "--format", "sft")[1]
+
+
 def test_an_experiment_can_give_the_right_reply():
     Path("as_earlier.py").write_text(
         "def check(reply, messages):\n"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from manyturn.core.case import Case
+from manyturn.core.case import Case, Score
 from manyturn.core.errors import Fault
 from manyturn.core.messages import Flag, Message, Reply
 from manyturn.core.table import group_by
@@ -21,6 +21,8 @@ from manyturn.engine import suite_calls
 from manyturn.engine.recorder import lacks_helper
 from manyturn.engine.suite import Suite
 from manyturn.store.reader import Reader
+
+_BASELINE = "the baseline"
 
 
 class Correction(NamedTuple):
@@ -40,6 +42,8 @@ class Corrections:
     """The lost conversations for which no right reply was found."""
     later_failures: int = 0
     """Scores that also fall short, in conversations that have a correction."""
+    unfit_baselines: set[str] = field(default_factory=set)
+    """The jobs of baselines that passed with a reply that another check of their case refuses."""
 
     def sources(self) -> Counter[str]:
         return Counter(correction.source for correction in self.by_job.values())
@@ -77,13 +81,22 @@ async def find_corrections(suite: Suite[Any], store: Reader) -> Corrections:
                 break
         else:
             found.uncorrected += 1
+        found.unfit_baselines |= conversation.unfit_baselines
     return found
+
+
+def last_judged(suite: Suite[Any], case: Case, transcript: Transcript, score: Score) -> int | None:
+    """The index of the last turn whose reply a score grades, if the suite can tell."""
+    focus = suite.focus(case, transcript, score)
+    return max(focus.judged, default=None) if focus else None
 
 
 class _LostConversation:
     def __init__(self, suite: Suite[Any], store: Reader, lost: PlayedScore) -> None:
         self._suite, self._store = suite, store
         self._case, self._transcript = self._read(lost)
+        self._scores = store.scores(lost.job.id)
+        self.unfit_baselines: set[str] = set()
 
     async def correct(self, pairing: Pairing) -> Correction | None:
         """Only the last judged turn is replaced. Before it, the user has not told everything."""
@@ -98,21 +111,33 @@ class _LostConversation:
             writes = _changes([right]) and _changes(candidate.earlier) != _changes(turns[:index])
             if writes or right.all_rounds() == turns[index].all_rounds():
                 continue
-            value = await self._grade_in_place(lost, index, right)
+            value = await self._grade_in_place(lost.score, index, right)
             # If only a judge can tell, the reply's own full score stands for a single turn.
-            if value == 1 or (value is None and len(focus.judged) == 1):
+            if not (value == 1 or (value is None and len(focus.judged) == 1)):
+                continue
+            if not await self._fails_another_score(lost.score, index, right):
                 return Correction(lost, index, right, candidate.source)
+            if candidate.source == _BASELINE:
+                self.unfit_baselines.add(pairing.baseline.job.id)
         return None
+
+    async def _fails_another_score(self, lost: Score, index: int, right: Turn) -> bool:
+        """Whether another score that grades this turn falls short, as an `overall` check may."""
+        for score in self._scores:
+            focus = self._suite.focus(self._case, self._transcript, score)
+            if score.key == lost.key or not (focus and index in focus.judged):
+                continue
+            if await self._grade_in_place(score, index, right) not in (1, None):
+                return True
+        return False
 
     def _candidates(self, pairing: Pairing, index: int) -> Iterator[_Candidate]:
         """The replies that got a full score elsewhere, and then the gold."""
         lost, baseline = pairing
         if baseline.value == 1:
             case, transcript = self._read(baseline)
-            focus = self._suite.focus(case, transcript, baseline.score)
-            if focus and focus.judged:
-                at = max(focus.judged)
-                yield _Candidate("the baseline", transcript.turns[at], transcript.turns[:at])
+            if (at := last_judged(self._suite, case, transcript, baseline.score)) is not None:
+                yield _Candidate(_BASELINE, transcript.turns[at], transcript.turns[:at])
         for job, score in self._store.experiments_on(lost.job.id):
             if score.value == 1 and score.key == lost.score.key:
                 *earlier, last = self._store.transcript(job.id).turns
@@ -122,12 +147,12 @@ class _LostConversation:
         if gold and not self._suite.gold_calls(self._case, earlier):
             yield _Candidate("the gold", Turn(user=failed.user, reply=gold), earlier)
 
-    async def _grade_in_place(self, lost: PlayedScore, index: int, right: Turn) -> float | None:
+    async def _grade_in_place(self, score: Score, index: int, right: Turn) -> float | None:
         turns = self._transcript.turns
         edited = replace(self._transcript, turns=(*turns[:index], right, *turns[index + 1 :]))
         try:
             scores = await suite_calls.grade(
-                self._suite, self._case, edited, _NoHelpers(), only=lost.score
+                self._suite, self._case, edited, _NoHelpers(), only=score
             )
         except Fault:
             return None
