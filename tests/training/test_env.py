@@ -2,17 +2,22 @@
 
 import gc
 import json
+import multiprocessing
+import pickle
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import manyturn
 
-from support import shop, tau
+from support import recall, sharded, shop, tau
 from support.commands import wait_until
 from support.minds import add_up
+from support.rememberer import remember
 from support.server import Call, Raw, Server, completion
 from support.suites import EXAMPLES, fickle
 
@@ -37,10 +42,33 @@ def same_anywhere(call):
     return fickle(Call("", {}, {}, {"messages": messages}))
 
 
+def at_times(knows):
+    """Answers three messages in four as `knows` does, so that the rewards differ."""
+
+    def mind(call):
+        return knows(call) if zlib.crc32(call.said[-1].encode()) % 4 else same_anywhere(call)
+
+    return mind
+
+
+def giving_golds(suite, **options):
+    """Knows the gold reply to each of the suite's messages."""
+    golds = {}
+    for played in manyturn.run(suite, agent=lambda messages: "Hm.", **options).conversations():
+        said = [message["content"] for message in played["messages"] if message["role"] == "user"]
+        golds |= {text: turn["gold"] for text, turn in zip(said, played["turns"], strict=True)}
+    return lambda call: golds.get(call.said[-1]) or "Hm."
+
+
+RECORDS = {"tasks": "record", "limit": 4}
 RUNS = {
-    "sharded": lambda: ("sharded", same_anywhere, {"tasks": "record", "limit": 4}),
-    "memory": lambda: ("memory", same_anywhere, {"options": {"span": "2k"}, "limit": 1}),
-    "dialogues": lambda: ("dialogues", same_anywhere, {"limit": 1}),
+    "sharded": lambda: ("sharded", at_times(sharded.knowing(sharded.load(**RECORDS))), RECORDS),
+    "memory": lambda: (
+        "memory",
+        at_times(lambda call: remember(call.messages)),
+        {"options": {"span": "2k"}, "limit": 1},
+    ),
+    "dialogues": lambda: ("dialogues", at_times(giving_golds("dialogues", limit=1)), {"limit": 1}),
     "questions": lambda: ("questions", same_anywhere, {"data": EXAMPLES / "questions.csv"}),
     "scenarios": lambda: (
         "scenarios",
@@ -49,7 +77,7 @@ RUNS = {
     ),
     "recall": lambda: (
         "recall",
-        same_anywhere,
+        at_times(lambda call: recall.read(call.messages)),
         {"options": {"histories": 1, "length": "2k"}, "policy": "search:1k"},
     ),
     "tools": lambda: (
@@ -60,7 +88,11 @@ RUNS = {
     "tau": lambda: (
         "tau",
         cancelling,
-        {"data": tau.write_data(tau.task(tau.CANCEL), tau.task(tau.swap("L1", "L2"), name="1"))},
+        {
+            "data": tau.write_data(
+                tau.task(tau.CANCEL), tau.task(tau.swap(["L1"], ["L2"]), name="1")
+            )
+        },
     ),
 }
 
@@ -96,7 +128,7 @@ def test_rewards_equal_the_scores_of_a_run(name):
             messages, reward, info = finish(env, mind, env.reset(seed=seed)[0])
             got.append((messages, reward, [score.value for score in info["scores"]]))
     assert sorted(got, key=repr) == sorted(expected, key=repr)
-    assert any(reward is not None for _, reward, _ in got)
+    assert len({reward for _, reward, _ in got} - {None}) > 1
 
 
 def test_it_plays_over_turns_by_default_and_writes_nothing(sums):
@@ -114,6 +146,41 @@ def test_seeds_go_through_the_cases_in_order(sums):
     env = manyturn.make_env("sharded", data=sums)
     assert [env.reset()[1]["case"] for _ in range(7)] == [*env.cases, env.cases[0]]
     assert env.reset(seed=3) == env.copy().reset(seed=3)
+
+
+def test_copies_with_no_seed_play_different_cases(sums):
+    env = manyturn.make_env("sharded", data=sums)
+    assert tuple(env.copy().reset()[1]["case"] for _ in env.cases) == env.cases
+    seeded = env.copy()
+    assert [seeded.reset(seed=3)[1]["case"], seeded.reset()[1]["case"]] == ["sum-3", "sum-4"]
+
+
+def test_numpys_numbers_and_strings_are_taken(sums):
+    env = manyturn.make_env("sharded", data=sums)
+    messages, _ = env.reset(seed=np.int64(1))
+    assert finish(env, lambda call: np.str_(adding(call)), messages)[1] == 1
+
+
+def test_editing_the_tools_changes_no_later_episode():
+    env = manyturn.make_env("scenarios", data=scenarios(shop.scenario("Hi.", "cancel A-1")))
+    tools = env.reset(seed=0)[1]["tools"]
+    before = json.dumps(tools)
+    for tool in tools:
+        tool["function"]["parameters"]["properties"].clear()
+    assert json.dumps(env.reset(seed=0)[1]["tools"]) == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_is_refused_and_does_not_hang(sums):
+    def use():
+        with pytest.raises(manyturn.InputError, match="in each process"):
+            env.copy().reset()
+
+    env = manyturn.make_env("sharded", data=sums)
+    process = multiprocessing.get_context("fork").Process(target=use, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
 
 
 def test_many_episodes_at_once_keep_their_own_state():
@@ -172,6 +239,9 @@ def test_an_episode_that_is_left_closes_its_database_and_threads():
     [
         (lambda env: env.step("Hello."), "Call `reset` first"),
         (lambda env: env.reset(case="sum-11"), "sum-1"),
+        (lambda env: env.reset(case=0), "Unknown case '0'"),
+        (pickle.dumps, "in each process"),
+        (lambda env: manyturn.make_env("sharded", settings="full,sharded"), "one setting"),
         (lambda env: env.reset(seed=-1), "whole number"),
         (lambda env: (env.reset(), env.step(None)), "as a string"),
         (lambda env: (env.reset(), env.step({"tool_calls": [{}]})), "must have a `name`"),

@@ -2,12 +2,16 @@
 
 import asyncio
 import contextlib
+import copy
+import itertools
+import os
 import threading
 import weakref
 from collections.abc import Coroutine, Sequence
+from numbers import Integral
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -21,6 +25,7 @@ from manyturn.core.errors import Fault, InputError, unknown
 from manyturn.core.job import Job, Purpose, job_id
 from manyturn.core.messages import Reply, Request, make_reply, openai_format, read_tool_calls
 from manyturn.core.plugins import wrap_plugin_errors
+from manyturn.core.text import shorten
 from manyturn.engine.episodes import Caller, Episode
 from manyturn.engine.job_runner import JobResult
 from manyturn.engine.meter import Meter
@@ -34,6 +39,10 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 _OF_A_RUN = {"model", "models", "agent", "agents", "out", "repeats", "precision", "engine"}
+_ONE_PROCESS = (
+    "An environment works only in the process that made it. Call `make_env` in each process, "
+    "and `env.copy()` for each thread."
+)
 
 
 @wrap_plugin_errors()
@@ -62,16 +71,17 @@ def make_env(source: Source, /, *, setting: str | None = None, **options: Any) -
     policy.check(caller := Caller())
     system = read_system(config.systems[0], Path()).text if config.systems else ""
     agent = Agent(caller.label, caller, policy, system)
-    return Env(_Shared(suite, Participants({agent.label: agent}, helpers), setting))
+    named = setting or options.get("settings")
+    if named and len(settings := suite.config.settings) > 1:
+        raise InputError(f"An environment plays one setting. Name one of {', '.join(settings)}.")
+    return Env(_Shared(suite, Participants({agent.label: agent}, helpers)))
 
 
 class _Shared:
     """What an environment and its copies share: the cases, the helpers and one event loop."""
 
-    def __init__(self, suite: Suite[Any], participants: Participants, setting: str | None) -> None:
+    def __init__(self, suite: Suite[Any], participants: Participants) -> None:
         settings = suite.config.settings
-        if setting and len(settings) > 1:
-            raise InputError(f"{setting} stands for {', '.join(settings)}. Name one of those.")
         self.setting = next(filter(suite.is_under_test, settings), settings[0])
         plan = make_plan(suite, participants)
         preflight(suite, participants, plan)
@@ -79,7 +89,9 @@ class _Shared:
         self.cases = {job.case: plan.cases[job.case] for job in jobs if job.setting == self.setting}
         if not self.cases:
             raise InputError(f"No case can be played in {self.setting}. Choose another setting.")
-        self._suite, self._participants = suite, participants
+        self.seeds = itertools.count()
+        """The seeds for episodes that name none, so that copies play different cases."""
+        self._suite, self._participants, self._process = suite, participants, os.getpid()
         self._meter = Meter(suite.config.budget, 0.0)
         self._loop, to_close = asyncio.new_event_loop(), contextlib.AsyncExitStack()
         threading.Thread(target=_serve, args=(self._loop, to_close), daemon=True).start()
@@ -89,6 +101,9 @@ class _Shared:
             self.wait(helper.start())
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        if os.getpid() != self._process:  # A fork has no thread to run the loop.
+            coroutine.close()
+            raise InputError(_ONE_PROCESS)
         with wrap_plugin_errors():
             return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
@@ -117,23 +132,25 @@ class Env:
         self._shared = shared
         self._episode: Episode | None = None
         self._about: Json = {}
-        self._next_seed = 0
+        self._seeds = shared.seeds
         self.cases: Sequence[str] = tuple(shared.cases)
         """The ids of the cases. Seeds 0, 1, 2… play them in this order, and then over again."""
 
     def reset(self, *, seed: int | None = None, case: str | None = None) -> tuple[list[Json], Json]:
         """Begins an episode, and gives the messages to answer and `info`.
 
-        With no seed, it takes the one after the last. `case` names the case in place of the seed.
+        With no seed, it takes the one after this environment's last seed. If it was never given
+        one, it takes the next that no copy has taken. `case` names the case in place of the seed.
         """
         self.close()
         if case is not None and case not in self._shared.cases:
-            raise unknown("case", case, self.cases)
+            raise unknown("case", str(case), self.cases)
         if seed is None:
-            seed = self._next_seed if case is None else 0
-        if not isinstance(seed, int) or seed < 0:
-            raise InputError(f"A seed is a whole number from 0, not {seed!r}.")
-        self._next_seed, (rounds, index) = seed + 1, divmod(seed, len(self.cases))
+            seed = next(self._seeds) if case is None else 0
+        else:
+            seed = _as_seed(seed)
+            self._seeds = itertools.count(seed + 1)
+        rounds, index = divmod(seed, len(self.cases))
         chosen = self._shared.cases[case or self.cases[index]]
         self._about = {"case": chosen.id, "task": chosen.task, "setting": self._shared.setting}
         episode = self._shared.wait(self._shared.begin(chosen, (seed if case else rounds) + 1))
@@ -177,6 +194,9 @@ class Env:
         if self._episode:
             self._shared.abandon(self._episode)
 
+    def __reduce__(self) -> NoReturn:
+        raise InputError(_ONE_PROCESS)
+
     def __enter__(self) -> Self:
         return self
 
@@ -185,10 +205,16 @@ class Env:
 
     def _observe(self, request: Request) -> tuple[list[Json], Json]:
         offered = {
-            "tools": list(map(function_tool, request.tools)),
+            "tools": copy.deepcopy(list(map(function_tool, request.tools))),
             "max_tokens": request.max_tokens,
         }
         return openai_format(request.messages), self._about | offered
+
+
+def _as_seed(given: object) -> int:
+    if not isinstance(given, Integral) or int(given) < 0:  # NumPy's integers are no `int`.
+        raise InputError(f"A seed is a whole number from 0, not {given!r}.")
+    return int(given)
 
 
 def _as_reply(given: Any) -> Reply:
@@ -199,7 +225,7 @@ def _as_reply(given: Any) -> Reply:
         raise InputError(f"In what `step` was given, {error}.") from None
     if not (isinstance(text, str) or (text is None and (calls or field(given, "role")))):
         raise InputError(
-            f"`step` was given a {type(given).__name__}. Give it the reply as a string, or a "
-            "message whose `content` is one."
+            f"`step` was given {shorten(repr(given), 60)}. Give it the reply as a string, or a "
+            "message whose `content` is a string."
         )
     return make_reply(text or "", tool_calls=calls, cost=0.0)

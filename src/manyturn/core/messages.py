@@ -259,7 +259,7 @@ def make_reply(
     **rest: Any,
 ) -> Reply:
     """A reply, flagged if it is empty. `strip_reasoning` moves marked reasoning out of its text."""
-    raw = well_formed(raw)
+    raw = well_formed(str.__str__(raw))  # A subclass, such as NumPy's, cannot be stored.
     text, inline = split_reasoning(raw) if strip_reasoning else (raw, "")
     found = tuple(flags)
     # A reply that the cap or a filter emptied is reported under that cause alone.
