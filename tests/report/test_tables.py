@@ -8,6 +8,7 @@ import pytest
 import manyturn
 
 from support.commands import manyturn_command
+from support.minds import add_up
 from support.server import Server
 from support.suites import SUITES, fickle
 
@@ -78,6 +79,27 @@ def test_what_is_unscored_is_missing_and_never_zero(cases, out):
     assert "difference" in run.to_pandas("gaps")
     with pytest.raises(manyturn.InputError, match="Choose scores, turns, means, gaps"):
         run.to_pandas("score")
+
+
+def test_the_table_of_agents_compares_like_with_like_and_says_what_is_missing(sums, out):
+    def steady(messages):
+        return add_up([message["content"] for message in messages if message["role"] == "user"])
+
+    def crashes_or_errs(messages):
+        """It is wrong on the first case in one message, and has no score for it over turns."""
+        if "L0" not in str(messages):
+            return steady(messages)
+        if len(messages) > 2:
+            raise RuntimeError
+        return "The answer is 5."
+
+    agents = [steady, crashes_or_errs]
+    run = manyturn.run("sharded", data=sums, agents=agents, settings="full,sharded", out=out)
+    analyses = {
+        each["name"]: each["rows"] for each in json.loads(run.report().to_json())["analyses"]
+    }
+    assert [row["share of sharded"] for row in analyses["by_agent"]] == [1, 1]
+    assert re.search(r"scores that are missing: 1 of \S*crashes", run.report().to_latex())
 
 
 def test_several_agents_share_one_table_by_setting_and_task(cases, out):

@@ -6,7 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from manyturn.agents.policies.choice import DEFAULT, read_policy
-from manyturn.core.table import AGENT, SETTING, TASK, Column, Table, interval_column
+from manyturn.core.table import AGENT, SETTING, TASK, Column, Table, collect, interval_column
+from manyturn.core.text import listed
 from manyturn.report.figures import Figures, Pair, Row
 from manyturn.stats.intervals import difference_interval, share_interval
 from manyturn.store.ledger import Effort
@@ -24,8 +25,9 @@ _POLICY_COLUMNS = (
 )
 
 
-def scores_by_agent(rows: Sequence[Row], baseline: str) -> Table:
+def scores_by_agent(rows: Sequence[Row], figures: Figures) -> Table:
     """A row for each agent and a column for each setting and task, as in Lost in Conversation."""
+    baseline = figures.baseline
     means = {(row.agent, row.setting, row.task): row.mean for row in rows}
     places = dict.fromkeys((row.setting, row.task) for row in rows)
     settings = sorted(dict.fromkeys(name for name, _ in places), key=lambda name: name != baseline)
@@ -34,8 +36,12 @@ def scores_by_agent(rows: Sequence[Row], baseline: str) -> Table:
     others = settings[1:] if baseline in settings else []
 
     def kept(agent: str, setting: str) -> float | None:
-        pairs = ((means.get((agent, setting, t)), means.get((agent, baseline, t))) for t in tasks)
-        ratios = [now / before for now, before in pairs if before and now is not None]
+        by_task = (figures.pairs(agent, task, setting).values() for task in tasks)
+        ratios = [
+            sum(pair.setting for pair in pairs) / before
+            for pairs in by_task
+            if (before := sum(pair.baseline for pair in pairs))
+        ]
         return fmean(ratios) if ratios else None
 
     columns = [
@@ -52,11 +58,17 @@ def scores_by_agent(rows: Sequence[Row], baseline: str) -> Table:
         | {f"share of {name}": kept(agent, name) for name in others}
         for agent in dict.fromkeys(row.agent for row in rows)
     ]
-    note = (
-        f"Share of {baseline} is a setting's score divided by the score in {baseline}, averaged "
-        f"over the tasks. It leaves out a task that scores 0 in {baseline}."
-    )
-    return Table("by_agent", "Scores by setting and task", columns, table, note * bool(others))
+    notes = []
+    if others:
+        notes.append(
+            f"Share of {baseline} is a setting's score divided by the score in {baseline} on the "
+            "same cases, averaged over the tasks. It leaves out a task that scores 0 in "
+            f"{baseline}."
+        )
+    if missing := collect((row.agent, row.unscored) for row in rows if row.unscored):
+        lacks = listed([f"{sum(counts):,} of {agent}" for agent, counts in missing.items()])
+        notes.append(f"Each mean leaves out the scores that are missing: {lacks}.")
+    return Table("by_agent", "Scores by setting and task", columns, table, " ".join(notes))
 
 
 def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
@@ -66,7 +78,10 @@ def rankings(figures: Figures, settings: Sequence[str]) -> Iterator[Table]:
     before = Column("before", figures.baseline, "percent")
     after = Column("after", beyond, "percent")
     ranks = (Column("rank_before", "Rank", "count"), Column("rank_after", "Rank", "count"))
-    note = "Ranks are of the means. `manyturn compare` says which differences are beyond noise."
+    note = (
+        "The means are over the cases that were scored for every agent. `manyturn compare` says "
+        "which differences are beyond noise."
+    )
     yield Table("ranking", "Ranking", (TASK, AGENT, before, ranks[0], after, ranks[1]), rows, note)
     spreads = [
         {"task": task, **{side: _spread(rows, task, side) for side in ("before", "after")}}

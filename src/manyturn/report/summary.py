@@ -304,7 +304,7 @@ def _of_all_agents(
             table = policy_table(model, agents, totals.figures, totals.tested, efforts)
             yield replace(table, detail=detail)
     if len(models) > 1:
-        yield replace(scores_by_agent(rows, totals.figures.baseline), detail=detail)
+        yield replace(scores_by_agent(rows, totals.figures), detail=detail)
         yield from rankings(totals.figures, totals.tested)
 
 

@@ -24,6 +24,7 @@ _BINS = 5
 _FIGURES = ("performance", "best", "aptitude", "unreliability", "retention")
 _MEAN = (Column("mean", "Score", "percent"), interval_column("percent"))
 _PAPER = Column("published", "Paper", "percent")
+_PAPER_NOTE = "Paper is the figure in Lost in Conversation, for its own models and cases."
 _SCORES = (*_MEAN, Column("conversations", "Conversations", "count"), _PAPER)
 
 
@@ -205,8 +206,9 @@ def first_attempt(results: Sequence[ScoredConversation]) -> Table:
     rows = _binned(fifths, labels, paper.BY_FIRST_ATTEMPT, ("code", "math"))
     columns = (TASK, SETTING, Column("bin", "First attempt at"), *_SCORES)
     note = (
-        "How far into the conversation the first answer came. A right answer ends the "
-        "conversation, so one that is right at the first attempt always counts as 80–100%."
+        "Conversations are grouped by how far into them the first answer came. A right answer "
+        "ends a conversation, so those that are right at the first attempt are all in the last "
+        f"group. {_PAPER_NOTE}"
     )
     return Table(
         "first-attempt", "Score by first attempt", columns, rows, note, detail=True, paper=True
@@ -221,7 +223,8 @@ def verbosity(results: Sequence[ScoredConversation]) -> Table:
     repeated = group_by(over_turns, lambda run: (run.case, run.setting)).values()
     ranked = (pair for runs in repeated if len(runs) > 1 for pair in _by_length(runs))
     rows = _binned(ranked, labels, paper.BY_VERBOSITY, {task for task, _ in paper.SCORES})
-    return Table("verbosity", "Score by length of replies", columns, rows, detail=True, paper=True)
+    title = "Score by length of replies"
+    return Table("verbosity", title, columns, rows, _PAPER_NOTE, detail=True, paper=True)
 
 
 def _by_length(runs: Sequence[ScoredConversation]) -> Iterator[tuple[int, ScoredConversation]]:
@@ -300,7 +303,7 @@ def reply_types(totals: Totals) -> Table:
     headings = ("Attempt", "Clarify", "Interrogate", "Discuss", "Hedge", "Refuse", "Missing")
     kinds = (Column(*pair, "percent") for pair in zip(map(str, ReplyType), headings, strict=True))
     columns = (TASK, SETTING, *kinds, Column("replies", "Replies", "count"))
-    note = "An attempt gives an answer. A template with blanks in it is none, and counts elsewhere."
+    note = "An attempt gives an answer. A template with blanks to fill in is not an attempt."
     return Table("reply-types", "Types of reply", columns, rows, note, detail=True, paper=True)
 
 
