@@ -12,13 +12,21 @@ from manyturn.core.config import Rules
 from manyturn.core.model import Ask
 from manyturn.core.text import shorten
 from manyturn.graders import judge
-from manyturn.graders.answers import attribution, closed, matching, quantities, selection, words
+from manyturn.graders.answers import (
+    attribution,
+    closed,
+    labels,
+    matching,
+    quantities,
+    selection,
+    words,
+)
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.answers.key import AnswerType, Key
 from manyturn.graders.answers.matching import Match
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure, resolve_unsure
 
-VERSION = "6"
+VERSION = "7"
 STATED = "stated"
 """The key in a verdict's details for the answer that the reply commits to, or None."""
 
@@ -80,6 +88,8 @@ def by_rule(key: Key, reply: str, asked: Asked, rules: Rules) -> Verdict | Unsur
     right = match in (Match.SAME, Match.LIKELY)
     as_published = _passes_in_the_paper(key, reply) if rules == "paper" else None
     got = f"got {shorten(stated, 60).rstrip('.')}" if stated else "it commits to no answer"
+    if stated and not right and _is_of_something_else(key, reply, asked, stated):
+        got += ", which may be a number of something else"
     ruling = Verdict(
         float(right if as_published is None else as_published),
         f"Expected {shorten(key.text, 60).rstrip('.')}, and {got}.",
@@ -100,16 +110,38 @@ def _read_and_compare(key: Key, reply: str, asked: Asked) -> tuple[str | None, M
         said = words.stated_words(reply, asked.question)
         match = matching.compare(said.text, key.text, asked.question)
         found = match in (Match.SAME, Match.LIKELY)
-        if found and attribution.is_about_someone_else(key, reply, asked.question):
+        if found and (
+            attribution.is_about_someone_else(key, reply, asked.question)
+            or labels.conflict(key.text, said.text, asked.question)
+        ):
             return said.text, Match.UNLIKELY
         # What the reader left out might overturn it.
         weakened = {Match.SAME: Match.LIKELY, Match.DIFFERENT: Match.UNLIKELY}
         return said.text or None, match if said.final else weakened.get(match, match)
     if (stated := stated_answer(key.type, reply, asked)) is None:
         return None, Match.UNLIKELY
-    if key.type == "number" and quantities.is_unclear(reply, asked, key.text):
+    same = FORMS[key.type].same(stated, key.text)
+    if _is_doubtful(key, reply, asked, stated, same=same):
         return stated, Match.UNLIKELY
-    return stated, Match.SAME if FORMS[key.type].same(stated, key.text) else Match.DIFFERENT
+    return stated, Match.SAME if same else Match.DIFFERENT
+
+
+def _is_doubtful(key: Key, reply: str, asked: Asked, stated: str, *, same: bool) -> bool:
+    """Whether the comparison of a typed answer with its key, which gave `same`, may mislead."""
+    match key.type:
+        case "number":
+            unclear = quantities.is_unclear(reply, asked, key.text)
+            return unclear or quantities.has_doubtful_label(reply, asked, key.text, equal=same)
+        case "numbers":
+            return same and labels.conflict(key.text, stated, asked.question)
+        case "kinship":
+            return not same and closed.differs_only_in_qualifiers(stated, key.text)
+    return False
+
+
+def _is_of_something_else(key: Key, reply: str, asked: Asked, stated: str) -> bool:
+    equal = key.type == "number" and quantities.same_quantity(stated, key.text)
+    return equal and quantities.has_doubtful_label(reply, asked, key.text, equal=True)
 
 
 def _ends_with_key(key: Key, reply: str) -> bool:

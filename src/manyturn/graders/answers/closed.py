@@ -4,10 +4,12 @@ import re
 import string
 from collections.abc import Callable, Sequence
 
+from manyturn.graders.answers import qualifiers
 from manyturn.graders.answers.conclusion import Asked
 from manyturn.graders.numbers import untypeset
 from manyturn.graders.options.marks import MARK, marked, options_in
 from manyturn.graders.options.reader import Topic, clipped, read_marked
+from manyturn.graders.prose import phrases
 from manyturn.graders.similarity import normalised
 
 YES, NO = "yes", "no"
@@ -31,12 +33,17 @@ _SPELLINGS = {
 _GRAND_ONLY = {"ma": "mother", "pa": "father"}
 _COLLATERAL = ("uncle", "aunt", "nephew", "niece")
 _ROOTS = [*_SPELLINGS, *_NEUTRAL, *sum(_NEUTRAL.values(), ()), *_COLLATERAL, "cousin"]
-_TERM = re.compile(
-    r"\b(?P<before>(?:(?:great|grand|step|half|first|second|third)[- ]?){0,6})"
+_RELATION = (
+    r"(?P<before>(?:(?:great|grand|step|half|first|second|third)[- ]?){0,6})"
     rf"(?P<root>{'|'.join(_ROOTS)}|(?<=grand)[mp]a)s?"
     r"(?P<in_law>[- ]in[- ]laws?| by marriage)?(?:,? (?P<removed>once|twice) removed)?"
-    r"\b(?!['’]s\b|['’] \w|-)",  # A possessive is not the answer: "her father's sister".
-    re.IGNORECASE,
+)
+_NO_POSSESSIVE = r"\b(?!['’]s\b|['’] \w|-)"  # "Her father's sister" does not answer "father".
+_TERM = re.compile(rf"\b{_RELATION}{_NO_POSSESSIVE}", re.IGNORECASE)
+# The lazy repeat leaves "step" and "half" to the relation, of which they are a part.
+_QUALIFIED_TERM = phrases(
+    rf"(?P<opening>(?:{qualifiers.BEFORE}[- ]){{0,3}}?)\b{_RELATION}"
+    rf"(?P<closing>{qualifiers.AFTER})?{_NO_POSSESSIVE}"
 )
 
 _WORDS = {YES: YES, "true": YES, NO: NO, "false": NO}
@@ -62,7 +69,13 @@ _LABELLED = re.compile(r"[* ]*\(?([A-Z])[.):][* ]*(\S.*)", re.DOTALL)
 
 
 def relations(text: str) -> list[str]:
+    """The relations that the text offers, without their qualifiers: "wife" for "ex-wife"."""
     return offered(text, _TERM, _canonical_relation)
+
+
+def _qualified_relations(text: str) -> list[str]:
+    plain = re.sub(r"(?<=-)\*+|\*+(?=-)", "", qualifiers.plain_hyphens(clipped(text)))
+    return offered(plain, _QUALIFIED_TERM, _qualified_relation)
 
 
 def is_relation(written: str) -> bool:
@@ -70,12 +83,20 @@ def is_relation(written: str) -> bool:
 
 
 def read_kinship(reply: str, asked: Asked) -> list[str]:
-    return [", ".join(found)] if (found := relations(reply)) else []
+    return [", ".join(found)] if (found := _qualified_relations(reply)) else []
 
 
 def same_relation(stated: str, key: str) -> bool:
     """Whether the answer gives all the key's relations, or any of them if the key has "or"."""
-    given, expected = relations(stated), relations(key)
+    return _covers(_qualified_relations(stated), _qualified_relations(key), key)
+
+
+def differs_only_in_qualifiers(stated: str, key: str) -> bool:
+    """As "future wife" does from "wife". Whether that is right depends on the question."""
+    return _covers(relations(stated), relations(key), key)
+
+
+def _covers(given: Sequence[str], expected: Sequence[str], key: str) -> bool:
     allowed = all(any(_is_a(term, wanted) for wanted in expected) for term in given)
     whole = all(any(_is_a(term, wanted) for term in given) for wanted in expected)
     return bool(given) and allowed and (whole or " or " in key) and len(given) <= len(expected)
@@ -90,6 +111,13 @@ def broadened(terms: Sequence[str]) -> set[str]:
 def _is_a(relation: str, wanted: str) -> bool:
     """Whether the relation is the wanted one. A gender-neutral key accepts either gender."""
     return relation in (wanted, *(wanted.replace(neutral, word) for word, neutral in _TO_NEUTRAL))
+
+
+def _qualified_relation(found: re.Match[str]) -> str:
+    words = re.split("[- ]", found["opening"].lower())[:-1]
+    opening = "".join("ex-" if word in qualifiers.NO_LONGER else f"{word}-" for word in words)
+    closing = (found["closing"] or "").lower().replace("-", " ")
+    return opening + _canonical_relation(found) + closing
 
 
 def _canonical_relation(found: re.Match[str]) -> str:

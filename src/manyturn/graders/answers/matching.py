@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from manyturn.graders import prose
-from manyturn.graders.answers import conclusion, terms
+from manyturn.graders.answers import closed, conclusion, qualifiers, terms
 from manyturn.graders.answers.terms import FUNCTION_WORDS, Passage, Word, content, in_plain_form
 from manyturn.graders.answers.words import aliases
 from manyturn.graders.numbers import untypeset
@@ -28,7 +28,6 @@ _MAKES_ANOTHER_NAME = frozenset(
     "new old north south east west northern southern eastern western upper lower little great "
     "central latin equatorial vice".split()
 )
-_PREFIXES = frozenset("non anti ex un semi half step pseudo pre post sub great vice".split())
 # "The Pacific Ocean" is the Pacific, but "Virginia Woolf" is not Virginia.
 _KINDS = frozenset(
     "river ocean sea lake bay strait canal island islands isles mountain mountains range desert "
@@ -52,6 +51,7 @@ _ASKS_FOR_SEVERAL = phrases(
     r"\b(?:what|which) (?:\w+ ){0,2}\w+[^\Ws]s\b(?<! was)(?<! does)",
 )
 _ASKS_THE_PAST = phrases(r"\b(?:was|were|did|had|before|first|old|former\w*|\w{3,}ed)\b")
+_ASKS_WHAT_WAS = phrases(r"\b(?:was|were|before|used to|previous\w*|former\w*)\b")
 _DENIED_NEXT = phrases(
     r" (?:is|was|are|were|did|does|do|has|had|ca|could)(?:n't| ?not| never)\b(?! only)"
 )
@@ -245,6 +245,8 @@ class _Comparison:
             as_written = any(first.written in alias.split() for alias in self.aliases)
             if not as_written or (first.plain in FUNCTION_WORDS and first.written != "US"):
                 return not (before and first.written[0].isupper() and first.plain != "i")
+        if any(map(self._is_qualified, self.words[place.start : place.stop])):
+            return True
         if before and first.follows_on and self._changes_the_next(before[-1], first):
             return True
         if after and after[0].follows_on and self._changes_the_last(after):
@@ -258,6 +260,13 @@ class _Comparison:
         rival = next((word for word in names if content([word]) - self.question.stems), None)
         return bool(rival and _SIDE_CLAUSE.search(self.answer.text, rival.end, first.start))
 
+    def _is_qualified(self, word: Word) -> bool:
+        """Whether it has a qualifier, such as "ex-", that neither the key nor the question has."""
+        found = qualifiers.around(self.answer.text, word.start, word.end)
+        if _ASKS_WHAT_WAS.search(self.question.text) and not closed.is_relation(word.written):
+            found = [qualifier for qualifier in found if qualifier not in qualifiers.NO_LONGER]
+        return any({part.stem for part in terms.words_of(each)} - self.known for each in found)
+
     def _is_respecified(self, mention: _Mention) -> bool:
         """Whether a number takes the place of the key's "a", as in "two weeks" for "a week"."""
         at = mention.places[0].start
@@ -270,9 +279,8 @@ class _Comparison:
     def _changes_the_next(self, word: Word, following: Word) -> bool:
         if word.plain in terms.OPERATORS or word.plain == "half":
             return True
-        if following.before == "-":
-            return word.plain in _PREFIXES
-        return word.plain in _MAKES_ANOTHER_NAME and word.written[0].isupper()
+        is_name = word.written[0].isupper() and following.before != "-"
+        return is_name and word.plain in _MAKES_ANOTHER_NAME
 
     def _changes_the_last(self, after: Sequence[Word]) -> bool:
         word = after[0]

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import islice
 
 from manyturn.graders import prose
-from manyturn.graders.answers import conclusion, notation
+from manyturn.graders.answers import conclusion, labels, notation, units
 from manyturn.graders.answers.closed import offered
 from manyturn.graders.answers.conclusion import TAIL, Asked, answer_spans
 from manyturn.graders.answers.notation import MeasureUnit, plain_notation, unit_after, unit_of
@@ -56,11 +56,16 @@ def parts(written: str) -> list[Number]:
 
 
 def _measures(written: str) -> list[tuple[Number, MeasureUnit | None]]:
+    return [(number, unit_of(number, piece)) for number, piece in _results(written)]
+
+
+def _results(written: str) -> list[tuple[Number, str]]:
+    """The result in each part of a text, and the words that it stands in."""
     text = plain_notation(_CALCULATOR_NOTE.sub("", written))
     results = [piece.rpartition("=")[2] for piece in _PART_BREAK.split(text)]
     in_digits = [(found, piece) for piece in results for found in islice(find_numbers(piece), 1)]
     in_words = [(found, text) for found in islice(find_number_words(text), 1)]
-    return [(number, unit_of(number, piece)) for number, piece in in_digits or in_words]
+    return in_digits or in_words
 
 
 def read_number(reply: str, asked: Asked) -> list[str]:
@@ -79,7 +84,9 @@ def read_number(reply: str, asked: Asked) -> list[str]:
     unsettled = _UNSETTLED_BEFORE.search(before) or _UNSETTLED_AFTER.match(sentence, number.end)
     if unsettled or found.doubted:
         return []
-    return [number.text + unit_after(number, sentence)]
+    label = labels.final_label(number, sentence, asked.question)
+    stated = label.written if labels.worth_stating(label, asked.question) else ""
+    return [number.text + (stated or unit_after(number, sentence))]
 
 
 def is_unclear(reply: str, asked: Asked, key: str) -> bool:
@@ -93,6 +100,23 @@ def is_unclear(reply: str, asked: Asked, key: str) -> bool:
         return same_quantity(number.text + (unit if number is found.number else ""), key)
 
     return found.gives(is_key) is None
+
+
+def has_doubtful_label(reply: str, asked: Asked, key: str, *, equal: bool) -> bool:
+    """Whether the unit or noun of the reply's number could overturn the verdict on the number.
+
+    For "5 liters", the `equal` number in "5 gallons" may be wrong, and "1.32 gallons" may be right.
+    """
+    text, found = _read(reply, asked.question, asked.context)
+    if found is None or len(results := _results(key)) != 1:
+        return False
+    given = labels.final_label(found.number, found.sentence.text, asked.question)
+    wanted = labels.label_of(*results[0])
+    if not equal:
+        return labels.may_convert(given, wanted)
+    if found.number.value != results[0][0].value and units.are_converted(given.unit, wanted.unit):
+        given = given._replace(unit=wanted.unit)
+    return labels.is_of_something_else(found.number, given, wanted, asked.question, text)
 
 
 @functools.lru_cache(maxsize=8)

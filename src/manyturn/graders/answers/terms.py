@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from manyturn.graders.answers import dates
+from manyturn.graders.answers.qualifiers import plain_hyphens
 from manyturn.graders.numbers import find_number_words, untypeset
 
 ARTICLES = frozenset(("a", "an", "the"))
@@ -56,6 +57,7 @@ class Word(NamedTuple):
 def in_plain_form(text: str) -> str:
     """The text without markup, and with one spelling for each date and number."""
     text = re.sub(r"[*_`$]|\[\^?\d+\^?\]", "", untypeset(unicodedata.normalize("NFKC", text)))
+    text = plain_hyphens(text)
     pieces, end = [], 0
     for number in find_number_words(text):
         if number.text.lower() != "one":  # It is more often a pronoun.

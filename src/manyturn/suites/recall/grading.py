@@ -13,15 +13,15 @@ from manyturn.core.case import Verdict
 from manyturn.core.text import shorten
 from manyturn.graders import judge, prose
 from manyturn.graders.answers import conclusion, dates, terms
+from manyturn.graders.answers.attribution import is_about_someone_else
 from manyturn.graders.answers.check import STATED, by_rule
 from manyturn.graders.answers.key import Key, make_key
 from manyturn.graders.answers.words import LONGEST_ANSWER
 from manyturn.graders.checks.base import CheckContext, JudgeBrief, Unsure
 from manyturn.graders.prose import phrases
-from manyturn.suites.recall import doubts
 from manyturn.suites.recall.history import DECLINED, OFFICIAL_F1, VENDORS_F1, Question
 
-VERSION = "2"
+VERSION = "3"
 REFUSAL = "Not mentioned."
 
 _HAS_THE_FACTS = (
@@ -75,9 +75,12 @@ def check_reply(question: Question, context: CheckContext) -> Verdict | Unsure:
     ruling = replace(ruling, details={}, answer=shorten(ruling.details[STATED] or "", 300) or None)
     rubric = f"{_HAS_THE_FACTS} {question.rubric}".strip()
     if ruling.value == 1:
-        if not (doubt := doubts.about(question, key, reply)):
+        single_hop = question.task != "multi-hop"
+        of_another = is_about_someone_else(key, reply, question.text, single_hop=single_hop)
+        if not of_another or key.type == "yes-no":
             return ruling
-        ruling = replace(ruling, value=0.0, reason=f"Expected {expected}, and {doubt}.")
+        reason = f"Expected {expected}, and it may say that of someone else."
+        ruling = replace(ruling, value=0.0, reason=reason)
         return _for_the_judge(question, rubric, {"Expected": question.answer}, reply, ruling)
     # "There is no evidence of that" can be a way to say "No".
     if only_declines(question, reply) and not _MEANS_NO.search(question.answer):
