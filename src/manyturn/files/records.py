@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from manyturn.core.errors import InputError
 from manyturn.core.text import well_formed
 from manyturn.files.shapes import Origin
-from manyturn.files.text import MAX_BYTES, MAX_DEPTH, read_text
+from manyturn.files.text import MAX_BYTES, MAX_DEPTH, expand, read_text
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 FAILED = "fail"
@@ -31,6 +31,16 @@ def each_record(path: Path, limit: int = MAX_BYTES) -> Iterator[tuple[dict[str, 
         raise InputError(f"{path} holds no records. Give a JSON array of objects, or one a line.")
     yield first
     yield from records
+
+
+def record_files(path: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """The wanted JSON files at a path. A folder that cannot be read as JSON has none."""
+    try:
+        return [file for file in expand(path, SUFFIXES) if is_wanted(file)]
+    except InputError:
+        if path.is_dir():
+            return []
+        raise
 
 
 def is_rejected(record: Mapping[str, Any]) -> bool:

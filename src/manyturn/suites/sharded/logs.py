@@ -8,14 +8,13 @@ from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
 from manyturn.core.case import AbsentCase, Score, Verdict
-from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.messages import make_reply
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.records import SUFFIXES, read_records
+from manyturn.files.records import read_records, record_files
 from manyturn.files.shapes import Origin, convert, normalise_key
-from manyturn.files.text import expand, open_text
+from manyturn.files.text import open_text
 from manyturn.suites.sharded.scoring import Assessment, LoggedReading, ShardNotes, turn_details
 from manyturn.suites.sharded.task import ReplyType
 
@@ -49,12 +48,7 @@ class _TraceEvent(Struct, frozen=True):
 
 
 def read_logs(path: Path) -> Logs | None:
-    try:
-        files = [file for file in expand(path, SUFFIXES) if _is_log(file)]
-    except InputError:
-        if path.is_dir():
-            return None
-        raise
+    files = record_files(path, _is_log)
     records = (pair for file in files for pair in read_records(file))
     return Logs(files, [_imported(*pair) for pair in records]) if files else None
 

@@ -11,15 +11,14 @@ from msgspec.structs import replace
 
 from manyturn.core.case import Score
 from manyturn.core.config import Share, Text
-from manyturn.core.errors import InputError
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag, ToolCall, read_tool_calls
 from manyturn.core.text import count
 from manyturn.core.transcript import Round, Transcript, Turn
 from manyturn.engine.suite import Imported, Logs
-from manyturn.files.records import SUFFIXES, each_record, read_records
+from manyturn.files.records import each_record, read_records, record_files
 from manyturn.files.shapes import Place
-from manyturn.files.text import expand, open_text
+from manyturn.files.text import open_text
 from manyturn.graders.checks.outcome import Action
 from manyturn.suites.tau.domain import TRANSFER
 from manyturn.suites.tau.tasks import DOMAINS, TauCase, to_case
@@ -120,12 +119,7 @@ class _Trajectory(Struct, frozen=True):
 
 
 def read_logs(path: Path) -> Logs | None:
-    try:
-        files = [file for file in expand(path, SUFFIXES) if _is_log(file)]
-    except InputError:
-        if path.is_dir():
-            return None
-        raise
+    files = record_files(path, _is_log)
     found = [each for file in files for each in _conversations(file)]
     found.sort(key=lambda each: each.scores[0].details["trial"])  # Repeats follow the trials.
     return Logs(files, found, are_chats=True) if files else None
