@@ -1,5 +1,6 @@
 """Triage with no model: each rule, the share that failed, the slices and the viewer's page."""
 
+import csv
 import json
 import random
 from pathlib import Path
@@ -164,6 +165,28 @@ def test_a_chat_counts_once_under_each_of_its_tags():
         ("vip", 1, 1),
         (None, 1, 0),
     ]
+
+
+@pytest.mark.parametrize("written", [json.dumps, repr], ids=["json", "python"])
+def test_a_list_or_an_object_in_a_cell_is_read_as_in_json(written):
+    with Path("chats.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [
+                ["conversation_id", "user", "assistant", "tags", "account", "subject"],
+                [1, *OPEN, written(["vip", "app"]), written({"plan": "pro"}), "[urgent] call"],
+                [2, *OPEN, written(["app"]), written({"plan": "pro", "password": "x"}), "[1,"],
+                [3, *OPEN, written([]), "", written([{"a": 1}])],
+            ]
+        )
+    run = manyturn.import_logs("chats.csv", "out")
+
+    def counts(key):
+        return {one.value: one.conversations for one in manyturn.triage(run, by=key).slices}
+
+    assert counts("tags") == {"app": 2, "vip": 1, None: 1}
+    assert counts("account.plan") == {"pro": 2, None: 1}
+    assert counts("subject").keys() == {"[urgent] call", "[1,", written([{"a": 1}])}
+    assert "password" not in str([one["metadata"] for one in run.conversations()])
 
 
 def test_a_failed_check_quotes_its_own_reply_when_a_setting_adds_turns():

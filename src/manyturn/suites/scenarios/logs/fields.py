@@ -1,5 +1,6 @@
 """The names under which logs keep each thing, and the readers of single values."""
 
+import ast
 import contextlib
 import functools
 import json
@@ -202,7 +203,7 @@ class Fields:
         for key, value in values.items():
             name = prefix + key
             is_holder = not prefix and normalise_key(key) in _METADATA  # Its keys get no prefix.
-            value = decoded(value) if is_holder else value
+            value = decoded(value) if is_holder else _unpacked(value)
             if value in (None, "", [], {}):
                 continue
             if _SECRET.search(normalise_key(key)):
@@ -213,6 +214,20 @@ class Fields:
                 yield name, value
             else:
                 self.left_out.add("field", f"{name!r} is too large for metadata.")
+
+
+def _unpacked(value: Any) -> Any:
+    """The object or the list of plain values that a text holds, as a table's cell does.
+
+    It may be written as JSON, or as Python prints it, which is how pandas fills a cell.
+    """
+    if not isinstance(value, str):
+        return value
+    found = decoded(value)
+    if found is value and value.startswith(("['", "{'")) and len(value) <= _LONGEST_VALUE:
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            found = read_json(json.dumps(ast.literal_eval(value)))
+    return found if isinstance(found, dict) or _is_short(found) else value
 
 
 def _is_short(value: Any) -> bool:
