@@ -376,7 +376,11 @@ class Chat:
         if self._prompter and remember:
             rounds = tuple(map(Round.message, answered))
             own_echo = "" if gold or Flag.TOOL_LIMIT in turn.flags else echo
-            exchange = Exchange(turn.user, gold or turn.last_text, rounds, own_echo)
+            # Only with an environment: runs of version 0.1 have none, and sized their prompts
+            # without tool calls. Counting those would change the requests that they must replay.
+            counts_calls = bool(self._toolbox.tools)
+            text = gold or turn.last_text
+            exchange = Exchange(turn.user, text, rounds, own_echo, counts_calls=counts_calls)
             self._prompter.remember(exchange, turn.time)
         self._recorder.turn = len(self._turns)
         await self._journal.put_turn(self._job.id, len(self._turns), turn)

@@ -26,6 +26,8 @@ class Exchange:
     tool_rounds: tuple[Message, ...] = ()
     echo: str = ""
     time: float = 0.0
+    counts_calls: bool = False
+    """Whether its tool calls and their results count towards a policy's size."""
 
     @functools.cached_property
     def messages(self) -> tuple[Message, ...]:
@@ -34,7 +36,13 @@ class Exchange:
 
     @functools.cached_property
     def tokens(self) -> int:
-        return prompt_tokens(self.messages)
+        return prompt_tokens(self.messages) + self.call_tokens
+
+    @functools.cached_property
+    def call_tokens(self) -> int:
+        calls = (call for each in self.tool_rounds if self.counts_calls for call in each.tool_calls)
+        texts = (text for call in calls for text in (call.name + call.arguments, call.result or ""))
+        return sum(count_tokens(text) + _FRAMING for text in texts)
 
     def __str__(self) -> str:
         return f"User: {self.user}\nAssistant: {self.reply}"
@@ -67,10 +75,14 @@ class History:
         messages += chain.from_iterable(map(attrgetter("messages"), self.past[start:]))
         return View([*messages, Message("user", self.message)], start)
 
+    def tokens(self, start: int, memory: str = "") -> int:
+        """The size of `view(start, memory)`."""
+        return size_of(self.view(start, memory), self.past)
+
     def earliest(self, room: int, memory: str = "") -> int:
         """The `start` of the longest view that fits. The newest message is sent regardless."""
         start = len(self.past)
-        room -= prompt_tokens(self.view(start, memory).messages)
+        room -= self.tokens(start, memory)
         while start and (room := room - self.past[start - 1].tokens) >= 0:
             start -= 1
         return start
@@ -88,7 +100,13 @@ class Policy(Protocol):
 
 
 def prompt_tokens(messages: Sequence[Message]) -> int:
+    """The tokens of the messages' text, without any tool calls."""
     return sum(count_tokens(message.content) + _FRAMING for message in messages)
+
+
+def size_of(view: View, past: Sequence[Exchange]) -> int:
+    """The tokens of a view of these turns that count towards a policy's size."""
+    return prompt_tokens(view.messages) + sum(each.call_tokens for each in past[view.dropped :])
 
 
 def section(title: str, text: str) -> str:

@@ -7,7 +7,7 @@ and `WithScratchpad` its LTM 3. `Paged` follows MemGPT.
 import json
 from typing import Any
 
-from manyturn.agents.policies.base import ROLE, History, View, prompt_tokens, section, sections
+from manyturn.agents.policies.base import ROLE, History, View, section, sections
 from manyturn.agents.policies.search import Archive, Index
 from manyturn.core.messages import Flag, Message
 from manyturn.core.model import Effects, object_schema
@@ -127,7 +127,7 @@ class Retrieval:
         room, notes = _room_of(history), section("Your notes", self._notes)
         await self._archive.take(history.past, history.earliest(room // 2, notes))
         start = self._archive.turns
-        spare = room - prompt_tokens(history.view(start, sections(notes, _EXCERPTS)).messages)
+        spare = room - history.tokens(start, sections(notes, _EXCERPTS))
         found = await self._archive.search(queries, min(spare - 2, room // 2))
         return history.view(start, sections(notes, section(_EXCERPTS, found)))
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from manyturn.agents.policies.base import Exchange, History, View, prompt_tokens
+from manyturn.agents.policies.base import Exchange, History, View, size_of
 from manyturn.agents.policies.choice import PolicyChoice
 from manyturn.agents.policies.memory import Paged, Retrieval
 from manyturn.agents.policies.rewriting import Mitigating, PluginPolicy, Rewriting
@@ -66,7 +66,7 @@ class Prompter:
 
         A policy that promises to fit must not lose a conversation because we misjudged the room.
         """
-        size = prompt_tokens(refused.messages)
+        size = size_of(refused, self._past)
         if not self._choice.sized or size >= self._refused:
             return False
         self._refused = size

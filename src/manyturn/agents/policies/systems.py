@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from manyturn.agents.policies.base import Exchange, History, View, prompt_tokens
+from manyturn.agents.policies.base import Exchange, History, View
 from manyturn.agents.policies.own import PolicyCalls, TimedOut
 from manyturn.agents.policies.stored import StoredExchange, line_tokens, memory_section
 from manyturn.core.errors import Fault
@@ -70,7 +70,7 @@ class Searching:
         start = history.earliest(room // 2) if history.query is None else len(history.past)
         in_view = {str(entry) for entry in _entries(history.past, start)}
         texts = [text for text in dict.fromkeys(found.texts) if text not in in_view]
-        spare = room - prompt_tokens(history.view(start, memory_section(["."])).messages)
+        spare = room - history.tokens(start, memory_section(["."]))
         shown = _fitting(texts[: self._k], spare)
         recalled = Recalled(
             texts=shown,
