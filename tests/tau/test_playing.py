@@ -100,7 +100,8 @@ def test_a_judge_decides_a_task_that_doing_nothing_passes(rating):
     with Server(lambda _: json.dumps({"reasoning": "So.", "score": rating})) as server:
         run = manyturn.rescore("out", helper="openai/judge", base_url=server.url)
     assert run.report().rows[0].mean == rating and "It refuses." in server.calls[0].said[0]
-    assert "can_only_fail" not in next(run.conversations())["scores"][0]["details"]
+    details = next(run.conversations())["scores"][0]["details"]
+    assert "can_only_fail" not in details and details["parts"]["assertions"] == rating
 
 
 def test_a_split_chooses_tasks_and_a_changed_database_is_refused():

@@ -92,7 +92,7 @@ def test_pass_k_leaves_out_every_trial_of_a_task_that_can_fail_but_not_pass(unde
     run = manyturn.import_logs(logs, out, data=write_data())
     assert [score["value"] for score in scores(run)] == [1, None, 0]
     assert [(row["cases"], row["pass_1"]) for row in table(run, "pass_k")] == [(1, 1)]
-    assert "the score is too low" in " ".join(run.report().opening.alerts)
+    assert "50% in multi is likely too low" in " ".join(run.report().opening.alerts)
 
 
 def test_a_log_keeps_its_rewards_until_it_is_rescored(out):

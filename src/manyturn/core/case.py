@@ -7,6 +7,9 @@ from msgspec import Struct
 from manyturn.core.hashing import digest
 from manyturn.core.messages import Flag
 
+CAN_ONLY_FAIL = "can_only_fail"
+"""In a score's details: rules can fail it, and a pass needs a verdict that the run cannot give."""
+
 
 class Unit(NamedTuple):
     """The (cluster, case, turn) key shared by all repeats of a score."""
@@ -58,6 +61,15 @@ class Score(Struct, frozen=True, kw_only=True):
     def failed(self) -> bool:
         """Whether it is scored, and below 1."""
         return self.value not in (None, 1)
+
+    @property
+    def undecided(self) -> bool:
+        """Whether it is unscored only because no judge decided it.
+
+        Such scores are not missing at random, so a mean that leaves them out is biased.
+        """
+        has_nothing_to_judge = Flag.TASK_FAULT in self.flags and CAN_ONLY_FAIL in self.details
+        return self.value is None and (Flag.NO_JUDGE in self.flags or has_nothing_to_judge)
 
     @property
     def unit(self) -> Unit:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from manyturn.core.case import Score, Verdict
+from manyturn.core.case import CAN_ONLY_FAIL, Score, Verdict
 from manyturn.core.errors import Fault
 from manyturn.core.job import Status
 from manyturn.core.messages import REASONING_TOKENS, Flag
 from manyturn.core.transcript import Round, Turn
+from manyturn.graders import judge
 from manyturn.graders.checks.base import Check, CheckContext, Unsure, resolve_unsure, run_check
 
 VERSION = "2"
@@ -117,7 +118,16 @@ async def _lowest(checks: Sequence[Check], context: CheckContext) -> Verdict:
         return min(unscored, key=lambda verdict: Flag.NO_JUDGE in verdict.flags)
     worst = [verdict for verdict in verdicts if verdict.value == min(values)]
     reason = " ".join(dict.fromkeys(verdict.reason for verdict in worst if verdict.reason))
-    return structs.replace(worst[-1], reason=reason or "It passes its checks." * (min(values) == 1))
+    reason = reason or "It passes its checks." * (min(values) == 1)
+    details = worst[-1].details
+    if any(map(_needs_judge, outcomes)) and not context.ask.has(judge.ROLE):
+        details = details | {CAN_ONLY_FAIL: True}
+    return structs.replace(worst[-1], reason=reason, details=details)
+
+
+def _needs_judge(outcome: Verdict | Unsure) -> bool:
+    verdict = outcome.fallback if isinstance(outcome, Unsure) else outcome
+    return verdict is not None and Flag.NO_JUDGE in verdict.flags
 
 
 def status_of(scores: Sequence[Score]) -> Status:

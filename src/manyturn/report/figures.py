@@ -8,13 +8,19 @@ from typing import NamedTuple, Self
 
 from msgspec import Struct
 
-from manyturn.core.case import Score, Unit
+from manyturn.core.case import CAN_ONLY_FAIL, Score, Unit
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import collect
 from manyturn.core.tokens import by_size
 from manyturn.stats.agreement import pass_k, reliability
-from manyturn.stats.intervals import Interval, clustered, difference_interval, mean_interval
+from manyturn.stats.intervals import (
+    Interval,
+    clustered,
+    difference_interval,
+    mean_interval,
+    undecided_range,
+)
 from manyturn.stats.pairing import Baselines
 from manyturn.store.reader import Reader
 
@@ -84,6 +90,12 @@ class Headline(Struct, frozen=True, kw_only=True):
     paired_mean: float | None = None
     """This setting's mean over those same cases."""
     gap: Interval | None = None
+    undecided: int = 0
+    """How many of the unscored lack only a judge's verdict."""
+    undecided_range: tuple[float, float] | None = None
+    """The mean if all of those failed, and if all passed."""
+    can_only_fail: int = 0
+    """How many of the scored are failures that would have been unscored, had no rule failed."""
 
 
 def cases_tested(headlines: Sequence[Headline]) -> int:
@@ -126,6 +138,8 @@ class _Cell:
     cases: set[str] = field(default_factory=set)
     flags: Counter[str] = field(default_factory=Counter)
     unscored: int = 0
+    undecided: int = 0
+    can_only_fail: int = 0
     failures: list[Scored] = field(default_factory=list)
     """The first of the scores below 1, and all that are critical, to choose an example from."""
 
@@ -154,7 +168,9 @@ class Figures:
             cell.flags.update(flag.value for flag in set(score.flags))
         if score.value is None:
             cell.unscored += 1
+            cell.undecided += score.undecided
         else:
+            cell.can_only_fail += CAN_ONLY_FAIL in score.details
             cell.values.setdefault(unit := score.unit, []).append(score.value)
             if unsure := Flag.UNSURE in score.flags:
                 cell.unsure.setdefault(unit, []).append(score.value)
@@ -312,6 +328,8 @@ class Figures:
             for unit, pair in self.pairs(agent, task, setting).items()
         }
         changes = ((unit.cluster, now - before) for (_, unit), (before, now) in pairs.items())
+        total, scored = sum(map(sum, clusters)), sum(map(len, clusters))
+        undecided = sum(cell.undecided for cell in cells.values())
         return Headline(
             agent=agent,
             setting=setting,
@@ -319,13 +337,16 @@ class Figures:
             planned=sum(len(cell.cases) for cell in cells.values()),
             cases=len({(task, unit.case) for task, unit in pairs or values}),
             clusters=len({unit.cluster for _, unit in pairs or values}),
-            scored=sum(map(len, clusters)),
+            scored=scored,
             unscored=sum(cell.unscored for cell in cells.values()),
             mean=interval.estimate if interval else None,
             interval=interval,
             baseline=fmean(pair.baseline for pair in pairs.values()) if pairs else None,
             paired_mean=fmean(pair.setting for pair in pairs.values()) if pairs else None,
             gap=difference_interval(clustered(changes)) if pairs else None,
+            undecided=undecided,
+            undecided_range=undecided_range(total, scored, undecided) if undecided else None,
+            can_only_fail=sum(cell.can_only_fail for cell in cells.values()),
         )
 
     def _gap(self, agent: str, task: str, setting: str) -> Gap | None:

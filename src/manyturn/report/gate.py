@@ -13,6 +13,7 @@ from manyturn.core.text import count, shorten
 from manyturn.engine.definition import agent_key
 from manyturn.graders.checks.conduct import NO_CALLS
 from manyturn.report.phrases import at_turn
+from manyturn.stats.intervals import undecided_range
 from manyturn.store.reader import Reader
 from manyturn.suites.registry import suite_of
 
@@ -51,11 +52,21 @@ def judge_run(store: Reader, fail_under: float, allow_unscored: float) -> Gate:
         for (agent, setting), mean in means.items()
     ]
     doubts = list(_doubts(results, allow_unscored))
+    ranges = _undecided_ranges(over_turns)
+    figures += (
+        f"Depending on the scores that rules cannot decide, {agent} scores between {least:.1%} "
+        f"and {most:.1%} in {setting}."
+        for (agent, setting), (least, most) in ranges.items()
+    )
+    # Rules often decide only the failures, so a mean without the undecided is no proof of a fail.
+    liftable = {place for place in low & ranges.keys() if ranges[place][1] > fail_under - _ROUNDING}
     if not (means or doubts):
         doubts = ["No multi-turn setting was scored, so there is nothing to hold to the bar."]
     # A mean that lacks scores could still move either way. A critical failure cannot.
-    failed = critical or (low and not doubts)
-    outcome = GateResult.FAILED if failed else GateResult.UNDECIDED if doubts else GateResult.PASSED
+    if critical or (low - liftable and not doubts):
+        outcome = GateResult.FAILED
+    else:
+        outcome = GateResult.UNDECIDED if doubts or liftable else GateResult.PASSED
     silent = {job.agent or "" for job, score in over_turns if passed_for_lack_of_calls(score)}
     return Gate(outcome, [*critical, *doubts, *unfailable_tool_checks(store, silent), *figures])
 
@@ -84,6 +95,18 @@ def _means(results: list[tuple[Job, Score]]) -> dict[tuple[str | None, str], flo
         ((job.agent, job.setting), score.value) for job, score in results if score.value is not None
     )
     return {place: fmean(scores) for place, scores in values.items()}
+
+
+def _undecided_ranges(
+    results: list[tuple[Job, Score]],
+) -> dict[tuple[str | None, str], tuple[float, float]]:
+    ranges = {}
+    cells = collect(((job.agent, job.setting), score) for job, score in results)
+    for place, scores in cells.items():
+        values = [score.value for score in scores if score.value is not None]
+        if values and (undecided := sum(score.undecided for score in scores)):
+            ranges[place] = undecided_range(sum(values), len(values), undecided)
+    return ranges
 
 
 def _critical_failures(results: list[tuple[Job, Score]]) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.description import Description
-from manyturn.core.table import collect
+from manyturn.core.table import collect, group_by
 from manyturn.core.text import count, shorten
 from manyturn.report.blocks import Block, Command, Heading, Text
 from manyturn.report.facts import RunFacts
@@ -70,7 +70,8 @@ class Opening(Struct, frozen=True, kw_only=True):
 def opening_of(run: RunFacts) -> Opening:
     is_partial = bool(run.unscored) and (run.lacks_many or not run.complete)
     causes = list(_causes(run.causes))
-    missing = [_missing(run), *causes] if is_partial else []
+    undecided = list(_undecided(run))
+    missing = [_missing(run), *undecided, *causes] if is_partial else []
     alerts = [*missing, *_failing_outright(run)]
     verdict, tone = _verdict(run)
     if is_partial and run.scored:
@@ -83,7 +84,7 @@ def opening_of(run: RunFacts) -> Opening:
         tested=" ".join(filter(None, _tested(run))),
         result=" ".join(filter(None, _chat_result(run) if run.chats else _result(run))),
         certainty=" ".join(_certainty(run)),
-        cautions=[*run.warnings, *(() if is_partial else causes)],
+        cautions=[*run.warnings, *(() if is_partial else (*undecided, *causes))],
         next_steps=list(_next_steps(run)),
     )
 
@@ -127,6 +128,41 @@ def _missing(run: RunFacts) -> str:
         f"The figures below rest on only {run.scored:,} of this run's {total}. They leave the rest "
         "out, so they may be too high or too low."
     )
+
+
+def _undecided(run: RunFacts) -> Iterator[str]:
+    """A warning for each agent whose means a judge could move, with how far."""
+    own = group_by((each for each in run.headlines if each.undecided), lambda each: each.agent)
+    leads = sorted(run.leads, key=lambda lead: lead is not run.worst)
+    for lead in [lead for lead in leads if lead.agent in own][:_AGENTS_SHOWN]:
+        first = (lead.setting, run.baseline)
+        shown = sorted(own[lead.agent], key=lambda each: each.setting not in first)
+        ranges = (
+            f"between {percent(span[0])} and {percent(span[1])} in {each.setting}"
+            for each in shown[:_SETTINGS_SHOWN]
+            if (span := each.undecided_range)
+        )
+        scores = count(sum(each.undecided for each in shown), "score")
+        sentences = [
+            *_too_low(lead),
+            f"Rules alone cannot decide {scores} of {lead.agent}. Depending on how many of those "
+            f"are passes, its mean is {', and '.join(ranges)}.",
+        ]
+        if lead.gap:
+            sentences.append("The gap leaves them out too, so it may hide a loss or a gain.")
+        yield " ".join(sentences)
+
+
+def _too_low(lead: Headline) -> Iterator[str]:
+    """The sentences about a mean that counts the failures of some cases, and not their passes."""
+    if not (lead.can_only_fail and lead.undecided and lead.mean is not None):
+        return
+    yield (
+        f"The mean of {percent(lead.mean)} in {lead.setting} is likely too low: it counts "
+        f"{count(lead.can_only_fail, 'failure')} where a rule can give a fail but never a pass."
+    )
+    if rest := lead.scored - lead.can_only_fail:
+        yield f"On the rest alone, it would be {percent(lead.mean * lead.scored / rest)}."
 
 
 def _causes(causes: Mapping[str, int]) -> Iterator[str]:

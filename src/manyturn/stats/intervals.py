@@ -65,6 +65,11 @@ def difference_interval(clusters: Iterable[Sequence[float]], risk: float = RISK)
     return _padded(sample, (-1.0, 1.0), sample.coarseness(sample.spread(0), widest), risk)
 
 
+def undecided_range(total: float, scored: int, undecided: int) -> tuple[float, float]:
+    """The mean if every undecided score were 0, and if every one were 1. `total` sums the rest."""
+    return total / (scored + undecided), (total + undecided) / (scored + undecided)
+
+
 def clustered(values: Iterable[tuple[Hashable, float]]) -> list[list[float]]:
     """The values grouped by cluster, from (cluster, value) pairs."""
     return list(collect(values).values())

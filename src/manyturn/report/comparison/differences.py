@@ -12,10 +12,12 @@ from msgspec import Struct
 from manyturn.core.case import Unit
 from manyturn.core.description import Description
 from manyturn.core.errors import InputError, unknown
+from manyturn.core.table import group_by
 from manyturn.core.text import count
 from manyturn.engine.definition import differences
 from manyturn.report.comparison.falls import Change, Scores, breaks_critical, pair_up
 from manyturn.report.figures import Figures
+from manyturn.report.phrases import percent
 from manyturn.stats.agreement import pass_k
 from manyturn.stats.intervals import RISK, Interval, cases_to_settle, clustered, difference_interval
 from manyturn.store import database
@@ -202,7 +204,8 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
         a, b = lines[0][-2:]
         raise InputError(f"No case is scored for both {a} and {b}. Run them on the same data.")
     over_time = [cell for line in lines if len(line) > 2 for cell in _cells(line)]
-    broken = filter(breaks_critical, paired_scores(lines))
+    changes = paired_scores(lines)
+    broken = filter(breaks_critical, changes)
     steps = pairwise(side.run for side in lines[0])
     return Comparison(
         runs=[Compared(str(side.run.path), side.run.started) for side in lines[0]],
@@ -215,6 +218,7 @@ def compare_lines(lines: Sequence[Sequence[Side]], tolerance: float) -> Comparis
             *(warning for a, b in steps for warning in _discrepancies(a, b)),
             *(warning for line in lines for warning in _one_sided(*line[-2:])),
             *_unpaired(lines),
+            *_partly_decided(changes),
         ],
         critical=list(dict.fromkeys(change.case for change in broken)),
         description=lines[0][-1].run.description,
@@ -330,6 +334,20 @@ def _unpaired(lines: Sequence[Sequence[Side]]) -> Iterator[str]:
     present = {side.agent for line in lines for side in line} | set(b.figures.agents())
     if gone := [agent for agent in a.figures.agents() if agent not in present]:
         yield f"Not compared, since {b.path} does not have it: {', '.join(gone)}."
+
+
+def _partly_decided(changes: Sequence[Change]) -> Iterator[str]:
+    """A warning for each agent and setting whose figures leave out undecided repeats."""
+    assumed = (change.if_undecided_passed() for change in changes if change.is_partly_decided)
+    paired = (change for change in assumed if change.repeats)
+    groups = group_by(paired, lambda change: (change.place.agent, change.place.setting))
+    for (agent, setting), own in groups.items():
+        before, now = fmean(one.old.mean for one in own), fmean(one.new.mean for one in own)
+        yield (
+            f"Rules decide only some outcomes of {count(len(own), 'score')} of {agent} in "
+            f"{setting}, and the figures leave out the others. With those as passes, these scores "
+            f"go from {percent(before)} to {percent(now)}."
+        )
 
 
 def _one_sided(a: Side, b: Side) -> Iterator[str]:

@@ -6,7 +6,7 @@ conversation are not independent, so every test moves whole conversations betwee
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
@@ -40,6 +40,8 @@ class Repeats:
     unscored: int = 0
     unscored_job: str = ""
     """One of the conversations that lack the score."""
+    undecided: tuple[str, ...] = ()
+    """The conversations whose score lacks only a judge's verdict."""
 
     @property
     def mean(self) -> float:
@@ -59,6 +61,7 @@ class Scores:
         if score.value is None:
             repeats.unscored += 1
             repeats.unscored_job = job.id
+            repeats.undecided += (job.id,) * score.undecided
         else:
             best = FULL_MARKS if score.value == 1 else FULL_MARKS - 1
             repeats.marks[job.id] = min(best, round(score.value * FULL_MARKS))
@@ -88,6 +91,23 @@ class Change:
     @property
     def repeats(self) -> int:
         return min(len(self.old.marks), len(self.new.marks))
+
+    @property
+    def is_partly_decided(self) -> bool:
+        """Whether some of its repeats have a score, while others wait for a judge."""
+        return bool(
+            (self.old.marks or self.new.marks) and (self.old.undecided or self.new.undecided)
+        )
+
+    def if_undecided_passed(self) -> "Change":
+        """The change with each undecided repeat as a pass, which sets its failures in scale."""
+        if not self.is_partly_decided:
+            return self
+        old, new = (
+            replace(side, marks=side.marks | dict.fromkeys(side.undecided, FULL_MARKS))
+            for side in (self.old, self.new)
+        )
+        return replace(self, old=old, new=new)
 
 
 def pair_up(old: Scores, new: Scores, agents: tuple[str, str]) -> Iterator[Change]:

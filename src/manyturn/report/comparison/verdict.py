@@ -29,8 +29,28 @@ class Verdict(NamedTuple):
 def judge_comparison(
     lines: Sequence[Sequence[Side]], comparison: Comparison, allow_unscored: float
 ) -> Verdict:
-    """A regression fails the gate even if scores are missing. A pass needs enough scores."""
+    """The verdict, which must also hold if the scores that wait for a judge are passes.
+
+    Leaving those out would hide a fall from undecided to failed, and would show a fall where only
+    the new run lacks a judge.
+    """
     changes = paired_scores(lines)
+    verdict = _verdict(changes, comparison, allow_unscored)
+    is_open = verdict.gate.outcome is GateResult.UNDECIDED
+    if is_open or not any(change.is_partly_decided for change in changes):
+        return verdict
+    assumed = [change.if_undecided_passed() for change in changes]
+    other = _verdict(assumed, comparison, allow_unscored)
+    if other.gate.outcome is verdict.gate.outcome:
+        return verdict
+    has_failed = verdict.gate.outcome is GateResult.FAILED
+    worse, how = (verdict, "left out") if has_failed else (other, "counted as passes")
+    why = f"It depends on scores that rules cannot decide. With those {how}:"
+    return Verdict(Gate(GateResult.UNDECIDED, [why, *worse.gate.findings]), worse.fallen)
+
+
+def _verdict(changes: Sequence[Change], comparison: Comparison, allow_unscored: float) -> Verdict:
+    """A regression fails the gate even if scores are missing. A pass needs enough scores."""
     evidence = Evidence(changes, comparison.tolerance)
     words = _Words(evidence, comparison)
     significant = evidence.falls(RISK)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from manyturn.core.case import Score
+from manyturn.core.case import CAN_ONLY_FAIL, Score
 from manyturn.core.job import Job
 from manyturn.core.messages import Flag
 from manyturn.core.table import SETTING, TASK, Column, Table
@@ -45,7 +45,7 @@ class _Group:
         if score.value is not None:
             self.values[score.case].append(score.value)
         # Scores that an older release stored have only the flag.
-        if "can_only_fail" in details or Flag.NO_JUDGE in score.flags:
+        if CAN_ONLY_FAIL in details or Flag.NO_JUDGE in score.flags:
             self.can_only_fail.add(score.case)
         if "rules" in details:
             self.rules.add(details["rules"])
@@ -83,7 +83,7 @@ def tables(results: Iterable[tuple[Job, Score]]) -> Iterator[Table]:
         note += (
             f" pass^k leaves out {count(len(left_out), 'case')} that can fail here but not pass, "
             "for lack of a judge or of an assertion to judge. The other tables count the failures "
-            "of those cases, so their scores are too low."
+            "of those cases, so their scores are likely too low."
         )
     blank = dict.fromkeys(rate.key for rate in rates)
     # With one trial and nothing to warn of, it only repeats the scores in the paper's form.

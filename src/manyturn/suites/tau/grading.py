@@ -2,19 +2,26 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
-from manyturn.core.case import Verdict
+from manyturn.core.case import CAN_ONLY_FAIL, Verdict
 from manyturn.core.messages import Flag, ToolCall
 from manyturn.core.transcript import Transcript, Turn
 from manyturn.engine.scoring import failure_of
 from manyturn.environments.session import EnvironmentSpec, run_calls
 from manyturn.graders import judge
-from manyturn.graders.checks.base import PASSED, CheckContext, JudgeBrief, Unsure, failed
+from manyturn.graders.checks.base import (
+    PASSED,
+    CheckContext,
+    JudgeBrief,
+    Unsure,
+    failed,
+    resolve_unsure,
+)
 from manyturn.graders.checks.outcome import grade_by_actions, unsaid
 from manyturn.suites.tau import compare
 from manyturn.suites.tau.domain import READS, TRANSFER
@@ -29,15 +36,11 @@ _FAULTS = {
     "unexpected_error": Flag.HARNESS_FAULT,
     OUTAGE: Flag.HARNESS_FAULT,
 }
-_TOO_LOW = "The failures of such tasks do count, so the score is too low."
 _NOTHING_TO_JUDGE = Verdict(
-    None,
-    f"Doing nothing passes this task, and it has no assertion to judge. {_TOO_LOW}",
-    (Flag.TASK_FAULT,),
+    None, "Doing nothing passes this task, and it has no assertion to judge.", (Flag.TASK_FAULT,)
 )
 _NEEDS_JUDGE = replace(
-    judge.NO_JUDGE,
-    reason=f"No rule fails it, and none can pass it. {_TOO_LOW} {judge.NO_JUDGE.reason}",
+    judge.NO_JUDGE, reason=f"No rule fails it, and none can pass it. {judge.NO_JUDGE.reason}"
 )
 _AGREES = re.compile(
     r"(?:^|[.!?,] )(?:yes|i confirm|i agree|(?:please )?(?:go ahead|proceed))\b", re.IGNORECASE
@@ -64,7 +67,7 @@ class Reward:
         self._case = self._logged.case if self._logged else case
         self._transcript, self._environment = transcript, environment
 
-    def __call__(self, context: CheckContext) -> Verdict | Unsure:
+    def __call__(self, context: CheckContext) -> Verdict | Awaitable[Verdict]:
         case, strict = self._case, context.rules == "strict"
         turns: Sequence[Turn] = self._transcript.turns
         details: dict[str, Any] = {"rules": context.rules, "ending": self._transcript.stop}
@@ -94,19 +97,25 @@ class Reward:
             parts["assertions"] = self._assertions()
             can_be_judged = case.assertions and context.ask.has(judge.ROLE)
             if parts["assertions"].value is None and not can_be_judged:
-                details["can_only_fail"] = True
+                details[CAN_ONLY_FAIL] = True
         details["parts"] = {name: part.value for name, part in parts.items()}
 
         verdict = self._verdict(parts.values())
         if fault := self._fault(gold, verdict):
             counts = not strict and self._transcript.stop != OUTAGE
             verdict = replace(verdict, flags=(*verdict.flags, *fault.flags)) if counts else fault
+            if not counts:  # It is left out whatever the agent did.
+                details.pop(CAN_ONLY_FAIL, None)
         verdict = replace(verdict, details=verdict.details | details)
-        if Flag.NO_JUDGE not in verdict.flags:
-            return verdict
-        sections = {"Assertions": "\n".join(case.assertions)}
+        return self._judged(verdict, context) if Flag.NO_JUDGE in verdict.flags else verdict
+
+    async def _judged(self, undecided: Verdict, context: CheckContext) -> Verdict:
+        """The judge's verdict on the assertions, which are the only part left to decide."""
+        sections = {"Assertions": "\n".join(self._case.assertions)}
         brief = JudgeBrief(_RUBRIC, sections, _written_out(self._transcript.turns))
-        return Unsure(_RUBRIC.question, verdict, brief)
+        verdict = await resolve_unsure(Unsure(_RUBRIC.question, undecided, brief), context)
+        parts = undecided.details["parts"] | {"assertions": verdict.value}
+        return replace(verdict, details=verdict.details | {"parts": parts})
 
     def _verdict(self, parts: Iterable[Verdict]) -> Verdict:
         """The first part that fails, or else the first undecided one. An unfinished run is 0."""
