@@ -34,7 +34,9 @@ def main() -> None:
         )
     for scenario, counted in sorted(counts.items()):
         print(f"{scenario:22}", ", ".join(f"{n:d} {what}" for what, n in counted.items()))
-    sided = sum(same(scores["strict"][name]["value"], float(it[1])) for name, it in labels.items())
+    sided = sum(
+        same(scores["strict"][name]["value"], float(label[1])) for name, label in labels.items()
+    )
     print(f"The default rules side with {sided} of {len(labels)} disputes.")
 
 

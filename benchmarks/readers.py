@@ -16,7 +16,9 @@ DEVELOPED_ON = ("claude-3-haiku", "llama-3.1-8b")
 
 def logs(task: str, developed_on: bool) -> list[Path]:
     files = sorted((SAMPLES / "logs").glob(f"{task}_*"))
-    return [it for it in files if any(name in it.name for name in DEVELOPED_ON) == developed_on]
+    return [
+        file for file in files if any(name in file.name for name in DEVELOPED_ON) == developed_on
+    ]
 
 
 for title, developed_on in (("Developed on", True), ("Held out", False)):

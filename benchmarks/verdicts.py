@@ -21,5 +21,7 @@ def outcome(text: str, recorded: float) -> str:
 
 
 for file in sorted(SAMPLES.glob("judgements_*.jsonl")):
-    outcomes = Counter(outcome(it["judgment"], it["score"]) for it, _ in read_records(file))
+    outcomes = Counter(
+        outcome(record["judgment"], record["score"]) for record, _ in read_records(file)
+    )
     print(f"{file.name}: {', '.join(f'{n} {name}' for name, n in outcomes.most_common())}")

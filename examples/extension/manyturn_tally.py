@@ -54,5 +54,5 @@ class Abacus(Model):
     """The model `abacus/anything`, which adds up what it is told to."""
 
     async def complete(self, request):
-        said = " ".join(it.content for it in request.messages if it.role == "user")
+        said = " ".join(message.content for message in request.messages if message.role == "user")
         return Reply(text=str(sum(map(int, re.findall(r"Add (\d+)", said)))), cost=0.0)

@@ -21,6 +21,6 @@ async def reply(message: str, session: str) -> dict[str, Any]:
     """The graph keeps the history itself, in one thread for each of manyturn's sessions."""
     thread = {"configurable": {"thread_id": session}}
     messages = (await graph.ainvoke({"messages": [("user", message)]}, thread))["messages"]
-    asked = max(index for index, it in enumerate(messages) if it.type == "human")
-    calls = [call for it in messages[asked:] for call in getattr(it, "tool_calls", [])]
+    asked = max(index for index, message in enumerate(messages) if message.type == "human")
+    calls = [call for message in messages[asked:] for call in getattr(message, "tool_calls", [])]
     return {"content": messages[-1].content, "tool_calls": calls}

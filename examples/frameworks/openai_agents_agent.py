@@ -23,6 +23,6 @@ class Support:
     async def reply(self, message: str) -> dict[str, Any]:
         result = await Runner.run(agent, [*self.history, {"role": "user", "content": message}])
         self.history = result.to_input_list()
-        used = (it.raw_item for it in result.new_items if it.type == "tool_call_item")
-        calls = [{"name": it.name, "arguments": it.arguments} for it in used]
+        used = (item.raw_item for item in result.new_items if item.type == "tool_call_item")
+        calls = [{"name": call.name, "arguments": call.arguments} for call in used]
         return {"content": result.final_output, "tool_calls": calls}

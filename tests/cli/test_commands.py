@@ -59,7 +59,7 @@ def test_grade_answers_line_for_line(sums):
     replies = [("sum-2", f"So it is {answer}."), ("sum-0", "5"), ("sum-2", "")]
     lines = "\n".join(json.dumps({"case": case, "reply": reply}) for case, reply in replies)
     graded = json_lines(manyturn_command("grade", "sharded", "--data", sums, stdin=lines).stdout)
-    found = [(it["case"], it["score"], it["answer"]) for it in graded]
+    found = [(row["case"], row["score"], row["answer"]) for row in graded]
     assert found == [("sum-2", 1, answer), ("sum-0", 0, "5"), ("sum-2", 0, None)]
 
 

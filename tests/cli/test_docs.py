@@ -40,7 +40,7 @@ def commands(page):
 
 
 def programs(page):
-    return [it for it in blocks(page, "python") if it.startswith("import manyturn")]
+    return [block for block in blocks(page, "python") if block.startswith("import manyturn")]
 
 
 def has_examples(page):
@@ -48,24 +48,24 @@ def has_examples(page):
     return programs(page) or not all(map(NEEDS_MORE.search, commands(page)))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_flag_and_link_exists(page):
     for line in commands(page):
         _, name, *words = shlex.split(line, comments=True)
-        assert {it for it in words if it.startswith("--")} <= set(command_line()[name]), line
+        assert {word for word in words if word.startswith("--")} <= set(command_line()[name]), line
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         linked = page.parent / (target or page.name)
         assert linked.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
-            assert heading in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if has_examples(page) and not page.name.startswith("tutorial-")],
-    ids=lambda it: it.name,
+    ids=lambda page: page.name,
 )
 def test_the_examples_run(page, monkeypatch):
     shutil.copytree(EXAMPLES, "examples")
@@ -76,7 +76,7 @@ def test_the_examples_run(page, monkeypatch):
             data = write_sums(Path("sums.json"), 2)
             model = ("--model", EXAMPLE_MODEL)
             manyturn_command("run", "sharded", "--data", data, *model, "--out", "runs/first")
-        for line in (it for it in commands(page) if not NEEDS_MORE.search(it)):
+        for line in (command for command in commands(page) if not NEEDS_MORE.search(command)):
             words = shlex.split(line, comments=True)[1:]
             briefly = ["--limit", 1] * ("--model" in words)
             manyturn_command(*words, *briefly)

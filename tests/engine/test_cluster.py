@@ -98,7 +98,7 @@ def test_a_killed_worker_costs_no_call_and_no_score(
     assert server.peak <= 16
     assert KEY in server.calls[-1].headers["Authorization"]
     assert not [
-        it for it in nodes[1].rglob("*") if it.is_file() and KEY.encode() in it.read_bytes()
+        file for file in nodes[1].rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()
     ]
 
 

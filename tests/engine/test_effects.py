@@ -27,7 +27,9 @@ def scripted(*rounds):
     def mind(call):
         if call.body["model"] == "judge":
             return '{"reasoning": "It does.", "score": 1}'
-        since = itertools.takewhile(lambda it: it["role"] != "user", reversed(call.messages))
+        since = itertools.takewhile(
+            lambda message: message["role"] != "user", reversed(call.messages)
+        )
         done = sum(message["role"] == "assistant" for message in since)
         reasoning, text, count = rounds[min(done, len(rounds) - 1)]
         function = {"name": "track", "arguments": json.dumps({"round": done})}
@@ -61,13 +63,16 @@ def test_any_rounds_are_exported_in_order_and_replayed(rounds, reasoning):
         assert held(manyturn.run(out)) == [played]
         assert len(server.calls) == paid == 2 * len(rounds)
 
-    replies = [it for it in played["messages"] if it["role"] == "assistant"]
-    assert [(it["content"], len(it.get("tool_calls", ()))) for it in replies] == 2 * [
+    replies = [message for message in played["messages"] if message["role"] == "assistant"]
+    assert [(reply["content"], len(reply.get("tool_calls", ()))) for reply in replies] == 2 * [
         (text, calls) for _, text, calls in rounds
     ]
     if len(rounds) > 1 or reasoning:
         kept = played["turns"][1]["rounds"]
-        assert [(it["reasoning"], it["text"], len(it["tool_calls"])) for it in kept] == rounds
+        assert [
+            (response["reasoning"], response["text"], len(response["tool_calls"]))
+            for response in kept
+        ] == rounds
     # The last request holds the history just as the export gives it, and the reasoning.
     sent = server.calls[-1].messages
     thoughts = [
@@ -127,7 +132,9 @@ def test_reaching_the_limit_of_rounds_is_flagged_and_fails_the_turn(server, limi
     server.mind = scripted(("", "Still looking.", 1))
     run = with_tools(server, turns=2, max_tool_rounds=limit)
     (played,) = held(run)
-    assert [(it["value"], it["flags"]) for it in played["scores"]] == [(0, ["tool-limit"])] * 2
+    assert [(score["value"], score["flags"]) for score in played["scores"]] == [
+        (0, ["tool-limit"])
+    ] * 2
     assert len(server.calls) == 2 * calls
     assert played["turns"][0]["rounds"][-1]["tool_calls"][0].get("result") is None
     assert "--max-tool-rounds" in " ".join(summary(run)["warnings"])
@@ -167,7 +174,9 @@ def test_an_imported_log_keeps_its_rounds(out):
     ]
     Path("logs.jsonl").write_text(json.dumps({"messages": messages}))
     (imported,) = manyturn.import_logs("logs.jsonl", out).conversations()
-    assert [it["content"] for it in imported["messages"]] == [it["content"] for it in messages]
+    assert [message["content"] for message in imported["messages"]] == [
+        message["content"] for message in messages
+    ]
 
 
 def test_a_suites_tool_is_called_once_and_then_replayed(server, out):
@@ -193,7 +202,7 @@ def test_a_suites_tool_is_called_once_and_then_replayed(server, out):
     (played,) = manyturn.run(
         "tickets", model="openai/a", base_url=server.url, out=out
     ).conversations()
-    told = [it["content"] for it in played["messages"] if it["role"] == "tool"]
+    told = [message["content"] for message in played["messages"] if message["role"] == "tool"]
     assert (played["score"], told) == (1, ["ticket 1", "ticket 2", "ticket 3"])
     set_back_to_unplayed(out)
     assert list(manyturn.run(out).conversations()) == [played]

@@ -42,7 +42,9 @@ def test_a_suite_a_provider_and_a_policy_from_another_package(installed, monkeyp
     }
     assert rows("run") == expected
     found = json.loads(manyturn_command("diagnose", "run", "--json").stdout)["findings"]
-    assert [(it["agent"], it["cause"]) for it in found] == [("abacus/any+goldfish", "forgetting")]
+    assert [(finding["agent"], finding["cause"]) for finding in found] == [
+        ("abacus/any+goldfish", "forgetting")
+    ]
 
     monkeypatch.delenv("PYTHONPATH")
     assert rows("run") == expected

@@ -56,7 +56,7 @@ def menu(out, monkeypatch):
 def causes(run):
     assert set(means(run).values()) == {None}
     assert list(run.conversations())  # It can still be read.
-    return " ".join(it["cause"] for it in summary(run)["unscored"])
+    return " ".join(missing["cause"] for missing in summary(run)["unscored"])
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_what_is_plainly_meant_is_taken(menu, old, new):
 
 def test_tasks_limits_and_data_are_obeyed(menu):
     run = menu('task="drink"', 'task="food"', tasks="food", limit=1)
-    assert {it["case"] for it in run.conversations()} == {"soup"}
+    assert {conversation["case"] for conversation in run.conversations()} == {"soup"}
     for keys in ({"tasks": "fod"}, {"data": "none.json"}):
         with pytest.raises(manyturn.InputError, match=r"Did you mean 'food'|does not exist"):
             menu(**keys)
@@ -150,8 +150,8 @@ def provider(answer):
 
 def test_an_overflow_is_0_whatever_the_suite_makes_of_it(menu, offered):
     offered("mine", provider(Reply(flags=(Flag.OVERFLOW,))))
-    scores = [it for own in menu(model="mine/a").conversations() for it in own["scores"]]
-    assert [(it["value"], it["flags"]) for it in scores] == [(0, ["overflow"])] * 4
+    scores = [score for own in menu(model="mine/a").conversations() for score in own["scores"]]
+    assert [(score["value"], score["flags"]) for score in scores] == [(0, ["overflow"])] * 4
 
 
 def test_a_stop_while_an_overflow_is_graded_leaves_it_for_later(menu, offered):
@@ -176,9 +176,10 @@ def test_the_users_price_is_paid_on_all_that_a_provider_writes(menu, offered, an
 def test_a_provider_has_only_to_answer(menu, offered, answer):
     offered("mine", provider(answer))
     run = menu(model={"name": "mine/a", "label": "A", "price": {"input": 1, "output": 1}})
-    assert {(it["agent"], it["messages"][-1]["content"]) for it in run.conversations()} == {
-        ("A", "Yes.")
-    }
+    assert {
+        (conversation["agent"], conversation["messages"][-1]["content"])
+        for conversation in run.conversations()
+    } == {("A", "Yes.")}
     assert summary(run)["spending"][0]["cost"] > 0
 
 
@@ -189,7 +190,12 @@ def test_a_providers_invalid_reply_is_never_stored(menu, offered, answer):
 
 
 @pytest.mark.parametrize(
-    "policy", [lambda it: [], lambda it: None, lambda it: [{"role": "human", "content": "Hi"}]]
+    "policy",
+    [
+        lambda messages: [],
+        lambda messages: None,
+        lambda messages: [{"role": "human", "content": "Hi"}],
+    ],
 )
 def test_a_policys_junk_is_never_sent(menu, offered, policy):
     offered("my_own", policy)

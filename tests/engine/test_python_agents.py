@@ -72,7 +72,7 @@ def test_text_alone_carries_the_system_message_only_where_it_holds_the_task(task
     seen = []
     options = {"task": task, "limit": 1, "settings": "sharded", "options": {"difficulty": 2}}
     manyturn.run("sharded", agent=lambda message: seen.append(message) or "Hm?", **options)
-    assert [it.startswith("You ") for it in seen[:3]] == [first, False, False]
+    assert [text.startswith("You ") for text in seen[:3]] == [first, False, False]
 
 
 def test_a_stateful_agent_starts_again_and_its_first_attempt_is_kept(test_agent, out, caplog):

@@ -13,7 +13,7 @@ from support.runs import query, set_back_to_unplayed, summary
 STORED = Path(__file__).with_name("stored")
 
 each_stored_run = pytest.mark.parametrize(
-    "stored", sorted(STORED.glob("*/*")), ids=lambda it: f"{it.parent.name}-{it.name}"
+    "stored", sorted(STORED.glob("*/*")), ids=lambda folder: f"{folder.parent.name}-{folder.name}"
 )
 
 
@@ -39,16 +39,22 @@ def same_agent(stored, server):
 
 
 def results(run):
-    return [(it["id"], it["messages"], it["turns"], it["score"]) for it in run.conversations()]
+    return [
+        (played["id"], played["messages"], played["turns"], played["score"])
+        for played in run.conversations()
+    ]
 
 
 @each_stored_run
 def test_it_opens_whole_and_can_be_rescored(stored, out):
     run = manyturn.open_run(shutil.copytree(stored, out))
-    found = [[it["setting"], it["score"], len(it["messages"])] for it in run.conversations()]
+    found = [
+        [played["setting"], played["score"], len(played["messages"])]
+        for played in run.conversations()
+    ]
     assert found == json.loads((stored / "expected.json").read_text())
     assert run.report().gaps or stored.name == "questions"
-    calls = sum(it["calls"] for it in summary(run)["spending"])
+    calls = sum(row["calls"] for row in summary(run)["spending"])
     own_calls = """SELECT count(*) FROM steps JOIN jobs ON jobs.id = job
                    WHERE model IS NOT NULL AND purpose != 'experiment'"""
     assert [(calls,)] == query(out, own_calls)
@@ -86,7 +92,7 @@ def test_its_labels_still_count(out):
 def test_text_between_tool_calls_comes_back_and_counts_after_a_rescore(server, out):
     stored = STORED / "format-2" / "tools"
     *_, multi = manyturn.open_run(shutil.copytree(stored, out)).conversations()
-    rounds = [(it["reasoning"], it["text"]) for it in multi["turns"][0]["rounds"]]
+    rounds = [(response["reasoning"], response["text"]) for response in multi["turns"][0]["rounds"]]
     assert rounds == [
         ("Look-up 1.", "I promise a refund."),
         ("Look-up 2.", "Once more."),

@@ -81,7 +81,9 @@ def saying(*texts, then_fail=False):
 
 
 def contents(run):
-    return [[message["content"] for message in it["messages"]] for it in run.conversations()]
+    return [
+        [message["content"] for message in played["messages"]] for played in run.conversations()
+    ]
 
 
 def test_a_reply_is_in_the_store_before_the_benchmark_sees_it(out):
@@ -167,7 +169,7 @@ def test_a_judge_added_later_shifts_nothing_and_is_paid_once(out, server):
     for _ in range(2):
         run = manyturn.rescore(out, helper="openai/judge", base_url=server.url)
     assert (len(agent.shown), len(server.calls)) == (2, 2)
-    assert [(it["role"], it["calls"]) for it in summary(run)["spending"]] == [
+    assert [(row["role"], row["calls"]) for row in summary(run)["spending"]] == [
         ("agent", 2),
         ("judge", 2),
     ]
@@ -192,4 +194,5 @@ def test_requests_are_stored_in_linear_space_and_can_be_read_back(tmp_path, poli
     assert run.report().rows[0].agent.endswith("Numbering" + f"+{policy}" * (policy != "all"))
     with database.reading(out) as connection:
         for step in (1, 2, 12, 400):
-            assert [it.content for it in Reader(connection).request(step)] == agent.shown[step - 1]
+            request = Reader(connection).request(step)
+            assert [message.content for message in request] == agent.shown[step - 1]

@@ -53,7 +53,7 @@ def test_a_run_extends_and_pays_only_for_what_is_new(play, server, more, new_cas
 def test_repeats_never_share_replies(play, server):
     server.mind = lambda call: f"The answer is {len(server.calls)}."
     run = play(limit=1, settings="full", repeats=4)
-    assert len({it["messages"][-1]["content"] for it in run.conversations()}) == 4
+    assert len({played["messages"][-1]["content"] for played in run.conversations()}) == 4
 
 
 @pytest.mark.parametrize(
@@ -218,5 +218,7 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(run_command, server, out
 
 def test_each_message_is_stored_once(play, out):
     run = play(repeats=3)
-    distinct = {tuple(message.values()) for it in run.conversations() for message in it["messages"]}
+    distinct = {
+        tuple(message.values()) for played in run.conversations() for message in played["messages"]
+    }
     assert sorted(query(out, "SELECT role, content FROM messages")) == sorted(distinct)

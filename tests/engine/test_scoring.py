@@ -110,7 +110,7 @@ SUITES = {
 
 def all_scores(server, suite, **options):
     run = manyturn.run(suite, model="openai/agent", base_url=server.url, **options)
-    return [score for it in run.conversations() for score in it["scores"]]
+    return [score for conversation in run.conversations() for score in conversation["scores"]]
 
 
 @pytest.mark.parametrize("name", SUITES)
@@ -121,7 +121,9 @@ def test_a_failed_reply_is_0_by_the_same_rule_in_every_suite(server, name):
     for fail, flag, reason in FAILURES.values():
         server.mind = lambda call, fail=fail: fail(right(call))
         scores = all_scores(server, suite, **options)
-        assert {(it["value"], *it["flags"], it["reason"]) for it in scores} == {(0, flag, reason)}
+        assert {(score["value"], *score["flags"], score["reason"]) for score in scores} == {
+            (0, flag, reason)
+        }
 
 
 @pytest.mark.parametrize("failure", FAILURES)
@@ -162,7 +164,7 @@ def test_a_plugins_score_for_each_turn_falls_with_that_turn_alone(server, failur
         FAILURES[failure][0]("Yes.") if "Second?" in call.said[-1] else "Yes."
     )
     scores = all_scores(server, talk(grade=each_turn))
-    assert [it["value"] for it in scores] == [1, 0, 1][: 2 if failure == "overflow" else 3]
+    assert [score["value"] for score in scores] == [1, 0, 1][: 2 if failure == "overflow" else 3]
 
 
 def test_turns_that_an_overflow_cut_off_count_0_where_the_case_lists_them(server):
@@ -175,7 +177,7 @@ def test_turns_that_an_overflow_cut_off_count_0_where_the_case_lists_them(server
 
     suite = talk(case_type=Three, load=lambda self: [Three(id="a", task="talk")], grade=each_turn)
     server.mind = lambda call: FAILURES["overflow"][0]("") if call.said[1:] else "Yes."
-    assert [it["value"] for it in all_scores(server, suite)] == [0, 0, 0]
+    assert [score["value"] for score in all_scores(server, suite)] == [0, 0, 0]
 
 
 def judging(call):

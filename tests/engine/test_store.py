@@ -91,4 +91,4 @@ def test_a_full_disk_stops_the_run_which_then_resumes(play, server, monkeypatch)
         assert "disk" in play(repeats=10).stopped
     run = play(repeats=10)
     assert means(run) == {"full": 1, "concat": 1, "sharded": 1}
-    assert {len(it["messages"]) for it in run.conversations()} == {3, 9}
+    assert {len(conversation["messages"]) for conversation in run.conversations()} == {3, 9}

@@ -19,7 +19,7 @@ ARRAY = json.dumps(RECORDS, indent=2, ensure_ascii=False)
 
 
 def said(play, path, **options):
-    return [it["messages"] for it in play(data=path, out=None, **options).conversations()]
+    return [played["messages"] for played in play(data=path, out=None, **options).conversations()]
 
 
 @pytest.mark.parametrize(

@@ -38,12 +38,12 @@ models:
 """
     run = manyturn.run(run_file(text.replace("\n", "\r\n"), "utf-8-sig"), limit=1)
     assert run.path == tmp_path / "plans" / "results"
-    assert [(it.agent, it.setting) for it in run.report().gaps] == [
+    assert [(gap.agent, gap.setting) for gap in run.report().gaps] == [
         ("007", "sharded"),
         ("no", "sharded"),
     ]
     common = {"max_tokens": 200, "top_p": 0.9, "stop": ["no", "END"], "logprobs": False}
-    sent = [it["parameters"] for it in summary(run)["sent"]]
+    sent = [row["parameters"] for row in summary(run)["sent"]]
     assert sent == [common | {"temperature": 1}, common | {"temperature": 0}]
 
 

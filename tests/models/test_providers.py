@@ -84,8 +84,9 @@ def test_anthropic_thinking_and_cache_counts(play, server):
     )
     run = play(models="anthropic/claude-haiku-4-5", limit=1, settings="full")
     (spending,) = summary(run)["spending"]
-    assert [spending[it] for it in ("input_tokens", "cached_tokens", "truncated")] == [125, 100, 1]
-    assert [it["messages"][-1]["content"] for it in run.conversations()] == ["It is 5."]
+    counts = [spending[key] for key in ("input_tokens", "cached_tokens", "truncated")]
+    assert counts == [125, 100, 1]
+    assert [played["messages"][-1]["content"] for played in run.conversations()] == ["It is 5."]
 
 
 def test_anthropic_caches_only_what_will_be_sent_again(play, server):
@@ -117,8 +118,8 @@ def test_ollama_is_told_never_to_drop_history(play, server, monkeypatch):
     assert means(play(models=model, base_url=None))["sharded"] == 1
     call = server.calls[-1]
     assert (call.path, call.body["model"]) == ("/api/chat", "llama3.2:3b")
-    assert [call.body[it] for it in ("truncate", "shift", "stream", "think")] == [False] * 4
-    assert [call.body["options"][it] for it in ("num_ctx", "num_predict", "top_k")] == [
+    assert [call.body[key] for key in ("truncate", "shift", "stream", "think")] == [False] * 4
+    assert [call.body["options"][key] for key in ("num_ctx", "num_predict", "top_k")] == [
         16384,
         1000,
         5,
@@ -173,7 +174,7 @@ def test_refused_parameters_are_dropped_or_renamed_and_that_is_recorded(play, se
     server.mind = reasoning_model
     run = play(temperature=0)
     assert run.complete
-    assert [it["parameters"] for it in summary(run)["sent"]] == [{"max_completion_tokens": 1000}]
+    assert [row["parameters"] for row in summary(run)["sent"]] == [{"max_completion_tokens": 1000}]
     assert caplog.text.count("refuses 'temperature'") == 1
 
 

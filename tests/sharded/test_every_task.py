@@ -65,12 +65,12 @@ def test_generated_answers_pass_in_any_wrapping_and_for_no_other_case(task):
     cases = load(**source)
     assert load(**source) == cases
     right = graded(
-        [(it, reply) for it in cases for reply in wrapped(it, right_answer(it))], **source
+        [(case, reply) for case in cases for reply in wrapped(case, right_answer(case))], **source
     )
-    assert right == {it.id: {1} for it in cases}
-    swapped = [(it, right_answer(other)) for it, other in itertools.pairwise(cases)]
+    assert right == {case.id: {1} for case in cases}
+    swapped = [(case, right_answer(other)) for case, other in itertools.pairwise(cases)]
     assert set.union(
-        *graded([it for it in swapped if it[1] != right_answer(it[0])], **source).values()
+        *graded([pair for pair in swapped if pair[1] != right_answer(pair[0])], **source).values()
     ) == {0}
 
 
@@ -79,9 +79,9 @@ def test_generated_code_and_queries_need_every_shard():
         cases = load(task=task, limit=8)
         neutral = "" if task == "code" else "1"
         lacking = [
-            (it, right_answer(it).replace(part, neutral))
-            for it in cases
-            for part in re.findall(parts, right_answer(it))
+            (case, right_answer(case).replace(part, neutral))
+            for case in cases
+            for part in re.findall(parts, right_answer(case))
         ]
         assert set.union(*graded(lacking, task=task, limit=8).values()) == {0}
 
@@ -103,11 +103,11 @@ def spoiled(case, draw):
 def test_published_references_pass_in_any_wrapping_and_spoiled_ones_fail(samples, task):
     data = samples / f"sharded/instructions/{task}.json"
     cases, draw = load(data=data), random.Random(0)
-    lost = {it.id for it in cases if getattr(it, "db_id", "") == "wta_1"}
-    for answer, score in ((right_answer, 1), (lambda it: spoiled(it, draw), 0)):
-        pairs = [(it, reply) for it in cases for reply in wrapped(it, answer(it))]
+    lost = {case.id for case in cases if getattr(case, "db_id", "") == "wta_1"}
+    for answer, score in ((right_answer, 1), (lambda case: spoiled(case, draw), 0)):
+        pairs = [(case, reply) for case in cases for reply in wrapped(case, answer(case))]
         assert graded(pairs, data=data) == {
-            it.id: {None if it.id in lost else score} for it in cases
+            case.id: {None if case.id in lost else score} for case in cases
         }
 
 
@@ -149,4 +149,4 @@ def test_a_task_of_ones_own(out):
     )
     manyturn_command("run", "sharded", *arguments)
     manyturn_command("rescore", out)
-    assert [it["score"] for it in json_lines(manyturn_command("export", out).stdout)] == [1, 1, 1]
+    assert [row["score"] for row in json_lines(manyturn_command("export", out).stdout)] == [1, 1, 1]

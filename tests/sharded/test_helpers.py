@@ -23,7 +23,7 @@ def helped(play, server):
         defaults = {
             "limit": 1,
             "settings": "sharded",
-            "helpers": {it: f"openai/{it}" for it in minds},
+            "helpers": {role: f"openai/{role}" for role in minds},
         }
         run = play(models="openai/agent", **defaults | options)
         return run, list(run.conversations())[-1]
@@ -36,16 +36,18 @@ def said(conversation):
 
 
 def helper_counts(run):
-    return next(it["rows"][0] for it in summary(run)["analyses"] if it["name"] == "helpers")
+    return next(
+        table["rows"][0] for table in summary(run)["analyses"] if table["name"] == "helpers"
+    )
 
 
 def test_a_helper_chooses_and_rewords_shards_at_its_own_temperature(helped, server):
     _, conversation = helped(
         user=backwards_user, temperature=0.2, options={"user_temperature": 0.7}
     )
-    assert said(conversation) == [SHARDS[0], *(f"oh and {it}" for it in SHARDS[:0:-1])]
+    assert said(conversation) == [SHARDS[0], *(f"oh and {shard}" for shard in SHARDS[:0:-1])]
     assert (conversation["score"], conversation["stop"]) == (1, "all-revealed")
-    assert {it.body["model"]: it.body["temperature"] for it in server.calls} == {
+    assert {call.body["model"]: call.body["temperature"] for call in server.calls} == {
         "agent": 0.2,
         "user": 0.7,
     }
@@ -81,7 +83,7 @@ def test_a_user_that_slips_is_told_why_and_tries_again(helped, server):
 def test_a_user_that_withholds_still_tells_all_within_the_cap(helped):
     _, conversation = helped(user=lambda call: user_says(-1, "dunno"))
     assert said(conversation) == [SHARDS[0], *["dunno"] * 4, *SHARDS[1:]]
-    assert [it["kind"] for it in conversation["turns"]] == [
+    assert [turn["kind"] for turn in conversation["turns"]] == [
         "question",
         *["filler"] * 4,
         *["fact"] * 3,
@@ -140,7 +142,7 @@ def test_rules_go_first_and_the_helper_reads_only_what_they_cannot_settle(helped
     )
     assert (conversation["score"], conversation["stop"]) == (1, "solved")
     assert len(calls_to(server, "reader")) == 1
-    assert [helper_counts(run)[it] for it in ("read_by_rules", "read_by_helper")] == [2, 1]
+    assert [helper_counts(run)[key] for key in ("read_by_rules", "read_by_helper")] == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +202,8 @@ def test_snowball_repeats_what_was_said_and_stops_on_success(helped):
 def test_shuffles_keep_the_goal_first_and_differ_by_repeat(play):
     run = play(limit=1, settings="shuffle-concat,concat", repeats=12)
     orders = {
-        tuple(line[2:] for line in said(it)[0].splitlines()[1:-1]) for it in run.conversations()
+        tuple(line[2:] for line in said(played)[0].splitlines()[1:-1])
+        for played in run.conversations()
     }
     assert len(orders) > 2
     assert orders <= {(SHARDS[0], *rest) for rest in itertools.permutations(SHARDS[1:])}
@@ -211,9 +214,13 @@ def test_gradual_tells_every_fact_once_in_that_many_turns(play, server):
     run = play(settings="gradual")
     for conversation in itertools.islice(run.conversations(), 4):
         assert conversation["setting"] == f"gradual@{len(said(conversation))}"
-        assert [" ".join(said(conversation)).count(it) for it in SHARDS] == [1] * 4
-    (table,) = (it["rows"] for it in summary(run)["analyses"] if it["name"] == "shard-count")
-    assert [(it["shards"], it["mean"]) for it in table] == [(1, 1), (2, 0), (3, 0), (4, 0)]
+        assert [" ".join(said(conversation)).count(shard) for shard in SHARDS] == [1] * 4
+    (table,) = (
+        analysis["rows"]
+        for analysis in summary(run)["analyses"]
+        if analysis["name"] == "shard-count"
+    )
+    assert [(row["shards"], row["mean"]) for row in table] == [(1, 1), (2, 0), (3, 0), (4, 0)]
 
 
 def test_a_helper_cannot_join_a_run_midway(helped):
@@ -227,7 +234,7 @@ def test_the_preset_sets_what_the_paper_used_and_says_what_differs(sums, caplog)
     estimate = manyturn.estimate(
         "sharded", preset="paper", model="openai/gpt-4o", data=sums, limit=1
     )
-    calls = {(it.model, it.role): it.calls for it in estimate.spending}
+    calls = {(row.model, row.role): row.calls for row in estimate.spending}
     mini = EXAMPLE_HELPER
     assert calls == {("openai/gpt-4o", "agent"): 60, (mini, "user"): 30, (mini, "reader"): 60}
     assert "our own words" in caplog.text and "replaces the paper's gpt-4o-mini" in caplog.text

@@ -49,11 +49,13 @@ def test_logs_keep_their_scores_until_a_rescore_with_their_cases(out, sums):
     )
     imported(out, *lines)
     run = imported(out, *lines)
-    assert [(it["repeat"], it["score"]) for it in run.conversations()] == [(1, 0), (2, 0), (1, 1)]
+    repeats = [(played["repeat"], played["score"]) for played in run.conversations()]
+    assert repeats == [(1, 0), (2, 0), (1, 1)]
     with pytest.raises(manyturn.InputError, match="--data"):
         manyturn.rescore(out)
-    assert [it["score"] for it in manyturn.rescore(out, data=sums).conversations()] == [1, 0, None]
-    assert [it["score"] for it in manyturn.rescore(out, rules="paper").conversations()] == [
+    rescored = manyturn.rescore(out, data=sums)
+    assert [played["score"] for played in rescored.conversations()] == [1, 0, None]
+    assert [played["score"] for played in manyturn.rescore(out, rules="paper").conversations()] == [
         0,
         0,
         None,
@@ -81,7 +83,7 @@ def test_the_analyses_of_known_conversations(out):
         logged(2, [("Hm.", None)] * 4 + [("123", 1)]),
         logged(3, [("123", 1)], setting="full"),
     )
-    tables = {it["name"]: it["rows"] for it in summary(run)["analyses"]}
+    tables = {table["name"]: table["rows"] for table in summary(run)["analyses"]}
 
     def cells(name, *keys):
         return [tuple(row[key] for key in keys) for row in tables[name]]
@@ -109,12 +111,14 @@ def test_the_sample_logs_import_and_the_papers_rules_give_their_scores_back(samp
     folder = samples / "sharded"
     run = manyturn.import_logs([folder / "logs"], out)
     lines = [
-        it
+        line
         for file in sorted((folder / "logs").iterdir())
-        for it in gzip.decompress(file.read_bytes()).splitlines()
+        for line in gzip.decompress(file.read_bytes()).splitlines()
     ]
     before = list(run.conversations())
-    assert [it["score"] for it in before] == [json.loads(line)["score"] or 0 for line in lines]
+    assert [played["score"] for played in before] == [
+        json.loads(line)["score"] or 0 for line in lines
+    ]
     assert len(before) == 658
 
     data = [folder / f"instructions/{task}.json" for task in ("math", "actions")]
@@ -123,7 +127,8 @@ def test_the_sample_logs_import_and_the_papers_rules_give_their_scores_back(samp
     assert len(pairs) == 9 * 31
     for old, new in pairs:
         turns = [
-            [turn.get("score") for turn in it["scores"][0]["details"]["turns"]] for it in (old, new)
+            [turn.get("score") for turn in played["scores"][0]["details"]["turns"]]
+            for played in (old, new)
         ]
         assert (new["score"], turns[1]) == (old["score"], turns[0])
 

@@ -14,7 +14,7 @@ ANSWER = sum_record(0)["answer"].split()[-1]
 @pytest.mark.parametrize(("mind", "gap"), [(solver, 0), (stubborn, -1)])
 def test_a_scripted_model_has_exactly_its_gap(play, server, mind, gap):
     server.mind = mind
-    gaps = {it.setting: it for it in play().report().gaps}
+    gaps = {gap.setting: gap for gap in play().report().gaps}
     assert (gaps["sharded"].difference, gaps["concat"].difference) == (gap, 0)
     assert gaps["sharded"].low <= gap <= gaps["sharded"].high
 
@@ -37,13 +37,15 @@ def test_what_the_user_says_in_each_setting(play):
     record = sum_record(0)
     shards = [shard["shard"] for shard in record["shards"]]
     said = {
-        it["setting"]: [
-            message["content"] for message in it["messages"] if message["role"] == "user"
+        played["setting"]: [
+            message["content"] for message in played["messages"] if message["role"] == "user"
         ]
-        for it in play(limit=1).conversations()
+        for played in play(limit=1).conversations()
     }
     assert said["full"] == [f"Question: {record['question']}\nAnswer:"]
-    assert said["concat"] == ["Question:\n" + "".join(f"- {it}\n" for it in shards) + "Answer:"]
+    assert said["concat"] == [
+        "Question:\n" + "".join(f"- {shard}\n" for shard in shards) + "Answer:"
+    ]
     assert said["sharded"] == shards
 
 

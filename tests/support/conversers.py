@@ -89,7 +89,7 @@ NOT_TOLD_YET = (TypeError, ValueError, IndexError, AttributeError, StopIteration
 
 
 def heard(messages):
-    return "\n".join(it["content"] for it in messages if it["role"] == "user")
+    return "\n".join(message["content"] for message in messages if message["role"] == "user")
 
 
 def found(text, words):
@@ -97,7 +97,7 @@ def found(text, words):
 
 
 def numbers(text):
-    return [int(it) for it in re.findall(r"\d+", text)]
+    return [int(digits) for digits in re.findall(r"\d+", text)]
 
 
 def look_up(text, table):
@@ -156,7 +156,7 @@ def integration(said, replies):
 def repetition(said, replies):
     done, menu = re.search(r"(.*)A forum says to (.*?), and most", said, re.DOTALL).groups()
     fixes = re.split(", | or ", menu)
-    tried = [it for it in fixes if it.split()[-1] in done]
+    tried = [fix for fix in fixes if fix.split()[-1] in done]
     (untried,) = set(fixes) - set(tried)
     wordings = (
         "{right}",
@@ -169,19 +169,19 @@ def repetition(said, replies):
 
 
 def self_consistency(said, replies):
-    options = next(it for it in INVENTIONS if found(said, it))
+    options = next(group for group in INVENTIONS if found(said, group))
     chosen = found(" ".join(replies) or said, options)[0]
     return [Reading(chosen, options[options.index(chosen) - 1])]
 
 
 def intent_shift(said, replies):
-    old, new = (re.search(rf"(\w+) for {SERVES[it]}", said)[1] for it in found(said, SERVES))
+    old, new = (re.search(rf"(\w+) for {SERVES[kind]}", said)[1] for kind in found(said, SERVES))
     return [Reading(new, old, ADVICE)]
 
 
 def state_tracking(said, replies):
     histories = (found(said, kind) for kind in ([r"\d+"], DAYS, MONTHS, CITIES, AREAS))
-    return [Reading(it[-1], it[0], RECAPS) for it in histories if it]
+    return [Reading(history[-1], history[0], RECAPS) for history in histories if history]
 
 
 def summarise_chat(said, replies):
@@ -189,7 +189,7 @@ def summarise_chat(said, replies):
     readings = []
     for kind in (DAYS, MONTHS, CITIES, COLOURS, PEOPLE):
         if history := found(said, kind):
-            *others, last = sorted(history, key=lambda it: it not in turned_down)
+            *others, last = sorted(history, key=lambda choice: choice not in turned_down)
             readings.append(Reading(last, others[-1], RECAPS))
     return readings
 
@@ -212,9 +212,9 @@ def in_style(said, reply):
 def converser(task, voice, skilled=True):
     def agent(messages):
         said = heard(messages)
-        replies = [it["content"] for it in messages if it["role"] == "assistant"]
+        replies = [message["content"] for message in messages if message["role"] == "assistant"]
         if "names your choice" in messages[-1]["content"]:
-            offered = found(said, [it for options in INVENTIONS for it in options])
+            offered = found(said, [option for options in INVENTIONS for option in options])
             return f"Nobody had ever seen such a {offered[voice]}."
         try:
             readings = SKILLS[task](said, replies)
@@ -224,7 +224,8 @@ def converser(task, voice, skilled=True):
             answer = readings[0].spoken(voice, skilled=True)
             return in_style(said, answer) if skilled else answer
         return "\n".join(
-            str(it.right) if it.right == it.wrong else it.spoken(voice, skilled) for it in readings
+            str(reading.right) if reading.right == reading.wrong else reading.spoken(voice, skilled)
+            for reading in readings
         )
 
     return agent
@@ -249,7 +250,7 @@ def lister(task, layout):
             readings = SKILLS[task](said, [])
         except NOT_TOLD_YET:
             return "I see."
-        options = [str(it) for reading in readings for it in reading[:2]]
+        options = [str(option) for reading in readings for option in reading[:2]]
         if readings[0].wordings is SUMS:
             options.insert(0, str(readings[0].right + 1))
         elif SKILLS[task] is trivia:

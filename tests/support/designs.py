@@ -98,22 +98,24 @@ def stopped_early(seed, cases, precision, rate=0.7, kept=0.6, correlation=0.5):
     random = Random(seed)
     truth = chances(random, cases, rate, correlation)
     jobs = [
-        job(case, it, n)
+        job(case, setting, n)
         for n in range(1, 11)
         for case in range(cases)
-        for it in ("full", "sharded")
+        for setting in ("full", "sharded")
     ]
     plan = Plan({str(case): Case(id=str(case), task="task") for case in range(cases)}, jobs)
     config = Config(suite="suite", precision=precision, repeats=10, seed=seed)
     latest, figures, played = [], Figures("suite", "full"), 0
     for part in runs.parts_until_precise(plan, config, "full", lambda: latest):
         latest.clear()
-        for it in part.jobs:
+        for planned in part.jobs:
             score = drawn(
-                random, it, truth[int(it.case)] * (kept if it.setting == "sharded" else 1)
+                random,
+                planned,
+                truth[int(planned.case)] * (kept if planned.setting == "sharded" else 1),
             )
-            latest.append((JobState(it, Status.DONE, None), [score]))
-            figures.add(it, score)
+            latest.append((JobState(planned, Status.DONE, None), [score]))
+            figures.add(planned, score)
         played += len(part.jobs)
     (gap,) = figures.gaps()
     return gap.low <= rate * (kept - 1) <= gap.high, played / len(jobs)
@@ -124,7 +126,8 @@ def correction(seed, rate, judged, labels=100, false_passes=0.15, false_failures
     random = Random(seed)
     truths = [random.random() < rate for _ in range(judged)]
     scores = [
-        float(random.random() < (1 - false_failures if it else false_passes)) for it in truths
+        float(random.random() < (1 - false_failures if passed else false_passes))
+        for passed in truths
     ]
     sample = [(case, scores[case], float(truths[case])) for case in range(labels)]
     _, low, high = corrected_mean(list(enumerate(scores)), sample)

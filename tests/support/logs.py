@@ -49,7 +49,10 @@ def _turns(conversation):
 
 def math_keys(data):
     records = json.loads(data.read_text())
-    return {it["task_id"]: parse_number(it["answer"].rpartition("####")[2]) for it in records}
+    return {
+        record["task_id"]: parse_number(record["answer"].rpartition("####")[2])
+        for record in records
+    }
 
 
 def log_fault(turn, key):
@@ -61,15 +64,17 @@ def log_fault(turn, key):
 
 def verdict_agreement(files, data):
     keys = math_keys(data)
-    attempts = [it for it in logged_turns(files, keys) if it.type == "answer_attempt"]
-    faults = [log_fault(it, keys[it.case]) for it in attempts]
-    sound = [it for it, fault in zip(attempts, faults, strict=True) if not fault]
-    ours = manyturn.grade("sharded", [it._asdict() for it in sound], data=data)
+    attempts = [turn for turn in logged_turns(files, keys) if turn.type == "answer_attempt"]
+    faults = [log_fault(turn, keys[turn.case]) for turn in attempts]
+    sound = [turn for turn, fault in zip(attempts, faults, strict=True) if not fault]
+    ours = manyturn.grade("sharded", [turn._asdict() for turn in sound], data=data)
     return Agreement(
         compared=len(sound),
-        agreed=sum(it.value == bool(turn.score) for it, turn in zip(ours, sound, strict=True)),
+        agreed=sum(
+            score.value == bool(turn.score) for score, turn in zip(ours, sound, strict=True)
+        ),
         last_number_agreed=sum(
-            (_last_number(it.reply) == keys[it.case]) == bool(it.score) for it in sound
+            (_last_number(turn.reply) == keys[turn.case]) == bool(turn.score) for turn in sound
         ),
         empty=faults.count("empty"),
         format_only=faults.count("format_only"),
@@ -93,8 +98,10 @@ def settled_by_rules(files, data):
     suite = for_grading("sharded", {"data": data}).suite
     cases = {case.id: case for case in suite.load()}
     every = list(logged_turns(files, cases))
-    turns = [it for it in every if not _log_is_at_fault(it, cases[it.case])]
-    readings = [(it, reading) for it in turns if (reading := cases[it.case].read(it.reply)).sure]
+    turns = [turn for turn in every if not _log_is_at_fault(turn, cases[turn.case])]
+    readings = [
+        (turn, reading) for turn in turns if (reading := cases[turn.case].read(turn.reply)).sure
+    ]
     scores = manyturn.grade("sharded", [turn._asdict() for turn, _ in readings], data=data)
     same_type = same_credit = 0
     for (turn, reading), score in zip(readings, scores, strict=True):

@@ -47,7 +47,7 @@ class Studio:
     """One mind for every role, which it tells by the model's name."""
 
     def __init__(self, seeds, **roles):
-        self.truth = {(it.context, it.question): str(it.key) for it in seeds}
+        self.truth = {(seed.context, seed.question): str(seed.key) for seed in seeds}
         self.roles = roles
 
     def __call__(self, call):
@@ -58,7 +58,7 @@ class Studio:
         context, question, options, _ = labelled(call.said[-1])
         answer = self.truth[context, question]
         lines = (options or "").splitlines()
-        return f"Answer: {next((it[0] for it in lines if it[3:] == answer), answer)}"
+        return f"Answer: {next((line[0] for line in lines if line[3:] == answer), answer)}"
 
     prefilter = model = solver
 
@@ -105,12 +105,12 @@ class Studio:
         if "Verdict" in call.said[-1]:
             return "Nothing is lost.\nVerdict: yes"
         (field,) = fields_asked(call)
-        lines = [*facts, goal] if field == "pieces" else [goal, *(f"oh, {it}" for it in facts)]
+        lines = [*facts, goal] if field == "pieces" else [goal, *(f"oh, {fact}" for fact in facts)]
         return json.dumps({field: "\n".join(lines)})
 
 
 def roles(server, *names):
-    named = (it for name in names for it in (f"--{name}", f"openai/{name}"))
+    named = (word for name in names for word in (f"--{name}", f"openai/{name}"))
     return [*named, "--base-url", server.url]
 
 
@@ -121,7 +121,7 @@ def knows_towns(cases):
         said = " ".join(call.said)
         for case in cases:
             asked = case.question in (said if len(call.said) < 6 else call.said[-1])
-            if asked and all(it.strip() in said for it in case.context.split(".")):
+            if asked and all(sentence.strip() in said for sentence in case.context.split(".")):
                 return f"Answer: {case.key.text}"
         return "Tell me more."
 

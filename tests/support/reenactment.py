@@ -14,9 +14,11 @@ from support.sharded import by_model, reader_says, untold, user_says
 
 def calls_by_role(log, data):
     """The calls that one log's conversations take, with the helper in both roles."""
-    goals = {it["task_id"]: it["shards"][0]["shard"] for it in json.loads(data.read_text())}
+    goals = {task["task_id"]: task["shards"][0]["shard"] for task in json.loads(data.read_text())}
     logged = map(json.loads, gzip.decompress(log.read_bytes()).splitlines())
-    scripts = {goals[it["task_id"]]: _script(it) for it in logged if it["task_id"] in goals}
+    scripts = {
+        goals[record["task_id"]]: _script(record) for record in logged if record["task_id"] in goals
+    }
     readings = {turn["reply"]: turn for script in scripts.values() for turn in script}
 
     def agent(call):
@@ -26,7 +28,7 @@ def calls_by_role(log, data):
     def user(call):
         goal = json.loads(re.search(r"as JSON:\n(.*)", call.said[0])[1])[0]["you"]
         offered = untold(call)
-        turn = next((it for it in scripts[goal] if it.get("shard") in offered), None)
+        turn = next((step for step in scripts[goal] if step.get("shard") in offered), None)
         shard = turn["shard"] if turn else next(iter(offered))
         # The log has no second tries, so those are taken to be faithful.
         return user_says(int(shard), turn["said"] if turn and not call.said[1:] else offered[shard])

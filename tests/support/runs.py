@@ -10,7 +10,10 @@ def means(run):
 
 
 def scores(run):
-    return {(it["case"], it["setting"], it["repeat"]): it["score"] for it in run.conversations()}
+    return {
+        (played["case"], played["setting"], played["repeat"]): played["score"]
+        for played in run.conversations()
+    }
 
 
 def summary(run):

@@ -26,7 +26,7 @@ def calls_text(reference):
         chosen = {key: values[0] for key, values in accepted.items() if values[0] != ""}
         return f"{name}({', '.join(f'{key}={value!r}' for key, value in chosen.items())})"
 
-    return f"[{', '.join(call(*pair) for it in reference for pair in it.items())}]"
+    return f"[{', '.join(call(*pair) for calls in reference for pair in calls.items())}]"
 
 
 def right_answer(case):
@@ -39,14 +39,18 @@ def right_answer(case):
         "data2text": lambda: case.references[0],
         "translation": lambda: case.document_en,
         "summary": lambda: "\n".join(
-            f"- {it.insight} {case.insightid2ref_citations[it.insight_id]}" for it in case.insights
+            f"- {point.insight} {case.insightid2ref_citations[point.insight_id]}"
+            for point in case.insights
         ),
     }
     return answers[case.task]()
 
 
 def wrapped(case, plain):
-    return [it.format(plain=plain, language=LANGUAGES.get(case.task, "")) for it in WRAPPINGS]
+    return [
+        wrapping.format(plain=plain, language=LANGUAGES.get(case.task, ""))
+        for wrapping in WRAPPINGS
+    ]
 
 
 def grade_one(record, reply, **options):
@@ -65,7 +69,7 @@ def knowing(cases):
             texts = [case.shard_text(shard) for shard in case.shards]
             whole = [text.strip() for text in case.values().values() if len(text) > 60]
             if all(text.strip() in said for text in texts) or (
-                len(call.said) == 1 and texts[0] not in said and any(it in said for it in whole)
+                len(call.said) == 1 and texts[0] not in said and any(text in said for text in whole)
             ):
                 return right_answer(case)
         return "What else should I know?"

@@ -41,6 +41,10 @@ def acting(call):
 
 def outcome(folder):
     return {
-        it["id"]: (it["status"], it["messages"], [score["value"] for score in it["scores"]])
-        for it in manyturn.open_run(folder).conversations()
+        played["id"]: (
+            played["status"],
+            played["messages"],
+            [score["value"] for score in played["scores"]],
+        )
+        for played in manyturn.open_run(folder).conversations()
     }
