@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import manyturn
 from manyturn.core.tokens import count_tokens
 
 from support.scenarios import play, values
@@ -53,3 +54,13 @@ def test_the_results_of_an_environments_tools_count_towards_the_size(name):
 def test_fixed_results_are_not_counted_so_that_released_runs_resume_with_the_same_requests():
     sent = prompts("window:1k", tools=[{"name": "read", "result": RESULT}])
     assert sum(message["role"] == "tool" for message in sent[-1]) == 12
+
+
+def test_fix_tries_a_window_where_only_the_results_make_a_history_long():
+    Path("shelf.py").write_text(ENVIRONMENT)
+    turns = [*TURNS[:-1], {"user": "So?", "expect": {"contains": "Never"}}]
+    records = [{"turns": turns, "environment": "shelf.py:Shelf"}] * 12
+    with Server(reader) as server:
+        run = play(*records, models=["openai/reader"], base_url=server.url, settings="multi")
+        found = manyturn.fix(run, limit=1)
+    assert "window:2k" in [candidate.policy for candidate in found.candidates]

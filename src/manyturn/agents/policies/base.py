@@ -40,9 +40,7 @@ class Exchange:
 
     @functools.cached_property
     def call_tokens(self) -> int:
-        calls = (call for each in self.tool_rounds if self.counts_calls for call in each.tool_calls)
-        texts = (text for call in calls for text in (call.name + call.arguments, call.result or ""))
-        return sum(count_tokens(text) + _FRAMING for text in texts)
+        return tool_tokens(self.tool_rounds) if self.counts_calls else 0
 
     def __str__(self) -> str:
         return f"User: {self.user}\nAssistant: {self.reply}"
@@ -102,6 +100,13 @@ class Policy(Protocol):
 def prompt_tokens(messages: Sequence[Message]) -> int:
     """The tokens of the messages' text, without any tool calls."""
     return sum(count_tokens(message.content) + _FRAMING for message in messages)
+
+
+def tool_tokens(messages: Sequence[Message]) -> int:
+    """The tokens of the messages' tool calls and their results."""
+    calls = (call for message in messages for call in message.tool_calls)
+    texts = (text for call in calls for text in (call.name + call.arguments, call.result or ""))
+    return sum(count_tokens(text) + _FRAMING for text in texts)
 
 
 def size_of(view: View, past: Sequence[Exchange]) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from manyturn.agents.participants import Agent
-from manyturn.agents.policies.base import prompt_tokens, sections
+from manyturn.agents.policies.base import prompt_tokens, sections, tool_tokens
 from manyturn.agents.policies.choice import DEFAULT, PolicyChoice, choose_policy
 from manyturn.agents.policies.mitigations import IN_THE_MESSAGE, MITIGATIONS
 from manyturn.core.case import Score
@@ -77,7 +77,7 @@ class Failure(NamedTuple):
 def policies(agent: Agent, failed: Sequence[Transcript]) -> Iterator[ChangeAgent | Skipped]:
     """Each built-in policy, as an edit or with the reason why it cannot help these failures."""
     histories = [transcript.messages() for transcript in failed]
-    longest = max(map(prompt_tokens, histories))
+    longest = max(prompt_tokens(history) + tool_tokens(history) for history in histories)
     size = next((size for size in _SIZES if 2 * size <= longest), _SIZES[-1])
     # After an overflow, a policy with no size of its own fits itself to the model's context.
     suffix = "" if any(one.overflowed for one in failed) else f":{format_size(size)}"
