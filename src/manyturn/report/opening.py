@@ -1,15 +1,23 @@
 """The sentences that a report opens with: what was tested, the result, how sure, and what next."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from manyturn.core.config import EXAMPLE_HELPER
 from manyturn.core.description import Description
-from manyturn.core.table import collect, group_by
+from manyturn.core.table import collect
 from manyturn.core.text import count, shorten
+from manyturn.report.alerts import (
+    AGENTS_SHOWN,
+    SETTINGS_SHOWN,
+    failing_outright,
+    missing_scores,
+    undecided_scores,
+    unscored_causes,
+)
 from manyturn.report.blocks import Block, Command, Heading, Text
 from manyturn.report.facts import RunFacts
 from manyturn.report.figures import Headline, cases_tested
@@ -35,7 +43,6 @@ _FLOOR = 0.2
 _NEGLIGIBLE = 0.05
 _PATTERN_RISK = 0.001
 """A pattern is named only if failures that fell at random would show it less often than this."""
-_AGENTS_SHOWN, _SETTINGS_SHOWN, _CAUSES_SHOWN = 4, 3, 5
 
 
 class Step(Struct, frozen=True):
@@ -69,10 +76,10 @@ class Opening(Struct, frozen=True, kw_only=True):
 
 def opening_of(run: RunFacts) -> Opening:
     is_partial = bool(run.unscored) and (run.lacks_many or not run.complete)
-    causes = list(_causes(run.causes))
-    undecided = list(_undecided(run))
-    missing = [_missing(run), *undecided, *causes] if is_partial else []
-    alerts = [*missing, *_failing_outright(run)]
+    causes = list(unscored_causes(run.causes))
+    undecided = list(undecided_scores(run))
+    missing = [missing_scores(run), *undecided, *causes] if is_partial else []
+    alerts = [*missing, *failing_outright(run)]
     verdict, tone = _verdict(run)
     if is_partial and run.scored:
         state = "Incomplete" if run.complete or run.is_imported else "Not finished"
@@ -120,72 +127,6 @@ def _verdict(run: RunFacts) -> tuple[str, Tone]:
     return f"{worst.agent} scores {percent(score)}" + ", with no clear drop" * bool(gap), tone
 
 
-def _missing(run: RunFacts) -> str:
-    total = count(run.scored + run.unscored, "score")
-    if not run.scored:
-        return f"This run has no result: not one of its {total} could be given."
-    return (
-        f"The figures below rest on only {run.scored:,} of this run's {total}. They leave the rest "
-        "out, so they may be too high or too low."
-    )
-
-
-def _undecided(run: RunFacts) -> Iterator[str]:
-    """A warning for each agent whose means a judge could move, with how far."""
-    own = group_by((each for each in run.headlines if each.undecided), lambda each: each.agent)
-    leads = sorted(run.leads, key=lambda lead: lead is not run.worst)
-    for lead in [lead for lead in leads if lead.agent in own][:_AGENTS_SHOWN]:
-        first = (lead.setting, run.baseline)
-        shown = sorted(own[lead.agent], key=lambda each: each.setting not in first)
-        ranges = (
-            f"between {percent(span[0])} and {percent(span[1])} in {each.setting}"
-            for each in shown[:_SETTINGS_SHOWN]
-            if (span := each.undecided_range)
-        )
-        scores = count(sum(each.undecided for each in shown), "score")
-        sentences = [
-            *_too_low(lead),
-            f"Rules alone cannot decide {scores} of {lead.agent}. Depending on how many of those "
-            f"are passes, its mean is {', and '.join(ranges)}.",
-        ]
-        if lead.gap:
-            sentences.append("The gap leaves them out too, so it may hide a loss or a gain.")
-        yield " ".join(sentences)
-
-
-def _too_low(lead: Headline) -> Iterator[str]:
-    """The sentences about a mean that counts the failures of some cases, and not their passes."""
-    if not (lead.can_only_fail and lead.undecided and lead.mean is not None):
-        return
-    yield (
-        f"The mean of {percent(lead.mean)} in {lead.setting} is likely too low: it counts "
-        f"{count(lead.can_only_fail, 'failure')} where a rule can give a fail but never a pass."
-    )
-    if rest := lead.scored - lead.can_only_fail:
-        yield f"On the rest alone, it would be {percent(lead.mean * lead.scored / rest)}."
-
-
-def _causes(causes: Mapping[str, int]) -> Iterator[str]:
-    for cause, times in list(causes.items())[:_CAUSES_SHOWN]:
-        yield f"{times:,} unscored: {shorten(cause, 400)}"
-    if others := sum(list(causes.values())[_CAUSES_SHOWN:]):
-        yield f"{others:,} unscored for other causes, which --json lists."
-
-
-def _failing_outright(run: RunFacts) -> Iterator[str]:
-    if run.at_zero:
-        has_baseline = any(lead.gap for lead in run.leads if lead.agent in run.at_zero)
-        even = f", even {run.description.setting(run.baseline)}" * has_baseline
-        yield (
-            f"{some_of(run.at_zero)} scored 0% on everything{even}. That often means a broken "
-            "connection, or replies in a form that the checks do not accept. Read its replies "
-            "before you draw any conclusion."
-        )
-    if run.critical:
-        cases = count(len(run.critical), run.description.case)
-        yield f"{cases} marked as critical failed: {some_of(run.critical)}."
-
-
 def _tested(run: RunFacts) -> Iterator[str]:
     words, agents = run.description, some_of(run.agents or ["no agent"])
     source = f" from {some_of(run.files)}" if run.files else ""
@@ -228,7 +169,7 @@ def _result(run: RunFacts) -> Iterator[str]:
     yield from _first_failing_turn(run, worst)
     yield from _other_settings(run, worst)
     yield from _tasks_left_out(run, worst)
-    shown = others[:_AGENTS_SHOWN]
+    shown = others[:AGENTS_SHOWN]
     alike = [lead for lead in shown if lead.gap and worst.gap and lead.setting == worst.setting]
     if alike:
         scores = (
@@ -239,7 +180,7 @@ def _result(run: RunFacts) -> Iterator[str]:
         yield f"From {run.baseline} to {worst.setting}, {'; '.join(scores)}."
     for lead in (lead for lead in shown if lead not in alike):
         yield _scores(lead, run.description, run.baseline, lead.agent)
-    if rest := others[_AGENTS_SHOWN:]:
+    if rest := others[AGENTS_SHOWN:]:
         yield f"The tables have {count(len(rest), 'more agent')}."
     yield run.description.scoring
 
@@ -296,7 +237,7 @@ def _other_settings(run: RunFacts, lead: Headline) -> Iterator[str]:
         for each in run.headlines
         if each.agent == lead.agent and each is not lead and each.gap
     ]
-    if 0 < len(changes) <= _SETTINGS_SHOWN and lead.agent not in run.at_zero:
+    if 0 < len(changes) <= SETTINGS_SHOWN and lead.agent not in run.at_zero:
         yield f"It shows {', and '.join(changes)}."
 
 
@@ -331,7 +272,7 @@ def _tasks_left_out(run: RunFacts, lead: Headline) -> Iterator[str]:
         if each.agent == lead.agent
         if (absent := tuple(sorted(tasks - {*by_setting[each.setting]})))
     )
-    for absent, headlines in list(lacking.items())[:_SETTINGS_SHOWN] if run.complete else ():
+    for absent, headlines in list(lacking.items())[:SETTINGS_SHOWN] if run.complete else ():
         yield (
             f"The figures for {some_of([each.setting for each in headlines])} leave out "
             f"{some_of(absent)}, which {'was' if len(absent) == 1 else 'were'} not played there."
