@@ -29,6 +29,7 @@ class Correction(NamedTuple):
     lost: PlayedScore
     turn: int
     """The index of the turn whose reply failed."""
+    failed: Turn
     right: Turn
     """That turn with the right reply."""
     source: str
@@ -43,7 +44,7 @@ class Corrections:
     later_failures: int = 0
     """Scores that also fall short, in conversations that have a correction."""
     unfit_baselines: set[str] = field(default_factory=set)
-    """The jobs of baselines that passed with a reply that another check of their case refuses."""
+    """The jobs of baselines that passed, but whose reply fails another check over turns."""
 
     def sources(self) -> Counter[str]:
         return Counter(correction.source for correction in self.by_job.values())
@@ -72,8 +73,8 @@ async def find_corrections(suite: Suite[Any], store: Reader) -> Corrections:
     failures = [pairing for group in paired for pairing in group.failures()]
     found = Corrections()
     for job, pairings in group_by(failures, lambda pairing: pairing.tested.job.id).items():
-        order = {score.key: place for place, score in enumerate(store.scores(job))}
         conversation = _LostConversation(suite, store, pairings[0].tested)
+        order = {score.key: place for place, score in enumerate(conversation.scores)}
         for pairing in sorted(pairings, key=lambda pairing: order[pairing.tested.score.key]):
             if correction := await conversation.correct(pairing):
                 found.by_job[job] = correction
@@ -95,7 +96,7 @@ class _LostConversation:
     def __init__(self, suite: Suite[Any], store: Reader, lost: PlayedScore) -> None:
         self._suite, self._store = suite, store
         self._case, self._transcript = self._read(lost)
-        self._scores = store.scores(lost.job.id)
+        self.scores = store.scores(lost.job.id)
         self.unfit_baselines: set[str] = set()
 
     async def correct(self, pairing: Pairing) -> Correction | None:
@@ -116,14 +117,14 @@ class _LostConversation:
             if not (value == 1 or (value is None and len(focus.judged) == 1)):
                 continue
             if not await self._fails_another_score(lost.score, index, right):
-                return Correction(lost, index, right, candidate.source)
+                return Correction(lost, index, turns[index], right, candidate.source)
             if candidate.source == _BASELINE:
                 self.unfit_baselines.add(pairing.baseline.job.id)
         return None
 
     async def _fails_another_score(self, lost: Score, index: int, right: Turn) -> bool:
         """Whether another score that grades this turn falls short, as an `overall` check may."""
-        for score in self._scores:
+        for score in self.scores:
             focus = self._suite.focus(self._case, self._transcript, score)
             if score.key == lost.key or not (focus and index in focus.judged):
                 continue

@@ -32,8 +32,8 @@ class TrainingData:
     def preferences(self) -> Iterator[Json]:
         for state, _ in self._store.scored_jobs():
             if correction := self._corrections.by_job.get(state.job.id):
-                failed = self._store.transcript(state.job.id).turns[correction.turn]
-                yield self._corrected(correction) | {"rejected": self._as_trl(_responses(failed))}
+                rejected = self._as_trl(_responses(correction.failed))
+                yield self._corrected(correction) | {"rejected": rejected}
         self._log_totals()
 
     def examples(self, *, only_corrected: bool) -> Iterator[Json]:
@@ -57,12 +57,12 @@ class TrainingData:
     def _corrected(self, correction: Correction) -> Json:
         job, score = correction.lost
         transcript = self._store.transcript(job.id)
-        failed = transcript.turns[correction.turn]
-        self._shortened += bool(failed.engine_notes.dropped or failed.engine_notes.recalled)
+        notes = correction.failed.engine_notes
+        self._shortened += bool(notes.dropped or notes.recalled)
         return {
             "prompt": self._as_trl(self._prompt(job, transcript, correction.turn)),
             "chosen": self._as_trl(_responses(correction.right)),
-            **self._tools(job, transcript, score),
+            **self._tools(self._case(job), transcript, score),
         }
 
     def _passed(self, job: Job, scores: Sequence[Score]) -> Json:
@@ -71,7 +71,7 @@ class TrainingData:
         judged = (last_judged(self._suite, case, transcript, score) for score in scores if case)
         index = max((at for at in judged if at is not None), default=len(transcript.turns) - 1)
         messages = [*self._prompt(job, transcript, index), *_responses(transcript.turns[index])]
-        return {"messages": self._as_trl(messages), **self._tools(job, transcript, scores[-1])}
+        return {"messages": self._as_trl(messages), **self._tools(case, transcript, scores[-1])}
 
     def _case(self, job: Job) -> Case | None:
         """None if an imported log does not hold it."""
@@ -102,8 +102,8 @@ class TrainingData:
             messages.pop()
         return messages
 
-    def _tools(self, job: Job, transcript: Transcript, score: Score) -> Json:
-        if not (case := self._case(job)):
+    def _tools(self, case: Case | None, transcript: Transcript, score: Score) -> Json:
+        if not case:
             return {}
         focus, spec = self._suite.focus(case, transcript, score), self._suite.environment(case)
         tools = [*(self._tools_of(spec) if spec else ()), *(focus.tools if focus else ())]
